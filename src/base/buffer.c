@@ -1,0 +1,152 @@
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+#include "base/vector.h"
+
+#define FIRST_CAPACITY ((size_t)64)
+#define LONGEST_NUMBER 21
+
+bool buffer_grow(struct buffer *buffer, size_t more)
+{
+	/* The extra byte is for buffer_terminate(). */
+	if (more < SIZE_MAX / 2 - buffer->size &&
+	    vector_grow(&buffer->data, &buffer->capacity,
+			MAX(buffer->size + more + 1, FIRST_CAPACITY), 1))
+		return true;
+	buffer->failed = true;
+	return false;
+}
+
+void buffer_repeat(struct buffer *buffer, char character, size_t count)
+{
+	char *room = buffer_reserve(buffer, count);
+
+	if (room) {
+		memset(room, character, count);
+		buffer->size += count;
+	}
+}
+
+static void append_padded(struct buffer *buffer, const char *text, size_t length, int width,
+			  char fill)
+{
+	size_t total = MAX(length, (size_t)abs(width));
+	char *room = buffer_reserve(buffer, total);
+
+	if (!room)
+		return;
+	if (total > length)
+		memset(room, fill, total);
+	memcpy(width < 0 ? room : room + total - length, text, length);
+	buffer->size += total;
+}
+
+void buffer_padded(struct buffer *buffer, const char *text, int width)
+{
+	append_padded(buffer, text, strlen(text), width, ' ');
+}
+
+static void append_decimal(struct buffer *buffer, u64 value, bool negative, int width, char fill)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *at = end;
+
+	do {
+		*--at = (char)('0' + value % 10);
+		value /= 10;
+	} while (value);
+	if (negative)
+		*--at = '-';
+	append_padded(buffer, at, end - at, width, fill);
+}
+
+void buffer_signed(struct buffer *buffer, s64 value, int width)
+{
+	append_decimal(buffer, value < 0 ? -(u64)value : (u64)value, value < 0, width, ' ');
+}
+
+void buffer_decimal(struct buffer *buffer, u64 value, int width)
+{
+	append_decimal(buffer, value, false, width, ' ');
+}
+
+void buffer_decimal_zeros(struct buffer *buffer, u64 value, int width)
+{
+	append_decimal(buffer, value, false, width, '0');
+}
+
+void buffer_hex(struct buffer *buffer, u64 value, int width)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *at = end;
+
+	do {
+		*--at = "0123456789abcdef"[value & 0xf];
+		value >>= 4;
+	} while (value);
+	append_padded(buffer, at, end - at, width, ' ');
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+	for (size_t wanted = 0; buffer_reserve(buffer, wanted);) {
+		size_t room = buffer->capacity - buffer->size;
+		va_list copy;
+
+		va_copy(copy, arguments);
+		int length = vsnprintf(buffer->data + buffer->size, room, format, copy);
+		va_end(copy);
+		if (length < 0) {
+			buffer->failed = true;
+			return;
+		}
+		wanted = length;
+		if (wanted < room) {
+			buffer->size += wanted;
+			return;
+		}
+	}
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(buffer, format, arguments);
+	va_end(arguments);
+}
+
+static bool is_control(u8 byte)
+{
+	return byte < ' ' || byte == 0x7f;
+}
+
+void buffer_printable(struct buffer *buffer, const char *text)
+{
+	while (*text) {
+		size_t plain = 0;
+
+		while (!is_control(text[plain]))
+			plain++;
+		buffer_append(buffer, text, plain);
+		text += plain;
+		if (*text)
+			buffer_printf(buffer, "\\x%02x", (u8)*text++);
+	}
+}
+
+const char *buffer_terminate(struct buffer *buffer)
+{
+	char *end = buffer_reserve(buffer, 0);
+
+	if (!end || buffer->failed)
+		return "";
+	*end = '\0';
+	return buffer->data;
+}
+
+void buffer_deinit(struct buffer *buffer)
+{
+	free(buffer->data);
+	*buffer = (struct buffer){};
+}

@@ -1,0 +1,80 @@
+#include "base/table.h"
+
+#define FIRST_CAPACITY 8
+
+static struct table_slot *free_slot(const struct table *table, u64 key)
+{
+	size_t mask = table->capacity - 1, i = hash_u64(key) & mask;
+
+	while (table->slots[i].used)
+		i = (i + 1) & mask;
+	return &table->slots[i];
+}
+
+static bool grow(struct table *table)
+{
+	struct table grown = {
+		.count = table->count,
+		.capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY,
+	};
+
+	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	if (!grown.slots)
+		return false;
+	table_for_each(slot, table)
+		*free_slot(&grown, slot->key) = *slot;
+	free(table->slots);
+	*table = grown;
+	return true;
+}
+
+struct table_slot *table_insert(struct table *table, u64 key)
+{
+	struct table_slot *slot = table_find(table, key);
+
+	if (slot)
+		return slot;
+	if (table->count >= table->capacity / 8 * 5 && !grow(table))
+		return NULL;
+	slot = free_slot(table, key);
+	*slot = (struct table_slot){ .key = key, .number = 0, .used = true };
+	table->count++;
+	return slot;
+}
+
+void table_remove(struct table *table, u64 key)
+{
+	struct table_slot *slot = table_find(table, key);
+
+	if (!slot)
+		return;
+
+	size_t mask = table->capacity - 1, hole = slot - table->slots;
+
+	/* Pull back each later slot whose probe passed the hole, so no tombstones build up. */
+	for (size_t i = (hole + 1) & mask; table->slots[i].used; i = (i + 1) & mask) {
+		size_t home = hash_u64(table->slots[i].key) & mask;
+
+		if (((i - home) & mask) >= ((i - hole) & mask)) {
+			table->slots[hole] = table->slots[i];
+			hole = i;
+		}
+	}
+	table->slots[hole].used = false;
+	table->count--;
+}
+
+void table_deinit(struct table *table)
+{
+	free(table->slots);
+	*table = (struct table){};
+}
+
+struct table_slot *table_next(const struct table *table, const struct table_slot *slot)
+{
+	for (size_t i = slot ? slot - table->slots + 1 : 0; i < table->capacity; i++) {
+		if (table->slots[i].used)
+			return &table->slots[i];
+	}
+	return NULL;
+}
