@@ -1,0 +1,69 @@
+#include "cli/cli.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool is_shown(const struct cli *cli, enum log_level level)
+{
+	if (cli->quiet)
+		return false;
+	if (level == LOG_VERBOSE)
+		return cli->verbosity;
+	return level != LOG_PROGRESS || isatty(STDERR_FILENO);
+}
+
+/* Also guards `progress_shown`. */
+static pthread_mutex_t stderr_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void erase_progress(struct cli *cli)
+{
+	if (cli->progress_shown)
+		fputs(ERASE_LINE, stderr);
+	cli->progress_shown = false;
+}
+
+static void write_log(void *context, enum log_level level, const char *message)
+{
+	CLEANUP(buffer_deinit) struct buffer line = {};
+	struct cli *cli = context;
+
+	if (!is_shown(cli, level))
+		return;
+	if (level != LOG_PROGRESS)
+		buffer_string(&line, level == LOG_WARNING ? "perfsym: warning: " : "perfsym: ");
+	buffer_printable(&line, message);
+	if (level != LOG_PROGRESS)
+		buffer_char(&line, '\n');
+
+	pthread_mutex_lock(&stderr_lock);
+	erase_progress(cli);
+	fputs(buffer_terminate(&line), stderr);
+	cli->progress_shown = level == LOG_PROGRESS && *message;
+	pthread_mutex_unlock(&stderr_lock);
+}
+
+void cli_log_init(struct cli *cli)
+{
+	cli->log = (struct log){ .write = write_log, .context = cli };
+}
+
+struct error *cli_write_stdout(struct cli *cli, struct bytes output)
+{
+	pthread_mutex_lock(&stderr_lock);
+	erase_progress(cli);
+	pthread_mutex_unlock(&stderr_lock);
+	return file_write(STDOUT_FILENO, "standard output", output.data, output.size);
+}
+
+struct error *cli_flush(struct cli *cli, struct buffer *output)
+{
+	TRY(buffer_check(output));
+	TRY(cli_write_stdout(cli, buffer_bytes(output)));
+	output->size = 0;
+	return NULL;
+}

@@ -1,0 +1,34 @@
+/* What all commands share. Only this layer reads the environment, prints or handles signals. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "cli/options.h"
+
+struct cli {
+	struct log log; /* to stderr */
+	bool quiet;
+	unsigned int verbosity;
+	bool progress_shown;
+
+	char **arguments;		/* the whole command line, untouched */
+	struct config *config;		/* .perfconfig; see cli/config.h */
+	const char *build_id_directory; /* NULL if there is no home */
+	const char *debuginfod_urls;	/* NULL if unset or empty */
+	const char *scratch_directory;
+	int exit_status;    /* if set, used in place of 0 or of the status for an error */
+	struct arena arena; /* lasts until exit */
+};
+
+/* Takes the progress line away first, if there is one. */
+MUST_CHECK struct error *cli_write_stdout(struct cli *cli, struct bytes output);
+
+/* The same for a buffer, which it checks and empties. */
+MUST_CHECK struct error *cli_flush(struct cli *cli, struct buffer *output);
+
+void cli_log_init(struct cli *cli);
+
+extern const struct command archive_command, buildid_cache_command, buildid_list_command,
+	diff_command, doctor_command, evlist_command, export_command, flamegraph_command,
+	inject_command, list_command, record_command, report_command, script_command,
+	version_command;

@@ -1,0 +1,138 @@
+#include "cli/input.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+const struct cli_option input_options[] = {
+	OPTION_STRING('i', "input", struct input, path, "FILE",
+		      "the recording: perf.data by default, - for standard input"),
+	OPTION_FLAG('f', "force", struct input, session.recording.force,
+		    "read a file that belongs to another user"),
+	OPTION_FLAG('q', "quiet", struct input, quiet, "show no warnings"),
+	OPTION_COUNT('v', "verbose", struct input, verbosity,
+		     "show the files tried, and parameter lists in names"),
+	OPTION_UNSIGNED(0, "jobs", struct input, session.jobs, "N",
+			"threads to use: by default, one for each CPU"),
+	{},
+};
+
+const struct cli_option input_symbol_options[] = {
+	OPTION_STRING(0, "symfs", struct input, session.symbols.symfs, "DIR[,flat]",
+		      "look for the recorded files under DIR"),
+	OPTION_STRING(0, "buildid-dir", struct input, session.symbols.build_id_directory, "DIR",
+		      "the build ID cache: ~/.debug by default"),
+	OPTION_FLAG(0, "trust-paths", struct input, session.symbols.trust_paths,
+		    "use the files at the recorded paths, unless their build IDs differ"),
+	OPTION_STRING(0, "kallsyms", struct input, session.symbols.kallsyms, "FILE",
+		      "the recorded kernel's symbols"),
+	OPTION_STRING('k', "vmlinux", struct input, session.symbols.vmlinux, "FILE",
+		      "the recorded kernel's image"),
+	OPTION_FLAG(0, "ignore-vmlinux", struct input, session.symbols.ignore_vmlinux,
+		    "do not look for a kernel image"),
+	OPTION_STRING(0, "guestkallsyms", struct input, session.symbols.guest_kallsyms, "FILE",
+		      "the guest kernel's symbols"),
+	OPTION_STRING(0, "guestvmlinux", struct input, session.symbols.guest_vmlinux, "FILE",
+		      "the guest kernel's image"),
+	OPTION_STRING(0, "guestmodules", struct input, session.symbols.guest_modules, "FILE",
+		      "the guest's /proc/modules"),
+	OPTION_FLAG(0, "no-demangle", struct input, session.symbols.no_demangle,
+		    "show names as the linker has them"),
+	OPTION_FLAG(0, "no-inline", struct input, no_inline, "leave out inlined functions"),
+	{},
+};
+
+const struct cli_option input_filter_options[] = {
+	OPTION_STRING(0, "pid", struct input, session.filter.pids, "PID,...",
+		      "only these processes"),
+	OPTION_STRING(0, "tid", struct input, session.filter.tids, "TID,...", "only these threads"),
+	OPTION_STRING('c', "comms", struct input, session.filter.comms, "NAME,...",
+		      "only threads with these names"),
+	OPTION_STRING('d', "dsos", struct input, session.filter.dsos, "NAME,...",
+		      "only samples in these objects"),
+	OPTION_STRING('S', "symbols", struct input, session.filter.symbols, "NAME,...",
+		      "only samples in these functions"),
+	OPTION_STRING('C', "cpu", struct input, session.filter.cpus, "CPU,...", "only these CPUs"),
+	OPTION_STRING(0, "time", struct input, session.filter.time, "START,STOP",
+		      "only these spans, in seconds or percent"),
+	{},
+};
+
+static struct error *set_itrace(void *target, const char *letters)
+{
+	struct itrace_options *itrace = target;
+
+	itrace->disabled = false;
+	itrace->letters = letters ? letters : "";
+	return NULL;
+}
+
+const struct cli_option input_itrace_options[] = {
+	OPTION_CUSTOM(0, "itrace", struct input, session.itrace, "LETTERS",
+		      "what to synthesize from a hardware trace", set_itrace,
+		      .presence = CLI_OPTIONAL_ATTACHED),
+	OPTION_FLAG(0, "no-itrace", struct input, session.itrace.disabled,
+		    "do not decode hardware traces"),
+	{},
+};
+
+static const char *default_path(void)
+{
+	struct stat status;
+
+	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+static struct error *split_symfs_layout(struct cli *cli, struct symbol_options *symbols)
+{
+	const char *symfs = symbols->symfs;
+
+	if (!symfs || !(ends_with(symfs, ",flat") || ends_with(symfs, ",hierarchy")))
+		return NULL;
+	symbols->symfs_flat = ends_with(symfs, ",flat");
+	TRY_ALLOC(symbols->symfs = arena_copy(&cli->arena, symfs, strrchr(symfs, ',') - symfs));
+	return NULL;
+}
+
+/* Tests set this, to show that batch sizes do not change the output. */
+static unsigned int batch_items_override(void)
+{
+	const char *items = getenv("PERFSYM_BATCH_ITEMS");
+
+	return items ? strtoul(items, NULL, 10) : 0;
+}
+
+struct error *input_complete(struct cli *cli, struct input *input)
+{
+	struct session_options *options = &input->session;
+
+	cli->quiet = input->quiet;
+	cli->verbosity = input->verbosity;
+	if (!input->path)
+		input->path = default_path();
+	options->batch_items = batch_items_override();
+	options->recording.log = &cli->log;
+	options->recording.scratch_directory = cli->scratch_directory;
+	options->symbols.log = &cli->log;
+	options->symbols.inline_frames = !input->no_inline;
+	options->symbols.parameter_lists = input->verbosity;
+	options->symbols.debuginfod_urls = cli->debuginfod_urls;
+	if (!options->symbols.build_id_directory)
+		options->symbols.build_id_directory = cli->build_id_directory;
+	return split_symfs_layout(cli, &options->symbols);
+}
+
+struct error *input_open(struct cli *cli, struct input *input, struct session **session)
+{
+	TRY(input_complete(cli, input));
+	return session_open(input->path, &input->session, session);
+}
+
+void input_close(struct session **session)
+{
+	session_close(TAKE(*session));
+}
+
+void input_summarize(const struct session *session)
+{
+	tally_report(&session->tally, session->catalog);
+}

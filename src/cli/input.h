@@ -1,0 +1,35 @@
+/* The options and steps that commands which read a recording have in common. */
+#pragma once
+
+#include "cli/cli.h"
+#include "pipeline/session.h"
+
+struct input {
+	const char *path;
+	bool quiet, no_inline;
+	unsigned int verbosity;
+	struct session_options session;
+};
+
+/* Groups over a struct input: -i -f -q -v --jobs; where names come from; filters; --itrace. */
+extern const struct cli_option input_options[];
+extern const struct cli_option input_symbol_options[];
+extern const struct cli_option input_filter_options[];
+extern const struct cli_option input_itrace_options[];
+
+#define OPTION_ALL_INPUT_GROUPS(type, field)                                                       \
+	OPTION_GROUP(type, field, input_options), OPTION_GROUP(type, field, input_symbol_options), \
+		OPTION_GROUP(type, field, input_filter_options),                                   \
+		OPTION_GROUP(type, field, input_itrace_options)
+
+/* Completes the options from the environment, and opens the recording: by default perf.data. */
+MUST_CHECK struct error *input_open(struct cli *cli, struct input *input, struct session **session);
+
+/* Just the first step, for a command that needs only a recording or symbol options. */
+MUST_CHECK struct error *input_complete(struct cli *cli, struct input *input);
+
+/* For `CLEANUP(input_close) struct session *session = NULL;`. */
+void input_close(struct session **session);
+
+/* The closing lines about unnamed frames and lost data. */
+void input_summarize(const struct session *session);

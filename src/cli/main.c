@@ -1,0 +1,154 @@
+/* Chooses the command, and turns its outcome into a message and an exit status. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/config.h"
+
+/* As perf's, which tools that drive it look for. */
+#define EXIT_USAGE 129
+#define EXIT_FAILED 255
+
+/* SCAFFOLD */
+#pragma weak archive_command
+#pragma weak buildid_cache_command
+#pragma weak buildid_list_command
+#pragma weak diff_command
+#pragma weak doctor_command
+#pragma weak evlist_command
+#pragma weak export_command
+#pragma weak flamegraph_command
+#pragma weak inject_command
+#pragma weak list_command
+#pragma weak record_command
+#pragma weak report_command
+#pragma weak script_command
+#pragma weak version_command
+
+static const struct command *const commands[] = {
+	&record_command,       &script_command,	       &report_command,	 &flamegraph_command,
+	&diff_command,	       &export_command,	       &doctor_command,	 &inject_command,
+	&buildid_list_command, &buildid_cache_command, &archive_command, &evlist_command,
+	&list_command,	       &version_command,
+};
+
+static struct error *show_overview(struct cli *cli)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+
+	buffer_string(&text,
+		      "Usage: perfsym [--buildid-dir DIR] COMMAND [OPTION...]\n\n"
+		      "Record Linux profiles, and turn any perf.data into named stacks.\n\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i])
+			buffer_printf(&text, "  %-15s%s\n", commands[i]->name,
+				      commands[i]->summary);
+	}
+	buffer_string(&text, "\n`perfsym COMMAND --help` lists a command's options.\n");
+	return cli_flush(cli, &text);
+}
+
+static struct error *run_command(struct cli *cli, const char *name, int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+			return commands[i]->run(cli, argc, argv);
+	}
+	return error_create(ERROR_USAGE, "'%s' is not a perfsym command; see `perfsym --help`",
+			    name);
+}
+
+static const char *getenv_nonempty(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static struct error *read_environment(struct cli *cli)
+{
+	const char *home = getenv_nonempty("HOME");
+
+	TRY(config_load(&cli->config));
+	cli->scratch_directory = getenv_nonempty("TMPDIR");
+	cli->debuginfod_urls = getenv_nonempty("DEBUGINFOD_URLS");
+	if (!cli->build_id_directory)
+		cli->build_id_directory = config_get(cli->config, "buildid.dir");
+	if (!cli->build_id_directory)
+		cli->build_id_directory = getenv_nonempty("PERF_BUILDID_DIR");
+	if (!cli->build_id_directory && home)
+		TRY_ALLOC(cli->build_id_directory = arena_format(&cli->arena, "%s/.debug", home));
+	return NULL;
+}
+
+struct global_options {
+	const char *build_id_directory;
+	bool help, version, no_pager;
+};
+
+static const struct cli_option global_options[] = {
+	OPTION_STRING(0, "buildid-dir", struct global_options, build_id_directory, "DIR", ""),
+	OPTION_FLAG('h', "help", struct global_options, help, ""),
+	OPTION_FLAG('v', "version", struct global_options, version, ""),
+	OPTION_FLAG(0, "no-pager", struct global_options, no_pager, ""),
+	{},
+};
+
+static struct error *dispatch(struct cli *cli, int argc, char **arguments)
+{
+	static const struct command perfsym = {
+		.name = "",
+		.options = global_options,
+		.takes_operands = true,
+		.options_end_at_operand = true,
+	};
+	struct global_options options = {};
+	char **argv = arena_copy(&cli->arena, arguments, (argc + 1) * sizeof(*argv));
+
+	TRY_ALLOC(argv);
+	TRY(options_parse(&perfsym, &options, &argc, &argv));
+	if (options.version)
+		return run_command(cli, "version", 1, (char *[]){ "version", NULL });
+	if (argc && strcmp(argv[0], "help") == 0) {
+		options.help = true;
+		argc--;
+		argv++;
+	}
+	if (!argc) {
+		cli->exit_status = options.help ? 0 : EXIT_FAILURE;
+		return show_overview(cli);
+	}
+	if (options.help)
+		return run_command(cli, argv[0], 2, (char *[]){ argv[0], "--help", NULL });
+	cli->build_id_directory = options.build_id_directory;
+	TRY(read_environment(cli));
+	return run_command(cli, argv[0], argc, argv);
+}
+
+static int conclude(struct cli *cli, const struct error *error)
+{
+	log_progress(&cli->log, "%s", "");
+	/* A reader that went away, as in `| head`, has what it wanted. */
+	if (!error || error->code == ERROR_STOP || error->errnum == EPIPE)
+		return cli->exit_status;
+	cli->quiet = false;
+	log_note(&cli->log, "%s", error->message);
+	if (cli->exit_status)
+		return cli->exit_status;
+	return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+	struct cli cli = { .arguments = argv };
+
+	cli_log_init(&cli);
+
+	struct error *error = dispatch(&cli, argc, argv);
+	int status = conclude(&cli, error);
+
+	error_destroy(error);
+	config_destroy(cli.config);
+	arena_deinit(&cli.arena);
+	return status;
+}

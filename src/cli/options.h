@@ -1,0 +1,88 @@
+/*
+ * Options as tables, from which the parser, --help, the man pages and the completions all follow.
+ * The syntax is perf's: clustered letters, unique abbreviations, and --no-NAME for every flag.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+struct cli;
+struct cli_option;
+
+/* `argument` is NULL if there is none; `target` is the option's field. */
+typedef struct error *cli_setter(void *target, const char *argument);
+
+enum cli_option_kind {
+	CLI_FLAG,     /* bool; a flag named "no-x" is cleared by --x */
+	CLI_COUNT,    /* unsigned int, one more each time */
+	CLI_STRING,   /* const char * */
+	CLI_UNSIGNED, /* unsigned int */
+	CLI_CUSTOM,   /* through `set` */
+	CLI_GROUP,    /* the options in `group`, whose struct is this field */
+};
+
+struct cli_option {
+	char letter;
+	const char *name;
+	enum cli_option_kind kind;
+	size_t offset;	      /* in the command's struct */
+	const char *argument; /* its name in the help; NULL if it takes none */
+	const char *help;
+	cli_setter *set;
+	const struct cli_option *group;
+	/* The argument may be left out. Unless attached, it is the next word if that has no dash.
+	 */
+	enum {
+		CLI_REQUIRED,
+		CLI_OPTIONAL_ATTACHED,
+		CLI_OPTIONAL_ANYWHERE
+	} presence;
+};
+
+/* A table ends with {}. An earlier option hides a later one with the same letter or name. */
+#define CLI_OPTION(letter_, name_, kind_, type, field, argument_, help_, ...)              \
+	{                                                                                  \
+		.letter = (letter_), .name = (name_), .kind = (kind_),                     \
+		.offset = offsetof(type, field), .argument = (argument_), .help = (help_), \
+		__VA_ARGS__                                                                \
+	}
+#define OPTION_FLAG(letter, name, type, field, help) \
+	CLI_OPTION(letter, name, CLI_FLAG, type, field, NULL, help)
+#define OPTION_COUNT(letter, name, type, field, help) \
+	CLI_OPTION(letter, name, CLI_COUNT, type, field, NULL, help)
+#define OPTION_STRING(letter, name, type, field, argument, help) \
+	CLI_OPTION(letter, name, CLI_STRING, type, field, argument, help)
+#define OPTION_UNSIGNED(letter, name, type, field, argument, help) \
+	CLI_OPTION(letter, name, CLI_UNSIGNED, type, field, argument, help)
+/* May end with `.presence = ...`. */
+#define OPTION_CUSTOM(letter, name, type, field, argument, help, setter, ...)              \
+	CLI_OPTION(letter, name, CLI_CUSTOM, type, field, argument, help, .set = (setter), \
+		   __VA_ARGS__)
+#define OPTION_GROUP(type, field, options) \
+	CLI_OPTION(0, NULL, CLI_GROUP, type, field, NULL, NULL, .group = (options))
+
+struct command {
+	const char *name;
+	const char *summary; /* one line, no final period */
+	const char *usage;   /* what follows "perfsym NAME" */
+	const struct cli_option *options;
+	bool takes_operands;
+	bool options_end_at_operand; /* what follows is another program's */
+	/* Gets argv from the command's name on. May set cli->exit_status. */
+	struct error *(*run)(struct cli *cli, int argc, char **argv);
+};
+
+/*
+ * Fills `values`, and leaves the operands in *argc and *argv, ending with NULL. After --help it
+ * returns error_stop(). An option that we lack is refused by name.
+ */
+MUST_CHECK struct error *options_parse(const struct command *command, void *values, int *argc,
+				       char ***argv);
+
+/* The command's options with groups expanded and hidden ones left out; the caller frees them. */
+typedef VECTOR(struct cli_option) cli_options;
+MUST_CHECK struct error *options_flatten(const struct command *command, cli_options *options);
+
+void options_print_help(const struct command *command, const cli_options *options,
+			struct buffer *out);

@@ -1,0 +1,19 @@
+/* A record with its place in history: what the sequencer hands to the workers. */
+#pragma once
+
+#include "perfdata/sample.h"
+#include "state/scene.h"
+
+struct item {
+	struct record record;
+	/* For a sample, the event that it counts for: in a group read, one item per member. */
+	const struct event *event;
+	/* The thread as the record left it; NULL for a tool's record. */
+	const struct scene *scene;
+	u64 sequence;	   /* counts items from 0, whatever the number of workers */
+	u64 counter_delta; /* if not 0, the period */
+	struct words deferred_callchain;
+};
+
+/* Parses a RECORD_SAMPLE, with what the sequencer learnt about it. */
+MUST_CHECK bool item_sample(const struct item *item, struct sample *sample);

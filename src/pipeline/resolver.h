@@ -1,0 +1,75 @@
+/* One worker's way from addresses to names. It does the work once for each distinct address. */
+#pragma once
+
+#include "pipeline/item.h"
+#include "unwind/unwind.h"
+
+/* A place in an object. It lives as long as its resolver, and so do its source frames. */
+struct location {
+	struct object *object; /* the one to show; NULL if the address is not mapped */
+	u64 offset;	       /* in the mapped object; 0 if there is none */
+	struct symbol_match symbol;
+	/*
+	 * Innermost first; all but the last are inlined. Empty unless the options ask for inline
+	 * frames or source lines; with lines alone, just the innermost.
+	 */
+	const struct source_frame *source;
+	u32 source_count;
+	u32 index; /* dense in its resolver, for a view's own arrays */
+	/* The view's own, zero at first: text that it rendered, or a number. */
+	union {
+		struct bytes text;
+		u64 number;
+	} memo;
+};
+
+struct frame {
+	u64 address; /* as perf prints it: one less than a return address that we unwound */
+	struct location *location;
+	enum cpu_mode mode;
+};
+
+/* Valid until the resolver's next stack. */
+struct stack {
+	const struct frame *frames; /* leaf first */
+	size_t count;
+	enum stack_end end;
+	u64 stack_wanted;
+};
+
+/* One thread at a time. */
+struct resolver;
+
+MUST_CHECK struct error *resolver_create(struct catalog *catalog, struct resolver **resolver);
+void resolver_destroy(struct resolver *resolver);
+
+/* Any single address: a branch's end, a data address. Never NULL; see resolver_check(). */
+struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
+				 enum cpu_mode mode, u64 address);
+
+/* For an address that comes without a mode, as in a branch stack: tries `mode`, then its
+ * counterpart. */
+struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
+				      enum cpu_mode mode, u64 address);
+
+/* Whether samples of the event hold a call chain or the means to find one. */
+bool event_has_stacks(const struct event *event);
+
+/*
+ * The call chain: the kernel's, deferred, LBR or unwound. Empty if the sample has none. With
+ * `addresses_only`, every frame gets the unmapped location and no symbols are loaded.
+ */
+struct stack_request {
+	size_t max_frames;
+	bool addresses_only;
+};
+
+MUST_CHECK struct error *resolver_stack(struct resolver *resolver, const struct item *item,
+					const struct sample *sample, struct stack_request request,
+					struct stack *stack);
+
+/* Counts the frames that a view shows for one sample, towards the closing summary. */
+void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count);
+
+/* Fails if a look-up ran out of memory. The pipeline checks after each batch. */
+MUST_CHECK struct error *resolver_check(const struct resolver *resolver);

@@ -1,0 +1,41 @@
+/* A recording with its objects, and the runs of views over it. One thread drives a session. */
+#pragma once
+
+#include "hwtrace/options.h"
+#include "perfdata/reader.h"
+#include "pipeline/filter.h"
+#include "pipeline/tally.h"
+#include "pipeline/view.h"
+
+/* Strings are borrowed for the life of the session. */
+struct session_options {
+	struct recording_options recording;
+	struct symbol_options symbols;
+	struct filter_options filter;
+	struct itrace_options itrace;
+	enum read_order order;
+	bool keep_deferred_apart; /* do not merge deferred call chains */
+	unsigned int jobs;	  /* 0: one for each CPU */
+	unsigned int batch_items; /* 0: the default */
+};
+
+struct session {
+	struct session_options options;
+	struct recording *recording;
+	struct catalog *catalog;
+	struct filter *filter;	 /* NULL if every sample passes */
+	struct hwtrace *hwtrace; /* NULL unless a trace is decoded */
+	struct interner comms;
+	struct tally tally; /* of the last run */
+};
+
+/* After this, recording->events includes those that trace decoding will synthesize. */
+MUST_CHECK struct error *session_open(const char *path, const struct session_options *options,
+				      struct session **session);
+void session_close(struct session *session);
+
+/*
+ * Replays the recording through a view; a seekable one can be run again. With ERROR_CORRUPT, the
+ * view has still seen and merged every intact sample, so show its result before the error.
+ */
+MUST_CHECK struct error *session_run(struct session *session, struct view *view);

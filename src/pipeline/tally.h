@@ -1,0 +1,37 @@
+/* What a run met besides its results: the grounds for saying how far to trust them. */
+#pragma once
+
+#include "base/table.h"
+#include "unwind/unwind.h"
+
+/* The samples and frames that one reason left unnamed in one object. */
+struct unnamed {
+	struct object *object; /* NULL for unmapped addresses */
+	enum unknown_reason reason;
+	u64 samples, frames;
+	u64 last_sample; /* keeps a sample from counting twice */
+};
+
+/* All zeros is empty. */
+struct tally {
+	u64 samples, frames;		/* those given to resolver_account() */
+	VECTOR(struct unnamed) unnamed; /* after a run, worst first */
+	struct table unnamed_index;
+	u64 stack_ends[STACK_END_COUNT];
+	u64 stack_wanted; /* the largest */
+
+	u64 lost_records, lost_samples;
+	u64 unknown_records; /* of a type that we do not know */
+	u64 orphan_samples;  /* whose ID belongs to no event */
+	u64 late_changes;    /* state records that came after later samples had been named */
+};
+
+/* NULL when memory runs out. */
+MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *object,
+					 enum unknown_reason reason);
+MUST_CHECK struct error *tally_merge(struct tally *total, const struct tally *part);
+void tally_sort(struct tally *tally);
+void tally_deinit(struct tally *tally);
+
+/* Warns of whatever affects a noticeable share of the samples, and says what to do. */
+void tally_report(const struct tally *tally, const struct catalog *catalog);

@@ -1,0 +1,43 @@
+/*
+ * What a command plugs into the pipeline. Items are cut into batches; each worker takes a whole
+ * batch and renders it into a buffer or adds it to totals of its own, and the buffers are emitted
+ * in order. Any callback may return error_stop() to end the run without a failure.
+ */
+#pragma once
+
+#include "pipeline/resolver.h"
+
+struct view {
+	/* The record types below 128 that it wants besides samples; see view_want(). */
+	u64 wanted[2];
+	bool wants_all_records; /* unknown types too */
+	bool no_samples;
+	bool serial;	     /* one worker sees every item, in order */
+	bool needs_no_names; /* nothing is loaded or downloaded ahead */
+
+	/* `worker_size` zeroed bytes for each worker. All callbacks are optional. */
+	size_t worker_size;
+	struct error *(*worker_init)(struct view *view, void *worker, struct resolver *resolver);
+	/* For samples that pass the filter. */
+	struct error *(*sample)(void *worker, const struct item *item, const struct sample *sample,
+				struct buffer *out);
+	struct error *(*record)(void *worker, const struct item *item, struct buffer *out);
+	/* On any thread, but one call at a time and in order. */
+	struct error *(*emit)(struct view *view, struct bytes output);
+	/* On the caller's thread after the last batch, also if the input turned out damaged. */
+	struct error *(*worker_merge)(struct view *view, void *worker);
+	void (*worker_deinit)(void *worker);
+};
+
+static inline void view_want(struct view *view, enum record_type type)
+{
+	view->wanted[type / 64] |= BIT(type % 64);
+}
+
+static inline bool view_wants(const struct view *view, u32 type)
+{
+	if (type == RECORD_SAMPLE)
+		return !view->no_samples;
+	return view->wants_all_records ||
+	       (type < 128 && (view->wanted[type / 64] & BIT(type % 64)));
+}

@@ -1,0 +1,32 @@
+/* Generated code in a process: perf maps, and jitdump entries as they come and go in time. */
+#pragma once
+
+#include "state/space.h"
+#include "symbols/catalog.h"
+
+/* One program image of one process: exec starts another. All but `pid` and `born` begin as zero. */
+struct jit_process {
+	s32 pid;
+	u64 born;	   /* on the samples' clock; 0 if it was running when the recording began */
+	struct space code; /* what its jitdump has loaded so far */
+	u64 next_change;   /* when jit_process_advance() has work next; 0 for never */
+	struct jit_replay *replay;
+};
+
+/* Completes a mapping of executable anonymous memory, whose start and end are set. */
+MUST_CHECK struct error *jit_process_map_anonymous(struct jit_process *process,
+						   struct catalog *catalog,
+						   struct mapping *mapping);
+
+/* Sees every file that the process maps, since that is how a runtime announces its jitdump. */
+MUST_CHECK struct error *jit_process_note_file(struct jit_process *process, struct catalog *catalog,
+					       const struct mmap_record *mmap, u64 time);
+
+/* Brings `code` up to `time`. */
+MUST_CHECK struct error *jit_process_advance(struct jit_process *process, u64 time);
+
+/* A forked child keeps the code that its parent had. */
+MUST_CHECK struct error *jit_process_inherit(struct jit_process *child,
+					     const struct jit_process *parent);
+
+void jit_process_deinit(struct jit_process *process);

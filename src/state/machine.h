@@ -1,0 +1,32 @@
+/* The recorded machine's threads, processes and kernel, replayed in time order by one thread. */
+#pragma once
+
+#include "state/scene.h"
+
+struct machine;
+
+/* Thread names go into `comms`, which must outlive every scene. */
+MUST_CHECK struct error *machine_create(struct catalog *catalog, struct interner *comms,
+					struct machine **machine);
+void machine_destroy(struct machine *machine);
+
+/* Ignores records that say nothing about state. */
+MUST_CHECK struct error *machine_apply(struct machine *machine, const struct record *record);
+
+/*
+ * The thread's present scene, allocated in `scenes`. It is the same one as last time if nothing has
+ * changed. A `pid` of -1 is looked up. `mode` and `time` are the sample's.
+ */
+struct scenes {
+	struct arena arena;
+	VECTOR(struct scene *) list;
+	u64 serial; /* the machine's; 0 while empty */
+};
+
+MUST_CHECK struct error *machine_scene(struct machine *machine, s32 pid, s32 tid,
+				       enum cpu_mode mode, u64 time, struct scenes *scenes,
+				       const struct scene **scene);
+
+/* On the thread that owns the machine, though the machine may be gone. */
+void scenes_clear(struct scenes *scenes);
+void scenes_deinit(struct scenes *scenes);

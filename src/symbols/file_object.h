@@ -1,0 +1,28 @@
+/* Objects that a process maps from ELF files, and the vdso. */
+#pragma once
+
+#include "symbols/catalog.h"
+#include "symbols/elf/elf_file.h"
+
+/* For OBJECT_FILE, OBJECT_VDSO and OBJECT_ANONYMOUS. Touches no file. */
+MUST_CHECK struct error *file_object_get(struct catalog *catalog,
+					 const struct object_identity *identity,
+					 struct object **object);
+
+/* The best file for each need is found separately, so a poor copy never hides a fuller one. */
+enum file_need {
+	NEED_CODE, /* loadable contents: code, .eh_frame, .ARM.exidx */
+	NEED_SYMBOLS,
+	NEED_DWARF, /* .debug_info, .debug_line, .debug_frame */
+	NEED_COUNT,
+};
+
+/* NULL if no file passes the rule of evidence, or if the object is of another kind. */
+struct elf_file *file_object_file(struct object *object, enum file_need need);
+
+/* The address that the object's ELF files use for an offset. */
+bool file_object_address(struct object *object, u64 offset, u64 *address);
+
+/* State that a layer above keeps with an object, such as unwind rules. Created once. */
+void *file_object_attachment(struct object *object, void *(*create)(struct object *object),
+			     void (*destroy)(void *attachment));

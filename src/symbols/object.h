@@ -1,0 +1,118 @@
+/*
+ * An object is anything that code is mapped from: a file, the vdso, the kernel, a module, a BPF
+ * program, JIT code. One object serves every process that maps it. Its identity is fixed at birth;
+ * all else is loaded on first use, once, so any thread may call anything here.
+ *
+ * An `offset` is an address less its mapping's start, plus the mapping's own offset: for a file,
+ * the position in it.
+ */
+#pragma once
+
+#include "base/build_id.h"
+#include "base/error.h"
+#include "base/vector.h"
+#include "symbols/unknown.h"
+
+struct catalog;
+struct object;
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_VDSO,
+	OBJECT_ANONYMOUS, /* memory without a file that cannot be executed */
+	OBJECT_JIT,
+	OBJECT_KERNEL,
+	OBJECT_MODULE,
+	OBJECT_KSYMBOL,
+};
+
+/* What the recording says an object is. */
+struct object_identity {
+	enum object_kind kind;
+	bool guest;
+	const char *path;
+	struct build_id build_id;
+	u32 major, minor;
+	u64 inode, generation; /* zero if not recorded */
+	u64 instance; /* tells apart objects that are otherwise alike, as its kind sees fit */
+};
+
+struct symbol_match {
+	enum unknown_reason reason; /* UNKNOWN_NONE if there is a name */
+	const char *name;	    /* demangled as the options ask; lives as long as the object */
+	u64 offset;		    /* from the start of the symbol */
+	u64 size;		    /* of the symbol */
+	/* The object to show, if not the one asked: a module that only kallsyms knows of. */
+	struct object *owner;
+};
+
+struct source_frame {
+	const char *function; /* demangled; NULL if not known */
+	const char *file;     /* the full path; NULL if not known */
+	u32 line;
+};
+
+/* Innermost first. The last is the physical function, and the others were inlined into it. */
+typedef VECTOR(struct source_frame) source_frames;
+
+/* All but find_symbol may be NULL. */
+struct object_ops {
+	void (*find_symbol)(struct object *object, u64 offset, struct symbol_match *match);
+	/* Appends nothing where nothing is known. Strings live as long as the object. */
+	void (*find_source)(struct object *object, u64 offset, source_frames *frames);
+	size_t (*read_code)(struct object *object, u64 offset, void *code, size_t size);
+	const char *(*display_name)(struct object *object);
+	void (*deinit)(struct object *object);
+};
+
+/* One place that was searched for an object's files. */
+struct attempt {
+	const char *path;
+	const char *refusal; /* why it was not used; NULL if it was */
+	struct attempt *next;
+};
+
+/* The first member of each kind's own struct. */
+struct object {
+	struct object_identity identity;
+	const struct object_ops *ops;
+	struct catalog *catalog;
+	u32 index; /* dense in its catalog; its order must not show in output */
+
+	/* Written while loading; read them only when no thread is resolving. */
+	struct attempt *attempts;
+	bool unverified; /* named from a file that nothing proves or disproves */
+};
+
+static inline void object_find_symbol(struct object *object, u64 offset, struct symbol_match *match)
+{
+	*match = (struct symbol_match){};
+	object->ops->find_symbol(object, offset, match);
+}
+
+static inline void object_find_source(struct object *object, u64 offset, source_frames *frames)
+{
+	if (object->ops->find_source)
+		object->ops->find_source(object, offset, frames);
+}
+
+/* Copies up to `size` bytes of verified code, and returns how many. */
+static inline size_t object_read_code(struct object *object, u64 offset, void *code, size_t size)
+{
+	return object->ops->read_code ? object->ops->read_code(object, offset, code, size) : 0;
+}
+
+/* What `script` prints in parentheses. May load the object. */
+static inline const char *object_display_name(struct object *object)
+{
+	return object->ops->display_name ? object->ops->display_name(object) :
+					   object->identity.path;
+}
+
+/* What `report` prints and --dsos matches: the base name, or "[module]". Appends to `name`. */
+struct buffer;
+void object_short_name(struct object *object, struct buffer *name);
+
+/* Notes a place that was searched, for `doctor` and -v. A NULL `refusal` means it was used. */
+void object_note_attempt(struct object *object, const char *path, const char *refusal, ...)
+	PRINTF_LIKE(3, 4);
