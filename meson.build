@@ -35,7 +35,7 @@ includes = include_directories('src')
 core = static_library('core', all, include_directories: includes, dependencies: libraries,
   gnu_symbol_visibility: 'hidden')
 perfsym = executable('perfsym', 'src/cli/main.c', include_directories: includes, link_whole: core,
-  dependencies: libraries, link_args: '-Wl,--unresolved-symbols=ignore-all', pie: false)
+  dependencies: libraries, link_args: ['-fuse-ld=lld', '-Wl,--unresolved-symbols=ignore-all', '-Wl,-z,lazy'])
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
