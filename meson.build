@@ -20,6 +20,7 @@ libraries = [
   dependency('libzstd'),
   dependency('liblzma'),
   dependency('zlib'),
+  cc.find_library('deflate'),
   dependency('libtraceevent', include_type: 'system'),
   dependency('libarchive', required: false),
   dependency('ncursesw', required: false),

@@ -1,6 +1,8 @@
 /*
  * An open ELF file of either class and byte order. Its tables are read once, on opening; after that
  * any thread may use it. Bytes that it hands out live until it is closed.
+ *
+ * libelf is not used, as its handles serve one thread each and it lacks zstd before 0.189.
  */
 #pragma once
 
@@ -9,7 +11,9 @@
 
 #include "base/arch.h"
 #include "base/build_id.h"
+#include "base/cursor.h"
 #include "base/error.h"
+#include "base/once.h"
 
 struct elf_segment {
 	u32 type, flags;
@@ -22,11 +26,26 @@ struct elf_section {
 	u64 flags, address, offset, size, alignment, entry_size;
 };
 
+/* How SHN_ABS, SHN_COMMON and their like appear in an elf_symbol. */
+#define ELF_SPECIAL_SECTION(number) (0xffff0000u | (number))
+
 struct elf_symbol {
 	const char *name;
 	u64 value, size;
-	u32 section;
+	u32 section; /* an index, or SHN_UNDEF; special values lie beyond all indexes */
 	u8 type, binding, visibility;
+};
+
+struct elf_relocation {
+	u64 address;
+	u64 addend; /* zero in SHT_REL, where it stands at the address */
+	u32 symbol, type;
+};
+
+/* What a compressed section holds. */
+struct elf_expansion {
+	struct once once;
+	struct bytes contents;
 };
 
 struct elf_file {
@@ -40,6 +59,10 @@ struct elf_file {
 	struct elf_segment *segments;
 	struct elf_section *sections;
 	size_t segment_count, section_count;
+
+	bool is_mapped;			  /* else `image` is on the heap */
+	struct elf_expansion *expansions; /* by section */
+	_Atomic size_t expanded_size;
 };
 
 /* A file compressed with xz, zstd or gzip is recognized by its contents, and expanded. */
@@ -51,14 +74,50 @@ MUST_CHECK struct error *elf_file_open_memory(struct bytes image, const char *na
 					      struct elf_file **file);
 void elf_file_close(struct elf_file *file);
 
+static inline void elf_file_cleanup(struct elf_file **file)
+{
+	elf_file_close(*file);
+}
+
+/* An address or offset in the file's class. */
+static inline u64 elf_word(const struct elf_file *file, struct cursor *cursor)
+{
+	return file->is_64bit ? cursor_u64(cursor) : cursor_u32(cursor);
+}
+
+/* Empty unless all of it lies in the file. */
+static inline struct bytes elf_file_range(const struct elf_file *file, u64 offset, u64 size)
+{
+	struct cursor cursor = cursor_from(file->image, offset, false);
+
+	return cursor_bytes(&cursor, size);
+}
+
+/* The first of that name, or NULL. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, u32 type);
+
+/* Whether a section of that name has contents in this file. */
+bool elf_file_has_section(const struct elf_file *file, const char *name);
 
 /* Expanded once if compressed. Empty for NULL, SHT_NOBITS and a section outside the file. */
 struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section);
 
+static inline struct bytes elf_file_named_data(struct elf_file *file, const char *name)
+{
+	return elf_file_section_data(file, elf_file_section(file, name));
+}
+
+/* The string at `offset` of a string table; "" if there is none. */
+const char *elf_string(struct bytes table, u64 offset);
+
 /* Entries of a SHT_SYMTAB or SHT_DYNSYM section; false past the last. */
 bool elf_file_symbol(struct elf_file *file, const struct elf_section *table, size_t index,
 		     struct elf_symbol *symbol);
+
+/* Entries of a SHT_REL or SHT_RELA section; false past the last. */
+bool elf_file_relocation(struct elf_file *file, const struct elf_section *table, size_t index,
+			 struct elf_relocation *relocation);
 
 /* Through the PT_LOAD segment that holds it. */
 bool elf_file_offset_to_address(const struct elf_file *file, u64 offset, u64 *address);
@@ -66,6 +125,6 @@ bool elf_file_offset_to_address(const struct elf_file *file, u64 offset, u64 *ad
 /* From `address` to the end of its segment's bytes in the file; empty if there are none. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address);
 
-/* These read notes and nothing else. A file without an ID gives none, and no error. */
+/* These read headers and notes, and nothing else. A file without an ID gives none, and no error. */
 MUST_CHECK struct error *elf_read_build_id(int fd, const char *path, struct build_id *id);
 struct build_id elf_notes_build_id(struct bytes notes, bool swap);

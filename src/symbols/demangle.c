@@ -1,0 +1,102 @@
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/text.h"
+
+/* libiberty's own guard refuses C++ names beyond 1,024 bytes, which real programs have. */
+#define LONGEST_CXX_NAME (8 * KIB)
+/* Back references let a short name expand without end. */
+#define LONGEST_RESULT (64 * KIB)
+
+#define OCAML_PREFIX "caml"
+
+struct sink {
+	struct buffer *buffer;
+	size_t start;
+	jmp_buf too_long;
+};
+
+static void collect(const char *text, size_t length, void *context)
+{
+	struct sink *sink = context;
+
+	if (sink->buffer->failed || sink->buffer->size - sink->start + length > LONGEST_RESULT)
+		longjmp(sink->too_long, 1);
+	buffer_append(sink->buffer, text, length);
+}
+
+/* The callback forms, as the others exit when memory runs out. */
+static bool run(int (*demangler)(const char *, int, demangle_callbackref, void *), const char *name,
+		int flags, struct buffer *readable)
+{
+	struct sink sink = { .buffer = readable, .start = readable->size };
+
+	if (!setjmp(sink.too_long)) {
+		if (demangler(name, flags, collect, &sink) && readable->size > sink.start)
+			return true;
+	}
+	readable->size = sink.start;
+	return false;
+}
+
+static bool demangle_cxx(const char *name, enum demangling style, struct buffer *readable)
+{
+	int flags = DMGL_NO_RECURSE_LIMIT;
+
+	if (strlen(name) > LONGEST_CXX_NAME)
+		return false;
+	if (style == DEMANGLE_NAMES)
+		return run(cplus_demangle_v3_callback, name, flags, readable);
+
+	const char *version = strchrnul(name, '@');
+	AUTO_FREE char *bare = strndup(name, version - name);
+
+	if (!bare ||
+	    !run(cplus_demangle_v3_callback, bare, flags | DMGL_PARAMS | DMGL_ANSI, readable))
+		return false;
+	buffer_string(readable, version);
+	return true;
+}
+
+static bool is_ocaml(const char *name)
+{
+	return starts_with(name, OCAML_PREFIX) && name[strlen(OCAML_PREFIX)] >= 'A' &&
+	       name[strlen(OCAML_PREFIX)] <= 'Z';
+}
+
+/* OCaml writes "__" for a dot, and "$XX" for any other byte. */
+static void unescape_ocaml(const char *name, struct buffer *readable)
+{
+	for (const char *at = name + strlen(OCAML_PREFIX); *at; at++) {
+		if (starts_with(at, "__")) {
+			buffer_char(readable, '.');
+			at++;
+		} else if (*at == '$' && hex_digit(at[1]) > 0 && hex_digit(at[2]) >= 0) {
+			buffer_char(readable, (char)(hex_digit(at[1]) << 4 | hex_digit(at[2])));
+			at += 2;
+		} else {
+			buffer_char(readable, *at);
+		}
+	}
+}
+
+bool may_be_mangled(const char *name)
+{
+	return starts_with(name, "_Z") || starts_with(name, "_R") ||
+	       starts_with(name, "_GLOBAL_") || is_ocaml(name);
+}
+
+bool demangle(const char *name, enum demangling style, struct buffer *readable)
+{
+	if (style == DEMANGLE_NOTHING || !may_be_mangled(name))
+		return false;
+	if (is_ocaml(name)) {
+		unescape_ocaml(name, readable);
+		return true;
+	}
+	/* Rust first: its legacy names are also valid C++ names. */
+	return run(rust_demangle_callback, name, 0, readable) ||
+	       demangle_cxx(name, style, readable);
+}
