@@ -1,0 +1,247 @@
+/* The view that collects a profile: what a worker does with each sample. */
+#include "views/profile/profile.h"
+
+#include "views/profile/counts.h"
+
+#define SAMPLES_BETWEEN_CLOCK_READS 256
+#define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
+#define SMALL_PAGE (4 * KIB)
+#define HUGE_PAGE (2 * MIB)
+
+struct collector {
+	struct view view;
+	const struct profile_options *options;
+	const struct recording *recording;
+	struct frame_set frames;
+	struct counts total;
+
+	pthread_mutex_t progress_lock;
+	u64 samples_seen, progress_due;
+};
+
+struct worker {
+	struct collector *collector;
+	struct resolver *resolver;
+	struct frame_cache frames;
+	struct counts counts;
+	struct buffer key;
+	u64 samples_seen;
+};
+
+static u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static void show_progress(const struct recording *recording, u64 samples, u64 offset)
+{
+	const struct log *log = recording->options.log;
+	u64 end = recording->parts.count == 1 ? recording->parts.items[0].end : UINT64_MAX;
+
+	if (end == UINT64_MAX || offset >= end || recording->has_auxtrace)
+		log_progress(log, "Reading: %" PRIu64 " samples", samples);
+	else
+		log_progress(log, "Reading: %" PRIu64 " samples, %.0f%%", samples,
+			     100.0 * (double)offset / (double)end);
+}
+
+static void note_progress(struct collector *collector, const struct item *item)
+{
+	u64 now = monotonic_ns();
+
+	pthread_mutex_lock(&collector->progress_lock);
+	collector->samples_seen += SAMPLES_BETWEEN_CLOCK_READS;
+	if (now >= collector->progress_due) {
+		collector->progress_due = now + PROGRESS_INTERVAL_NS;
+		show_progress(collector->recording, collector->samples_seen, item->record.offset);
+	}
+	pthread_mutex_unlock(&collector->progress_lock);
+}
+
+static struct error *count_stack(struct worker *worker, const struct item *item,
+				 struct stack_key *key, const struct frame *leaf,
+				 struct stack stack, struct stack_count count)
+{
+	size_t size = sizeof(*key) + stack.count * sizeof(u32);
+	void *room = buffer_reserve(&worker->key, size);
+
+	TRY_ALLOC(room);
+	key->leaf = frame_number(&worker->frames, item, leaf);
+	TRY_ALLOC(key->leaf != INTERNER_NONE);
+	memcpy(room, key, sizeof(*key));
+
+	u32 *numbers = (void *)((struct stack_key *)room + 1);
+
+	for (size_t i = 0; i < stack.count; i++) {
+		numbers[i] = frame_number(&worker->frames, item, &stack.frames[i]);
+		TRY_ALLOC(numbers[i] != INTERNER_NONE);
+	}
+	return counts_add(&worker->counts, (struct bytes){ room, size }, count);
+}
+
+static struct profile_branch describe_branch(struct branch branch, bool ends_sample)
+{
+	bool has_type = branch.type && branch.from;
+	u64 differing_bits = branch.from ^ branch.to;
+
+	return (struct profile_branch){
+		.cycles = branch.cycles,
+		.type = has_type ? branch.type : 0,
+		.new_type = branch.new_type,
+		.mispredicted = branch.mispredicted,
+		.predicted = branch.predicted,
+		.in_transaction = branch.in_transaction,
+		.aborted = branch.aborted,
+		.forward = has_type && branch.to > branch.from,
+		.crosses_4k = has_type && differing_bits >= SMALL_PAGE,
+		.crosses_2m = has_type && differing_bits >= HUGE_PAGE,
+		.ends_sample = ends_sample,
+	};
+}
+
+static struct error *count_branches(struct worker *worker, const struct item *item,
+				    const struct sample *sample, struct stack_key *key)
+{
+	struct resolver *resolver = worker->resolver;
+
+	for (u32 i = 0; i < sample->branches.count; i++) {
+		struct branch branch = sample_branch(sample, i);
+		struct frame ends[] = {
+			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.to),
+			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.from),
+		};
+
+		if (i == 0)
+			resolver_account(resolver, ends, ARRAY_SIZE(ends));
+		key->branch = describe_branch(branch, i == sample->branches.count - 1);
+		TRY(count_stack(worker, item, key, &ends[0],
+				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) },
+				(struct stack_count){ 1, 1, item->sequence, i }));
+	}
+	return NULL;
+}
+
+static struct error *count_call_chain(struct worker *worker, const struct item *item,
+				      const struct sample *sample, struct stack_key *key)
+{
+	const struct profile_options *options = worker->collector->options;
+	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
+	struct frame leaf = {
+		.address = sample->ip,
+		.location =
+			resolver_locate(worker->resolver, item->scene, sample->mode, sample->ip),
+		.mode = sample->mode,
+	};
+	struct stack stack = {};
+
+	if (options->call_chains)
+		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
+	if (!key->excluded)
+		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
+				 stack.count ?: 1);
+	return count_stack(worker, item, key, &leaf, stack,
+			   (struct stack_count){ 1, sample->period, item->sequence, 0 });
+}
+
+static struct error *take_sample(void *state, const struct item *item, const struct sample *sample,
+				 UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+	const struct profile_options *options = worker->collector->options;
+	struct stack_key key;
+
+	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0)
+		note_progress(worker->collector, item);
+	memset(&key, 0, sizeof(key));
+	key.event = item->event;
+	key.comm = item->scene->comm;
+	key.pid = item->scene->pid;
+	key.tid = item->scene->tid;
+	key.cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
+	key.excluded = options->sample_filter &&
+		       !filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	if (options->branches)
+		return count_branches(worker, item, sample, &key);
+	return count_call_chain(worker, item, sample, &key);
+}
+
+static struct error *take_naming(void *state, const struct item *item, UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+	const struct scene *scene = item->scene;
+
+	if (!scene)
+		return NULL;
+	return counts_note_comm(&worker->counts,
+				(struct sighted_comm){ scene->comm, scene->tid, item->sequence });
+}
+
+static struct error *worker_init(struct view *view, void *state, struct resolver *resolver)
+{
+	struct worker *worker = state;
+
+	worker->collector = container_of(view, struct collector, view);
+	worker->resolver = resolver;
+	worker->frames.set = &worker->collector->frames;
+	worker->frames.resolver = resolver;
+	return NULL;
+}
+
+static struct error *worker_merge(UNUSED struct view *view, void *state)
+{
+	struct worker *worker = state;
+
+	return counts_merge(&worker->collector->total, &worker->counts);
+}
+
+static void worker_deinit(void *state)
+{
+	struct worker *worker = state;
+
+	frame_cache_deinit(&worker->frames);
+	counts_deinit(&worker->counts);
+	buffer_deinit(&worker->key);
+}
+
+struct error *profile_collect(struct session *session, const struct profile_options *options,
+			      struct profile *profile)
+{
+	struct collector collector = {
+		.view = {
+			.worker_size = sizeof(struct worker),
+			.worker_init = worker_init,
+			.sample = take_sample,
+			.record = take_naming,
+			.worker_merge = worker_merge,
+			.worker_deinit = worker_deinit,
+		},
+		.options = options,
+		.recording = session->recording,
+		.frames = { .options = options, .profile = profile, .lock = PTHREAD_MUTEX_INITIALIZER },
+		.progress_lock = PTHREAD_MUTEX_INITIALIZER,
+		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
+	};
+
+	view_want(&collector.view, RECORD_COMM);
+
+	struct error *error = session_run(session, &collector.view);
+
+	if (!error || error->code == ERROR_CORRUPT)
+		error = error_first(counts_publish(&collector.total, &collector.frames), error);
+	log_progress(session->recording->options.log, "%s", "");
+	counts_deinit(&collector.total);
+	frame_set_deinit(&collector.frames);
+	return error;
+}
+
+void profile_deinit(struct profile *profile)
+{
+	vector_deinit(&profile->frames);
+	vector_deinit(&profile->threads);
+	vector_deinit(&profile->stacks);
+	interner_deinit(&profile->strings);
+	arena_deinit(&profile->arena);
+}
