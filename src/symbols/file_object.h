@@ -23,6 +23,26 @@ struct elf_file *file_object_file(struct object *object, enum file_need need);
 /* The address that the object's ELF files use for an offset. */
 bool file_object_address(struct object *object, u64 offset, u64 *address);
 
+/*
+ * The recorded ID; failing that, the ID of the file that passes the rule of evidence; else none.
+ * Loads no symbols and downloads nothing.
+ */
+struct build_id file_object_build_id(struct object *object);
+
+enum file_role {
+	ROLE_BINARY,
+	ROLE_DEBUG,	 /* a separate file with symbols or DWARF */
+	ROLE_SUPPLEMENT, /* made by dwz; found by its own build ID */
+	ROLE_PACKAGE,	 /* .dwp; looked for as "dwp" in the object's cache entry */
+	ROLE_SPLIT_UNIT, /* .dwo; looked for by its base name in the object's cache entry */
+};
+
+/* Calls `visit` once with each file that the object uses. The vdso's has only an image. */
+MUST_CHECK struct error *file_object_visit_files(
+	struct object *object,
+	struct error *(*visit)(void *context, enum file_role role, const struct elf_file *file),
+	void *context);
+
 /* State that a layer above keeps with an object, such as unwind rules. Created once. */
 void *file_object_attachment(struct object *object, void *(*create)(struct object *object),
 			     void (*destroy)(void *attachment));
