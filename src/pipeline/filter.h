@@ -6,6 +6,8 @@
 /* Lists as the user typed them; NULL selects everything. */
 struct filter_options {
 	const char *pids, *tids, *comms, *dsos, *symbols, *cpus, *time;
+	unsigned int address_range; /* how many bytes an address among the symbols stands for */
+	bool relative_time;	    /* `time` counts from the first sample */
 };
 
 struct filter;
@@ -17,3 +19,6 @@ void filter_destroy(struct filter *filter);
 
 bool filter_accepts(const struct filter *filter, struct resolver *resolver, const struct item *item,
 		    const struct sample *sample);
+
+/* The only part that applies to other records too. `filter` may be NULL. */
+bool filter_accepts_cpu(const struct filter *filter, u32 cpu);

@@ -1,0 +1,79 @@
+#include "views/script/script.h"
+#include "cli/input.h"
+
+struct script_arguments {
+	struct input input;
+	struct script_options script;
+};
+
+static struct error *edit_fields(void *fields, const char *argument)
+{
+	return fields_edit(fields, argument);
+}
+
+#define FLAG(letter, name, field, help) \
+	OPTION_FLAG(letter, name, struct script_arguments, field, help)
+
+static const struct cli_option options[] = {
+	OPTION_CUSTOM('F', "fields", struct script_arguments, script.fields,
+		      "[TYPE:][+|-]FIELD,...", "the fields to print, or those to add and remove",
+		      edit_fields),
+	FLAG('G', "hide-call-graph", script.hide_call_chains, "print one line for each sample"),
+	OPTION_UNSIGNED(0, "max-stack", struct script_arguments, script.max_stack, "N",
+			"cut call chains after N addresses"),
+	OPTION_STRING(0, "stop-bt", struct script_arguments, script.stop_at, "NAME,...",
+		      "cut call chains after these functions"),
+	FLAG(0, "no-merge-callchains", input.session.keep_deferred_apart,
+	     "print deferred user call chains apart from their samples"),
+	FLAG(0, "hide-unresolved", script.hide_unresolved,
+	     "leave out samples and frames that have no name"),
+	FLAG(0, "full-source-path", script.full_source_path, "print source files with their paths"),
+	FLAG(0, "ns", script.nanoseconds, "print times in nanoseconds"),
+	FLAG(0, "reltime", script.relative_time, "count time from the first line"),
+	FLAG(0, "deltatime", script.delta_time, "count time from the line before"),
+	FLAG(0, "show-task-events", script.show.task, "also print forks, names and exits"),
+	FLAG(0, "show-mmap-events", script.show.mmap, "also print mappings"),
+	FLAG(0, "show-switch-events", script.show.switches, "also print context switches"),
+	FLAG(0, "show-namespace-events", script.show.namespaces, "also print namespaces"),
+	FLAG(0, "show-cgroup-events", script.show.cgroup, "also print cgroups"),
+	FLAG(0, "show-lost-events", script.show.lost, "also print where records were lost"),
+	FLAG(0, "show-round-events", script.show.round, "also print the ends of rounds"),
+	FLAG(0, "show-bpf-events", script.show.bpf, "also print BPF programs as they come and go"),
+	FLAG(0, "show-text-poke-events", script.show.text_poke,
+	     "also print changes to kernel code"),
+	OPTION_ALL_INPUT_GROUPS(struct script_arguments, input),
+	{},
+};
+
+static struct error *write_stdout(void *cli, struct bytes text)
+{
+	return cli_write_stdout(cli, text);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	CLEANUP(input_close) struct session *session = NULL;
+	struct script_arguments arguments = {};
+
+	script_options_init(&arguments.script);
+	TRY(options_parse(&script_command, &arguments, &argc, &argv));
+	if (arguments.script.relative_time && arguments.script.delta_time)
+		return error_create(ERROR_USAGE, "--reltime and --deltatime exclude each other");
+	script_configure_session(&arguments.script, &arguments.input.session);
+	TRY(input_open(cli, &arguments.input, &session));
+
+	struct error *error =
+		script_print(session, &arguments.script, (struct sink){ write_stdout, cli });
+
+	if (!error || error->code == ERROR_CORRUPT)
+		input_summarize(session);
+	return error;
+}
+
+const struct command script_command = {
+	.name = "script",
+	.summary = "Print every sample with its named call chain",
+	.usage = "[OPTION...]",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,17 @@
+/* The argument of --time. */
+#pragma once
+
+#include "perfdata/recording.h"
+
+struct span {
+	u64 first, last;
+};
+
+typedef VECTOR(struct span) spans;
+
+/*
+ * Takes "START,STOP" pairs in seconds with spaces between them, where either may be left out, or a
+ * list of percentages such as "10%/2" and "0%-10%". May need a pass over the recording.
+ */
+MUST_CHECK struct error *time_spans_parse(const char *argument, bool relative,
+					  struct recording *recording, spans *times);

@@ -1,0 +1,318 @@
+/*
+ * Addresses with their names. This is the hot path: a location is rendered once, and every later
+ * frame at it is one copy.
+ */
+#include "views/script/printer.h"
+
+#define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
+
+/* A style is some of NAME_FIELDS and one of these. */
+#define STYLE_ONE_LINE BIT(0)
+#define STYLE_CALL_CHAIN BIT(1)
+
+/* A location's lines. Each of the first `addresses` tabs in them is followed by `address`. */
+struct rendering {
+	u64 address;
+	u32 size;
+	u32 addresses;
+	bool ends_chain;
+	char text[];
+};
+
+/* Eight hex digits as the bytes of a word, the first in the highest. */
+static inline u64 hex_digits(u32 value)
+{
+	const u64 ones = UINT64_C(0x0101010101010101);
+	u64 nibbles = value;
+
+	nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
+	nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	nibbles = (nibbles | nibbles << 4) & 0xf * ones;
+
+	u64 letters = (nibbles + (16 - 10) * ones) >> 4 & ones;
+	u64 digits = nibbles + '0' * ones + letters * ('a' - '0' - 10);
+
+	return HOST_BIG_ENDIAN ? digits : __builtin_bswap64(digits);
+}
+
+/* As "%16x". */
+static inline void write_address(char *column, u64 address)
+{
+	/* Clearing one bit turns '0' into ' '. */
+	static const char blanks[2 * COLUMN_WIDTH] = { [0 ... COLUMN_WIDTH - 1] = '0' ^ ' ' };
+	const char *blank = blanks + COLUMN_WIDTH - __builtin_clzll(address | 1) / 4;
+	u64 halves[] = { hex_digits(address >> 32) ^ load_u64(blank, false),
+			 hex_digits(address) ^ load_u64(blank + sizeof(u64), false) };
+
+	memcpy(column, halves, sizeof(halves));
+}
+
+static void print_name(struct buffer *out, const char *name, u64 offset, u64 fields)
+{
+	buffer_printable(out, name);
+	if (fields & FIELD_SYMOFF) {
+		buffer_string(out, "+0x");
+		buffer_hex(out, offset, 0);
+	}
+}
+
+void print_symbol(struct buffer *out, const struct location *location, u64 fields)
+{
+	if (location->symbol.name)
+		print_name(out, location->symbol.name, location->symbol.offset, fields);
+	else
+		buffer_string(out, "[unknown]");
+}
+
+static bool has_file_offsets(const struct object *object)
+{
+	enum object_kind kind = object->identity.kind;
+
+	return kind == OBJECT_FILE || kind == OBJECT_VDSO || kind == OBJECT_ANONYMOUS;
+}
+
+void print_object(struct buffer *out, const struct location *location, u64 fields)
+{
+	if (!(fields & FIELD_DSO))
+		return;
+	buffer_string(out, " (");
+	buffer_printable(out,
+			 location->object ? object_display_name(location->object) : "[unknown]");
+	if ((fields & FIELD_DSOFF) && location->object && has_file_offsets(location->object)) {
+		buffer_string(out, "+0x");
+		buffer_hex(out, location->offset, 0);
+	}
+	buffer_char(out, ')');
+}
+
+/* `source` is NULL if there is none. */
+static void print_source(const struct script *script, struct buffer *out,
+			 const struct location *location, const struct source_frame *source)
+{
+	CLEANUP(buffer_deinit) struct buffer name = {};
+
+	if (!location->object)
+		return;
+	buffer_string(out, "\n  ");
+	if (source && source->file) {
+		buffer_printable(out, script->options.full_source_path ? source->file :
+									 base_name(source->file));
+		buffer_char(out, ':');
+		buffer_decimal(out, source->line, 0);
+	} else if (location->source_count > 1) {
+		buffer_string(out, "??:0");
+	} else {
+		object_short_name(location->object, &name);
+		buffer_printable(out, buffer_terminate(&name));
+		buffer_printf(out, "[%" PRIx64 "]", location->offset);
+		out->failed |= name.failed;
+	}
+}
+
+static const struct source_frame *innermost_source(const struct location *location)
+{
+	return location->source_count ? location->source : NULL;
+}
+
+void print_source_line(const struct line *line, const struct location *location)
+{
+	print_source(line->printer->script, line->out, location, innermost_source(location));
+}
+
+static void render_function(const struct script *script, struct buffer *out,
+			    const struct location *location, const struct source_frame *source,
+			    u64 style)
+{
+	if (style & FIELD_SYM) {
+		buffer_char(out, ' ');
+		print_symbol(out, location, style);
+	}
+	print_object(out, location, style);
+	if (style & FIELD_SRCLINE)
+		print_source(script, out, location, source);
+}
+
+static void render_inlined(const struct script *script, struct buffer *out,
+			   const struct location *location, const struct source_frame *source,
+			   u64 style)
+{
+	if (style & FIELD_SYM) {
+		buffer_char(out, ' ');
+		print_name(out, source->function ? source->function : "??", location->symbol.offset,
+			   style);
+	}
+	if (style & FIELD_SRCLINE)
+		print_source(script, out, location, source);
+	buffer_string(out, " (inlined)");
+}
+
+static bool is_stop(const struct script *script, const char *function)
+{
+	return script->stop_at.keys.count && function &&
+	       interner_find(&script->stop_at, function, strlen(function)) != INTERNER_NONE;
+}
+
+static void render_chain_lines(const struct script *script, struct buffer *out,
+			       const struct location *location, u64 style, struct rendering *header)
+{
+	size_t inlined =
+		location->symbol.name && location->source_count ? location->source_count - 1 : 0;
+
+	if (script->options.hide_unresolved && !location->symbol.name)
+		return;
+	for (size_t i = 0; i <= inlined && !header->ends_chain; i++) {
+		const struct source_frame *source =
+			location->source_count ? &location->source[i] : NULL;
+
+		buffer_char(out, '\t');
+		buffer_hex(out, header->address, COLUMN_WIDTH);
+		header->addresses++;
+		if (i < inlined)
+			render_inlined(script, out, location, source, style);
+		else
+			render_function(script, out, location, source, style);
+		buffer_char(out, '\n');
+		header->ends_chain =
+			is_stop(script, i < inlined ? source->function : location->symbol.name);
+	}
+}
+
+static struct rendering *render(struct printer *printer, const struct frame *frame, u64 style)
+{
+	struct rendering header = { .address = frame->address }, *rendering;
+	struct buffer *text = &printer->scratch;
+
+	text->size = 0;
+	if (style & STYLE_CALL_CHAIN)
+		render_chain_lines(printer->script, text, frame->location, style, &header);
+	else
+		render_function(printer->script, text, frame->location,
+				innermost_source(frame->location), style);
+	if (text->failed || text->size > UINT32_MAX)
+		return NULL;
+	rendering = arena_alloc(&printer->arena, sizeof(*rendering) + text->size);
+	if (!rendering)
+		return NULL;
+	*rendering = header;
+	rendering->size = text->size;
+	memcpy(rendering->text, buffer_terminate(text), text->size);
+	return rendering;
+}
+
+static struct rendering *find_or_render(struct printer *printer, const struct frame *frame,
+					u64 style)
+{
+	struct location *location = frame->location;
+
+	if (!printer->memo_style)
+		printer->memo_style = style;
+	if (style == printer->memo_style) {
+		if (!location->memo.text.data)
+			location->memo.text.data = (const u8 *)render(printer, frame, style);
+		return (struct rendering *)location->memo.text.data;
+	}
+
+	struct table_slot *slot =
+		table_insert(&printer->other_styles, style << 32 | location->index);
+
+	if (slot && !slot->pointer)
+		slot->pointer = render(printer, frame, style);
+	return slot ? slot->pointer : NULL;
+}
+
+/* NULL when memory runs out. */
+static inline struct rendering *rendering_of(struct printer *printer, const struct frame *frame,
+					     u64 style)
+{
+	const u8 *memo = frame->location->memo.text.data;
+
+	if (likely(memo && style == printer->memo_style))
+		return (struct rendering *)memo;
+	return find_or_render(printer, frame, style);
+}
+
+/* The same code lies at another address in another process. */
+static void readdress(struct rendering *rendering, u64 address)
+{
+	char *tab = rendering->text;
+
+	for (u32 i = 0; i < rendering->addresses; i++) {
+		if (i)
+			tab = rawmemchr(tab + 1, '\t');
+		write_address(tab + 1, address);
+	}
+	rendering->address = address;
+}
+
+struct error *print_ip(const struct line *line, u64 fields)
+{
+	struct printer *printer = line->printer;
+	struct frame frame = { .address = line->sample->ip, .mode = line->sample->mode };
+	char column[1 + COLUMN_WIDTH] = " ";
+
+	write_address(column + 1, frame.address);
+	buffer_append(line->out, column, sizeof(column));
+	if (!(fields & NAME_FIELDS))
+		return NULL;
+	frame.location =
+		resolver_locate(printer->resolver, line->item->scene, frame.mode, frame.address);
+
+	struct rendering *rendering =
+		rendering_of(printer, &frame, (fields & NAME_FIELDS) | STYLE_ONE_LINE);
+
+	TRY_ALLOC(rendering);
+	buffer_append(line->out, rendering->text, rendering->size);
+	if (fields & FIELD_SYM)
+		resolver_account(printer->resolver, &frame, 1);
+	return NULL;
+}
+
+/* Stands for the user frames that a later record holds. */
+static void print_cookie(const struct line *line, size_t frames_shown)
+{
+	const struct words *chain = &line->sample->callchain;
+
+	if (chain->count < 2 || words_at(chain, chain->count - 2) != CONTEXT_USER_DEFERRED ||
+	    frames_shown >= line->printer->script->options.max_stack)
+		return;
+	buffer_char(line->out, '\t');
+	buffer_hex(line->out, words_at(chain, chain->count - 1), COLUMN_WIDTH);
+	if (line_shows(line, FIELD_SYM))
+		buffer_string(line->out, " (cookie)");
+	print_object(line->out, &(struct location){}, line->layout->fields);
+	buffer_char(line->out, '\n');
+}
+
+struct error *print_call_chain(const struct line *line)
+{
+	struct printer *printer = line->printer;
+	const struct script *script = printer->script;
+	u64 style = (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
+	struct stack_request request = {
+		.max_frames = script->options.max_stack,
+		.addresses_only = style == STYLE_CALL_CHAIN && !script->options.hide_unresolved &&
+				  !script->options.stop_at,
+	};
+	struct buffer *out = line->out;
+	struct stack stack;
+	size_t shown = 0;
+
+	TRY(resolver_stack(printer->resolver, line->item, line->sample, request, &stack));
+	buffer_char(out, '\n');
+	while (shown < stack.count) {
+		const struct frame *frame = &stack.frames[shown++];
+		struct rendering *rendering = rendering_of(printer, frame, style);
+
+		TRY_ALLOC(rendering);
+		if (rendering->address != frame->address)
+			readdress(rendering, frame->address);
+		buffer_append(out, rendering->text, rendering->size);
+		if (unlikely(rendering->ends_chain))
+			break;
+	}
+	if (script->session->options.keep_deferred_apart)
+		print_cookie(line, shown);
+	if (style & FIELD_SYM)
+		resolver_account(printer->resolver, stack.frames, shown);
+	return NULL;
+}

@@ -1,0 +1,135 @@
+/* The columns that begin every line: who, where and when. */
+#include "views/script/printer.h"
+
+#define COMM_WIDTH 16
+#define PID_WIDTH 7
+#define CPU_DIGITS 3
+#define MISC_WIDTH 6
+#define SECONDS_WIDTH 5
+#define NSEC_PER_USEC 1000
+
+static void print_comm(const struct line *line, const char *comm)
+{
+	if (!line->layout->call_chains)
+		buffer_repeat(line->out, ' ', COMM_WIDTH - strnlen(comm, COMM_WIDTH));
+	buffer_printable(line->out, comm);
+	buffer_char(line->out, ' ');
+}
+
+static void print_task(const struct line *line)
+{
+	const struct sample_id *id = &line->sample->id;
+
+	buffer_signed(line->out, line_shows(line, FIELD_PID) ? id->pid : id->tid, PID_WIDTH);
+	if (line_shows(line, FIELD_PID) && line_shows(line, FIELD_TID)) {
+		buffer_char(line->out, '/');
+		buffer_signed(line->out, id->tid, -PID_WIDTH);
+	}
+	buffer_char(line->out, ' ');
+}
+
+static void print_cpu(struct buffer *out, s32 cpu)
+{
+	buffer_char(out, '[');
+	if (cpu < 0)
+		buffer_char(out, '-');
+	buffer_decimal_zeros(out, llabs(cpu), CPU_DIGITS - (cpu < 0));
+	buffer_string(out, "] ");
+}
+
+static const char *misc_letters(const struct record *record)
+{
+	switch (record->type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		return record->misc & MISC_MMAP_DATA ? "M" : "";
+	case RECORD_COMM:
+		return record->misc & MISC_COMM_EXEC ? "E" : "";
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		if (!(record->misc & MISC_SWITCH_OUT))
+			return "";
+		return record->misc & MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
+	default:
+		return "";
+	}
+}
+
+static void print_misc(struct buffer *out, const struct record *record)
+{
+	static const char modes[CPU_MODE_COUNT][2] = {
+		[CPU_MODE_KERNEL] = "K",     [CPU_MODE_USER] = "U",
+		[CPU_MODE_HYPERVISOR] = "H", [CPU_MODE_GUEST_KERNEL] = "G",
+		[CPU_MODE_GUEST_USER] = "g",
+	};
+	const char *mode = modes[record_cpu_mode(record)];
+
+	buffer_string(out, mode);
+	buffer_padded(out, misc_letters(record), (int)strlen(mode) - MISC_WIDTH);
+}
+
+static void print_fraction(const struct line *line, u64 time)
+{
+	enum {
+		NSEC_DIGITS = 9,
+		USEC_DIGITS = 6
+	};
+
+	buffer_char(line->out, '.');
+	if (line->printer->script->options.nanoseconds)
+		buffer_decimal_zeros(line->out, time % NSEC_PER_SEC, NSEC_DIGITS);
+	else
+		buffer_decimal_zeros(line->out, time % NSEC_PER_SEC / NSEC_PER_USEC, USEC_DIGITS);
+}
+
+static void print_time_of_day(const struct line *line)
+{
+	const struct environment *clocks = &line->printer->script->session->recording->environment;
+	u64 time = clocks->wall_clock_ns + line->sample->id.time - clocks->sample_clock_ns;
+	time_t seconds = (time_t)(time / NSEC_PER_SEC);
+	char date[sizeof("YYYY-MM-DD hh:mm:ss")];
+	struct tm local;
+
+	if (localtime_r(&seconds, &local) && strftime(date, sizeof(date), "%F %T", &local))
+		buffer_string(line->out, date);
+	print_fraction(line, time);
+	buffer_char(line->out, ' ');
+}
+
+static u64 shown_time(struct printer *printer, u64 time)
+{
+	const struct script_options *options = &printer->script->options;
+	u64 base = printer->time_base ? printer->time_base : time;
+
+	if (!options->relative_time && !options->delta_time)
+		return time;
+	if (!time)
+		return 0;
+	printer->time_base = options->delta_time ? time : base;
+	return time - base;
+}
+
+static void print_time(const struct line *line)
+{
+	u64 time = shown_time(line->printer, line->sample->id.time);
+
+	buffer_decimal(line->out, time / NSEC_PER_SEC, SECONDS_WIDTH);
+	print_fraction(line, time);
+	buffer_string(line->out, ": ");
+}
+
+void print_prefix(const struct line *line, const char *comm)
+{
+	if (line_shows(line, FIELD_COMM))
+		print_comm(line, comm);
+	if (line_shows(line, FIELD_PID | FIELD_TID))
+		print_task(line);
+	if (line_shows(line, FIELD_CPU))
+		print_cpu(line->out, (s32)line->sample->id.cpu);
+	if (line_shows(line, FIELD_MISC))
+		print_misc(line->out, &line->item->record);
+	if (line_shows(line, FIELD_TOD))
+		print_time_of_day(line);
+	if (line_shows(line, FIELD_TIME))
+		print_time(line);
+}

@@ -1,0 +1,95 @@
+/* What the parts of the script view share. A printer belongs to one worker. */
+#pragma once
+
+#include "views/script/script.h"
+
+/* The width of an address, and of the other columns of numbers. */
+#define COLUMN_WIDTH 16
+
+/* Immutable during a run. */
+struct script {
+	struct view view;
+	struct script_options options;
+	const struct session *session;
+	struct sink sink;
+	size_t event_name_width;
+	struct interner stop_at;
+};
+
+/* How one event's lines look. */
+struct layout {
+	const struct event *event; /* NULL until it is filled in */
+	u64 fields;
+	bool call_chains;
+	bool from_to; /* each sample is one branch */
+	struct bytes label;
+};
+
+struct printer {
+	const struct script *script;
+	struct resolver *resolver;
+	VECTOR(struct layout) layouts; /* by event */
+	struct arena arena;
+	struct buffer scratch;
+
+	/* Locations as text: in their memos for the first style met, and here for the others. */
+	u64 memo_style;
+	struct table other_styles;
+
+	struct tracepoints *tracepoints; /* made on first use */
+
+	/* What a line takes from earlier ones; the view is serial if it needs any of these. */
+	u64 time_base;
+	size_t data_source_width;
+	struct table cgroup_paths;
+};
+
+/* The sample or record being printed. */
+struct line {
+	struct printer *printer;
+	const struct layout *layout;
+	const struct item *item;
+	const struct sample *sample; /* of another record, just the ID */
+	struct buffer *out;
+};
+
+static inline bool line_shows(const struct line *line, u64 fields)
+{
+	return line->layout->fields & fields;
+}
+
+/* NULL when memory runs out. Valid until the next call. */
+const struct layout *printer_layout(struct printer *printer, const struct event *event);
+
+/* prefix.c: who and when. */
+void print_prefix(const struct line *line, const char *comm);
+
+/* sample.c */
+MUST_CHECK struct error *print_sample(const struct line *line);
+
+/* frames.c. These follow the fields sym, symoff, dso, dsoff and srcline in `fields`. */
+void print_symbol(struct buffer *out, const struct location *location, u64 fields);
+void print_object(struct buffer *out, const struct location *location, u64 fields);
+void print_source_line(const struct line *line, const struct location *location);
+MUST_CHECK struct error *print_ip(const struct line *line, u64 fields);
+MUST_CHECK struct error *print_call_chain(const struct line *line);
+
+/* branches.c, registers.c, data_source.c */
+void print_branch_stack(const struct line *line);
+void print_registers(const struct line *line, const struct registers *registers);
+void print_data_source(const struct line *line);
+
+/* records.c */
+MUST_CHECK struct error *print_record(struct printer *printer, const struct item *item,
+				      struct buffer *out);
+
+/* tracepoints.c */
+MUST_CHECK struct error *print_tracepoint(const struct line *line);
+void tracepoints_destroy(struct tracepoints *tracepoints);
+
+/* trace_fields.c: what hardware traces add. */
+void print_flags(const struct line *line);
+void print_call_indent(const struct line *line);
+void print_synth(const struct line *line);
+void print_instruction(const struct line *line);
+void print_ipc(const struct line *line);

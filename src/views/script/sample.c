@@ -1,0 +1,206 @@
+/* A sample's fields, in the order in which perf prints them. */
+#include <ctype.h>
+
+#include "views/script/printer.h"
+#include "views/script/units.h"
+
+#define PERIOD_WIDTH 10
+#define BPF_BYTES_PER_LINE 8
+#define BPF_LABEL_WIDTH 17
+
+#define FIELDS_BEFORE_IP                                                            \
+	(FIELD_SYNTH | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | \
+	 FIELD_RETIRE_LAT | FIELD_CGROUP)
+
+static bool addr_is_code_or_data(const struct layout *layout)
+{
+	const struct attr *attr = &layout->event->attr;
+
+	return layout->from_to ||
+	       (attr->type == EVENT_SOFTWARE &&
+		(attr->config == SOFTWARE_PAGE_FAULTS || attr->config == SOFTWARE_MINOR_FAULTS ||
+		 attr->config == SOFTWARE_MAJOR_FAULTS));
+}
+
+static void print_addr(const struct line *line)
+{
+	const struct sample *sample = line->sample;
+
+	buffer_hex(line->out, sample->addr, COLUMN_WIDTH);
+	if (!line_shows(line, FIELD_SYM | FIELD_DSO) || !addr_is_code_or_data(line->layout))
+		return;
+
+	struct frame frame = resolver_locate_any_mode(line->printer->resolver, line->item->scene,
+						      sample->mode, sample->addr);
+
+	if (line_shows(line, FIELD_SYM)) {
+		buffer_char(line->out, ' ');
+		print_symbol(line->out, frame.location, line->layout->fields);
+	}
+	print_object(line->out, frame.location, line->layout->fields);
+}
+
+static void print_cgroup(const struct line *line)
+{
+	const char *path = table_get(&line->printer->cgroup_paths, line->sample->cgroup);
+
+	buffer_char(line->out, ' ');
+	buffer_printable(line->out, path ? path : "unknown");
+}
+
+static void print_bpf_bytes(struct buffer *out, struct bytes raw, size_t start)
+{
+	size_t end = MIN(raw.size, start + BPF_BYTES_PER_LINE);
+	size_t missing = start + BPF_BYTES_PER_LINE - end;
+
+	buffer_padded(out, start ? "" : "BPF output:", BPF_LABEL_WIDTH);
+	buffer_printf(out, " %04zx:", start);
+	for (size_t i = start; i < end; i++)
+		buffer_printf(out, " %02x", raw.data[i]);
+	buffer_repeat(out, ' ', missing * strlen(" 00") + 2);
+	for (size_t i = start; i < end; i++)
+		buffer_char(out, (char)(isascii(raw.data[i]) && isprint(raw.data[i]) ? raw.data[i] :
+										       '.'));
+	buffer_repeat(out, ' ', missing);
+	buffer_char(out, '\n');
+}
+
+static bool is_padded_string(struct bytes raw)
+{
+	size_t length = 0;
+
+	while (length < raw.size && isascii(raw.data[length]) && isprint(raw.data[length]))
+		length++;
+	for (size_t i = length; i < raw.size; i++) {
+		if (raw.data[i])
+			return false;
+	}
+	return length < raw.size;
+}
+
+static void print_bpf_output(const struct line *line)
+{
+	const struct event *event = line->layout->event;
+	struct bytes raw = line->sample->raw;
+
+	if (event->attr.config != SOFTWARE_BPF_OUTPUT || starts_with(event->name, "offcpu-time"))
+		return;
+	buffer_char(line->out, '\n');
+	for (size_t start = 0; start < raw.size; start += BPF_BYTES_PER_LINE)
+		print_bpf_bytes(line->out, raw, start);
+	if (is_padded_string(raw))
+		buffer_printf(line->out, "%*s \"%s\"\n", BPF_LABEL_WIDTH, "BPF string:", raw.data);
+}
+
+static void print_fields_before_ip(const struct line *line)
+{
+	const struct sample *sample = line->sample;
+
+	if (line_shows(line, FIELD_SYNTH))
+		print_synth(line);
+	if (line_shows(line, FIELD_ADDR))
+		print_addr(line);
+	if (line_shows(line, FIELD_DATA_SRC))
+		print_data_source(line);
+	if (line_shows(line, FIELD_WEIGHT))
+		buffer_decimal(line->out, sample->weight, COLUMN_WIDTH);
+	if (line_shows(line, FIELD_INS_LAT))
+		buffer_decimal(line->out, sample->weight2, COLUMN_WIDTH);
+	if (line_shows(line, FIELD_RETIRE_LAT))
+		buffer_decimal(line->out, sample->weight3, COLUMN_WIDTH);
+	if (line_shows(line, FIELD_CGROUP))
+		print_cgroup(line);
+}
+
+static void print_fields_after_ip(const struct line *line)
+{
+	const struct sample *sample = line->sample;
+
+	if (line_shows(line, FIELD_IREGS))
+		print_registers(line, &sample->intr_registers);
+	if (line_shows(line, FIELD_UREGS))
+		print_registers(line, &sample->user_registers);
+	if (line_shows(line, FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
+		print_branch_stack(line);
+	if (line_shows(line, FIELD_BPF_OUTPUT) && line->layout->event->attr.type == EVENT_SOFTWARE)
+		print_bpf_output(line);
+	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
+		print_instruction(line);
+	if (line_shows(line, FIELD_PHYS_ADDR))
+		buffer_hex(line->out, sample->phys_addr, COLUMN_WIDTH);
+	if (line_shows(line, FIELD_DATA_PAGE_SIZE)) {
+		buffer_char(line->out, ' ');
+		print_page_size(line->out, sample->data_page_size);
+	}
+	if (line_shows(line, FIELD_CODE_PAGE_SIZE)) {
+		buffer_char(line->out, ' ');
+		print_page_size(line->out, sample->code_page_size);
+	}
+	if (line_shows(line, FIELD_IPC))
+		print_ipc(line);
+}
+
+static struct error *print_ordinary_fields(const struct line *line)
+{
+	if (line_shows(line, FIELD_TRACE))
+		TRY(print_tracepoint(line));
+	if (line_shows(line, FIELDS_BEFORE_IP))
+		print_fields_before_ip(line);
+	if (line->layout->call_chains)
+		TRY(print_call_chain(line));
+	else if (line_shows(line, FIELD_IP))
+		TRY(print_ip(line, line->layout->fields));
+	print_fields_after_ip(line);
+	return NULL;
+}
+
+static struct location *locate_ip(const struct line *line)
+{
+	return resolver_locate(line->printer->resolver, line->item->scene, line->sample->mode,
+			       line->sample->ip);
+}
+
+static struct error *print_from_to(const struct line *line)
+{
+	const struct layout *layout = line->layout;
+	const struct fields *fields = &line->printer->script->options.fields;
+
+	if (line_shows(line, FIELD_CALLINDENT))
+		print_call_indent(line);
+	if (layout->call_chains)
+		TRY(print_call_chain(line));
+	else if (line_shows(line, FIELD_IP))
+		TRY(print_ip(line, layout->fields & ~FIELD_SRCLINE));
+	if (line_shows(line, FIELD_ADDR) ||
+	    (event_has(layout->event, SAMPLE_ADDR) && !fields->of[CLASS_HARDWARE].edited)) {
+		buffer_string(line->out, " => ");
+		print_addr(line);
+	}
+	if (line_shows(line, FIELD_IPC))
+		print_ipc(line);
+	if (line_shows(line, FIELD_SRCLINE) && !layout->call_chains)
+		print_source_line(line, locate_ip(line));
+	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
+		print_instruction(line);
+	return NULL;
+}
+
+struct error *print_sample(const struct line *line)
+{
+	const struct layout *layout = line->layout;
+
+	if (line->printer->script->options.hide_unresolved && !locate_ip(line)->symbol.name)
+		return NULL;
+	print_prefix(line, line->item->scene->comm);
+	if (line_shows(line, FIELD_PERIOD)) {
+		buffer_decimal(line->out, line->sample->period, PERIOD_WIDTH);
+		buffer_char(line->out, ' ');
+	}
+	if (line_shows(line, FIELD_EVENT))
+		buffer_append(line->out, layout->label.data, layout->label.size);
+	if (line_shows(line, FIELD_FLAGS))
+		print_flags(line);
+	TRY(layout->from_to ? print_from_to(line) : print_ordinary_fields(line));
+	buffer_char(line->out, '\n');
+	return NULL;
+}

@@ -1,0 +1,178 @@
+/* Plugs the printers into the pipeline. */
+#include "base/text.h"
+#include "views/script/printer.h"
+
+#define HARDWARE_BRANCHES 4
+
+void script_options_init(struct script_options *options)
+{
+	*options = (struct script_options){ .max_stack = SCRIPT_WHOLE_STACK };
+	fields_init(&options->fields);
+}
+
+void script_configure_session(const struct script_options *options, struct session_options *session)
+{
+	u64 fields = fields_union(&options->fields);
+
+	session->symbols.source_lines = fields & FIELD_SRCLINE;
+	session->filter.relative_time = options->relative_time;
+	if (options->show.round)
+		session->order = READ_BY_ROUNDS;
+}
+
+static bool samples_each_branch(const struct attr *attr)
+{
+	return attr->type == EVENT_HARDWARE && (u32)attr->config == HARDWARE_BRANCHES &&
+	       attr->sample_period == 1;
+}
+
+static bool make_layout(struct printer *printer, const struct event *event, struct layout *layout)
+{
+	const struct script *script = printer->script;
+	struct buffer *label = &printer->scratch;
+	size_t length = strlen(event->name);
+
+	label->size = 0;
+	buffer_repeat(label, ' ', MAX(script->event_name_width, length) - length);
+	buffer_printable(label, event->name);
+	buffer_string(label, ": ");
+	layout->label.size = label->size;
+	layout->label.data = arena_copy(&printer->arena, label->data, label->size);
+	if (label->failed || !layout->label.data)
+		return false;
+	layout->event = event;
+	layout->fields = script->options.fields.of[event_class_of(event)].shown;
+	layout->call_chains = (layout->fields & FIELD_IP) && event_has_stacks(event) &&
+			      !script->options.hide_call_chains;
+	layout->from_to = samples_each_branch(&event->attr);
+	return true;
+}
+
+const struct layout *printer_layout(struct printer *printer, const struct event *event)
+{
+	if (!vector_extend(&printer->layouts, (size_t)event->index + 1))
+		return NULL;
+
+	struct layout *layout = &printer->layouts.items[event->index];
+
+	return likely(layout->event) || make_layout(printer, event, layout) ? layout : NULL;
+}
+
+static struct error *init_printer(struct view *view, void *worker, struct resolver *resolver)
+{
+	struct printer *printer = worker;
+
+	printer->script = container_of(view, struct script, view);
+	printer->resolver = resolver;
+	return NULL;
+}
+
+static void deinit_printer(void *worker)
+{
+	struct printer *printer = worker;
+
+	tracepoints_destroy(printer->tracepoints);
+	vector_deinit(&printer->layouts);
+	table_deinit(&printer->other_styles);
+	table_deinit(&printer->cgroup_paths);
+	buffer_deinit(&printer->scratch);
+	arena_deinit(&printer->arena);
+}
+
+static struct error *on_sample(void *worker, const struct item *item, const struct sample *sample,
+			       struct buffer *out)
+{
+	struct line line = { worker, printer_layout(worker, item->event), item, sample, out };
+
+	TRY_ALLOC(line.layout);
+	return line.layout->fields ? print_sample(&line) : NULL;
+}
+
+static struct error *on_record(void *worker, const struct item *item, struct buffer *out)
+{
+	return print_record(worker, item, out);
+}
+
+static struct error *emit(struct view *view, struct bytes text)
+{
+	const struct sink *sink = &container_of(view, struct script, view)->sink;
+
+	return sink->write(sink->context, text);
+}
+
+static void choose_records(struct script *script, u64 fields)
+{
+	const struct script_options *options = &script->options;
+	const struct {
+		enum record_type type;
+		bool wanted;
+	} choices[] = {
+		{ RECORD_COMM, options->show.task },
+		{ RECORD_FORK, options->show.task },
+		{ RECORD_EXIT, options->show.task },
+		{ RECORD_MMAP, options->show.mmap },
+		{ RECORD_MMAP2, options->show.mmap },
+		{ RECORD_SWITCH, options->show.switches },
+		{ RECORD_SWITCH_CPU_WIDE, options->show.switches },
+		{ RECORD_NAMESPACES, options->show.namespaces },
+		{ RECORD_CGROUP, options->show.cgroup || (fields & FIELD_CGROUP) },
+		{ RECORD_LOST, options->show.lost },
+		{ RECORD_FINISHED_ROUND, options->show.round },
+		{ RECORD_KSYMBOL, options->show.bpf || options->show.text_poke },
+		{ RECORD_BPF_EVENT, options->show.bpf },
+		{ RECORD_BPF_METADATA, options->show.bpf },
+		{ RECORD_TEXT_POKE, options->show.text_poke },
+		{ RECORD_CALLCHAIN_DEFERRED, script->session->options.keep_deferred_apart },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		if (choices[i].wanted)
+			view_want(&script->view, choices[i].type);
+	}
+}
+
+static struct error *prepare(struct script *script)
+{
+	const struct recording *recording = script->session->recording;
+	struct script_options *options = &script->options;
+	struct text stop_at = text_from_string(options->stop_at ? options->stop_at : "");
+	u64 fields = 0;
+
+	TRY(fields_fit(&options->fields, recording, !options->hide_call_chains));
+	vector_for_each(event, &recording->events.list) {
+		script->event_name_width = MAX(script->event_name_width, strlen((*event)->name));
+		fields |= options->fields.of[event_class_of(*event)].shown;
+	}
+	for (struct text name; text_next_field(&stop_at, ',', &name);)
+		TRY_ALLOC(interner_add(&script->stop_at, name.at, text_length(name)) !=
+			  INTERNER_NONE);
+	choose_records(script, fields);
+	script->view.serial = options->relative_time || options->delta_time ||
+			      (fields & (FIELD_DATA_SRC | FIELD_CGROUP | FIELD_CALLINDENT));
+	script->view.needs_no_names = !(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM));
+	return NULL;
+}
+
+struct error *script_print(struct session *session, const struct script_options *options,
+			   struct sink sink)
+{
+	struct script script = {
+		.view = {
+			.worker_size = sizeof(struct printer),
+			.worker_init = init_printer,
+			.sample = on_sample,
+			.record = on_record,
+			.emit = emit,
+			.worker_deinit = deinit_printer,
+		},
+		.options = *options,
+		.session = session,
+		.sink = sink,
+	};
+	struct error *error = prepare(&script);
+
+	if (!error)
+		error = session_run(session, &script.view);
+	interner_deinit(&script.stop_at);
+	return error;
+}

@@ -1,0 +1,33 @@
+/* Samples and other records as text, in the layout of `perf script`. */
+#pragma once
+
+#include "pipeline/session.h"
+#include "views/script/fields.h"
+
+/* Deeper than any chain that a record can hold. */
+#define SCRIPT_WHOLE_STACK 16384
+
+struct script_options {
+	struct fields fields;
+	unsigned int max_stack;
+	const char *stop_at; /* functions at which call chains end, with commas between */
+	bool hide_call_chains, hide_unresolved, full_source_path;
+	bool nanoseconds, relative_time, delta_time;
+	struct {
+		bool task, mmap, switches, namespaces, cgroup, lost, round, bpf, text_poke;
+	} show;
+};
+
+struct sink {
+	struct error *(*write)(void *context, struct bytes text);
+	void *context;
+};
+
+void script_options_init(struct script_options *options);
+
+/* Sets what the session must provide for these options. Call before opening it. */
+void script_configure_session(const struct script_options *options,
+			      struct session_options *session);
+
+MUST_CHECK struct error *script_print(struct session *session, const struct script_options *options,
+				      struct sink sink);
