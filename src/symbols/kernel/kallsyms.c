@@ -103,8 +103,7 @@ struct error *kallsyms_read(struct kallsyms *table, struct kallsyms_reader *read
 
 		if (error)
 			return error_wrap(error, "%s", reader->path);
-	} while (!(limits.stop_after_text && text_equals(line.name, "_etext")) &&
-		 reader->line_number != limits.max_lines);
+	} while (reader->line_number != limits.max_lines);
 	return finish(table);
 }
 

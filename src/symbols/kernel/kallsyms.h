@@ -34,8 +34,7 @@ struct kallsyms {
 };
 
 struct kallsyms_limits {
-	bool stop_after_text; /* at _etext, leaving the rest in the reader */
-	size_t max_lines;     /* 0 for all */
+	size_t max_lines; /* 0 for all */
 	const atomic_bool *cancelled;
 };
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 
 #define BLOCK_SIZE (64 * KIB)
@@ -80,7 +81,7 @@ struct error *kallsyms_reader_open(struct kallsyms_reader *reader, const char *p
 	if (may_be_pipe) {
 		fd = open(path, O_RDONLY | O_CLOEXEC);
 		if (fd < 0)
-			return error_os(errno, "cannot open %s", path);
+			return error_os(errno, "%s", path);
 	} else {
 		TRY(file_open_regular(path, &fd, NULL));
 	}
@@ -105,7 +106,7 @@ static struct error *read_more(struct kallsyms_reader *reader)
 	} while (got < 0 && errno == EINTR);
 	reader->unread = (struct text){ reader->block, reader->block + kept + MAX(got, 0) };
 	reader->at_end = got <= 0;
-	return got < 0 ? error_os(errno, "cannot read %s", reader->path) : NULL;
+	return got < 0 ? error_os(errno, "%s", reader->path) : NULL;
 }
 
 struct error *kallsyms_reader_next(struct kallsyms_reader *reader, struct kallsyms_line *line)
