@@ -1,0 +1,71 @@
+/*
+ * The build ID cache, in perf's layout; see docs/build-ids.md. An entry is a directory of members.
+ * Members appear whole or not at all, and any number of threads and processes may add at once.
+ * `root` is the cache's directory. Nothing found here is verified: that is the reader's job.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/build_id.h"
+#include "base/vector.h"
+
+/* perf's members. */
+#define CACHE_ELF "elf"
+#define CACHE_DEBUG "debug"
+#define CACHE_VDSO "vdso"
+#define CACHE_KALLSYMS "kallsyms"
+/* Ours, in the entry of the binary that they belong to. */
+#define CACHE_DWP "dwp"
+#define CACHE_DWO_FORMAT "dwo-%016" PRIx64 /* of the unit's DWO ID */
+#define CACHE_MEMBER_SIZE 64
+
+#define CACHE_KERNEL_NAME "[kernel.kallsyms]"
+#define CACHE_VDSO_NAME "[vdso]"
+
+struct cache_key {
+	const char *root;
+	struct build_id id; /* may be a local ID */
+	const char *name;   /* the object's path, untrusted; it names a new entry */
+};
+
+/* Sets `path` to a member's, as a string. False if there is none, or `root` is NULL. */
+bool cache_find(const char *root, const struct build_id *id, const char *member,
+		struct buffer *path);
+
+/*
+ * Adds a binary, module or separate debug file as CACHE_ELF or CACHE_DEBUG, by what it holds,
+ * unless a copy that is at least as full is there. Under LOCAL_ID_LABEL it takes any file, and
+ * always replaces. Fails if the file does not have the ID. `fd`'s position is left alone.
+ */
+MUST_CHECK struct error *cache_add(const struct cache_key *key, int fd, const char *path);
+
+/* The same, but replaces even a fuller copy. */
+MUST_CHECK struct error *cache_update(const struct cache_key *key, int fd, const char *path);
+
+/* Adds any member unchecked, unless it is there with these very contents. */
+MUST_CHECK struct error *cache_add_bytes(const struct cache_key *key, const char *member,
+					 struct bytes contents);
+
+/* Removes the entry with all its members. ERROR_NOT_FOUND if there is none. */
+MUST_CHECK struct error *cache_remove(const struct cache_key *key);
+
+/* Removes the entries of every build that was added under `name`. */
+MUST_CHECK struct error *cache_purge(const char *root, const char *name);
+
+struct cache_entry {
+	struct build_id id;
+	const char *name;
+	const char *place; /* from the root: a directory, or in the old layout a file */
+};
+
+struct cache_entries {
+	VECTOR(struct cache_entry) list; /* by ID */
+	struct arena arena;
+};
+
+/* Appends the entry of an ID, if its link leads to one. */
+MUST_CHECK struct error *cache_get_entry(const char *root, const struct build_id *id,
+					 struct cache_entries *entries);
+MUST_CHECK struct error *cache_list(const char *root, struct cache_entries *entries);
+void cache_entries_deinit(struct cache_entries *entries);

@@ -1,0 +1,340 @@
+#include "symbols/cache/download.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/local_id.h"
+#include "symbols/cache/layout.h"
+#include "symbols/elf/elf_file.h"
+
+#define LIBRARY_NAME "libdebuginfod.so.1"
+#define MSEC_PER_SEC 1000
+/* How long all servers may stay silent; the library would wait 90 seconds, three times over. */
+#define FIRST_PATIENCE_MS 5000
+/* The same once a server has been silent, while another one answers. */
+#define LATER_PATIENCE_MS 1500
+/* A transfer that has begun may stall this many times as long. */
+#define STALL_FACTOR 6
+#define PROGRESS_INTERVAL_MS 100
+
+static const char *const kind_names[] = { "debuginfo", "executable" };
+
+struct library {
+	typeof(debuginfod_begin) *begin;
+	typeof(debuginfod_end) *end;
+	typeof(debuginfod_find_debuginfo) *find[DOWNLOAD_KIND_COUNT];
+	typeof(debuginfod_set_progressfn) *set_progress;
+	typeof(debuginfod_set_user_data) *set_user_data;
+	typeof(debuginfod_get_user_data) *get_user_data;
+	typeof(debuginfod_get_url) *get_url;
+};
+
+struct download {
+	struct once once;
+	char *path;
+};
+
+struct downloads {
+	struct catalog *catalog;
+	const struct library *library; /* NULL if it cannot be loaded */
+	u64 patience_ms;
+
+	pthread_mutex_t lock;
+	struct interner keys;
+	VECTOR(struct download *) by_key;
+	VECTOR(debuginfod_client *) idle_clients; /* they keep their connections open */
+	unsigned int active, fetched;
+	u64 received, shown_at_ms;
+	bool failed, lied;
+};
+
+struct transfer {
+	struct downloads *downloads;
+	u64 patience_ms, last_change_ms;
+	long received;
+	bool timed_out;
+};
+
+/* Written once: the progress callback has no other way to the library. */
+static struct library loaded_library;
+
+static void load_library(void)
+{
+	/* Never closed, as the TLS libraries under it leave handlers behind. */
+	void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
+
+	if (!handle)
+		return;
+
+	struct library library = {
+		.begin = dlsym(handle, "debuginfod_begin"),
+		.end = dlsym(handle, "debuginfod_end"),
+		.find = { dlsym(handle, "debuginfod_find_debuginfo"),
+			  dlsym(handle, "debuginfod_find_executable") },
+		.set_progress = dlsym(handle, "debuginfod_set_progressfn"),
+		.set_user_data = dlsym(handle, "debuginfod_set_user_data"),
+		.get_user_data = dlsym(handle, "debuginfod_get_user_data"),
+		.get_url = dlsym(handle, "debuginfod_get_url"),
+	};
+
+	/* The last three came together, in version 0.179. */
+	if (library.get_url)
+		loaded_library = library;
+}
+
+static u64 now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return ((u64)now.tv_sec * NSEC_PER_SEC + now.tv_nsec) / (NSEC_PER_SEC / MSEC_PER_SEC);
+}
+
+/* The library's own time-out, where the user has set one, is ours too. */
+static u64 choose_patience(void)
+{
+	const char *setting = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+
+	if (!setting)
+		return FIRST_PATIENCE_MS;
+
+	long seconds = strtol(setting, NULL, 10);
+
+	return (u64)(seconds > 0 ? MIN(seconds, INT32_MAX) : INT32_MAX) * MSEC_PER_SEC;
+}
+
+static void *create_downloads(struct catalog *catalog)
+{
+	static pthread_once_t library_once = PTHREAD_ONCE_INIT;
+	struct downloads *downloads = calloc(1, sizeof(*downloads));
+
+	if (!downloads)
+		return NULL;
+	pthread_once(&library_once, load_library);
+	downloads->catalog = catalog;
+	downloads->patience_ms = choose_patience();
+	if (loaded_library.begin)
+		downloads->library = &loaded_library;
+	else
+		log_warning(catalog->options.log,
+			    "nothing is downloaded, since " LIBRARY_NAME " is not installed");
+	return downloads;
+}
+
+static void destroy_downloads(void *state)
+{
+	struct downloads *downloads = state;
+
+	vector_for_each(client, &downloads->idle_clients)
+		downloads->library->end(*client);
+	vector_for_each(download, &downloads->by_key) {
+		if (*download)
+			free((*download)->path);
+		free(*download);
+	}
+	vector_deinit(&downloads->idle_clients);
+	vector_deinit(&downloads->by_key);
+	interner_deinit(&downloads->keys);
+	free(downloads);
+}
+
+static void show_progress(struct downloads *downloads, u64 more_bytes, u64 now)
+{
+	pthread_mutex_lock(&downloads->lock);
+	downloads->received += more_bytes;
+	if (now - downloads->shown_at_ms >= PROGRESS_INTERVAL_MS) {
+		downloads->shown_at_ms = now;
+		log_progress(downloads->catalog->options.log,
+			     "downloading from debuginfod: %u under way, %u done, %.1f MiB",
+			     downloads->active, downloads->fetched,
+			     (double)downloads->received / MIB);
+	}
+	pthread_mutex_unlock(&downloads->lock);
+}
+
+/* Called at least once a second. Until a server has answered, `done` counts calls, not bytes. */
+static int watch_transfer(debuginfod_client *client, long done, long total UNUSED)
+{
+	struct transfer *transfer = loaded_library.get_user_data(client);
+	bool answered = loaded_library.get_url(client);
+	long more = answered ? MAX(done - transfer->received, 0) : 0;
+	u64 now = now_ms();
+
+	if (answered && done != transfer->received) {
+		transfer->received = done;
+		transfer->last_change_ms = now;
+	}
+	show_progress(transfer->downloads, more, now);
+	if (now - transfer->last_change_ms >= transfer->patience_ms * (answered ? STALL_FACTOR : 1))
+		transfer->timed_out = true;
+	return transfer->timed_out;
+}
+
+/* NULL once the servers have failed without ever sending a file. */
+static debuginfod_client *begin_transfer(struct downloads *downloads, struct transfer *transfer)
+{
+	debuginfod_client *client = NULL;
+
+	pthread_mutex_lock(&downloads->lock);
+	if (!downloads->failed || downloads->fetched)
+		client = downloads->idle_clients.count ?
+				 downloads->idle_clients.items[--downloads->idle_clients.count] :
+				 downloads->library->begin();
+	*transfer = (struct transfer){
+		.downloads = downloads,
+		.patience_ms = downloads->failed ? MIN(downloads->patience_ms, LATER_PATIENCE_MS) :
+						   downloads->patience_ms,
+		.last_change_ms = now_ms(),
+	};
+	downloads->active += client != NULL;
+	pthread_mutex_unlock(&downloads->lock);
+	return client;
+}
+
+/* `result` is the library's: a descriptor or a negative errno. */
+static void end_transfer(const struct transfer *transfer, debuginfod_client *client, int result)
+{
+	struct downloads *downloads = transfer->downloads;
+	const struct symbol_options *options = &downloads->catalog->options;
+	/* The other two are files that the user's limits turned down. */
+	bool failed = result < 0 && (transfer->timed_out ||
+				     (result != -ENOENT && result != -EFBIG && result != -ETIME));
+
+	pthread_mutex_lock(&downloads->lock);
+	if (!vector_push(&downloads->idle_clients, client))
+		downloads->library->end(client);
+	if (--downloads->active == 0)
+		log_progress(options->log, "%s", "");
+	if (failed && !downloads->failed)
+		log_warning(options->log, "debuginfod at %s: %s; going on without it",
+			    options->debuginfod_urls,
+			    transfer->timed_out ? "no answer in time (" DEBUGINFOD_TIMEOUT_ENV_VAR
+						  " sets the seconds)" :
+						  strerror(-result));
+	downloads->failed |= failed;
+	/* A file from the library's own cache says nothing of the servers. */
+	downloads->fetched += result >= 0 && transfer->received;
+	pthread_mutex_unlock(&downloads->lock);
+}
+
+static void find_library_cache(struct buffer *path)
+{
+	const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR), *home = getenv("HOME");
+	const char *caches = getenv("XDG_CACHE_HOME");
+
+	if (chosen) {
+		buffer_string(path, chosen);
+		return;
+	}
+	buffer_printf(path, "%s/.debuginfod_client_cache", home ? home : "");
+	if (access(buffer_terminate(path), F_OK) == 0)
+		return;
+	path->size = 0;
+	if (caches && *caches)
+		buffer_printf(path, "%s/debuginfod_client", caches);
+	else
+		buffer_printf(path, "%s/.cache/debuginfod_client", home ? home : "");
+}
+
+/* Before 0.189 the library takes a cancelled request for a miss, and remembers it for minutes. */
+static void forget_miss(const struct build_id *id, enum download_kind kind)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+	char text[BUILD_ID_TEXT_SIZE];
+	struct stat status;
+
+	find_library_cache(&path);
+	buffer_printf(&path, "/%s/%s", build_id_format(id, text), kind_names[kind]);
+	if (lstat(buffer_terminate(&path), &status) == 0 && status.st_size == 0)
+		unlink(path.data);
+}
+
+static bool verify(struct downloads *downloads, const struct build_id *id, int fd, const char *path)
+{
+	struct build_id found = {};
+	char text[BUILD_ID_TEXT_SIZE];
+
+	error_destroy(elf_read_build_id(fd, path, &found));
+	if (build_id_matches(id, &found))
+		return true;
+	/* The library would serve it from its cache for good, also to other programs. */
+	unlink(path);
+	pthread_mutex_lock(&downloads->lock);
+	log_message(downloads->catalog->options.log, downloads->lied ? LOG_VERBOSE : LOG_WARNING,
+		    "debuginfod sent another file for the build ID %s; it is not used",
+		    build_id_format(id, text));
+	downloads->lied = true;
+	pthread_mutex_unlock(&downloads->lock);
+	return false;
+}
+
+static char *fetch(struct downloads *downloads, const struct build_id *id, enum download_kind kind)
+{
+	const struct library *library = downloads->library;
+	struct transfer transfer;
+	debuginfod_client *client = begin_transfer(downloads, &transfer);
+	AUTO_FREE char *path = NULL;
+
+	if (!client)
+		return NULL;
+	library->set_user_data(client, &transfer);
+	library->set_progress(client, watch_transfer);
+
+	AUTO_CLOSE int fd = library->find[kind](client, id->bytes, id->size, &path);
+
+	end_transfer(&transfer, client, fd);
+	if (fd < 0 && transfer.timed_out)
+		forget_miss(id, kind);
+	return fd >= 0 && verify(downloads, id, fd, path) ? TAKE(path) : NULL;
+}
+
+static struct download *get_download(struct downloads *downloads, const struct build_id *id,
+				     enum download_kind kind)
+{
+	struct {
+		struct build_id id;
+		u8 kind;
+	} key = { *id, kind };
+	struct download *download = NULL;
+
+	pthread_mutex_lock(&downloads->lock);
+
+	u32 number = interner_add(&downloads->keys, &key, sizeof(key));
+
+	if (number != INTERNER_NONE && vector_extend(&downloads->by_key, (size_t)number + 1)) {
+		if (!downloads->by_key.items[number])
+			downloads->by_key.items[number] = calloc(1, sizeof(*download));
+		download = downloads->by_key.items[number];
+	}
+	pthread_mutex_unlock(&downloads->lock);
+	return download;
+}
+
+const char *download_file(struct catalog *catalog, const struct build_id *id,
+			  enum download_kind kind)
+{
+	if (!catalog->options.debuginfod_urls || !id->size || local_id_kind(id) != LOCAL_ID_NONE)
+		return NULL;
+
+	struct downloads *downloads =
+		catalog_slot(catalog, CATALOG_DOWNLOADS, create_downloads, destroy_downloads);
+	struct download *download = downloads ? get_download(downloads, id, kind) : NULL;
+
+	if (!download) {
+		catalog_note_out_of_memory(catalog);
+		return NULL;
+	}
+	if (downloads->library && once_begin(&download->once)) {
+		struct build_id wanted = *id;
+
+		do
+			download->path = fetch(downloads, &wanted, kind);
+		while (!download->path && build_id_unpad(&wanted));
+		once_end(&download->once);
+	}
+	return download->path;
+}

@@ -1,0 +1,29 @@
+/*
+ * The kernel in the build ID cache. perf keeps one kallsyms for each build, which fits only the
+ * boot that it came from. Beside it we keep one for each layout, named after the address of the
+ * kernel's text, which a recording states, and a hash of where the modules are. Any thread may
+ * call.
+ */
+#pragma once
+
+#include "symbols/cache/cache.h"
+
+/*
+ * Sets `path` to the kernel's `index`th candidate; false past the last. First come the copies
+ * whose text is at `text_address`, newest first, and then perf's. The caller checks each against
+ * the recording's modules.
+ */
+bool cache_find_kallsyms(const char *root, const struct build_id *id, u64 text_address,
+			 size_t index, struct buffer *path);
+
+/*
+ * Adds /proc/kallsyms; `id` is the running kernel's. Given the address that the kernel's MMAP
+ * record holds in its offset, it reads nothing if this layout is there already; with 0 it finds the
+ * address itself. Hidden addresses are never stored: that is ERROR_NOT_FOUND.
+ */
+MUST_CHECK struct error *cache_add_running_kallsyms(const char *root, const struct build_id *id,
+						    u64 text_address);
+
+/* The same for the contents of any kallsyms. */
+MUST_CHECK struct error *cache_add_kallsyms(const char *root, const struct build_id *id,
+					    struct bytes contents);
