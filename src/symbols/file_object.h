@@ -9,6 +9,15 @@ MUST_CHECK struct error *file_object_get(struct catalog *catalog,
 					 const struct object_identity *identity,
 					 struct object **object);
 
+/*
+ * The same, with the record that maps it. That is evidence too, and leads to the process's own view
+ * of the file system.
+ */
+MUST_CHECK struct error *file_object_get_mapped(struct catalog *catalog,
+						const struct object_identity *identity,
+						const struct mmap_record *mmap,
+						struct object **object);
+
 /* The best file for each need is found separately, so a poor copy never hides a fuller one. */
 enum file_need {
 	NEED_CODE, /* loadable contents: code, .eh_frame, .ARM.exidx */

@@ -96,11 +96,8 @@ bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
 	if (!table->symbols.count)
 		return true;
 	table->demangling = demangling;
-	if (demangling != DEMANGLE_NOTHING)
-		table->readable_names =
-			calloc(table->symbols.count, sizeof(*table->readable_names));
-	if ((demangling == DEMANGLE_NOTHING || table->readable_names) &&
-	    vector_sort_by_key(&table->symbols) && build_ranges(table))
+	table->readable_names = calloc(table->symbols.count, sizeof(*table->readable_names));
+	if (table->readable_names && vector_sort_by_key(&table->symbols) && build_ranges(table))
 		return true;
 	symbol_table_deinit(table);
 	return false;
@@ -122,7 +119,8 @@ void symbol_table_deinit(struct symbol_table *table)
 
 const char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol)
 {
-	if (!table->readable_names || !may_be_mangled(symbol->name))
+	if (!table->suffix &&
+	    (table->demangling == DEMANGLE_NOTHING || !may_be_mangled(symbol->name)))
 		return symbol->name;
 
 	_Atomic(char *) *slot = &table->readable_names[symbol - table->symbols.items];
@@ -134,7 +132,9 @@ const char *symbol_table_name(const struct symbol_table *table, const struct sym
 	CLEANUP(buffer_deinit) struct buffer readable = {};
 
 	if (!demangle(symbol->name, table->demangling, &readable))
-		return symbol->name;
+		buffer_string(&readable, symbol->name);
+	if (table->suffix)
+		buffer_string(&readable, table->suffix);
 
 	char *name = strdup(buffer_terminate(&readable));
 

@@ -35,6 +35,7 @@ struct symbol_table {
 	VECTOR(struct symbol_range) ranges;
 	_Atomic(char *) *readable_names; /* by symbol */
 	enum demangling demangling;
+	const char *suffix; /* if set before finishing, it follows every name */
 };
 
 /* Adds a symbol; false when memory runs out. */

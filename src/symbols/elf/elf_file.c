@@ -7,6 +7,9 @@
 #include "base/decompress.h"
 #include "base/file.h"
 
+/* Smaller files are read: JIT tools write more of them than a process may have mappings. */
+#define SMALLEST_MAPPED_FILE (16 * KIB)
+
 /* Where the header says that the tables are. */
 struct table_places {
 	u64 segments, sections, section_count;
@@ -58,6 +61,7 @@ static struct elf_segment read_segment(const struct elf_file *file, struct curso
 	segment.memory_size = elf_word(file, &cursor);
 	if (!file->is_64bit)
 		segment.flags = cursor_u32(&cursor);
+	segment.alignment = elf_word(file, &cursor);
 	return segment;
 }
 
@@ -224,6 +228,24 @@ static struct error *read_tables(struct elf_file *file, const char *path)
 	return NULL;
 }
 
+static struct error *load_image(struct elf_file *file, int fd, const char *path)
+{
+	size_t size = file->status.st_size;
+
+	if (size < SMALLEST_MAPPED_FILE) {
+		TRY_ALLOC(file->image.data = malloc(size + 1));
+		return file_read_at(fd, path, 0, (void *)file->image.data, size, &file->image.size);
+	}
+
+	void *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (image == MAP_FAILED)
+		return error_os(errno, "%s", path);
+	file->image = (struct bytes){ image, size };
+	file->is_mapped = true;
+	return NULL;
+}
+
 struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **result)
 {
 	CLEANUP(elf_file_cleanup) struct elf_file *file = calloc(1, sizeof(*file));
@@ -233,14 +255,7 @@ struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **resul
 		return error_os(errno, "%s", path);
 	if ((u64)file->status.st_size > SIZE_MAX / 2)
 		return error_os(EFBIG, "%s", path);
-	if (file->status.st_size) {
-		void *image = mmap(NULL, file->status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-		if (image == MAP_FAILED)
-			return error_os(errno, "%s", path);
-		file->image = (struct bytes){ image, file->status.st_size };
-		file->is_mapped = true;
-	}
+	TRY(load_image(file, fd, path));
 	TRY(error_wrap(read_tables(file, path), "%s", path));
 	*result = TAKE(file);
 	return NULL;

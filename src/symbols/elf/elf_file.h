@@ -17,7 +17,7 @@
 
 struct elf_segment {
 	u32 type, flags;
-	u64 offset, address, file_size, memory_size;
+	u64 offset, address, file_size, memory_size, alignment;
 };
 
 struct elf_section {
@@ -121,6 +121,9 @@ bool elf_file_relocation(struct elf_file *file, const struct elf_section *table,
 
 /* Through the PT_LOAD segment that holds it. */
 bool elf_file_offset_to_address(const struct elf_file *file, u64 offset, u64 *address);
+
+/* A separate debug file has the layout of its binary, but none of its code. */
+bool elf_file_has_code(const struct elf_file *file);
 
 /* From `address` to the end of its segment's bytes in the file; empty if there are none. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address);

@@ -1,0 +1,133 @@
+#include "symbols/elf/program_symbols.h"
+
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/frame_index.h"
+#include "symbols/elf/plt.h"
+
+static bool add_table(struct program_symbols *symbols, struct elf_file *file, u32 type)
+{
+	return !file ||
+	       elf_add_symbols(file, elf_file_section_of_type(file, type), &symbols->table);
+}
+
+/* MiniDebugInfo is a compressed ELF file with the functions that .dynsym lacks. */
+static void open_mini_debug_info(struct program_symbols *symbols)
+{
+	struct bytes image = elf_file_named_data(symbols->binary, ".gnu_debugdata");
+	struct error *error = NULL;
+
+	if (image.size)
+		error = elf_file_open_memory(image, ".gnu_debugdata", &symbols->mini_debug_info);
+	if (error)
+		log_warning(symbols->catalog->options.log, "%s: %s", symbols->binary->path,
+			    error->message);
+	error_destroy(error);
+}
+
+static bool list_stub_sections(struct program_symbols *symbols)
+{
+	for (size_t i = 0; symbols->binary && i < symbols->binary->section_count; i++) {
+		const struct elf_section *section = &symbols->binary->sections[i];
+
+		if (plt_is_stub_section(section) && !vector_push(&symbols->stub_sections, section))
+			return false;
+	}
+	return true;
+}
+
+void program_symbols_init(struct program_symbols *symbols, struct catalog *catalog,
+			  struct elf_file *binary, struct elf_file *symtab_file)
+{
+	symbols->catalog = catalog;
+	symbols->binary = binary;
+	symbols->stripped = !symtab_file;
+	if (binary) {
+		symbols->go = go_table_locate(binary);
+		if (!symtab_file)
+			open_mini_debug_info(symbols);
+	}
+	if (!add_table(symbols, symtab_file ? symtab_file : symbols->mini_debug_info, SHT_SYMTAB) ||
+	    !add_table(symbols, binary, SHT_DYNSYM) ||
+	    !symbol_table_finish(&symbols->table, demangling_of(&catalog->options)) ||
+	    !list_stub_sections(symbols))
+		catalog_note_out_of_memory(catalog);
+}
+
+void program_symbols_deinit(struct program_symbols *symbols)
+{
+	frame_index_destroy(symbols->frames);
+	symbol_table_deinit(&symbols->stubs);
+	arena_deinit(&symbols->stub_names);
+	vector_deinit(&symbols->stub_sections);
+	symbol_table_deinit(&symbols->table);
+	elf_file_close(symbols->mini_debug_info);
+}
+
+static const struct symbol_table *stubs_of(struct program_symbols *symbols)
+{
+	if (once_begin(&symbols->stubs_once)) {
+		if (!plt_add_stubs(symbols->binary, &symbols->table, &symbols->stub_names,
+				   &symbols->stubs) ||
+		    !symbol_table_finish(&symbols->stubs,
+					 demangling_of(&symbols->catalog->options)))
+			catalog_note_out_of_memory(symbols->catalog);
+		once_end(&symbols->stubs_once);
+	}
+	return &symbols->stubs;
+}
+
+/* What is not a stub in such a section serves lazy binding, and takes the section's name. */
+static bool match_stub(struct program_symbols *symbols, u64 address, struct symbol_match *match)
+{
+	vector_for_each(item, &symbols->stub_sections) {
+		const struct elf_section *section = *item;
+		u64 offset = address - section->address;
+
+		if (offset >= section->size)
+			continue;
+		if (!symbol_table_match(stubs_of(symbols), address, match))
+			*match = (struct symbol_match){ .name = section->name,
+							.offset = offset,
+							.size = section->size };
+		return true;
+	}
+	return false;
+}
+
+/* Where the function at `start` ends, by its unwind entry or else by the next one's. */
+static u64 end_by_frames(struct program_symbols *symbols, u64 start)
+{
+	struct fde fde;
+
+	if (symbols->binary && once_begin(&symbols->frames_once)) {
+		struct error *error =
+			frame_index_create(symbols->binary, FRAME_SECTION_EH, &symbols->frames);
+
+		if (error)
+			catalog_note_out_of_memory(symbols->catalog);
+		error_destroy(error);
+		once_end(&symbols->frames_once);
+	}
+	if (!symbols->frames)
+		return UINT64_MAX;
+	if (frame_index_find(symbols->frames, start, &fde))
+		return fde.end;
+	return frame_index_next_start(symbols->frames, start);
+}
+
+void program_symbols_match(struct program_symbols *symbols, u64 address, struct symbol_match *match)
+{
+	if (match_stub(symbols, address, match))
+		return;
+
+	const struct symbol *symbol = symbol_table_match(&symbols->table, address, match);
+
+	if ((!symbol || symbol->open_ended) && go_table_match(&symbols->go, address, match))
+		return;
+	if (symbol && symbol->open_ended)
+		match->size =
+			MIN(match->size, end_by_frames(symbols, symbol->start) - symbol->start);
+	if (!symbol || match->offset >= match->size)
+		*match = (struct symbol_match){ .reason = symbols->stripped ? UNKNOWN_STRIPPED :
+									      UNKNOWN_NO_SYMBOL };
+}

@@ -1,0 +1,35 @@
+/*
+ * Every source of names in a program or library and its debug file: .symtab, .dynsym,
+ * MiniDebugInfo, Go's table and the stubs. One thread initializes; after that any thread may look
+ * up.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/catalog.h"
+#include "symbols/elf/go_table.h"
+#include "symbols/symbol_table.h"
+
+struct program_symbols {
+	struct catalog *catalog;
+	struct elf_file *binary; /* NULL if there is only a debug file */
+	struct elf_file *mini_debug_info;
+	struct symbol_table table;
+	struct go_table go;
+	bool stripped;
+
+	/* These are needed for few addresses, and so are built on first use. */
+	VECTOR(const struct elf_section *) stub_sections;
+	struct once stubs_once, frames_once;
+	struct symbol_table stubs;
+	struct arena stub_names;
+	struct frame_index *frames;
+};
+
+/* Borrows the files, which may be the same or NULL. `symtab_file` has the fullest .symtab. */
+void program_symbols_init(struct program_symbols *symbols, struct catalog *catalog,
+			  struct elf_file *binary, struct elf_file *symtab_file);
+void program_symbols_deinit(struct program_symbols *symbols);
+
+void program_symbols_match(struct program_symbols *symbols, u64 address,
+			   struct symbol_match *match);
