@@ -1,24 +1,8 @@
 /* One record of a recording, framed but not parsed. */
 #pragma once
 
-#include <stdatomic.h>
-
+#include "perfdata/chunk.h"
 #include "perfdata/event.h"
-
-/* A block of input that records point into. Whoever keeps a record holds its chunk. */
-struct chunk {
-	atomic_uint references;
-	size_t capacity;
-	bool spilled; /* backed by a temporary file, not by memory */
-	u8 *data;
-};
-
-/* With one reference; NULL when memory runs out. */
-MUST_CHECK struct chunk *chunk_create(size_t capacity);
-MUST_CHECK struct error *chunk_create_spilled(size_t capacity, const char *directory,
-					      struct chunk **chunk);
-struct chunk *chunk_hold(struct chunk *chunk);
-void chunk_release(struct chunk *chunk);
 
 struct record {
 	const u8 *data; /* from the header on, in the file's byte order; may be unaligned */
@@ -37,6 +21,38 @@ struct record {
 static inline enum cpu_mode record_cpu_mode(const struct record *record)
 {
 	return record->misc & MISC_CPU_MODE;
+}
+
+/* Fills in what the header at `data` says. */
+static inline void record_read_header(struct record *record, const u8 *data, bool swap)
+{
+	record->data = data;
+	record->type = load_u32(data, swap);
+	record->misc = load_u16(data + 4, swap);
+	record->size = load_u16(data + 6, swap);
+	record->payload_size = 0;
+	record->swap = swap;
+}
+
+/* Fills in the event and the time, once the whole record is there. */
+static inline void record_identify(struct record *record, const struct events *events)
+{
+	const struct event *event = NULL;
+	size_t offset = 0;
+
+	if (record->type < RECORD_FIRST_TOOL_TYPE)
+		event = likely(events->list.count == 1) ?
+				events->list.items[0] :
+				events_of_record(events, record->type,
+						 (struct bytes){ record->data, record->size });
+	if (event && record->type == RECORD_SAMPLE)
+		offset = event->time_offset;
+	else if (event && event->trailer_time_offset < record->size)
+		offset = record->size - event->trailer_time_offset;
+	record->event = event;
+	record->time = offset && offset + sizeof(u64) <= record->size ?
+			       load_u64(record->data + offset, record->swap) :
+			       0;
 }
 
 /* A cursor over what follows the header. */
@@ -71,5 +87,6 @@ struct record_source {
 static inline void record_source_close(struct record_source **source)
 {
 	if (*source)
-		(*source)->destroy(TAKE(*source));
+		(*source)->destroy(*source);
+	*source = NULL;
 }

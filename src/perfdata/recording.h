@@ -50,6 +50,10 @@ struct environment {
 	u64 wall_clock_ns, sample_clock_ns;
 };
 
+struct path_build_ids {
+	struct build_id ids[2]; /* the host's, and a guest's */
+};
+
 struct recording {
 	const char *path; /* for messages; "-" for standard input */
 	struct recording_options options;
@@ -68,8 +72,11 @@ struct recording {
 
 	/* The build ID table; see recording_build_id(). */
 	VECTOR(struct build_id_record) build_ids;
-	struct interner build_id_keys;
-	VECTOR(u32) build_id_by_key;
+	struct interner build_id_paths;
+	VECTOR(struct path_build_ids) build_id_by_path;
+
+	/* The kallsyms text that older versions of simpleperf store in a record. */
+	struct bytes embedded_kallsyms;
 
 	/* By its features, or in a pipe by a leading RECORD_AUXTRACE_INFO. */
 	bool has_auxtrace;
@@ -86,6 +93,9 @@ void recording_close(struct recording *recording);
 
 /* Copies a real pipe to a temporary file, for work that takes two passes. Call before reading. */
 MUST_CHECK struct error *recording_make_seekable(struct recording *recording);
+
+MUST_CHECK struct error *recording_add_build_id(struct recording *recording,
+						struct build_id_record entry);
 
 /* The table's ID for a path, or NULL. Valid until the next record is read. */
 const struct build_id *recording_build_id(const struct recording *recording, const char *path,

@@ -62,3 +62,6 @@ MUST_CHECK struct error *text_poke_record_parse(const struct record *record,
 						struct text_poke_record *poke);
 MUST_CHECK struct error *build_id_record_parse(const struct record *record,
 					       struct build_id_record *entry);
+
+/* What follows the pid in such an entry. */
+void build_id_entry_read(struct cursor *cursor, u16 misc, struct build_id_record *entry);

@@ -1,0 +1,36 @@
+/* Blocks of input that records point into. Any thread may hold and release them. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/vector.h"
+
+/* Whoever keeps a record holds its chunk. */
+struct chunk {
+	atomic_uint references;
+	size_t capacity;
+	bool spilled; /* backed by a temporary file, not by memory */
+	u8 *data;
+};
+
+/* With one reference; NULL when memory runs out. */
+MUST_CHECK struct chunk *chunk_create(size_t capacity);
+struct chunk *chunk_hold(struct chunk *chunk);
+void chunk_release(struct chunk *chunk);
+
+/*
+ * Hands out chunks and reuses those that nobody holds any longer, which spares the page faults of
+ * fresh memory. Past a limit, new chunks are backed by temporary files. One thread at a time.
+ */
+struct chunk_pool {
+	const char *scratch_directory;
+	VECTOR(struct chunk *) chunks;
+	size_t hand; /* where the next search begins */
+	u64 bytes;
+};
+
+/* The caller gets a reference of its own. */
+MUST_CHECK struct error *chunk_pool_get(struct chunk_pool *pool, size_t capacity,
+					struct chunk **chunk);
+void chunk_pool_deinit(struct chunk_pool *pool);
