@@ -14,6 +14,17 @@ const char *feature_string(struct cursor *cursor)
 	return string;
 }
 
+size_t recording_unknown_features(const struct recording *recording)
+{
+	/* The other producers' own features all lie in the upper half. */
+	size_t end = recording->producer == PRODUCER_PERF ? FEATURE_COUNT : FEATURE_SIMPLEPERF_FILE;
+	size_t count = 0;
+
+	for (size_t feature = FEATURE_CLN_SIZE + 1; feature < end; feature++)
+		count += recording_has_feature(recording, feature);
+	return count;
+}
+
 static const char *whole_string(const struct recording *recording, enum feature feature)
 {
 	struct cursor cursor = recording_feature(recording, feature);

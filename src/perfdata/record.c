@@ -53,6 +53,12 @@ const char *record_type_name(u32 type)
 	return type < ARRAY_SIZE(names) ? names[type] : NULL;
 }
 
+bool record_type_is_known(u32 type)
+{
+	return record_type_name(type) ||
+	       (type >= RECORD_SIMPLEPERF_KERNEL_SYMBOL && type <= RECORD_SIMPLEPERF_TRACING_DATA);
+}
+
 struct error *record_malformed(const struct record *record)
 {
 	const char *name = record_type_name(record->type);

@@ -70,6 +70,9 @@ static inline struct bytes record_payload(const struct record *record)
 /* perf's name without "PERF_RECORD_", or NULL for a type that we do not know. */
 const char *record_type_name(u32 type);
 
+/* Also true for simpleperf's own types, which have no such name. */
+bool record_type_is_known(u32 type);
+
 /* Says that the record is shorter than its contents claim. The caller adds the file's name. */
 MUST_CHECK struct error *record_malformed(const struct record *record);
 

@@ -112,5 +112,7 @@ static inline struct cursor recording_feature(const struct recording *recording,
 	return cursor_over(recording->features[feature], recording->swap);
 }
 
+size_t recording_unknown_features(const struct recording *recording);
+
 /* A string in a feature: a u32 length, then that many bytes with a NUL among them. */
 const char *feature_string(struct cursor *cursor);

@@ -6,10 +6,7 @@
 
 bool resync_header_is_sound(const struct record *record)
 {
-	bool simpleperf = record->type >= RECORD_SIMPLEPERF_KERNEL_SYMBOL &&
-			  record->type <= RECORD_SIMPLEPERF_TRACING_DATA;
-
-	return record->size >= RECORD_HEADER_SIZE && (simpleperf || record_type_name(record->type));
+	return record->size >= RECORD_HEADER_SIZE && record_type_is_known(record->type);
 }
 
 /* Stricter than reading is, since stack copies are full of small numbers that look like headers. */

@@ -12,7 +12,10 @@ struct view {
 	u64 wanted[2];
 	bool wants_all_records; /* unknown types too */
 	bool no_samples;
-	bool serial;	     /* one worker sees every item, in order */
+	bool whole_samples; /* one item per record: group reads and deferred chains stay as they are
+			     */
+	bool quiet;	    /* no warnings about the input, for a pass that is not the only one */
+	bool serial;	    /* one worker sees every item, in order */
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
 
 	/* `worker_size` zeroed bytes for each worker. All callbacks are optional. */
@@ -34,10 +37,15 @@ static inline void view_want(struct view *view, enum record_type type)
 	view->wanted[type / 64] |= BIT(type % 64);
 }
 
+/* RECORD_COMPRESSED comes, before its contents, only to a view that names it. */
+static inline bool view_names(const struct view *view, u32 type)
+{
+	return type < 128 && (view->wanted[type / 64] & BIT(type % 64));
+}
+
 static inline bool view_wants(const struct view *view, u32 type)
 {
 	if (type == RECORD_SAMPLE)
 		return !view->no_samples;
-	return view->wants_all_records ||
-	       (type < 128 && (view->wanted[type / 64] & BIT(type % 64)));
+	return view->wants_all_records || view_names(view, type);
 }

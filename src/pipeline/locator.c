@@ -1,0 +1,75 @@
+#include "pipeline/locator.h"
+
+void locator_init(struct locator *locator, struct catalog *catalog)
+{
+	locator->catalog = catalog;
+	locator->wants_source = catalog->options.inline_frames || catalog->options.source_lines;
+	locator->unmapped.symbol.reason = UNKNOWN_UNMAPPED;
+	locator->location_count = 1;
+}
+
+void locator_deinit(struct locator *locator)
+{
+	vector_for_each(table, &locator->by_object)
+		table_deinit(table);
+	vector_deinit(&locator->by_object);
+	vector_deinit(&locator->scratch);
+	arena_deinit(&locator->arena);
+}
+
+static bool add_source(struct locator *locator, struct object *object, u64 offset,
+		       struct location *location)
+{
+	source_frames *frames = &locator->scratch;
+
+	frames->count = 0;
+	object_find_source(object, offset, frames);
+	if (!frames->count)
+		return true;
+	location->source_count = locator->catalog->options.inline_frames ? frames->count : 1;
+	location->source = arena_copy(&locator->arena, frames->items,
+				      location->source_count * sizeof(*frames->items));
+	return location->source;
+}
+
+static struct location *create_location(struct locator *locator, struct object *object, u64 offset,
+					bool is_return)
+{
+	struct location *location = arena_alloc(&locator->arena, sizeof(*location));
+
+	if (!location)
+		return NULL;
+	object_find_symbol(object, offset, &location->symbol);
+	location->object = location->symbol.owner ? location->symbol.owner : object;
+	location->offset = offset;
+	location->index = locator->location_count++;
+
+	/* The first byte of a function follows no call of that function's. */
+	bool after_call = is_return && (location->symbol.offset || !location->symbol.name);
+
+	if (locator->wants_source && !add_source(locator, object, offset - after_call, location))
+		return NULL;
+	return location;
+}
+
+struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
+				       enum cpu_mode mode, u64 address, bool is_return)
+{
+	const struct mapping *mapping = scene_find(scene, mode, address);
+
+	if (!mapping)
+		return &locator->unmapped;
+
+	size_t index = (size_t)mapping->object->index * 2 + is_return;
+	u64 offset = mapping_offset(mapping, address);
+	struct table_slot *slot = NULL;
+
+	if (vector_extend(&locator->by_object, index + 1))
+		slot = table_insert(&locator->by_object.items[index], offset);
+	if (slot && !slot->pointer)
+		slot->pointer = create_location(locator, mapping->object, offset, is_return);
+	if (slot && slot->pointer)
+		return slot->pointer;
+	locator->out_of_memory = true;
+	return &locator->unmapped;
+}

@@ -1,0 +1,51 @@
+/* Finds the location of an address, doing the work once for each distinct one. One thread at a
+ * time. */
+#pragma once
+
+#include "pipeline/resolver.h"
+
+#define LOCATOR_CACHE_BITS 13
+
+struct locator {
+	struct catalog *catalog;
+	bool wants_source;
+	bool out_of_memory;
+
+	/* In front: by runtime address, good for one version of one address space. */
+	struct locator_entry {
+		u64 address, tag;
+		struct location *location;
+	} recent[1 << LOCATOR_CACHE_BITS];
+
+	/* Behind: by object and offset, which serves all processes and outlives their mappings. */
+	VECTOR(struct table) by_object;
+
+	struct location unmapped;
+	u32 location_count;
+	source_frames scratch;
+	struct arena arena;
+};
+
+/* `locator` starts out as all zeros. */
+void locator_init(struct locator *locator, struct catalog *catalog);
+void locator_deinit(struct locator *locator);
+
+struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
+				       enum cpu_mode mode, u64 address, bool is_return);
+
+/* A return address is named as it stands, but its source is that of the call before it. */
+static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
+					    enum cpu_mode mode, u64 address, bool is_return)
+{
+	is_return &= locator->wants_source;
+
+	u64 tag = scene->versions[mode] << 1 | is_return;
+	u64 hash = (address + (tag << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct locator_entry *entry = &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
+
+	if (unlikely(entry->address != address || entry->tag != tag))
+		*entry = (struct locator_entry){ address, tag,
+						 locator_find_uncached(locator, scene, mode,
+								       address, is_return) };
+	return entry->location;
+}

@@ -1,0 +1,267 @@
+#include "pipeline/resolver.h"
+
+#include "pipeline/locator.h"
+#include "pipeline/tally.h"
+
+struct resolver {
+	struct unwinder *unwinder; /* created when first needed */
+	VECTOR(struct frame) frames;
+	struct tally tally;
+	struct locator locator;
+};
+
+/* A stack in the making. */
+struct builder {
+	struct resolver *resolver;
+	const struct scene *scene;
+	const struct sample *sample;
+	struct stack_request request;
+};
+
+struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
+{
+	TRY_ALLOC(*resolver = calloc(1, sizeof(**resolver)));
+	locator_init(&(*resolver)->locator, catalog);
+	return NULL;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	unwinder_destroy(resolver->unwinder);
+	vector_deinit(&resolver->frames);
+	tally_deinit(&resolver->tally);
+	locator_deinit(&resolver->locator);
+	free(resolver);
+}
+
+struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
+				 enum cpu_mode mode, u64 address)
+{
+	return locator_find(&resolver->locator, scene, mode, address, false);
+}
+
+struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
+				      enum cpu_mode mode, u64 address)
+{
+	static const enum cpu_mode counterparts[CPU_MODE_COUNT] = {
+		[CPU_MODE_KERNEL] = CPU_MODE_USER,
+		[CPU_MODE_USER] = CPU_MODE_KERNEL,
+		[CPU_MODE_GUEST_KERNEL] = CPU_MODE_GUEST_USER,
+		[CPU_MODE_GUEST_USER] = CPU_MODE_GUEST_KERNEL,
+	};
+	struct frame frame = { address, resolver_locate(resolver, scene, mode, address), mode };
+
+	if (frame.location->object)
+		return frame;
+
+	struct location *other = resolver_locate(resolver, scene, counterparts[mode], address);
+
+	return other->object ? (struct frame){ address, other, counterparts[mode] } : frame;
+}
+
+static bool has_lbr_stacks(const struct event *event)
+{
+	return event_has(event, SAMPLE_BRANCH_STACK) &&
+	       (event->attr.branch_sample_type & BRANCH_CALL_STACK);
+}
+
+bool event_has_stacks(const struct event *event)
+{
+	return event_has(event, SAMPLE_CALLCHAIN) ||
+	       (event_has(event, SAMPLE_REGS_USER) && event_has(event, SAMPLE_STACK_USER));
+}
+
+static struct error *reserve_frames(struct resolver *resolver, size_t more)
+{
+	TRY_ALLOC(vector_reserve(&resolver->frames, resolver->frames.count + more));
+	return NULL;
+}
+
+static inline void add_frame(const struct builder *builder, enum cpu_mode mode, u64 address,
+			     bool is_return)
+{
+	struct resolver *resolver = builder->resolver;
+
+	if (resolver->frames.count >= builder->request.max_frames)
+		return;
+
+	struct location *location =
+		builder->request.addresses_only ?
+			&resolver->locator.unmapped :
+			locator_find(&resolver->locator, builder->scene, mode, address, is_return);
+
+	resolver->frames.items[resolver->frames.count++] =
+		(struct frame){ address, location, mode };
+}
+
+static struct error *need_unwinder(struct resolver *resolver)
+{
+	if (resolver->unwinder)
+		return NULL;
+	return unwinder_create(resolver->locator.catalog->recording->environment.arch,
+			       &resolver->unwinder);
+}
+
+static enum cpu_mode mode_after_marker(u64 marker)
+{
+	switch (marker) {
+	case CONTEXT_KERNEL:
+		return CPU_MODE_KERNEL;
+	case CONTEXT_USER:
+	case CONTEXT_USER_DEFERRED:
+		return CPU_MODE_USER;
+	case CONTEXT_HYPERVISOR:
+		return CPU_MODE_HYPERVISOR;
+	case CONTEXT_GUEST_KERNEL:
+		return CPU_MODE_GUEST_KERNEL;
+	case CONTEXT_GUEST_USER:
+		return CPU_MODE_GUEST_USER;
+	default:
+		return CPU_MODE_UNKNOWN;
+	}
+}
+
+static void add_leaf_caller(const struct builder *builder, const struct words *chain, size_t leaf)
+{
+	u64 caller;
+
+	if (unwind_leaf_caller(builder->resolver->unwinder, builder->scene, builder->sample,
+			       words_at(chain, leaf), &caller) &&
+	    (leaf + 1 == chain->count || caller != words_at(chain, leaf + 1)))
+		add_frame(builder, CPU_MODE_USER, caller, true);
+}
+
+/* The first address after a marker is where the thread was; the others are return addresses. */
+static struct error *add_chain(const struct builder *builder, struct words chain,
+			       enum cpu_mode mode)
+{
+	const struct sample *sample = builder->sample;
+	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size;
+	bool is_return = false;
+
+	TRY(reserve_frames(builder->resolver, 2 * chain.count));
+	if (has_link_register)
+		TRY(need_unwinder(builder->resolver));
+	for (size_t i = 0; i < chain.count; i++) {
+		u64 address = words_at(&chain, i);
+
+		if (unlikely(address >= CONTEXT_FIRST)) {
+			mode = mode_after_marker(address);
+			is_return = false;
+			/* All that can follow is a cookie whose chain never came. */
+			if (address == CONTEXT_USER_DEFERRED && i + 2 == chain.count)
+				break;
+			continue;
+		}
+		add_frame(builder, mode, address, is_return);
+		if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
+			add_leaf_caller(builder, &chain, i);
+		is_return = true;
+	}
+	return NULL;
+}
+
+/* The CPU's own stack of calls takes the place of the chain's user part, but for its leaf. */
+static struct error *add_lbr_stack(const struct builder *builder)
+{
+	const struct sample *sample = builder->sample;
+	struct words head = sample->callchain;
+
+	for (head.count = 0; head.count < sample->callchain.count; head.count++) {
+		if (words_at(&head, head.count) == CONTEXT_USER)
+			break;
+	}
+	if (head.count == sample->callchain.count || !sample->branches.count)
+		return add_chain(builder, sample->callchain, CPU_MODE_USER);
+	head.count = MIN(head.count + 2, sample->callchain.count);
+	TRY(add_chain(builder, head, CPU_MODE_USER));
+	TRY(reserve_frames(builder->resolver, sample->branches.count));
+	for (size_t i = 0; i < sample->branches.count; i++)
+		add_frame(builder, CPU_MODE_USER, sample_branch(sample, i).from, false);
+	return NULL;
+}
+
+static struct error *add_unwound(const struct builder *builder, struct stack *stack)
+{
+	struct resolver *resolver = builder->resolver;
+	struct unwound_stack unwound;
+
+	/* A user part in the chain means that the recorder has unwound it already. */
+	if (resolver->frames.count >= builder->request.max_frames ||
+	    (resolver->frames.count > 1 && vector_last(&resolver->frames)->mode == CPU_MODE_USER))
+		return NULL;
+	TRY(need_unwinder(resolver));
+	TRY(unwind_sample(resolver->unwinder, builder->scene, builder->sample,
+			  builder->request.max_frames - resolver->frames.count, &unwound));
+	if (unwound.count && resolver->frames.count &&
+	    vector_last(&resolver->frames)->mode == CPU_MODE_USER)
+		resolver->frames.count--;
+	TRY(reserve_frames(resolver, unwound.count));
+	for (size_t i = 0; i < unwound.count; i++)
+		add_frame(builder, CPU_MODE_USER,
+			  unwound.frames[i].address - unwound.frames[i].is_return, false);
+	stack->end = unwound.end;
+	stack->stack_wanted = unwound.stack_wanted;
+	resolver->tally.stack_wanted = MAX(resolver->tally.stack_wanted, unwound.stack_wanted);
+	return NULL;
+}
+
+struct error *resolver_stack(struct resolver *resolver, const struct item *item,
+			     const struct sample *sample, struct stack_request request,
+			     struct stack *stack)
+{
+	const struct builder builder = { resolver, item->scene, sample, request };
+
+	*stack = (struct stack){};
+	resolver->frames.count = 0;
+	if (has_lbr_stacks(item->record.event))
+		TRY(add_lbr_stack(&builder));
+	else
+		TRY(add_chain(&builder, sample->callchain, CPU_MODE_USER));
+	if (sample->deferred_callchain.count)
+		TRY(add_chain(&builder, sample->deferred_callchain, CPU_MODE_USER));
+	if (sample->user_stack.size && sample->user_registers.mask)
+		TRY(add_unwound(&builder, stack));
+	resolver->tally.stack_ends[stack->end]++;
+	stack->frames = resolver->frames.items;
+	stack->count = resolver->frames.count;
+	return NULL;
+}
+
+static void account_unnamed(struct resolver *resolver, const struct location *location)
+{
+	struct tally *tally = &resolver->tally;
+	struct unnamed *unnamed = tally_unnamed(tally, location->object, location->symbol.reason);
+
+	if (!unnamed) {
+		resolver->locator.out_of_memory = true;
+		return;
+	}
+	unnamed->frames++;
+	unnamed->samples += unnamed->last_sample != tally->samples;
+	unnamed->last_sample = tally->samples;
+}
+
+void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count)
+{
+	resolver->tally.samples++;
+	resolver->tally.frames += count;
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(frames[i].location->symbol.reason))
+			account_unnamed(resolver, frames[i].location);
+	}
+}
+
+const struct tally *resolver_tally(const struct resolver *resolver)
+{
+	return &resolver->tally;
+}
+
+struct error *resolver_check(const struct resolver *resolver)
+{
+	const struct locator *locator = &resolver->locator;
+
+	return locator->out_of_memory || locator->catalog->out_of_memory ? error_no_memory() : NULL;
+}

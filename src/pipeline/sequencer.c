@@ -1,0 +1,235 @@
+#include "pipeline/sequencer.h"
+
+#include "hwtrace/hwtrace.h"
+
+/* A batch's input and its text should stay in the worker's cache. */
+#define BATCH_ITEMS 256
+#define BATCH_INPUT_BYTES MIB
+
+struct error *sequencer_init(struct sequencer *sequencer, struct session *session,
+			     const struct view *view, unsigned int jobs)
+{
+	struct read_options options = {
+		.order = session->options.order,
+		.quiet = view->quiet,
+		.show_compressed = view_names(view, RECORD_COMPRESSED),
+	};
+
+	*sequencer = (struct sequencer){ .session = session, .view = view };
+	TRY(machine_create(session->catalog, &session->comms, &sequencer->machine));
+	TRY(reader_open(session->recording, options, &sequencer->source));
+	return session->hwtrace ? hwtrace_merge(session->hwtrace, jobs, &sequencer->source) : NULL;
+}
+
+void sequencer_deinit(struct sequencer *sequencer)
+{
+	record_source_close(&sequencer->source);
+	machine_destroy(sequencer->machine);
+	deferred_deinit(&sequencer->deferred);
+	interner_deinit(&sequencer->counter_keys);
+	vector_deinit(&sequencer->counter_values);
+	tally_deinit(&sequencer->tally);
+	error_destroy(sequencer->failure);
+}
+
+static struct error *add_item(struct sequencer *sequencer, struct batch *batch,
+			      const struct item *item)
+{
+	TRY_ALLOC(batch_hold(batch, item->record.chunk) && vector_push(&batch->items, *item));
+	vector_last(&batch->items)->sequence = sequencer->items++;
+	batch->input_bytes += item->record.size + item->record.payload_size;
+	return NULL;
+}
+
+/* Samples hold a counter's total; its period is what it has gained since the last one. */
+static struct error *counter_delta(struct sequencer *sequencer, const struct item *item,
+				   struct counter counter, u64 *delta)
+{
+	bool per_thread = item->record.event->attr.flags & ATTR_INHERIT;
+	const u64 key[] = { item->event->index, counter.id, per_thread ? item->scene->tid : 0 };
+	u32 number = interner_add(&sequencer->counter_keys, key, sizeof(key));
+
+	TRY_ALLOC(number != INTERNER_NONE && vector_extend(&sequencer->counter_values, number + 1));
+	*delta = counter.value - sequencer->counter_values.items[number];
+	sequencer->counter_values.items[number] = counter.value;
+	return NULL;
+}
+
+static struct error *add_counters(struct sequencer *sequencer, struct batch *batch,
+				  struct item *item)
+{
+	struct sample sample;
+
+	if (!sample_parse(&item->record, &sample))
+		return record_malformed(&item->record);
+	for (size_t i = 0; i < sample.read.count; i++) {
+		struct counter counter = sample_counter(&sample, i);
+
+		item->event = events_find(&sequencer->session->recording->events, counter.id);
+		if (!item->event) {
+			sequencer->tally.orphan_samples++;
+			continue;
+		}
+		TRY(counter_delta(sequencer, item, counter, &item->counter_delta));
+		if (item->counter_delta)
+			TRY(add_item(sequencer, batch, item));
+	}
+	return NULL;
+}
+
+static struct error *add_sample(struct sequencer *sequencer, struct batch *batch,
+				const struct record *record, struct words deferred_callchain)
+{
+	const struct event *event = record->event;
+	struct item item = { .record = *record,
+			     .event = event,
+			     .deferred_callchain = deferred_callchain };
+	s32 pid = -1, tid = -1;
+
+	if (event->tid_offset && event->tid_offset + sizeof(u64) <= record->size) {
+		pid = (s32)load_u32(record->data + event->tid_offset, record->swap);
+		tid = (s32)load_u32(record->data + event->tid_offset + sizeof(u32), record->swap);
+	}
+	TRY(machine_scene(sequencer->machine, pid, tid, record_cpu_mode(record), record->time,
+			  &batch->scenes, &item.scene));
+	if (unlikely(event_has(event, SAMPLE_READ)) && (event->attr.read_format & READ_ID) &&
+	    !sequencer->view->whole_samples)
+		return add_counters(sequencer, batch, &item);
+	return add_item(sequencer, batch, &item);
+}
+
+static struct error *take_sample(struct sequencer *sequencer, struct batch *batch,
+				 const struct record *record)
+{
+	bool held = false;
+
+	if (!record->event) {
+		sequencer->tally.orphan_samples++;
+		return NULL;
+	}
+	if (sequencer->view->no_samples)
+		return NULL;
+	sequencer->last_sample_time = record->time;
+	if (unlikely(record->event->attr.flags & ATTR_DEFER_CALLCHAIN) &&
+	    !sequencer->session->options.keep_deferred_apart && !sequencer->view->whole_samples)
+		TRY(deferred_offer(&sequencer->deferred, record, &held));
+	return held ? NULL : add_sample(sequencer, batch, record, (struct words){});
+}
+
+/* A sample with another cookie has missed its chain, and goes on without it. */
+static struct error *complete_deferred(struct sequencer *sequencer, struct batch *batch,
+				       const struct record *record)
+{
+	struct cursor cursor = record_body(record);
+	u64 cookie = cursor_u64(&cursor);
+	u64 count = cursor_u64(&cursor);
+	struct words chain = { cursor_take_array(&cursor, count, sizeof(u64)), count,
+			       record->swap };
+	struct sample_id id;
+
+	if (cursor.failed)
+		return record_malformed(record);
+	TRY_ALLOC(batch_hold(batch, record->chunk));
+	sample_id_parse(record, &id);
+
+	CLEANUP(held_samples_deinit)
+	held_samples samples = deferred_take_thread(&sequencer->deferred, id.tid);
+
+	vector_for_each(sample, &samples)
+		TRY(add_sample(sequencer, batch, &sample->record,
+			       sample->cookie == cookie ? chain : (struct words){}));
+	return NULL;
+}
+
+static struct error *release_deferred(struct sequencer *sequencer, struct batch *batch)
+{
+	CLEANUP(held_samples_deinit) held_samples samples = {};
+
+	TRY(deferred_take_all(&sequencer->deferred, &samples));
+	vector_for_each(sample, &samples)
+		TRY(add_sample(sequencer, batch, &sample->record, (struct words){}));
+	return NULL;
+}
+
+static void count_record(struct sequencer *sequencer, const struct record *record)
+{
+	struct tally *tally = &sequencer->tally;
+	struct cursor cursor = record_body(record);
+
+	switch (record->type) {
+	case RECORD_LOST:
+		cursor_skip(&cursor, sizeof(u64));
+		tally->lost_records += cursor_u64(&cursor);
+		break;
+	case RECORD_LOST_SAMPLES:
+		if (!(record->misc & MISC_LOST_SAMPLES_BPF))
+			tally->lost_samples += cursor_u64(&cursor);
+		break;
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+	case RECORD_FORK:
+	case RECORD_KSYMBOL:
+		tally->late_changes += record->time && record->time < sequencer->last_sample_time &&
+				       record->event->trailer_size &&
+				       sequencer->session->options.order != READ_AS_STORED;
+		break;
+	default:
+		tally->unknown_records += !record_type_is_known(record->type);
+	}
+}
+
+static struct error *take_other(struct sequencer *sequencer, struct batch *batch,
+				const struct record *record)
+{
+	struct item item = { .record = *record, .event = record->event };
+	struct sample_id id;
+
+	count_record(sequencer, record);
+	if (record->type == RECORD_CALLCHAIN_DEFERRED)
+		TRY(complete_deferred(sequencer, batch, record));
+	TRY(machine_apply(sequencer->machine, record));
+	if (!view_wants(sequencer->view, record->type))
+		return NULL;
+	if (record->type < RECORD_FIRST_TOOL_TYPE) {
+		sample_id_parse(record, &id);
+		TRY(machine_scene(sequencer->machine, id.pid, id.tid, CPU_MODE_UNKNOWN,
+				  record->time, &batch->scenes, &item.scene));
+	}
+	return add_item(sequencer, batch, &item);
+}
+
+/* One malformed record does not spoil the others. */
+static void note_failure(struct sequencer *sequencer, struct error *error)
+{
+	if (likely(!error))
+		return;
+	sequencer->ended |= error->code != ERROR_CORRUPT;
+	sequencer->failure = error_first(
+		sequencer->failure, error_wrap(error, "%s", sequencer->session->recording->path));
+}
+
+void sequencer_fill(struct sequencer *sequencer, struct batch *batch)
+{
+	const struct session *session = sequencer->session;
+	size_t limit = session->options.batch_items ? session->options.batch_items : BATCH_ITEMS;
+
+	batch_clear(batch);
+	while (!sequencer->ended && batch->items.count < limit &&
+	       batch->input_bytes < BATCH_INPUT_BYTES) {
+		struct record record;
+		struct error *error = sequencer->source->next(sequencer->source, &record);
+
+		if (unlikely(error || !record.data)) {
+			sequencer->failure = error_first(sequencer->failure, error);
+			sequencer->ended = true;
+			note_failure(sequencer, release_deferred(sequencer, batch));
+		} else if (likely(record.type == RECORD_SAMPLE)) {
+			note_failure(sequencer, take_sample(sequencer, batch, &record));
+		} else {
+			note_failure(sequencer, take_other(sequencer, batch, &record));
+			/* A live pipe may now be silent for long, so show what there is. */
+			if (record.type == RECORD_FINISHED_ROUND && !session->recording->seekable)
+				break;
+		}
+	}
+}

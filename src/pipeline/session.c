@@ -1,0 +1,81 @@
+#include "pipeline/session.h"
+
+#include <sched.h>
+
+#include "hwtrace/hwtrace.h"
+#include "pipeline/workers.h"
+
+#define MOST_JOBS 1024
+/* More only wait for the serial stage, and each has caches of its own to fill. */
+#define MOST_JOBS_BY_DEFAULT 32
+
+static unsigned int default_jobs(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return MOST_JOBS_BY_DEFAULT;
+	return MIN(CPU_COUNT(&cpus), MOST_JOBS_BY_DEFAULT);
+}
+
+static struct error *load(struct session *session, const char *path)
+{
+	struct session_options *options = &session->options;
+
+	if (options->jobs > MOST_JOBS)
+		return error_create(ERROR_USAGE, "at most %d jobs are possible", MOST_JOBS);
+	if (!options->jobs)
+		options->jobs = default_jobs();
+	TRY(recording_open(path, &options->recording, &session->recording));
+	TRY(catalog_create(&options->symbols, session->recording, &session->catalog));
+	TRY(hwtrace_create(session->catalog, &options->itrace, &session->hwtrace));
+	return filter_create(&options->filter, session->recording, &session->filter);
+}
+
+struct error *session_open(const char *path, const struct session_options *options,
+			   struct session **session)
+{
+	struct session *opened = calloc(1, sizeof(*opened));
+
+	TRY_ALLOC(opened);
+	opened->options = *options;
+
+	struct error *error = load(opened, path);
+
+	if (error)
+		session_close(opened);
+	else
+		*session = opened;
+	return error;
+}
+
+void session_close(struct session *session)
+{
+	if (!session)
+		return;
+	tally_deinit(&session->tally);
+	filter_destroy(session->filter);
+	hwtrace_destroy(session->hwtrace);
+	catalog_destroy(session->catalog);
+	recording_close(session->recording);
+	interner_deinit(&session->comms);
+	free(session);
+}
+
+struct error *session_run(struct session *session, struct view *view)
+{
+	CLEANUP(sequencer_deinit) struct sequencer sequencer = {};
+	unsigned int jobs = session->options.jobs;
+
+	tally_deinit(&session->tally);
+	TRY(sequencer_init(&sequencer, session, view, jobs));
+
+	struct error *error = workers_run(&sequencer, view, view->serial ? 1 : jobs);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	error = error_first(tally_merge(&session->tally, &sequencer.tally),
+			    error_first(TAKE(sequencer.failure), error));
+	tally_sort(&session->tally);
+	return error;
+}
