@@ -82,7 +82,7 @@ struct recording {
 	bool has_auxtrace;
 
 	struct buffer lookahead; /* what opening consumed of a real pipe */
-	u64 opened_up_to;	 /* a pipe's records before this offset have been applied */
+	u64 defined_up_to;	 /* records before this offset have had their say in the above */
 	struct arena arena;
 };
 

@@ -2,11 +2,20 @@
 
 #include <sys/mman.h>
 
+#include "base/local_id.h"
+
 #define BUILD_ID_FIELD_SIZE 24
 
 static struct error *check(const struct record *record, const struct cursor *cursor)
 {
 	return cursor->failed ? record_malformed(record) : NULL;
+}
+
+static struct build_id mapped_id(const u8 *bytes, size_t size)
+{
+	struct build_id whole = build_id_from(bytes, BUILD_ID_MAX);
+
+	return !size && local_id_kind(&whole) != LOCAL_ID_NONE ? whole : build_id_from(bytes, size);
 }
 
 static void read_file_identity(struct cursor *cursor, u16 misc, struct mmap_record *mmap)
@@ -15,7 +24,7 @@ static void read_file_identity(struct cursor *cursor, u16 misc, struct mmap_reco
 		const u8 *field = cursor_take(cursor, BUILD_ID_FIELD_SIZE);
 
 		if (field)
-			mmap->build_id = build_id_from(field + sizeof(u32), field[0]);
+			mmap->build_id = mapped_id(field + sizeof(u32), field[0]);
 		return;
 	}
 	mmap->major = cursor_u32(cursor);
