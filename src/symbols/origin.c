@@ -14,6 +14,8 @@
 #define KALLSYMS_LINE_SIZE 1024
 /* Setting the clock moves the apparent time of the boot. */
 #define BOOT_TIME_SLACK_SECONDS 60
+/* What a recorder may take from its last sample to its last write. */
+#define FINISHING_SECONDS 5
 
 struct origin_state {
 	struct once once;
@@ -133,6 +135,16 @@ static struct timespec end_of(const struct recording *recording)
 	return end;
 }
 
+static struct timespec start_of(const struct environment *recorded, struct timespec end)
+{
+	u64 seconds = (recorded->last_sample_time - recorded->first_sample_time) / NSEC_PER_SEC +
+		      FINISHING_SECONDS;
+
+	if (!recorded->first_sample_time || seconds >= (u64)end.tv_sec)
+		return (struct timespec){};
+	return (struct timespec){ .tv_sec = end.tv_sec - seconds };
+}
+
 static bool predates_boot(struct timespec moment)
 {
 	struct timespec now, uptime;
@@ -148,6 +160,7 @@ static void judge(struct origin_state *state, const struct recording *recording)
 	const struct build_id *listed = recording_build_id(recording, KERNEL_NAME, false);
 
 	origin->ended = end_of(recording);
+	origin->began = start_of(&recording->environment, origin->ended);
 	origin->recorded_kernel_id = listed && !state->map_id.size ? *listed : state->map_id;
 	compare_kernels(origin, recording);
 	if (origin->kernel == LIKENESS_OTHER) {

@@ -22,6 +22,7 @@ struct origin {
 	struct build_id recorded_kernel_id, running_kernel_id;
 	/* The recording was over by then. Zero where that is not known, as for a live pipe. */
 	struct timespec ended;
+	struct timespec began; /* roughly; zero unless the recording gives its duration */
 };
 
 /* Call with the host kernel's "[kernel.kallsyms]..." record. It counts until the first question. */

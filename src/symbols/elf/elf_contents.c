@@ -1,8 +1,4 @@
 /* Reading what an open ELF file holds: sections, symbols, relocations and loadable bytes. */
-#include <endian.h>
-#include <libdeflate.h>
-#include <lzma.h>
-
 #include "base/decompress.h"
 #include "symbols/elf/elf_file.h"
 
@@ -229,15 +225,4 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address)
 		}
 	}
 	return (struct bytes){};
-}
-
-/* A CRC-64, the size and a CRC-32: like a build ID, proof against accident but not against intent.
- */
-struct build_id elf_file_content_id(const struct elf_file *file)
-{
-	struct bytes image = file->image;
-	const u64 parts[] = { htole64(lzma_crc64(image.data, image.size, 0)), htole64(image.size),
-			      htole64(libdeflate_crc32(0, image.data, image.size)) };
-
-	return build_id_from(parts, BUILD_ID_MAX);
 }

@@ -128,9 +128,6 @@ bool elf_file_has_code(const struct elf_file *file);
 /* From `address` to the end of its segment's bytes in the file; empty if there are none. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address);
 
-/* Stands in for the build ID of a file that has none. Reads the whole file. */
-struct build_id elf_file_content_id(const struct elf_file *file);
-
 /* These read headers and notes, and nothing else. A file without an ID gives none, and no error. */
 MUST_CHECK struct error *elf_read_build_id(int fd, const char *path, struct build_id *id);
 struct build_id elf_notes_build_id(struct bytes notes, bool swap);

@@ -1,0 +1,287 @@
+#include "symbols/file_object.h"
+
+#include <sys/mman.h>
+
+#include "symbols/dwarf/dwarf.h"
+#include "symbols/elf/program_symbols.h"
+#include "symbols/embedded.h"
+#include "symbols/file_set.h"
+
+#define COMPAT_VDSO_NAME "[vdso32]"
+
+struct file_object {
+	struct object object;
+	struct file_set files;
+
+	struct once symbols_once, dwarf_once, attachment_once;
+	struct program_symbols symbols;
+	struct dwarf *dwarf;
+	void *attachment;
+	void (*destroy_attachment)(void *attachment);
+};
+
+static const struct object_class file_class;
+
+/* NULL for an object of another class. */
+static struct file_object *as_file(struct object *object)
+{
+	return object->ops == &file_class.ops ? container_of(object, struct file_object, object) :
+						NULL;
+}
+
+struct elf_file *file_object_file(struct object *object, enum file_need need)
+{
+	return as_file(object) ? file_set_get(&as_file(object)->files, need) : NULL;
+}
+
+struct build_id file_object_build_id(struct object *object)
+{
+	return as_file(object) ? file_set_build_id(&as_file(object)->files) :
+				 object->identity.build_id;
+}
+
+/*
+ * A debug file keeps the addresses of its binary's segments, but not always their offsets. Linkers
+ * put each at the first offset after the one before that agrees with its address.
+ */
+static bool infer_address(const struct elf_file *debug, u64 offset, u64 *address)
+{
+	u64 end = 0;
+
+	for (size_t i = 0; i < debug->segment_count; i++) {
+		const struct elf_segment *segment = &debug->segments[i];
+
+		if (segment->type != PT_LOAD)
+			continue;
+
+		u64 start = end + (segment->address - end) % MAX(segment->alignment, 1);
+
+		end = start + segment->memory_size;
+		if (offset - start < segment->memory_size) {
+			*address = segment->address + (offset - start);
+			return segment->flags & PF_X;
+		}
+	}
+	return false;
+}
+
+/* Zeroed data begins in the last page that is mapped from the file. */
+static bool zeroed_data_address(const struct elf_file *binary, u64 offset, u64 *address)
+{
+	for (size_t i = binary->segment_count; i--;) {
+		const struct elf_segment *segment = &binary->segments[i];
+
+		if (segment->type == PT_LOAD && offset - segment->offset < segment->memory_size) {
+			*address = segment->address + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool file_object_address(struct object *object, u64 offset, u64 *address)
+{
+	struct elf_file *file = as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
+
+	if (!file)
+		return false;
+	if (!elf_file_has_code(file))
+		return infer_address(file, offset, address);
+	return elf_file_offset_to_address(file, offset, address) ||
+	       zeroed_data_address(file, offset, address);
+}
+
+static struct program_symbols *symbols_of(struct file_object *self)
+{
+	if (once_begin(&self->symbols_once)) {
+		struct elf_file *binary = file_set_get(&self->files, NEED_CODE);
+
+		program_symbols_init(&self->symbols, self->object.catalog, binary,
+				     file_set_get(&self->files, NEED_SYMBOLS));
+		once_end(&self->symbols_once);
+	}
+	return &self->symbols;
+}
+
+static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
+{
+	struct file_object *self = as_file(object);
+	u64 address;
+
+	if (embedded_match(object, offset, match))
+		return;
+	if (file_object_address(object, offset, &address))
+		program_symbols_match(symbols_of(self), address, match);
+	else if (file_set_layout(&self->files))
+		match->reason = UNKNOWN_NO_SYMBOL;
+	else
+		match->reason = file_set_refusal(&self->files);
+}
+
+static struct dwarf *dwarf_of(struct file_object *self)
+{
+	if (once_begin(&self->dwarf_once)) {
+		struct elf_file *file = file_set_get(&self->files, NEED_DWARF);
+
+		self->dwarf = file ? dwarf_create(&self->object, file) : NULL;
+		if (file && !self->dwarf)
+			catalog_note_out_of_memory(self->object.catalog);
+		once_end(&self->dwarf_once);
+	}
+	return self->dwarf;
+}
+
+static void find_source(struct object *object, u64 offset, source_frames *frames)
+{
+	u64 address;
+
+	if (file_object_address(object, offset, &address) && dwarf_of(as_file(object)))
+		dwarf_find_source(dwarf_of(as_file(object)), address, frames);
+}
+
+static size_t read_code(struct object *object, u64 offset, void *code, size_t size)
+{
+	const struct elf_file *binary = file_object_file(object, NEED_CODE);
+
+	if (!binary || offset >= binary->image.size)
+		return 0;
+	size = MIN(size, binary->image.size - offset);
+	memcpy(code, binary->image.data + offset, size);
+	return size;
+}
+
+void *file_object_attachment(struct object *object, void *(*create)(struct object *object),
+			     void (*destroy)(void *attachment))
+{
+	struct file_object *self = as_file(object);
+
+	if (!self)
+		return NULL;
+	if (once_begin(&self->attachment_once)) {
+		self->attachment = create(object);
+		self->destroy_attachment = destroy;
+		once_end(&self->attachment_once);
+	}
+	return self->attachment;
+}
+
+struct file_visitor {
+	struct error *(*visit)(void *context, enum file_role role, const struct elf_file *file);
+	void *context;
+};
+
+static struct error *visit_companion(void *context, enum companion kind,
+				     const struct elf_file *file)
+{
+	static const enum file_role roles[] = { [COMPANION_SUPPLEMENT] = ROLE_SUPPLEMENT,
+						[COMPANION_PACKAGE] = ROLE_PACKAGE,
+						[COMPANION_SPLIT_UNIT] = ROLE_SPLIT_UNIT };
+	const struct file_visitor *visitor = context;
+
+	return visitor->visit(visitor->context, roles[kind], file);
+}
+
+struct error *file_object_visit_files(struct object *object,
+				      struct error *(*visit)(void *context, enum file_role role,
+							     const struct elf_file *file),
+				      void *context)
+{
+	const struct elf_file *binary = file_object_file(object, NEED_CODE);
+	const struct elf_file *symbols = file_object_file(object, NEED_SYMBOLS);
+	const struct elf_file *dwarf = file_object_file(object, NEED_DWARF);
+
+	if (binary)
+		TRY(visit(context, ROLE_BINARY, binary));
+	if (symbols && symbols != binary)
+		TRY(visit(context, ROLE_DEBUG, symbols));
+	if (dwarf && dwarf != binary && dwarf != symbols)
+		TRY(visit(context, ROLE_DEBUG, dwarf));
+	if (!dwarf || !dwarf_of(as_file(object)))
+		return NULL;
+	return dwarf_visit_companions(dwarf_of(as_file(object)), visit_companion,
+				      &(struct file_visitor){ visit, context });
+}
+
+static void init(struct object *object, const void *sighting)
+{
+	as_file(object)->files.object = object;
+	as_file(object)->files.sighting = *(const struct sighting *)sighting;
+}
+
+static void deinit(struct object *object)
+{
+	struct file_object *self = as_file(object);
+
+	if (self->attachment)
+		self->destroy_attachment(self->attachment);
+	dwarf_destroy(self->dwarf);
+	program_symbols_deinit(&self->symbols);
+	file_set_deinit(&self->files);
+}
+
+static const struct object_class file_class = {
+	.size = sizeof(struct file_object),
+	.ops = { .find_symbol = find_symbol,
+		 .find_source = find_source,
+		 .read_code = read_code,
+		 .deinit = deinit },
+	.init = init,
+};
+
+static void find_nothing(UNUSED struct object *object, UNUSED u64 offset,
+			 struct symbol_match *match)
+{
+	match->reason = UNKNOWN_NOT_CODE;
+}
+
+static const struct object_class anonymous_class = {
+	.size = sizeof(struct object),
+	.ops = { .find_symbol = find_nothing },
+};
+
+static struct error *get(struct catalog *catalog, const struct object_identity *identity,
+			 const struct sighting *sighting, struct object **object)
+{
+	return catalog_get(catalog, identity,
+			   identity->kind == OBJECT_ANONYMOUS ? &anonymous_class : &file_class,
+			   sighting, object);
+}
+
+struct error *file_object_get(struct catalog *catalog, const struct object_identity *identity,
+			      struct object **object)
+{
+	return get(catalog, identity, &(struct sighting){}, object);
+}
+
+/* A 32-bit process on a 64-bit kernel has a vdso of its own, though under the same name. */
+static void set_apart_compat_vdso(const struct recording *recording, const struct mmap_record *mmap,
+				  struct object_identity *identity)
+{
+	enum arch arch = recording->environment.arch;
+
+	if (mmap->start > UINT32_MAX || (arch ? !arch_is_64bit(arch) : sizeof(long) < sizeof(u64)))
+		return;
+
+	const struct build_id *listed =
+		recording_build_id(recording, COMPAT_VDSO_NAME, identity->guest);
+
+	identity->instance = 1;
+	if (!mmap->build_id.size)
+		identity->build_id = listed ? *listed : (struct build_id){};
+}
+
+struct error *file_object_get_mapped(struct catalog *catalog,
+				     const struct object_identity *identity,
+				     const struct mmap_record *mmap, struct object **object)
+{
+	struct object_identity own = *identity;
+	struct sighting sighting = { .pid = mmap->pid,
+				     .start = mmap->start,
+				     .length = mmap->length,
+				     .offset = mmap->page_offset,
+				     .executable = mmap->protection & PROT_EXEC };
+
+	if (own.kind == OBJECT_VDSO)
+		set_apart_compat_vdso(catalog->recording, mmap, &own);
+	return get(catalog, &own, &sighting, object);
+}
