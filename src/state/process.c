@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "symbols/embedded.h"
 #include "symbols/file_object.h"
 
 struct process *process_create(s32 pid, u64 born)
@@ -86,8 +87,10 @@ struct error *process_map(struct process *process, struct catalog *catalog,
 
 		if (identity.kind == OBJECT_VDSO)
 			mapping.offset = 0;
+		else if (mmap->protection & SIMPLEPERF_PROT_JIT)
+			mapping.offset = mapping.start;
 		TRY(jit_process_note_file(&process->jit, catalog, mmap, time));
-		TRY(file_object_get(catalog, &identity, &mapping.object));
+		TRY(file_object_get_mapped(catalog, &identity, mmap, &mapping.object));
 	} else if (mmap->protection & PROT_EXEC) {
 		TRY(jit_process_map_anonymous(&process->jit, catalog, &mapping));
 	} else {

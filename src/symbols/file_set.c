@@ -99,6 +99,7 @@ static void search_primary(struct set_search *own)
 	const char *path = identity->path;
 
 	search_cache(search, &identity->build_id, is_vdso ? CACHE_VDSO : CACHE_ELF);
+	own->set->is_from_cache = search->found;
 	own->lead = options->symfs || options->trust_paths ? LEAD_POINTED : LEAD_PATH;
 	if (path[0] == '/' || options->symfs || !search->object->catalog->recording)
 		search_recorded_path(search, "%s", path);
@@ -224,8 +225,8 @@ static void search_further(struct set_search *own)
 	const char *path = set->object->identity.path;
 
 	/* The copy in the cache may be poorer than the file itself. */
-	if (set->primary && path[0] == '/' && !ends_with(set->primary->path, base_name(path)) &&
-	    set->primary->build_id.size && (lacks_more(own) || !set->local[NEED_CODE]))
+	if (set->is_from_cache && path[0] == '/' && set->primary->build_id.size &&
+	    (lacks_more(own) || !set->local[NEED_CODE]))
 		search_recorded_path(search, "%s", path);
 	lacks_more(own);
 	if (set->local[NEED_CODE])

@@ -15,6 +15,7 @@ struct file_set {
 	/* The file at hand that stands for the mapped one. */
 	struct once primary_once;
 	struct elf_file *primary;
+	bool is_from_cache;
 	struct build_id id; /* as recorded, or else the primary file's */
 	enum unknown_reason refusal;
 
