@@ -151,16 +151,25 @@ static void warn_unfinished(const struct stream *stream, u64 offset)
 			    stream->part->path, offset);
 }
 
+/*
+ * What may follow the last record of a part without a stated end: zeros that a file system left
+ * after a crash, or the recorder's closing words if its stderr went into the same pipe.
+ */
+static bool is_filler(u8 byte)
+{
+	return !byte || byte == '\n' || (byte >= ' ' && byte <= '~');
+}
+
 /* Moves on to the next run of sound records, or to the end. */
 static struct error *skip_damage(struct stream *stream)
 {
 	const struct recording *recording = stream->recording;
 	struct window *window = &stream->window;
 	u64 start = current_offset(stream);
-	bool only_zeros = true, more = true;
+	bool only_filler = true, more = true;
 
 	do {
-		only_zeros &= !*window->at++;
+		only_filler &= is_filler(*window->at++);
 		if (more && window_size(window) < RESYNC_LOOKAHEAD) {
 			TRY(window_want(window, 2 * RESYNC_LOOKAHEAD));
 			more = window_size(window) >= 2 * RESYNC_LOOKAHEAD;
@@ -169,8 +178,7 @@ static struct error *skip_damage(struct stream *stream)
 		 !resync_finds_records((struct bytes){ window->at, window_size(window) },
 				       &recording->events, recording->swap));
 
-	/* After a crash, a file system may hold zeros where the last writes should be. */
-	if (only_zeros && !window_size(window) && recording->unfinished)
+	if (only_filler && !window_size(window) && stream->part->end == UINT64_MAX)
 		warn_unfinished(stream, start);
 	else if (!stream->damage)
 		stream->damage = error_create(ERROR_CORRUPT,

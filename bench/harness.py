@@ -1,0 +1,83 @@
+"""Times whole commands, with a warm page cache, an empty HOME and output to /dev/null."""
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Callable, Optional
+
+ROOT = Path(__file__).resolve().parent.parent
+MOST_RUNS = 7
+SECONDS_PER_COMMAND = 8
+
+
+@dataclass(frozen=True, order=True)
+class Measure:
+    seconds: float
+    cpu_seconds: float
+    mib: int
+
+
+@dataclass
+class Bench:
+    folder: Path  # holds the inputs, which are made once and kept
+    perfsym: str
+    perfs: dict[str, str]  # the peers, by label
+
+    def shell(self, command: str) -> None:
+        subprocess.run(["bash", "-ec", command], cwd=self.folder, check=True,
+                       stdout=subprocess.DEVNULL, env=dict(os.environ, DEBUGINFOD_URLS=""))
+
+    def once(self, program: str, arguments: str) -> Optional[Measure]:
+        """`{home}` in the arguments is the run's own empty folder. None if the command fails."""
+        with tempfile.TemporaryDirectory() as home:
+            env = dict(os.environ, HOME=home, XDG_CACHE_HOME=home, DEBUGINFOD_URLS="")
+            command = [program, *shlex.split(arguments.replace("{home}", home))]
+            start = time.perf_counter()
+            child = subprocess.Popen(command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL,
+                                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+        if status:
+            return None
+        return Measure(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
+
+    def best(self, program: str, arguments: str) -> Optional[Measure]:
+        runs: list[Measure] = []
+        while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < SECONDS_PER_COMMAND:
+            if not (run := self.once(program, arguments)):
+                return None
+            runs.append(run)
+        return min(runs)
+
+
+def describe(measure: Optional[Measure]) -> str:
+    return f"{measure.seconds:.3f} s, {measure.mib} MiB" if measure else "fails"
+
+
+def compare(own: Optional[Measure], peers: dict[str, Optional[Measure]]) -> str:
+    if not own:
+        raise SystemExit("perfsym failed")
+    working = [peer for peer in peers.values() if peer]
+    ratio = f"{min(working).seconds / own.seconds:.1f}x" if working else "no ratio"
+    return "; ".join([f"{ratio}: perfsym {describe(own)}",
+                      *(f"{label} {describe(peer)}" for label, peer in peers.items())])
+
+
+@dataclass
+class Race:
+    """A job that gives the same arguments to perfsym and to each perf."""
+    arguments: str
+    prepare: Callable[[Bench], None] = field(default=lambda bench: None)
+
+    def __call__(self, bench: Bench) -> str:
+        self.prepare(bench)
+        return compare(bench.best(bench.perfsym, self.arguments),
+                       {label: bench.best(perf, self.arguments)
+                        for label, perf in bench.perfs.items()})
+
+
+# Each jobs_*.py has a JOBS of this type. A job returns its line of the report.
+Jobs = dict[str, Callable[[Bench], str]]

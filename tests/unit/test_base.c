@@ -1,0 +1,131 @@
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/build_id.h"
+#include "base/interner.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "unit.h"
+
+#define BYTES(literal) ((struct bytes){ (const u8 *)(literal), sizeof(literal) - 1 })
+
+static void table_equals_an_array(UNUSED void **state)
+{
+	struct table table = {};
+	u64 model[500] = {};
+
+	for (u64 step = 1; step < 50000; step++) {
+		u64 key = hash_u64(step) % ARRAY_SIZE(model);
+		const struct table_slot *found = table_find(&table, key);
+
+		assert_int_equal(found ? found->number : 0, model[key]);
+		model[key] = hash_u64(~step) % 2 ? step : 0;
+		if (model[key])
+			table_insert(&table, key)->number = step;
+		else
+			table_remove(&table, key);
+	}
+	table_deinit(&table);
+}
+
+static void interner_numbers_keys_in_order_of_arrival(UNUSED void **state)
+{
+	struct interner interner = {};
+	const char *first = interner_string(&interner, "");
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (u32 key = 1; key < 1000; key++)
+			assert_int_equal(interner_add(&interner, &key, sizeof(key)), key);
+	}
+	assert_ptr_equal(interner_string(&interner, ""), first);
+	assert_int_equal(interner_find(&interner, "absent", 6), INTERNER_NONE);
+	interner_deinit(&interner);
+}
+
+/* The examples of the DWARF standard. */
+static void cursor_reads_leb128(UNUSED void **state)
+{
+	struct cursor cursor = cursor_over(BYTES("\xb9\x64\xff\x7e\x7e\x80"), false);
+
+	assert_int_equal(cursor_uleb128(&cursor), 12857);
+	assert_int_equal(cursor_sleb128(&cursor), -129);
+	assert_int_equal(cursor_sleb128(&cursor), -2);
+	assert_false(cursor.failed);
+	cursor_uleb128(&cursor);
+	assert_true(cursor.failed);
+}
+
+static void cursor_stays_failed(UNUSED void **state)
+{
+	struct cursor cursor = cursor_over(BYTES("\x01\x02\x03\x04\x05"), !HOST_BIG_ENDIAN);
+
+	assert_int_equal(cursor_uint(&cursor, 3), 0x010203);
+	assert_null(cursor_take_array(&cursor, BIT(61), 8));
+	assert_int_equal(cursor_u8(&cursor), 0);
+	assert_true(cursor.failed);
+}
+
+static void buffer_formats_as_printf(UNUSED void **state)
+{
+	static const s64 values[] = { 0, 9, 10, -1, 123456789, INT64_MIN, INT64_MAX };
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	char wanted[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		for (int width = -22; width <= 22; width += 11) {
+			u64 bits = values[i];
+
+			text.size = 0;
+			buffer_signed(&text, values[i], width);
+			buffer_hex(&text, bits, width);
+			buffer_decimal_zeros(&text, bits, abs(width));
+			snprintf(wanted, sizeof(wanted), "%*" PRId64 "%*" PRIx64 "%0*" PRIu64,
+				 width, values[i], width, bits, abs(width), bits);
+			assert_string_equal(buffer_terminate(&text), wanted);
+		}
+	}
+}
+
+static void text_reads_untidy_lines(UNUSED void **state)
+{
+	struct text file = text_from_file(
+			    BYTES("\xef\xbb\xbf\r\n 0xfF two words \r\n\n10000000000000000")),
+		    line;
+	size_t number = 0;
+	u64 value;
+
+	assert_true(text_next_line(&file, &line, &number));
+	assert_int_equal(number, 2);
+	assert_true(text_hex(&line, &value));
+	assert_int_equal(value, 255);
+	assert_true(text_equals(text_trim(line), "two words"));
+	assert_true(text_next_line(&file, &line, &number));
+	assert_false(text_hex(&line, &value));
+	assert_false(text_next_line(&file, &line, &number));
+}
+
+static void only_padding_makes_ids_of_two_lengths_match(UNUSED void **state)
+{
+	const u8 bytes[BUILD_ID_MAX] = { 1, 2, 3 };
+	struct build_id padded = build_id_from(bytes, 20), eight = build_id_from(bytes, 8);
+	struct build_id four = build_id_from(bytes, 4), none = build_id_from(bytes + 3, 8);
+
+	assert_true(build_id_matches(&padded, &eight));
+	assert_false(build_id_matches(&four, &eight));
+	assert_false(build_id_matches(&none, &none));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(table_equals_an_array),
+		cmocka_unit_test(interner_numbers_keys_in_order_of_arrival),
+		cmocka_unit_test(cursor_reads_leb128),
+		cmocka_unit_test(cursor_stays_failed),
+		cmocka_unit_test(buffer_formats_as_printf),
+		cmocka_unit_test(text_reads_untidy_lines),
+		cmocka_unit_test(only_padding_makes_ids_of_two_lengths_match),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
