@@ -1,4 +1,7 @@
-/* Recovers user call chains from the registers and stack copies in samples. */
+/*
+ * Recovers user call chains from the registers and stack copies in samples. A frame is given only
+ * if a rule leads to it and it lies in code; otherwise the stack ends, and says why.
+ */
 #pragma once
 
 #include "perfdata/sample.h"
@@ -8,12 +11,16 @@ enum stack_end {
 	STACK_NOT_UNWOUND, /* the kernel supplied the chain, or there is none */
 	STACK_COMPLETE,
 	STACK_COPY_EXHAUSTED,
+	STACK_NOT_COPIED, /* a larger copy would not help */
 	STACK_NO_FILE,
 	STACK_NO_RULE,
 	STACK_BAD_RULE,
 	STACK_TOO_DEEP,
 	STACK_END_COUNT,
 };
+
+/* The cause completes "the stack ends because". */
+const struct unknown_text *stack_end_describe(enum stack_end end);
 
 struct unwound_frame {
 	u64 address;
@@ -28,9 +35,10 @@ struct unwound_stack {
 	u64 stack_wanted; /* with STACK_COPY_EXHAUSTED: at least this large a copy was needed */
 };
 
-/* One thread's caches. */
+/* One thread's caches, for the objects of one catalog. */
 struct unwinder;
 
+/* `arch` is the recorded kernel's. If that is unknown, each sample's registers tell. */
 MUST_CHECK struct error *unwinder_create(enum arch arch, struct unwinder **unwinder);
 void unwinder_destroy(struct unwinder *unwinder);
 

@@ -1,0 +1,156 @@
+#include "unwind/frame.h"
+
+#include "perfdata/register_names.h"
+
+bool frame_state_init(struct frame_state *frame, const struct target *target,
+		      const struct sample *sample)
+{
+	const struct registers *registers = &sample->user_registers;
+	u8 positions[REGISTER_NUMBERS];
+	u64 present = 0;
+	size_t count = 0;
+
+	for (u64 rest = registers->mask; rest && count < registers->values.count;
+	     rest &= rest - 1) {
+		positions[__builtin_ctzll(rest)] = count++;
+		present |= rest & -rest;
+	}
+	*frame = (struct frame_state){ .target = target };
+	for (const struct register_run *run = target->registers; run->count; run++) {
+		for (u8 i = 0; i < run->count; i++) {
+			if (!(present & BIT(run->number + i)))
+				continue;
+			frame->values[run->slot + i] = frame_state_wrap(
+				frame, words_at(&registers->values, positions[run->number + i]));
+			frame->known |= BIT(run->slot + i);
+		}
+	}
+	if (frame_state_get(frame, target->sp, &frame->floor))
+		frame->stack = (struct stack_copy){ .bytes = sample->user_stack,
+						    .start = frame->floor,
+						    .swap = registers->values.swap };
+	return frame->known & BIT(target->pc);
+}
+
+static inline bool read_stack(struct stack_copy *stack, u64 address, u8 size, u64 *value)
+{
+	u64 offset = address - stack->start;
+
+	if (unlikely(offset >= stack->bytes.size || size > stack->bytes.size - offset)) {
+		stack->missed = address + size;
+		return false;
+	}
+	if (likely(size == sizeof(u64))) {
+		*value = load_u64(stack->bytes.data + offset, stack->swap);
+	} else {
+		struct cursor cursor = cursor_from(stack->bytes, offset, stack->swap);
+
+		*value = cursor_uint(&cursor, size);
+	}
+	return true;
+}
+
+bool frame_state_read(struct frame_state *frame, u64 address, u8 size, u64 *value)
+{
+	return read_stack(&frame->stack, address, size, value);
+}
+
+/* The value of a recipe; for one that is saved, its address. */
+static inline bool locate(struct frame_state *frame, const struct recipe *recipe, u64 *value)
+{
+	if (likely(recipe->kind == RECIPE_SAVED || recipe->kind == RECIPE_SUM)) {
+		*value = frame_state_wrap(frame, frame->values[recipe->base] + recipe->offset);
+		return frame->known & BIT(recipe->base);
+	}
+	return recipe->kind != RECIPE_UNKNOWN &&
+	       frame_state_evaluate(
+		       frame, (struct bytes){ recipe->expression, recipe->expression_size }, value);
+}
+
+static inline bool is_saved(const struct recipe *recipe)
+{
+	return recipe->kind == RECIPE_SAVED || recipe->kind == RECIPE_SAVED_AT_EXPRESSION;
+}
+
+static inline bool compute(struct frame_state *frame, const struct recipe *recipe, u64 *value)
+{
+	return locate(frame, recipe, value) &&
+	       (!is_saved(recipe) ||
+		read_stack(&frame->stack, *value, frame->target->word_size, value));
+}
+
+static inline bool restore(struct frame_state *frame, const struct recipe *recipe, u64 *value)
+{
+	if (!locate(frame, recipe, value))
+		return false;
+	if (!is_saved(recipe))
+		return true;
+	/* x86 compilers leave the rule in force after an epilogue has popped the register. */
+	if (unlikely(*value < frame->floor) && !frame->is_return)
+		return frame_state_get(frame, recipe->slot, value);
+	return read_stack(&frame->stack, *value, frame->target->word_size, value);
+}
+
+/*
+ * A step by frame pointer can lose the stack pointer. But the frame pointer then points at this
+ * function's frame record, and the rule says how far below the CFA that is.
+ */
+static bool cfa_from_frame_record(const struct frame_state *frame, const struct rule *rule,
+				  u64 *cfa)
+{
+	const struct target *target = frame->target;
+	const struct frame_record *record = &target->frame_record;
+
+	if (rule->cfa.kind != RECIPE_SUM || rule->cfa.base != target->sp ||
+	    rule->pc.kind != RECIPE_SAVED || !frame_state_get(frame, target->fp, cfa))
+		return false;
+	for (size_t i = 0; i < rule->count; i++) {
+		const struct recipe *saved = &rule->changed[i];
+
+		if (saved->slot != target->fp || saved->kind != RECIPE_SAVED ||
+		    saved->base != SLOT_CFA)
+			continue;
+		*cfa += (u64)record->saved_fp - saved->offset;
+		return (u64)rule->pc.offset - saved->offset ==
+		       (u64)(record->return_address - record->saved_fp);
+	}
+	return false;
+}
+
+bool frame_state_step(struct frame_state *frame, const struct rule *rule)
+{
+	const struct target *target = frame->target;
+	u64 cfa, pc, restored[SLOT_COUNT];
+
+	if (!compute(frame, &rule->cfa, &cfa) && !cfa_from_frame_record(frame, rule, &cfa))
+		return false;
+	frame->values[SLOT_CFA] = cfa;
+	frame->known |= BIT(SLOT_CFA);
+	if (!compute(frame, &rule->pc, &pc))
+		return false;
+
+	u64 known = (frame->known | BIT(target->sp) | BIT(target->pc)) & ~rule->lost;
+	u64 old_pc = frame->values[target->pc];
+
+	for (size_t i = 0; i < rule->count; i++) {
+		u64 bit = BIT(rule->changed[i].slot);
+
+		restored[i] = 0;
+		known = restore(frame, &rule->changed[i], &restored[i]) ? known | bit :
+									  known & ~bit;
+	}
+	frame->values[target->sp] = cfa - target->cfa_bias;
+	for (size_t i = 0; i < rule->count; i++)
+		frame->values[rule->changed[i].slot] = restored[i];
+	frame->values[target->pc] = pc;
+	frame->known = known & ~BIT(SLOT_CFA);
+	frame->is_return = rule->kind != RULE_SIGNAL;
+
+	/* Every step leads outwards, but for the one off a signal handler's own stack. */
+	u64 sp = frame->values[target->sp];
+	bool advanced = sp > frame->floor || (sp == frame->floor && pc != old_pc) ||
+			(rule->kind == RULE_SIGNAL && sp < frame->stack.start);
+
+	frame->floor = sp;
+	return advanced;
+}

@@ -1,0 +1,45 @@
+/* One frame's registers, the copy of the stack, and the step from a frame to its caller. */
+#pragma once
+
+#include "unwind/target.h"
+
+struct stack_copy {
+	struct bytes bytes;
+	u64 start;
+	bool swap;
+	u64 missed; /* the end of the latest word that was wanted and lay outside; else 0 */
+};
+
+struct frame_state {
+	const struct target *target;
+	struct stack_copy stack;
+	u64 values[SLOT_COUNT + 1];
+	u64 known;	/* a bit for each slot; never SLOT_NONE's */
+	u64 floor;	/* the stack pointer is at least this, even where it is not known */
+	bool is_return; /* else the thread was interrupted here */
+};
+
+/* The innermost frame. False if the sample lacks its program counter. */
+bool frame_state_init(struct frame_state *frame, const struct target *target,
+		      const struct sample *sample);
+
+static inline bool frame_state_get(const struct frame_state *frame, u8 slot, u64 *value)
+{
+	*value = frame->values[slot];
+	return frame->known & BIT(slot);
+}
+
+/* Arithmetic wraps at the target's word size. */
+static inline u64 frame_state_wrap(const struct frame_state *frame, u64 value)
+{
+	return frame->target->word_size == sizeof(u32) ? (u32)value : value;
+}
+
+/* Reads 1 to 8 bytes from the copy of the stack. */
+bool frame_state_read(struct frame_state *frame, u64 address, u8 size, u64 *value);
+
+/* Becomes the caller's frame. After a failure only `stack` is of use. */
+bool frame_state_step(struct frame_state *frame, const struct rule *rule);
+
+/* A DWARF expression. It starts with the CFA on its stack, once that is known. */
+bool frame_state_evaluate(struct frame_state *frame, struct bytes expression, u64 *result);

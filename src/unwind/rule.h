@@ -1,0 +1,91 @@
+/*
+ * A rule says how to get from a frame at one address to its caller. Unwind tables of every kind,
+ * and what can be read from code that has none, are all compiled into this one form.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* A slot holds a register. Those below SLOT_DWARF_COUNT go by their DWARF numbers. */
+enum {
+	SLOT_DWARF_COUNT = 32,
+	SLOT_PC = SLOT_DWARF_COUNT, /* where DWARF has no low number for it */
+	SLOT_VECTOR_LENGTH,
+	SLOT_CFA, /* the canonical frame address, while a rule is applied */
+	SLOT_COUNT,
+	SLOT_NONE = SLOT_COUNT,
+};
+
+enum recipe_kind {
+	RECIPE_UNKNOWN,
+	RECIPE_SUM,   /* base + offset */
+	RECIPE_SAVED, /* in memory, at base + offset */
+	RECIPE_EXPRESSION,
+	RECIPE_SAVED_AT_EXPRESSION,
+};
+
+/* How to find one of the caller's values. It has no padding, so that rules compare as bytes. */
+struct recipe {
+	u8 kind;
+	u8 base;
+	u16 slot; /* where the value goes */
+	u32 expression_size;
+	union {
+		s64 offset;
+		const u8 *expression;
+	};
+};
+
+enum rule_kind {
+	RULE_NONE,
+	RULE_NO_FILE,
+	RULE_NOT_CODE,
+	RULE_DAMAGED,
+	RULE_OUTERMOST,
+	/* These three have recipes. */
+	RULE_TABLE,
+	RULE_SIGNAL,   /* the caller was interrupted, and may be on another stack */
+	RULE_INFERRED, /* its result counts only if it follows a call instruction */
+};
+
+/* Only the first rule_size() bytes of a stored rule exist. */
+struct rule {
+	u8 kind;
+	bool is_generated;     /* the code is a JIT compiler's */
+	bool follows_no_call;  /* the address was taken for a return address, but cannot be one */
+	u8 count;	       /* of `changed` */
+	u32 entry_distance;    /* with RULE_NONE: 1 + how far back the function starts, or 0 */
+	u64 lost;	       /* the slots that are unknown in the caller */
+	struct recipe cfa, pc; /* the caller's stack pointer follows from the CFA, unless changed */
+	struct recipe changed[SLOT_COUNT];
+};
+
+static inline size_t rule_size(const struct rule *rule)
+{
+	return offsetof(struct rule, changed) + rule->count * sizeof(struct recipe);
+}
+
+static inline struct recipe recipe_sum(u8 base, s64 offset)
+{
+	return (struct recipe){ .kind = RECIPE_SUM, .base = base, .offset = offset };
+}
+
+static inline struct recipe recipe_saved(u8 base, s64 offset)
+{
+	return (struct recipe){ .kind = RECIPE_SAVED, .base = base, .offset = offset };
+}
+
+static inline bool recipe_is_register(struct recipe recipe, u8 slot)
+{
+	return recipe.kind == RECIPE_SUM && recipe.base == slot && recipe.offset == 0;
+}
+
+/* At most once for each slot. */
+static inline void rule_set(struct rule *rule, u8 slot, struct recipe recipe)
+{
+	recipe.slot = slot;
+	if (recipe.kind == RECIPE_UNKNOWN)
+		rule->lost |= BIT(slot);
+	else if (!recipe_is_register(recipe, slot))
+		rule->changed[rule->count++] = recipe;
+}

@@ -1,0 +1,73 @@
+/*
+ * Runs a function forwards on symbolic values, from a site to its return. What the registers then
+ * hold, in terms of what they hold at the site, is a rule. Only stack handling is modelled, and the
+ * calling convention is trusted for the rest.
+ */
+#pragma once
+
+#include "unwind/site.h"
+
+#define SIMULATED_STORES_MAX 24
+
+struct simulation {
+	const struct target *target;
+	s64 position; /* of the next instruction, from the site */
+	struct recipe values[SLOT_DWARF_COUNT];
+	size_t store_count;
+	struct {
+		struct recipe address, value;
+	} stores[SIMULATED_STORES_MAX];
+};
+
+void simulation_init(struct simulation *state, const struct target *target);
+
+void simulation_forget(struct simulation *state, u8 slot);
+void simulation_add(struct simulation *state, u8 slot, u8 source, s64 addend);
+/* Loads or stores `slot` at `base` + `offset`. */
+void simulation_transfer(struct simulation *state, bool is_load, u8 slot, u8 base, s64 offset);
+/* The lowest register goes at the lowest address. */
+void simulation_push(struct simulation *state, u32 slots);
+void simulation_pop(struct simulation *state, u32 slots);
+
+/* Fills in the rule for a return through `slot`. False if a value that it needs is unknown. */
+bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rule);
+
+/* Where an instruction leads. */
+struct flow {
+	enum {
+		FLOW_NEXT,
+		FLOW_JUMP,
+		FLOW_BRANCH, /* conditional */
+		FLOW_CALL,
+		FLOW_RETURN,
+		FLOW_LOST,
+	} kind;
+	s64 distance; /* of a jump or branch, from the instruction */
+	u8 slot;      /* that a return goes through */
+};
+
+struct instruction_set {
+	/* Executes the instruction at state->position, and moves past it. */
+	struct flow (*execute)(const struct site *site, struct simulation *state);
+	/* Finishes at a call, where tables say what the rest of the function does. May be NULL. */
+	bool (*finish_at_call)(const struct site *site, const struct simulation *state,
+			       struct rule *rule);
+};
+
+/* Searches for a path to a return. False, with the rule untouched, if none is found. */
+bool simulate_return(const struct site *site, const struct instruction_set *set, struct rule *rule);
+
+static inline u32 bit_field(u32 word, unsigned int low, unsigned int width)
+{
+	return word >> low & ((1U << width) - 1);
+}
+
+static inline s64 sign_extend(u32 value, unsigned int width)
+{
+	return (s64)(value ^ BIT(width - 1)) - (s64)BIT(width - 1);
+}
+
+static inline s64 signed_field(u32 word, unsigned int low, unsigned int width)
+{
+	return sign_extend(bit_field(word, low, width), width);
+}

@@ -1,0 +1,99 @@
+/*
+ * 32-bit Arm. Without DWARF rules, a return address is unwound by the exception tables. From an
+ * interrupted instruction, the code is first simulated up to a call, where those hold, or a return.
+ */
+#include "perfdata/register_names.h"
+#include "unwind/arm_code.h"
+#include "unwind/exidx.h"
+
+#define FP 11
+#define THUMB_BIT 1
+#define MODE_SAMPLE_WORDS 8
+
+static bool follows_call(const struct site *site)
+{
+	u32 code, before;
+
+	if (!site_read_u32(site, -4, &code))
+		return true;
+	if (site->mode == THUMB_BIT)
+		return thumb_is_narrow_call(code >> 16) ||
+		       thumb_is_wide_call(code << 16 | code >> 16);
+	/* Before ARMv5, `mov lr, pc` and a jump made an indirect call. */
+	return arm_is_call(code) || (site_read_u32(site, -8, &before) && before == 0xe1a0e00f);
+}
+
+/* Samples lack the status register. But most Arm instructions have "always" as their top bits. */
+static bool is_thumb(const struct site *site)
+{
+	size_t always = 0;
+	u32 code;
+
+	if (site->is_return || site->mode)
+		return site->mode == THUMB_BIT;
+	if (site->offset % sizeof(code))
+		return true;
+	for (s64 i = -MODE_SAMPLE_WORDS / 2; i < MODE_SAMPLE_WORDS / 2; i++)
+		always += site_read_u32(site, i * 4, &code) && code >> 28 == 0xe;
+	return always < MODE_SAMPLE_WORDS / 2;
+}
+
+static bool infer(const struct site *site, struct rule *rule)
+{
+	struct simulation state;
+
+	if (site_is_generated(site))
+		return false;
+	simulation_init(&state, site->target);
+	if (site->is_return) {
+		simulation_forget(&state, REGISTER_ARM_LR);
+		if (exidx_finish(site, &state, rule))
+			return true;
+	}
+
+	bool thumb = is_thumb(site);
+
+	if (simulate_return(site, thumb ? &thumb_instructions : &arm_instructions, rule))
+		return true;
+	/* An endless loop, or a jump through a table: both are in a function's body. */
+	state.position = 1;
+	return !site->is_return && exidx_finish(site, &state, rule);
+}
+
+/* A 64-bit kernel gives a 32-bit task's registers their own numbers, but for the last. */
+static const struct register_run registers[] = {
+	{ 0, 0, REGISTER_ARM_PC + 1 },
+	{ REGISTER_ARM64_PC, REGISTER_ARM_PC, 1 },
+	{},
+};
+
+/* Each moves __NR_sigreturn or __NR_rt_sigreturn to r7 and traps: in Arm, Thumb and Thumb-2. */
+static const struct trampoline trampolines[] = {
+	{ "\x77\x70\xa0\xe3\x00\x00\x00\xef", .code_size = 8, .call_offset = 4, .context = 32 },
+	{ "\xad\x70\xa0\xe3\x00\x00\x00\xef", .code_size = 8, .call_offset = 4, .context = 160 },
+	{ "\x77\x27\x00\xdf", .code_size = 4, .call_offset = 2, .context = 32 },
+	{ "\xad\x27\x00\xdf", .code_size = 4, .call_offset = 2, .context = 160 },
+	{ "\x4f\xf0\x77\x07\x00\xdf", .code_size = 6, .call_offset = 4, .context = 32 },
+	{ "\x4f\xf0\xad\x07\x00\xdf", .code_size = 6, .call_offset = 4, .context = 160 },
+	{},
+};
+
+static const u8 context_slots[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+const struct target target_arm = {
+	.arch = ARCH_ARM,
+	.word_size = 4,
+	.pc = REGISTER_ARM_PC,
+	.sp = REGISTER_ARM_SP,
+	.fp = FP,
+	.link = REGISTER_ARM_LR,
+	.mode_bits = THUMB_BIT,
+	.plt_header_size = 20,
+	.frame_record = { .exists = true, .ends_frame = true, .saved_fp = 0, .return_address = 4 },
+	.registers = registers,
+	.trampolines = trampolines,
+	.context_slots = context_slots,
+	.context_size = ARRAY_SIZE(context_slots),
+	.follows_call = follows_call,
+	.infer = infer,
+};

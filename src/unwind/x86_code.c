@@ -1,0 +1,219 @@
+#include "unwind/x86_code.h"
+
+#define CALL_SIZE_MAX 7
+#define DIRECT_CALL_SIZE 5
+#define OPCODE_CALL 0xe8
+#define OPCODE_RET 0xc3
+#define OPCODE_PUSH_BP 0x55
+#define PLT_ENTRY_SIZE 16
+/* How far into a function, or back from a site that has no symbol, a prologue is looked for. */
+#define PROLOGUE_REACH 2048
+
+/* A string of instruction bytes; each `?` matches any byte. */
+struct pattern {
+	const char *bytes;
+	u8 size;
+};
+
+#define PATTERN(text)                  \
+	{                              \
+		text, sizeof(text) - 1 \
+	}
+
+static bool matches(const struct pattern *pattern, const u8 *code, size_t size)
+{
+	if (size < pattern->size)
+		return false;
+	for (size_t i = 0; i < pattern->size; i++) {
+		if (pattern->bytes[i] != '?' && (u8)pattern->bytes[i] != code[i])
+			return false;
+	}
+	return true;
+}
+
+static bool is_at(const struct site *site, s64 distance, const struct pattern *pattern)
+{
+	u8 code[PLT_ENTRY_SIZE];
+
+	return site_read(site, distance, code, pattern->size) &&
+	       matches(pattern, code, pattern->size);
+}
+
+static bool is_wide(const struct site *site)
+{
+	return site->target->word_size == sizeof(u64);
+}
+
+/* The size of `call *OPERAND` with this ModR/M byte, and the one after it. */
+static size_t indirect_call_size(u8 modrm, u8 sib)
+{
+	u8 mode = modrm >> 6, operand = modrm & 7;
+	bool has_sib = mode != 3 && operand == 4;
+	bool is_absolute = mode == 0 && (has_sib ? sib & 7 : operand) == 5;
+
+	return 2 + has_sib + (mode == 1) + (mode == 2 || is_absolute ? 4 : 0);
+}
+
+bool x86_follows_call(const struct site *site)
+{
+	u8 code[CALL_SIZE_MAX + 1] = {};
+
+	if (!site_read(site, -CALL_SIZE_MAX, code, CALL_SIZE_MAX) ||
+	    code[CALL_SIZE_MAX - DIRECT_CALL_SIZE] == OPCODE_CALL)
+		return true;
+	for (size_t size = 2; size <= CALL_SIZE_MAX; size++) {
+		const u8 *at = code + CALL_SIZE_MAX - size;
+
+		if (at[0] == 0xff && (at[1] & 0x38) == 0x10 &&
+		    indirect_call_size(at[1], at[2]) == size)
+			return true;
+	}
+	return false;
+}
+
+bool x86_direct_callee(const struct site *site, s64 *distance)
+{
+	u8 code[DIRECT_CALL_SIZE];
+
+	if (!site_read(site, -DIRECT_CALL_SIZE, code, sizeof(code)) || code[0] != OPCODE_CALL)
+		return false;
+	*distance = (s32)load_u32(code + 1, HOST_BIG_ENDIAN);
+	return true;
+}
+
+/* For a site with `size` bytes on the stack below the return address. */
+static bool above_stack_pointer(const struct site *site, s64 size, struct rule *rule)
+{
+	target_entry_rule(site->target, rule);
+	rule->cfa.offset += size;
+	return true;
+}
+
+/* lld and mold describe their PLTs nowhere, so the pushes since the start of the stub are counted.
+ */
+static bool infer_in_plt(const struct site *site, const struct elf_section *plt, struct rule *rule)
+{
+	static const struct {
+		struct pattern pattern;
+		u8 pushes;
+	} instructions[] = {
+		{ PATTERN("\xf3\x0f\x1e?") },	/* endbr */
+		{ PATTERN("\xf2") },		/* the bnd prefix */
+		{ PATTERN("\xff\x25????") },	/* jmp *slot */
+		{ PATTERN("\xff\xa3????") },	/* jmp *slot(%ebx) */
+		{ PATTERN("\x41\xbb????") },	/* mov $index, %r11d */
+		{ PATTERN("\xb9????") },	/* mov $index, %ecx */
+		{ PATTERN("\x68????"), 1 },	/* push $index */
+		{ PATTERN("\x41\x53"), 1 },	/* push %r11 */
+		{ PATTERN("\xff\x35????"), 1 }, /* push slot */
+		{ PATTERN("\xff\xb3????"), 1 }, /* push slot(%ebx) */
+	};
+	u8 header;
+
+	if (strcmp(plt->name, ".plt") != 0)
+		return above_stack_pointer(site, 0, rule);
+
+	s64 into = site->address - plt->address, at = -(into % PLT_ENTRY_SIZE);
+	/* A header that begins with a push is reached with the stub's index already pushed. */
+	size_t pushes = into < PLT_ENTRY_SIZE && site_read(site, at + 1, &header, 1) &&
+			(header == 0x35 || header == 0xb3);
+
+	while (at < 0) {
+		size_t i = 0;
+
+		while (i < ARRAY_SIZE(instructions) && !is_at(site, at, &instructions[i].pattern))
+			i++;
+		if (i == ARRAY_SIZE(instructions))
+			return false;
+		pushes += instructions[i].pushes;
+		at += instructions[i].pattern.size;
+	}
+	return above_stack_pointer(site, pushes * site->target->word_size, rule);
+}
+
+/* The size of `push %rbp; mov %rsp, %rbp` or its like at `code`, or 0. */
+static size_t prologue_size(const struct site *site, const u8 *code, size_t size)
+{
+	static const struct pattern wide[] = {
+		PATTERN("\x55\x48\x89\xe5"),
+		PATTERN("\x55\x48\x8b\xec"),
+		/* Go before 1.21: mov %rbp, N(%rsp); lea N(%rsp), %rbp */
+		PATTERN("\x48\x89\x6c\x24?\x48\x8d\x6c\x24?"),
+		PATTERN("\x48\x89\x2c\x24\x48\x8d\x2c\x24"),
+		PATTERN("\x48\x89\xac\x24????\x48\x8d\xac\x24????"),
+		{},
+	};
+	static const struct pattern narrow[] = { PATTERN("\x55\x89\xe5"),
+						 PATTERN("\x55\x8b\xec"),
+						 {} };
+
+	for (const struct pattern *known = is_wide(site) ? wide : narrow; known->bytes; known++) {
+		if (matches(known, code, size))
+			return known->size;
+	}
+	return 0;
+}
+
+static bool is_pushing_prologue(const struct site *site, s64 distance)
+{
+	u8 code[4];
+
+	return site_read(site, distance, code, sizeof(code)) && code[0] == OPCODE_PUSH_BP &&
+	       prologue_size(site, code, sizeof(code));
+}
+
+/* The few instructions that show by themselves where the return address is. */
+static bool infer_from_instruction(const struct site *site, struct rule *rule)
+{
+	static const struct pattern ret = PATTERN("\xc3"), ret_and_pop = PATTERN("\xc2??"),
+				    release_and_ret = PATTERN("\x48\x83\xc4?\xc3");
+	u8 size;
+
+	if (is_at(site, 0, &ret) || is_at(site, 0, &ret_and_pop) || is_pushing_prologue(site, 0))
+		return above_stack_pointer(site, 0, rule);
+	if (is_pushing_prologue(site, -1))
+		return above_stack_pointer(site, site->target->word_size, rule);
+	return is_wide(site) && is_at(site, 0, &release_and_ret) && site_read(site, 3, &size, 1) &&
+	       above_stack_pointer(site, size, rule);
+}
+
+/* Whether the function set up its frame pointer on the way to the site. */
+static bool has_frame_pointer(const struct site *site)
+{
+	u8 code[PROLOGUE_REACH];
+	u64 distance;
+	bool is_named = site_function(site, &distance);
+
+	if (!is_named)
+		distance = MIN(sizeof(code), site->offset);
+
+	size_t size = MIN(distance, sizeof(code));
+
+	if (!site_read(site, -(s64)distance, code, size))
+		return false;
+	for (size_t at = size; at--;) {
+		if (prologue_size(site, code + at, size - at))
+			return is_named ||
+			       (site->eh_frame &&
+				frame_index_next_start(site->eh_frame, site->address - size + at) >=
+					site->address);
+		/* Without a symbol, that prologue could belong to the function before a leaf. */
+		if (!is_named && !site->is_return && code[at] == OPCODE_RET)
+			return false;
+	}
+	return false;
+}
+
+bool x86_infer(const struct site *site, struct rule *rule)
+{
+	if (!site->is_return) {
+		const struct elf_section *plt = site_plt(site);
+
+		if (plt)
+			return infer_in_plt(site, plt, rule);
+		if (infer_from_instruction(site, rule))
+			return true;
+	}
+	return !site_is_generated(site) && has_frame_pointer(site) &&
+	       target_frame_pointer_rule(site->target, rule);
+}
