@@ -1,6 +1,7 @@
 /* What the unwinder needs to know about an architecture. Each has one file that fills this in. */
 #pragma once
 
+#include "base/arch.h"
 #include "perfdata/sample.h"
 #include "unwind/rule.h"
 

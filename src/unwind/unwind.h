@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/arch.h"
 #include "perfdata/sample.h"
 #include "state/scene.h"
 
