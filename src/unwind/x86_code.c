@@ -97,16 +97,16 @@ static bool infer_in_plt(const struct site *site, const struct elf_section *plt,
 		struct pattern pattern;
 		u8 pushes;
 	} instructions[] = {
-		{ PATTERN("\xf3\x0f\x1e?") },	/* endbr */
-		{ PATTERN("\xf2") },		/* the bnd prefix */
-		{ PATTERN("\xff\x25????") },	/* jmp *slot */
-		{ PATTERN("\xff\xa3????") },	/* jmp *slot(%ebx) */
-		{ PATTERN("\x41\xbb????") },	/* mov $index, %r11d */
-		{ PATTERN("\xb9????") },	/* mov $index, %ecx */
-		{ PATTERN("\x68????"), 1 },	/* push $index */
-		{ PATTERN("\x41\x53"), 1 },	/* push %r11 */
-		{ PATTERN("\xff\x35????"), 1 }, /* push slot */
-		{ PATTERN("\xff\xb3????"), 1 }, /* push slot(%ebx) */
+		{ PATTERN("\xf3\x0f\x1e?"), 0 }, /* endbr */
+		{ PATTERN("\xf2"), 0 },		 /* the bnd prefix */
+		{ PATTERN("\xff\x25????"), 0 },	 /* jmp *slot */
+		{ PATTERN("\xff\xa3????"), 0 },	 /* jmp *slot(%ebx) */
+		{ PATTERN("\x41\xbb????"), 0 },	 /* mov $index, %r11d */
+		{ PATTERN("\xb9????"), 0 },	 /* mov $index, %ecx */
+		{ PATTERN("\x68????"), 1 },	 /* push $index */
+		{ PATTERN("\x41\x53"), 1 },	 /* push %r11 */
+		{ PATTERN("\xff\x35????"), 1 },	 /* push slot */
+		{ PATTERN("\xff\xb3????"), 1 },	 /* push slot(%ebx) */
 	};
 	u8 header;
 
