@@ -135,6 +135,45 @@ void buffer_printable(struct buffer *buffer, const char *text)
 	}
 }
 
+/* The length of the character at `at`; 0 if it is ill-formed, a control or not allowed in XML. */
+static size_t printable_length(const u8 *at)
+{
+	static const u32 smallest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+
+	if (*at < 0x80)
+		return !is_control(*at);
+	if (*at < 0xc0 || *at >= 0xf8)
+		return 0;
+
+	size_t length = 2 + (*at >= 0xe0) + (*at >= 0xf0);
+	u32 code = *at & 0x7f >> length;
+
+	for (size_t i = 1; i < length; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (at[i] & 0x3f);
+	}
+
+	bool reserved =
+		(code >= 0xd800 && code < 0xe000) || (code | 1) == 0xffff || code > 0x10ffff;
+
+	return code < smallest[length] || reserved ? 0 : length;
+}
+
+void buffer_printable_utf8(struct buffer *buffer, const char *text)
+{
+	while (*text) {
+		size_t plain = 0;
+
+		for (size_t length; (length = printable_length((const u8 *)text + plain));)
+			plain += length;
+		buffer_append(buffer, text, plain);
+		text += plain;
+		if (*text)
+			buffer_printf(buffer, "\\x%02x", (u8)*text++);
+	}
+}
+
 const char *buffer_terminate(struct buffer *buffer)
 {
 	char *end = buffer_reserve(buffer, 0);

@@ -60,6 +60,9 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
  * line. */
 void buffer_printable(struct buffer *buffer, const char *text);
 
+/* The same, and also for bytes that are not UTF-8 and for the C1 control characters. */
+void buffer_printable_utf8(struct buffer *buffer, const char *text);
+
 /* The contents as a string, until the next change; "" after a failure. */
 const char *buffer_terminate(struct buffer *buffer);
 

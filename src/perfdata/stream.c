@@ -93,17 +93,23 @@ static u64 payload_size(const struct record *record)
 	return 0;
 }
 
-/* A type that we do not know is believed if it is a likely one, or if a known one follows. */
+static bool is_likely_type(u32 type)
+{
+	return type && type <= UINT8_MAX;
+}
+
+/* A type that we do not know is believed if it is a likely one, or if such a record follows. */
 static bool is_believable(const struct window *window, const struct record *record)
 {
 	struct record next;
 
-	if (record->type && record->type <= UINT8_MAX)
+	if (is_likely_type(record->type))
 		return true;
 	if (window_size(window) < (size_t)record->size + RECORD_HEADER_SIZE)
 		return window_size(window) == record->size;
 	record_read_header(&next, window->at + record->size, record->swap);
-	return resync_header_is_sound(&next) || next.type == record->type;
+	return resync_header_is_sound(&next) || is_likely_type(next.type) ||
+	       next.type == record->type;
 }
 
 static struct error *frame(struct window *window, bool swap, struct record *record,

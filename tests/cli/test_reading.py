@@ -119,9 +119,7 @@ def test_deferred_call_chains(lab):
 
 def test_unknown_records_and_features_are_skipped_and_counted(lab):
     rec = simple()
-    rec.records[5:5] = [rec.framed(kind, b"x" * 16) for kind in (40, 200, 0x12345)]
-    rec.records.insert(9, rec.framed(99))
-    rec.records[7], rec.records[8] = rec.records[8], rec.records[7]
+    rec.records[5:5] = [rec.framed(kind, b"x" * 16) for kind in (40, 200, 0x12345, 99)]
     rec.features[60] = b"news"
     done = read(lab, rec.as_file())
     assert ips(done) == list(IPS)

@@ -43,6 +43,14 @@ struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm)
 	return NULL;
 }
 
+struct error *counts_note_moment(struct counts *counts, struct bytes key,
+				 struct profile_moment moment)
+{
+	moment.stack = interner_find(&counts->keys, key.data, key.size);
+	TRY_ALLOC(vector_push(&counts->timeline, moment));
+	return NULL;
+}
+
 struct error *counts_merge(struct counts *total, struct counts *part)
 {
 	if (!total->stacks.count && !total->last_comms.count) {
@@ -55,6 +63,8 @@ struct error *counts_merge(struct counts *total, struct counts *part)
 		TRY(counts_add(total, part->keys.keys.items[i], part->stacks.items[i]));
 	vector_for_each(comm, &part->last_comms)
 		TRY(counts_note_comm(total, *comm));
+	vector_for_each(moment, &part->timeline)
+		TRY(counts_note_moment(total, part->keys.keys.items[moment->stack], *moment));
 	counts_deinit(part);
 	return NULL;
 }
@@ -65,6 +75,7 @@ void counts_deinit(struct counts *counts)
 	vector_deinit(&counts->stacks);
 	table_deinit(&counts->comm_by_tid);
 	vector_deinit(&counts->last_comms);
+	vector_deinit(&counts->timeline);
 	*counts = (struct counts){};
 }
 
@@ -186,6 +197,30 @@ static int compare_pointed_counts(const void *a, const void *b)
 				  *(const struct stack_count *const *)b);
 }
 
+static int compare_moments(const void *a, const void *b)
+{
+	const struct profile_moment *first = a, *second = b;
+
+	return COMPARE(first->sequence, second->sequence);
+}
+
+/* `order` points to the counts, in the order of the profile's stacks. */
+static struct error *publish_timeline(const struct counts *counts, const void *const *order,
+				      struct profile *profile)
+{
+	AUTO_FREE u32 *lasting_numbers = calloc(counts->stacks.count, sizeof(u32));
+
+	TRY_ALLOC(lasting_numbers && vector_reserve(&profile->timeline, counts->timeline.count));
+	for (size_t i = 0; i < counts->stacks.count; i++)
+		lasting_numbers[(const struct stack_count *)order[i] - counts->stacks.items] = i;
+	vector_for_each(moment, &counts->timeline) {
+		TRY_ALLOC(vector_push(&profile->timeline, *moment));
+		vector_last(&profile->timeline)->stack = lasting_numbers[moment->stack];
+	}
+	vector_sort(&profile->timeline, compare_moments);
+	return NULL;
+}
+
 struct error *counts_publish(const struct counts *counts, const struct frame_set *set)
 {
 	CLEANUP(publisher_deinit)
@@ -199,5 +234,7 @@ struct error *counts_publish(const struct counts *counts, const struct frame_set
 	vector_sort(&order, compare_pointed_counts);
 	vector_for_each(count, &order)
 		TRY(publish_stack(&publisher, *count));
-	return NULL;
+	return order.count && counts->timeline.count ?
+		       publish_timeline(counts, order.items, set->profile) :
+		       NULL;
 }

@@ -31,11 +31,16 @@ struct counts {
 	VECTOR(struct stack_count) stacks;
 	struct table comm_by_tid;
 	VECTOR(struct sighted_comm) last_comms;
+	VECTOR(struct profile_moment) timeline;
 };
 
 MUST_CHECK struct error *counts_add(struct counts *counts, struct bytes key,
 				    struct stack_count count);
 MUST_CHECK struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm);
+
+/* For a stack that has been added. */
+MUST_CHECK struct error *counts_note_moment(struct counts *counts, struct bytes key,
+					    struct profile_moment moment);
 
 /* Leaves `part` empty. */
 MUST_CHECK struct error *counts_merge(struct counts *total, struct counts *part);

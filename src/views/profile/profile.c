@@ -79,7 +79,13 @@ static struct error *count_stack(struct worker *worker, const struct item *item,
 		numbers[i] = frame_number(&worker->frames, item, &stack.frames[i]);
 		TRY_ALLOC(numbers[i] != INTERNER_NONE);
 	}
-	return counts_add(&worker->counts, (struct bytes){ room, size }, count);
+	TRY(counts_add(&worker->counts, (struct bytes){ room, size }, count));
+	if (!worker->collector->options->timeline)
+		return NULL;
+	return counts_note_moment(&worker->counts, (struct bytes){ room, size },
+				  (struct profile_moment){ .sequence = item->sequence,
+							   .time = item->record.time,
+							   .period = count.period });
 }
 
 static struct profile_branch describe_branch(struct branch branch, bool ends_sample)
@@ -242,6 +248,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->frames);
 	vector_deinit(&profile->threads);
 	vector_deinit(&profile->stacks);
+	vector_deinit(&profile->timeline);
 	interner_deinit(&profile->strings);
 	arena_deinit(&profile->arena);
 }

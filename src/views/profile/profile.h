@@ -19,6 +19,8 @@ struct profile_options {
 	/* Unnamed frames differ by their address in the process, not just by their offset. */
 	bool unnamed_by_address;
 	bool per_cpu;
+	/* Also lists each sample, so memory grows with the recording. Not with `branches`. */
+	bool timeline;
 	/* Counts each entry of the branch stacks, with a period of 1, in place of the samples. */
 	bool branches;
 	/* What these reject is still counted, but marked as `excluded`. They may be NULL. */
@@ -80,10 +82,17 @@ struct profile_stack {
 	u64 first_sequence; /* ascends */
 };
 
+/* One sample. */
+struct profile_moment {
+	u64 sequence, time, period;
+	u32 stack;
+};
+
 struct profile {
 	VECTOR(struct profile_frame) frames;
 	VECTOR(struct profile_thread) threads;
 	VECTOR(struct profile_stack) stacks;
+	VECTOR(struct profile_moment) timeline;
 
 	struct interner strings;
 	struct arena arena;
