@@ -40,6 +40,9 @@ static struct location *create_location(struct locator *locator, struct object *
 	if (!location)
 		return NULL;
 	object_find_symbol(object, offset, &location->symbol);
+	/* Only its symbols tell where a kernel ends. */
+	if (location->symbol.reason == UNKNOWN_UNMAPPED)
+		return &locator->unmapped;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
 	location->index = locator->location_count++;

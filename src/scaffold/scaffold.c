@@ -25,12 +25,6 @@ W struct error *jit_process_note_file(struct jit_process *p, struct catalog *c, 
 W struct error *jit_process_advance(struct jit_process *p, u64 t) { return NULL; }
 W struct error *jit_process_inherit(struct jit_process *c, const struct jit_process *p) { return NULL; }
 W void jit_process_deinit(struct jit_process *p) {}
-W struct error *kernel_layout_init(struct kernel_layout *l, struct catalog *c, bool g) { return NULL; }
-W struct error *kernel_layout_apply(struct kernel_layout *l, struct catalog *c, const struct record *r) { return NULL; }
-W const struct mapping *kernel_layout_find(const struct kernel_layout *l, u64 a) { return NULL; }
-W size_t kernel_layout_read_code(const struct kernel_layout *l, u64 a, void *c, size_t s) { return 0; }
-W struct kernel_layout kernel_layout_copy(const struct kernel_layout *l) { return *l; }
-W void kernel_layout_release(struct kernel_layout *l) {}
 W struct error *unwinder_create(enum arch a, struct unwinder **u) { *u = NULL; return NULL; }
 W void unwinder_destroy(struct unwinder *u) {}
 W struct error *unwind_sample(struct unwinder *u, const struct scene *s, const struct sample *a, size_t m, struct unwound_stack *k) { *k = (struct unwound_stack){}; return NULL; }

@@ -11,6 +11,7 @@
 struct kernel_layout {
 	struct space ksymbols, modules, image; /* searched in this order */
 	struct space pokes;
+	struct kernel_image *kernel;
 };
 
 /* Gives a layout whatever holds before any record, such as a guest's from the options. */
@@ -21,6 +22,10 @@ MUST_CHECK struct error *kernel_layout_init(struct kernel_layout *layout, struct
 MUST_CHECK struct error *kernel_layout_apply(struct kernel_layout *layout, struct catalog *catalog,
 					     const struct record *record);
 
+/*
+ * Nearly every address has a mapping, since only symbols can tell of a module that was loaded after
+ * the recording began. Where they do not, the look-up gives UNKNOWN_UNMAPPED.
+ */
 const struct mapping *kernel_layout_find(const struct kernel_layout *layout, u64 address);
 size_t kernel_layout_read_code(const struct kernel_layout *layout, u64 address, void *code,
 			       size_t size);

@@ -1,0 +1,21 @@
+#include "symbols/kernel/identity.h"
+
+#include "symbols/kernel/module.h"
+#include "symbols/kernel/module_list.h"
+#include "symbols/origin.h"
+
+struct build_id kernel_object_build_id(struct object *object)
+{
+	if (object->identity.build_id.size || object->identity.guest)
+		return object->identity.build_id;
+
+	const struct origin *origin = origin_of(object->catalog);
+
+	if (origin->kernel != LIKENESS_SAME || origin->elsewhere)
+		return (struct build_id){};
+	if (object->identity.kind == OBJECT_KERNEL)
+		return origin->running_kernel_id;
+	if (origin->boot == LIKENESS_SAME)
+		return running_module_build_id(module_place_of(object)->name);
+	return (struct build_id){};
+}

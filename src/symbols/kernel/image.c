@@ -1,0 +1,305 @@
+#include "symbols/kernel/image.h"
+
+#include "symbols/embedded.h"
+#include "symbols/kernel/ksymbol.h"
+#include "symbols/kernel/module.h"
+
+#define UPPER_HALF BIT(63)
+
+enum variant {
+	VARIANT_UNRECORDED,
+	VARIANT_RECORDED,
+};
+
+struct vacated {
+	struct object object;
+	struct kernel_image *image;
+};
+
+/* What the user or the recording brings comes first; then a vmlinux, which has sizes and DWARF. */
+static void choose_core_source(struct kernel_image *image)
+{
+	const struct symbol_options *options = &image->object.catalog->options;
+	bool given_vmlinux = vmlinux_option(options, image->object.identity.guest);
+
+	image->core_source = kallsyms_source(image, SOURCE_OPTION);
+	if (image->core_source || (given_vmlinux && vmlinux_has_symbols(image)))
+		return;
+	image->core_source = kallsyms_source(image, SOURCE_KCORE_DIRECTORY);
+	if (!image->core_source)
+		image->core_source = kallsyms_source(image, SOURCE_EMBEDDED);
+	if (image->core_source || vmlinux_has_symbols(image))
+		return;
+	image->core_source = kallsyms_source_for_core(image);
+	if (image->core_source || vmlinux_download(image))
+		return;
+	image->reason = kallsyms_sources_reason(image);
+	if (image->reason == UNKNOWN_NO_KERNEL_SYMBOLS && image->vmlinux.files.reason)
+		image->reason = image->vmlinux.files.reason;
+}
+
+static void decide(struct kernel_image *image)
+{
+	if (once_begin(&image->decided)) {
+		choose_core_source(image);
+		once_end(&image->decided);
+	}
+}
+
+static bool find_in_core(struct kernel_image *image, u64 address, struct symbol_match *match)
+{
+	struct kallsyms_match found;
+
+	decide(image);
+	if (image->reason)
+		return false;
+	if (!image->core_source)
+		return vmlinux_find_symbol(image, address, match);
+	if (!kallsyms_find_core(image->core_source->table, address - image->core_source->shift,
+				&found))
+		return false;
+	*match = (struct symbol_match){ .name = found.name,
+					.offset = address - image->core_source->shift - found.start,
+					.size = found.size };
+	return true;
+}
+
+static struct object *unrecorded_owner(struct kernel_image *image,
+				       const struct kallsyms_source *source,
+				       const struct kallsyms_match *found)
+{
+	struct object *owner = NULL;
+	struct error *error = NULL;
+
+	if (kallsyms_owner_is_generated(found->owner))
+		error = ksymbol_get(image, found->name, found->start, found->size, &owner);
+	else if (kallsyms_module(source->table, found->owner))
+		error = module_get_unrecorded(image, source, found->owner, &owner);
+	if (error)
+		catalog_note_out_of_memory(image->object.catalog);
+	error_destroy(error);
+	return owner;
+}
+
+bool kernel_image_find_unrecorded(struct kernel_image *image, u64 address,
+				  struct symbol_match *match)
+{
+	struct kallsyms_match found;
+	const struct kallsyms_source *source = kallsyms_source_listing(image, address, &found);
+	struct object *owner = source ? unrecorded_owner(image, source, &found) : NULL;
+
+	if (!owner)
+		return false;
+	object_find_symbol(owner,
+			   owner->identity.kind == OBJECT_MODULE ? address : address - found.start,
+			   match);
+	match->owner = owner;
+	return true;
+}
+
+/* Some recorders let the image's mapping run to the end of memory. Its symbols tell better. */
+static bool holds(struct kernel_image *image, u64 address)
+{
+	return address >= image->start && address < image->end &&
+	       (image->reason || address - image->start < GIB / 4);
+}
+
+static void find_symbol(struct object *object, u64 address, struct symbol_match *match)
+{
+	struct kernel_image *image = kernel_image_of(object);
+
+	/* Not worth loading anything for: a branch's other end, or junk in a call chain. */
+	if (image->start >= UPPER_HALF && address < UPPER_HALF) {
+		match->reason = UNKNOWN_UNMAPPED;
+		return;
+	}
+	if (find_in_core(image, address, match) ||
+	    kernel_image_find_unrecorded(image, address, match) ||
+	    embedded_match(object, address, match))
+		return;
+	*match = (struct symbol_match){ .reason = UNKNOWN_UNMAPPED };
+	if (holds(image, address))
+		match->reason = image->reason ? image->reason : UNKNOWN_NO_SYMBOL;
+}
+
+static void find_source(struct object *object, u64 address, source_frames *frames)
+{
+	struct kernel_image *image = kernel_image_of(object);
+	const struct symbol_options *options = &object->catalog->options;
+	struct symbol_match match = {};
+
+	find_symbol(object, address, &match);
+	if (match.owner && match.owner->identity.kind == OBJECT_MODULE)
+		object_find_source(match.owner, address, frames);
+	if (match.owner || !match.name)
+		return;
+	/* As in perf, a kallsyms keeps inline frames away unless the user asks for more. */
+	if (!image->core_source || options->source_lines ||
+	    vmlinux_option(options, object->identity.guest))
+		vmlinux_find_source(image, address, frames);
+}
+
+static size_t read_code(struct object *object, u64 address, void *code, size_t size)
+{
+	struct kernel_image *image = kernel_image_of(object);
+	struct symbol_match match = {};
+	size_t got = 0;
+
+	/* Memory has the patches that the kernel made to itself, so it beats a file found by us. */
+	decide(image);
+	if (!image->core_source &&
+	    vmlinux_option(&object->catalog->options, object->identity.guest))
+		got = vmlinux_read_code(image, address, code, size);
+	if (got)
+		return got;
+	find_symbol(object, address, &match);
+	if (match.owner) {
+		bool is_module = match.owner->identity.kind == OBJECT_MODULE;
+
+		return object_read_code(match.owner, is_module ? address : match.offset, code,
+					size);
+	}
+	if (match.reason == UNKNOWN_UNMAPPED)
+		return 0;
+	got = kallsyms_sources_read_core(image, address, code, size);
+	return got ? got : vmlinux_read_code(image, address, code, size);
+}
+
+static const char *display_name(struct object *object)
+{
+	struct kernel_image *image = kernel_image_of(object);
+
+	decide(image);
+	if (image->core_source || image->reason)
+		return object->identity.path;
+	return vmlinux_display_name(image);
+}
+
+/* perf lists the kernel under the path of its vmlinux, if it found one while recording. */
+static struct build_id_record listed_entry(const struct recording *recording, bool guest)
+{
+	if (!recording)
+		return (struct build_id_record){};
+	vector_for_each(entry, &recording->build_ids) {
+		if (entry->mode == (guest ? CPU_MODE_GUEST_KERNEL : CPU_MODE_KERNEL) &&
+		    (kernel_is_image_path(entry->path) ||
+		     strstr(base_name(entry->path), "vmlinux")))
+			return *entry;
+	}
+	return (struct build_id_record){};
+}
+
+static void init(struct object *object, const void *argument)
+{
+	struct kernel_image *image = kernel_image_of(object);
+	const struct mmap_record *mmap = argument;
+	const struct recording *recording = object->catalog->recording;
+
+	image->listed_path = listed_entry(recording, object->identity.guest).path;
+	if (recording)
+		image->embedded_kallsyms = recording->embedded_kallsyms;
+
+	/* With no record, or one made under kptr_restrict, the kernel may be anywhere. */
+	image->end = UINT64_MAX;
+	if (!mmap)
+		return;
+
+	const char *bracket = strchr(mmap->path, ']');
+	const char *reference = bracket ? bracket + 1 : "";
+
+	image->recorded = true;
+	image->start = mmap->start;
+	if (mmap->length)
+		image->end = add_saturating(mmap->start, mmap->length);
+	/* simpleperf leaves the offset at zero; the oldest perf names no symbol, and means _text.
+	 */
+	image->reference_address =
+		mmap->page_offset || !*reference ? mmap->page_offset : mmap->start;
+	strncpy(image->reference, *reference ? reference : "_text", sizeof(image->reference) - 1);
+}
+
+static void deinit(struct object *object)
+{
+	struct kernel_image *image = kernel_image_of(object);
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		kallsyms_source_deinit(&image->sources[i]);
+	vmlinux_deinit(&image->vmlinux);
+	bpf_programs_deinit(&image->bpf);
+	vector_deinit(&image->first_modules);
+}
+
+struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct mmap_record *mmap,
+			       struct kernel_image **image)
+{
+	static const struct object_class class = {
+		.size = sizeof(struct kernel_image),
+		.ops = { find_symbol, find_source, read_code, display_name, deinit },
+		.init = init,
+	};
+	struct object_identity identity = {
+		.kind = OBJECT_KERNEL,
+		.guest = guest,
+		.path = guest ? GUEST_KERNEL_NAME : HOST_KERNEL_NAME,
+		.instance = mmap ? VARIANT_RECORDED : VARIANT_UNRECORDED,
+	};
+	struct object *object;
+
+	if (mmap && mmap->build_id.size)
+		identity.build_id = mmap->build_id;
+	else
+		identity.build_id = listed_entry(catalog->recording, guest).build_id;
+	TRY(catalog_get(catalog, &identity, &class, mmap, &object));
+	*image = kernel_image_of(object);
+	return NULL;
+}
+
+u64 kernel_image_address_of(struct kernel_image *image, const char *name)
+{
+	decide(image);
+	if (!image->core_source)
+		return image->reason ? 0 : vmlinux_address_of(image, name);
+
+	u64 address = kallsyms_address_of(image->core_source->table, name);
+
+	return address ? address + image->core_source->shift : 0;
+}
+
+static void find_vacated_symbol(struct object *object, u64 address, struct symbol_match *match)
+{
+	struct kernel_image *image = container_of(object, struct vacated, object)->image;
+
+	find_symbol(&image->object, address, match);
+	if (!match->owner && match->name)
+		match->owner = &image->object;
+	else if (!match->owner || match->owner->identity.kind == OBJECT_KSYMBOL)
+		*match = (struct symbol_match){ .reason = UNKNOWN_UNMAPPED };
+}
+
+static size_t read_vacated_code(struct object *object, u64 address, void *code, size_t size)
+{
+	struct symbol_match match = {};
+
+	find_vacated_symbol(object, address, &match);
+	return match.owner ? object_read_code(match.owner, address, code, size) : 0;
+}
+
+static void init_vacated(struct object *object, const void *image)
+{
+	container_of(object, struct vacated, object)->image = (struct kernel_image *)image;
+}
+
+struct error *kernel_image_vacated(struct kernel_image *image, struct object **object)
+{
+	static const struct object_class class = {
+		.size = sizeof(struct vacated),
+		.ops = { .find_symbol = find_vacated_symbol, .read_code = read_vacated_code },
+		.init = init_vacated,
+	};
+	struct object_identity identity = { .kind = OBJECT_KSYMBOL,
+					    .guest = image->object.identity.guest,
+					    .path = "[unloaded]",
+					    .instance = image->object.index };
+
+	return catalog_get(image->object.catalog, &identity, &class, image, object);
+}

@@ -1,0 +1,310 @@
+#include "symbols/kernel/sources.h"
+
+#include <unistd.h>
+
+#include "symbols/kernel/image.h"
+#include "symbols/kernel/places.h"
+#include "symbols/kernel/running.h"
+#include "symbols/origin.h"
+
+/* A module's first function lies at the start of its memory, but for some padding. */
+#define MAX_FIRST_CODE_OFFSET 4096
+
+static bool is_cached(enum source_kind kind)
+{
+	return kind >= SOURCE_CACHED;
+}
+
+/* NULL if the running kernel is the recorded build, as far as can be told; else why not. */
+static const char *running_kernel_differs(struct kernel_image *image)
+{
+	const struct origin *origin = origin_of(image->object.catalog);
+	const struct build_id *recorded = &image->object.identity.build_id;
+
+	if (origin->kernel == LIKENESS_OTHER)
+		return origin->difference;
+	if (recorded->size && origin->running_kernel_id.size) {
+		if (!build_id_matches(recorded, &origin->running_kernel_id))
+			return "the kernel's build ID differs";
+	} else if (origin->elsewhere) {
+		return origin->difference;
+	} else if (origin->kernel == LIKENESS_UNKNOWN) {
+		return "nothing shows that the recording is of this kernel";
+	}
+	return NULL;
+}
+
+static void refuse(struct kernel_image *image, struct kallsyms_source *source,
+		   enum unknown_reason reason, const char *why)
+{
+	object_note_attempt(&image->object, source->path, "%s", why);
+	if (source->kind == SOURCE_OPTION)
+		log_warning(image->object.catalog->options.log, "%s is not used: %s", source->path,
+			    why);
+	source->reason = reason;
+	source->table = NULL;
+	kallsyms_deinit(&source->own_table);
+}
+
+static void refuse_for_error(struct kernel_image *image, struct kallsyms_source *source,
+			     const struct error *error)
+{
+	if (error->code == ERROR_NO_MEMORY)
+		catalog_note_out_of_memory(image->object.catalog);
+	refuse(image, source, UNKNOWN_NONE, kernel_error_cause(error, source->path));
+}
+
+static struct error *read_file(struct kernel_image *image, struct kallsyms_source *source)
+{
+	CLEANUP(kallsyms_reader_deinit) struct kallsyms_reader reader = {};
+
+	TRY(kallsyms_reader_open(&reader, source->path, source->kind == SOURCE_OPTION));
+	TRY(kallsyms_read(&source->own_table, &reader, (struct kallsyms_limits){}));
+	if (reader.first_bad_line && source->own_table.core.count && source->kind == SOURCE_OPTION)
+		log_warning(
+			image->object.catalog->options.log,
+			"%s: line %zu is not ADDRESS TYPE NAME [MODULE]; such lines are skipped",
+			source->path, reader.first_bad_line);
+	source->table = &source->own_table;
+	return NULL;
+}
+
+static struct error *read_embedded(struct kernel_image *image, struct kallsyms_source *source)
+{
+	TRY(kallsyms_parse(&source->own_table, image->embedded_kallsyms));
+	source->table = &source->own_table;
+	return NULL;
+}
+
+static void read_running(struct kernel_image *image, struct kallsyms_source *source)
+{
+	const char *difference = running_kernel_differs(image);
+
+	if (difference) {
+		refuse(image, source, UNKNOWN_NONE, difference);
+		return;
+	}
+
+	const struct error *error = running_kallsyms(image->object.catalog, &source->table);
+
+	if (error)
+		refuse_for_error(image, source, error);
+}
+
+bool kallsyms_source_confirms(const struct kernel_image *image,
+			      const struct kallsyms_source *source,
+			      const struct module_place *place)
+{
+	const struct recording *recording = image->object.catalog->recording;
+	const struct kallsyms_owner *listed = kallsyms_module(source->table, place->name);
+
+	if (!source->same_boot || !listed || listed->first_code < place->start ||
+	    (place->end && listed->first_code >= place->end))
+		return false;
+	/* There the module's GOT and PLT come first. */
+	if (recording && recording->environment.arch == ARCH_S390X)
+		return true;
+	return listed->first_code - place->start < MAX_FIRST_CODE_OFFSET;
+}
+
+static bool has_recorded_modules(struct kernel_image *image, const struct kallsyms_source *source)
+{
+	bool same = source->same_boot;
+
+	pthread_mutex_lock(&image->object.catalog->lock);
+	vector_for_each(place, &image->first_modules) {
+		if (kallsyms_module(source->table, place->name) &&
+		    !kallsyms_source_confirms(image, source, place))
+			same = false;
+	}
+	pthread_mutex_unlock(&image->object.catalog->lock);
+	return same;
+}
+
+/* False if nothing says where the recorded kernel lay, and nobody vouches for the source. */
+static bool find_shift(struct kernel_image *image, struct kallsyms_source *source)
+{
+	u64 listed =
+		image->reference_address ? kallsyms_address_of(source->table, image->reference) : 0;
+
+	source->shift = listed ? image->reference_address - listed : 0;
+	source->same_boot = !source->shift;
+	if (source->kind == SOURCE_RUNNING &&
+	    origin_of(image->object.catalog)->boot == LIKENESS_OTHER) {
+		source->same_boot = false;
+		return listed;
+	}
+	return listed || !is_cached(source->kind);
+}
+
+/* A cache entry has only its place to speak for it, and perf has filed wrong and cut ones. */
+static bool cached_copy_is_suspect(struct kernel_image *image, const struct kallsyms_source *source)
+{
+	return !running_kernel_differs(image) && (!kallsyms_address_of(source->table, "_etext") ||
+						  !running_kallsyms_begin_like(source->table));
+}
+
+static void judge(struct kernel_image *image, struct kallsyms_source *source)
+{
+	if (kallsyms_is_restricted(source->table)) {
+		refuse(image, source, UNKNOWN_KERNEL_RESTRICTED,
+		       "its addresses are all zero; read it as root, or with kernel.kptr_restrict=0");
+	} else if (!source->table->core.count && !source->table->loaded.count) {
+		refuse(image, source, UNKNOWN_NONE, "it has no line ADDRESS TYPE NAME [MODULE]");
+	} else if (!find_shift(image, source)) {
+		refuse(image, source, UNKNOWN_OTHER_BOOT,
+		       "it may be from another boot, and no symbol shows where the kernel lay");
+	} else if (is_cached(source->kind) && cached_copy_is_suspect(image, source)) {
+		refuse(image, source, UNKNOWN_NONE, "it is cut short, or is not this kernel's");
+	} else {
+		source->same_modules = has_recorded_modules(image, source);
+		object_note_attempt(&image->object, source->path, NULL);
+	}
+}
+
+static void load(struct kernel_image *image, struct kallsyms_source *source)
+{
+	source->path = kallsyms_place(image, source->kind);
+	if (!source->path)
+		return;
+	if (source->kind == SOURCE_RUNNING) {
+		read_running(image, source);
+	} else {
+		struct error *error = source->kind == SOURCE_EMBEDDED ?
+					      read_embedded(image, source) :
+					      read_file(image, source);
+
+		if (error)
+			refuse_for_error(image, source, error);
+		error_destroy(error);
+	}
+	if (source->table)
+		judge(image, source);
+}
+
+const struct kallsyms_source *kallsyms_source(struct kernel_image *image, enum source_kind kind)
+{
+	struct kallsyms_source *source = &image->sources[kind];
+
+	if (once_begin(&source->once)) {
+		source->kind = kind;
+		load(image, source);
+		once_end(&source->once);
+	}
+	return source->table ? source : NULL;
+}
+
+void kallsyms_source_deinit(struct kallsyms_source *source)
+{
+	free(source->path);
+	kallsyms_deinit(&source->own_table);
+	kcore_close(source->kcore);
+}
+
+const struct kallsyms_source *kallsyms_source_for_core(struct kernel_image *image)
+{
+	const struct kallsyms_source *source = NULL;
+
+	/* Reading a copy takes a tenth of the time that the kernel needs to print its own. */
+	for (enum source_kind kind = SOURCE_CACHED; kind < SOURCE_COUNT && !source; kind++)
+		source = kallsyms_source(image, kind);
+	if (!source)
+		source = kallsyms_source(image, SOURCE_RUNNING);
+	image->object.unverified = source && !image->object.identity.build_id.size;
+	return source;
+}
+
+enum unknown_reason kallsyms_sources_reason(struct kernel_image *image)
+{
+	for (enum source_kind kind = 0; kind < SOURCE_COUNT; kind++) {
+		if (!kallsyms_source(image, kind) && image->sources[kind].reason)
+			return image->sources[kind].reason;
+	}
+	return UNKNOWN_NO_KERNEL_SYMBOLS;
+}
+
+const struct kallsyms_source *kallsyms_source_listing(struct kernel_image *image, u64 address,
+						      struct kallsyms_match *match)
+{
+	for (enum source_kind kind = 0; kind < SOURCE_COUNT; kind++) {
+		const struct kallsyms_source *source = kallsyms_source(image, kind);
+
+		if (!source || !source->same_modules ||
+		    !kallsyms_find_loaded(source->table, address, 0, match))
+			continue;
+		/* Generated code comes and goes too often for a copy of another day. */
+		if (!is_cached(kind) || !kallsyms_owner_is_generated(match->owner))
+			return source;
+	}
+	return NULL;
+}
+
+static void open_kcore(struct kernel_image *image, struct kallsyms_source *source)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+	const char *name = base_name(source->path);
+
+	if (strcmp(name, "kallsyms") != 0 ||
+	    (is_cached(source->kind) && source->kind != SOURCE_CACHED_KCORE))
+		return;
+	buffer_append(&path, source->path, name - source->path);
+	buffer_string(&path, "kcore");
+
+	struct error *error = kcore_open(buffer_terminate(&path), &source->kcore);
+
+	if (error)
+		kernel_note_error(&image->object, buffer_terminate(&path), error);
+	else
+		object_note_attempt(&image->object, source->kcore->path, NULL);
+}
+
+size_t kallsyms_source_read(struct kernel_image *image, enum source_kind kind, u64 address,
+			    void *code, size_t size)
+{
+	struct kallsyms_source *source = &image->sources[kind];
+
+	if (!kallsyms_source(image, kind) || !source->same_boot)
+		return 0;
+	if (once_begin(&source->kcore_once)) {
+		open_kcore(image, source);
+		once_end(&source->kcore_once);
+	}
+	return source->kcore ? kcore_read(source->kcore, address, code, size) : 0;
+}
+
+size_t kallsyms_sources_read_core(struct kernel_image *image, u64 address, void *code, size_t size)
+{
+	size_t got = 0;
+
+	for (enum source_kind kind = 0; kind < SOURCE_COUNT && !got; kind++)
+		got = kallsyms_source_read(image, kind, address, code, size);
+	return got;
+}
+
+static bool samples_the_kernel(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list) {
+		if (!((*event)->attr.flags & ATTR_EXCLUDE_KERNEL))
+			return true;
+	}
+	return false;
+}
+
+void kallsyms_sources_prefetch(struct kernel_image *image)
+{
+	struct catalog *catalog = image->object.catalog;
+
+	if (image->object.identity.guest || catalog->options.vmlinux || !catalog->recording ||
+	    !samples_the_kernel(catalog->recording) || running_kernel_differs(image))
+		return;
+	for (enum source_kind kind = 0; kind <= SOURCE_CACHED; kind++) {
+		if (kind == SOURCE_RUNNING)
+			continue;
+
+		AUTO_FREE char *path = kallsyms_place(image, kind);
+
+		if (path && access(path, R_OK) == 0)
+			return;
+	}
+	running_kallsyms_start(catalog);
+}
