@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "hwtrace/hwtrace.h"
+#include "pipeline/prefetch.h"
 #include "pipeline/workers.h"
 
 #define MOST_JOBS 1024
@@ -67,6 +68,10 @@ struct error *session_run(struct session *session, struct view *view)
 	CLEANUP(sequencer_deinit) struct sequencer sequencer = {};
 	unsigned int jobs = session->options.jobs;
 
+	if (!view->needs_no_names && !view->no_samples && !session->prefetched) {
+		session->prefetched = true;
+		TRY(prefetch_session(session));
+	}
 	tally_deinit(&session->tally);
 	TRY(sequencer_init(&sequencer, session, view, jobs));
 

@@ -27,6 +27,7 @@ struct session {
 	struct hwtrace *hwtrace; /* NULL unless a trace is decoded */
 	struct interner comms;
 	struct tally tally; /* of the last run */
+	bool prefetched;
 };
 
 /* After this, recording->events includes those that trace decoding will synthesize. */

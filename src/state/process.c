@@ -76,21 +76,31 @@ static struct object_identity identify(const struct catalog *catalog,
 	return identity;
 }
 
+struct error *mapping_of_file(struct catalog *catalog, const struct mmap_record *mmap,
+			      struct mapping *mapping)
+{
+	*mapping = (struct mapping){ mmap->start, add_saturating(mmap->start, mmap->length),
+				     mmap->page_offset, NULL };
+	if (has_no_file(mmap->path))
+		return NULL;
+
+	struct object_identity identity = identify(catalog, mmap);
+
+	if (identity.kind == OBJECT_VDSO)
+		mapping->offset = 0;
+	else if (mmap->protection & SIMPLEPERF_PROT_JIT)
+		mapping->offset = mapping->start;
+	return file_object_get_mapped(catalog, &identity, mmap, &mapping->object);
+}
+
 struct error *process_map(struct process *process, struct catalog *catalog,
 			  const struct mmap_record *mmap, u64 time)
 {
-	struct mapping mapping = { mmap->start, add_saturating(mmap->start, mmap->length),
-				   mmap->page_offset, NULL };
+	struct mapping mapping;
 
-	if (!has_no_file(mmap->path)) {
-		struct object_identity identity = identify(catalog, mmap);
-
-		if (identity.kind == OBJECT_VDSO)
-			mapping.offset = 0;
-		else if (mmap->protection & SIMPLEPERF_PROT_JIT)
-			mapping.offset = mapping.start;
+	TRY(mapping_of_file(catalog, mmap, &mapping));
+	if (mapping.object) {
 		TRY(jit_process_note_file(&process->jit, catalog, mmap, time));
-		TRY(file_object_get_mapped(catalog, &identity, mmap, &mapping.object));
 	} else if (mmap->protection & PROT_EXEC) {
 		TRY(jit_process_map_anonymous(&process->jit, catalog, &mapping));
 	} else {

@@ -20,6 +20,10 @@ void process_exec(struct process *process, u64 time);
 MUST_CHECK struct error *process_map(struct process *process, struct catalog *catalog,
 				     const struct mmap_record *mmap, u64 time);
 
+/* What a record maps, whichever process it is for. Memory without a file gets no object. */
+MUST_CHECK struct error *mapping_of_file(struct catalog *catalog, const struct mmap_record *mmap,
+					 struct mapping *mapping);
+
 /* Gives an ID to the mappings of a file that had none: in a pipe, it can come after them. */
 MUST_CHECK struct error *process_adopt_build_id(struct process *process,
 						const struct build_id_record *entry);

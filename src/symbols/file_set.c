@@ -5,6 +5,7 @@
 
 #include "symbols/cache/cache.h"
 #include "symbols/cache/download.h"
+#include "symbols/cache/label.h"
 #include "symbols/origin.h"
 #include "symbols/places.h"
 #include "symbols/vdso.h"
@@ -115,6 +116,23 @@ static void search_primary(struct set_search *own)
 		search_process(search, &own->set->sighting);
 }
 
+/* An archive holds the files that its recording has no ID for under labels. */
+static struct build_id search_label(struct set_search *own)
+{
+	struct object *object = own->search.object;
+	const struct object_identity *identity = &object->identity;
+	struct build_id label =
+		recording_label(object->catalog->recording, identity->path, identity->inode);
+	const char *member = identity->kind == OBJECT_VDSO ? CACHE_VDSO : CACHE_ELF;
+	CLEANUP(buffer_deinit) struct buffer path = {};
+
+	if (!cache_find(object->catalog->options.build_id_directory, &label, member, &path))
+		return (struct build_id){};
+	own->lead = LEAD_POINTED;
+	search_path(&own->search, path.data);
+	return own->search.found ? label : (struct build_id){};
+}
+
 static void find_primary(struct file_set *set)
 {
 	struct object *object = set->object;
@@ -129,10 +147,13 @@ static void find_primary(struct file_set *set)
 				    "it replaced the mapped file during the recording");
 		set->refusal = UNKNOWN_FILE_CHANGED;
 	} else {
-		search_primary(&own);
+		set->id = object->identity.build_id;
+		if (!set->id.size)
+			set->id = search_label(&own);
+		if (!own.search.found)
+			search_primary(&own);
 		set->primary = own.search.found;
 		set->refusal = own.search.refusal;
-		set->id = object->identity.build_id;
 		if (set->primary && set->primary->build_id.size)
 			set->id = set->primary->build_id;
 		object->unverified = own.search.standing == STANDING_UNVERIFIED;

@@ -15,9 +15,8 @@
 #define CACHE_DEBUG "debug"
 #define CACHE_VDSO "vdso"
 #define CACHE_KALLSYMS "kallsyms"
-/* Ours, in the entry of the binary that they belong to. */
+/* Ours, in the entry of its binary. A .dwo file lies there too, under its base name. */
 #define CACHE_DWP "dwp"
-#define CACHE_DWO_FORMAT "dwo-%016" PRIx64 /* of the unit's DWO ID */
 #define CACHE_MEMBER_SIZE 64
 
 #define CACHE_KERNEL_NAME "[kernel.kallsyms]"

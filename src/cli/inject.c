@@ -1,0 +1,93 @@
+#include "inject/inject.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "inject/build_ids.h"
+
+struct inject_options {
+	struct input input;
+	const char *output;
+	bool build_ids, build_ids_all, mmap2_build_ids, mmap2_build_ids_all;
+	const char *known_build_ids;
+};
+
+static const struct cli_option inject_options[] = {
+	OPTION_STRING('o', "output", struct inject_options, output, "FILE",
+		      "where to write: by default, a pipe on standard output"),
+	OPTION_FLAG('b', "build-ids", struct inject_options, build_ids,
+		    "add the build IDs of objects with hits"),
+	OPTION_FLAG(0, "buildid-all", struct inject_options, build_ids_all,
+		    "add the build IDs of all objects"),
+	OPTION_FLAG('B', "mmap2-buildids", struct inject_options, mmap2_build_ids,
+		    "drop unused mappings, and put build IDs into the others"),
+	OPTION_FLAG(0, "mmap2-buildid-all", struct inject_options, mmap2_build_ids_all,
+		    "put build IDs into all mappings"),
+	OPTION_STRING(0, "known-build-ids", struct inject_options, known_build_ids, "'ID PATH,...'",
+		      "take these IDs for these paths, without looking at the files"),
+	OPTION_GROUP(struct inject_options, input, input_options),
+	OPTION_GROUP(struct inject_options, input, input_symbol_options),
+	{},
+};
+
+static struct error *add_build_id_stage(struct inject *inject, const struct inject_options *options)
+{
+	const struct build_id_options build_ids = {
+		.every_object = options->build_ids_all || options->mmap2_build_ids_all,
+		.in_mappings = options->mmap2_build_ids || options->mmap2_build_ids_all,
+		.known = options->known_build_ids,
+	};
+
+	if (!options->build_ids && !build_ids.every_object && !build_ids.in_mappings &&
+	    !build_ids.known)
+		return NULL;
+	return inject_build_ids(inject, &build_ids);
+}
+
+static struct error *add_stages(struct inject *inject, const struct inject_options *options)
+{
+	return add_build_id_stage(inject, options);
+}
+
+/* Build IDs alone are no reason to download anything. */
+static bool reads_code(const struct inject_options *options)
+{
+	return options->input.session.itrace.letters;
+}
+
+static bool stdin_is_file(void)
+{
+	struct stat status;
+
+	return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct inject_options options = { .output = "-" };
+	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(inject_deinit) struct inject inject = {};
+
+	TRY(options_parse(&inject_command, &options, &argc, &argv));
+	if (strcmp(options.output, "-") == 0 && isatty(STDOUT_FILENO))
+		return error_create(ERROR_USAGE,
+				    "the output is binary; send it to a pipe or use -o");
+	if (!options.input.path && stdin_is_file())
+		options.input.path = "-";
+	options.input.session.itrace.disabled = !options.input.session.itrace.letters;
+	if (!reads_code(&options))
+		cli->debuginfod_urls = NULL;
+	TRY(input_open(cli, &options.input, &session));
+	TRY(inject_init(&inject, session, options.output));
+	TRY(add_stages(&inject, &options));
+	return inject_run(&inject);
+}
+
+const struct command inject_command = {
+	.name = "inject",
+	.summary = "Copy a recording, adding build IDs and more",
+	.usage = "[OPTION...]",
+	.options = inject_options,
+	.run = run,
+};

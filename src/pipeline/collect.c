@@ -1,0 +1,306 @@
+#include "pipeline/collect.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/local_id.h"
+#include "pipeline/prefetch.h"
+#include "symbols/cache/kernel_cache.h"
+#include "symbols/cache/label.h"
+#include "symbols/file_object.h"
+#include "symbols/origin.h"
+
+#define RUNNING_KALLSYMS "/proc/kallsyms"
+#define KALLSYMS_LIMIT GIB
+
+struct collector {
+	struct collection *collection;
+	struct catalog *catalog;
+	struct object *object;
+	struct cache_key key; /* the object's */
+	bool found;
+};
+
+static struct error *note_entry(struct collector *collector, const struct build_id *id)
+{
+	collector->found = true;
+	TRY_ALLOC(vector_push(&collector->collection->ids, *id));
+	return NULL;
+}
+
+static struct error *add_path(const struct cache_key *key, const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(file_open_regular(path, &fd, NULL));
+	return cache_add(key, fd, path);
+}
+
+static struct error *add_image(const struct cache_key *key, const struct object *object,
+			       enum file_role role, const struct elf_file *file)
+{
+	bool is_own = role == ROLE_BINARY || build_id_matches(&key->id, &file->build_id);
+
+	if (role == ROLE_BINARY && object->identity.kind == OBJECT_VDSO)
+		return cache_add_bytes(key, CACHE_VDSO, file->image);
+	/* The file at the path is checked against the ID again, and can be cloned. */
+	if (is_own && file->status.st_ino && local_id_kind(&key->id) != LOCAL_ID_LABEL)
+		return add_path(key, file->path);
+	return cache_add_bytes(key, role == ROLE_BINARY ? CACHE_ELF : CACHE_DEBUG, file->image);
+}
+
+static struct error *collect_file(void *context, enum file_role role, const struct elf_file *file)
+{
+	struct collector *collector = context;
+	const struct object_identity *identity = &collector->object->identity;
+	struct cache_key key = collector->key;
+
+	if (role == ROLE_SUPPLEMENT) {
+		key = (struct cache_key){ key.root, file->build_id, file->path };
+		if (!key.id.size)
+			return NULL;
+	}
+	if (role == ROLE_PACKAGE || role == ROLE_SPLIT_UNIT)
+		TRY(cache_add_bytes(&key, role == ROLE_PACKAGE ? CACHE_DWP : base_name(file->path),
+				    file->image));
+	else
+		TRY(add_image(&key, collector->object, role, file));
+	TRY(note_entry(collector, &key.id));
+
+	/* Elsewhere, only the label leads from such a recording to its binary. */
+	if (role != ROLE_BINARY || identity->build_id.size ||
+	    local_id_kind(&key.id) == LOCAL_ID_LABEL)
+		return NULL;
+	key.id = recording_label(collector->catalog->recording, identity->path, identity->inode);
+	if (!key.id.size)
+		return NULL;
+	TRY(add_image(&key, collector->object, role, file));
+	return note_entry(collector, &key.id);
+}
+
+static bool is_elf(const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+	struct build_id id = {};
+
+	error_destroy(file_open_regular(path, &fd, NULL));
+	if (fd >= 0)
+		error_destroy(elf_read_build_id(fd, path, &id));
+	return id.size;
+}
+
+static struct error *add_kallsyms(const struct collector *collector, const char *path)
+{
+	CLEANUP(buffer_deinit) struct buffer contents = {};
+	struct build_id kernel = collector->key.id;
+	const char *root = collector->key.root;
+
+	if (strcmp(path, RUNNING_KALLSYMS) == 0)
+		return cache_add_running_kallsyms(root, &kernel, 0);
+	if (starts_with(path, root))
+		return NULL;
+	TRY(file_read(path, KALLSYMS_LIMIT, &contents));
+	return cache_add_kallsyms(root, &kernel, buffer_bytes(&contents));
+}
+
+/* A kallsyms belongs to the kernel, whichever of its objects it named. */
+static struct error *collect_kernel_source(struct collector *collector, const char *path)
+{
+	struct collector kernel = *collector;
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || ends_with(path, "/kcore"))
+		return NULL;
+	if (is_elf(path)) {
+		if (!collector->key.id.size)
+			return NULL;
+		TRY(add_path(&collector->key, path));
+		return note_entry(collector, &collector->key.id);
+	}
+	vector_for_each(object, &collector->catalog->objects) {
+		if ((*object)->identity.kind == OBJECT_KERNEL &&
+		    (*object)->identity.guest == collector->object->identity.guest)
+			kernel.key.id = object_build_id(*object);
+	}
+	if (!kernel.key.id.size || ends_with(path, "modules"))
+		return NULL;
+	TRY(add_kallsyms(&kernel, path));
+	return note_entry(collector, &kernel.key.id);
+}
+
+static struct error *collect_jit_source(struct collector *collector, const char *path)
+{
+	const char *own_root = collector->catalog->options.build_id_directory;
+	struct cache_key key = { collector->key.root,
+				 recording_label(collector->catalog->recording, base_name(path), 0),
+				 path };
+
+	collector->found = true;
+	if (!key.id.size || (own_root && starts_with(path, own_root)))
+		return NULL;
+	TRY(add_path(&key, path));
+	return note_entry(collector, &key.id);
+}
+
+/* Objects other than files tell what they used only by their attempts, after a look-up. */
+static struct error *collect_sources(struct collector *collector, u64 offset)
+{
+	AUTO_FREE source_frames frames = {};
+	struct object *object = collector->object;
+	struct symbol_match match;
+
+	object_find_symbol(object, offset, &match);
+	object_find_source(object, offset, &frames);
+	for (const struct attempt *attempt = object->attempts; attempt; attempt = attempt->next) {
+		if (attempt->refusal)
+			continue;
+		if (object->identity.kind == OBJECT_JIT)
+			TRY(collect_jit_source(collector, attempt->path));
+		else
+			TRY(collect_kernel_source(collector, attempt->path));
+	}
+	collector->found |= !match.reason;
+	return NULL;
+}
+
+/* What the cache holds counts even if this machine had no use for it. */
+static struct error *note_if_cached(struct collector *collector, const struct build_id *id)
+{
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+
+	if (id->size)
+		TRY(cache_get_entry(collector->collection->root, id, &entries));
+	return entries.list.count ? note_entry(collector, &entries.list.items[0].id) : NULL;
+}
+
+static struct error *collect_object(struct collection *collection, const struct hit *hit)
+{
+	struct object *object = hit->object;
+	const struct object_identity *identity = &object->identity;
+	struct collector collector = {
+		.collection = collection,
+		.catalog = object->catalog,
+		.object = object,
+		.key = { collection->root, object_build_id(object), object_table_name(object) },
+	};
+
+	if (identity->kind == OBJECT_ANONYMOUS || identity->kind == OBJECT_KSYMBOL)
+		return NULL;
+	if (identity->kind == OBJECT_FILE || identity->kind == OBJECT_VDSO) {
+		if (!collector.key.id.size)
+			collector.key.id = recording_label(object->catalog->recording,
+							   identity->path, identity->inode);
+		if (collector.key.id.size)
+			TRY(file_object_visit_files(object, collect_file, &collector));
+	} else {
+		TRY(collect_sources(&collector, hit->offset));
+	}
+	TRY(note_if_cached(&collector, &collector.key.id));
+	if (identity->kind == OBJECT_JIT) {
+		struct build_id label =
+			recording_label(object->catalog->recording, base_name(identity->path), 0);
+
+		TRY(note_if_cached(&collector, &label));
+	}
+	if (!collector.found && hit->samples)
+		TRY_ALLOC(vector_push(&collection->lacking, object));
+	return NULL;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const struct build_id *a = left, *b = right;
+	int order = memcmp(a->bytes, b->bytes, BUILD_ID_MAX);
+
+	return order ? order : COMPARE(a->size, b->size);
+}
+
+static void sort_ids(struct collection *collection)
+{
+	size_t kept = 0;
+
+	vector_sort(&collection->ids, compare_ids);
+	vector_for_each(id, &collection->ids) {
+		if (!kept || compare_ids(id, &collection->ids.items[kept - 1]))
+			collection->ids.items[kept++] = *id;
+	}
+	collection->ids.count = kept;
+}
+
+static struct error *collect_hits(struct collection *collection, const struct hits *hits)
+{
+	struct collector labels = { .collection = collection };
+
+	vector_for_each(hit, &hits->list)
+		TRY(collect_object(collection, hit));
+	vector_for_each(label, &hits->labels)
+		TRY(note_if_cached(&labels, label));
+	sort_ids(collection);
+	return NULL;
+}
+
+struct error *collect_recording(struct collection *collection, struct session *session)
+{
+	CLEANUP(hits_deinit) struct hits hits = { .note_labels = true };
+
+	TRY(recording_make_seekable(session->recording));
+
+	struct error *error = hits_count(&hits, session, false);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	if (session->options.symbols.debuginfod_urls)
+		prefetch_hits(&hits, PREFETCH_SOURCE);
+	return error_first(collect_hits(collection, &hits), error);
+}
+
+void collection_deinit(struct collection *collection)
+{
+	vector_deinit(&collection->ids);
+	vector_deinit(&collection->lacking);
+}
+
+struct error *cache_recording(struct session *session)
+{
+	CLEANUP(collection_deinit)
+	struct collection collection = { .root = session->options.symbols.build_id_directory };
+
+	return collection.root ? collect_recording(&collection, session) : NULL;
+}
+
+static struct error *cache_binary(struct object *object)
+{
+	struct catalog *catalog = object->catalog;
+	const struct cache_key key = { catalog->options.build_id_directory, object_build_id(object),
+				       object_table_name(object) };
+
+	if (!key.id.size)
+		return NULL;
+	if (object->identity.kind == OBJECT_KERNEL && !object->identity.guest &&
+	    origin_of(catalog)->boot == LIKENESS_SAME)
+		return cache_add_running_kallsyms(key.root, &key.id, 0);
+
+	const struct elf_file *file = file_object_file(object, NEED_CODE);
+
+	return file ? add_image(&key, object, ROLE_BINARY, file) : NULL;
+}
+
+void cache_binaries(struct catalog *catalog, const struct hits *hits)
+{
+	const struct recording *recording = catalog->recording;
+	/* A recorder that writes a pipe, or is killed, fills no cache. */
+	bool recorder_cached = recording->form != RECORDING_PIPE && !recording->unfinished;
+
+	if (!catalog->options.build_id_directory)
+		return;
+	vector_for_each(hit, &hits->list) {
+		if (recorder_cached && hit->object->identity.build_id.size)
+			continue;
+
+		struct error *error = cache_binary(hit->object);
+
+		if (error)
+			log_warning(catalog->options.log, "%s", error->message);
+		error_destroy(error);
+	}
+}
