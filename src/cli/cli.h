@@ -10,6 +10,7 @@ struct cli {
 	bool quiet;
 	unsigned int verbosity;
 	bool progress_shown;
+	bool no_pager;
 
 	char **arguments;		/* the whole command line, untouched */
 	struct config *config;		/* .perfconfig; see cli/config.h */

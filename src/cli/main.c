@@ -121,6 +121,7 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 	if (options.help)
 		return run_command(cli, argv[0], 2, (char *[]){ argv[0], "--help", NULL });
 	cli->build_id_directory = options.build_id_directory;
+	cli->no_pager = options.no_pager;
 	TRY(read_environment(cli));
 	return run_command(cli, argv[0], argc, argv);
 }

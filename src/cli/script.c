@@ -1,9 +1,12 @@
 #include "views/script/script.h"
 #include "cli/input.h"
+#include "cli/pager.h"
+#include "views/header/header.h"
 
 struct script_arguments {
 	struct input input;
 	struct script_options script;
+	bool header, header_only, full_header;
 };
 
 static struct error *edit_fields(void *fields, const char *argument)
@@ -41,6 +44,15 @@ static const struct cli_option options[] = {
 	FLAG(0, "show-bpf-events", script.show.bpf, "also print BPF programs as they come and go"),
 	FLAG(0, "show-text-poke-events", script.show.text_poke,
 	     "also print changes to kernel code"),
+	FLAG(0, "header", header, "first print what the recording says about itself"),
+	FLAG(0, "header-only", header_only, "print only that"),
+	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),
+	FLAG('D', "dump-raw-trace", script.dump, "also dump every record"),
+	FLAG(0, "dump-unsorted-raw-trace", script.dump_unsorted,
+	     "the same, in the order of the file"),
+	OPTION_UNSIGNED(0, "addr-range", struct script_arguments,
+			input.session.filter.address_range, "BYTES",
+			"how much an address given to --symbols covers"),
 	OPTION_ALL_INPUT_GROUPS(struct script_arguments, input),
 	{},
 };
@@ -50,9 +62,18 @@ static struct error *write_stdout(void *cli, struct bytes text)
 	return cli_write_stdout(cli, text);
 }
 
+static struct error *show_header(struct cli *cli, const struct recording *recording, bool full)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+
+	header_print(recording, full, &text);
+	return cli_flush(cli, &text);
+}
+
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(pager_close) struct pager pager = {};
 	struct script_arguments arguments = {};
 
 	script_options_init(&arguments.script);
@@ -61,6 +82,11 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error_create(ERROR_USAGE, "--reltime and --deltatime exclude each other");
 	script_configure_session(&arguments.script, &arguments.input.session);
 	TRY(input_open(cli, &arguments.input, &session));
+	TRY(pager_open(cli, &pager));
+	if (arguments.header || arguments.header_only)
+		TRY(show_header(cli, session->recording, arguments.full_header));
+	if (arguments.header_only)
+		return NULL;
 
 	struct error *error =
 		script_print(session, &arguments.script, (struct sink){ write_stdout, cli });

@@ -9,6 +9,7 @@
 #include "perfdata/definitions.h"
 #include "perfdata/features.h"
 #include "perfdata/file_header.h"
+#include "perfdata/tracing_data.h"
 
 #define COPY_STEP (256 * KIB)
 
@@ -174,7 +175,7 @@ static struct error *load(struct recording *recording, const char *path)
 	TRY(features_digest(recording));
 	if (recording->form != RECORDING_PIPE && recording->producer == PRODUCER_SIMPLEPERF)
 		TRY(definitions_read(recording));
-	return NULL;
+	return tracing_data_name_events(recording);
 }
 
 struct error *recording_open(const char *path, const struct recording_options *options,

@@ -109,6 +109,7 @@ struct branch sample_branch(const struct sample *sample, size_t index)
 		.speculation = bit_field(flags, big, 24, 2),
 		.new_type = bit_field(flags, big, 26, 4),
 		.privilege = bit_field(flags, big, 30, 3),
+		.not_taken = bit_field(flags, big, 33, 1),
 	};
 }
 

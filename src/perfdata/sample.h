@@ -33,7 +33,7 @@ struct counter {
 
 struct branch {
 	u64 from, to;
-	bool mispredicted, predicted, in_transaction, aborted;
+	bool mispredicted, predicted, in_transaction, aborted, not_taken;
 	u16 cycles;
 	u8 type, speculation, new_type, privilege;
 };

@@ -120,3 +120,17 @@ struct error *build_id_record_parse(const struct record *record, struct build_id
 	build_id_entry_read(&cursor, record->misc, entry);
 	return check(record, &cursor);
 }
+
+bool record_subject(const struct record *record, s32 *pid, s32 *tid)
+{
+	struct cursor cursor = record_body(record);
+	bool has_parent = record->type == RECORD_FORK || record->type == RECORD_EXIT;
+
+	if (!has_parent && record->type != RECORD_MMAP && record->type != RECORD_MMAP2 &&
+	    record->type != RECORD_COMM && record->type != RECORD_NAMESPACES)
+		return false;
+	*pid = (s32)cursor_u32(&cursor);
+	cursor_skip(&cursor, has_parent ? sizeof(u32) : 0);
+	*tid = (s32)cursor_u32(&cursor);
+	return true;
+}

@@ -65,3 +65,6 @@ MUST_CHECK struct error *build_id_record_parse(const struct record *record,
 
 /* What follows the pid in such an entry. */
 void build_id_entry_read(struct cursor *cursor, u16 misc, struct build_id_record *entry);
+
+/* The thread that a record is about, which need not be its writer. False if its body names none. */
+bool record_subject(const struct record *record, s32 *pid, s32 *tid);

@@ -194,7 +194,8 @@ static struct error *take_other(struct sequencer *sequencer, struct batch *batch
 	if (!view_wants(sequencer->view, record->type))
 		return NULL;
 	if (record->type < RECORD_FIRST_TOOL_TYPE) {
-		sample_id_parse(record, &id);
+		if (!record_subject(record, &id.pid, &id.tid))
+			sample_id_parse(record, &id);
 		TRY(machine_scene(sequencer->machine, id.pid, id.tid, CPU_MODE_UNKNOWN,
 				  record->time, &batch->scenes, &item.scene));
 	}

@@ -64,9 +64,12 @@ void print_symbol(struct buffer *out, const struct location *location, u64 field
 		buffer_string(out, "[unknown]");
 }
 
-static bool has_file_offsets(const struct object *object)
+bool has_file_offset(const struct location *location)
 {
-	enum object_kind kind = object->identity.kind;
+	if (!location->object)
+		return false;
+
+	enum object_kind kind = location->object->identity.kind;
 
 	return kind == OBJECT_FILE || kind == OBJECT_VDSO || kind == OBJECT_ANONYMOUS;
 }
@@ -78,7 +81,7 @@ void print_object(struct buffer *out, const struct location *location, u64 field
 	buffer_string(out, " (");
 	buffer_printable(out,
 			 location->object ? object_display_name(location->object) : "[unknown]");
-	if ((fields & FIELD_DSOFF) && location->object && has_file_offsets(location->object)) {
+	if ((fields & FIELD_DSOFF) && has_file_offset(location)) {
 		buffer_string(out, "+0x");
 		buffer_hex(out, location->offset, 0);
 	}

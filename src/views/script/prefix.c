@@ -1,5 +1,6 @@
 /* The columns that begin every line: who, where and when. */
 #include "views/script/printer.h"
+#include "views/units.h"
 
 #define COMM_WIDTH 16
 #define PID_WIDTH 7
@@ -86,12 +87,8 @@ static void print_time_of_day(const struct line *line)
 {
 	const struct environment *clocks = &line->printer->script->session->recording->environment;
 	u64 time = clocks->wall_clock_ns + line->sample->id.time - clocks->sample_clock_ns;
-	time_t seconds = (time_t)(time / NSEC_PER_SEC);
-	char date[sizeof("YYYY-MM-DD hh:mm:ss")];
-	struct tm local;
 
-	if (localtime_r(&seconds, &local) && strftime(date, sizeof(date), "%F %T", &local))
-		buffer_string(line->out, date);
+	print_date(line->out, "%F %T", (time_t)(time / NSEC_PER_SEC));
 	print_fraction(line, time);
 	buffer_char(line->out, ' ');
 }

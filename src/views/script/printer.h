@@ -1,7 +1,9 @@
 /* What the parts of the script view share. A printer belongs to one worker. */
 #pragma once
 
+#include "perfdata/register_names.h"
 #include "views/script/script.h"
+#include "views/script/tracepoints.h"
 
 /* The width of an address, and of the other columns of numbers. */
 #define COLUMN_WIDTH 16
@@ -12,6 +14,9 @@ struct script {
 	struct script_options options;
 	const struct session *session;
 	struct sink sink;
+	struct view shown;		     /* only to tell which records get a line */
+	struct trace_formats *trace_formats; /* NULL if there are none */
+	u64 sample_fields;		     /* of all events */
 	size_t event_name_width;
 	struct interner stop_at;
 };
@@ -42,6 +47,7 @@ struct printer {
 	u64 time_base;
 	size_t data_source_width;
 	struct table cgroup_paths;
+	struct record last_dumped;
 };
 
 /* The sample or record being printed. */
@@ -58,6 +64,24 @@ static inline bool line_shows(const struct line *line, u64 fields)
 	return line->layout->fields & fields;
 }
 
+static inline enum arch line_arch(const struct line *line)
+{
+	return line->printer->script->session->recording->environment.arch;
+}
+
+static inline const char *line_register_name(const struct line *line, unsigned int number)
+{
+	const char *name = register_name(line_arch(line), number);
+
+	return name ? name : "unknown";
+}
+
+static inline struct location *locate_ip(const struct line *line)
+{
+	return resolver_locate(line->printer->resolver, line->item->scene, line->sample->mode,
+			       line->sample->ip);
+}
+
 /* NULL when memory runs out. Valid until the next call. */
 const struct layout *printer_layout(struct printer *printer, const struct event *event);
 
@@ -68,24 +92,30 @@ void print_prefix(const struct line *line, const char *comm);
 MUST_CHECK struct error *print_sample(const struct line *line);
 
 /* frames.c. These follow the fields sym, symoff, dso, dsoff and srcline in `fields`. */
+bool has_file_offset(const struct location *location);
 void print_symbol(struct buffer *out, const struct location *location, u64 fields);
 void print_object(struct buffer *out, const struct location *location, u64 fields);
 void print_source_line(const struct line *line, const struct location *location);
 MUST_CHECK struct error *print_ip(const struct line *line, u64 fields);
 MUST_CHECK struct error *print_call_chain(const struct line *line);
 
-/* branches.c, registers.c, data_source.c */
+/* branches.c, data_source.c */
 void print_branch_stack(const struct line *line);
-void print_registers(const struct line *line, const struct registers *registers);
 void print_data_source(const struct line *line);
 
-/* records.c */
+/* records.c, record_text.c */
 MUST_CHECK struct error *print_record(struct printer *printer, const struct item *item,
 				      struct buffer *out);
+MUST_CHECK struct error *describe_record(struct resolver *resolver, const struct item *item,
+					 struct buffer *out);
 
-/* tracepoints.c */
-MUST_CHECK struct error *print_tracepoint(const struct line *line);
-void tracepoints_destroy(struct tracepoints *tracepoints);
+/* dump.c, dump_sample.c */
+void print_hex_and_text(struct buffer *out, struct bytes bytes, size_t start, size_t per_line);
+MUST_CHECK struct error *dump_record(struct printer *printer, const struct item *item,
+				     struct buffer *out);
+void dump_sample(const struct line *line);
+void dump_sample_fields(const struct line *line);
+void dump_sample_place(const struct line *line);
 
 /* trace_fields.c: what hardware traces add. */
 void print_flags(const struct line *line);

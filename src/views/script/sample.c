@@ -2,9 +2,10 @@
 #include <ctype.h>
 
 #include "views/script/printer.h"
-#include "views/script/units.h"
+#include "views/units.h"
 
 #define PERIOD_WIDTH 10
+#define REGISTER_NAME_WIDTH 5
 #define BPF_BYTES_PER_LINE 8
 #define BPF_LABEL_WIDTH 17
 
@@ -48,21 +49,23 @@ static void print_cgroup(const struct line *line)
 	buffer_printable(line->out, path ? path : "unknown");
 }
 
-static void print_bpf_bytes(struct buffer *out, struct bytes raw, size_t start)
+static void print_registers(const struct line *line, const struct registers *registers)
 {
-	size_t end = MIN(raw.size, start + BPF_BYTES_PER_LINE);
-	size_t missing = start + BPF_BYTES_PER_LINE - end;
+	u64 value;
 
-	buffer_padded(out, start ? "" : "BPF output:", BPF_LABEL_WIDTH);
-	buffer_printf(out, " %04zx:", start);
-	for (size_t i = start; i < end; i++)
-		buffer_printf(out, " %02x", raw.data[i]);
-	buffer_repeat(out, ' ', missing * strlen(" 00") + 2);
-	for (size_t i = start; i < end; i++)
-		buffer_char(out, (char)(isascii(raw.data[i]) && isprint(raw.data[i]) ? raw.data[i] :
-										       '.'));
-	buffer_repeat(out, ' ', missing);
-	buffer_char(out, '\n');
+	if (registers->abi == REGISTERS_NONE)
+		return;
+	buffer_string(line->out, " ABI:");
+	buffer_decimal(line->out, registers->abi, 0);
+	buffer_char(line->out, ' ');
+	for (unsigned int number = 0; number < REGISTER_NUMBERS; number++) {
+		if (!registers_get(registers, number, &value))
+			continue;
+		buffer_padded(line->out, line_register_name(line, number), REGISTER_NAME_WIDTH);
+		buffer_string(line->out, ":0x");
+		buffer_hex(line->out, value, 0);
+		buffer_char(line->out, ' ');
+	}
 }
 
 static bool is_padded_string(struct bytes raw)
@@ -86,8 +89,11 @@ static void print_bpf_output(const struct line *line)
 	if (event->attr.config != SOFTWARE_BPF_OUTPUT || starts_with(event->name, "offcpu-time"))
 		return;
 	buffer_char(line->out, '\n');
-	for (size_t start = 0; start < raw.size; start += BPF_BYTES_PER_LINE)
-		print_bpf_bytes(line->out, raw, start);
+	for (size_t start = 0; start < raw.size; start += BPF_BYTES_PER_LINE) {
+		buffer_printf(line->out, "%*s %04zx:", BPF_LABEL_WIDTH,
+			      start ? "" : "BPF output:", start);
+		print_hex_and_text(line->out, raw, start, BPF_BYTES_PER_LINE);
+	}
 	if (is_padded_string(raw))
 		buffer_printf(line->out, "%*s \"%s\"\n", BPF_LABEL_WIDTH, "BPF string:", raw.data);
 }
@@ -140,6 +146,19 @@ static void print_fields_after_ip(const struct line *line)
 		print_ipc(line);
 }
 
+static struct error *print_tracepoint(const struct line *line)
+{
+	struct printer *printer = line->printer;
+	struct trace_formats *formats = printer->script->trace_formats;
+
+	if (!formats || !line->sample->raw.size)
+		return NULL;
+	if (!printer->tracepoints)
+		TRY(tracepoints_create(formats, printer->resolver, &printer->tracepoints));
+	tracepoints_print(printer->tracepoints, line->item, line->sample, line->out);
+	return NULL;
+}
+
 static struct error *print_ordinary_fields(const struct line *line)
 {
 	if (line_shows(line, FIELD_TRACE))
@@ -152,12 +171,6 @@ static struct error *print_ordinary_fields(const struct line *line)
 		TRY(print_ip(line, line->layout->fields));
 	print_fields_after_ip(line);
 	return NULL;
-}
-
-static struct location *locate_ip(const struct line *line)
-{
-	return resolver_locate(line->printer->resolver, line->item->scene, line->sample->mode,
-			       line->sample->ip);
 }
 
 static struct error *print_from_to(const struct line *line)

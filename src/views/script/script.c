@@ -16,8 +16,10 @@ void script_configure_session(const struct script_options *options, struct sessi
 
 	session->symbols.source_lines = fields & FIELD_SRCLINE;
 	session->filter.relative_time = options->relative_time;
-	if (options->show.round)
+	if (options->show.round || options->dump)
 		session->order = READ_BY_ROUNDS;
+	if (options->dump_unsorted)
+		session->order = READ_AS_STORED;
 }
 
 static bool samples_each_branch(const struct attr *attr)
@@ -85,12 +87,18 @@ static struct error *on_sample(void *worker, const struct item *item, const stru
 	struct line line = { worker, printer_layout(worker, item->event), item, sample, out };
 
 	TRY_ALLOC(line.layout);
+	if (line.printer->script->options.dump)
+		dump_sample(&line);
 	return line.layout->fields ? print_sample(&line) : NULL;
 }
 
 static struct error *on_record(void *worker, const struct item *item, struct buffer *out)
 {
-	return print_record(worker, item, out);
+	struct printer *printer = worker;
+
+	if (printer->script->options.dump)
+		TRY(dump_record(printer, item, out));
+	return print_record(printer, item, out);
 }
 
 static struct error *emit(struct view *view, struct bytes text)
@@ -115,7 +123,7 @@ static void choose_records(struct script *script, u64 fields)
 		{ RECORD_SWITCH, options->show.switches },
 		{ RECORD_SWITCH_CPU_WIDE, options->show.switches },
 		{ RECORD_NAMESPACES, options->show.namespaces },
-		{ RECORD_CGROUP, options->show.cgroup || (fields & FIELD_CGROUP) },
+		{ RECORD_CGROUP, options->show.cgroup },
 		{ RECORD_LOST, options->show.lost },
 		{ RECORD_FINISHED_ROUND, options->show.round },
 		{ RECORD_KSYMBOL, options->show.bpf || options->show.text_poke },
@@ -127,7 +135,15 @@ static void choose_records(struct script *script, u64 fields)
 
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
 		if (choices[i].wanted)
-			view_want(&script->view, choices[i].type);
+			view_want(&script->shown, choices[i].type);
+	}
+	memcpy(script->view.wanted, script->shown.wanted, sizeof(script->view.wanted));
+	if (fields & FIELD_CGROUP)
+		view_want(&script->view, RECORD_CGROUP);
+	if (options->dump) {
+		script->view.wants_all_records = true;
+		view_want(&script->view, RECORD_COMPRESSED);
+		view_want(&script->view, RECORD_COMPRESSED2);
 	}
 }
 
@@ -138,16 +154,20 @@ static struct error *prepare(struct script *script)
 	struct text stop_at = text_from_string(options->stop_at ? options->stop_at : "");
 	u64 fields = 0;
 
+	options->dump |= options->dump_unsorted;
 	TRY(fields_fit(&options->fields, recording, !options->hide_call_chains));
 	vector_for_each(event, &recording->events.list) {
 		script->event_name_width = MAX(script->event_name_width, strlen((*event)->name));
+		script->sample_fields |= (*event)->attr.sample_type;
 		fields |= options->fields.of[event_class_of(*event)].shown;
 	}
 	for (struct text name; text_next_field(&stop_at, ',', &name);)
 		TRY_ALLOC(interner_add(&script->stop_at, name.at, text_length(name)) !=
 			  INTERNER_NONE);
+	if (fields & FIELD_TRACE)
+		TRY(trace_formats_create(recording, &script->trace_formats));
 	choose_records(script, fields);
-	script->view.serial = options->relative_time || options->delta_time ||
+	script->view.serial = options->relative_time || options->delta_time || options->dump ||
 			      (fields & (FIELD_DATA_SRC | FIELD_CGROUP | FIELD_CALLINDENT));
 	script->view.needs_no_names = !(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM));
 	return NULL;
@@ -173,6 +193,7 @@ struct error *script_print(struct session *session, const struct script_options 
 
 	if (!error)
 		error = session_run(session, &script.view);
+	trace_formats_destroy(script.trace_formats);
 	interner_deinit(&script.stop_at);
 	return error;
 }

@@ -12,6 +12,7 @@ struct script_options {
 	unsigned int max_stack;
 	const char *stop_at; /* functions at which call chains end, with commas between */
 	bool hide_call_chains, hide_unresolved, full_source_path;
+	bool dump, dump_unsorted;
 	bool nanoseconds, relative_time, delta_time;
 	struct {
 		bool task, mmap, switches, namespaces, cgroup, lost, round, bpf, text_poke;

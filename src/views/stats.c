@@ -1,0 +1,146 @@
+#include "views/stats.h"
+
+#include "perfdata/reader.h"
+#include "perfdata/sample.h"
+
+#define COUNTED_TYPES 128
+
+struct event_counts {
+	u64 samples, lost, dropped;
+};
+
+struct stats {
+	const struct recording *recording;
+	u64 total, by_type[COUNTED_TYPES], unknown;
+	VECTOR(struct event_counts) by_event;
+	struct table counter_values; /* the last of each ID */
+};
+
+static void stats_deinit(struct stats *stats)
+{
+	vector_deinit(&stats->by_event);
+	table_deinit(&stats->counter_values);
+}
+
+/* NULL when memory runs out. */
+static struct event_counts *counts_of(struct stats *stats, const struct event *event)
+{
+	return vector_extend(&stats->by_event, (size_t)event->index + 1) ?
+		       &stats->by_event.items[event->index] :
+		       NULL;
+}
+
+/* A record with counter values is a sample of each event whose counter has moved. */
+static struct error *count_counters(struct stats *stats, const struct record *record)
+{
+	struct event_counts *counts;
+	struct sample sample;
+
+	if (!sample_parse(record, &sample))
+		return error_wrap(record_malformed(record), "%s", stats->recording->path);
+	for (size_t i = 0; i < sample.read.count; i++) {
+		struct counter counter = sample_counter(&sample, i);
+		const struct event *event = events_find(&stats->recording->events, counter.id);
+		bool per_thread = record->event->attr.flags & ATTR_INHERIT;
+		u64 key = per_thread ? hash_u64(counter.id) + (u32)sample.id.tid : counter.id;
+		struct table_slot *last = table_insert(&stats->counter_values, key);
+
+		TRY_ALLOC(last);
+		if (event && last->number != counter.value) {
+			TRY_ALLOC(counts = counts_of(stats, event));
+			counts->samples++;
+		}
+		last->number = counter.value;
+	}
+	return NULL;
+}
+
+static struct error *count_record(struct stats *stats, const struct record *record)
+{
+	struct event_counts *counts;
+
+	stats->total++;
+	if (record->type < COUNTED_TYPES && record_type_name(record->type))
+		stats->by_type[record->type]++;
+	else
+		stats->unknown++;
+	if (!record->event ||
+	    (record->type != RECORD_SAMPLE && record->type != RECORD_LOST_SAMPLES))
+		return NULL;
+	TRY_ALLOC(counts = counts_of(stats, record->event));
+	if (record->type == RECORD_LOST_SAMPLES) {
+		struct cursor body = record_body(record);
+
+		*(record->misc & MISC_LOST_SAMPLES_BPF ? &counts->dropped : &counts->lost) +=
+			cursor_u64(&body);
+	} else if (event_has(record->event, SAMPLE_READ) &&
+		   (record->event->attr.read_format & READ_ID)) {
+		return count_counters(stats, record);
+	} else {
+		counts->samples++;
+	}
+	return NULL;
+}
+
+static struct error *count_records(struct stats *stats, struct recording *recording)
+{
+	CLEANUP(record_source_close) struct record_source *source = NULL;
+	struct read_options options = { .order = READ_AS_STORED, .show_compressed = true };
+	struct record record;
+
+	TRY(reader_open(recording, options, &source));
+	for (;;) {
+		TRY(source->next(source, &record));
+		if (!record.data)
+			return NULL;
+		TRY(count_record(stats, &record));
+	}
+}
+
+/* With its share of `total`, unless that is 0. */
+static void print_count(struct buffer *out, const char *name, u64 count, u64 total)
+{
+	if (!count)
+		return;
+	buffer_printf(out, "%20s events: %10" PRIu64, name, count);
+	if (total)
+		buffer_printf(out, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
+	buffer_char(out, '\n');
+}
+
+static void print_counts(const struct stats *stats, struct buffer *out)
+{
+	const struct recording *recording = stats->recording;
+
+	buffer_string(out, "\nAggregated stats:");
+	if (recording_has_feature(recording, FEATURE_AUXTRACE))
+		buffer_string(
+			out,
+			" (excludes AUX area (e.g. instruction trace) decoded / synthesized events)");
+	buffer_char(out, '\n');
+	print_count(out, "TOTAL", stats->total, 0);
+	for (u32 type = 0; type < COUNTED_TYPES; type++)
+		print_count(out, record_type_name(type), stats->by_type[type], stats->total);
+	print_count(out, "UNKNOWN", stats->unknown, stats->total);
+	for (size_t i = 0; i < stats->by_event.count; i++) {
+		const struct event_counts *counts = &stats->by_event.items[i];
+
+		if (!counts->samples && !counts->lost && !counts->dropped)
+			continue;
+		buffer_printable(out, recording->events.list.items[i]->name);
+		buffer_string(out, " stats:\n");
+		print_count(out, "SAMPLE", counts->samples, 0);
+		print_count(out, "LOST_SAMPLES", counts->lost, 0);
+		print_count(out, "LOST_SAMPLES (BPF)", counts->dropped, 0);
+	}
+}
+
+struct error *stats_print(struct recording *recording, struct buffer *out)
+{
+	CLEANUP(stats_deinit) struct stats stats = { .recording = recording };
+	struct error *error = count_records(&stats, recording);
+
+	if (!error || error->code == ERROR_CORRUPT)
+		print_counts(&stats, out);
+	return error;
+}
