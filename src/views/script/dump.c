@@ -36,14 +36,14 @@ void print_hex_and_text(struct buffer *out, struct bytes bytes, size_t start, si
 static void dump_identity(const struct script *script, const struct record *record,
 			  struct buffer *out)
 {
-	struct sample_id id;
+	struct sample_id id = {};
 
-	if (record->type != RECORD_SAMPLE &&
-	    !(record->event && record->event->attr.flags & ATTR_SAMPLE_ID_ALL)) {
+	if (record->type != RECORD_SAMPLE && !script->identifies_records) {
 		buffer_string(out, "-1 -1 ");
 		return;
 	}
-	sample_id_parse(record, &id);
+	if (record->type < RECORD_FIRST_TOOL_TYPE)
+		sample_id_parse(record, &id);
 	if (script->sample_fields & SAMPLE_CPU)
 		buffer_printf(out, "%u ", id.cpu);
 	if (script->sample_fields & SAMPLE_TIME)
@@ -64,7 +64,7 @@ static void dump_frame(const struct script *script, const struct record *record,
 				   BYTES_PER_LINE);
 	}
 	buffer_char(out, '\n');
-	if (record->type < RECORD_FIRST_TOOL_TYPE)
+	if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
 		dump_identity(script, record, out);
 	buffer_printf(out, "%#" PRIx64 " [%#x]: PERF_RECORD_%s", record->offset, record->size,
 		      name ? name : "UNKNOWN");

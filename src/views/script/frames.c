@@ -158,8 +158,9 @@ static bool is_stop(const struct script *script, const char *function)
 static void render_chain_lines(const struct script *script, struct buffer *out,
 			       const struct location *location, u64 style, struct rendering *header)
 {
-	size_t inlined =
-		location->symbol.name && location->source_count ? location->source_count - 1 : 0;
+	/* Without a name or a line, an inlined frame would only repeat an address. */
+	bool expands = (style & (FIELD_SYM | FIELD_SRCLINE)) && location->symbol.name;
+	size_t inlined = expands && location->source_count ? location->source_count - 1 : 0;
 
 	if (script->options.hide_unresolved && !location->symbol.name)
 		return;

@@ -17,6 +17,7 @@ struct script {
 	struct view shown;		     /* only to tell which records get a line */
 	struct trace_formats *trace_formats; /* NULL if there are none */
 	u64 sample_fields;		     /* of all events */
+	bool identifies_records;	     /* other records than samples say who and when, too */
 	size_t event_name_width;
 	struct interner stop_at;
 };

@@ -158,6 +158,7 @@ static struct error *prepare(struct script *script)
 	TRY(fields_fit(&options->fields, recording, !options->hide_call_chains));
 	vector_for_each(event, &recording->events.list) {
 		script->event_name_width = MAX(script->event_name_width, strlen((*event)->name));
+		script->identifies_records |= (*event)->attr.flags & ATTR_SAMPLE_ID_ALL;
 		script->sample_fields |= (*event)->attr.sample_type;
 		fields |= options->fields.of[event_class_of(*event)].shown;
 	}
