@@ -3,6 +3,7 @@
 
 #include "pipeline/session.h"
 #include "views/script/fields.h"
+#include "views/sink.h"
 
 /* Deeper than any chain that a record can hold. */
 #define SCRIPT_WHOLE_STACK 16384
@@ -17,11 +18,6 @@ struct script_options {
 	struct {
 		bool task, mmap, switches, namespaces, cgroup, lost, round, bpf, text_poke;
 	} show;
-};
-
-struct sink {
-	struct error *(*write)(void *context, struct bytes text);
-	void *context;
 };
 
 void script_options_init(struct script_options *options);

@@ -1,0 +1,363 @@
+#include <locale.h>
+#include <unistd.h>
+
+#include "cli/config.h"
+#include "cli/input.h"
+#include "cli/pager.h"
+#include "views/browser/browser.h"
+#include "views/header/header.h"
+#include "views/report/print.h"
+#include "views/stats.h"
+
+#define USUAL_CALL_GRAPH "graph,0.5,caller,function,percent"
+
+struct report_arguments {
+	struct input input;
+	struct report_options report;
+	bool stdio, tui, stats, header, header_only, full_header;
+};
+
+static struct error *set_call_graph(void *target, const char *argument)
+{
+	struct call_graph_options *graph = target;
+
+	if (graph->style == GRAPH_NONE)
+		graph->style = GRAPH_ABSOLUTE;
+	graph->requested = true;
+	return call_graph_options_parse(graph, argument ?: USUAL_CALL_GRAPH);
+}
+
+static struct error *set_no_call_graph(void *graph, UNUSED const char *argument)
+{
+	return call_graph_options_parse(graph, "none");
+}
+
+static struct error *set_inverted(void *graph, UNUSED const char *argument)
+{
+	return call_graph_options_parse(graph, "caller");
+}
+
+static struct error *set_percent_limit(void *target, const char *argument)
+{
+	struct report_options *report = target;
+
+	TRY(parse_percentage(argument, &report->percent_limit));
+	report->graph.threshold = report->percent_limit;
+	return NULL;
+}
+
+static struct error *set_percentage(void *relative, const char *argument)
+{
+	if (strcmp(argument, "relative") != 0 && strcmp(argument, "absolute") != 0)
+		return error_create(ERROR_USAGE, "expected relative or absolute, not '%s'",
+				    argument);
+	*(bool *)relative = strcmp(argument, "relative") == 0;
+	return NULL;
+}
+
+static struct error *set_separator(void *separator, const char *argument)
+{
+	if (!*argument || *argument == '.')
+		return error_create(ERROR_USAGE, "'%s' cannot separate fields", argument);
+	*(const char **)separator = argument;
+	return NULL;
+}
+
+static struct error *choose_yes(void *choice, UNUSED const char *argument)
+{
+	*(enum choice *)choice = CHOICE_YES;
+	return NULL;
+}
+
+static struct error *choose_no(void *choice, UNUSED const char *argument)
+{
+	*(enum choice *)choice = CHOICE_NO;
+	return NULL;
+}
+
+#define FLAG(letter, name, field, help) \
+	OPTION_FLAG(letter, name, struct report_arguments, field, help)
+#define STRING(letter, name, field, argument, help) \
+	OPTION_STRING(letter, name, struct report_arguments, field, argument, help)
+#define CUSTOM(letter, name, field, argument, help, ...) \
+	OPTION_CUSTOM(letter, name, struct report_arguments, field, argument, help, __VA_ARGS__)
+
+static const struct cli_option options[] = {
+	FLAG(0, "stdio", stdio, "print the report, even on a terminal"),
+	FLAG(0, "tui", tui, "browse it, as is the default on a terminal"),
+	STRING('s', "sort", report.sort, "[+]KEY,...",
+	       "what makes a row: comm, pid, tid, tgid, dso, sym, cpu, srcline, srcfile..."),
+	STRING('F', "fields", report.fields, "[+]KEY,...",
+	       "the columns: those keys, overhead, overhead_children, sample, period..."),
+	CUSTOM('g', "call-graph", report.graph, "STYLE,PERCENT,LIMIT,ORDER,KEY,VALUE",
+	       "graph|fractal|flat|folded|none, caller|callee, function|address|srcline, percent|period|count",
+	       set_call_graph, .presence = CLI_OPTIONAL_ANYWHERE),
+	CUSTOM(0, "no-call-graph", report.graph, NULL, "the same as -g none", set_no_call_graph),
+	CUSTOM('G', "inverted", report.graph, NULL, "begin call graphs with the callers",
+	       set_inverted),
+	FLAG(0, "children", report.children,
+	     "add what a function calls to its overhead: the default; see --no-children"),
+	OPTION_UNSIGNED(0, "max-stack", struct report_arguments, report.max_stack, "N",
+			"cut call chains after N addresses: 127 by default, 0 for no limit"),
+	FLAG('n', "show-nr-samples", report.show_samples, "add a column of sample counts"),
+	FLAG(0, "show-total-period", report.show_period, "add a column of summed periods"),
+	FLAG(0, "show-cpu-utilization", report.show_modes, "add columns for kernel and user mode"),
+	CUSTOM(0, "percent-limit", report, "PERCENT", "leave out rows and calls below this",
+	       set_percent_limit),
+	CUSTOM(0, "percentage", report.relative, "relative|absolute",
+	       "of what the filters keep, or of all samples", set_percentage),
+	FLAG('H', "hierarchy", report.hierarchy, "nest the rows, one level for each key"),
+	CUSTOM(0, "group", report.group, NULL, "show all events side by side", choose_yes),
+	CUSTOM(0, "no-group", report.group, NULL, "show the events of a group apart", choose_no),
+	OPTION_UNSIGNED(0, "group-sort-idx", struct report_arguments, report.group_sort_index, "N",
+			"sort a group by this member, counting from 0"),
+	FLAG(0, "skip-empty", report.skip_empty, "leave out events without samples: the default"),
+	CUSTOM('b', "branch-stack", report.branches, NULL, "count branches in place of samples",
+	       choose_yes),
+	CUSTOM(0, "no-branch-stack", report.branches, NULL,
+	       "count samples, though they have branch stacks", choose_no),
+	FLAG('U', "hide-unresolved", report.hide_unresolved,
+	     "leave out samples and frames that have no name"),
+	STRING(0, "symbol-filter", report.name_part, "TEXT",
+	       "only functions whose names contain this"),
+	CUSTOM('t', "field-separator", report.separator, "TEXT", "put this between the columns",
+	       set_separator),
+	STRING('w', "column-widths", report.column_widths, "WIDTH,...", "fix the columns' widths"),
+	FLAG(0, "full-source-path", report.full_source_path, "print source files with their paths"),
+	FLAG(0, "header", header, "first print what the recording says about itself"),
+	FLAG(0, "header-only", header_only, "print only that"),
+	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),
+	FLAG(0, "stats", stats, "only count the records of each type"),
+	OPTION_ALL_INPUT_GROUPS(struct report_arguments, input),
+	{},
+};
+
+static struct error *read_config(const struct config *config, struct report_options *report)
+{
+	static const char *const graph_keys[] = { "call-graph.print-type", "call-graph.order",
+						  "call-graph.sort-key", "call-graph.threshold" };
+	const char *value;
+
+	if ((value = config_get(config, "report.percent-limit")))
+		TRY(error_wrap(set_percent_limit(report, value), "report.percent-limit"));
+	for (size_t i = 0; i < ARRAY_SIZE(graph_keys); i++) {
+		if ((value = config_get(config, graph_keys[i])))
+			TRY(error_wrap(call_graph_options_parse(&report->graph, value), "%s",
+				       graph_keys[i]));
+	}
+	if ((value = config_get(config, "call-graph.print-limit")))
+		report->graph.print_limit = strtoul(value, NULL, 10);
+	if ((value = config_get(config, "hist.percentage")))
+		TRY(error_wrap(set_percentage(&report->relative, value), "hist.percentage"));
+	if (!config_flag(config, "report.group", true))
+		report->group = CHOICE_NO;
+	report->children = config_flag(config, "report.children", true);
+	report->skip_empty = config_flag(config, "report.skip-empty", true);
+	report->default_sort = config_get(config, "report.sort_order");
+	return NULL;
+}
+
+static const char *sole_name(const char *list)
+{
+	return list && !strchr(list, ',') && !starts_with(list, "file://") ? list : NULL;
+}
+
+/* What a command line makes a report from. */
+struct work {
+	struct session *session;
+	struct filter *sample_filter, *frame_filter;
+	struct report_layout layout;
+	struct profile profile;
+	struct places places;
+};
+
+static void work_deinit(struct work *work)
+{
+	places_deinit(&work->places);
+	profile_deinit(&work->profile);
+	filter_destroy(work->sample_filter);
+	filter_destroy(work->frame_filter);
+	session_close(work->session);
+}
+
+/*
+ * The session drops only the samples of other times and CPUs. The rest still count towards the
+ * total: threads are filtered by sample, and objects and functions by row.
+ */
+static struct error *open_work(struct cli *cli, struct report_arguments *arguments,
+			       struct work *work)
+{
+	struct report_options *report = &arguments->report;
+	struct session_options *session = &arguments->input.session;
+	struct filter_options given = session->filter;
+	struct filter_options samples = { .pids = given.pids,
+					  .tids = given.tids,
+					  .comms = given.comms };
+	struct filter_options frames = { .dsos = given.dsos, .symbols = given.symbols };
+
+	report->filters_objects = given.dsos;
+	report->only_comm = sole_name(given.comms);
+	report->only_object = sole_name(given.dsos);
+	report->only_function = sole_name(given.symbols);
+	session->filter = (struct filter_options){ .cpus = given.cpus, .time = given.time };
+	session->symbols.source_lines = report_needs_lines(report);
+	TRY(input_open(cli, &arguments->input, &work->session));
+
+	struct recording *recording = work->session->recording;
+
+	TRY(report_layout_init(&work->layout, report, recording));
+	if (work->layout.branches) {
+		samples.dsos = TAKE(frames.dsos);
+		samples.symbols = TAKE(frames.symbols);
+	}
+	TRY(filter_create(&samples, recording, &work->sample_filter));
+	return filter_create(&frames, recording, &work->frame_filter);
+}
+
+/* The browser can show callers and source lines whatever the options say. */
+static struct profile_options choose_detail(const struct work *work,
+					    const struct report_options *report, bool browses)
+{
+	const struct report_layout *layout = &work->layout;
+	bool needs_addresses = (layout->traits & KEY_NEEDS_ADDRESSES) || report->verbose ||
+			       (layout->call_graphs && report->graph.key != CALLS_BY_FUNCTION);
+
+	return (struct profile_options){
+		.call_chains = layout->children || layout->call_graphs,
+		.max_frames = report->max_stack,
+		.by_function = !needs_addresses && !browses,
+		.unnamed_by_address = true,
+		.per_cpu = layout->traits & KEY_NEEDS_CPU,
+		.branches = layout->branches,
+		.sample_filter = work->sample_filter,
+		.frame_filter = work->frame_filter,
+	};
+}
+
+static struct error *write_stdout(void *cli, struct bytes text)
+{
+	return cli_write_stdout(cli, text);
+}
+
+static struct error *print_preamble(struct cli *cli, const struct report_arguments *arguments,
+				    const struct work *work)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+
+	if (arguments->header && !arguments->report.quiet)
+		header_print(work->session->recording, arguments->full_header, &text);
+	else if (!arguments->report.quiet)
+		buffer_string(
+			&text,
+			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+	report_print_constants(&work->layout, &text);
+	return cli_flush(cli, &text);
+}
+
+static struct error *show(struct cli *cli, const struct report_arguments *arguments,
+			  struct work *work, bool browses)
+{
+	const struct recording *recording = work->session->recording;
+	CLEANUP(pager_close) struct pager pager = {};
+	CLEANUP(report_deinit)
+	struct report report = {
+		.options = &arguments->report,
+		.layout = &work->layout,
+		.places = &work->places,
+		.focus.name_part = arguments->report.name_part,
+	};
+
+	if (!work->profile.stacks.count) {
+		log_note(&cli->log, "The %s data has no samples!", recording->path);
+		return browses ? NULL : print_preamble(cli, arguments, work);
+	}
+	TRY(places_init(&work->places, &work->profile, &arguments->report,
+			work->session->options.symbols.source_lines));
+	TRY(report_build(&report, &recording->events));
+	if (browses) {
+		setlocale(LC_CTYPE, "");
+		return browser_run(&report, recording);
+	}
+	TRY(pager_open(cli, &pager));
+	TRY(print_preamble(cli, arguments, work));
+	return report_print(&report, work->session, (struct sink){ write_stdout, cli });
+}
+
+static struct error *choose_browser(const struct report_arguments *arguments, bool *browses)
+{
+	const char *terminal = getenv("TERM");
+	bool possible = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
+			strcmp(terminal, "dumb") != 0;
+
+	*browses = possible && !arguments->stdio && !arguments->header;
+	if (arguments->tui && !arguments->stdio && !possible)
+		return error_create(ERROR_USAGE, "--tui needs a terminal for its input and output");
+	return NULL;
+}
+
+static struct error *make_report(struct cli *cli, struct report_arguments *arguments)
+{
+	CLEANUP(work_deinit) struct work work = {};
+	bool browses;
+
+	TRY(choose_browser(arguments, &browses));
+	TRY(open_work(cli, arguments, &work));
+
+	struct profile_options detail = choose_detail(&work, &arguments->report, browses);
+	struct error *error = profile_collect(work.session, &detail, &work.profile);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+
+	struct error *show_error = show(cli, arguments, &work, browses);
+
+	if (!show_error)
+		input_summarize(work.session);
+	return error_first(error, show_error);
+}
+
+/* --header-only and --stats need no names. */
+static struct error *describe_recording(struct cli *cli, struct report_arguments *arguments)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	struct input *input = &arguments->input;
+	struct recording *recording;
+	struct error *error = NULL;
+
+	TRY(input_complete(cli, input));
+	TRY(recording_open(input->path, &input->session.recording, &recording));
+	if (arguments->header || arguments->header_only)
+		header_print(recording, arguments->full_header, &text);
+	if (!arguments->header_only)
+		error = stats_print(recording, &text);
+	recording_close(recording);
+	return error_first(error, cli_flush(cli, &text));
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct report_arguments arguments = {};
+	struct report_options *report = &arguments.report;
+
+	report_options_init(report);
+	TRY(error_wrap(read_config(cli->config, report), "in the configuration"));
+	TRY(options_parse(&report_command, &arguments, &argc, &argv));
+	if (argc > 1)
+		return error_create(ERROR_USAGE, "only one text can be looked for in names");
+	if (argc)
+		report->name_part = argv[0];
+	report->quiet = arguments.input.quiet;
+	report->verbose = arguments.input.verbosity;
+	if (arguments.stats || arguments.header_only)
+		return describe_recording(cli, &arguments);
+	return make_report(cli, &arguments);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show where the samples fell, as a table or in a browser",
+	.usage = "[OPTION...] [PART-OF-A-NAME]",
+	.options = options,
+	.takes_operands = true,
+	.run = run,
+};

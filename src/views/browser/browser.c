@@ -1,0 +1,352 @@
+/* The browser's main page, and what its keys do. */
+#include "views/browser/browser.h"
+
+#include "views/browser/hot_lines.h"
+#include "views/browser/outline.h"
+#include "views/browser/threads.h"
+#include "views/report/cells.h"
+
+#define USUAL_FOOT "Enter unfold   / search   t thread   d object   s source   ? help   q quit"
+
+static const char *const help[] = {
+	"Up Down, k j          move; also PgUp, PgDn, Space, Home, End, g, G",
+	"< >                   scroll long lines sideways",
+	"",
+	"Enter, +              unfold or fold a row's callers and callees",
+	"Right, Left           unfold; fold, or go up a level",
+	"e                     unfold all below that passes the threshold",
+	"c                     fold everything",
+	"f                     go to the row of the function under the cursor",
+	"s, a                  show the function's hottest source lines",
+	"",
+	"/                     search: keep the functions whose names contain a text",
+	"t                     zoom into the row's thread or command, or out again",
+	"T                     choose a thread to zoom into",
+	"d                     zoom into the row's object, or out again",
+	"Esc                   undo the search, then the zooms",
+	"Tab, Shift-Tab        switch to the next or the previous event",
+	"",
+	"?, h                  this help",
+	"q                     leave",
+};
+
+struct browser {
+	struct report *report;
+	const struct recording *recording;
+	struct screen *screen;
+	size_t table;
+	struct outline outline;
+	struct cursor_position position;
+
+	struct buffer title, heading, search;
+	const char *notice; /* shown once, at the foot */
+};
+
+static void browser_deinit(struct browser *browser)
+{
+	screen_close(&browser->screen);
+	outline_deinit(&browser->outline);
+	buffer_deinit(&browser->title);
+	buffer_deinit(&browser->heading);
+	buffer_deinit(&browser->search);
+}
+
+static const struct report_table *current_table(const struct browser *browser)
+{
+	return &browser->report->tables.items[browser->table];
+}
+
+/* NULL if there are no rows. */
+static const struct entry *current_entry(const struct browser *browser)
+{
+	const struct outline *outline = &browser->outline;
+
+	return outline->entries.count ? &outline->entries.items[browser->position.selected] : NULL;
+}
+
+static void write_title(const struct browser *browser, struct buffer *out)
+{
+	const struct report *report = browser->report;
+	const struct focus *focus = &report->focus;
+
+	buffer_printf(out, "%" PRIu64 " samples of ",
+		      table_totals(report, current_table(browser)).samples);
+	write_table_name(report, current_table(browser), out);
+	if (focus->has_tid)
+		buffer_printf(out, ", thread %d", focus->tid);
+	if (focus->comm)
+		buffer_printf(out, ", command %s", focus->comm);
+	if (focus->object)
+		buffer_printf(out, ", object %s", focus->object);
+	if (focus->name_part)
+		buffer_printf(out, ", names with '%s'", focus->name_part);
+	vector_for_each(table, &report->tables) {
+		if (table != current_table(browser) && table_totals(report, table).samples) {
+			buffer_string(out, "   (Tab: next event)");
+			break;
+		}
+	}
+}
+
+static struct page main_page(struct browser *browser)
+{
+	browser->title.size = browser->heading.size = 0;
+	write_title(browser, &browser->title);
+	outline_write_heading(&browser->outline, &browser->heading);
+	return (struct page){
+		.title = buffer_terminate(&browser->title),
+		.heading = buffer_terminate(&browser->heading),
+		.foot = TAKE(browser->notice) ?: USUAL_FOOT,
+		.when_empty = "  Nothing matches. Esc undoes the search and the zooms.",
+		.count = browser->outline.entries.count,
+		.write = outline_write,
+		.context = &browser->outline,
+		.position = &browser->position,
+	};
+}
+
+/* Puts the cursor on the first of the top rows that the site counts for. */
+static bool select_row(struct browser *browser, struct site site)
+{
+	vector_for_each(entry, &browser->outline.entries) {
+		if (!entry->depth && row_matches(browser->report, entry->row, site)) {
+			browser->position.selected = entry - browser->outline.entries.items;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct error *show_top_rows(struct browser *browser)
+{
+	browser->position = (struct cursor_position){};
+	return outline_reset(&browser->outline, browser->report, current_table(browser));
+}
+
+/* After a change of focus. With `keeps_row`, the cursor stays on its row if that is still there. */
+static struct error *rebuild(struct browser *browser, bool keeps_row)
+{
+	const struct entry *entry = current_entry(browser);
+	struct site site = entry && keeps_row ? entry->row->site : (struct site){};
+
+	outline_deinit(&browser->outline);
+	report_deinit(browser->report);
+	TRY(report_build(browser->report, &browser->recording->events));
+	TRY(show_top_rows(browser));
+	if (site.place)
+		select_row(browser, site);
+	return NULL;
+}
+
+static struct error *switch_event(struct browser *browser, bool forward)
+{
+	const struct report *report = browser->report;
+	size_t count = report->tables.count;
+
+	for (size_t step = 1; step < count; step++) {
+		size_t next = (browser->table + (forward ? step : count - step)) % count;
+
+		if (table_totals(report, &report->tables.items[next]).samples) {
+			browser->table = next;
+			return show_top_rows(browser);
+		}
+	}
+	browser->notice = "No other event has samples here";
+	return NULL;
+}
+
+static struct error *search(struct browser *browser, const struct page *page)
+{
+	CLEANUP(buffer_deinit) struct buffer typed = {};
+
+	if (!screen_prompt(browser->screen, page, "Names that contain: ", &typed))
+		return NULL;
+	browser->search.size = 0;
+	buffer_string(&browser->search, buffer_terminate(&typed));
+	browser->report->focus.name_part = typed.size ? buffer_terminate(&browser->search) : NULL;
+	return rebuild(browser, false);
+}
+
+static struct error *zoom_out(struct browser *browser)
+{
+	struct focus *focus = &browser->report->focus;
+
+	if (focus->name_part)
+		focus->name_part = NULL;
+	else if (focus->object)
+		focus->object = NULL;
+	else if (focus->has_tid || focus->comm)
+		*focus = (struct focus){};
+	else
+		return NULL;
+	return rebuild(browser, true);
+}
+
+/* A row stands for one thread only if a key says so. Otherwise it has at most a command. */
+static struct error *toggle_thread(struct browser *browser, const struct entry *entry)
+{
+	const struct report_layout *layout = browser->report->layout;
+	const struct places *places = browser->report->places;
+	struct focus *focus = &browser->report->focus;
+	u32 thread = entry->row->site.stack->thread;
+
+	if (focus->has_tid || focus->comm) {
+		focus->has_tid = false;
+		focus->comm = NULL;
+	} else if (report_layout_find(layout, "pid") || report_layout_find(layout, "tid")) {
+		focus->has_tid = true;
+		focus->tid = places->profile->threads.items[thread].tid;
+	} else {
+		focus->comm = places->threads.items[thread].comm;
+	}
+	return rebuild(browser, true);
+}
+
+static struct error *pick_thread(struct browser *browser)
+{
+	struct focus *focus = &browser->report->focus;
+	const struct profile_thread *thread;
+
+	TRY(choose_thread(browser->screen, browser->report->places,
+			  current_table(browser)->members.items[0].event, &thread));
+	if (!thread)
+		return NULL;
+	focus->has_tid = true;
+	focus->tid = thread->tid;
+	focus->comm = NULL;
+	return rebuild(browser, false);
+}
+
+static struct error *toggle_object(struct browser *browser, const struct entry *entry)
+{
+	struct focus *focus = &browser->report->focus;
+
+	if (!focus->object && !entry_place(entry)->object) {
+		browser->notice = "This address is in no object";
+		return NULL;
+	}
+	focus->object = focus->object ? NULL : entry_place(entry)->object;
+	return rebuild(browser, true);
+}
+
+static struct error *show_source(struct browser *browser, const struct entry *entry)
+{
+	const struct column *symbol = report_layout_find(browser->report->layout, "symbol");
+	bool is_call = entry->tree && entry->node != CALL_TREE_ROOT;
+
+	if (!entry_place(entry)->name ||
+	    !(is_call || (symbol && symbol->level <= entry->row->level))) {
+		browser->notice = "This is not a function with a name";
+		return NULL;
+	}
+	return show_hot_lines(browser->screen, browser->report,
+			      current_table(browser)->members.items, entry_place(entry));
+}
+
+static void follow_call(struct browser *browser, const struct entry *entry)
+{
+	struct site site = entry->row->site;
+
+	site.place = entry_place(entry);
+	if (!select_row(browser, site))
+		browser->notice = "This function has no row here";
+}
+
+static void write_help(UNUSED void *context, size_t index, struct page_line *line)
+{
+	buffer_printf(&line->text, "  %s", help[index]);
+}
+
+static void show_help(struct browser *browser)
+{
+	screen_show(browser->screen, &(struct page){
+					     .title = "Keys",
+					     .foot = "q back",
+					     .count = ARRAY_SIZE(help),
+					     .write = write_help,
+					     .position = &(struct cursor_position){},
+					     .hides_cursor = true,
+				     });
+}
+
+static void fold_everything(struct browser *browser)
+{
+	struct outline *outline = &browser->outline;
+	size_t selected = 0;
+
+	for (size_t i = 1; i <= browser->position.selected; i++)
+		selected += !outline->entries.items[i].depth;
+	for (size_t i = 0; i < outline->entries.count; i++) {
+		if (outline->entries.items[i].open)
+			outline_close(outline, i);
+	}
+	browser->position.selected = selected;
+}
+
+static struct error *act_on_entry(struct browser *browser, const struct entry *entry, int key)
+{
+	size_t *selected = &browser->position.selected;
+	bool toggles = key == SCREEN_ENTER || key == '+';
+
+	if (entry->open && (toggles || key == SCREEN_LEFT))
+		outline_close(&browser->outline, *selected);
+	else if (key == SCREEN_LEFT)
+		*selected = outline_parent(&browser->outline, *selected);
+	else if (key == SCREEN_RIGHT && entry->open)
+		++*selected;
+	else if (toggles || key == SCREEN_RIGHT || key == 'e')
+		return outline_open(&browser->outline, *selected, key == 'e');
+	else if (key == 'c')
+		fold_everything(browser);
+	else if (key == 'f')
+		follow_call(browser, entry);
+	else if (key == 't')
+		return toggle_thread(browser, entry);
+	else if (key == 'd')
+		return toggle_object(browser, entry);
+	else if (key == 's' || key == 'a')
+		return show_source(browser, entry);
+	return NULL;
+}
+
+static struct error *act(struct browser *browser, const struct page *page, int key)
+{
+	switch (key) {
+	case '\t':
+	case SCREEN_BACK_TAB:
+		return switch_event(browser, key == '\t');
+	case '/':
+		return search(browser, page);
+	case 'T':
+		return pick_thread(browser);
+	case SCREEN_ESCAPE:
+		return zoom_out(browser);
+	case '?':
+	case 'h':
+		show_help(browser);
+		return NULL;
+	default:
+		return current_entry(browser) ? act_on_entry(browser, current_entry(browser), key) :
+						NULL;
+	}
+}
+
+struct error *browser_run(struct report *report, const struct recording *recording)
+{
+	CLEANUP(browser_deinit)
+	struct browser browser = { .report = report, .recording = recording };
+
+	while (browser.table + 1 < report->tables.count &&
+	       !table_totals(report, current_table(&browser)).samples)
+		browser.table++;
+	TRY(show_top_rows(&browser));
+	TRY(screen_open(&browser.screen));
+	for (;;) {
+		struct page page = main_page(&browser);
+		int key = screen_show(browser.screen, &page);
+
+		if (key == 'q' || key == SCREEN_CLOSED)
+			return NULL;
+		TRY(act(&browser, &page, key));
+	}
+}

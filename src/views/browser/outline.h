@@ -1,0 +1,42 @@
+/* The lines that the browser shows for one table: its rows, and what is unfolded under them. */
+#pragma once
+
+#include "views/browser/screen.h"
+#include "views/report/call_tree.h"
+
+struct entry {
+	const struct row *row; /* itself, or the one that it is under */
+	/* NULL for a row. The entry of the tree's root owns it. */
+	struct call_tree *tree;
+	u32 node;
+	u32 depth;
+	u32 indent; /* less than the depth under a run of calls without a fork */
+	bool open;
+};
+
+/* All zeros is empty. */
+struct outline {
+	const struct report *report;
+	const struct report_table *table;
+	VECTOR(struct entry) entries;
+};
+
+/* Shows just the top rows. */
+MUST_CHECK struct error *outline_reset(struct outline *outline, const struct report *report,
+				       const struct report_table *table);
+void outline_deinit(struct outline *outline);
+
+/* One level; or, if `deeply`, all below that passes the call graph's threshold. */
+MUST_CHECK struct error *outline_open(struct outline *outline, size_t index, bool deeply);
+void outline_close(struct outline *outline, size_t index);
+
+/* The entry that this one is under; for a top row, itself. */
+size_t outline_parent(const struct outline *outline, size_t index);
+
+/* The place that an entry stands for: a call's, or else its row's first. */
+const struct place *entry_place(const struct entry *entry);
+
+void outline_write_heading(const struct outline *outline, struct buffer *out);
+
+/* For struct page, with the outline as the context. */
+void outline_write(void *outline, size_t index, struct page_line *line);

@@ -1,0 +1,65 @@
+#include "views/report/branch_statistics.h"
+
+#include "views/script/branches.h"
+
+#define BRANCH_TYPE_CONDITIONAL 1
+#define BRANCH_TYPE_EXTENDED 15
+#define BRANCH_TYPE_COUNT 16
+
+struct statistics {
+	u64 total, forward, backward, crossing_4k, crossing_2m;
+	u64 by_type[BRANCH_TYPE_COUNT], by_new_type[BRANCH_TYPE_COUNT];
+};
+
+static void count(struct statistics *statistics, const struct profile_stack *stack)
+{
+	const struct profile_branch *branch = &stack->branch;
+
+	if (branch->type == BRANCH_TYPE_EXTENDED) {
+		statistics->by_new_type[branch->new_type % BRANCH_TYPE_COUNT] += stack->samples;
+	} else {
+		statistics->by_type[branch->type % BRANCH_TYPE_COUNT] += stack->samples;
+		statistics->total += stack->samples;
+	}
+	if (branch->type == BRANCH_TYPE_CONDITIONAL)
+		*(branch->forward ? &statistics->forward : &statistics->backward) += stack->samples;
+	if (branch->crosses_2m)
+		statistics->crossing_2m += stack->samples;
+	else if (branch->crosses_4k)
+		statistics->crossing_4k += stack->samples;
+}
+
+static void print_share(struct buffer *out, const char *name, u64 part, u64 total)
+{
+	if (part)
+		buffer_printf(out, "\n%8s: %5.1f%%", name, percent_of(part, total));
+}
+
+void print_branch_statistics(const struct report *report, enum arch arch, struct buffer *out)
+{
+	struct statistics statistics = {};
+
+	vector_for_each(stack, &report->places->profile->stacks) {
+		if (stack->branch.type && report_covers(report, stack))
+			count(&statistics, stack);
+	}
+
+	u64 total = statistics.total;
+
+	if (!total)
+		return;
+	buffer_string(out, "\n#\n# Branch Statistics:\n#");
+	print_share(out, "COND_FWD", statistics.forward, total);
+	print_share(out, "COND_BWD", statistics.backward, total);
+	print_share(out, "CROSS_4K", statistics.crossing_4k, total);
+	print_share(out, "CROSS_2M", statistics.crossing_2m, total);
+	for (u8 type = 0; type < BRANCH_TYPE_COUNT; type++)
+		print_share(out, branch_type_name(&(struct branch){ .type = type }, arch),
+			    statistics.by_type[type], total);
+	for (u8 type = 0; type < BRANCH_TYPE_COUNT; type++) {
+		struct branch extended = { .type = BRANCH_TYPE_EXTENDED, .new_type = type };
+
+		print_share(out, branch_type_name(&extended, arch), statistics.by_new_type[type],
+			    total);
+	}
+}

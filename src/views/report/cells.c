@@ -1,0 +1,183 @@
+#include "views/report/cells.h"
+
+static void measure_rows(const struct report *report, struct report_table *table, const rows *level,
+			 struct buffer *scratch)
+{
+	const struct columns *shown = &report->layout->shown;
+
+	vector_for_each(row, level) {
+		for (size_t i = 0; i < shown->count; i++) {
+			const struct key *key = shown->items[i].key;
+
+			if (!key)
+				continue;
+
+			struct site site = key_site(key, (*row)->site);
+
+			scratch->size = 0;
+			key->write(&site, report->options, scratch);
+
+			size_t width = key->width ?
+					       key->width(&site, report->options, scratch->size) :
+					       scratch->size;
+
+			table->widths[i] = MAX(table->widths[i], width);
+		}
+		measure_rows(report, table, &(*row)->children, scratch);
+	}
+}
+
+struct error *measure_columns(const struct report *report, struct report_table *table)
+{
+	CLEANUP(buffer_deinit) struct buffer scratch = {};
+
+	measure_rows(report, table, &table->rows, &scratch);
+	return buffer_check(&scratch);
+}
+
+static size_t shown_members(const struct report *report, const struct report_table *table)
+{
+	size_t count = 0;
+
+	vector_for_each(member, &table->members)
+		count += report_shows_member(report, member);
+	return count;
+}
+
+/* Of one member's figure. */
+static size_t figure_width(const struct column *column)
+{
+	size_t width = column->chosen_width ?: column->figure->width;
+
+	return MAX(width, strlen(column->header));
+}
+
+size_t column_width(const struct report *report, const struct report_table *table,
+		    const struct column *column)
+{
+	if (column->key) {
+		size_t needed = table->widths[column - report->layout->shown.items];
+
+		return column->chosen_width ?: MAX(needed, strlen(column->header));
+	}
+
+	size_t members = shown_members(report, table) * column->figure->width;
+
+	return report->options->group == CHOICE_NO ? figure_width(column) :
+						     MAX(figure_width(column), members);
+}
+
+void write_heading(const struct report *report, const struct report_table *table,
+		   const struct column *column, struct buffer *out)
+{
+	int width = (int)column_width(report, table, column);
+
+	if (column->key)
+		buffer_printf(out, "%-*.*s", width, width, column->header);
+	else
+		buffer_padded(out, column->header, width);
+}
+
+static void write_figures(const struct report *report, const struct report_table *table,
+			  const struct column *column, const struct row *row, struct buffer *out)
+{
+	const struct figure_column *figure = column->figure;
+	int width = report->options->separator ? 0 : (int)figure_width(column) - 1;
+
+	if (figure->figure == FIGURE_CHILDREN && !report->layout->children) {
+		buffer_padded(out, "N/A", (int)figure_width(column));
+		return;
+	}
+	vector_for_each(member, &table->members) {
+		u64 value = row->figures[member - table->members.items].of[figure->figure];
+
+		if (!report_shows_member(report, member))
+			continue;
+		if (figure->is_share)
+			buffer_printf(out, " %*.2f%%", MAX(width - 1, 0),
+				      percent_of(value, report_totals(report, member).period));
+		else
+			buffer_printf(out, " %*" PRIu64, width, value);
+	}
+}
+
+void replace_separator(struct buffer *out, size_t start, const char *separator)
+{
+	for (size_t i = start; i < out->size; i++) {
+		if (out->data[i] == *separator)
+			out->data[i] = '.';
+	}
+}
+
+static void write_key(const struct report *report, const struct column *column,
+		      const struct row *row, size_t width, struct buffer *out)
+{
+	const struct key *key = column->key;
+	const char *separator = report->options->separator;
+	struct site site = key_site(key, row->site);
+	size_t start = out->size;
+
+	key->write(&site, report->options, out);
+	if (out->size - start > width && (column->chosen_width || (key->traits & KEY_IS_PADDED)))
+		out->size = start + width;
+	if (separator)
+		replace_separator(out, start, separator);
+	if ((key->traits & KEY_ALIGNS_RIGHT) && out->size - start < width) {
+		size_t written = out->size - start;
+
+		buffer_repeat(out, ' ', width - written);
+		if (!out->failed) {
+			memmove(out->data + out->size - written, out->data + start, written);
+			memset(out->data + start, ' ', width - written);
+		}
+	}
+}
+
+void write_cell(const struct report *report, const struct report_table *table,
+		const struct column *column, const struct row *row, bool last, struct buffer *out)
+{
+	size_t width = column_width(report, table, column), start = out->size;
+
+	if (column->key)
+		write_key(report, column, row, width, out);
+	else
+		write_figures(report, table, column, row, out);
+	if (out->size - start < width &&
+	    (!last || (column->key && (column->key->traits & KEY_IS_PADDED))))
+		buffer_repeat(out, ' ', width - (out->size - start));
+}
+
+void write_table_name(const struct report *report, const struct report_table *table,
+		      struct buffer *out)
+{
+	const struct event *leader = table->members.items[0].event;
+	bool braces = table->members.count > 1 && !table->forced;
+	const char *separator = "";
+
+	if (braces) {
+		bool named = leader->group_name && strcmp(leader->group_name, "{anon_group}") != 0;
+
+		buffer_printable_utf8(out, named ? leader->group_name : "anon group");
+		buffer_string(out, " { ");
+	}
+	vector_for_each(member, &table->members) {
+		if (table->members.count > 1 && !report_shows_member(report, member))
+			continue;
+		buffer_string(out, separator);
+		buffer_printable_utf8(out, member->event->name);
+		separator = ", ";
+	}
+	if (braces)
+		buffer_string(out, " }");
+}
+
+struct totals table_totals(const struct report *report, const struct report_table *table)
+{
+	struct totals sum = {};
+
+	vector_for_each(member, &table->members) {
+		sum.samples += report_totals(report, member).samples;
+		sum.period += report_totals(report, member).period;
+	}
+	return sum;
+}

@@ -1,0 +1,363 @@
+#include "views/report/keys.h"
+
+#include <strings.h>
+
+#define ID_WIDTH 7
+#define MARK_WIDTH (sizeof("[k] ") - 1)
+#define ADDRESS_DIGITS 16
+#define ADDRESS_WIDTH (ADDRESS_DIGITS + 2)
+#define VERBOSE_WIDTH (ADDRESS_WIDTH + sizeof(" k ") - 1)
+#define INLINED " (inlined)"
+
+static struct key_value from_text(const char *text)
+{
+	return (struct key_value){ .identity = (uintptr_t)text, .text = text };
+}
+
+static struct key_value from_number(s64 number)
+{
+	return (struct key_value){ .identity = number, .number = number };
+}
+
+static const struct profile_thread *thread_at(const struct site *site)
+{
+	return &site->places->profile->threads.items[site->stack->thread];
+}
+
+static const struct thread_names *names_at(const struct site *site)
+{
+	return &site->places->threads.items[site->stack->thread];
+}
+
+static struct key_value comm_value(const struct site *site)
+{
+	return from_text(names_at(site)->comm);
+}
+
+static void write_comm(const struct site *site, UNUSED const struct report_options *options,
+		       struct buffer *out)
+{
+	buffer_string(out, names_at(site)->comm);
+}
+
+/* perf measures the thread's last name, and so cuts "perf-exec" to "perf-ex" before a short one. */
+static size_t comm_width(const struct site *site, UNUSED const struct report_options *options,
+			 UNUSED size_t written)
+{
+	return strlen(names_at(site)->last_comm);
+}
+
+static struct key_value thread_value(const struct site *site)
+{
+	return from_number(thread_at(site)->tid);
+}
+
+static void write_thread(const struct site *site, UNUSED const struct report_options *options,
+			 struct buffer *out)
+{
+	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(site)->tid, names_at(site)->last_comm);
+}
+
+static struct key_value process_value(const struct site *site)
+{
+	return from_number(thread_at(site)->pid);
+}
+
+static void write_process(const struct site *site, UNUSED const struct report_options *options,
+			  struct buffer *out)
+{
+	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(site)->pid, names_at(site)->process_comm);
+}
+
+static struct key_value cpu_value(const struct site *site)
+{
+	return from_number((s32)site->stack->cpu);
+}
+
+static void write_cpu(const struct site *site, UNUSED const struct report_options *options,
+		      struct buffer *out)
+{
+	buffer_printf(out, "%.3d", (s32)site->stack->cpu);
+}
+
+static struct key_value object_value(const struct site *site)
+{
+	return from_text(site->place->object);
+}
+
+static void write_object(const struct site *site, UNUSED const struct report_options *options,
+			 struct buffer *out)
+{
+	buffer_string(out, site->place->object ?: "[unknown]");
+}
+
+static size_t object_width(const struct site *site, const struct report_options *options,
+			   size_t written)
+{
+	if (site->place->name || options->separator || options->column_widths ||
+	    options->filters_objects)
+		return written;
+	return MAX(written, ADDRESS_DIGITS);
+}
+
+static struct key_value function_value(const struct site *site)
+{
+	const struct place *place = site->place;
+
+	return (struct key_value){ place->function, place->name,
+				   (s64)(place->name ? place_start(place) : place->address) };
+}
+
+/* Functions go by address here, and an unnamed end by its address in the process. */
+static struct key_value branch_end_value(const struct site *site)
+{
+	const struct place *place = site->place;
+
+	if (!place->name)
+		return from_number((s64)place->frame->address);
+	return (struct key_value){ ~(u64)place->function, "", (s64)place_start(place) };
+}
+
+/* perf's letter for where the names come from. */
+static char origin_letter(const struct place *place)
+{
+	if (!place->name)
+		return '!';
+	switch (place->frame->object->identity.kind) {
+	case OBJECT_JIT:
+		return 'j';
+	case OBJECT_KERNEL:
+	case OBJECT_KSYMBOL:
+		return 'k';
+	case OBJECT_MODULE:
+		return 'K';
+	default:
+		return 'd';
+	}
+}
+
+static void write_marked_name(const struct place *place, struct buffer *out)
+{
+	if (place->name)
+		buffer_printf(out, "[%c] %s", place->mark, place->name);
+	else
+		buffer_printf(out, "[%c] %#.*" PRIx64, place->mark, ADDRESS_DIGITS, place->address);
+}
+
+static void write_function(const struct site *site, const struct report_options *options,
+			   struct buffer *out)
+{
+	const struct place *place = site->place;
+
+	if (options->verbose)
+		buffer_printf(out, "%-#*" PRIx64 " %c ", ADDRESS_WIDTH, place->address,
+			      origin_letter(place));
+	write_marked_name(place, out);
+	if (place->inlined)
+		buffer_string(out, INLINED);
+}
+
+static size_t function_width(const struct site *site, const struct report_options *options,
+			     size_t written)
+{
+	if (!site->place->name)
+		return MARK_WIDTH + ADDRESS_WIDTH + (options->verbose ? VERBOSE_WIDTH : 0);
+	return written - (site->place->inlined ? strlen(INLINED) : 0);
+}
+
+static struct key_value address_value(const struct site *site)
+{
+	struct key_value value = function_value(site);
+	u64 offset = site->place->frame->symbol_offset;
+
+	value.identity |= offset << 32;
+	value.number = (s64)((u64)value.number + offset);
+	return value;
+}
+
+static void write_address(const struct site *site, UNUSED const struct report_options *options,
+			  struct buffer *out)
+{
+	write_marked_name(site->place, out);
+	if (site->place->name)
+		buffer_printf(out, "+0x%" PRIx64, site->place->frame->symbol_offset);
+}
+
+static struct key_value size_value(const struct site *site)
+{
+	return from_number((s64)site->place->frame->symbol_size);
+}
+
+static void write_size(const struct site *site, UNUSED const struct report_options *options,
+		       struct buffer *out)
+{
+	if (site->place->name)
+		buffer_decimal(out, site->place->frame->symbol_size, 0);
+	else
+		buffer_string(out, "unknown");
+}
+
+static struct key_value line_value(const struct site *site)
+{
+	return from_text(site->place->line);
+}
+
+static void write_line(const struct site *site, UNUSED const struct report_options *options,
+		       struct buffer *out)
+{
+	buffer_string(out, site->place->line);
+}
+
+static struct key_value file_value(const struct site *site)
+{
+	return from_text(site->place->file);
+}
+
+static void write_file(const struct site *site, UNUSED const struct report_options *options,
+		       struct buffer *out)
+{
+	buffer_string(out, site->place->file);
+}
+
+static struct key_value no_value(UNUSED const struct site *site)
+{
+	return from_number(0);
+}
+
+static void write_no_ipc(UNUSED const struct site *site,
+			 UNUSED const struct report_options *options, struct buffer *out)
+{
+	buffer_string(out, "-      -");
+}
+
+static struct key_value cycles_value(const struct site *site)
+{
+	return from_number(site->stack->branch.cycles);
+}
+
+static void write_cycles(const struct site *site, UNUSED const struct report_options *options,
+			 struct buffer *out)
+{
+	if (site->stack->branch.cycles)
+		buffer_decimal(out, site->stack->branch.cycles, 0);
+	else
+		buffer_char(out, '-');
+}
+
+static struct key_value prediction_value(const struct site *site)
+{
+	const struct profile_branch *branch = &site->stack->branch;
+
+	return from_number(branch->predicted ? 0 : branch->mispredicted ? 1 : 2);
+}
+
+static void write_prediction(const struct site *site, UNUSED const struct report_options *options,
+			     struct buffer *out)
+{
+	static const char *const mispredicted[] = { "N", "Y", "N/A" };
+
+	buffer_string(out, mispredicted[prediction_value(site).number]);
+}
+
+static struct key_value transaction_value(const struct site *site)
+{
+	return from_number(site->stack->branch.in_transaction);
+}
+
+static void write_transaction(const struct site *site, UNUSED const struct report_options *options,
+			      struct buffer *out)
+{
+	buffer_char(out, site->stack->branch.in_transaction ? 'T' : '.');
+}
+
+static struct key_value abort_value(const struct site *site)
+{
+	return from_number(site->stack->branch.aborted);
+}
+
+static void write_abort(const struct site *site, UNUSED const struct report_options *options,
+			struct buffer *out)
+{
+	buffer_char(out, site->stack->branch.aborted ? 'A' : '.');
+}
+
+#define THREAD (KEY_OF_THREAD | KEY_IS_PADDED)
+#define ADDRESS (KEY_NEEDS_ADDRESSES | KEY_NUMBER_COMES_LAST)
+#define LINE (KEY_NEEDS_ADDRESSES | KEY_NEEDS_LINES)
+#define SOURCE (KEY_OF_BRANCH | KEY_OF_SOURCE)
+#define TARGET KEY_OF_BRANCH
+#define BRANCH_FLAG (KEY_OF_BRANCH | KEY_IS_PADDED)
+
+/* An abbreviation means the first that it fits, as in perf. */
+static const struct key keys[] = {
+	{ "pid", "    Pid:Command", THREAD, thread_value, write_thread, NULL },
+	{ "tgid", "   Tgid:Command", THREAD, process_value, write_process, NULL },
+	{ "tid", "    Tid:Command", THREAD, thread_value, write_thread, NULL },
+	{ "comm", "Command", THREAD, comm_value, write_comm, comm_width },
+	{ "dso", "Shared Object", KEY_IS_PADDED, object_value, write_object, object_width },
+	{ "symbol", "Symbol", KEY_NUMBER_COMES_LAST, function_value, write_function,
+	  function_width },
+	{ "cpu", "CPU", THREAD | KEY_NEEDS_CPU, cpu_value, write_cpu, NULL },
+	{ "srcline", "Source:Line", LINE, line_value, write_line, NULL },
+	{ "srcfile", "Source File", LINE, file_value, write_file, NULL },
+	{ "symbol_size", "Symbol size", KEY_ALIGNS_RIGHT, size_value, write_size, NULL },
+	{ "ipc_null", "IPC   [IPC Coverage]", THREAD, no_value, write_no_ipc, NULL },
+	{ "symoff", "Symbol Offset", ADDRESS, address_value, write_address, NULL },
+
+	{ "dso_from", "Source Shared Object", SOURCE | KEY_IS_PADDED | KEY_DESCENDS, object_value,
+	  write_object, NULL },
+	{ "dso_to", "Target Shared Object", TARGET | KEY_IS_PADDED | KEY_DESCENDS, object_value,
+	  write_object, NULL },
+	{ "symbol_from", "Source Symbol", SOURCE, branch_end_value, write_function,
+	  function_width },
+	{ "symbol_to", "Target Symbol", TARGET, branch_end_value, write_function, function_width },
+	{ "mispredict", "Branch Mispredicted", BRANCH_FLAG, prediction_value, write_prediction,
+	  NULL },
+	{ "in_tx", "Branch in transaction", BRANCH_FLAG, transaction_value, write_transaction,
+	  NULL },
+	{ "abort", "Transaction abort", BRANCH_FLAG, abort_value, write_abort, NULL },
+	{ "cycles", "Basic Block Cycles", BRANCH_FLAG | KEY_DESCENDS, cycles_value, write_cycles,
+	  NULL },
+	{ "srcline_from", "From Source:Line", SOURCE | LINE | KEY_IS_PADDED, line_value, write_line,
+	  NULL },
+	{ "srcline_to", "To Source:Line", TARGET | LINE | KEY_IS_PADDED, line_value, write_line,
+	  NULL },
+	{ "addr_from", "Source Address", SOURCE | ADDRESS, address_value, write_address, NULL },
+	{ "addr_to", "Target Address", TARGET | ADDRESS, address_value, write_address, NULL },
+};
+
+static const struct figure_column figure_columns[] = {
+	{ "overhead", "Overhead", FIGURE_SELF, true, 8 },
+	{ "overhead_sys", "sys", FIGURE_KERNEL, true, 8 },
+	{ "overhead_us", "usr", FIGURE_USER, true, 8 },
+	{ "overhead_guest_sys", "guest sys", FIGURE_GUEST_KERNEL, true, 9 },
+	{ "overhead_guest_us", "guest usr", FIGURE_GUEST_USER, true, 9 },
+	{ "overhead_children", "Children", FIGURE_CHILDREN, true, 8 },
+	{ "samples", "Samples", FIGURE_SAMPLES, false, 12 },
+	{ "period", "Period", FIGURE_SELF, false, 12 },
+};
+
+static bool abbreviates(struct text typed, const char *name)
+{
+	return strncasecmp(name, typed.at, text_length(typed)) == 0;
+}
+
+const struct key *key_find(struct text name)
+{
+	if (text_equals(name, "sym_from") || text_equals(name, "sym_to"))
+		name = text_from_string(text_equals(name, "sym_to") ? "symbol_to" : "symbol_from");
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (abbreviates(name, keys[i].name))
+			return &keys[i];
+	}
+	return NULL;
+}
+
+const struct figure_column *figure_column_find(struct text name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(figure_columns); i++) {
+		if (abbreviates(name, figure_columns[i].name))
+			return &figure_columns[i];
+	}
+	return NULL;
+}

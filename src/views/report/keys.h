@@ -1,0 +1,79 @@
+/* What rows can be told apart and sorted by, and the figures that they sum. */
+#pragma once
+
+#include "base/text.h"
+#include "views/report/places.h"
+
+/* One place in one stack: all that a key can ask about. */
+struct site {
+	const struct places *places;
+	const struct profile_stack *stack;
+	const struct place *place; /* in a branch, the target */
+};
+
+struct key_value {
+	u64 identity; /* equal for the sites of one row; must not show in output */
+	/* Rows are ordered by text, those with none last, and then by number. */
+	const char *text;
+	s64 number;
+};
+
+enum key_trait {
+	KEY_OF_THREAD = 1 << 0, /* the same for every place of a stack */
+	KEY_OF_BRANCH = 1 << 1,
+	KEY_OF_SOURCE = 1 << 2, /* looks at the source of a branch in place of the target */
+	KEY_NEEDS_CPU = 1 << 3,
+	KEY_NEEDS_ADDRESSES = 1 << 4,
+	KEY_NEEDS_LINES = 1 << 5,
+	KEY_DESCENDS = 1 << 6,
+	KEY_NUMBER_COMES_LAST = 1 << 7, /* it only orders rows that all other keys leave tied */
+	KEY_IS_PADDED = 1 << 8,		/* even at the end of a line */
+	KEY_ALIGNS_RIGHT = 1 << 9,
+};
+
+struct key {
+	const char *name, *header;
+	unsigned int traits;
+	struct key_value (*value)(const struct site *site);
+	void (*write)(const struct site *site, const struct report_options *options,
+		      struct buffer *out);
+	/* How wide the row makes the column. If NULL, as wide as what it writes. */
+	size_t (*width)(const struct site *site, const struct report_options *options,
+			size_t written);
+};
+
+enum figure {
+	FIGURE_SELF,
+	FIGURE_KERNEL,
+	FIGURE_USER,
+	FIGURE_GUEST_KERNEL,
+	FIGURE_GUEST_USER,
+	FIGURE_CHILDREN,
+	FIGURE_SAMPLES,
+	FIGURE_COUNT,
+};
+
+struct figure_column {
+	const char *name, *header;
+	enum figure figure;
+	bool is_share; /* else it is shown as it is */
+	unsigned int width;
+};
+
+/* Names may be abbreviated, and in either case. These give NULL if nothing matches. */
+const struct key *key_find(struct text name);
+const struct figure_column *figure_column_find(struct text name);
+
+/* The site as the key's functions want it. */
+static inline struct site key_site(const struct key *key, struct site site)
+{
+	if (key->traits & KEY_OF_SOURCE)
+		site.place = &site.places->list.items[site.stack->frames[1]];
+	return site;
+}
+
+static inline struct key_value key_value_at(const struct key *key, struct site site)
+{
+	site = key_site(key, site);
+	return key->value(&site);
+}

@@ -1,0 +1,19 @@
+/* The call graph under a row of the text report, in each of perf's styles. */
+#pragma once
+
+#include "views/report/call_tree.h"
+
+/* The caller sets the first two fields, and zeros the rest. */
+struct graph_printer {
+	const struct report *report;
+	struct buffer *out;
+
+	struct call_tree tree;
+	struct buffer margin;
+	VECTOR(u32) ends, path;
+	u64 least_period; /* that the threshold lets through */
+};
+
+MUST_CHECK struct error *print_graph(struct graph_printer *printer,
+				     const struct report_table *table, const struct row *row);
+void graph_printer_deinit(struct graph_printer *printer);

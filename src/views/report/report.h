@@ -1,0 +1,108 @@
+/*
+ * A profile summed into sorted rows, one table for each event or group. The text report and the
+ * browser both show this. One thread at a time.
+ */
+#pragma once
+
+#include "views/report/layout.h"
+
+/* The rest of one stack's chain, as a call graph follows it towards the leaf or the root. */
+struct walk {
+	u32 stack;
+	u32 next; /* in places->links */
+	u32 left;
+};
+
+typedef VECTOR(struct walk) walks;
+typedef VECTOR(struct row *) rows;
+
+struct figures {
+	u64 of[FIGURE_COUNT];
+};
+
+struct row {
+	struct site site; /* the first that counted for it */
+	struct row *parent;
+	rows children; /* in a hierarchy */
+	unsigned int level;
+	u32 last_stack; /* one too high; keeps a recursion from counting twice */
+	u32 longest_walk;
+	walks walks;		  /* of the table's first event, if there are call graphs */
+	struct figures figures[]; /* by member */
+};
+
+struct totals {
+	u64 samples, period;
+};
+
+struct member {
+	const struct event *event;
+	struct totals all, kept; /* the second without what the filters exclude */
+};
+
+struct report_table {
+	VECTOR(struct member) members; /* the leader first */
+	bool forced;		       /* a group only by --group */
+	rows rows;
+	size_t widths[COLUMN_MAX]; /* of the keys among the shown columns */
+};
+
+/* Where an event is counted. */
+struct seat {
+	u32 table, member;
+};
+
+/* What the browser has zoomed into. NULL and false leave everything in. */
+struct focus {
+	bool has_tid;
+	s32 tid;
+	const char *comm, *object; /* strings of the places */
+	const char *name_part;
+};
+
+struct report {
+	const struct report_options *options;
+	const struct report_layout *layout;
+	const struct places *places;
+	struct focus focus;
+
+	VECTOR(struct report_table) tables;
+	VECTOR(struct seat) seats; /* by event */
+	rows all_rows;
+	struct arena arena;
+};
+
+/* The caller sets the first four fields and zeros the rest, and must deinit in any case. */
+MUST_CHECK struct error *report_build(struct report *report, const struct events *events);
+void report_deinit(struct report *report);
+
+/* Whether the stack is among those that the report is made of, and its totals. */
+bool report_covers(const struct report *report, const struct profile_stack *stack);
+
+/* What a member's percentages are of. */
+static inline struct totals report_totals(const struct report *report, const struct member *member)
+{
+	return report->options->relative ? member->kept : member->all;
+}
+
+static inline bool report_shows_member(const struct report *report, const struct member *member)
+{
+	return member->all.samples || !report->options->skip_empty;
+}
+
+/* The period that a row's call graph and --percent-limit go by. */
+static inline u64 row_weight(const struct report *report, const struct row *row)
+{
+	return row->figures[0].of[report->layout->children ? FIGURE_CHILDREN : FIGURE_SELF];
+}
+
+static inline double percent_of(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+bool row_reaches_limit(const struct report *report, const struct report_table *table,
+		       const struct row *row);
+
+/* Whether the site counts for the row. */
+bool row_matches(const struct report *report, const struct row *row, struct site site);
