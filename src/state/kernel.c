@@ -143,15 +143,7 @@ static struct error *apply_mmap(struct kernel_layout *layout, struct catalog *ca
 	}
 	if (mmap.path[0] != '/' && mmap.path[0] != '[')
 		return NULL;
-
-	const struct build_id *listed =
-		mmap.build_id.size || !catalog->recording ?
-			NULL :
-			recording_build_id(catalog->recording, mmap.path,
-					   layout->kernel->object.identity.guest);
-
-	return add_module(layout, mmap.path, listed ? listed : &mmap.build_id, mapping,
-			  record->time == 0);
+	return add_module(layout, mmap.path, &mmap.build_id, mapping, record->time == 0);
 }
 
 /* The record may come late, after the memory was given to another program. */

@@ -17,20 +17,12 @@ static void append_module_name(const char *file, struct buffer *name)
 	buffer_char(name, ']');
 }
 
-/* perf renames the kernel only for a vmlinux that the user names, not for one that it finds. */
-static const char *kernel_short_name(const struct object *object, const char *file)
-{
-	bool is_given = !object->identity.guest && object->catalog->options.vmlinux;
-
-	return is_given && file[0] != '[' ? "[kernel.vmlinux]" : object->identity.path;
-}
-
 void object_short_name(struct object *object, struct buffer *name)
 {
 	const char *file = base_name(object_display_name(object));
 
-	if (object->identity.kind == OBJECT_KERNEL)
-		buffer_string(name, kernel_short_name(object, file));
+	if (object->identity.kind == OBJECT_KERNEL && file[0] != '[')
+		buffer_string(name, "[kernel.vmlinux]");
 	else if (object->identity.kind == OBJECT_MODULE)
 		append_module_name(file, name);
 	else if (object->identity.kind == OBJECT_JIT && starts_with(file, "perf-"))

@@ -63,6 +63,7 @@ struct object_ops {
 	size_t (*read_code)(struct object *object, u64 offset, void *code, size_t size);
 	const char *(*display_name)(struct object *object);
 	void (*deinit)(struct object *object);
+	const char *(*file_place)(struct object *object, u64 *offset);
 };
 
 /* One place that was searched for an object's files. */
@@ -107,6 +108,15 @@ static inline const char *object_display_name(struct object *object)
 {
 	return object->ops->display_name ? object->ops->display_name(object) :
 					   object->identity.path;
+}
+
+/*
+ * For a kernel or module, which perf shows by a name: the file that stands for it, or NULL. Turns
+ * an offset of the object into one that tools can use with that file.
+ */
+static inline const char *object_file_place(struct object *object, u64 *offset)
+{
+	return object->ops->file_place ? object->ops->file_place(object, offset) : NULL;
 }
 
 /* What `report` prints and --dsos matches: the base name, or "[module]". Appends to `name`. */

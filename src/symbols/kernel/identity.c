@@ -13,8 +13,13 @@ struct build_id kernel_object_build_id(struct object *object)
 
 	if (origin->kernel != LIKENESS_SAME || origin->elsewhere)
 		return (struct build_id){};
-	if (object->identity.kind == OBJECT_KERNEL)
-		return origin->running_kernel_id;
+	if (object->identity.kind == OBJECT_KERNEL) {
+		struct kernel_image *image = kernel_image_of(object);
+
+		if (!kernel_image_is_nameless(image) || kallsyms_source(image, SOURCE_RUNNING))
+			return origin->running_kernel_id;
+		return (struct build_id){};
+	}
 	if (origin->boot == LIKENESS_SAME)
 		return running_module_build_id(module_place_of(object)->name);
 	return (struct build_id){};

@@ -5,6 +5,7 @@
 
 /*
  * For OBJECT_KERNEL and OBJECT_MODULE: the recorded ID; failing that, the running kernel's or
- * module's if the recording is of this boot; else none. Loads no symbols.
+ * module's if the recording is of this boot; else none. It reads kallsyms only where nothing else
+ * shows which kernel was recorded.
  */
 struct build_id kernel_object_build_id(struct object *object);

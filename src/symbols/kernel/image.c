@@ -165,14 +165,20 @@ static size_t read_code(struct object *object, u64 address, void *code, size_t s
 	return got ? got : vmlinux_read_code(image, address, code, size);
 }
 
+/* perf shows the name in the recording's build ID table, whichever file gives the symbols. */
 static const char *display_name(struct object *object)
+{
+	const char *listed = kernel_image_of(object)->listed_path;
+
+	return listed && listed[0] == '/' ? listed : object->identity.path;
+}
+
+static const char *file_place(struct object *object, u64 *address)
 {
 	struct kernel_image *image = kernel_image_of(object);
 
 	decide(image);
-	if (image->core_source || image->reason)
-		return object->identity.path;
-	return vmlinux_display_name(image);
+	return image->core_source || image->reason ? NULL : vmlinux_file_place(image, address);
 }
 
 /* perf lists the kernel under the path of its vmlinux, if it found one while recording. */
@@ -234,7 +240,7 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 {
 	static const struct object_class class = {
 		.size = sizeof(struct kernel_image),
-		.ops = { find_symbol, find_source, read_code, display_name, deinit },
+		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_place },
 		.init = init,
 	};
 	struct object_identity identity = {

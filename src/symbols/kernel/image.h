@@ -54,6 +54,15 @@ static inline bool kernel_is_image_path(const char *path)
 	return starts_with(path, "[kernel.kallsyms") || starts_with(path, "[guest.kernel");
 }
 
+/* The recording gives neither a build ID nor a release, as when the recorder was killed. */
+static inline bool kernel_image_is_nameless(const struct kernel_image *image)
+{
+	const struct recording *recording = image->object.catalog->recording;
+
+	return !image->object.identity.build_id.size &&
+	       !(recording && recording->environment.os_release);
+}
+
 /* With a NULL `mmap`: the kernel of a recording that says nothing about it. */
 MUST_CHECK struct error *kernel_image_get(struct catalog *catalog, bool guest,
 					  const struct mmap_record *mmap,

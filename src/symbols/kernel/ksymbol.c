@@ -87,7 +87,9 @@ struct error *ksymbol_get(struct kernel_image *image, const char *name, u64 star
 {
 	static const struct object_class class = {
 		.size = sizeof(struct ksymbol),
-		.ops = { find_symbol, find_source, read_code, NULL, NULL },
+		.ops = { .find_symbol = find_symbol,
+			 .find_source = find_source,
+			 .read_code = read_code },
 		.init = init,
 	};
 	const struct ksymbol model = { .image = image, .start = start, .size = size };

@@ -1,5 +1,7 @@
 #include "symbols/kernel/module.h"
 
+#include <stdio.h>
+
 #include "symbols/embedded.h"
 #include "symbols/kernel/module_file.h"
 #include "symbols/kernel/module_list.h"
@@ -10,7 +12,8 @@
 struct module {
 	struct object object;
 	struct kernel_image *image;
-	char name[MODULE_NAME_SIZE];
+	char name[MODULE_NAME_SIZE], bracketed_name[MODULE_NAME_SIZE + sizeof("[]")];
+	bool is_listed;		   /* in the build ID table */
 	struct module_place place; /* `end` is 0 if it was not recorded */
 	u64 base;		   /* the address of offset zero */
 
@@ -102,7 +105,8 @@ static struct error *place_file(struct module *module)
 	}
 	if (!module->source) {
 		module_file_place_as_loaded(&module->file, module->place.start);
-		object->unverified = !object->identity.build_id.size;
+		object->unverified =
+			!object->identity.build_id.size && !object->catalog->options.symfs;
 	}
 	return module_file_finish(&module->file);
 }
@@ -227,6 +231,19 @@ static size_t read_code(struct object *object, u64 offset, void *code, size_t si
 	return got ? got : module_file_read_code(&module->file, module->image, address, code, size);
 }
 
+/* perf shows the path only of a module that the recording's build ID table lists. */
+static const char *display_name(struct object *object)
+{
+	struct module *module = module_of(object);
+
+	return module->is_listed ? object->identity.path : module->bracketed_name;
+}
+
+static const char *file_place(struct object *object, UNUSED u64 *offset)
+{
+	return object->identity.path[0] == '/' ? object->identity.path : NULL;
+}
+
 static void init(struct object *object, const void *argument)
 {
 	struct module *module = module_of(object);
@@ -237,6 +254,8 @@ static void init(struct object *object, const void *argument)
 	module->source = model->source;
 	module->place = (struct module_place){ module->name, model->place.start, model->place.end };
 	strncpy(module->name, model->place.name, sizeof(module->name) - 1);
+	snprintf(module->bracketed_name, sizeof(module->bracketed_name), "[%s]", module->name);
+	module->is_listed = model->is_listed;
 }
 
 static void deinit(struct object *object)
@@ -250,7 +269,7 @@ static struct error *get(const struct module *model, const char *path,
 {
 	static const struct object_class class = {
 		.size = sizeof(struct module),
-		.ops = { find_symbol, find_source, read_code, NULL, deinit },
+		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_place },
 		.init = init,
 	};
 	const struct object *kernel = &model->image->object;
@@ -274,12 +293,17 @@ struct error *module_get(struct kernel_image *image, const char *path,
 
 	module_name_from_path(path, &name);
 
+	const struct recording *recording = image->object.catalog->recording;
+	const struct build_id *listed =
+		recording ? recording_build_id(recording, path, image->object.identity.guest) :
+			    NULL;
 	const struct module model = { .image = image,
+				      .is_listed = listed,
 				      .base = start,
 				      .place = { buffer_terminate(&name), start, end } };
 
 	TRY(buffer_check(&name));
-	return get(&model, path, build_id, object);
+	return get(&model, path, listed && !build_id->size ? listed : build_id, object);
 }
 
 struct error *module_get_unrecorded(struct kernel_image *image,

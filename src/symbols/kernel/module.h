@@ -6,7 +6,7 @@
 
 #include "symbols/kernel/image.h"
 
-/* From a mapping record. Offsets count from its start. */
+/* From a mapping record, on the thread that reads the records. Offsets count from its start. */
 MUST_CHECK struct error *module_get(struct kernel_image *image, const char *path,
 				    const struct build_id *build_id, u64 start, u64 end,
 				    struct object **object);

@@ -144,6 +144,36 @@ static bool cached_copy_is_suspect(struct kernel_image *image, const struct kall
 						  !running_kallsyms_begin_like(source->table));
 }
 
+/* perf ends the mapping at _etext or _edata, at the first module above it, or nowhere. */
+static bool ends_as_listed(const struct kernel_image *image, const struct kallsyms *table)
+{
+	const struct kallsyms_symbol *last = vector_floor(&table->core, address, image->end);
+	const struct kallsyms_symbol *module = vector_floor(
+		&table->loaded, address, add_saturating(image->end, MAX_FIRST_CODE_OFFSET));
+
+	return image->end == UINT64_MAX || (last && last->address == image->end) ||
+	       (module && module->address >= image->end);
+}
+
+static bool lists_a_first_module(struct kernel_image *image, const struct kallsyms_source *source)
+{
+	pthread_mutex_lock(&image->object.catalog->lock);
+
+	bool found = !image->first_modules.count;
+
+	vector_for_each(place, &image->first_modules)
+		found |= kallsyms_source_confirms(image, source, place);
+	pthread_mutex_unlock(&image->object.catalog->lock);
+	return found;
+}
+
+/* Without KASLR all kernels of an architecture have their text at one address. */
+static bool running_is_lookalike(struct kernel_image *image, const struct kallsyms_source *source)
+{
+	return kernel_image_is_nameless(image) &&
+	       (!ends_as_listed(image, source->table) || !lists_a_first_module(image, source));
+}
+
 static void judge(struct kernel_image *image, struct kallsyms_source *source)
 {
 	if (kallsyms_is_restricted(source->table)) {
@@ -154,6 +184,9 @@ static void judge(struct kernel_image *image, struct kallsyms_source *source)
 	} else if (!find_shift(image, source)) {
 		refuse(image, source, UNKNOWN_OTHER_BOOT,
 		       "it may be from another boot, and no symbol shows where the kernel lay");
+	} else if (source->kind == SOURCE_RUNNING && running_is_lookalike(image, source)) {
+		refuse(image, source, UNKNOWN_NONE,
+		       "the recorded kernel has another size or other modules");
 	} else if (is_cached(source->kind) && cached_copy_is_suspect(image, source)) {
 		refuse(image, source, UNKNOWN_NONE, "it is cut short, or is not this kernel's");
 	} else {
@@ -298,7 +331,7 @@ void kallsyms_sources_prefetch(struct kernel_image *image)
 	    !samples_the_kernel(catalog->recording) || running_kernel_differs(image))
 		return;
 	for (enum source_kind kind = 0; kind <= SOURCE_CACHED; kind++) {
-		if (kind == SOURCE_RUNNING)
+		if (kind == SOURCE_RUNNING || (is_cached(kind) && kernel_image_is_nameless(image)))
 			continue;
 
 		AUTO_FREE char *path = kallsyms_place(image, kind);

@@ -220,17 +220,20 @@ u64 vmlinux_address_of(struct kernel_image *image, const char *name)
 	return linked ? linked + vmlinux->shift : 0;
 }
 
-/* Flame graph tools know the kernel by its name, which a cache entry's path does not have. */
-const char *vmlinux_display_name(struct kernel_image *image)
+const char *vmlinux_file_place(struct kernel_image *image, u64 *address)
 {
-	const struct symbol_options *options = &image->object.catalog->options;
-	const char *given = vmlinux_option(options, image->object.identity.guest);
 	const struct vmlinux *vmlinux = indexed(image);
 
-	if (vmlinux && (strstr(base_name(vmlinux->file->path), "vmlinux") ||
-			(given && ends_with(vmlinux->file->path, given))))
-		return vmlinux->file->path;
-	return image->object.identity.path;
+	for (size_t i = 0; vmlinux && i < vmlinux->file->segment_count; i++) {
+		const struct elf_segment *segment = &vmlinux->file->segments[i];
+		u64 within = *address - vmlinux->shift - segment->address;
+
+		if (segment->type == PT_LOAD && within < segment->memory_size) {
+			*address = segment->offset + within;
+			return vmlinux->file->path;
+		}
+	}
+	return NULL;
 }
 
 void vmlinux_deinit(struct vmlinux *vmlinux)

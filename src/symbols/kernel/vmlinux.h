@@ -40,6 +40,8 @@ bool vmlinux_find_symbol(struct kernel_image *image, u64 address, struct symbol_
 void vmlinux_find_source(struct kernel_image *image, u64 address, source_frames *frames);
 size_t vmlinux_read_code(struct kernel_image *image, u64 address, void *code, size_t size);
 u64 vmlinux_address_of(struct kernel_image *image, const char *name);
-const char *vmlinux_display_name(struct kernel_image *image);
+
+/* The file's path, or NULL. Turns the address into a position in it. */
+const char *vmlinux_file_place(struct kernel_image *image, u64 *address);
 
 void vmlinux_deinit(struct vmlinux *vmlinux);

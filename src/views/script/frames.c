@@ -78,12 +78,20 @@ void print_object(struct buffer *out, const struct location *location, u64 field
 {
 	if (!(fields & FIELD_DSO))
 		return;
+
+	struct object *object = location->object;
+	u64 offset = location->offset;
+	const char *file =
+		object && (fields & FIELD_DSOFF) ? object_file_place(object, &offset) : NULL;
+
 	buffer_string(out, " (");
-	buffer_printable(out,
-			 location->object ? object_display_name(location->object) : "[unknown]");
-	if ((fields & FIELD_DSOFF) && has_file_offset(location)) {
+	if (file)
+		buffer_printable(out, file);
+	else
+		buffer_printable(out, object ? object_display_name(object) : "[unknown]");
+	if (file || ((fields & FIELD_DSOFF) && has_file_offset(location))) {
 		buffer_string(out, "+0x");
-		buffer_hex(out, location->offset, 0);
+		buffer_hex(out, offset, 0);
 	}
 	buffer_char(out, ')');
 }
