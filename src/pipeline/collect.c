@@ -49,32 +49,31 @@ static struct error *add_image(const struct cache_key *key, const struct object 
 	return cache_add_bytes(key, role == ROLE_BINARY ? CACHE_ELF : CACHE_DEBUG, file->image);
 }
 
-static struct error *collect_file(void *context, enum file_role role, const struct elf_file *file)
+static struct error *collect_file(void *context, const struct used_file *used)
 {
 	struct collector *collector = context;
 	const struct object_identity *identity = &collector->object->identity;
 	struct cache_key key = collector->key;
 
-	if (role == ROLE_SUPPLEMENT) {
-		key = (struct cache_key){ key.root, file->build_id, file->path };
+	if (used->role == ROLE_SUPPLEMENT) {
+		key = (struct cache_key){ key.root, used->file->build_id, used->file->path };
 		if (!key.id.size)
 			return NULL;
 	}
-	if (role == ROLE_PACKAGE || role == ROLE_SPLIT_UNIT)
-		TRY(cache_add_bytes(&key, role == ROLE_PACKAGE ? CACHE_DWP : base_name(file->path),
-				    file->image));
+	if (used->member)
+		TRY(cache_add_bytes(&key, used->member, used->file->image));
 	else
-		TRY(add_image(&key, collector->object, role, file));
+		TRY(add_image(&key, collector->object, used->role, used->file));
 	TRY(note_entry(collector, &key.id));
 
 	/* Elsewhere, only the label leads from such a recording to its binary. */
-	if (role != ROLE_BINARY || identity->build_id.size ||
+	if (used->role != ROLE_BINARY || identity->build_id.size ||
 	    local_id_kind(&key.id) == LOCAL_ID_LABEL)
 		return NULL;
 	key.id = recording_label(collector->catalog->recording, identity->path, identity->inode);
 	if (!key.id.size)
 		return NULL;
-	TRY(add_image(&key, collector->object, role, file));
+	TRY(add_image(&key, collector->object, used->role, used->file));
 	return note_entry(collector, &key.id);
 }
 

@@ -165,25 +165,7 @@ void *file_object_attachment(struct object *object, void *(*create)(struct objec
 	return self->attachment;
 }
 
-struct file_visitor {
-	struct error *(*visit)(void *context, enum file_role role, const struct elf_file *file);
-	void *context;
-};
-
-static struct error *visit_companion(void *context, enum companion kind,
-				     const struct elf_file *file)
-{
-	static const enum file_role roles[] = { [COMPANION_SUPPLEMENT] = ROLE_SUPPLEMENT,
-						[COMPANION_PACKAGE] = ROLE_PACKAGE,
-						[COMPANION_SPLIT_UNIT] = ROLE_SPLIT_UNIT };
-	const struct file_visitor *visitor = context;
-
-	return visitor->visit(visitor->context, roles[kind], file);
-}
-
-struct error *file_object_visit_files(struct object *object,
-				      struct error *(*visit)(void *context, enum file_role role,
-							     const struct elf_file *file),
+struct error *file_object_visit_files(struct object *object, used_file_visitor *visit,
 				      void *context)
 {
 	const struct elf_file *binary = file_object_file(object, NEED_CODE);
@@ -191,15 +173,14 @@ struct error *file_object_visit_files(struct object *object,
 	const struct elf_file *dwarf = file_object_file(object, NEED_DWARF);
 
 	if (binary)
-		TRY(visit(context, ROLE_BINARY, binary));
+		TRY(visit(context, &(struct used_file){ ROLE_BINARY, binary, NULL }));
 	if (symbols && symbols != binary)
-		TRY(visit(context, ROLE_DEBUG, symbols));
+		TRY(visit(context, &(struct used_file){ ROLE_DEBUG, symbols, NULL }));
 	if (dwarf && dwarf != binary && dwarf != symbols)
-		TRY(visit(context, ROLE_DEBUG, dwarf));
+		TRY(visit(context, &(struct used_file){ ROLE_DEBUG, dwarf, NULL }));
 	if (!dwarf || !dwarf_of(as_file(object)))
 		return NULL;
-	return dwarf_visit_companions(dwarf_of(as_file(object)), visit_companion,
-				      &(struct file_visitor){ visit, context });
+	return dwarf_visit_companions(dwarf_of(as_file(object)), visit, context);
 }
 
 static void init(struct object *object, const void *sighting)

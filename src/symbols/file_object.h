@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/catalog.h"
-#include "symbols/elf/elf_file.h"
+#include "symbols/used_file.h"
 
 /* For OBJECT_FILE, OBJECT_VDSO and OBJECT_ANONYMOUS. Touches no file. */
 MUST_CHECK struct error *file_object_get(struct catalog *catalog,
@@ -38,19 +38,9 @@ bool file_object_address(struct object *object, u64 offset, u64 *address);
  */
 struct build_id file_object_build_id(struct object *object);
 
-enum file_role {
-	ROLE_BINARY,
-	ROLE_DEBUG,	 /* a separate file with symbols or DWARF */
-	ROLE_SUPPLEMENT, /* made by dwz; found by its own build ID */
-	ROLE_PACKAGE,	 /* .dwp; looked for as "dwp" in the object's cache entry */
-	ROLE_SPLIT_UNIT, /* .dwo; looked for by its base name in the object's cache entry */
-};
-
-/* Calls `visit` once with each file that the object uses. The vdso's has only an image. */
-MUST_CHECK struct error *file_object_visit_files(
-	struct object *object,
-	struct error *(*visit)(void *context, enum file_role role, const struct elf_file *file),
-	void *context);
+/* Visits each file that the object uses, once. The vdso's has only an image. */
+MUST_CHECK struct error *file_object_visit_files(struct object *object, used_file_visitor *visit,
+						 void *context);
 
 /* State that a layer above keeps with an object, such as unwind rules. Created once. */
 void *file_object_attachment(struct object *object, void *(*create)(struct object *object),

@@ -22,15 +22,14 @@ struct set_search {
 	u32 link_crc;
 };
 
-static struct verdict weigh_primary(struct search *search, const struct elf_file *file, int fd)
+static struct verdict weigh_primary(struct search *search, struct elf_file *file, int fd)
 {
 	const struct set_search *own = container_of(search, struct set_search, search);
 
 	return evidence_weigh(search->object, &own->set->sighting, file, fd, own->lead);
 }
 
-static struct verdict weigh_further(struct search *search, const struct elf_file *file,
-				    UNUSED int fd)
+static struct verdict weigh_further(struct search *search, struct elf_file *file, UNUSED int fd)
 {
 	const struct set_search *own = container_of(search, struct set_search, search);
 	const struct build_id *id = &own->set->id;

@@ -10,7 +10,7 @@
 struct search {
 	struct object *object;
 	/* Judges a file that could be opened. */
-	struct verdict (*weigh)(struct search *search, const struct elf_file *file, int fd);
+	struct verdict (*weigh)(struct search *search, struct elf_file *file, int fd);
 
 	/* Set by the first file that is admitted, after which nothing more is tried. */
 	struct elf_file *found;

@@ -15,8 +15,9 @@
 #define CACHE_DEBUG "debug"
 #define CACHE_VDSO "vdso"
 #define CACHE_KALLSYMS "kallsyms"
-/* Ours, in the entry of its binary. A .dwo file lies there too, under its base name. */
+/* Ours, in the entry of its binary. */
 #define CACHE_DWP "dwp"
+#define CACHE_DWO_FORMAT "dwo-%016" PRIx64 /* by DWO ID, since base names repeat */
 #define CACHE_MEMBER_SIZE 64
 
 #define CACHE_KERNEL_NAME "[kernel.kallsyms]"

@@ -9,6 +9,7 @@
 
 #include "symbols/elf/elf_file.h"
 #include "symbols/object.h"
+#include "symbols/used_file.h"
 
 struct dwarf;
 
@@ -26,16 +27,6 @@ void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames);
 void dwarf_find_source_in_section(struct dwarf *dwarf, const char *section, u64 offset,
 				  source_frames *frames);
 
-/* The further files that DWARF refers to. */
-enum companion {
-	COMPANION_SUPPLEMENT, /* made by dwz */
-	COMPANION_PACKAGE,    /* .dwp */
-	COMPANION_SPLIT_UNIT, /* .dwo */
-};
-
-/* Finds them all, and calls `visit` with each. */
-MUST_CHECK struct error *dwarf_visit_companions(struct dwarf *dwarf,
-						struct error *(*visit)(void *context,
-								       enum companion kind,
-								       const struct elf_file *file),
+/* Finds all the dwz, .dwp and .dwo files that the DWARF refers to, and visits each. */
+MUST_CHECK struct error *dwarf_visit_companions(struct dwarf *dwarf, used_file_visitor *visit,
 						void *context);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/decompress.h"
 #include "base/file.h"
@@ -283,6 +284,15 @@ struct error *elf_file_open_memory(struct bytes image, const char *name, struct 
 	TRY(error_wrap(read_tables(file, name), "%s", name));
 	*result = TAKE(file);
 	return NULL;
+}
+
+void elf_file_release(const struct elf_file *file, struct bytes bytes)
+{
+	size_t offset = (uintptr_t)bytes.data - (uintptr_t)file->image.data;
+	size_t skip = align_up(offset, getpagesize()) - offset;
+
+	if (file->is_mapped && offset < file->image.size && bytes.size > skip)
+		madvise((void *)(bytes.data + skip), bytes.size - skip, MADV_DONTNEED);
 }
 
 void elf_file_close(struct elf_file *file)

@@ -93,6 +93,9 @@ static inline struct bytes elf_file_range(const struct elf_file *file, u64 offse
 	return cursor_bytes(&cursor, size);
 }
 
+/* A hint: these bytes need not stay in memory. They can still be read. */
+void elf_file_release(const struct elf_file *file, struct bytes bytes);
+
 /* The first of that name, or NULL. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, u32 type);

@@ -1,0 +1,104 @@
+/* Debugging information entries (DIEs), reduced to the attributes that locate and name code. */
+#pragma once
+
+#include <dwarf.h>
+
+#include "base/cursor.h"
+#include "base/vector.h"
+
+/* What a unit's header says about the sizes of its values. */
+struct encoding {
+	u16 version;
+	u8 address_size, offset_size;
+};
+
+enum value_kind {
+	VALUE_NONE,
+	VALUE_NUMBER, /* a constant, or an offset into some section */
+	VALUE_ADDRESS,
+	VALUE_ADDRESS_INDEX,
+	VALUE_LIST_INDEX,
+	VALUE_STRING,
+	VALUE_STRING_OFFSET,
+	VALUE_STRING_INDEX,
+	VALUE_LINE_STRING_OFFSET,
+	VALUE_SUPPLEMENT_STRING_OFFSET,
+	VALUE_UNIT_REFERENCE,
+	VALUE_FILE_REFERENCE,
+	VALUE_SUPPLEMENT_REFERENCE,
+};
+
+struct value {
+	enum value_kind kind;
+	union {
+		u64 number;
+		const char *string;
+	};
+};
+
+enum field {
+	FIELD_NAME,
+	FIELD_LINKAGE_NAME,
+	FIELD_ORIGIN, /* the abstract instance, or the declaration */
+	FIELD_LOW_PC,
+	FIELD_HIGH_PC,
+	FIELD_RANGES,
+	FIELD_CALL_FILE,
+	FIELD_CALL_LINE,
+	FIELD_LINES,
+	FIELD_DIRECTORY,
+	FIELD_DWO_NAME,
+	FIELD_DWO_ID,
+	FIELD_ADDRESSES_BASE,
+	FIELD_STRINGS_BASE,
+	FIELD_LISTS_BASE,
+	FIELD_SPLIT_RANGES_BASE,
+	FIELD_IGNORED,
+	FIELD_COUNT,
+};
+
+struct entry {
+	struct value fields[FIELD_COUNT];
+};
+
+struct attribute {
+	u16 form;
+	u8 field;
+	u8 size;      /* SIZE_VARIES unless the form fixes it */
+	u32 constant; /* of DW_FORM_implicit_const */
+};
+
+#define SIZE_VARIES UINT8_MAX
+
+struct abbreviation {
+	u64 code;
+	u32 first_attribute;
+	u16 tag;
+	u8 attribute_count;
+	u8 size; /* of all attributes, or SIZE_VARIES */
+	bool has_children, has_code;
+};
+
+/* Immutable once parsed. */
+struct abbreviations {
+	struct encoding encoding;
+	VECTOR(struct abbreviation) list; /* by code */
+	VECTOR(struct attribute) attributes;
+};
+
+/* Keeps what comes before any damage. False when memory runs out. */
+MUST_CHECK bool abbreviations_parse(struct abbreviations *table, struct encoding encoding,
+				    struct cursor cursor);
+void abbreviations_deinit(struct abbreviations *table);
+
+/* Consumes an entry's code. NULL at the end of a list of children; an unknown code fails. */
+const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor);
+
+/* Each consumes the rest of the entry. */
+void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,
+		struct cursor *cursor, struct entry *entry);
+void entry_skip(const struct abbreviations *table, const struct abbreviation *abbreviation,
+		struct cursor *cursor);
+
+/* An unknown form fails the cursor. */
+struct value value_read(struct cursor *cursor, u64 form, struct encoding encoding);
