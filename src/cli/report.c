@@ -193,7 +193,9 @@ static struct error *open_work(struct cli *cli, struct report_arguments *argumen
 	struct filter_options samples = { .pids = given.pids,
 					  .tids = given.tids,
 					  .comms = given.comms };
-	struct filter_options frames = { .dsos = given.dsos, .symbols = given.symbols };
+	struct filter_options frames = { .dsos = given.dsos,
+					 .symbols = given.symbols,
+					 .address_range = given.address_range };
 
 	report->filters_objects = given.dsos;
 	report->only_comm = sole_name(given.comms);
@@ -228,6 +230,7 @@ static struct profile_options choose_detail(const struct work *work,
 		.by_function = !needs_addresses && !browses,
 		.unnamed_by_address = true,
 		.per_cpu = layout->traits & KEY_NEEDS_CPU,
+		.per_trace = layout->traits & KEY_NEEDS_TRACE,
 		.branches = layout->branches,
 		.sample_filter = work->sample_filter,
 		.frame_filter = work->frame_filter,

@@ -176,6 +176,7 @@ static struct error *publish_stack(struct publisher *publisher, const struct sta
 		.has_call_chain = depth && !publisher->set->options->branches,
 		.excluded = key->excluded,
 		.branch = key->branch,
+		.trace = key->trace,
 		.samples = count->samples,
 		.period = count->period,
 		.first_sequence = count->first_sequence,

@@ -6,7 +6,7 @@
 /* Compared as bytes, so zero its padding. The numbers of the frames follow it. */
 struct stack_key {
 	const struct event *event;
-	const char *comm;
+	const char *comm, *trace;
 	s32 pid, tid;
 	u32 cpu, leaf;
 	struct profile_branch branch;

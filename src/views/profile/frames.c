@@ -170,6 +170,14 @@ u32 frame_cache_find(struct frame_cache *cache, const struct item *item, const s
 	return cache->numbers.items[slot];
 }
 
+const char *frame_set_keep_text(struct frame_set *set, const char *text)
+{
+	pthread_mutex_lock(&set->lock);
+	text = interner_string(&set->profile->strings, text);
+	pthread_mutex_unlock(&set->lock);
+	return text;
+}
+
 void frame_cache_deinit(struct frame_cache *cache)
 {
 	interner_deinit(&cache->keys);

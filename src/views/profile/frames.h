@@ -41,5 +41,8 @@ static inline u32 frame_number(struct frame_cache *cache, const struct item *ite
 	return frame_cache_find(cache, item, frame);
 }
 
+/* The profile's copy of any text, for any worker. NULL when memory runs out. */
+const char *frame_set_keep_text(struct frame_set *set, const char *text);
+
 void frame_cache_deinit(struct frame_cache *cache);
 void frame_set_deinit(struct frame_set *set);

@@ -2,6 +2,7 @@
 #include "views/profile/profile.h"
 
 #include "views/profile/counts.h"
+#include "views/script/tracepoints.h"
 
 #define SAMPLES_BETWEEN_CLOCK_READS 256
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
@@ -14,6 +15,7 @@ struct collector {
 	const struct recording *recording;
 	struct frame_set frames;
 	struct counts total;
+	struct trace_formats *trace_formats;
 
 	pthread_mutex_t progress_lock;
 	u64 samples_seen, progress_due;
@@ -24,7 +26,8 @@ struct worker {
 	struct resolver *resolver;
 	struct frame_cache frames;
 	struct counts counts;
-	struct buffer key;
+	struct buffer key, trace;
+	struct tracepoints *tracepoints;
 	u64 samples_seen;
 };
 
@@ -152,6 +155,18 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 			   (struct stack_count){ 1, sample->period, item->sequence, 0 });
 }
 
+static struct error *render_trace(struct worker *worker, const struct item *item,
+				  const struct sample *sample, const char **trace)
+{
+	if (!worker->tracepoints || item->event->attr.type != EVENT_TRACEPOINT || !sample->raw.size)
+		return NULL;
+	worker->trace.size = 0;
+	tracepoints_print(worker->tracepoints, item, sample, &worker->trace);
+	*trace = frame_set_keep_text(worker->frames.set, buffer_terminate(&worker->trace));
+	TRY_ALLOC(*trace && !worker->trace.failed);
+	return NULL;
+}
+
 static struct error *take_sample(void *state, const struct item *item, const struct sample *sample,
 				 UNUSED struct buffer *out)
 {
@@ -169,6 +184,7 @@ static struct error *take_sample(void *state, const struct item *item, const str
 	key.cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
 	key.excluded = options->sample_filter &&
 		       !filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	TRY(render_trace(worker, item, sample, &key.trace));
 	if (options->branches)
 		return count_branches(worker, item, sample, &key);
 	return count_call_chain(worker, item, sample, &key);
@@ -193,7 +209,9 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 	worker->resolver = resolver;
 	worker->frames.set = &worker->collector->frames;
 	worker->frames.resolver = resolver;
-	return NULL;
+	if (!worker->collector->trace_formats)
+		return NULL;
+	return tracepoints_create(worker->collector->trace_formats, resolver, &worker->tracepoints);
 }
 
 static struct error *worker_merge(UNUSED struct view *view, void *state)
@@ -210,6 +228,8 @@ static void worker_deinit(void *state)
 	frame_cache_deinit(&worker->frames);
 	counts_deinit(&worker->counts);
 	buffer_deinit(&worker->key);
+	buffer_deinit(&worker->trace);
+	tracepoints_destroy(worker->tracepoints);
 }
 
 struct error *profile_collect(struct session *session, const struct profile_options *options,
@@ -232,6 +252,8 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 	};
 
 	view_want(&collector.view, RECORD_COMM);
+	if (options->per_trace)
+		TRY(trace_formats_create(session->recording, &collector.trace_formats));
 
 	struct error *error = session_run(session, &collector.view);
 
@@ -240,6 +262,7 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 	log_progress(session->recording->options.log, "%s", "");
 	counts_deinit(&collector.total);
 	frame_set_deinit(&collector.frames);
+	trace_formats_destroy(collector.trace_formats);
 	return error;
 }
 

@@ -19,6 +19,7 @@ struct profile_options {
 	/* Unnamed frames differ by their address in the process, not just by their offset. */
 	bool unnamed_by_address;
 	bool per_cpu;
+	bool per_trace; /* the text of a tracepoint's payload tells stacks apart */
 	/* Also lists each sample, so memory grows with the recording. Not with `branches`. */
 	bool timeline;
 	/* Counts each entry of the branch stacks, with a period of 1, in place of the samples. */
@@ -77,6 +78,7 @@ struct profile_stack {
 	u32 frame_count;
 	bool has_call_chain, excluded;
 	struct profile_branch branch;
+	const char *trace; /* NULL unless there is one, and it was asked for */
 
 	u64 samples, period;
 	u64 first_sequence; /* ascends */

@@ -80,6 +80,17 @@ static void write_cpu(const struct site *site, UNUSED const struct report_option
 	buffer_printf(out, "%.3d", (s32)site->stack->cpu);
 }
 
+static struct key_value trace_value(const struct site *site)
+{
+	return from_text(site->stack->trace);
+}
+
+static void write_trace(const struct site *site, UNUSED const struct report_options *options,
+			struct buffer *out)
+{
+	buffer_printable_utf8(out, site->stack->trace ?: "N/A");
+}
+
 static struct key_value object_value(const struct site *site)
 {
 	return from_text(site->place->object);
@@ -300,6 +311,8 @@ static const struct key keys[] = {
 	{ "cpu", "CPU", THREAD | KEY_NEEDS_CPU, cpu_value, write_cpu, NULL },
 	{ "srcline", "Source:Line", LINE, line_value, write_line, NULL },
 	{ "srcfile", "Source File", LINE, file_value, write_file, NULL },
+	{ "trace", "Trace output", KEY_OF_THREAD | KEY_NEEDS_TRACE, trace_value, write_trace,
+	  NULL },
 	{ "symbol_size", "Symbol size", KEY_ALIGNS_RIGHT, size_value, write_size, NULL },
 	{ "ipc_null", "IPC   [IPC Coverage]", THREAD, no_value, write_no_ipc, NULL },
 	{ "symoff", "Symbol Offset", ADDRESS, address_value, write_address, NULL },

@@ -29,6 +29,7 @@ enum key_trait {
 	KEY_NUMBER_COMES_LAST = 1 << 7, /* it only orders rows that all other keys leave tied */
 	KEY_IS_PADDED = 1 << 8,		/* even at the end of a line */
 	KEY_ALIGNS_RIGHT = 1 << 9,
+	KEY_NEEDS_TRACE = 1 << 10,
 };
 
 struct key {

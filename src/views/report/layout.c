@@ -2,6 +2,7 @@
 
 #define DEFAULT_SORT "comm,dso,symbol"
 #define DEFAULT_BRANCH_SORT "comm,dso_from,symbol_from,symbol_to,cycles"
+#define DEFAULT_TRACEPOINT_SORT "trace"
 #define SEPARATORS ", {}"
 
 /* A list that begins with + adds to the default, and any other replaces it. */
@@ -106,13 +107,23 @@ static struct error *add_list(struct report_layout *layout, struct columns *colu
 	return NULL;
 }
 
+static const char *default_sort(const struct report_layout *layout,
+				const struct report_options *options,
+				const struct recording *recording)
+{
+	if (layout->branches)
+		return DEFAULT_BRANCH_SORT;
+	vector_for_each(event, &recording->events.list) {
+		if ((*event)->attr.type != EVENT_TRACEPOINT)
+			return options->default_sort ?: DEFAULT_SORT;
+	}
+	return DEFAULT_TRACEPOINT_SORT;
+}
+
 static struct error *add_sort_keys(struct report_layout *layout,
-				   const struct report_options *options)
+				   const struct report_options *options, const char *usual)
 {
 	const char *sort = options->sort;
-	const char *usual = layout->branches	  ? DEFAULT_BRANCH_SORT :
-			    options->default_sort ?:
-						    DEFAULT_SORT;
 	bool has_default = sort ? !replaces_default(sort) : !replaces_default(options->fields);
 
 	if (!replaces_default(options->fields) && !(sort && strstr(sort, "overhead")) &&
@@ -283,7 +294,8 @@ struct error *report_layout_init(struct report_layout *layout, const struct repo
 
 	*layout = (struct report_layout){};
 	TRY(choose_contents(layout, options, recording));
-	TRY(error_wrap(add_sort_keys(layout, options), "--sort"));
+	TRY(error_wrap(add_sort_keys(layout, options, default_sort(layout, options, recording)),
+		       "--sort"));
 	if (!replaces_default(fields))
 		add_usual_figures(layout, options);
 	if (fields)
