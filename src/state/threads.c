@@ -48,7 +48,8 @@ struct error *threads_get(struct threads *threads, s32 pid, s32 tid, struct thre
 {
 	const struct thread *known = *thread = threads_find(threads, tid);
 
-	if (likely(known && (known->process->pid == pid || pid == -1)))
+	/* Old kernels give a dying thread the idle task's tid, which must not replace that task. */
+	if (likely(known && (known->process->pid == pid || pid == -1 || tid == 0)))
 		return NULL;
 
 	/* A thread that was seen without its pid is still the same thread. */

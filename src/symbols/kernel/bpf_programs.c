@@ -4,18 +4,24 @@
 #include "symbols/elf/elf_file.h"
 
 #define PROGRAM_PREFIX "bpf_prog_"
+#define SHORT_NAME_SIZE 16
 #define COLUMN_BITS 10
 #define MAX_PROGRAMS_AT_ONE_ADDRESS 65536
 
 /* Offsets in the kernel's struct bpf_prog_info. */
 enum info_field {
+	INFO_ID = 4,
 	INFO_CODE_SIZE = 16,
 	INFO_CODE = 24,
+	INFO_NAME = 64,
 	INFO_START_COUNT = 104,
 	INFO_LENGTH_COUNT = 108,
 	INFO_STARTS = 112,
 	INFO_LENGTHS = 120,
 	INFO_BTF_ID = 128,
+	INFO_FUNCTION_SIZE = 132,
+	INFO_FUNCTIONS = 136,
+	INFO_FUNCTION_COUNT = 144,
 	INFO_LINE_COUNT = 148,
 	INFO_LINES = 152,
 	INFO_LINE_ADDRESSES = 160,
@@ -30,22 +36,24 @@ enum info_array {
 	ARRAY_CODE = 0,
 	ARRAY_STARTS = 3,
 	ARRAY_LENGTHS = 4,
+	ARRAY_FUNCTIONS = 5,
 	ARRAY_LINES = 6,
 	ARRAY_LINE_ADDRESSES = 7,
 	ARRAY_TAGS = 8,
 };
 
-/* Offsets in struct bpf_line_info and struct btf_header. */
+/* Offsets in struct bpf_func_info, struct bpf_line_info and struct btf_header. */
 enum {
+	FUNCTION_TYPE = 4,
 	LINE_FILE_NAME = 4,
 	LINE_AND_COLUMN = 12,
 	BTF_HEADER_SIZE = 4,
+	BTF_TYPES = 8,
 	BTF_STRINGS = 16,
-	BTF_STRINGS_SIZE = 20,
 };
 
 struct program {
-	struct bytes info, data;
+	struct bytes info, data, btf;
 	u64 arrays;
 	bool swap;
 };
@@ -89,25 +97,66 @@ static bool index_btf(const struct recording *recording, struct table *blobs)
 	return true;
 }
 
-static struct bytes btf_strings(const struct recording *recording, const struct table *blobs,
-				u32 id)
+static struct bytes btf_blob(const struct recording *recording, const struct table *blobs, u32 id)
 {
 	const struct table_slot *slot = table_find(blobs, id);
-	bool swap = recording->swap;
 
 	if (!slot)
 		return (struct bytes){};
 
-	struct cursor entry = cursor_from(recording->features[FEATURE_BPF_BTF], slot->number, swap);
-	struct bytes blob = cursor_bytes(&entry, cursor_u32(&entry));
-	u64 start = (u64)u32_at(blob, BTF_HEADER_SIZE, swap) + u32_at(blob, BTF_STRINGS, swap);
-	struct cursor strings = cursor_from(blob, start, swap);
+	struct cursor entry =
+		cursor_from(recording->features[FEATURE_BPF_BTF], slot->number, recording->swap);
 
-	return cursor_bytes(&strings, u32_at(blob, BTF_STRINGS_SIZE, swap));
+	return cursor_bytes(&entry, cursor_u32(&entry));
+}
+
+/* `part` is where the header has its offset, which its size follows. */
+static struct cursor btf_part(const struct program *program, u32 part)
+{
+	u64 start = (u64)u32_at(program->btf, BTF_HEADER_SIZE, program->swap) +
+		    u32_at(program->btf, part, program->swap);
+	struct cursor cursor = cursor_from(program->btf, start, program->swap);
+
+	return cursor_split(&cursor, u32_at(program->btf, part + sizeof(u32), program->swap));
+}
+
+/* Types are numbered from 1, and only their kinds tell their sizes. */
+static u32 btf_type_name(struct cursor types, u32 id)
+{
+	enum {
+		INT = 1,
+		ARRAY = 3,
+		STRUCT,
+		UNION,
+		ENUM,
+		PROTOTYPE = 13,
+		VARIABLE,
+		SECTION,
+		TAG = 17,
+		ENUM64 = 19
+	};
+	enum {
+		KIND_SHIFT = 24,
+		KINDS = 32
+	};
+	static const u8 words[KINDS] = { [INT] = 1, [ARRAY] = 3, [VARIABLE] = 1, [TAG] = 1 };
+	static const u8 words_per_member[KINDS] = {
+		[STRUCT] = 3, [UNION] = 3, [ENUM] = 2, [PROTOTYPE] = 2, [SECTION] = 3, [ENUM64] = 3,
+	};
+
+	for (; id > 1 && !types.failed; id--) {
+		cursor_skip(&types, sizeof(u32));
+
+		u32 info = cursor_u32(&types), kind = (info >> KIND_SHIFT) % KINDS;
+
+		cursor_take_array(&types, 1 + words[kind] + words_per_member[kind] * (u16)info,
+				  sizeof(u32));
+	}
+	return cursor_u32(&types);
 }
 
 /* The code of the subprograms follows one after the other, wherever they lay in memory. */
-static bool add_functions(struct bpf_programs *programs, const struct program *program,
+static bool add_functions(bpf_functions *functions, const struct program *program,
 			  struct bpf_function function)
 {
 	struct cursor code = array_of(program, ARRAY_CODE, INFO_CODE, INFO_CODE_SIZE, 1);
@@ -118,7 +167,16 @@ static bool add_functions(struct bpf_programs *programs, const struct program *p
 	struct cursor tags =
 		array_of(program, ARRAY_TAGS, INFO_TAGS, INFO_TAG_COUNT, BPF_TAG_BYTES);
 
+	u32 description_size = u32_at(program->info, INFO_FUNCTION_SIZE, program->swap);
+	struct cursor descriptions = array_of(program, ARRAY_FUNCTIONS, INFO_FUNCTIONS,
+					      INFO_FUNCTION_COUNT, description_size);
+	struct cursor name = cursor_from(program->info, INFO_NAME, program->swap);
+
 	function.swap = program->swap;
+	function.program_id = u32_at(program->info, INFO_ID, program->swap);
+	function.short_name = cursor_bytes(&name, SHORT_NAME_SIZE);
+	function.types = all_of(btf_part(program, BTF_TYPES));
+	function.strings = all_of(btf_part(program, BTF_STRINGS));
 	function.line_size = u32_at(program->info, INFO_LINE_SIZE, program->swap);
 	function.lines = all_of(
 		array_of(program, ARRAY_LINES, INFO_LINES, INFO_LINE_COUNT, function.line_size));
@@ -127,9 +185,12 @@ static bool add_functions(struct bpf_programs *programs, const struct program *p
 				INFO_LINE_ADDRESS_COUNT, sizeof(u64)));
 	while (cursor_left(&starts) && cursor_left(&lengths)) {
 		function.start = cursor_u64(&starts);
-		function.code = cursor_bytes(&code, cursor_u32(&lengths));
+		function.size = cursor_u32(&lengths);
+		function.code = cursor_bytes(&code, function.size);
+		function.type = u32_at(cursor_bytes(&descriptions, description_size), FUNCTION_TYPE,
+				       program->swap);
 		function.tag = cursor_bytes(&tags, BPF_TAG_BYTES);
-		if (!vector_push(&programs->functions, function))
+		if (!vector_push(functions, function))
 			return false;
 	}
 	return true;
@@ -142,7 +203,7 @@ static int compare_functions(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->program, b->program);
 }
 
-static bool read_programs(struct bpf_programs *programs, const struct recording *recording)
+bool bpf_functions_read(const struct recording *recording, bpf_functions *functions)
 {
 	CLEANUP(table_deinit) struct table blobs = {};
 	struct cursor cursor = recording_feature(recording, FEATURE_BPF_PROG_INFO);
@@ -155,15 +216,11 @@ static bool read_programs(struct bpf_programs *programs, const struct recording 
 
 		program.info = cursor_bytes(&cursor, info_size);
 		program.data = cursor_bytes(&cursor, data_size);
-
-		u32 btf = u32_at(program.info, INFO_BTF_ID, program.swap);
-
-		enough_memory = add_functions(
-			programs, &program,
-			(struct bpf_function){ .program = i,
-					       .strings = btf_strings(recording, &blobs, btf) });
+		program.btf = btf_blob(recording, &blobs,
+				       u32_at(program.info, INFO_BTF_ID, program.swap));
+		enough_memory =
+			add_functions(functions, &program, (struct bpf_function){ .program = i });
 	}
-	vector_sort(&programs->functions, compare_functions);
 	return enough_memory;
 }
 
@@ -183,8 +240,10 @@ const struct bpf_function *bpf_programs_find(struct bpf_programs *programs, stru
 					     u64 start, const char *name)
 {
 	if (once_begin(&programs->once)) {
-		if (catalog->recording && !read_programs(programs, catalog->recording))
+		if (catalog->recording &&
+		    !bpf_functions_read(catalog->recording, &programs->functions))
 			catalog_note_out_of_memory(catalog);
+		vector_sort(&programs->functions, compare_functions);
 		once_end(&programs->once);
 	}
 
@@ -198,6 +257,17 @@ const struct bpf_function *bpf_programs_find(struct bpf_programs *programs, stru
 			return last - back;
 	}
 	return NULL;
+}
+
+const char *bpf_function_name(const struct bpf_function *function)
+{
+	struct cursor short_name = cursor_over(function->short_name, false);
+
+	if (!function->type || !function->types.size)
+		return cursor_string(&short_name);
+	return elf_string(
+		function->strings,
+		btf_type_name(cursor_over(function->types, function->swap), function->type));
 }
 
 bool bpf_function_line(const struct bpf_function *function, u64 address, struct source_frame *frame)

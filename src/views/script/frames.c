@@ -6,6 +6,9 @@
 
 #define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
 
+#define CACHE_LINE 64
+#define USUAL_CACHE_LINES 3
+
 /* A style is some of NAME_FIELDS and one of these. */
 #define STYLE_ONE_LINE BIT(0)
 #define STYLE_CALL_CHAIN BIT(1)
@@ -295,6 +298,20 @@ static void print_cookie(const struct line *line, size_t frames_shown)
 	buffer_char(line->out, '\n');
 }
 
+/* A stack's cache misses overlap here, where in the loop that prints they would come one by one. */
+static void prefetch_renderings(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct location *location = stack->frames[i].location;
+		uintptr_t memo = (uintptr_t)location->memo.text.data;
+
+		__builtin_prefetch(location);
+		for (size_t line = 0; line < USUAL_CACHE_LINES; line++)
+			__builtin_prefetch((const void *)(memo + line * CACHE_LINE)); /* NOLINT(performance-no-int-to-ptr)
+										       */
+	}
+}
+
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
@@ -310,6 +327,7 @@ struct error *print_call_chain(const struct line *line)
 	size_t shown = 0;
 
 	TRY(resolver_stack(printer->resolver, line->item, line->sample, request, &stack));
+	prefetch_renderings(&stack);
 	buffer_char(out, '\n');
 	while (shown < stack.count) {
 		const struct frame *frame = &stack.frames[shown++];
