@@ -121,6 +121,15 @@ struct error *input_complete(struct cli *cli, struct input *input)
 	return split_symfs_layout(cli, &options->symbols);
 }
 
+struct error *input_need_cache(const struct input *input, const char **root)
+{
+	*root = input->session.symbols.build_id_directory;
+	if (!*root || !**root)
+		return error_create(ERROR_USAGE,
+				    "no build ID cache: set HOME or use --buildid-dir");
+	return NULL;
+}
+
 struct error *input_open(struct cli *cli, struct input *input, struct session **session)
 {
 	TRY(input_complete(cli, input));

@@ -28,6 +28,9 @@ MUST_CHECK struct error *input_open(struct cli *cli, struct input *input, struct
 /* Just the first step, for a command that needs only a recording or symbol options. */
 MUST_CHECK struct error *input_complete(struct cli *cli, struct input *input);
 
+/* After that step: the cache, for a command that cannot do without one. */
+MUST_CHECK struct error *input_need_cache(const struct input *input, const char **root);
+
 /* For `CLEANUP(input_close) struct session *session = NULL;`. */
 void input_close(struct session **session);
 

@@ -48,6 +48,16 @@ struct error *file_header_identify(struct recording *recording, struct bytes sta
 	return NULL;
 }
 
+bool file_has_recording_magic(int fd)
+{
+	u8 magic[sizeof(u64)] = {};
+	size_t got;
+
+	error_destroy(file_read_at(fd, "", 0, magic, sizeof(magic), &got));
+	return memcmp(magic, FILE_MAGIC_V1, sizeof(magic)) == 0 ||
+	       load_u64(magic, false) == FILE_MAGIC || load_u64(magic, true) == FILE_MAGIC;
+}
+
 static struct section read_section(struct cursor *cursor)
 {
 	u64 offset = cursor_u64(cursor);

@@ -8,3 +8,6 @@ MUST_CHECK struct error *file_header_identify(struct recording *recording, struc
 
 /* Reads the events and the raw features, and finds where the first part's records lie. */
 MUST_CHECK struct error *file_header_read(struct recording *recording);
+
+/* Whether a file begins as a perf.data does. */
+bool file_has_recording_magic(int fd);

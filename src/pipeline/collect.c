@@ -8,9 +8,11 @@
 #include "symbols/cache/kernel_cache.h"
 #include "symbols/cache/label.h"
 #include "symbols/file_object.h"
+#include "symbols/kernel/image.h"
+#include "symbols/kernel/kallsyms_reader.h"
 #include "symbols/origin.h"
 
-#define RUNNING_KALLSYMS "/proc/kallsyms"
+#define LACKING_SHOWN 8
 #define KALLSYMS_LIMIT GIB
 
 struct collector {
@@ -77,54 +79,70 @@ static struct error *collect_file(void *context, const struct used_file *used)
 	return note_entry(collector, &key.id);
 }
 
-static bool is_elf(const char *path)
-{
-	AUTO_CLOSE int fd = -1;
-	struct build_id id = {};
-
-	error_destroy(file_open_regular(path, &fd, NULL));
-	if (fd >= 0)
-		error_destroy(elf_read_build_id(fd, path, &id));
-	return id.size;
-}
-
-static struct error *add_kallsyms(const struct collector *collector, const char *path)
+static struct error *add_kallsyms(struct collector *collector, struct kernel_image *image,
+				  const struct build_id *id, const char *path)
 {
 	CLEANUP(buffer_deinit) struct buffer contents = {};
-	struct build_id kernel = collector->key.id;
-	const char *root = collector->key.root;
+	const char *root = collector->collection->root;
+	/* It may be a later boot's, whose symbols are only shifted to fit the recording. */
+	bool same_boot = origin_of(collector->catalog)->boot == LIKENESS_SAME;
 
-	if (strcmp(path, RUNNING_KALLSYMS) == 0)
-		return cache_add_running_kallsyms(root, &kernel, 0);
-	if (starts_with(path, root))
+	if (!id->size)
 		return NULL;
-	TRY(file_read(path, KALLSYMS_LIMIT, &contents));
-	return cache_add_kallsyms(root, &kernel, buffer_bytes(&contents));
+	if (strcmp(path, RUNNING_KALLSYMS) == 0) {
+		TRY(cache_add_running_kallsyms(root, id, same_boot ? image->reference_address : 0));
+	} else if (!starts_with(path, root) || local_id_kind(id) == LOCAL_ID_LABEL) {
+		TRY(file_read(path, KALLSYMS_LIMIT, &contents));
+		TRY(cache_add_kallsyms(root, id, buffer_bytes(&contents)));
+	}
+	return note_entry(collector, id);
 }
 
 /* A kallsyms belongs to the kernel, whichever of its objects it named. */
+static struct error *collect_kallsyms(struct collector *collector, const char *path)
+{
+	vector_for_each(slot, &collector->catalog->objects) {
+		const struct object_identity *identity = &(*slot)->identity;
+
+		if (identity->kind != OBJECT_KERNEL ||
+		    identity->guest != collector->object->identity.guest)
+			continue;
+
+		struct kernel_image *image = kernel_image_of(*slot);
+		struct build_id id = object_build_id(*slot);
+
+		if (!identity->guest)
+			collector->collection->text_address = image->reference_address;
+		TRY(add_kallsyms(collector, image, &id, path));
+		if (identity->build_id.size)
+			continue;
+		id = recording_label(collector->catalog->recording, identity->path, 0);
+		TRY(add_kallsyms(collector, image, &id, path));
+	}
+	return NULL;
+}
+
 static struct error *collect_kernel_source(struct collector *collector, const char *path)
 {
-	struct collector kernel = *collector;
+	struct collection *collection = collector->collection;
+	const char *place =
+		starts_with(path, collection->root) ? path + strlen(collection->root) : "";
+	struct build_id own;
 	struct stat status;
 
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || ends_with(path, "/kcore"))
+	if (starts_with(place, "/" CACHE_KCORE_NAME "/") && !collection->kcore_place)
+		TRY_ALLOC(collection->kcore_place =
+				  strndup(place + 1, base_name(place) - place - 2));
+	/* A user's --kallsyms may be a pipe, and simpleperf's lies inside the recording. */
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || ends_with(path, "/kcore") ||
+	    strcmp(path, collector->catalog->recording->path) == 0)
 		return NULL;
-	if (is_elf(path)) {
-		if (!collector->key.id.size)
-			return NULL;
-		TRY(add_path(&collector->key, path));
-		return note_entry(collector, &collector->key.id);
-	}
-	vector_for_each(object, &collector->catalog->objects) {
-		if ((*object)->identity.kind == OBJECT_KERNEL &&
-		    (*object)->identity.guest == collector->object->identity.guest)
-			kernel.key.id = object_build_id(*object);
-	}
-	if (!kernel.key.id.size || ends_with(path, "modules"))
+	if (!elf_probe_build_id(path, &own))
+		return collect_kallsyms(collector, path);
+	if (!build_id_matches(&collector->key.id, &own))
 		return NULL;
-	TRY(add_kallsyms(&kernel, path));
-	return note_entry(collector, &kernel.key.id);
+	TRY(add_path(&collector->key, path));
+	return note_entry(collector, &collector->key.id);
 }
 
 static struct error *collect_jit_source(struct collector *collector, const char *path)
@@ -172,7 +190,7 @@ static struct error *note_if_cached(struct collector *collector, const struct bu
 	return entries.list.count ? note_entry(collector, &entries.list.items[0].id) : NULL;
 }
 
-static struct error *collect_object(struct collection *collection, const struct hit *hit)
+struct error *collect_object(struct collection *collection, const struct hit *hit)
 {
 	struct object *object = hit->object;
 	const struct object_identity *identity = &object->identity;
@@ -253,8 +271,21 @@ struct error *collect_recording(struct collection *collection, struct session *s
 	return error_first(collect_hits(collection, &hits), error);
 }
 
+void collection_warn_of_lacking(const struct collection *collection, const struct log *log)
+{
+	size_t count = collection->lacking.count;
+
+	for (size_t i = 0; i < MIN(count, LACKING_SHOWN); i++)
+		log_warning(log, "no file was found for %s",
+			    collection->lacking.items[i]->identity.path);
+	if (count > LACKING_SHOWN)
+		log_warning(log, "nor for %zu more objects, with fewer hits",
+			    count - LACKING_SHOWN);
+}
+
 void collection_deinit(struct collection *collection)
 {
+	free(collection->kcore_place);
 	vector_deinit(&collection->ids);
 	vector_deinit(&collection->lacking);
 }

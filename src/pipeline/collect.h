@@ -7,6 +7,8 @@ struct collection {
 	const char *root;		 /* the cache to fill */
 	VECTOR(struct build_id) ids;	 /* the entries that the recording needs and `root` has */
 	VECTOR(struct object *) lacking; /* objects with hits of which no file was found */
+	u64 text_address;		 /* the host kernel's, which tells its boot */
+	char *kcore_place;		 /* in `root`, if the recording uses a cached kcore */
 };
 
 /*
@@ -15,6 +17,11 @@ struct collection {
  * ERROR_CORRUPT, all that the intact samples need was still collected.
  */
 MUST_CHECK struct error *collect_recording(struct collection *collection, struct session *session);
+
+/* The same for one object. */
+MUST_CHECK struct error *collect_object(struct collection *collection, const struct hit *hit);
+
+void collection_warn_of_lacking(const struct collection *collection, const struct log *log);
 void collection_deinit(struct collection *collection);
 
 /* The same into the session's own cache. */

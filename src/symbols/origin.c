@@ -55,7 +55,7 @@ void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *m
 	pthread_mutex_unlock(&state->once.lock);
 }
 
-static struct build_id running_kernel_id(void)
+struct build_id running_kernel_id(void)
 {
 	CLEANUP(buffer_deinit) struct buffer notes = {};
 

@@ -31,6 +31,9 @@ void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *m
 /* Never NULL. Without a recording nothing is known, and nothing differs. */
 const struct origin *origin_of(struct catalog *catalog);
 
+/* None if /sys does not show it. */
+struct build_id running_kernel_id(void);
+
 static inline bool is_later(struct timespec a, struct timespec b)
 {
 	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;

@@ -38,18 +38,9 @@ struct addition {
 	struct output_file file;
 };
 
-static bool has_code(const struct elf_file *file)
-{
-	for (size_t i = 0; i < file->section_count; i++) {
-		if (file->sections[i].flags & SHF_EXECINSTR && file->sections[i].size)
-			return file->sections[i].type != SHT_NOBITS;
-	}
-	return file->segment_count && !elf_file_has_section(file, ".debug_info");
-}
-
 static unsigned int fullness_of(const struct elf_file *file)
 {
-	return HAS_ID | (has_code(file) ? HAS_CODE : 0) |
+	return HAS_ID | (elf_file_has_code(file) ? HAS_CODE : 0) |
 	       (elf_file_has_section(file, ".debug_info") ? HAS_DWARF : 0) |
 	       (elf_file_section_of_type(file, SHT_SYMTAB) ? HAS_SYMBOLS : 0) |
 	       (elf_file_has_section(file, ".gnu_debugdata") ? HAS_MINI_DEBUG_INFO : 0);
@@ -142,11 +133,9 @@ static struct error *convert_old_entry(const struct cache_key *key, const char *
 				       struct arena *arena)
 {
 	const char *path = arena_format(arena, "%s/%s", key->root, place);
-	const char *member = starts_with(place, CACHE_KERNEL_NAME) ? CACHE_KALLSYMS :
-			     starts_with(place, CACHE_VDSO_NAME)   ? CACHE_VDSO :
-								     CACHE_ELF;
 	const char *aside = arena_format(arena, "%s/%s.old", key->root, place);
-	const char *inside = arena_format(arena, "%s/%s/%s", key->root, place, member);
+	const char *inside =
+		arena_format(arena, "%s/%s/%s", key->root, place, cache_main_member(place));
 	struct stat status;
 
 	TRY_ALLOC(path && aside && inside);

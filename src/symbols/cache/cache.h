@@ -21,6 +21,7 @@
 #define CACHE_MEMBER_SIZE 64
 
 #define CACHE_KERNEL_NAME "[kernel.kallsyms]"
+#define CACHE_KCORE_NAME "[kernel.kcore]"
 #define CACHE_VDSO_NAME "[vdso]"
 
 struct cache_key {
@@ -32,6 +33,9 @@ struct cache_key {
 /* Sets `path` to a member's, as a string. False if there is none, or `root` is NULL. */
 bool cache_find(const char *root, const struct build_id *id, const char *member,
 		struct buffer *path);
+
+/* Whether the entry has a binary, a debug file, a vdso or a kallsyms. */
+bool cache_holds(const char *root, const struct build_id *id);
 
 /*
  * Adds a binary, module or separate debug file as CACHE_ELF or CACHE_DEBUG, by what it holds,

@@ -45,6 +45,15 @@ bool cache_find(const char *root, const struct build_id *id, const char *member,
 	return true;
 }
 
+bool cache_holds(const char *root, const struct build_id *id)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+
+	return cache_find(root, id, CACHE_ELF, &path) || cache_find(root, id, CACHE_DEBUG, &path) ||
+	       cache_find(root, id, CACHE_VDSO, &path) ||
+	       cache_find(root, id, CACHE_KALLSYMS, &path);
+}
+
 struct error *cache_get_entry(const char *root, const struct build_id *id,
 			      struct cache_entries *entries)
 {

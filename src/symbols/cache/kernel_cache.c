@@ -74,6 +74,14 @@ bool cache_find_kallsyms(const char *root, const struct build_id *id, u64 text_a
 			  index < found.count ? found.items[index].member : CACHE_KALLSYMS, path);
 }
 
+bool cache_is_of_other_boot(const char *member, u64 text_address)
+{
+	char prefix[CACHE_MEMBER_SIZE];
+
+	snprintf(prefix, sizeof(prefix), LAYOUT_PREFIX_FORMAT, text_address);
+	return starts_with(member, CACHE_KALLSYMS "-") && !starts_with(member, prefix);
+}
+
 /* Of the symbol that recorders refer to: _text, or _stext in a kernel that lists no _text. */
 static u64 find_text_address(struct bytes kallsyms)
 {

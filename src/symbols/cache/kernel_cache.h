@@ -27,3 +27,14 @@ MUST_CHECK struct error *cache_add_running_kallsyms(const char *root, const stru
 /* The same for the contents of any kallsyms. */
 MUST_CHECK struct error *cache_add_kallsyms(const char *root, const struct build_id *id,
 					    struct bytes contents);
+
+/* Whether a member's name is that of a kallsyms whose text lies elsewhere. */
+bool cache_is_of_other_boot(const char *member, u64 text_address);
+
+/*
+ * Adds an extract of `kcore`, with the kallsyms and modules beside it. Unless `again`, not if there
+ * is one with the same symbols.
+ */
+MUST_CHECK struct error *cache_add_kcore(const char *root, const char *kcore, bool again);
+
+bool is_kcore_extract_file(const char *name);

@@ -44,6 +44,13 @@ void cache_name_place(const char *name, struct buffer *place)
 		buffer_char(place, '_');
 }
 
+const char *cache_main_member(const char *place)
+{
+	if (starts_with(place, CACHE_KERNEL_NAME))
+		return CACHE_KALLSYMS;
+	return starts_with(place, CACHE_VDSO_NAME) ? CACHE_VDSO : CACHE_ELF;
+}
+
 bool cache_place_is_inside(const char *place)
 {
 	if (!*place || *place == '/')

@@ -13,6 +13,9 @@ void cache_link_name(const struct build_id *id, struct buffer *path);
 /* Appends the place that stands for an untrusted name; it has no "..", and avoids the links. */
 void cache_name_place(const char *name, struct buffer *place);
 
+/* The member that an entry of the old layout, a single file, stands for. */
+const char *cache_main_member(const char *place);
+
 /* Whether a relative path stays below its start, going by its text. */
 bool cache_place_is_inside(const char *place);
 

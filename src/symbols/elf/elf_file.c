@@ -317,3 +317,17 @@ struct error *elf_read_build_id(int fd, const char *path, struct build_id *id)
 	*id = file->build_id;
 	return NULL;
 }
+
+bool elf_probe_build_id(const char *path, struct build_id *id)
+{
+	AUTO_CLOSE int fd = -1;
+	struct error *error = file_open_regular(path, &fd, NULL);
+
+	if (!error)
+		error = elf_read_build_id(fd, path, id);
+
+	bool is_elf = !error;
+
+	error_destroy(error);
+	return is_elf;
+}

@@ -133,4 +133,6 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address);
 
 /* These read headers and notes, and nothing else. A file without an ID gives none, and no error. */
 MUST_CHECK struct error *elf_read_build_id(int fd, const char *path, struct build_id *id);
+/* False if `path` is not a readable ELF file. */
+bool elf_probe_build_id(const char *path, struct build_id *id);
 struct build_id elf_notes_build_id(struct bytes notes, bool swap);

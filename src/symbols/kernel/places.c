@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "symbols/cache/kernel_cache.h"
+#include "symbols/cache/label.h"
 #include "symbols/kernel/identity.h"
 #include "symbols/kernel/image.h"
 #include "symbols/kernel/module_list.h"
@@ -57,6 +58,10 @@ static bool find_cached(struct kernel_image *image, enum source_kind kind, struc
 	const char *cache = image->object.catalog->options.build_id_directory;
 	struct build_id id = kernel_object_build_id(&image->object);
 
+	/* That is where an archive has the symbols of a kernel whose ID was not recorded. */
+	if (!id.size)
+		id = recording_label(image->object.catalog->recording, image->object.identity.path,
+				     0);
 	if (!cache || !id.size)
 		return false;
 	if (kind == SOURCE_CACHED_KCORE)

@@ -1,0 +1,308 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/local_id.h"
+#include "base/text.h"
+#include "cli/config.h"
+#include "cli/input.h"
+#include "perfdata/file_header.h"
+#include "pipeline/collect.h"
+#include "pipeline/listing.h"
+#include "symbols/cache/kernel_cache.h"
+#include "symbols/file_object.h"
+
+struct cache_options {
+	struct input input;
+	const char *add, *remove, *purge, *update, *missing, *kcore, *debuginfod;
+	bool purge_all, list;
+};
+
+struct task {
+	struct cli *cli;
+	struct cache_options options;
+	const char *root;
+	struct buffer out;
+};
+
+static struct error *set_debuginfod(void *target, const char *urls)
+{
+	*(const char **)target = urls ? urls : "system";
+	return NULL;
+}
+
+static const struct cli_option cache_options[] = {
+	OPTION_STRING('a', "add", struct cache_options, add, "FILE,...",
+		      "add ELF files, or all that recordings need"),
+	OPTION_STRING('r', "remove", struct cache_options, remove, "FILE,...",
+		      "remove the entries of these builds"),
+	OPTION_STRING('p', "purge", struct cache_options, purge, "FILE,...",
+		      "remove every build that was added from these paths"),
+	OPTION_FLAG('P', "purge-all", struct cache_options, purge_all, "remove every entry"),
+	OPTION_STRING('u', "update", struct cache_options, update, "FILE,...",
+		      "replace the cached copies, even fuller ones"),
+	OPTION_FLAG('l', "list", struct cache_options, list, "list the entries"),
+	OPTION_STRING('M', "missing", struct cache_options, missing, "FILE",
+		      "list the build IDs of a recording that the cache lacks"),
+	OPTION_STRING('k', "kcore", struct cache_options, kcore, "FILE",
+		      "add the kernel's code from /proc/kcore, or from a copy of /proc"),
+	OPTION_CUSTOM(0, "debuginfod", struct cache_options, debuginfod, "URLS",
+		      "download what is not local, by default from DEBUGINFOD_URLS", set_debuginfod,
+		      .presence = CLI_OPTIONAL_ATTACHED),
+	OPTION_FLAG('f', "force", struct cache_options, input.session.recording.force,
+		    "read another user's recording; add a kcore that is there already"),
+	OPTION_COUNT('v', "verbose", struct cache_options, input.verbosity, "say what is done"),
+	OPTION_GROUP(struct cache_options, input, input_symbol_options),
+	{},
+};
+
+/* An ELF file that the user named. Its entry goes by its real path. */
+struct named_file {
+	int fd;
+	char *real_path;
+	struct cache_key key;
+};
+
+static void named_file_close(struct named_file *file)
+{
+	file_close(&file->fd);
+	free(file->real_path);
+}
+
+static struct error *named_file_open(const struct task *task, const char *path,
+				     struct named_file *file)
+{
+	TRY(file_open_regular(path, &file->fd, NULL));
+	file->real_path = realpath(path, NULL);
+	if (!file->real_path)
+		return error_os(errno, "%s", path);
+	file->key = (struct cache_key){ .root = task->root, .name = file->real_path };
+	TRY(elf_read_build_id(file->fd, path, &file->key.id));
+	return file->key.id.size ? NULL : local_id_of_file(file->fd, path, &file->key.id);
+}
+
+static void tell_done(const struct task *task, const char *deed, const struct cache_key *key)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+
+	log_verbose(&task->cli->log, "%s %s %s", deed, build_id_format(&key->id, text), key->name);
+}
+
+static struct error *add_debug_files(const struct task *task, const struct cache_key *key)
+{
+	const struct object_identity identity = { OBJECT_FILE, .path = key->name,
+						  .build_id = key->id };
+	CLEANUP(collection_deinit) struct collection collection = { .root = task->root };
+	struct catalog *catalog;
+	struct object *object;
+
+	TRY(catalog_create(&task->options.input.session.symbols, NULL, &catalog));
+
+	struct error *error = file_object_get(catalog, &identity, &object);
+
+	if (!error)
+		error = collect_object(&collection, &(struct hit){ .object = object });
+	catalog_destroy(catalog);
+	return error;
+}
+
+static struct error *add_recording(struct task *task, const char *path)
+{
+	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(collection_deinit) struct collection collection = { .root = task->root };
+
+	TRY(session_open(path, &task->options.input.session, &session));
+
+	struct error *error = collect_recording(&collection, session);
+
+	collection_warn_of_lacking(&collection, &task->cli->log);
+	log_verbose(&task->cli->log, "%s: the cache holds %zu entries for it", path,
+		    collection.ids.count);
+	return error;
+}
+
+static bool is_recording(const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+		return true;
+	error_destroy(file_open_regular(path, &fd, NULL));
+	return fd >= 0 && file_has_recording_magic(fd);
+}
+
+static struct error *add(struct task *task, const char *path)
+{
+	CLEANUP(named_file_close) struct named_file file = { .fd = -1 };
+
+	if (is_recording(path))
+		return add_recording(task, path);
+	TRY(named_file_open(task, path, &file));
+	TRY(cache_add(&file.key, file.fd, path));
+	tell_done(task, "added", &file.key);
+	return add_debug_files(task, &file.key);
+}
+
+static struct error *update(struct task *task, const char *path)
+{
+	CLEANUP(named_file_close) struct named_file file = { .fd = -1 };
+
+	TRY(named_file_open(task, path, &file));
+	TRY(cache_update(&file.key, file.fd, path));
+	tell_done(task, "updated", &file.key);
+	return NULL;
+}
+
+/* What is not in the cache is as good as removed. */
+static struct error *forgive_absence(const struct task *task, struct error *error)
+{
+	if (!error || error->code != ERROR_NOT_FOUND)
+		return error;
+	log_warning(&task->cli->log, "%s", error->message);
+	error_destroy(error);
+	return NULL;
+}
+
+static struct error *remove_build(struct task *task, const char *path)
+{
+	CLEANUP(named_file_close) struct named_file file = { .fd = -1 };
+
+	TRY(named_file_open(task, path, &file));
+
+	struct error *error = cache_remove(&file.key);
+
+	if (!error)
+		tell_done(task, "removed", &file.key);
+	return forgive_absence(task, error);
+}
+
+/* The file itself may be long gone. */
+static struct error *purge(struct task *task, const char *path)
+{
+	AUTO_FREE char *real_path = realpath(path, NULL);
+	AUTO_FREE char *current = realpath(".", NULL);
+	const char *name = real_path;
+
+	if (!name && path[0] != '/' && path[0] != '[' && current)
+		TRY_ALLOC(
+			name = arena_format(&task->cli->arena, "%s/%s", current,
+					    starts_with(path, "./") ? path + strlen("./") : path));
+	return forgive_absence(task, cache_purge(task->root, name ? name : path));
+}
+
+/* One file's failure does not keep the others from their turn. */
+static struct error *for_each_file(struct task *task, const char *list,
+				   struct error *(*act)(struct task *task, const char *path))
+{
+	struct text field;
+
+	for (struct text rest = text_from_string(list ? list : "");
+	     text_next_field(&rest, ',', &field);) {
+		const char *path = arena_copy(&task->cli->arena, field.at, text_length(field));
+
+		TRY_ALLOC(path);
+
+		struct error *error = *path ? act(task, path) : NULL;
+
+		if (error) {
+			log_note(&task->cli->log, "%s", error->message);
+			task->cli->exit_status = EXIT_FAILURE;
+		}
+		error_destroy(error);
+	}
+	return NULL;
+}
+
+static struct error *purge_all(struct task *task)
+{
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+
+	TRY(cache_list(task->root, &entries));
+	vector_for_each(entry, &entries.list) {
+		const struct cache_key key = { task->root, entry->id, entry->name };
+
+		TRY(forgive_absence(task, cache_remove(&key)));
+		tell_done(task, "removed", &key);
+	}
+	return NULL;
+}
+
+static struct error *list_entries(struct task *task)
+{
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+	char text[BUILD_ID_TEXT_SIZE];
+
+	TRY(cache_list(task->root, &entries));
+	vector_for_each(entry, &entries.list) {
+		buffer_printf(&task->out, "%s ", build_id_format(&entry->id, text));
+		buffer_printable(&task->out, entry->name);
+		buffer_char(&task->out, '\n');
+	}
+	return NULL;
+}
+
+static struct error *list_missing(struct task *task, const char *path)
+{
+	CLEANUP(input_close) struct session *session = NULL;
+	AUTO_FREE listing objects = {};
+
+	TRY(session_open(path, &task->options.input.session, &session));
+
+	struct error *error = listing_take(session, false, &objects);
+
+	vector_for_each(object, &objects) {
+		if (object->id.size && !cache_holds(task->root, &object->id))
+			listing_print_line(&object->id, object->name, &task->out);
+	}
+	return error;
+}
+
+static struct error *perform(struct task *task)
+{
+	const struct cache_options *options = &task->options;
+
+	TRY(for_each_file(task, options->add, add));
+	TRY(for_each_file(task, options->remove, remove_build));
+	TRY(for_each_file(task, options->purge, purge));
+	if (options->purge_all)
+		TRY(purge_all(task));
+	if (options->missing)
+		TRY(list_missing(task, options->missing));
+	TRY(for_each_file(task, options->update, update));
+	if (options->kcore)
+		TRY(cache_add_kcore(task->root, options->kcore,
+				    options->input.session.recording.force));
+	return options->list ? list_entries(task) : NULL;
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct task task = { .cli = cli };
+	struct cache_options *options = &task.options;
+
+	options->debuginfod = config_get(cli->config, "buildid-cache.debuginfod");
+	TRY(options_parse(&buildid_cache_command, options, &argc, &argv));
+	if (!options->add && !options->remove && !options->purge && !options->purge_all &&
+	    !options->missing && !options->update && !options->kcore && !options->list)
+		return error_create(ERROR_USAGE,
+				    "nothing to do; see `perfsym buildid-cache --help`");
+	TRY(config_choose_debuginfod(options->debuginfod, &cli->debuginfod_urls));
+	options->input.session.itrace.disabled = true;
+	TRY(input_complete(cli, &options->input));
+	TRY(input_need_cache(&options->input, &task.root));
+
+	struct error *error = perform(&task);
+
+	error = error_first(cli_flush(cli, &task.out), error);
+	buffer_deinit(&task.out);
+	return error;
+}
+
+const struct command buildid_cache_command = {
+	.name = "buildid-cache",
+	.summary = "Manage the cache of binaries and debug files",
+	.usage = "[OPTION...]",
+	.options = cache_options,
+	.run = run,
+};
