@@ -5,12 +5,14 @@
 
 #include "cli/input.h"
 #include "inject/build_ids.h"
+#include "inject/itrace.h"
 
 struct inject_options {
 	struct input input;
 	const char *output;
 	bool build_ids, build_ids_all, mmap2_build_ids, mmap2_build_ids_all;
 	const char *known_build_ids;
+	bool strip;
 };
 
 static const struct cli_option inject_options[] = {
@@ -26,6 +28,9 @@ static const struct cli_option inject_options[] = {
 		    "put build IDs into all mappings"),
 	OPTION_STRING(0, "known-build-ids", struct inject_options, known_build_ids, "'ID PATH,...'",
 		      "take these IDs for these paths, without looking at the files"),
+	OPTION_GROUP(struct inject_options, input, input_itrace_options),
+	OPTION_FLAG(0, "strip", struct inject_options, strip,
+		    "with --itrace, keep only the synthesized samples"),
 	OPTION_GROUP(struct inject_options, input, input_options),
 	OPTION_GROUP(struct inject_options, input, input_symbol_options),
 	{},
@@ -47,7 +52,9 @@ static struct error *add_build_id_stage(struct inject *inject, const struct inje
 
 static struct error *add_stages(struct inject *inject, const struct inject_options *options)
 {
-	return add_build_id_stage(inject, options);
+	TRY(add_build_id_stage(inject, options));
+	return options->input.session.itrace.disabled ? NULL :
+							inject_itrace(inject, options->strip);
 }
 
 /* Build IDs alone are no reason to download anything. */
@@ -75,7 +82,10 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 				    "the output is binary; send it to a pipe or use -o");
 	if (!options.input.path && stdin_is_file())
 		options.input.path = "-";
-	options.input.session.itrace.disabled = !options.input.session.itrace.letters;
+	options.input.session.itrace.disabled |= !options.input.session.itrace.letters;
+	options.input.session.itrace.purpose = ITRACE_FOR_REWRITING;
+	if (options.strip && options.input.session.itrace.disabled)
+		return error_create(ERROR_USAGE, "--strip needs --itrace");
 	if (!reads_code(&options))
 		cli->debuginfod_urls = NULL;
 	TRY(input_open(cli, &options.input, &session));

@@ -14,6 +14,37 @@ static struct error *edit_fields(void *fields, const char *argument)
 	return fields_edit(fields, argument);
 }
 
+static struct error *show_trace(struct script_arguments *arguments, const char *letters,
+				const char *fields)
+{
+	arguments->input.session.itrace.letters = letters;
+	arguments->script.nanoseconds = true;
+	return fields_edit(&arguments->script.fields, fields);
+}
+
+#define ARGUMENTS_OF(options) container_of(options, struct script_arguments, script)
+#define CALL_TRACE_OBJECT_WIDTH 50
+
+static struct error *show_calls(void *script, const char *argument UNUSED)
+{
+	ARGUMENTS_OF(script)->script.object_width = CALL_TRACE_OBJECT_WIDTH;
+	return show_trace(ARGUMENTS_OF(script), "cewp", "-ip,-addr,-event,-period,+callindent");
+}
+
+static struct error *show_calls_and_returns(void *script, const char *argument UNUSED)
+{
+	return show_trace(ARGUMENTS_OF(script), "crewp",
+			  "-ip,-addr,-event,-period,+callindent,+flags");
+}
+
+static struct error *show_instructions(void *script, const char *argument UNUSED)
+{
+	return show_trace(ARGUMENTS_OF(script), "i0nse", "+insn,-event,-period");
+}
+
+#define TRACE_PRESET(name, setter, help) \
+	OPTION_CUSTOM(0, name, struct script_arguments, script, NULL, help, setter)
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct script_arguments, field, help)
 
@@ -44,6 +75,9 @@ static const struct cli_option options[] = {
 	FLAG(0, "show-bpf-events", script.show.bpf, "also print BPF programs as they come and go"),
 	FLAG(0, "show-text-poke-events", script.show.text_poke,
 	     "also print changes to kernel code"),
+	TRACE_PRESET("call-trace", show_calls, "print the calls in a hardware trace, indented"),
+	TRACE_PRESET("call-ret-trace", show_calls_and_returns, "the same with returns"),
+	TRACE_PRESET("insn-trace", show_instructions, "print every instruction, with its bytes"),
 	FLAG(0, "header", header, "first print what the recording says about itself"),
 	FLAG(0, "header-only", header_only, "print only that"),
 	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),

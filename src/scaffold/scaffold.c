@@ -1,6 +1,5 @@
 /* SCAFFOLD: weak stand-ins that the real modules override as they land. */
 #include "cli/config.h"
-#include "hwtrace/hwtrace.h"
 #include "pipeline/filter.h"
 #include "state/jit.h"
 #include "state/kernel.h"
@@ -13,9 +12,6 @@ static const struct object_class nameless = { .size = sizeof(struct object), .op
 W struct error *config_load(struct config **c) { return NULL; }
 W void config_destroy(struct config *c) {}
 W const char *config_get(const struct config *c, const char *k) { return NULL; }
-W struct error *hwtrace_create(struct catalog *c, const struct itrace_options *o, struct hwtrace **h) { *h = NULL; return NULL; }
-W void hwtrace_destroy(struct hwtrace *h) {}
-W struct error *hwtrace_merge(struct hwtrace *h, unsigned int j, struct record_source **s) { return NULL; }
 W struct error *filter_create(const struct filter_options *o, struct recording *r, struct filter **f) { *f = NULL; return NULL; }
 W void filter_destroy(struct filter *f) {}
 W bool filter_accepts(const struct filter *f, struct resolver *r, const struct item *i, const struct sample *s) { return true; }

@@ -1,10 +1,8 @@
 #include "views/script/fields.h"
 
 #include "base/text.h"
+#include "hwtrace/detail.h"
 #include "pipeline/resolver.h"
-
-/* The attr type of a trace decoder's events that have no counterpart in the kernel. */
-#define EVENT_TYPE_SYNTH (UINT32_C(1) << 31)
 
 #define WHO_AND_WHEN (FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT)
 #define WHERE (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
@@ -73,7 +71,6 @@ static const struct field {
 	{ .name = "bpf-output", .bit = FIELD_BPF_OUTPUT },
 	{ .name = "insnlen", .bit = FIELD_INSNLEN },
 	{ .name = "insn", .bit = FIELD_INSN },
-	{ .name = "ipc", .bit = FIELD_IPC },
 };
 
 #define for_each_field(field)                            \
@@ -81,15 +78,15 @@ static const struct field {
 	     (field) < known_fields + ARRAY_SIZE(known_fields); (field)++)
 
 static const char *const unsupported_fields[] = {
-	"brcntr",      "brstackdisasm", "brstackinsn", "brstackinsnlen", "disasm",
-	"machine_pid", "metric",	"srccode",     "vcpu",
+	"brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "disasm",
+	"ipc",	  "machine_pid",   "metric",	  "srccode",	    "vcpu",
 };
 
 enum event_class event_class_of(const struct event *event)
 {
 	if (event->attr.type <= EVENT_BREAKPOINT)
 		return event->attr.type;
-	return event->attr.type == EVENT_TYPE_SYNTH ? CLASS_SYNTH : CLASS_OTHER;
+	return event->attr.type == EVENT_TRACE_NOTE ? CLASS_SYNTH : CLASS_OTHER;
 }
 
 void fields_init(struct fields *fields)

@@ -39,7 +39,6 @@
 #define FIELD_PHYS_ADDR BIT(33)
 #define FIELD_DATA_PAGE_SIZE BIT(34)
 #define FIELD_CODE_PAGE_SIZE BIT(35)
-#define FIELD_IPC BIT(36)
 
 /* The first six are the numbers of enum event_type. */
 enum event_class {

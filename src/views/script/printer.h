@@ -46,7 +46,7 @@ struct printer {
 
 	/* What a line takes from earlier ones; the view is serial if it needs any of these. */
 	u64 time_base;
-	size_t data_source_width;
+	size_t data_source_width, call_column;
 	struct table cgroup_paths;
 	struct record last_dumped;
 };
@@ -123,4 +123,7 @@ void print_flags(const struct line *line);
 void print_call_indent(const struct line *line);
 void print_synth(const struct line *line);
 void print_instruction(const struct line *line);
-void print_ipc(const struct line *line);
+MUST_CHECK struct error *print_trace_error(const struct record *record, struct buffer *out);
+
+/* In the mode that a trace gave it, if any. */
+struct frame locate_addr(const struct line *line);

@@ -67,6 +67,8 @@ struct error *print_record(struct printer *printer, const struct item *item, str
 		TRY(remember_cgroup(printer, record));
 	if (!view_wants(&script->shown, record->type))
 		return NULL;
+	if (record->type == RECORD_AUXTRACE_ERROR)
+		return print_trace_error(record, out);
 	if (!record->event)
 		return print_name_and_text(printer, item, out);
 	TRY_ALLOC(line.layout = printer_layout(printer, record->event));

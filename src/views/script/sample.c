@@ -31,8 +31,7 @@ static void print_addr(const struct line *line)
 	if (!line_shows(line, FIELD_SYM | FIELD_DSO) || !addr_is_code_or_data(line->layout))
 		return;
 
-	struct frame frame = resolver_locate_any_mode(line->printer->resolver, line->item->scene,
-						      sample->mode, sample->addr);
+	struct frame frame = locate_addr(line);
 
 	if (line_shows(line, FIELD_SYM)) {
 		buffer_char(line->out, ' ');
@@ -142,8 +141,6 @@ static void print_fields_after_ip(const struct line *line)
 		buffer_char(line->out, ' ');
 		print_page_size(line->out, sample->code_page_size);
 	}
-	if (line_shows(line, FIELD_IPC))
-		print_ipc(line);
 }
 
 static struct error *print_tracepoint(const struct line *line)
@@ -189,8 +186,6 @@ static struct error *print_from_to(const struct line *line)
 		buffer_string(line->out, " => ");
 		print_addr(line);
 	}
-	if (line_shows(line, FIELD_IPC))
-		print_ipc(line);
 	if (line_shows(line, FIELD_SRCLINE) && !layout->call_chains)
 		print_source_line(line, locate_ip(line));
 	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))

@@ -15,6 +15,7 @@ void script_configure_session(const struct script_options *options, struct sessi
 	u64 fields = fields_union(&options->fields);
 
 	session->symbols.source_lines = fields & FIELD_SRCLINE;
+	session->itrace.purpose = ITRACE_FOR_LISTING;
 	session->filter.relative_time = options->relative_time;
 	if (options->show.round || options->dump)
 		session->order = READ_BY_ROUNDS;
@@ -115,6 +116,7 @@ static void choose_records(struct script *script, u64 fields)
 		enum record_type type;
 		bool wanted;
 	} choices[] = {
+		{ RECORD_AUXTRACE_ERROR, true },
 		{ RECORD_COMM, options->show.task },
 		{ RECORD_FORK, options->show.task },
 		{ RECORD_EXIT, options->show.task },

@@ -11,7 +11,8 @@
 struct script_options {
 	struct fields fields;
 	unsigned int max_stack;
-	const char *stop_at; /* functions at which call chains end, with commas between */
+	unsigned int object_width; /* of the objects before indented calls */
+	const char *stop_at;	   /* functions at which call chains end, with commas between */
 	bool hide_call_chains, hide_unresolved, full_source_path;
 	bool dump, dump_unsorted;
 	bool nanoseconds, relative_time, delta_time;

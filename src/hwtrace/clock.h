@@ -1,0 +1,26 @@
+/* From the processor's counter (the TSC, or Arm's generic timer) to the time of the records. */
+#pragma once
+
+#include "base/common.h"
+
+struct trace_clock {
+	bool known;
+	u64 shift, multiplier, zero;
+	u64 wrap_base, wrap_mask; /* for a counter of fewer than 64 bits; else the mask is 0 */
+};
+
+/* A length of time, in nanoseconds. */
+static inline u64 trace_clock_span(const struct trace_clock *clock, u64 ticks)
+{
+	unsigned int shift = clock->shift % 64;
+
+	return (ticks >> shift) * clock->multiplier +
+	       ((ticks & (BIT(shift) - 1)) * clock->multiplier >> shift);
+}
+
+static inline u64 trace_clock_time(const struct trace_clock *clock, u64 ticks)
+{
+	if (clock->wrap_mask)
+		ticks = clock->wrap_base + ((ticks - clock->wrap_base) & clock->wrap_mask);
+	return clock->zero + trace_clock_span(clock, ticks);
+}

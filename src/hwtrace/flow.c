@@ -1,0 +1,290 @@
+#include "hwtrace/flow.h"
+
+#define CODE_LINE_SIZE 256
+#define CODE_LINE_COUNT 512
+/* How many times the usual number of steps may wait for a timestamp. */
+#define PATIENCE 8
+/* Estimates between timestamps can run ahead a little. A longer way back was a damaged timestamp.
+ */
+#define MAX_TIME_JITTER UINT64_C(1000000)
+
+/* Code from `start`, which is as early in the line as a read has asked for. */
+struct code_line {
+	const struct scene *scene;
+	u64 start;
+	u16 size;
+	u8 mode;
+	u8 bytes[CODE_LINE_SIZE];
+};
+
+struct error *flow_init(struct flow *flow, const struct trace *trace,
+			const struct trace_queue *queue, size_t step_limit)
+{
+	*flow = (struct flow){
+		.trace = trace,
+		.queue = queue,
+		.context = { history_kernel_start(trace->history), .level = LEVEL_UNKNOWN },
+		.step_limit = step_limit,
+		.undated_from = SIZE_MAX,
+		.place = { .thread = { -1, -1 }, .cpu = queue->cpu },
+	};
+	TRY_ALLOC(flow->code = calloc(CODE_LINE_COUNT, sizeof(*flow->code)));
+	return NULL;
+}
+
+void flow_deinit(struct flow *flow)
+{
+	vector_deinit(&flow->steps);
+	free(TAKE(flow->code));
+}
+
+void flow_take_steps(struct flow *flow, steps *taken)
+{
+	steps empty = *taken;
+
+	*taken = flow->steps;
+	flow->steps = empty;
+	flow->steps.count = 0;
+	if (flow->undated_from != SIZE_MAX)
+		flow->undated_from = 0;
+}
+
+bool flow_full(const struct flow *flow)
+{
+	return flow->failed ||
+	       flow->steps.count >=
+		       flow->step_limit * (flow->undated_from == SIZE_MAX ? 1 : PATIENCE);
+}
+
+static bool follows_clock(const struct flow *flow)
+{
+	return flow->dated && flow->trace->timestamps == TIMESTAMPS_EXACT;
+}
+
+static void refresh_era(struct flow *flow, struct era *era, enum cpu_mode mode)
+{
+	if (flow->now < era->since || flow->now >= era->until)
+		*era = history_era(flow->trace->history, mode, flow->place.thread.pid, flow->now);
+}
+
+static void refresh_place(struct flow *flow)
+{
+	refresh_era(flow, &flow->user, CPU_MODE_USER);
+	refresh_era(flow, &flow->kernel, CPU_MODE_KERNEL);
+	flow->moved = true;
+	flow->place.time = flow->trace->timed ? flow->now : 0;
+	if (flow->trace->timestamps == TIMESTAMPS_FOREIGN) {
+		/* As early as the names allow, so as not to take other queues past theirs. */
+		flow->place.moment = MAX(flow->user.since, flow->kernel.since);
+	} else {
+		flow->place.moment = flow->place.order = flow->now;
+	}
+}
+
+static void set_thread(struct flow *flow, struct thread_id thread)
+{
+	if (thread.tid == flow->place.thread.tid && thread.pid == flow->place.thread.pid)
+		return;
+	flow->place.thread = thread;
+	flow->user = (struct era){};
+	refresh_place(flow);
+}
+
+static void set_now(struct flow *flow, u64 now)
+{
+	bool went_back = now < flow->now;
+
+	flow->now = now;
+	if (follows_clock(flow) && !flow->thread_traced && flow->queue->cpu != UINT32_MAX &&
+	    (went_back || now >= flow->turn.until)) {
+		flow->turn = history_turn(flow->trace->history, flow->queue->cpu, now);
+		if (!flow->turn.between)
+			set_thread(flow, flow->turn.thread);
+	}
+	refresh_place(flow);
+}
+
+void flow_begin(struct flow *flow, const struct fragment *fragment, bool after_break)
+{
+	flow->fragment = fragment;
+	if (after_break)
+		flow->dated = false;
+	if (follows_clock(flow))
+		return;
+	flow->turn = (struct turn){};
+	if (flow->queue->cpu == UINT32_MAX)
+		flow->place.cpu = fragment->cpu;
+	set_now(flow, fragment->moment);
+	if (flow->thread_traced && !after_break)
+		return;
+	if (fragment->thread.pid >= 0)
+		set_thread(flow, fragment->thread);
+	else
+		set_thread(flow,
+			   history_thread(flow->trace->history, fragment->thread.tid, flow->now));
+}
+
+void flow_await_timestamp(struct flow *flow)
+{
+	if (flow->trace->timestamps == TIMESTAMPS_NONE)
+		return;
+	flow->dated = false;
+	flow->undated_from = flow->steps.count;
+	set_now(flow, flow->fragment->moment);
+}
+
+static void date_waiting_steps(struct flow *flow)
+{
+	for (size_t i = flow->undated_from; i < flow->steps.count; i++) {
+		struct place *place = &flow->steps.items[i].place;
+
+		if (flow->steps.items[i].kind != STEP_PLACE)
+			continue;
+		place->order = flow->place.order;
+		if (follows_clock(flow))
+			place->moment = place->time = flow->now;
+	}
+	flow->undated_from = SIZE_MAX;
+}
+
+void flow_timestamp(struct flow *flow, u64 ticks)
+{
+	const struct trace *trace = flow->trace;
+	bool was_dated = flow->dated;
+	u64 time;
+
+	if (trace->timestamps == TIMESTAMPS_NONE)
+		return;
+	flow->dated = true;
+	if (trace->timestamps == TIMESTAMPS_FOREIGN) {
+		flow->place.order = ticks;
+		flow->moved = true;
+	} else {
+		time = MAX(trace_clock_time(&trace->clock, ticks), flow->not_before);
+		if (was_dated && time <= flow->now && flow->now - time < MAX_TIME_JITTER)
+			return;
+		set_now(flow, time);
+	}
+	date_waiting_steps(flow);
+}
+
+void flow_thread(struct flow *flow, s32 tid)
+{
+	flow->thread_traced = true;
+	if (tid != flow->place.thread.tid)
+		set_thread(flow, history_thread(flow->trace->history, tid, flow->now));
+}
+
+void flow_arrive(struct flow *flow)
+{
+	if (flow->turn.between && flow->turn.thread.tid >= 0 && !flow->thread_traced)
+		set_thread(flow, flow->turn.thread);
+}
+
+/* Timestamps lag. Code that runs is mapped, so its mapping can show that it is later than they say.
+ */
+static bool catch_up(struct flow *flow, enum cpu_mode mode, u64 address)
+{
+	u64 mapped;
+
+	if (!follows_clock(flow))
+		return false;
+	mapped = history_mapped_at(flow->trace->history, mode, flow->place.thread.pid, address,
+				   flow->now, flow->fragment->moment);
+	if (!mapped)
+		return false;
+	flow->not_before = mapped;
+	set_now(flow, mapped);
+	return true;
+}
+
+static struct bytes cached_code(struct flow *flow, enum cpu_mode mode, u64 address)
+{
+	struct code_line *line = &flow->code[hash_u64(address / CODE_LINE_SIZE) % CODE_LINE_COUNT];
+	const struct scene *scene = flow_scene(flow, mode);
+
+	if (!scene)
+		return (struct bytes){};
+	if (line->scene != scene || line->mode != mode || address - line->start >= line->size) {
+		line->scene = scene;
+		line->mode = mode;
+		line->start = address;
+		line->size = scene_read_code(scene, mode, address, line->bytes,
+					     CODE_LINE_SIZE - address % CODE_LINE_SIZE);
+	}
+	return (struct bytes){ line->bytes + (address - line->start),
+			       line->size - (address - line->start) };
+}
+
+size_t flow_read_code(struct flow *flow, enum cpu_mode mode, u64 address, void *code, size_t size)
+{
+	size_t got = 0;
+
+	while (got < size) {
+		struct bytes part = cached_code(flow, mode, address + got);
+
+		if (!part.size && !got && catch_up(flow, mode, address))
+			part = cached_code(flow, mode, address);
+		if (!part.size)
+			break;
+		part.size = MIN(part.size, size - got);
+		memcpy((u8 *)code + got, part.data, part.size);
+		got += part.size;
+	}
+	return got;
+}
+
+struct step *flow_step(struct flow *flow, enum step_kind kind, enum cpu_mode mode)
+{
+	struct step *step;
+
+	if (!vector_reserve(&flow->steps, flow->steps.count + 2)) {
+		flow->failed = true;
+		return &flow->spare;
+	}
+	if (flow->moved)
+		flow->steps.items[flow->steps.count++] =
+			(struct step){ .kind = STEP_PLACE, .place = flow->place };
+	flow->moved = false;
+	step = &flow->steps.items[flow->steps.count++];
+	memset(step, 0, sizeof(*step));
+	step->kind = kind;
+	step->mode = mode;
+	if (kind != STEP_NOTE)
+		flow->in_gap = kind == STEP_GAP;
+	return step;
+}
+
+void flow_instructions(struct flow *flow, enum cpu_mode mode, struct instructions instructions)
+{
+	if (instructions.count)
+		flow_step(flow, STEP_CODE, mode)->instructions = instructions;
+}
+
+void flow_branch(struct flow *flow, struct flow_branch branch)
+{
+	enum cpu_mode mode = branch.from ? branch.from_mode : branch.to_mode;
+	struct step *step = flow->steps.count && !flow->moved ? vector_last(&flow->steps) : NULL;
+
+	/* Most branches share the step of the instructions that they end. */
+	if (!step || step->kind != STEP_CODE || step->mode != mode || (step->flags & TRACE_BRANCH))
+		step = flow_step(flow, STEP_CODE, mode);
+	step->flags = branch.flags | TRACE_BRANCH;
+	step->branch_size = branch.size;
+	step->from = branch.from;
+	step->to = branch.to;
+	step->to_mode = branch.to ? branch.to_mode : mode;
+	if (step->to_mode == CPU_MODE_USER && mode != CPU_MODE_USER)
+		flow_arrive(flow);
+}
+
+void flow_gap(struct flow *flow, enum gap kind, u64 ip)
+{
+	struct step *step;
+
+	if (flow->in_gap && kind != GAP_OVERFLOW && kind != GAP_DATA_LOST)
+		return;
+	step = flow_step(flow, STEP_GAP, flow_mode(flow, ip));
+	step->gap.kind = kind;
+	step->gap.ip = ip;
+}

@@ -1,0 +1,286 @@
+#include "hwtrace/hwtrace.h"
+
+#include "hwtrace/merge.h"
+#include "perfdata/reader.h"
+
+#define DEFAULT_PERIOD_NS 100000
+#define MAX_QUEUES 8192
+
+/* The first word of RECORD_AUXTRACE_INFO. */
+enum trace_type {
+	TYPE_INTEL_PT = 1,
+	TYPE_INTEL_BTS = 2,
+	TYPE_CORESIGHT = 3,
+	TYPE_ARM_SPE = 4,
+};
+
+struct hwtrace {
+	struct trace trace;
+	struct trace_events events;
+	struct buffer info; /* the body of RECORD_AUXTRACE_INFO */
+	u64 last_moment;
+};
+
+struct error *trace_bad_metadata(const struct trace *trace)
+{
+	return error_create(ERROR_CORRUPT, "%s: the description of its %s trace is damaged",
+			    trace->recording->path, trace->format->name);
+}
+
+struct error *trace_find_source(struct trace *trace, u64 pmu_type)
+{
+	vector_for_each(event, &trace->recording->events.list) {
+		if ((*event)->attr.type == pmu_type) {
+			trace->source = *event;
+			return NULL;
+		}
+	}
+	return trace_bad_metadata(trace);
+}
+
+/* NULL for a type that we cannot decode. */
+static const struct trace_format *format_of(u32 type)
+{
+	switch (type) {
+#ifndef WITHOUT_LIBIPT
+	case TYPE_INTEL_PT:
+		return &intel_pt_format;
+	case TYPE_INTEL_BTS:
+		return &intel_bts_format;
+#endif
+#ifndef WITHOUT_OPENCSD
+	case TYPE_CORESIGHT:
+		return &coresight_format;
+#endif
+	case TYPE_ARM_SPE:
+		return &spe_format;
+	default:
+		return NULL;
+	}
+}
+
+static bool has_times(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list) {
+		if (((*event)->attr.flags & (ATTR_MMAP | ATTR_MMAP2)) &&
+		    !(*event)->trailer_time_offset)
+			return false;
+	}
+	return recording->events.list.count && recording->events.list.items[0]->trailer_time_offset;
+}
+
+static void read_clock(struct trace_clock *clock, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	u64 wrap_base, wrap_mask;
+
+	clock->shift = cursor_u64(&body);
+	clock->multiplier = cursor_u64(&body);
+	clock->zero = cursor_u64(&body);
+	clock->known = !body.failed && clock->multiplier;
+	wrap_base = cursor_u64(&body);
+	wrap_mask = cursor_u64(&body);
+	cursor_skip(&body, sizeof(u8));
+	if (cursor_u8(&body)) {
+		clock->wrap_base = wrap_base;
+		clock->wrap_mask = wrap_mask;
+	}
+}
+
+static struct error *survey_record(struct hwtrace *hwtrace, const struct record *record)
+{
+	struct trace *trace = &hwtrace->trace;
+	struct cursor body = record_body(record);
+	u64 moment = trace_moment(trace, record);
+	struct sample_id id;
+
+	hwtrace->last_moment = MAX(hwtrace->last_moment, moment);
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		return NULL;
+	case RECORD_AUXTRACE_INFO:
+		if (!hwtrace->info.size)
+			buffer_append(&hwtrace->info, body.at, cursor_left(&body));
+		return buffer_check(&hwtrace->info);
+	case RECORD_TIME_CONV:
+		read_clock(&trace->clock, record);
+		return NULL;
+	case RECORD_AUX_OUTPUT_HW_ID:
+		sample_id_parse(record, &id);
+		TRY_ALLOC(vector_push(&trace->hardware_ids,
+				      (struct hardware_id){ id.cpu, cursor_u64(&body) }));
+		return NULL;
+	case RECORD_AUX:
+	case RECORD_AUXTRACE:
+		TRY(aux_index_add(&trace->index, record, moment));
+		FALLTHROUGH;
+	default:
+		return history_add(trace->history, record, moment);
+	}
+}
+
+static struct error *survey(struct hwtrace *hwtrace)
+{
+	CLEANUP(record_source_close) struct record_source *source = NULL;
+	struct error *error;
+	struct record record;
+
+	TRY(reader_open(hwtrace->trace.recording, (struct read_options){ .quiet = true }, &source));
+	do {
+		error = source->next(source, &record);
+		if (!error && record.data)
+			error = survey_record(hwtrace, &record);
+	} while (!error && record.data);
+	/* What came before the damage is decoded, and the pass that counts reports it. */
+	if (!error || error->code != ERROR_CORRUPT)
+		return error;
+	error_destroy(error);
+	return NULL;
+}
+
+static struct error *settle_request(struct trace *trace, const struct itrace_options *options)
+{
+	const struct trace_format *format = trace->format;
+	struct request *request = &trace->request;
+
+	if (!options->letters || !*options->letters)
+		TRY(request_parse(format->default_letters[options->purpose], request));
+	request->events &= format->events;
+	if (request->quick && !format->has_quick_mode)
+		return error_create(ERROR_USAGE, "--itrace: %s traces have no quick mode ('q')",
+				    format->name);
+	if (format->sampled && request->callchain_size)
+		return error_create(ERROR_USAGE, "--itrace: %s traces show no call chains ('g')",
+				    format->name);
+	if (format->sampled && request->unit > PERIOD_INSTRUCTIONS && request->period)
+		return error_create(ERROR_USAGE, "--itrace: a period for %s is a count, as in i10i",
+				    format->name);
+	if (request->unit == PERIOD_DEFAULT && !format->sampled) {
+		request->unit = PERIOD_NANOSECONDS;
+		request->period = DEFAULT_PERIOD_NS;
+	}
+	return NULL;
+}
+
+static void settle_timing(struct trace *trace)
+{
+	struct request *request = &trace->request;
+
+	if (request->ignore_timestamps)
+		trace->timestamps = TIMESTAMPS_NONE;
+	if (trace->timestamps == TIMESTAMPS_EXACT && !(trace->timed && trace->clock.known))
+		trace->timestamps = TIMESTAMPS_FOREIGN;
+	if (request->unit == PERIOD_TICKS && trace->clock.known)
+		request->period = trace_clock_span(&trace->clock, request->period);
+}
+
+static struct error *plan_queues(struct trace *trace)
+{
+	if (trace->format->plan) {
+		TRY(trace->format->plan(trace));
+	} else {
+		vector_for_each(buffer, &trace->index.buffers) {
+			struct trace_queue queue = { buffer->cpu, buffer->tid, 0,
+						     buffer->fragments };
+
+			TRY_ALLOC(vector_push(&trace->queues, queue));
+			buffer->fragments = (fragments){};
+		}
+	}
+	aux_index_deinit(&trace->index);
+	if (trace->queues.count > MAX_QUEUES)
+		return error_create(ERROR_LIMIT, "%s: more than %u CPUs or threads were traced",
+				    trace->recording->path, MAX_QUEUES);
+	return NULL;
+}
+
+static struct error *open_format(struct hwtrace *hwtrace, const struct itrace_options *options,
+				 struct cursor metadata)
+{
+	struct trace *trace = &hwtrace->trace;
+	struct aux_index_rules rules = { trace->recording, .last_moment = hwtrace->last_moment };
+
+	TRY(settle_request(trace, options));
+	TRY(trace->format->open(trace, metadata));
+	settle_timing(trace);
+	if (trace->format->reference_is_clock && trace->timed && trace->clock.known)
+		rules.clock = &trace->clock;
+	rules.snapshots = trace->snapshots;
+	TRY(aux_index_finish(&trace->index, &rules));
+	TRY(plan_queues(trace));
+	return trace_events_add(trace, options->purpose, &hwtrace->events);
+}
+
+static struct error *open_trace(struct hwtrace *hwtrace, struct catalog *catalog,
+				const struct itrace_options *options)
+{
+	struct trace *trace = &hwtrace->trace;
+	struct recording *recording = trace->recording;
+	struct cursor info;
+	u32 type;
+
+	TRY(recording_make_seekable(recording));
+	trace->timed = has_times(recording);
+	TRY(history_create(catalog, &trace->history));
+	TRY(survey(hwtrace));
+	if (!hwtrace->info.size || !trace->index.saved.count)
+		return NULL;
+	info = cursor_over(buffer_bytes(&hwtrace->info), recording->swap);
+	type = cursor_u32(&info);
+	cursor_skip(&info, sizeof(u32));
+	trace->format = format_of(type);
+	if (trace->format)
+		return open_format(hwtrace, options, info);
+	log_warning(
+		recording->options.log,
+		"%s: this perfsym has no decoder for hardware traces of type %u; it shows the other samples",
+		recording->path, type);
+	return NULL;
+}
+
+struct error *hwtrace_create(struct catalog *catalog, const struct itrace_options *options,
+			     struct hwtrace **created)
+{
+	struct request request;
+	struct hwtrace *hwtrace;
+	struct error *error;
+
+	*created = NULL;
+	TRY(request_parse(options->letters ?: "", &request));
+	if (options->disabled || !catalog->recording->has_auxtrace)
+		return NULL;
+	TRY_ALLOC(hwtrace = calloc(1, sizeof(*hwtrace)));
+	hwtrace->trace.recording = catalog->recording;
+	hwtrace->trace.request = request;
+	error = open_trace(hwtrace, catalog, options);
+	if (error || !hwtrace->trace.format)
+		hwtrace_destroy(hwtrace);
+	else
+		*created = hwtrace;
+	return error;
+}
+
+void hwtrace_destroy(struct hwtrace *hwtrace)
+{
+	struct trace *trace;
+
+	if (!hwtrace)
+		return;
+	trace = &hwtrace->trace;
+	vector_for_each(queue, &trace->queues)
+		vector_deinit(&queue->fragments);
+	vector_deinit(&trace->queues);
+	vector_deinit(&trace->hardware_ids);
+	aux_index_deinit(&trace->index);
+	if (trace->settings)
+		trace->format->close(trace->settings);
+	history_destroy(trace->history);
+	buffer_deinit(&hwtrace->info);
+	free(hwtrace);
+}
+
+struct error *hwtrace_merge(struct hwtrace *hwtrace, unsigned int jobs,
+			    struct record_source **source)
+{
+	return trace_merge(&hwtrace->trace, &hwtrace->events, jobs, source);
+}

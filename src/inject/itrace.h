@@ -1,0 +1,8 @@
+/* Replaces a hardware trace by the samples that were synthesized from it. */
+#pragma once
+
+#include "inject/inject.h"
+
+/* Add it last. With `strip`, it also drops recorded samples and the records that naming does not
+ * need. */
+MUST_CHECK struct error *inject_itrace(struct inject *inject, bool strip);
