@@ -8,25 +8,38 @@
 struct jit_process {
 	s32 pid;
 	u64 born;	   /* on the samples' clock; 0 if it was running when the recording began */
-	struct space code; /* what its jitdump has loaded so far */
+	struct space code; /* what its jitdumps have loaded so far */
 	u64 next_change;   /* when jit_process_advance() has work next; 0 for never */
-	struct jit_replay *replay;
+
+	struct object *map, *parent_map;   /* NULL without executable anonymous memory */
+	VECTOR(struct jit_replay) replays; /* one for each jitdump */
 };
 
-/* Completes a mapping of executable anonymous memory, whose start and end are set. */
+/*
+ * Completes a mapping of executable anonymous memory, whose start and end are set. `user` is the
+ * process's address space, whose other such mappings may change too.
+ */
 MUST_CHECK struct error *jit_process_map_anonymous(struct jit_process *process,
 						   struct catalog *catalog,
-						   struct mapping *mapping);
+						   const struct mmap_record *mmap,
+						   struct space *user, struct mapping *mapping);
 
 /* Sees every file that the process maps, since that is how a runtime announces its jitdump. */
 MUST_CHECK struct error *jit_process_note_file(struct jit_process *process, struct catalog *catalog,
-					       const struct mmap_record *mmap, u64 time);
+					       const struct mmap_record *mmap,
+					       const struct mapping *mapping, u64 time);
 
 /* Brings `code` up to `time`. */
 MUST_CHECK struct error *jit_process_advance(struct jit_process *process, u64 time);
 
-/* A forked child keeps the code that its parent had. */
+/* A forked child keeps the code that its parent had. `user` is the child's address space. */
 MUST_CHECK struct error *jit_process_inherit(struct jit_process *child,
-					     const struct jit_process *parent);
+					     const struct jit_process *parent, struct space *user);
 
 void jit_process_deinit(struct jit_process *process);
+
+/* The files that `inject --jit` makes, one for each piece of code. */
+static inline bool is_jitted_file(const char *path)
+{
+	return starts_with(base_name(path), "jitted-") && ends_with(path, ".so");
+}

@@ -1,0 +1,31 @@
+/* Finds the file in which a runtime describes its code, and decides whether to believe it. */
+#pragma once
+
+#include "base/once.h"
+#include "symbols/catalog.h"
+
+/* The first member of every OBJECT_JIT: a perf map or a jitdump. */
+struct jit_file {
+	struct object object;
+	s32 pid;
+	u64 born; /* on the samples' clock; 0 if the process ran before the recording */
+	bool is_dump;
+
+	/* Set by jit_file_find(). */
+	struct once found;
+	char *path;		    /* NULL if there is none */
+	enum unknown_reason reason; /* if so, why */
+};
+
+/* Looks once, on any thread. False if no file passes the rule of evidence. */
+bool jit_file_find(struct jit_file *file);
+
+/* Notes that the file that was found could not be read, and consumes the error. */
+void jit_file_note_error(struct jit_file *file, struct error *error);
+
+/*
+ * For archives: the path of the file behind an OBJECT_JIT, or NULL, and the ID under which the
+ * cache is searched for it, as CACHE_ELF.
+ */
+const char *jit_object_path(struct object *object);
+struct build_id jit_object_cache_id(const struct object *object);

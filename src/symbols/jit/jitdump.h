@@ -1,0 +1,66 @@
+/* The contents of a jit-PID.dump, in either byte order. Immutable once parsed. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+/* One piece of generated code. Its bytes and strings lie in the image. */
+struct jit_code {
+	u64 offset; /* of the code in the image */
+	u64 size;
+	u64 address; /* where it was first loaded */
+	u64 index;   /* the runtime's number for it */
+	const char *name;
+	struct bytes lines; /* see jit_lines_open() */
+	/* An .eh_frame that would follow the code at the next multiple of 8, and then its index. */
+	struct bytes eh_frame, eh_frame_hdr;
+};
+
+/* From `time` on, a piece of code is at `address`. */
+struct jit_event {
+	u64 time;
+	u64 address;
+	u64 old_address; /* from which it moved; else 0 */
+	u32 code;	 /* in `codes` */
+	s32 pid;	 /* as the writer knows itself */
+};
+
+struct jitdump {
+	struct bytes image;
+	bool swap;
+	bool counts_cycles; /* its times are the processor's counter, not CLOCK_MONOTONIC */
+	bool is_from_v8;
+	bool has_several_writers; /* forked children went on writing to it */
+	u16 machine;
+	u8 line_bias; /* how much too high the addresses in its line tables are */
+	u64 opened;   /* the time at which the runtime began it, or its first event's */
+	VECTOR(struct jit_code) codes;	 /* by offset */
+	VECTOR(struct jit_event) events; /* by time */
+};
+
+/* Whether a path is named as runtimes name the dump that they map. */
+bool jitdump_is_path(const char *path);
+
+/* Borrows `image`. A record that is cut off ends the dump; damage fails, but keeps what came
+ * before. */
+MUST_CHECK struct error *jitdump_parse(struct bytes image, struct jitdump *dump);
+void jitdump_deinit(struct jitdump *dump);
+
+/* The code from `offset` on is of this line, up to the next row's offset. */
+struct jit_line {
+	u64 offset;
+	u32 line;
+	struct bytes file; /* no NUL need follow it */
+};
+
+struct jit_lines {
+	const struct jitdump *dump;
+	const struct jit_code *code;
+	struct cursor cursor;
+	u64 left;
+	struct bytes file, script;
+};
+
+struct jit_lines jit_lines_open(const struct jitdump *dump, const struct jit_code *code);
+bool jit_lines_next(struct jit_lines *lines, struct jit_line *line);
