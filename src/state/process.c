@@ -27,7 +27,7 @@ void process_destroy(struct process *process)
 struct error *process_inherit(struct process *child, const struct process *parent)
 {
 	child->user = space_copy(parent->user);
-	return jit_process_inherit(&child->jit, &parent->jit);
+	return jit_process_inherit(&child->jit, &parent->jit, &child->user);
 }
 
 void process_exec(struct process *process, u64 time)
@@ -43,8 +43,10 @@ void process_exec(struct process *process, u64 time)
 
 static bool has_no_file(const char *path)
 {
-	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "[heap]",
-						"[stack", "/SYSV",     "[anon:" };
+	static const char *const prefixes[] = { "//anon",	  "/dev/zero",
+						"/anon_hugepage", "[heap]",
+						"[stack",	  "/SYSV",
+						"[anon:",	  "/memfd:doublemapper" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (starts_with(path, prefixes[i]))
@@ -100,9 +102,10 @@ struct error *process_map(struct process *process, struct catalog *catalog,
 
 	TRY(mapping_of_file(catalog, mmap, &mapping));
 	if (mapping.object) {
-		TRY(jit_process_note_file(&process->jit, catalog, mmap, time));
+		TRY(jit_process_note_file(&process->jit, catalog, mmap, &mapping, time));
 	} else if (mmap->protection & PROT_EXEC) {
-		TRY(jit_process_map_anonymous(&process->jit, catalog, &mapping));
+		TRY(jit_process_map_anonymous(&process->jit, catalog, mmap, &process->user,
+					      &mapping));
 	} else {
 		struct object_identity identity = { .kind = OBJECT_ANONYMOUS, .path = mmap->path };
 

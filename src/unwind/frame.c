@@ -29,7 +29,7 @@ bool frame_state_init(struct frame_state *frame, const struct target *target,
 		frame->stack = (struct stack_copy){ .bytes = sample->user_stack,
 						    .start = frame->floor,
 						    .swap = registers->values.swap };
-	return frame->known & BIT(target->pc);
+	return frame->values[target->pc];
 }
 
 static inline bool read_stack(struct stack_copy *stack, u64 address, u8 size, u64 *value)

@@ -19,7 +19,8 @@ struct frame_state {
 	bool is_return; /* else the thread was interrupted here */
 };
 
-/* The innermost frame. False if the sample lacks its program counter. */
+/* The innermost frame. False if the sample lacks a program counter, as an io_uring worker's does.
+ */
 bool frame_state_init(struct frame_state *frame, const struct target *target,
 		      const struct sample *sample);
 

@@ -1,6 +1,8 @@
 #include "unwind/site.h"
 
+#include "state/jit.h"
 #include "symbols/file_object.h"
+#include "symbols/jit/dump_object.h"
 #include "unwind/cfi.h"
 
 /* The start-up code at a file's entry point makes its last call within this many bytes. */
@@ -41,7 +43,8 @@ const char *site_function(const struct site *site, u64 *distance)
 
 bool site_is_generated(const struct site *site)
 {
-	if (site->object->identity.kind == OBJECT_JIT)
+	if (site->object->identity.kind == OBJECT_JIT ||
+	    is_jitted_file(site->object->identity.path))
 		return true;
 
 	u64 distance;
@@ -207,7 +210,21 @@ static void compile_for_file(struct site *site, struct rule *rule)
 
 static void compile_for_generated_code(const struct site *site, struct rule *rule)
 {
-	compile_without_tables(site, rule);
+	const struct jitdump *dump;
+	u64 offset = site->offset - site->is_return;
+	const struct jit_code *code = dump_object_code(site->object, offset, &dump);
+	struct loose_frames frames = { .arch = site->target->arch };
+	struct fde fde;
+
+	if (code) {
+		frames.bytes = code->eh_frame;
+		frames.address = code->offset + jit_code_padded_size(code);
+		frames.swap = dump->swap;
+	}
+	if (loose_frames_find(&frames, offset, &fde))
+		cfi_compile(site->target, &fde, offset, rule);
+	else
+		compile_without_tables(site, rule);
 }
 
 void site_compile_rule(struct site *site, struct rule *rule)

@@ -26,7 +26,9 @@ struct index_row {
 };
 
 struct frame_index {
-	const struct elf_file *file;
+	enum arch arch;
+	u8 address_size;
+	bool swap;
 	enum frame_section section;
 	struct region frames;
 
@@ -99,16 +101,11 @@ u64 fde_read_location(const struct fde *fde, struct cursor *cursor)
 	return read_pointer(&region, cursor, fde->pointer_encoding, fde->address_size);
 }
 
-static u8 file_address_size(const struct elf_file *file)
-{
-	return file->is_64bit ? sizeof(u64) : sizeof(u32);
-}
-
 /* False at the section's end, and at the zero length that terminates .eh_frame. */
 static bool read_entry(const struct frame_index *index, u64 offset, struct entry *entry)
 {
 	const u8 *first = index->frames.bytes.data;
-	struct cursor cursor = cursor_from(index->frames.bytes, offset, index->file->swap);
+	struct cursor cursor = cursor_from(index->frames.bytes, offset, index->swap);
 	u64 length = cursor_u32(&cursor);
 	bool wide = length == DWARF3_LENGTH_64_BIT;
 
@@ -181,7 +178,7 @@ static bool read_cie(const struct frame_index *index, u64 offset, struct fde *fd
 	u8 version = cursor_u8(body);
 	const char *letters = read_augmentation_letters(body);
 
-	*fde = (struct fde){ .address_size = file_address_size(index->file), .swap = body->swap };
+	*fde = (struct fde){ .address_size = index->address_size, .swap = body->swap };
 	*augmented = letters[0] == 'z';
 	if (version < 1 || version > 4 || (letters[0] && !*augmented))
 		return false;
@@ -206,7 +203,7 @@ static bool read_fde(const struct frame_index *index, struct entry *entry, struc
 	if (entry->is_cie || !read_cie(index, entry->cie_offset, fde, &augmented))
 		return false;
 	fde->start = read_pointer(&index->frames, body, fde->pointer_encoding, fde->address_size);
-	if (index->file->arch == ARCH_ARM)
+	if (index->arch == ARCH_ARM)
 		fde->start &= ~(u64)1; /* the Thumb bit */
 	fde->end = fde->start + read_encoded_value(body, fde->pointer_encoding, fde->address_size);
 	if (augmented)
@@ -224,8 +221,8 @@ static struct index_row row_at(const struct frame_index *index, size_t number)
 		return index->rows.items[number];
 
 	const u8 *row = index->table + number * TABLE_ROW_SIZE;
-	u64 start = index->table_base + (s32)load_u32(row, index->file->swap);
-	u64 fde = index->table_base + (s32)load_u32(row + sizeof(s32), index->file->swap);
+	u64 start = index->table_base + (s32)load_u32(row, index->swap);
+	u64 fde = index->table_base + (s32)load_u32(row + sizeof(s32), index->swap);
 
 	return (struct index_row){ start, fde - index->frames.address };
 }
@@ -269,6 +266,24 @@ u64 frame_index_next_start(const struct frame_index *index, u64 address)
 	return number < index->count ? row_at(index, number).start : UINT64_MAX;
 }
 
+bool loose_frames_find(const struct loose_frames *frames, u64 address, struct fde *fde)
+{
+	const struct frame_index index = {
+		.arch = frames->arch,
+		.address_size = arch_is_64bit(frames->arch) ? sizeof(u64) : sizeof(u32),
+		.swap = frames->swap,
+		.section = FRAME_SECTION_EH,
+		.frames = { frames->bytes, frames->address },
+	};
+	struct entry entry;
+
+	for (u64 offset = 0; read_entry(&index, offset, &entry); offset = entry.next_offset) {
+		if (read_fde(&index, &entry, fde) && fde->start <= address && address < fde->end)
+			return true;
+	}
+	return false;
+}
+
 /* Linkers leave the FDEs of discarded functions at address 0 or -1. */
 static bool describes_code(const struct elf_file *file, const struct fde *fde)
 {
@@ -291,14 +306,14 @@ static int compare_rows(const void *first, const void *second)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->offset, b->offset);
 }
 
-static struct error *scan_entries(struct frame_index *index)
+static struct error *scan_entries(struct frame_index *index, const struct elf_file *file)
 {
 	struct entry entry;
 
 	for (u64 offset = 0; read_entry(index, offset, &entry); offset = entry.next_offset) {
 		struct fde fde;
 
-		if (read_fde(index, &entry, &fde) && describes_code(index->file, &fde))
+		if (read_fde(index, &entry, &fde) && describes_code(file, &fde))
 			TRY_ALLOC(
 				vector_push(&index->rows, (struct index_row){ fde.start, offset }));
 	}
@@ -307,9 +322,8 @@ static struct error *scan_entries(struct frame_index *index)
 	return NULL;
 }
 
-static void use_header(struct frame_index *index, u64 address)
+static void use_header(struct frame_index *index, const struct elf_file *file, u64 address)
 {
-	const struct elf_file *file = index->file;
 	struct region header = { elf_file_bytes_at(file, address), address };
 	struct cursor cursor = cursor_over(header.bytes, file->swap);
 	u8 version = cursor_u8(&cursor), frames_encoding = cursor_u8(&cursor);
@@ -318,7 +332,7 @@ static void use_header(struct frame_index *index, u64 address)
 	if (cursor.failed || version != HEADER_VERSION)
 		return;
 
-	u64 frames = read_pointer(&header, &cursor, frames_encoding, file_address_size(file));
+	u64 frames = read_pointer(&header, &cursor, frames_encoding, index->address_size);
 
 	if (cursor.failed)
 		return;
@@ -327,7 +341,7 @@ static void use_header(struct frame_index *index, u64 address)
 	if (count_encoding == DW_EH_PE_omit || table_encoding != TABLE_ENCODING)
 		return;
 
-	u64 count = read_encoded_value(&cursor, count_encoding, file_address_size(file));
+	u64 count = read_encoded_value(&cursor, count_encoding, index->address_size);
 	const u8 *table = cursor_take_array(&cursor, count, TABLE_ROW_SIZE);
 
 	if (cursor.failed || !count || frames != index->frames.address)
@@ -348,7 +362,7 @@ static void locate_frames(struct frame_index *index, struct elf_file *file)
 			(struct region){ elf_file_section_data(file, section), section->address };
 	for (size_t i = 0; is_eh && i < file->segment_count; i++) {
 		if (file->segments[i].type == PT_GNU_EH_FRAME && file->segments[i].file_size)
-			use_header(index, file->segments[i].address);
+			use_header(index, file, file->segments[i].address);
 	}
 }
 
@@ -358,11 +372,13 @@ struct error *frame_index_create(struct elf_file *file, enum frame_section secti
 	struct error *error = NULL;
 
 	TRY_ALLOC(*index = calloc(1, sizeof(**index)));
-	(*index)->file = file;
-	(*index)->section = section;
+	**index = (struct frame_index){ .arch = file->arch,
+					.address_size = file->is_64bit ? sizeof(u64) : sizeof(u32),
+					.swap = file->swap,
+					.section = section };
 	locate_frames(*index, file);
 	if (!(*index)->table)
-		error = scan_entries(*index);
+		error = scan_entries(*index, file);
 	if (error)
 		frame_index_destroy(TAKE(*index));
 	return error;

@@ -38,5 +38,16 @@ bool frame_index_find(const struct frame_index *index, u64 address, struct fde *
 /* Where the first FDE above `address` starts, or UINT64_MAX. */
 u64 frame_index_next_start(const struct frame_index *index, u64 address);
 
+/* An .eh_frame that is in no file, such as a JIT compiler's. */
+struct loose_frames {
+	struct bytes bytes;
+	u64 address;
+	enum arch arch;
+	bool swap;
+};
+
+/* Searches from the start, without an index. */
+bool loose_frames_find(const struct loose_frames *frames, u64 address, struct fde *fde);
+
 /* Reads the operand of DW_CFA_set_loc from a cursor over fde->instructions. */
 u64 fde_read_location(const struct fde *fde, struct cursor *cursor);

@@ -28,8 +28,8 @@ struct parser {
 	struct jitdump *dump;
 	struct table codes_by_index;
 	/* These come before the load that they describe. */
-	struct table lines_by_address; /* the offset of the record's body */
-	struct bytes eh_frame, eh_frame_hdr;
+	struct table lines_by_address; /* the offset of the record */
+	struct jit_code next_code;     /* its unwind tables */
 };
 
 bool jitdump_is_path(const char *path)
@@ -106,10 +106,9 @@ static struct error *parse_load(struct parser *parser, struct cursor *body, u64 
 	struct jit_event event = { .time = time,
 				   .code = dump->codes.count,
 				   .pid = read_writer(body) };
-	struct jit_code code = { .eh_frame = parser->eh_frame,
-				 .eh_frame_hdr = parser->eh_frame_hdr };
+	struct jit_code code = parser->next_code;
 
-	parser->eh_frame = parser->eh_frame_hdr = (struct bytes){};
+	parser->next_code = (struct jit_code){};
 	event.address = code.address = cursor_u64(body);
 	code.size = cursor_u64(body);
 	code.index = cursor_u64(body);
@@ -144,9 +143,9 @@ static void parse_unwinding(struct parser *parser, struct cursor *body)
 {
 	u64 size = cursor_u64(body), index_size = cursor_u64(body);
 
-	cursor_skip(body, sizeof(u64)); /* how much of it the process has mapped */
-	parser->eh_frame = cursor_bytes(body, size - index_size);
-	parser->eh_frame_hdr = cursor_bytes(body, index_size);
+	parser->next_code.are_tables_loaded = cursor_u64(body) >= size;
+	parser->next_code.eh_frame = cursor_bytes(body, size - index_size);
+	parser->next_code.eh_frame_hdr = cursor_bytes(body, index_size);
 }
 
 static struct error *parse_records(struct parser *parser, struct cursor records)

@@ -13,9 +13,15 @@ struct jit_code {
 	u64 index;   /* the runtime's number for it */
 	const char *name;
 	struct bytes lines; /* see jit_lines_open() */
-	/* An .eh_frame that would follow the code at the next multiple of 8, and then its index. */
+	/* An .eh_frame that would follow the code after padding, and then its index. */
 	struct bytes eh_frame, eh_frame_hdr;
+	bool are_tables_loaded; /* the process has them there, too */
 };
+
+static inline u64 jit_code_padded_size(const struct jit_code *code)
+{
+	return align_up(code->size, sizeof(u64));
+}
 
 /* From `time` on, a piece of code is at `address`. */
 struct jit_event {
