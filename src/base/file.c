@@ -95,6 +95,27 @@ struct error *file_write(int fd, const char *path, const void *data, size_t size
 	return NULL;
 }
 
+struct error *file_copy(int from, const char *from_path, u64 offset, u64 size, int to,
+			const char *to_path)
+{
+	off_t at = (off_t)offset, end = (off_t)(offset + size);
+	char block[READ_STEP];
+	size_t got;
+
+	while (at < end && copy_file_range(from, &at, to, NULL, MIN((u64)(end - at), GIB), 0) > 0)
+		continue;
+	/* Not every pair of files allows that; a true failure shows again here. */
+	for (; at < end; at += (off_t)got) {
+		TRY(file_read_at(from, from_path, at, block, MIN((u64)(end - at), sizeof(block)),
+				 &got));
+		if (!got)
+			return error_create(ERROR_NOT_FOUND, "%s shrank while it was read",
+					    from_path);
+		TRY(file_write(to, to_path, block, got));
+	}
+	return NULL;
+}
+
 struct error *file_create_scratch(const char *directory, int *fd)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};

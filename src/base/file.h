@@ -28,6 +28,10 @@ MUST_CHECK struct error *file_read_at(int fd, const char *path, u64 offset, void
 
 MUST_CHECK struct error *file_write(int fd, const char *path, const void *data, size_t size);
 
+/* Appends `size` bytes of `from`, whose position is left alone. Fails if it ends before. */
+MUST_CHECK struct error *file_copy(int from, const char *from_path, u64 offset, u64 size, int to,
+				   const char *to_path);
+
 /* A nameless file in `directory`, or in /var/tmp if that is NULL. */
 MUST_CHECK struct error *file_create_scratch(const char *directory, int *fd);
 

@@ -267,6 +267,7 @@ static struct error *survey_hits(struct inject_stage *stage, struct inject *inje
 	/* The copy meets the same damage, and reports it. */
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
+	inject->input_is_sound = !error;
 	error_destroy(error);
 	vector_for_each(hit, &self->hits.list)
 		TRY(claim_path(self, hit->object));
@@ -277,6 +278,7 @@ static struct error *survey_hits(struct inject_stage *stage, struct inject *inje
 	if (disputed || self->options.in_mappings || self->known_ids.count) {
 		stage->rewrite = rewrite_mapping;
 		stage->serial = true;
+		TRY(kernel_layout_init(&self->kernel, inject->session->catalog, false));
 	}
 	return fill_table(self);
 }

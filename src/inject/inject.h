@@ -56,7 +56,8 @@ struct inject {
 	struct bytes features[FEATURE_COUNT];
 	VECTOR(struct build_id_record) build_ids;
 	size_t build_ids_sent;
-	u64 defined_up_to; /* a pipe's features before this offset are in `features` */
+	u64 defined_up_to;   /* a pipe's features before this offset are in `features` */
+	bool input_is_sound; /* an earlier pass has met no damage */
 	struct arena arena;
 };
 

@@ -16,8 +16,6 @@
 
 /* In a pipe, perf 6.1 takes this many bytes for the attr, whatever its size says. */
 #define PIPE_ATTR_SIZE 128
-/* An empty feature of this number ends a pipe's features for perf 6.1, and for later ones too. */
-#define PIPE_FEATURES_END 32
 
 /*
  * perf fails on a compressed record that yields no output, so each is a whole flush of a piece that
@@ -222,6 +220,14 @@ struct error *writer_flush(struct writer *writer)
 	return flush_pending(writer);
 }
 
+struct error *writer_copy_records(struct writer *writer, int fd, const char *path, u64 offset,
+				  u64 size)
+{
+	TRY(writer_flush(writer));
+	writer->flushed += size;
+	return file_copy(fd, path, offset, size, writer->file.fd, writer->file.path);
+}
+
 static void compose_ids(struct composer *out, const struct writer_event *event)
 {
 	for (size_t i = 0; i < event->id_count; i++)
@@ -373,7 +379,7 @@ static struct error *begin_pipe(struct writer *writer)
 	TRY(describe_compression(writer));
 	for (enum feature feature = FEATURE_HOSTNAME; feature < FEATURE_COUNT; feature++)
 		TRY(send_feature(writer, feature));
-	send_feature_record(writer, PIPE_FEATURES_END, (struct bytes){});
+	/* perf ends them with a mark, but each version objects to the marks of the others. */
 	TRY(send_feature(writer, FEATURE_TRACING_DATA));
 	return send_feature(writer, FEATURE_BUILD_ID);
 }

@@ -61,6 +61,10 @@ MUST_CHECK struct error *writer_write_plain(struct writer *writer, struct bytes 
 /* writer_write_plain() from a composer, which it checks and empties. */
 MUST_CHECK struct error *writer_take_records(struct writer *writer, struct composer *records);
 
+/* writer_write_plain() from a part of another file, without passing through memory. */
+MUST_CHECK struct error *writer_copy_records(struct writer *writer, int fd, const char *path,
+					     u64 offset, u64 size);
+
 MUST_CHECK struct error *writer_write_round(struct writer *writer);
 
 /* A RECORD_AUXTRACE, noted in FEATURE_AUXTRACE. Its payload follows by writer_write_plain(). */

@@ -111,6 +111,8 @@ static struct error *collect_kallsyms(struct collector *collector, const char *p
 		struct kernel_image *image = kernel_image_of(*slot);
 		struct build_id id = object_build_id(*slot);
 
+		if (!image->recorded && *slot != collector->object)
+			continue;
 		if (!identity->guest)
 			collector->collection->text_address = image->reference_address;
 		TRY(add_kallsyms(collector, image, &id, path));

@@ -3,6 +3,7 @@
 #include "base/local_id.h"
 #include "symbols/file_object.h"
 #include "symbols/kernel/identity.h"
+#include "symbols/kernel/image.h"
 
 /* The frames of one sample, most of which lie in the mapping of the frame before. */
 struct walk {
@@ -250,6 +251,9 @@ static struct error *conclude(struct hits *hits, const struct catalog *catalog)
 	for (size_t i = 0; hits->every_object && i < catalog->objects.count; i++) {
 		struct object *object = catalog->objects.items[i];
 
+		/* A kernel exists as an object even if nothing maps it. */
+		if (object->identity.kind == OBJECT_KERNEL && !kernel_image_of(object)->recorded)
+			continue;
 		TRY_ALLOC(get_hit(hits, object, usual_mode(&object->identity)));
 	}
 	vector_sort(&hits->list, hottest_first);

@@ -14,7 +14,6 @@
 #include "symbols/cache/layout.h"
 #include "symbols/elf/elf_file.h"
 
-#define COPY_STEP (256 * KIB)
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755
 /* Names an entry whose own name cannot be made into directories. */
@@ -103,29 +102,6 @@ static bool is_improvement(const struct addition *addition)
 	unsigned int present = cached_fullness(addition->key, addition->member, &hard_linked);
 
 	return addition->fullness > present || (addition->fullness == present && hard_linked);
-}
-
-static struct error *copy_contents(int from, const char *path, const struct output_file *to)
-{
-	off_t offset = 0;
-	ssize_t copied;
-
-	if (ioctl(to->fd, FICLONE, from) == 0)
-		return NULL;
-	while ((copied = copy_file_range(from, &offset, to->fd, NULL, GIB, 0)) > 0)
-		continue;
-	if (copied == 0 && offset)
-		return NULL;
-
-	/* Not every pair of file systems can do that; a true failure shows again below. */
-	AUTO_FREE u8 *block = malloc(COPY_STEP);
-
-	TRY_ALLOC(block);
-	for (size_t got = COPY_STEP; got == COPY_STEP; offset += (off_t)got) {
-		TRY(file_read_at(from, path, offset, block, COPY_STEP, &got));
-		TRY(file_write(to->fd, to->path, block, got));
-	}
-	return NULL;
 }
 
 /* Turns an entry of the old layout, a file, into a directory that holds it. */
@@ -273,7 +249,8 @@ static struct error *add_file(const struct cache_key *key, int fd, const char *p
 	if (!is_improvement(&addition))
 		return NULL;
 	TRY(begin_addition(&addition, (status.st_mode & COPIED_MODE_BITS) | PRIVATE_MODE));
-	TRY(copy_contents(fd, path, &addition.file));
+	if (ioctl(addition.file.fd, FICLONE, fd))
+		TRY(file_copy(fd, path, 0, status.st_size, addition.file.fd, addition.file.path));
 	if (!may_grow && !is_unchanged(fd, &status))
 		return error_create(ERROR_NOT_FOUND, "%s changed while it was being copied", path);
 	return commit_addition(&addition);
