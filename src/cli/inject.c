@@ -5,7 +5,9 @@
 
 #include "cli/input.h"
 #include "inject/build_ids.h"
+#include "inject/callchains.h"
 #include "inject/itrace.h"
+#include "inject/jit.h"
 
 struct inject_options {
 	struct input input;
@@ -13,6 +15,7 @@ struct inject_options {
 	bool build_ids, build_ids_all, mmap2_build_ids, mmap2_build_ids_all;
 	const char *known_build_ids;
 	bool strip;
+	bool jit, convert_callchain;
 };
 
 static const struct cli_option inject_options[] = {
@@ -28,6 +31,10 @@ static const struct cli_option inject_options[] = {
 		    "put build IDs into all mappings"),
 	OPTION_STRING(0, "known-build-ids", struct inject_options, known_build_ids, "'ID PATH,...'",
 		      "take these IDs for these paths, without looking at the files"),
+	OPTION_FLAG('j', "jit", struct inject_options, jit,
+		    "turn jitdumps into ELF files and mappings, for other readers"),
+	OPTION_FLAG(0, "convert-callchain", struct inject_options, convert_callchain,
+		    "unwind stack copies into plain call chains"),
 	OPTION_GROUP(struct inject_options, input, input_itrace_options),
 	OPTION_FLAG(0, "strip", struct inject_options, strip,
 		    "with --itrace, keep only the synthesized samples"),
@@ -52,7 +59,12 @@ static struct error *add_build_id_stage(struct inject *inject, const struct inje
 
 static struct error *add_stages(struct inject *inject, const struct inject_options *options)
 {
+	/* This one must see every record, to put its own among them in time. */
+	if (options->jit)
+		TRY(inject_jit(inject));
 	TRY(add_build_id_stage(inject, options));
+	if (options->convert_callchain)
+		TRY(inject_callchains(inject));
 	return options->input.session.itrace.disabled ? NULL :
 							inject_itrace(inject, options->strip);
 }
@@ -60,7 +72,7 @@ static struct error *add_stages(struct inject *inject, const struct inject_optio
 /* Build IDs alone are no reason to download anything. */
 static bool reads_code(const struct inject_options *options)
 {
-	return options->input.session.itrace.letters;
+	return options->input.session.itrace.letters || options->convert_callchain;
 }
 
 static bool stdin_is_file(void)

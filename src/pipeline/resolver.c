@@ -222,7 +222,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 		TRY(add_chain(&builder, sample->callchain, CPU_MODE_USER));
 	if (sample->deferred_callchain.count)
 		TRY(add_chain(&builder, sample->deferred_callchain, CPU_MODE_USER));
-	if (sample->user_stack.size && sample->user_registers.mask)
+	if (sample->user_registers.mask && event_has(item->record.event, SAMPLE_STACK_USER))
 		TRY(add_unwound(&builder, stack));
 	resolver->tally.stack_ends[stack->end]++;
 	stack->frames = resolver->frames.items;

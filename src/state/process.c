@@ -41,7 +41,7 @@ void process_exec(struct process *process, u64 time)
 	process->jit = (struct jit_process){ .pid = process->pid, .born = time };
 }
 
-static bool has_no_file(const char *path)
+bool mapping_has_no_file(const char *path)
 {
 	static const char *const prefixes[] = { "//anon",	  "/dev/zero",
 						"/anon_hugepage", "[heap]",
@@ -83,7 +83,7 @@ struct error *mapping_of_file(struct catalog *catalog, const struct mmap_record 
 {
 	*mapping = (struct mapping){ mmap->start, add_saturating(mmap->start, mmap->length),
 				     mmap->page_offset, NULL };
-	if (has_no_file(mmap->path))
+	if (mapping_has_no_file(mmap->path))
 		return NULL;
 
 	struct object_identity identity = identify(catalog, mmap);

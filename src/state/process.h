@@ -20,6 +20,9 @@ void process_exec(struct process *process, u64 time);
 MUST_CHECK struct error *process_map(struct process *process, struct catalog *catalog,
 				     const struct mmap_record *mmap, u64 time);
 
+/* Whether a mapping record's path stands for anonymous memory. */
+bool mapping_has_no_file(const char *path);
+
 /* What a record maps, whichever process it is for. Memory without a file gets no object. */
 MUST_CHECK struct error *mapping_of_file(struct catalog *catalog, const struct mmap_record *mmap,
 					 struct mapping *mapping);
