@@ -147,8 +147,8 @@ def test_code_from_a_file_has_its_branches_resolved(lab):
     save(lab.dir / "kallsyms", kallsyms())
     rec = recording(start, start + 4, start + 8, start=start, arch="aarch64")
     to_schedule = (TEXT + 0x100 - start - 4) // 4 & 0x3ffffff
-    assert code_at(lab, rec, *WITH_BOTH) == [
-        struct.pack("<I", word).hex() for word in (call | 0x90 // 4, call | to_schedule, 0xd65f03c0)]
+    expected = call | 0x90 // 4, call | to_schedule, 0xd65f03c0
+    assert code_at(lab, rec, *WITH_BOTH) == [struct.pack("<I", word).hex() for word in expected]
 
 
 def test_a_module_gives_source_lines_in_each_section(lab):
