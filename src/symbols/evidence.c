@@ -117,8 +117,7 @@ static struct verdict admit_if_plausible(const struct object *object,
 	if (arch && arch_compat(arch) != arch_compat(file->arch))
 		return refuse(UNKNOWN_OTHER_MACHINE, "its architecture is %s, not %s",
 			      arch_name(file->arch), arch_name(arch));
-	if (object->identity.kind == OBJECT_FILE && elf_file_has_code(file) &&
-	    !fits_mapping(file, sighting))
+	if (object->identity.kind == OBJECT_FILE && file->has_code && !fits_mapping(file, sighting))
 		return refuse(UNKNOWN_FILE_CHANGED, "its segments do not fit the mapping");
 	return admit(standing);
 }

@@ -85,7 +85,7 @@ bool file_object_address(struct object *object, u64 offset, u64 *address)
 
 	if (!file)
 		return false;
-	if (!elf_file_has_code(file))
+	if (!file->has_code)
 		return infer_address(file, offset, address);
 	return elf_file_offset_to_address(file, offset, address) ||
 	       zeroed_data_address(file, offset, address);

@@ -166,7 +166,7 @@ static u64 fitness(const struct elf_file *file, enum file_need need)
 	if (!file)
 		return 0;
 	if (need == NEED_CODE)
-		return elf_file_has_code(file);
+		return file->has_code;
 	if (need == NEED_DWARF)
 		return elf_file_has_section(file, ".debug_info") ?
 			       2 :

@@ -4,7 +4,7 @@
 
 /* The aliases at one address, while they enclose later symbols. */
 struct open_group {
-	size_t first;
+	u32 first, count;
 	u64 end;
 };
 
@@ -55,9 +55,13 @@ static bool close_groups(struct symbol_table *table, open_groups *open, u64 addr
 
 		while (open->count && vector_last(open)->end <= end)
 			open->count--;
-		if (open->count &&
-		    !vector_push(&table->ranges,
-				 (struct symbol_range){ end, vector_last(open)->first }))
+		if (!open->count)
+			break;
+
+		const struct open_group *outer = vector_last(open);
+
+		if (!vector_push(&table->ranges,
+				 (struct symbol_range){ end, outer->first, outer->count }))
 			return false;
 	}
 	return true;
@@ -84,11 +88,31 @@ static bool build_ranges(struct symbol_table *table)
 
 		u64 end = settle_group(&symbols[first], &symbols[next - 1], limit);
 
-		if (!vector_push(&open, (struct open_group){ first, end }) ||
-		    !vector_push(&table->ranges, (struct symbol_range){ start, first }))
+		if (!vector_push(&open, (struct open_group){ first, next - first, end }) ||
+		    !vector_push(&table->ranges,
+				 (struct symbol_range){ start, first, next - first }))
 			return false;
 	}
 	return close_groups(table, &open, UINT64_MAX);
+}
+
+/* A search of the whole of a large table would miss the processor's cache at most steps. */
+static bool build_slices(struct symbol_table *table)
+{
+	const struct symbol_range *ranges = table->ranges.items;
+	size_t count = table->ranges.count;
+	u64 span = ranges[count - 1].start - ranges[0].start;
+
+	while (span >> table->slice_bits > count)
+		table->slice_bits++;
+	if (!vector_extend(&table->slices, (size_t)(span >> table->slice_bits) + 2))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		table->slices
+			.items[((ranges[i].start - ranges[0].start) >> table->slice_bits) + 1]++;
+	for (size_t i = 1; i < table->slices.count; i++)
+		table->slices.items[i] += table->slices.items[i - 1];
+	return true;
 }
 
 bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
@@ -97,7 +121,8 @@ bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
 		return true;
 	table->demangling = demangling;
 	table->readable_names = calloc(table->symbols.count, sizeof(*table->readable_names));
-	if (table->readable_names && vector_sort_by_key(&table->symbols) && build_ranges(table))
+	if (table->readable_names && table->symbols.count < UINT32_MAX / 2 &&
+	    vector_sort_by_key(&table->symbols) && build_ranges(table) && build_slices(table))
 		return true;
 	symbol_table_deinit(table);
 	return false;
@@ -114,20 +139,20 @@ void symbol_table_deinit(struct symbol_table *table)
 	free(table->readable_names);
 	vector_deinit(&table->symbols);
 	vector_deinit(&table->ranges);
+	vector_deinit(&table->slices);
 	*table = (struct symbol_table){};
 }
 
 const char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol)
 {
-	if (!table->suffix &&
-	    (table->demangling == DEMANGLE_NOTHING || !may_be_mangled(symbol->name)))
-		return symbol->name;
-
 	_Atomic(char *) *slot = &table->readable_names[symbol - table->symbols.items];
 	char *known = atomic_load_explicit(slot, memory_order_acquire);
 
 	if (known)
 		return known;
+	if (!table->suffix &&
+	    (table->demangling == DEMANGLE_NOTHING || !may_be_mangled(symbol->name)))
+		return symbol->name;
 
 	CLEANUP(buffer_deinit) struct buffer readable = {};
 
@@ -166,15 +191,30 @@ static bool is_better_alias(const struct symbol_table *table, const struct symbo
 	return starts_with(rival, "SyS") || starts_with(rival, "compat_SyS");
 }
 
+static const struct symbol_range *range_at(const struct symbol_table *table, u64 address)
+{
+	const struct symbol_range *ranges = table->ranges.items;
+
+	if (!table->slices.count || address < ranges[0].start)
+		return NULL;
+
+	u64 slice = MIN((address - ranges[0].start) >> table->slice_bits, table->slices.count - 2);
+	size_t before = table->slices.items[slice],
+	       within = table->slices.items[slice + 1] - before;
+
+	return &ranges[before + count_at_most(ranges + before, within, sizeof(*ranges), address) -
+		       1];
+}
+
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address)
 {
-	const struct symbol_range *range = vector_floor(&table->ranges, start, address);
+	const struct symbol_range *range = range_at(table, address);
 	const struct symbol *best = NULL;
 
 	if (!range)
 		return NULL;
-	for (size_t i = range->first, next = next_group(table, i); i < next; i++) {
-		const struct symbol *alias = &table->symbols.items[i];
+	for (size_t i = 0; i < range->count; i++) {
+		const struct symbol *alias = &table->symbols.items[range->first + i];
 
 		if (address < end_of(alias) && (!best || is_better_alias(table, alias, best)))
 			best = alias;

@@ -27,12 +27,15 @@ struct symbol {
 
 struct symbol_range {
 	u64 start;
-	size_t first; /* of the aliases that answer from here on, as far as they reach */
+	u32 first, count; /* the aliases that answer from here on, as far as they reach */
 };
 
 struct symbol_table {
 	VECTOR(struct symbol) symbols; /* once finished: by start, then in order of addition */
 	VECTOR(struct symbol_range) ranges;
+	/* For each equal slice of the addresses, how many ranges start below it. */
+	VECTOR(u32) slices;
+	unsigned int slice_bits;
 	_Atomic(char *) *readable_names; /* by symbol */
 	enum demangling demangling;
 	const char *suffix; /* if set before finishing, it follows every name */

@@ -22,12 +22,13 @@ struct companion_search {
 	const struct unit *skeleton;
 };
 
-static struct supplement_link read_debug_sup(struct elf_file *file)
+static struct supplement_link read_debug_sup(struct elf_file *file, bool is_supplement)
 {
 	struct cursor cursor = cursor_over(elf_file_named_data(file, ".debug_sup"), file->swap);
 
 	cursor_u16(&cursor); /* version */
-	cursor_u8(&cursor);  /* whether this file is the supplement */
+	if (cursor_u8(&cursor) != is_supplement)
+		cursor_fail(&cursor);
 
 	const char *path = cursor_string(&cursor);
 	struct bytes checksum = cursor_bytes(&cursor, cursor_uleb128(&cursor));
@@ -43,7 +44,7 @@ static struct supplement_link read_supplement_link(struct elf_file *file)
 	const char *path = cursor_string(&cursor);
 
 	if (cursor.failed)
-		return read_debug_sup(file);
+		return read_debug_sup(file, false);
 	return (struct supplement_link){ path, build_id_from(cursor.at, cursor_left(&cursor)) };
 }
 
@@ -51,7 +52,7 @@ static struct verdict weigh_supplement(struct search *search, struct elf_file *f
 {
 	const struct build_id *id =
 		&container_of(search, struct companion_search, search)->supplement_id;
-	struct supplement_link own = read_debug_sup(file);
+	struct supplement_link own = read_debug_sup(file, true);
 
 	if (build_id_matches(id, &own.id))
 		return (struct verdict){ .standing = STANDING_PROVEN };

@@ -203,13 +203,6 @@ bool elf_file_offset_to_address(const struct elf_file *file, u64 offset, u64 *ad
 	return false;
 }
 
-bool elf_file_has_code(const struct elf_file *file)
-{
-	const struct elf_section *text = elf_file_section(file, ".text");
-
-	return !text || text->type != SHT_NOBITS;
-}
-
 struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address)
 {
 	for (size_t i = 0; i < file->segment_count; i++) {

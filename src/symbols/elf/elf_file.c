@@ -226,6 +226,10 @@ static struct error *read_tables(struct elf_file *file, const char *path)
 	TRY(read_segments(file, &places));
 	TRY(read_sections(file, &places));
 	file->build_id = find_build_id(file);
+
+	const struct elf_section *text = elf_file_section(file, ".text");
+
+	file->has_code = !text || text->type != SHT_NOBITS;
 	return NULL;
 }
 

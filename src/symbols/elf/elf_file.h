@@ -55,6 +55,7 @@ struct elf_file {
 	enum arch arch;
 	u16 type, machine;
 	bool is_64bit, swap;
+	bool has_code; /* a separate debug file has only the layout of its binary */
 	struct build_id build_id;
 	struct elf_segment *segments;
 	struct elf_section *sections;
@@ -124,9 +125,6 @@ bool elf_file_relocation(struct elf_file *file, const struct elf_section *table,
 
 /* Through the PT_LOAD segment that holds it. */
 bool elf_file_offset_to_address(const struct elf_file *file, u64 offset, u64 *address);
-
-/* A separate debug file has the layout of its binary, but none of its code. */
-bool elf_file_has_code(const struct elf_file *file);
 
 /* From `address` to the end of its segment's bytes in the file; empty if there are none. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address);

@@ -1,0 +1,135 @@
+"""Inline frames and source lines, from DWARF in each of its packagings."""
+import pytest
+
+from support.programs import Frame, Program
+
+HEADER = """extern volatile int sink;
+#define INLINE static inline __attribute__((always_inline))
+INLINE void innermost_function(void) {
+    __asm__ volatile(MARK ": nop"); }
+INLINE void middle_function(void) { sink++;
+    innermost_function(); if (__builtin_expect(sink, 0)) __builtin_trap(); sink++; }
+"""
+SOURCE = """#define MARK "{0}_mark"
+#include "sub/inline.h"
+void {0}_other(void) {{ sink++; }}
+void {0}(void) {{ sink++;
+    middle_function(); sink++; }}
+"""
+UNITS = ("one", "two")
+
+
+def build(lab, compiler="gcc", flags="-g", link=""):
+    lab.need(compiler.split()[0])
+    (lab.dir / "sub").mkdir(exist_ok=True)
+    (lab.dir / "sub/inline.h").write_text(HEADER)
+    for unit in UNITS:
+        (lab.dir / f"{unit}.c").write_text(SOURCE.format(unit))
+    lab.sh(f"{compiler} -O2 -fPIC -ffunction-sections {flags} -c one.c two.c;"
+           f"{compiler} -shared -nostdlib -Wl,--build-id {link} -o lib one.o two.o")
+    lib = Program(lab, "lib")
+    symbols = lib.symbols()
+    lib.marks = [symbols[f"{unit}_mark"].start for unit in UNITS]
+    lab.run("llvm-objcopy" if "--target" in compiler else "objcopy",
+            *(f"--strip-symbol={unit}_mark" for unit in UNITS), "lib")
+    return lib
+
+
+def chains(lab):
+    header = f"{lab.dir}/sub/inline.h"
+    return [[Frame("innermost_function", header, 4), Frame("middle_function", header, 6),
+             Frame(unit, f"{lab.dir}/{unit}.c", 5)] for unit in UNITS]
+
+
+def found(lib, *arguments, **identity):
+    return [[frame._replace(file=frame.file and frame.file.replace("/./", "/")) for frame in chain]
+            for chain in lib.frames(lib.marks, *arguments, **identity)]
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    *((compiler, f"-gdwarf-{version}") for compiler in ("gcc", "clang") for version in (2, 3, 4, 5)),
+    ("gcc", "-g -gdwarf64"), ("clang", "-g -gdwarf64"), ("clang", "-gline-tables-only")])
+def test_each_version(lab, compiler, flags):
+    assert found(build(lab, compiler, flags)) == chains(lab)
+
+
+@pytest.mark.parametrize("target", ["i686", "armv7a", "aarch64_be", "riscv64"])
+def test_other_classes_and_byte_orders(lab, target):
+    lab.need("ld.lld", "llvm-objcopy")
+    flags = "-g -mno-relax" if target == "riscv64" else "-g"
+    lib = build(lab, f"clang --target={target}-linux-gnu", flags, "-fuse-ld=lld")
+    assert found(lib) == chains(lab)
+
+
+@pytest.mark.parametrize("change", [
+    "--compress-debug-sections=zlib", "--compress-debug-sections=zlib-gnu",
+    "--compress-debug-sections=zstd", "--remove-section=.debug_aranges"])
+def test_changed_sections(lab, change):
+    lib = build(lab)
+    lab.run("objcopy", change, "lib")
+    assert found(lib) == chains(lab)
+
+
+def test_separate_debug_file(lab):
+    lib = build(lab)
+    lab.sh("objcopy --only-keep-debug lib lib.debug; objcopy -g --add-gnu-debuglink=lib.debug lib")
+    assert found(lib) == chains(lab)
+
+
+def test_no_inline_keeps_the_physical_function(lab):
+    lib = build(lab)
+    assert [[frame.function for frame in chain] for chain in found(lib, "--no-inline")] == [
+        ["one"], ["two"]]
+
+
+@pytest.mark.parametrize("options", ["", "--dwarf-5"])
+def test_dwz_file_is_followed_and_checked(lab, options):
+    lab.need("dwz")
+    lib = build(lab)
+    lab.sh(f"cp lib twin; dwz {options} -m common lib twin")
+    assert found(lib) == chains(lab)
+    lab.sh("cp twin common")
+    assert found(lib) != chains(lab)
+    assert "dwz file common" in lab.perfsym("script").stderr
+
+
+@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_dwo_files_are_followed_and_checked(lab, compiler, version):
+    lib = build(lab, compiler, f"-gdwarf-{version} -gsplit-dwarf -fdebug-types-section")
+    assert found(lib) == chains(lab)
+    lab.sh("cp one.dwo two.dwo")
+    first, second = chains(lab)
+    assert found(lib) == [first, [second[0]._replace(function="two")]]
+    assert ".dwo" in lab.perfsym("script").stderr
+
+
+@pytest.mark.parametrize("compiler, version, packer", [
+    ("gcc", 4, "dwp"), ("clang", 4, "llvm-dwp"), ("clang", 5, "llvm-dwp")])
+def test_dwp(lab, compiler, version, packer):
+    lab.need(packer)
+    lib = build(lab, compiler, f"-gdwarf-{version} -gsplit-dwarf")
+    lab.sh(f"{packer} -o lib.dwp one.dwo two.dwo; rm one.dwo two.dwo")
+    assert found(lib) == chains(lab)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_discarded_code_claims_no_addresses(lab, linker):
+    lab.need(f"ld.{linker}")
+    (lab.dir / "dead.c").write_text("""__attribute__((visibility("hidden"))) void dead(void) {
+        __asm__(".skip 65536"); }""")
+    lab.sh("gcc -g -ffunction-sections -c dead.c")
+    assert found(build(lab, link=f"-fuse-ld={linker} -Wl,--gc-sections dead.o")) == chains(lab)
+
+
+def test_damaged_dwarf_does_no_harm(lab):
+    lib = build(lab)
+    whole, rec = lib.path.read_bytes(), lib.recording(lib.marks)
+    lab.sh("objcopy --dump-section .debug_aranges=first lib")
+    for place in range(whole.index((lab.dir / "first").read_bytes()), len(whole) - 2000):
+        path = lab.dir / f"damaged{place}"
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x81]) + whole[place + 1:])
+        lib.add_to(rec, lib.marks, path)
+    outputs = [lab.script(rec, "-F", "ip,sym,srcline", "--jobs", jobs) for jobs in (1, 4)]
+    assert outputs[0] == outputs[1]
+    assert 100 < sum("innermost_function" in line for line in outputs[0]) < len(rec.records)

@@ -1,0 +1,159 @@
+"""Holds function, inline chain and line against llvm-symbolizer, on large real binaries.
+
+Debian's packages are downloaded and unpacked into ~/.cache/perfsym-compare, and not installed.
+VMLINUX names a kernel with DWARF; without it that case is skipped. Run with -s to see the counts.
+docs/source-lines.md explains the kinds of disagreement that are allowed.
+"""
+import collections
+import json
+import os
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.programs import Frame, Program, symbols_of
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "perfsym-compare")
+ADDRESS_COUNT = 20000
+RUST = """use std::collections::{BTreeMap, HashMap};
+fn main() {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for word in std::env::args() { *counts.entry(word.to_lowercase()).or_default() += 1; }
+    let sorted: BTreeMap<_, _> = counts.into_iter().collect();
+    std::thread::spawn(move || println!("{sorted:?} {}", 1.5f64.sqrt())).join().unwrap();
+}"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tools():
+    subprocess.run([ROOT / "scripts/need-packages", "llvm", "elfutils", "clang", "dwz"], check=True)
+
+
+def unpacked(*packages):
+    root = CACHE / packages[0]
+    if not (root / "ready").exists():
+        root.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "-qq", "download", *packages], cwd=root, check=True)
+        for package in root.glob("*.deb"):
+            subprocess.run(["dpkg-deb", "-x", package, root], check=True)
+            package.unlink()
+        (root / "ready").touch()
+    return root
+
+
+def chosen_addresses(program):
+    text = program.sections[".text"]
+    return sorted(random.Random(1).sample(text, min(ADDRESS_COUNT, len(text))))
+
+
+def by_llvm(lab, path, addresses, *options):
+    text = lab.run("llvm-symbolizer", f"--obj={path}", "--no-demangle", "--output-style=JSON",
+                   *options, input="".join(f"{a:#x}\n" for a in addresses).encode(),
+                   timeout=900).stdout
+    return [[Frame(frame["FunctionName"], frame["FileName"] or None, frame["Line"])
+             for frame in json.loads(line)["Symbol"]] for line in text.splitlines()]
+
+
+def places(chain):
+    """llvm-symbolizer 14 repeats a relative compilation directory, so paths count by their ends."""
+    return [(frame.line and frame.file.split("/")[-2:], frame.line) for frame in chain]
+
+
+def holds(symbols, name, address):
+    return any(address in span or not span and span.start <= address for span in symbols[name])
+
+
+def verdict(ours, theirs, address, symbols):
+    inlined = [[frame.function for frame in chain[:-1]] for chain in (ours, theirs)]
+    if inlined[0] != inlined[1] or places(ours) != places(theirs):
+        return "unexplained"
+    if ours[-1].function == (theirs[-1].function or "[unknown]"):
+        return "equal"
+    if holds(symbols, ours[-1].function, address):
+        return "another symbol for the same code"
+    sized = [span for span in symbols[theirs[-1].function] if span]
+    if ours[-1].function == "[unknown]" and not any(address in span for span in sized):
+        return "padding, which we leave unnamed"
+    return "unexplained"
+
+
+def symbol_spans(lab, path):
+    spans = collections.defaultdict(list)
+    for name, span in symbols_of(lab, path):
+        for spelling in {name, name.split("@")[0]}:
+            spans[spelling].append(span)
+    return spans
+
+
+def compare(lab, program, debug_file, *arguments, **identity):
+    addresses = chosen_addresses(program)
+    ours = program.frames(addresses, "--no-demangle", *arguments, **identity)
+    theirs = by_llvm(lab, debug_file, addresses)
+    assert len(ours) == len(theirs) == len(addresses)
+    symbols, verdicts = symbol_spans(lab, debug_file), collections.defaultdict(list)
+    for address, own, other in zip(addresses, ours, theirs):
+        verdicts[verdict(own, other, address, symbols)].append((hex(address), own, other))
+    print(f"\n{program.path.name}: {sum(len(chain) > 1 for chain in ours)} with inline frames;",
+          {kind: len(cases) for kind, cases in verdicts.items()})
+    assert not verdicts["unexplained"][:3]
+    assert sum(chain[0].line > 0 for chain in ours) > len(addresses) / 3
+
+
+def compare_packaged(lab, root, pattern):
+    path = next(path for path in root.glob(pattern) if not path.is_symlink())
+    program = Program(lab, path)
+    digits = program.build_id.hex()
+    debug_file = root / f"usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug"
+    compare(lab, program, debug_file if debug_file.exists() else path, "--symfs", root,
+            path=f"/{path.relative_to(root)}")
+
+
+def test_libc(lab):
+    compare_packaged(lab, unpacked("libc6", "libc6-dbg"), "**/libc.so.6")
+
+
+def test_libstdcxx(lab):
+    major = lab.run("gcc", "-dumpversion").stdout.strip()
+    compare_packaged(lab, unpacked(f"libstdc++6-{major}-dbg"), "**/debug/libstdc++.so.6.*[0-9]")
+
+
+def test_python(lab):
+    python = Path("/usr/bin/python3").resolve().name
+    compare_packaged(lab, unpacked(f"{python}-minimal", f"{python}-dbg"), f"usr/bin/{python}")
+
+
+def test_rust(lab):
+    lab.need("rustc")
+    (lab.dir / "words.rs").write_text(RUST)
+    lab.run("rustc", "-g", "-O", "words.rs")
+    compare(lab, Program(lab, "words"), "words")
+
+
+def test_vmlinux(lab):
+    if "VMLINUX" not in os.environ:
+        pytest.skip("VMLINUX is not set")
+    compare(lab, Program(lab, os.path.abspath(os.environ["VMLINUX"])), os.environ["VMLINUX"])
+
+
+CXX = """#include <regex>
+int main(int count, char **words) { return std::regex_match(words[0], std::regex(words[1])); }"""
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "g++ -flto", "clang++ -gdwarf-4"])
+def test_repackaged_dwarf_gives_the_same(lab, compiler):
+    """llvm-symbolizer 14 reads neither dwz nor zstd, so it judges only the plain file."""
+    (lab.dir / "app.cc").write_text(CXX)
+    lab.sh(f"{compiler} -O2 -g -Wl,--build-id -o app app.cc", timeout=600)
+    program = Program(lab, "app")
+    compare(lab, program, "app")
+    addresses = chosen_addresses(program)
+    plain = program.frames(addresses)
+    if compiler != "clang++":  # dwz lacks its forms
+        lab.sh("cp app twin; dwz -m common.debug app twin")
+        assert re.search("gnu_debugaltlink", lab.sh("readelf -SW app").stdout)
+    lab.sh("objcopy --compress-debug-sections=zstd app")
+    assert program.frames(addresses) == plain
