@@ -39,7 +39,7 @@ struct addition {
 
 static unsigned int fullness_of(const struct elf_file *file)
 {
-	return HAS_ID | (elf_file_has_code(file) ? HAS_CODE : 0) |
+	return HAS_ID | (file->has_code ? HAS_CODE : 0) |
 	       (elf_file_has_section(file, ".debug_info") ? HAS_DWARF : 0) |
 	       (elf_file_section_of_type(file, SHT_SYMTAB) ? HAS_SYMBOLS : 0) |
 	       (elf_file_has_section(file, ".gnu_debugdata") ? HAS_MINI_DEBUG_INFO : 0);
