@@ -24,8 +24,12 @@ static void release(struct entry *first, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (first[i].tree && first[i].node == CALL_TREE_ROOT) {
-			call_tree_deinit(first[i].tree);
-			free(first[i].tree);
+			struct relatives *owned =
+				container_of(first[i].tree, struct relatives, tree);
+
+			call_tree_deinit(&owned->tree);
+			trails_deinit(&owned->trails);
+			free(owned);
 		}
 	}
 }
@@ -51,18 +55,18 @@ static bool can_open(const struct outline *outline, const struct entry *entry)
 }
 
 struct neighbours {
-	walks callers, callees;
+	struct trails callers, callees;
 };
 
 static void neighbours_deinit(struct neighbours *neighbours)
 {
-	vector_deinit(&neighbours->callers);
-	vector_deinit(&neighbours->callees);
+	trails_deinit(&neighbours->callers);
+	trails_deinit(&neighbours->callees);
 }
 
 /* A recursion counts once: callers go from its innermost frame, and callees from its outermost. */
-static struct error *add_walks(const struct report *report, const struct row *row, u32 number,
-			       struct neighbours *neighbours)
+static struct error *add_trails(const struct report *report, const struct row *row, u32 number,
+				struct neighbours *neighbours)
 {
 	const struct places *places = report->places;
 	struct chain chain = places->chains.items[number];
@@ -86,13 +90,13 @@ static struct error *add_walks(const struct report *report, const struct row *ro
 		return NULL;
 	if (innermost == chain.length)
 		innermost = 0;
-	TRY_ALLOC(vector_push(&neighbours->callers,
-			      (struct walk){ number, chain.start + innermost + 1,
-					     chain.length - innermost - 1 }));
+	TRY_ALLOC(vector_push(&neighbours->callers.list,
+			      (struct trail){ number, chain.start + innermost + 1,
+					      chain.length - innermost - 1, 0 }));
 	if (report->layout->children && outermost)
 		TRY_ALLOC(vector_push(
-			&neighbours->callees,
-			(struct walk){ number, chain.start + outermost - 1, outermost }));
+			&neighbours->callees.list,
+			(struct trail){ number, chain.start + outermost - 1, outermost, 0 }));
 	return NULL;
 }
 
@@ -104,8 +108,8 @@ static struct error *find_neighbours(const struct outline *outline, const struct
 	vector_for_each(stack, &profile->stacks) {
 		if (stack->event == outline->table->members.items[0].event && !stack->excluded &&
 		    report_covers(outline->report, stack))
-			TRY(add_walks(outline->report, row, stack - profile->stacks.items,
-				      neighbours));
+			TRY(add_trails(outline->report, row, stack - profile->stacks.items,
+				       neighbours));
 	}
 	return NULL;
 }
@@ -157,17 +161,22 @@ static struct error *add_calls(struct unfolding *unfolding, struct entry parent)
 	return NULL;
 }
 
-static struct error *add_tree(struct unfolding *unfolding, struct entry row, const walks *start,
-			      bool towards_leaf)
+/* Takes the list of trails over. */
+static struct error *add_tree(struct unfolding *unfolding, struct entry row, struct trails *trails)
 {
+	struct run all = { 0, trails->list.count, 0 };
 	struct entry root = entry_under(row);
+	struct relatives *relatives;
 
-	if (!start->count)
+	if (!all.end)
 		return NULL;
-	TRY_ALLOC(root.tree = calloc(1, sizeof(*root.tree)));
+	TRY_ALLOC(relatives = calloc(1, sizeof(*relatives)));
+	relatives->trails = *trails;
+	*trails = (struct trails){};
+	root.tree = &relatives->tree;
 
-	struct error *error =
-		call_tree_reset(root.tree, unfolding->outline->report->places, start, towards_leaf);
+	struct error *error = trails_arrange(&relatives->trails) ?:
+				      call_tree_reset(root.tree, &relatives->trails, &all, 1);
 
 	if (error)
 		release(&root, 1);
@@ -176,8 +185,12 @@ static struct error *add_tree(struct unfolding *unfolding, struct entry row, con
 
 static struct error *add_children(struct unfolding *unfolding, struct entry parent)
 {
-	CLEANUP(neighbours_deinit) struct neighbours neighbours = {};
 	const struct outline *outline = unfolding->outline;
+	CLEANUP(neighbours_deinit)
+	struct neighbours neighbours = {
+		.callers = { .places = outline->report->places },
+		.callees = { .places = outline->report->places, .towards_leaf = true },
+	};
 	struct entry child = entry_under(parent);
 
 	if (parent.tree)
@@ -190,8 +203,8 @@ static struct error *add_children(struct unfolding *unfolding, struct entry pare
 	if (parent.row->children.count)
 		return NULL;
 	TRY(find_neighbours(outline, parent.row, &neighbours));
-	TRY(add_tree(unfolding, parent, &neighbours.callers, false));
-	return add_tree(unfolding, parent, &neighbours.callees, true);
+	TRY(add_tree(unfolding, parent, &neighbours.callers));
+	return add_tree(unfolding, parent, &neighbours.callees);
 }
 
 struct error *outline_open(struct outline *outline, size_t index, bool deeply)
@@ -307,7 +320,8 @@ static void write_call(const struct outline *outline, const struct entry *entry,
 	const struct place *place = node_of(entry)->place;
 
 	if (!place) {
-		buffer_string(&line->text, entry->tree->towards_leaf ? " callees" : " callers");
+		buffer_string(&line->text,
+			      entry->tree->trails->towards_leaf ? " callees" : " callers");
 		return;
 	}
 	buffer_printf(&line->text, " %.2f%% ", line->percent);

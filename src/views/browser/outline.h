@@ -3,10 +3,17 @@
 
 #include "views/browser/screen.h"
 #include "views/report/call_tree.h"
+#include "views/report/report.h"
+
+/* The callers or the callees of one row. */
+struct relatives {
+	struct trails trails;
+	struct call_tree tree;
+};
 
 struct entry {
 	const struct row *row; /* itself, or the one that it is under */
-	/* NULL for a row. The entry of the tree's root owns it. */
+	/* In a struct relatives, which the entry of its root owns. NULL for a row. */
 	struct call_tree *tree;
 	u32 node;
 	u32 depth;

@@ -2,95 +2,97 @@
 
 #include "views/report/merge_sort.h"
 
-static void add_walk(struct totals *totals, const struct call_tree *tree, const struct walk *walk)
+static void add_run(const struct trails *trails, struct run run, struct call_node *node)
 {
-	const struct profile_stack *stack = &tree->places->profile->stacks.items[walk->stack];
+	u32 ended = run.first;
 
-	totals->samples += stack->samples;
-	totals->period += stack->period;
+	while (ended < run.end && trails->list.items[ended].length == run.depth)
+		ended++;
+	trails_add_totals(trails, run.first, run.end, &node->all);
+	trails_add_totals(trails, run.first, ended, &node->own);
+	node->run_count++;
 }
 
-struct error *call_tree_reset(struct call_tree *tree, const struct places *places,
-			      const walks *start, bool towards_leaf)
+struct error *call_tree_reset(struct call_tree *tree, const struct trails *trails,
+			      const struct run *start, size_t run_count)
 {
-	struct call_node root = { .walk_count = start->count };
+	struct call_node root = {};
 
-	tree->places = places;
-	tree->towards_leaf = towards_leaf;
-	tree->nodes.count = tree->walks.count = 0;
-	TRY_ALLOC(vector_extend(&tree->node_by_call, places->call_count));
-	vector_for_each(walk, start) {
-		TRY_ALLOC(vector_push(&tree->walks, *walk));
-		add_walk(&root.all, tree, walk);
-		if (!walk->left)
-			add_walk(&root.own, tree, walk);
+	tree->trails = trails;
+	tree->nodes.count = tree->runs.count = 0;
+	TRY_ALLOC(vector_extend(&tree->node_by_call, trails->places->call_count));
+	for (size_t i = 0; i < run_count; i++) {
+		TRY_ALLOC(vector_push(&tree->runs, start[i]));
+		add_run(trails, start[i], &root);
 	}
 	TRY_ALLOC(vector_push(&tree->nodes, root));
 	return NULL;
 }
 
-static const struct place *next_place(const struct call_tree *tree, const struct walk *walk)
+/* The place through which a child's run has come. */
+static const struct place *last_place(const struct trails *trails, struct run run)
 {
-	return &tree->places->list.items[tree->places->links.items[walk->next]];
+	u32 number = trail_place(trails, &trails->list.items[run.first], run.depth - 1);
+
+	return &trails->places->list.items[number];
 }
 
-/* Adds a node for each place that the walks go on to, and copies those walks to `spare`. */
+static struct error *add_to_child(struct call_tree *tree, u32 parent, struct run run)
+{
+	const struct place *place = last_place(tree->trails, run);
+	u32 *number = &tree->node_by_call.items[place->call];
+
+	if (!*number) {
+		TRY_ALLOC(vector_push(&tree->nodes,
+				      (struct call_node){ .place = place, .parent = parent }));
+		*number = tree->nodes.count - 1;
+	}
+	add_run(tree->trails, run, &tree->nodes.items[*number]);
+	TRY_ALLOC(vector_push(&tree->spare, run));
+	return NULL;
+}
+
+/* Cuts the parent's runs where they fork, into `spare`, and adds a node for each next place. */
 static struct error *count_children(struct call_tree *tree, u32 parent)
 {
-	u32 first = tree->nodes.items[parent].first_walk;
-	u32 end = first + tree->nodes.items[parent].walk_count;
+	const struct trails *trails = tree->trails;
+	struct call_node node = tree->nodes.items[parent];
 
 	tree->spare.count = 0;
-	for (u32 i = first; i < end; i++) {
-		const struct walk *walk = &tree->walks.items[i];
+	for (u32 i = 0; i < node.run_count; i++) {
+		struct run run = tree->runs.items[node.first_run + i];
 
-		if (!walk->left)
-			continue;
-
-		const struct place *place = next_place(tree, walk);
-		u32 *number = &tree->node_by_call.items[place->call];
-
-		if (!*number) {
-			TRY_ALLOC(
-				vector_push(&tree->nodes, (struct call_node){ .place = place,
-									      .parent = parent }));
-			*number = tree->nodes.count - 1;
+		for (u32 first = run.first, end; first < run.end; first = end) {
+			for (end = first + 1; end < run.end && trails->shared[end] > run.depth;)
+				end++;
+			if (trails->list.items[first].length > run.depth)
+				TRY(add_to_child(tree, parent,
+						 (struct run){ first, end, run.depth + 1 }));
 		}
-
-		struct call_node *child = &tree->nodes.items[*number];
-
-		child->walk_count++;
-		add_walk(&child->all, tree, walk);
-		if (walk->left == 1)
-			add_walk(&child->own, tree, walk);
-		TRY_ALLOC(vector_push(&tree->spare, *walk));
 	}
 	return NULL;
 }
 
-/* Shares the parent's stretch of walks out among its children, each one step further. */
-static void deal_walks(struct call_tree *tree, const struct call_node *parent)
+/* Keeps the runs in `spare`, each child's together. */
+static struct error *deal_runs(struct call_tree *tree, const struct call_node *parent)
 {
 	struct call_node *children = &tree->nodes.items[parent->first_child];
-	u32 next_walk = parent->first_walk;
 
+	TRY_ALLOC(vector_reserve(&tree->runs, tree->runs.count + tree->spare.count));
 	for (u32 i = 0; i < parent->child_count; i++) {
-		children[i].first_walk = next_walk;
-		next_walk += children[i].walk_count;
-		children[i].walk_count = 0;
+		children[i].first_run = tree->runs.count;
+		tree->runs.count += children[i].run_count;
+		children[i].run_count = 0;
 	}
-	vector_for_each(walk, &tree->spare) {
-		u32 number = tree->node_by_call.items[next_place(tree, walk)->call];
+	vector_for_each(run, &tree->spare) {
+		u32 number = tree->node_by_call.items[last_place(tree->trails, *run)->call];
 		struct call_node *child = &tree->nodes.items[number];
 
-		tree->walks.items[child->first_walk + child->walk_count++] = (struct walk){
-			.stack = walk->stack,
-			.next = tree->towards_leaf ? walk->next - 1 : walk->next + 1,
-			.left = walk->left - 1,
-		};
+		tree->runs.items[child->first_run + child->run_count++] = *run;
 	}
 	for (u32 i = 0; i < parent->child_count; i++)
 		tree->node_by_call.items[children[i].place->call] = 0;
+	return NULL;
 }
 
 /*
@@ -136,7 +138,7 @@ struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
 	parent->expanded = true;
 	parent->first_child = first_child;
 	parent->child_count = tree->nodes.count - first_child;
-	deal_walks(tree, parent);
+	TRY(deal_runs(tree, parent));
 	TRY_ALLOC(merge_sort(&tree->nodes.items[first_child], parent->child_count, sizeof(*parent),
 			     compare_nodes, &by_weight));
 	return NULL;
@@ -145,7 +147,7 @@ struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
 void call_tree_deinit(struct call_tree *tree)
 {
 	vector_deinit(&tree->nodes);
-	vector_deinit(&tree->walks);
+	vector_deinit(&tree->runs);
 	vector_deinit(&tree->spare);
 	vector_deinit(&tree->node_by_call);
 }

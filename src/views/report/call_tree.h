@@ -1,41 +1,40 @@
 /*
- * The tree that a set of walks makes. A node's children are worked out only when someone asks for
- * them, so what stays under a threshold or folded away costs nothing. One thread at a time.
+ * The tree that some runs of trails make. A node's children are worked out only when someone asks
+ * for them, so what stays under a threshold or folded away costs nothing. One thread at a time.
  */
 #pragma once
 
-#include "views/report/report.h"
+#include "views/report/trails.h"
 
 #define CALL_TREE_ROOT 0
 
 struct call_node {
 	const struct place *place; /* NULL in the root */
 	struct totals all;
-	struct totals own; /* of the walks that end here */
+	struct totals own; /* of the trails that end here */
 	u32 parent;
-	u32 first_walk, walk_count;
+	u32 first_run, run_count;
 	u32 first_child, child_count; /* once it is expanded */
 	bool expanded;
 };
 
 /* All zeros is ready for call_tree_reset(). */
 struct call_tree {
-	const struct places *places;
-	bool towards_leaf;
+	const struct trails *trails;
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
-	walks walks, spare;
+	runs runs, spare;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
-MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct places *places,
-					 const walks *start, bool towards_leaf);
+MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct trails *trails,
+					 const struct run *start, size_t run_count);
 
 /* The children come heaviest first if `by_weight`, and otherwise in perf's order of ties. */
 MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight);
 
 void call_tree_deinit(struct call_tree *tree);
 
-/* Whether all walks of an expanded node go on to the same place. */
+/* Whether all trails of an expanded node go on to the same place. */
 static inline bool call_node_continues(const struct call_node *node)
 {
 	return node->child_count == 1 && !node->own.samples;

@@ -19,8 +19,8 @@ static int compare_depth(const struct report_layout *layout, const struct row *a
 {
 	if (!layout->call_graphs || thread_of(a) != thread_of(b))
 		return 0;
-	return layout->callers_first ? COMPARE(b->longest_walk, a->longest_walk) :
-				       COMPARE(a->longest_walk, b->longest_walk);
+	return layout->callers_first ? COMPARE(b->longest_trail, a->longest_trail) :
+				       COMPARE(a->longest_trail, b->longest_trail);
 }
 
 static int compare_figures(const struct ranking *ranking, enum figure figure, const struct row *a,

@@ -163,7 +163,7 @@ static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 t
 	return buffer_check(&printer->margin);
 }
 
-/* Lists the nodes where enough walks end, each after those below it. */
+/* Lists the nodes where enough trails end, each after those below it. */
 static struct error *find_ends(struct graph_printer *printer, u32 number)
 {
 	for (;; number = node_at(printer, number).first_child) {
@@ -239,11 +239,9 @@ struct error *print_graph(struct graph_printer *printer, const struct report_tab
 	double least = (double)total * (options->threshold / 100);
 
 	printer->least_period = least < (double)UINT64_MAX ? (u64)least : UINT64_MAX;
-	if (!row->walks.count ||
-	    (options->style != GRAPH_FRACTAL && weight < printer->least_period))
+	if (!row->runs.count || (options->style != GRAPH_FRACTAL && weight < printer->least_period))
 		return NULL;
-	TRY(call_tree_reset(&printer->tree, report->places, &row->walks,
-			    report->layout->callers_first));
+	TRY(call_tree_reset(&printer->tree, &report->trails, row->runs.items, row->runs.count));
 	if (options->style == GRAPH_FLAT || options->style == GRAPH_FOLDED)
 		return print_paths(printer, leader->all.period);
 	return print_tree(printer, weight, leader->all.period);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/report/call_tree.h"
+#include "views/report/report.h"
 
 /* The caller sets the first two fields, and zeros the rest. */
 struct graph_printer {

@@ -17,10 +17,10 @@ struct builder {
 	struct recent_row *recent; /* by place */
 
 	/* The stack at hand. */
+	u32 trail_number;
 	const struct profile_stack *stack;
-	u32 stack_number;
 	struct seat seat;
-	u32 context; /* its table, and its values of the keys that do not depend on the place */
+	u32 context;
 };
 
 static void builder_deinit(struct builder *builder)
@@ -174,24 +174,25 @@ static struct error *find_row(struct builder *builder, u32 place, struct row **r
 	return NULL;
 }
 
-static struct error *find_context(struct builder *builder)
+/* Numbers, from 1, a stack's table with its values of the keys that do not depend on the place. */
+static struct error *find_context(struct builder *builder, const struct profile_stack *stack,
+				  u32 *context)
 {
-	const struct columns *columns = &builder->report->layout->order;
-	struct site site = { .places = builder->report->places, .stack = builder->stack };
+	const struct report *report = builder->report;
+	const struct columns *columns = &report->layout->order;
+	struct site site = { .places = report->places, .stack = stack };
 	u64 identity[COLUMN_MAX + 1];
 	size_t count = 0;
 
-	identity[count++] = builder->seat.table;
+	identity[count++] = report->seats.items[stack->event->index].table;
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct key *key = columns->items[i].key;
 
 		if (key && (key->traits & KEY_OF_THREAD))
 			identity[count++] = key->value(&site).identity;
 	}
-	/* One too high, so that no place begins with a recent row. */
-	builder->context =
-		interner_add(&builder->contexts, identity, count * sizeof(*identity)) + 1;
-	TRY_ALLOC(builder->context);
+	*context = interner_add(&builder->contexts, identity, count * sizeof(*identity)) + 1;
+	TRY_ALLOC(*context);
 	return NULL;
 }
 
@@ -217,25 +218,39 @@ static void add_self(const struct builder *builder, struct row *row)
 	}
 }
 
-/* Counts the stack for the row, unless it already has. The call graph begins after `skipped`. */
-static struct error *add_visit(const struct builder *builder, struct row *row, struct chain chain,
-			       u32 skipped)
+static struct error *add_to_graph(const struct builder *builder, struct row *row, u32 depth)
 {
-	const struct report_layout *layout = builder->report->layout;
-	u32 stamp = builder->stack_number + 1, left = chain.length - skipped;
+	const struct trails *trails = &builder->report->trails;
+	u32 number = builder->trail_number, length = trails->list.items[number].length;
+	struct run *last = row->runs.count ? vector_last(&row->runs) : NULL;
 
-	if (!row || row->last_stack == stamp)
+	if (length == depth)
 		return NULL;
-	if (layout->call_graphs && left && builder->seat.member == 0) {
-		u32 first = chain.start + (layout->callers_first ? left - 1 : skipped);
+	row->longest_trail = MAX(row->longest_trail, length - depth);
+	if (last && last->end == number && last->depth == depth && trails->shared[number] >= depth)
+		last->end++;
+	else
+		TRY_ALLOC(vector_push(&row->runs, (struct run){ number, number + 1, depth }));
+	return NULL;
+}
 
-		TRY_ALLOC(vector_push(&row->walks,
-				      (struct walk){ builder->stack_number, first, left }));
-		row->longest_walk = MAX(row->longest_walk, left);
-	}
-	for (; row && row->last_stack != stamp; row = row->parent) {
-		row->last_stack = stamp;
+/* Counts the stack for the row, unless it already has. Its call graph begins at `depth`. */
+static struct error *add_visit(const struct builder *builder, struct row *row, u32 place, u32 depth)
+{
+	const struct report *report = builder->report;
+	u32 stamp = builder->trail_number + 1;
+
+	if (!row || row->last_trail == stamp)
+		return NULL;
+	if (report->layout->call_graphs && builder->seat.member == 0)
+		TRY(add_to_graph(builder, row, depth));
+	for (; row && row->last_trail != stamp; row = row->parent) {
+		row->last_trail = stamp;
 		row->figures[builder->seat.member].of[FIGURE_CHILDREN] += builder->stack->period;
+		if (builder->stack < row->site.stack) {
+			row->site.stack = builder->stack;
+			row->site.place = &report->places->list.items[place];
+		}
 	}
 	return NULL;
 }
@@ -248,29 +263,59 @@ static void add_to_totals(struct totals *totals, const struct report *report,
 	totals->period += stack->period;
 }
 
-static struct error *add_stack(struct builder *builder)
+static struct member *member_of(const struct report *report, const struct profile_stack *stack)
+{
+	struct seat seat = report->seats.items[stack->event->index];
+
+	return &report->tables.items[seat.table].members.items[seat.member];
+}
+
+static struct error *list_trails(struct builder *builder)
 {
 	struct report *report = builder->report;
-	const struct profile_stack *stack = builder->stack;
-	struct chain chain = report->places->chains.items[builder->stack_number];
-	struct report_table *table = &report->tables.items[builder->seat.table];
-	struct member *member = &table->members.items[builder->seat.member];
+	const struct profile *profile = report->places->profile;
+	struct trails *trails = &report->trails;
+
+	trails->places = report->places;
+	trails->towards_leaf = report->layout->callers_first;
+	vector_for_each(stack, &profile->stacks) {
+		u32 number = stack - profile->stacks.items;
+		struct chain chain = report->places->chains.items[number];
+		struct trail trail = { number, chain.start, chain.length, 0 };
+
+		if (!report_covers(report, stack))
+			continue;
+		add_to_totals(&member_of(report, stack)->all, report, stack);
+		if (stack->excluded)
+			continue;
+		if (trails->towards_leaf)
+			trail.first_link += chain.length - 1;
+		TRY(find_context(builder, stack, &trail.group));
+		TRY_ALLOC(vector_push(&trails->list, trail));
+	}
+	return report->layout->call_graphs ? trails_arrange(trails) : NULL;
+}
+
+static struct error *add_trail(struct builder *builder, const struct trail *trail)
+{
+	struct report *report = builder->report;
+	const struct profile_stack *stack = &report->places->profile->stacks.items[trail->stack];
 	struct row *row;
 
-	add_to_totals(&member->all, report, stack);
-	if (stack->excluded)
-		return NULL;
-	TRY(find_context(builder));
+	builder->trail_number = trail - report->trails.list.items;
+	builder->stack = stack;
+	builder->seat = report->seats.items[stack->event->index];
+	builder->context = trail->group;
 	TRY(find_row(builder, stack->leaf, &row));
 	if (row)
-		add_to_totals(&member->kept, report, stack);
+		add_to_totals(&member_of(report, stack)->kept, report, stack);
 	add_self(builder, row);
-	TRY(add_visit(builder, row, chain, 0));
-	for (u32 i = 0; report->layout->children && i < chain.length; i++) {
-		u32 link = chain.start + (report->layout->callers_first ? chain.length - 1 - i : i);
+	TRY(add_visit(builder, row, stack->leaf, 0));
+	for (u32 depth = 0; report->layout->children && depth < trail->length; depth++) {
+		u32 place = trail_place(&report->trails, trail, depth);
 
-		TRY(find_row(builder, report->places->links.items[link], &row));
-		TRY(add_visit(builder, row, chain, i));
+		TRY(find_row(builder, place, &row));
+		TRY(add_visit(builder, row, place, depth));
 	}
 	return NULL;
 }
@@ -278,17 +323,12 @@ static struct error *add_stack(struct builder *builder)
 struct error *report_build(struct report *report, const struct events *events)
 {
 	CLEANUP(builder_deinit) struct builder builder = { .report = report };
-	const struct profile *profile = report->places->profile;
 
 	TRY(seat_events(report, events));
 	TRY_ALLOC(builder.recent = calloc(report->places->list.count + 1, sizeof(*builder.recent)));
-	vector_for_each(stack, &profile->stacks) {
-		builder.stack = stack;
-		builder.stack_number = stack - profile->stacks.items;
-		builder.seat = report->seats.items[stack->event->index];
-		if (report_covers(report, stack))
-			TRY(add_stack(&builder));
-	}
+	TRY(list_trails(&builder));
+	vector_for_each(trail, &report->trails.list)
+		TRY(add_trail(&builder, trail));
 	vector_for_each(table, &report->tables) {
 		TRY(sort_rows(report, table));
 		TRY(measure_columns(report, table));
@@ -300,7 +340,7 @@ void report_deinit(struct report *report)
 {
 	vector_for_each(row, &report->all_rows) {
 		vector_deinit(&(*row)->children);
-		vector_deinit(&(*row)->walks);
+		vector_deinit(&(*row)->runs);
 	}
 	vector_for_each(table, &report->tables) {
 		vector_deinit(&table->members);
@@ -309,5 +349,6 @@ void report_deinit(struct report *report)
 	vector_deinit(&report->all_rows);
 	vector_deinit(&report->tables);
 	vector_deinit(&report->seats);
+	trails_deinit(&report->trails);
 	arena_deinit(&report->arena);
 }

@@ -5,15 +5,8 @@
 #pragma once
 
 #include "views/report/layout.h"
+#include "views/report/trails.h"
 
-/* The rest of one stack's chain, as a call graph follows it towards the leaf or the root. */
-struct walk {
-	u32 stack;
-	u32 next; /* in places->links */
-	u32 left;
-};
-
-typedef VECTOR(struct walk) walks;
 typedef VECTOR(struct row *) rows;
 
 struct figures {
@@ -25,14 +18,10 @@ struct row {
 	struct row *parent;
 	rows children; /* in a hierarchy */
 	unsigned int level;
-	u32 last_stack; /* one too high; keeps a recursion from counting twice */
-	u32 longest_walk;
-	walks walks;		  /* of the table's first event, if there are call graphs */
+	u32 last_trail; /* one too high; keeps a recursion from counting twice */
+	u32 longest_trail;
+	runs runs;		  /* of the table's first event, if there are call graphs */
 	struct figures figures[]; /* by member */
-};
-
-struct totals {
-	u64 samples, period;
 };
 
 struct member {
@@ -69,6 +58,7 @@ struct report {
 	VECTOR(struct report_table) tables;
 	VECTOR(struct seat) seats; /* by event */
 	rows all_rows;
+	struct trails trails; /* one for each stack that is not excluded */
 	struct arena arena;
 };
 

@@ -1,0 +1,183 @@
+"""Holds `report --stdio` against the newest perf.
+
+Recordings are made on the spot, which takes the right to profile the kernel. Outputs must be equal
+byte for byte where perf's order of ties follows from the samples. Where it follows from the shape
+of perf's trees or its heap, each row must be equal, with the same lines in its call graph.
+"""
+import re
+import subprocess
+
+import pytest
+
+from conftest import ROOT
+from support.perfdata import Event, Recording
+
+WORKLOAD = r"""
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static volatile unsigned long sink;
+static inline __attribute__((always_inline)) void step(unsigned long i) { sink += i * i; }
+#define SPIN(name, turns) \
+    void name(void) { for (unsigned long i = 0; i < turns; i++) step(i); }
+SPIN(small, 20000)
+SPIN(medium, 90000)
+SPIN(large, 400000)
+void odd(int depth);
+void even(int depth) { medium(); if (depth) odd(depth - 1); sink++; }
+void odd(int depth) { small(); if (depth % 3) even(depth - 1); else large(); sink++; }
+void touch(void) { char *block = malloc(1 << 18); memset(block, 1, 1 << 17); sink += *block; }
+void *work(void *unused) {
+    for (int i = 0; i < 150; i++) { even(i % 9); touch(); large(); }
+    return unused;
+}
+int main(int argc, char **argv) {
+    pthread_t thread;
+    if (argc == 1) return !!work(0);
+    if (!fork()) return !!work(0);
+    pthread_create(&thread, 0, work, 0);
+    work(0);
+    pthread_join(thread, 0);
+    wait(0);
+}
+"""
+
+TABLES = [
+    "", "-n --show-total-period", "-q", "-t ,", "-t : -n -s dso,comm", "--percent-limit 2",
+    "-s sym", "-s symbol", "-s dso", "-s pid,cpu", "-s tgid", "-s +cpu", "-s sym,symbol_size",
+    "-F overhead,sample,sym", "-F sym,period", "-F +period", "-F overhead_children,overhead,dso",
+    "--show-cpu-utilization", "-w 9,9,5,12", "--dsos workload", "--dsos workload,libc.so.6 -n",
+    "-S large", "-S small,large --percentage relative", "-c workload", "--time 10%-60%", "-C 0,1",
+    "-U", "--header", "-H", "-H -n -s {comm,dso},sym --percent-limit 3", "-H -F overhead,comm,dso",
+    "-H -t ,", "-H -s pid,sym", "--symbol-filter m",
+]
+FLAT = [f"--no-children -g none {options}" for options in TABLES]
+GRAPHS = [
+    "", "-n", "-g", "-g none", "-g callee", "--no-children", "--no-children -G", "-g fractal",
+    "-g fractal,5,callee", "-g fractal,3,count", "--no-children -g fractal,1,period", "-g flat",
+    "-g flat,2,2,callee", "-g folded", "--no-children -g folded,0.2,count", "-g graph,2,1",
+    "-s sym", "-s dso", "-s comm", "-s sym -g callee", "-F overhead,sym", "--percent-limit 4",
+    "-q -t ,", "-g callee --max-stack 3", "-U",
+]
+
+# The options of `record`, the workload's arguments, and the options of `report`.
+MODES = {
+    "flat": ("-e cpu-clock -F 3000 --sample-cpu", "", TABLES),
+    "chains": ("-e cpu-clock -F 3000 -g --sample-cpu", "", FLAT + GRAPHS),
+    "threads": ("-e cpu-clock -F 3000 -g --sample-cpu", "many", FLAT + GRAPHS),
+    "dwarf": ("-e cpu-clock -F 1000 --call-graph dwarf", "", ["", "--no-children", "-g fractal"]),
+    "events": ("-e cpu-clock/period=300000/,page-faults/period=5/,major-faults", "",
+               ["", "-n", "--group", "--group -n -t ,", "--group -H", "--no-skip-empty",
+                "--group --no-skip-empty -n"]),
+    "group": ("-e {cpu-clock/period=300000/,page-faults/period=5/} -g", "",
+              ["", "--no-children -n", "--no-group", "--no-children --group-sort-idx 1"]),
+    "counters": ("-e {cpu-clock,page-faults}:S -c 200000", "", ["", "-n --show-total-period"]),
+    "tracepoints": ("-e syscalls:sys_enter_mmap,syscalls:sys_enter_brk", "",
+                    ["", "-s comm,trace", "-s sym"]),
+}
+
+
+def without_known_differences(text):
+    # perf ends with a random tip, and gives all branches of a row the type of its first.
+    text = re.sub(r"(?s)\n# \([^\n]*\)\n#\n.*", "\n# (tip)", text)
+    text = text.replace("[...] (inlined)", "[...]")  # by a flag that perf leaves uninitialized
+    text = text.replace("[H] 0x", "[.] 0x")  # the last mode that perf tries for a branch's end
+    # perf marks a caller by chance, not by its mode.
+    return re.sub(r"(?m)^( *\d+\.\d\d% *[ ,] *\d+\.\d\d%.*)\[[.k]\] ", r"\1[?] ", text)
+
+
+def without_order(text):
+    """Each row with the lines of its call graph, whichever branch was drawn first."""
+    rows = [[""]]
+    for line in text.splitlines():
+        if re.match(r"#|  ?\S| {2,10}\d|\S.*[,:]", line):
+            rows.append([line])
+        else:
+            rows[-1].append(" ".join(line.replace("|", " ").split()))
+    return sorted([row[0], *sorted(filter(None, row[1:]))] for row in rows)
+
+
+@pytest.fixture(scope="module")
+def newest():
+    return subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()
+
+
+@pytest.fixture(scope="module")
+def workload(module_lab):
+    module_lab.need("gcc", "nm")
+    (module_lab.dir / "workload.c").write_text(WORKLOAD)
+    module_lab.sh("gcc -O0 -g -no-pie -pthread workload.c -o workload")
+    return module_lab.dir / "workload"
+
+
+def differences(lab, newest, options, exact):
+    arguments = ["report", "--stdio", "-i", "perf.data", *options.split()]
+    theirs, ours = (without_known_differences(done.stdout)
+                    for done in (lab.run(newest, *arguments), lab.perfsym(*arguments)))
+    assert "%" in theirs or "-F" in options, f"{options}: perf printed no rows"
+    theirs, ours = (text.split("\n") if exact else without_order(text) for text in (theirs, ours))
+    if theirs == ours:
+        return []
+    pair = next(((a, b) for a, b in zip(theirs, ours) if a != b), (len(theirs), len(ours)))
+    return [f"report {options}:", f"  perf    {pair[0]!r}", f"  perfsym {pair[1]!r}"]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_recordings_made_here(lab, newest, workload, mode):
+    recording, arguments, reports = MODES[mode]
+    done = lab.run(newest, "record", "-q", "-o", "perf.data", *recording.split(), workload,
+                   *arguments.split(), check=False)
+    if done.returncode:
+        pytest.skip(f"perf cannot record this here: {done.stderr}")
+    has_chains = " -g" in recording or "dwarf" in recording
+    found = [line for options in reports for line in differences(
+        lab, newest, f"--no-inline {options}", not has_chains or options in FLAT)]
+    assert not found, "\n".join(found)
+
+
+@pytest.fixture
+def functions(lab, workload):
+    rows = [line.split() for line in lab.run("nm", workload).stdout.splitlines()]
+    return {row[2]: int(row[0], 16) for row in rows if len(row) == 3}
+
+
+def mapped(event, workload):
+    recording = Recording(event)
+    recording.mmap(-1, 0xffffffff81000000, 0x1000000, "[kernel.kallsyms]_text", mode="kernel",
+                   offset=0xffffffff81000000, version=1)
+    recording.comm(7, "workload")
+    recording.mmap(7, 0x400000, 0x3000, workload)
+    return recording
+
+
+def test_call_graphs_of_one_thread_and_object_are_equal_byte_for_byte(lab, newest, workload,
+                                                                      functions):
+    """Few samples of equal weight, so that ties are everywhere."""
+    recording = mapped(Event(fields="ip tid time period callchain"), workload)
+    names = "small medium large even odd touch work".split()
+    for number in range(1, 120):
+        chain = [functions[names[number * step % 11 % len(names)]] + 8
+                 for step in range(1, 2 + number % 5)] + [functions["main"] + 8]
+        recording.sample(7, chain[0], callchain=[2**64 - 512, *chain], period=1 + number % 2)
+    recording.write(lab.dir / "perf.data")
+    found = [line for options in GRAPHS
+             for line in differences(lab, newest, f"--symfs / --no-inline {options}", True)]
+    assert not found, "\n".join(found)
+
+
+def test_branch_stacks(lab, newest, workload, functions):
+    recording = mapped(Event(fields="ip tid time period branch_stack", branch_type=8), workload)
+    recording.features[15] = b""
+    places = [functions[name] + 8 for name in "small medium large even odd".split()] + [0x1234]
+    for number in range(1, 200):
+        recording.sample(7, places[0], branches=[
+            (places[number * step % 6], places[number % 5],
+             1 + step % 2 | number % 3 << 4 | 1 + number % 6 << 20) for step in range(1, 4)])
+    recording.write(lab.dir / "perf.data")
+    reports = ["", "-n", "-s dso_from,dso_to", "-F overhead,symbol_to,symbol_from", "-H", "-U",
+               "-s comm,cycles", "-s srcline_to", "--no-branch-stack"]
+    found = [line for options in reports
+             for line in differences(lab, newest, f"--symfs / {options}", True)]
+    assert not found, "\n".join(found)
