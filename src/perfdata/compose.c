@@ -1,5 +1,7 @@
 #include "perfdata/compose.h"
 
+#include "base/local_id.h"
+
 #define RECORD_ALIGNMENT 8
 #define RECORD_SIZE_OFFSET 6
 /* Readers older than perf 6.12 expect this of feature strings and of names in the build ID table.
@@ -114,7 +116,8 @@ static void finish_record(struct composer *composer, size_t begun,
 static void compose_file_identity(struct composer *composer, const struct mmap_record *mmap)
 {
 	if (mmap->build_id.size) {
-		const u8 size[sizeof(u32)] = { mmap->build_id.size };
+		bool is_local = local_id_kind(&mmap->build_id) != LOCAL_ID_NONE;
+		const u8 size[sizeof(u32)] = { is_local ? 0 : mmap->build_id.size };
 
 		buffer_append(&composer->out, size, sizeof(size));
 		buffer_append(&composer->out, mmap->build_id.bytes, BUILD_ID_MAX);

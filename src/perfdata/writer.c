@@ -510,6 +510,20 @@ static struct error *finish_file(struct writer *writer)
 	return file_write(writer->file.fd, writer->file.path, header.out.data, header.out.size);
 }
 
+struct error *writer_cut_back(struct writer *writer, u64 offset)
+{
+	if (offset > writer->flushed)
+		return error_create(ERROR_LIMIT, "%s is shorter than that", writer->file.path);
+	if (ftruncate(writer->file.fd, offset) < 0 || lseek(writer->file.fd, offset, SEEK_SET) < 0)
+		return error_os(errno, "cannot write %s", writer->file.path);
+	writer->flushed = offset;
+	writer->pending.out.size = writer->piece.size = 0;
+	while (writer->auxtrace_index.count &&
+	       vector_last(&writer->auxtrace_index)->offset >= offset)
+		writer->auxtrace_index.count--;
+	return NULL;
+}
+
 struct error *writer_finish(struct writer *writer)
 {
 	TRY(writer_flush(writer));

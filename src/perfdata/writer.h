@@ -75,6 +75,12 @@ MUST_CHECK struct error *writer_flush(struct writer *writer);
 
 MUST_CHECK struct error *writer_finish(struct writer *writer);
 
+/*
+ * For a file on a full disk: drops all from `offset` on, so that writer_finish() may find room. The
+ * offset is a total after a round or a flush, and no more records may follow.
+ */
+MUST_CHECK struct error *writer_cut_back(struct writer *writer, u64 offset);
+
 struct writer_totals {
 	u64 written; /* the size of the output, counting what is not flushed yet */
 	u64 before_compression, after_compression;

@@ -1,0 +1,28 @@
+/* The command line and the configuration keys of `record`. */
+#pragma once
+
+#include "cli/cli.h"
+#include "record/options.h"
+
+struct record_arguments {
+	struct record_options options;
+	struct cli *cli;
+	bool quiet, dry_run;
+	unsigned int verbosity;
+	bool call_graph, call_graph_chosen;
+	bool data, data_source, physical_data, data_page_size, code_page_size;
+	bool period, no_period;
+	bool sample_cpu, sample_identifier, raw, weight, transaction;
+	bool no_build_id, no_cache;
+	const char *debuginfod;
+};
+
+extern const struct cli_option record_cli_options[];
+
+/* The defaults that .perfconfig gives. Call before parsing. */
+MUST_CHECK struct error *record_arguments_configure(struct record_arguments *arguments);
+
+/* Works the flags into `options`. Call after parsing. */
+void record_arguments_complete(struct record_arguments *arguments);
+
+void record_arguments_deinit(struct record_arguments *arguments);
