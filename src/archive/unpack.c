@@ -107,6 +107,8 @@ static struct error *unpack_cached(struct unpacker *unpacker, const struct name_
 	const char *member = parts->last[0];
 	AUTO_CLOSE int fd = -1;
 
+	if (starts_with(parts->before[0], CACHE_LINKS "/"))
+		return refusal("it would be written through a link");
 	if (!parse_id(parts->last[1], &key.id)) {
 		if (!parse_id(parts->last[0], &key.id))
 			return refusal("it is no part of a build ID cache");

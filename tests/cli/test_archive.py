@@ -1,0 +1,204 @@
+"""`archive`: the same output elsewhere, and nothing written where it does not belong."""
+import io
+import os
+import shutil
+import tarfile
+
+import pytest
+from support.build_ids import (BASE, PID, SIZE, Library, files_under, local_recording, names,
+                               recording_of)
+from support.perfdata import Recording
+
+TEXT = 0xffffffff81000000
+
+
+def move_elsewhere(lab, *keep):
+    """Leaves nothing but the recording and the archive."""
+    for path in lab.dir.iterdir():
+        if path.name not in keep and not path.name.startswith("perf."):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    (lab.home / ".debug").mkdir(parents=True)
+
+
+def unpack_with_tar(lab):
+    lab.sh("tar xf perf.data.tar.bz2 -C ~/.debug")
+
+
+def write_tar(path, *members):
+    """Each member is (name, contents) or (name, type, target)."""
+    with tarfile.open(path, "w:bz2") as tar:
+        for name, *rest in members:
+            member, contents = tarfile.TarInfo(str(name)), b""
+            if len(rest) == 1:
+                contents = rest[0]
+            else:
+                member.type, member.linkname = rest[0], str(rest[1])
+            member.size = len(contents)
+            tar.addfile(member, io.BytesIO(contents))
+
+
+@pytest.mark.parametrize("unpacker", ["tar", "perfsym"])
+@pytest.mark.parametrize("kind", ["debug link", "no ID recorded", "no ID at all", "dwo", "dwp"])
+def test_same_output_elsewhere(lab, kind, unpacker):
+    flags = ["-gsplit-dwarf", "-gdwarf-4"] * kind.startswith("dw")
+    app = Library(lab, "app", build_id="" if kind == "no ID at all" else None, flags=flags)
+    if kind == "dwp":
+        lab.need("dwp")
+        lab.sh("dwp -e app -o app.dwp; rm app.dwo")
+    elif kind != "dwo":
+        app.split()
+    recording_of(lab, app, with_id=not kind.startswith("no ID"))
+    script = ["script", "-F", "ip,sym,dso,srcline"]
+    here = lab.perfsym(*script).stdout
+    assert "work" in here and "app.c:2" in here
+    lab.perfsym("archive", "perf.data")
+    if flags:
+        assert f"{app.hex}/{kind}" in lab.sh("tar tf perf.data.tar.bz2").stdout
+    move_elsewhere(lab)
+    assert "work" not in lab.perfsym(*script).stdout
+    unpack_with_tar(lab) if unpacker == "tar" else lab.perfsym("archive", "--unpack")
+    assert lab.perfsym(*script).stdout == here
+
+
+def test_perf_reads_our_archive_and_we_read_its(lab):
+    lab.need("perf")
+    app = Library(lab, "app")
+    app.split()
+    recording_of(lab, app)
+    lab.perfsym("archive")
+    move_elsewhere(lab)
+    unpack_with_tar(lab)
+    assert "work" in lab.run("perf", "script", "-F", "ip,sym").stdout
+
+    recording_of(lab, Library(lab, "other", "rest"))
+    lab.sh("rm -r ~/.debug; perf buildid-cache -a other; tar cjf theirs.tar.bz2 -C ~/.debug .")
+    move_elsewhere(lab, "theirs.tar.bz2")
+    lab.perfsym("archive", "--unpack", "theirs.tar.bz2")
+    assert names(lab) == ["rest"]
+
+
+def test_each_boot_keeps_its_kernel_symbols(lab):
+    for boot, shift in (("first", 0), ("second", 0x200000)):
+        text, module = TEXT + shift, 0xffffffffc0000000
+        (lab.dir / "kallsyms").write_text(
+            f"{text:x} T _text\n{text + 64:x} T core\n{text + 4096:x} T _etext\n"
+            f"{module:x} t in_{boot}\t[mod]\n{module + 256:x} t last\t[mod]\n")
+        recording = Recording()
+        recording.mmap(-1, text, 4096, "[kernel.kallsyms]_text", offset=text, mode="kernel",
+                       build_id=b"k" * 20)
+        recording.mmap(-1, module, 4096, "[mod]", mode="kernel", version=1)
+        recording.sample(PID, text + 70, mode="kernel")
+        recording.sample(PID, module + 8, mode="kernel")
+        recording.write(lab.dir / f"perf.{boot}")
+        lab.perfsym("archive", "--kallsyms", "kallsyms", f"perf.{boot}")
+    move_elsewhere(lab)
+    with tarfile.open(lab.dir / "perf.second.tar.bz2") as tar:
+        assert not any(b"in_first" in tar.extractfile(file).read() for file in tar if file.isfile())
+    for boot in ("first", "second"):
+        lab.perfsym("archive", "--unpack", f"perf.{boot}.tar.bz2")
+    for boot in ("first", "second"):
+        assert names(lab, "-i", f"perf.{boot}") == ["core", f"in_{boot}"]
+
+
+def test_the_vdso_goes_in(lab):
+    recording = local_recording(fields="ip tid time")
+    recording.mmap(PID, BASE, SIZE, "[vdso]")
+    recording.sample(PID, BASE)
+    recording.write(lab.dir / "perf.data")
+    lab.perfsym("archive", "-o", "out.tar.gz")
+    with tarfile.open(lab.dir / "out.tar.gz", "r:gz") as tar:
+        member = next(member for member in tar if member.name.endswith("/vdso"))
+        assert tar.extractfile(member).read(4) == b"\x7fELF"
+
+
+def test_all_includes_the_recording(lab):
+    recording = recording_of(lab, Library(lab, "app"))
+    lab.perfsym("archive", "--all")
+    move_elsewhere(lab)
+    (lab.dir / "perf.data").write_text("precious")
+    assert "exists" in lab.perfsym("archive", "--unpack", check=False).stderr
+    assert (lab.dir / "perf.data").read_text() == "precious"
+    lab.perfsym("archive", "--unpack", "-f")
+    assert (lab.dir / "perf.data").read_bytes() == recording.as_file()
+    assert names(lab) == ["work"]
+
+
+def test_all_with_a_directory(lab):
+    recording = recording_of(lab, Library(lab, "app"))
+    (lab.dir / "threads").mkdir()
+    (lab.dir / "threads/data.0").write_bytes(recording.records.pop())
+    recording.features[24] = recording.words([1])
+    recording.write(lab.dir / "threads/data")
+    lab.perfsym("archive", "--all", "-o", "bundle.tar", "threads/")
+    move_elsewhere(lab, "bundle.tar")
+    lab.perfsym("archive", "--unpack", "bundle.tar")
+    assert names(lab, "-i", "threads") == ["work"]
+
+
+def test_excluded_and_missing_files(lab):
+    app, system, gone = (Library(lab, name) for name in ("app", "system", "gone"))
+    recording_of(lab, app, system, gone)
+    gone.path.unlink()
+    (lab.dir / "list").write_text(f"{system.hex} {system.path}\n     [unknown]\n")
+    assert str(gone.path) in lab.perfsym("archive", "--exclude-buildids", "list").stderr
+    members = lab.sh("tar tf perf.data.tar.bz2").stdout
+    assert app.hex in members and system.hex not in members
+
+
+def test_nothing_to_archive(lab):
+    Recording().write(lab.dir / "perf.data")
+    assert "no files" in lab.perfsym("archive", check=False).stderr
+    assert files_under(lab.dir) == ["perf.data"]
+
+
+def test_hostile_members_stay_out(lab):
+    app, other = Library(lab, "app"), Library(lab, "other")
+    victim = lab.dir / "victim"
+    victim.mkdir()
+    (victim / "file").write_text("intact")
+    link = f".build-id/{other.hex[:2]}/{other.hex[2:]}"
+    hostile = [
+        (f"../../victim/{other.hex}/probes", b"x"),
+        (victim / other.hex / "probes", b"x"),
+        ("door", tarfile.SYMTYPE, victim), ("door/file", b"x"),
+        (link, tarfile.SYMTYPE, "../../../../victim"), (f"{link}/file", b"x"),
+        (f"a/{other.hex}/elf", tarfile.LNKTYPE, victim / "file"),
+        (f"a/{other.hex}/debug", tarfile.FIFOTYPE, ""),
+        (f"a/{other.hex}/elf", app.path.read_bytes()),
+        ("\x1b[2J", b"x"),
+    ]
+    write_tar(lab.dir / "bad.tar.bz2", *hostile, (f"app/{app.hex}/elf", app.path.read_bytes()))
+    done = lab.perfsym("archive", "--unpack", "bad.tar.bz2", check=False)
+    assert done.returncode and done.stderr.count("is left out") == len(hostile)
+    assert "\x1b" not in done.stderr
+    assert files_under(victim) == ["file"] and (victim / "file").read_text() == "intact"
+    assert files_under(lab.home / ".debug") == [
+        f".build-id/{app.hex[:2]}/{app.hex[2:]}", f"app/{app.hex}/elf"]
+
+
+def test_a_link_already_in_the_cache_is_not_followed(lab):
+    app = Library(lab, "app")
+    (lab.dir / "victim").mkdir()
+    (lab.home / ".debug").mkdir()
+    (lab.home / ".debug/door").symlink_to(lab.dir / "victim")
+    write_tar(lab.dir / "bad.tar.bz2", (f"door/{app.hex}/elf", app.path.read_bytes()))
+    lab.perfsym("archive", "--unpack", "bad.tar.bz2")
+    assert os.listdir(lab.dir / "victim") == [] and (app.entry() / "elf").exists()
+
+
+def test_a_bundle_drops_only_recordings_here(lab):
+    data = Recording().as_file()
+    write_tar(lab.dir / "perf.all.tar.bz2", ("Makefile", b"all:"), (".profile", data),
+              (".ssh/data", b"x"), ("../perf.data", data), ("tmp/run/good.data", data))
+    assert lab.perfsym("archive", "--unpack", check=False).returncode
+    assert files_under(lab.dir) == ["good.data", "perf.all.tar.bz2"]
+
+
+def test_a_cut_archive_leaves_no_partial_entry(lab):
+    app = Library(lab, "app")
+    lab.sh("head -c 1M /dev/urandom >> app")
+    recording_of(lab, app)
+    lab.sh("$PERFSYM archive -o whole.tar; head -c 500k whole.tar > cut.tar; rm -r ~/.debug")
+    done = lab.perfsym("archive", "--unpack", "cut.tar", check=False)
+    assert done.returncode and "cut.tar" in done.stderr
+    assert files_under(lab.home) == []

@@ -1,0 +1,213 @@
+"""Downloads from Debian's debuginfod, and from servers that are dead, slow or lying."""
+import contextlib
+import http.client
+import http.server
+import os
+import pty
+import shutil
+import socket
+import subprocess
+import threading
+import time
+
+import pytest
+from conftest import PERFSYM
+from support.build_ids import PID, Library, files_under, local_recording, names, recording_of
+
+COUNT = 9
+
+
+@pytest.fixture(scope="module")
+def libraries(module_lab):
+    return [Library(module_lab, f"lib{number}", f"work{number}") for number in range(COUNT)]
+
+
+def using(*ports, **more):
+    return {"DEBUGINFOD_URLS": " ".join(f"http://127.0.0.1:{port}" for port in ports),
+            "no_proxy": "*", **more}
+
+
+def write_remote(lab, libraries, hits):
+    """A recording of libraries that this machine lacks, with that many samples in each."""
+    recording = local_recording(fields="ip tid time")
+    for slot, (library, count) in enumerate(zip(libraries, hits)):
+        recording.mmap(PID, (slot + 1) << 20, 1 << 16, f"/gone/{slot}", build_id=library.id)
+        for _ in range(count):
+            recording.sample(PID, ((slot + 1) << 20) + library.offset)
+    recording.write(lab.dir / "perf.data")
+
+
+@contextlib.contextmanager
+def mock_server(answer):
+    """`answer(ID, kind)` gives the bytes, or None. Yields the port and the requests so far."""
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            request = tuple(self.path.split("/")[2:4])
+            requests.append(request)
+            body = answer(*request)
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *_):
+            pass
+
+    class Server(http.server.ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_port, requests
+        finally:
+            server.shutdown()
+
+
+def honest(libraries):
+    files = {library.hex: library.path.read_bytes() for library in libraries}
+    return lambda build_id, _: files.get(build_id)
+
+
+def serves(port, library, kind):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        try:
+            connection.request("GET", f"/buildid/{library.hex}/{kind}")
+            return connection.getresponse().status == 200
+        except ConnectionError:
+            return False
+
+
+@pytest.fixture(scope="module")
+def real_server(module_lab):
+    """Serves a stripped library and its debug file."""
+    module_lab.need("debuginfod")
+    library = Library(module_lab, "served")
+    (module_lab.dir / "files").mkdir()
+    for path in (library.split(), library.path):
+        shutil.copy(path, module_lab.dir / "files")
+    (module_lab.dir / "served.debug").unlink()
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    with subprocess.Popen(["debuginfod", "-F", "-p", str(port), "-d", "index", "-t0", "-g0", "-c1",
+                           "files"], cwd=module_lab.dir, env=module_lab.env,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            give_up = time.monotonic() + 60
+            while not all(serves(port, library, kind) for kind in ("debuginfo", "executable")):
+                assert server.poll() is None and time.monotonic() < give_up
+                time.sleep(0.05)
+            yield port, library
+        finally:
+            server.kill()
+
+
+def test_names_come_from_the_real_server(lab, real_server):
+    port, library = real_server
+    write_remote(lab, [library], [1])
+    assert names(lab) == ["[unknown]"]
+    assert names(lab, env=using(port)) == ["work"]
+    assert "work" in lab.perfsym("report", "--stdio", env=using(port)).stdout
+
+
+def test_a_stripped_local_file_gets_its_debug_file(lab, real_server):
+    port, library = real_server
+    recording_of(lab, library)
+    assert names(lab, env=using(port)) == ["work"]
+    assert not any(path.endswith("executable") for path in files_under(lab.home))
+
+
+@pytest.mark.parametrize("how", ["environment", "option", "perfconfig"])
+def test_the_cache_downloads_only_when_asked(lab, real_server, how):
+    port, library = real_server
+    write_remote(lab, [library], [1])
+    add, url = ["buildid-cache", "--add", "perf.data"], using(port)["DEBUGINFOD_URLS"]
+    lab.perfsym(*add, env=using(port))
+    assert files_under(lab.home) == []
+    if how == "perfconfig":
+        (lab.home / ".perfconfig").write_text(f"[buildid-cache]\ndebuginfod = {url}\n")
+    option = {"environment": ["--debuginfod"], "option": [f"--debuginfod={url}"]}.get(how, [])
+    lab.perfsym(*add, *option, env=using(port) if how == "environment" else using())
+    assert sorted(os.listdir(library.entry(lab.home / ".debug"))) == ["debug", "elf"]
+    assert names(lab) == ["work"]
+
+
+def test_only_hits_are_fetched_hottest_first_and_in_parallel(lab, libraries):
+    write_remote(lab, libraries, range(COUNT))
+    answer, together, first = honest(libraries), threading.Barrier(6), []
+
+    def when_six_wait(build_id, kind):
+        if len(first) < together.parties:
+            first.append(build_id)
+            together.wait(timeout=30)
+        return answer(build_id, kind)
+
+    with mock_server(when_six_wait) as (port, requests):
+        found = names(lab, "--jobs", "1", env=using(port, DEBUGINFOD_TIMEOUT="60"))
+    assert found == [f"work{number}" for number in range(COUNT) for _ in range(number)]
+    assert set(first) == {library.hex for library in libraries[-6:]} and not together.broken
+    assert len(requests) == len(set(requests))
+    assert libraries[0].hex not in dict(requests)
+
+
+def test_complete_local_files_and_inject_ask_for_nothing(lab, libraries):
+    with mock_server(honest(libraries)) as (port, requests):
+        recording_of(lab, libraries[0])
+        assert names(lab, env=using(port)) == ["work0"]
+        write_remote(lab, libraries, [1])
+        lab.perfsym("inject", "-b", "-o", "out.data", env=using(port))
+        lab.perfsym("buildid-list", "-H", env=using(port))
+    assert requests == []
+
+
+def test_a_slow_server_is_waited_for_with_progress(lab, libraries):
+    write_remote(lab, libraries, [1])
+    answer, (terminal, its_end) = honest(libraries), pty.openpty()
+
+    def slowly(*request):
+        time.sleep(1.2 if len(requests) == 1 else 0)
+        return answer(*request)
+
+    with mock_server(slowly) as (port, requests):
+        done = subprocess.run([PERFSYM, "script", "-F", "ip,sym"], cwd=lab.dir, check=True,
+                              env=lab.env | using(port), stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=its_end)
+    os.write(its_end, b"\n")
+    assert b"work0" in done.stdout and b"downloading" in os.read(terminal, 4096)
+    os.close(terminal)
+    os.close(its_end)
+
+
+def test_a_refusing_server_costs_one_message(lab, libraries):
+    write_remote(lab, libraries, [1] * COUNT)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        done = lab.perfsym("script", env=using(closed.getsockname()[1]))
+    assert done.stderr.count("debuginfod at") == 1 and len(done.stdout.splitlines()) == COUNT
+
+
+def test_a_silent_server_costs_one_time_out_and_is_not_held_against_files(lab, libraries):
+    write_remote(lab, libraries, [1] * COUNT)
+    answer, recovered = honest(libraries), threading.Event()
+    with mock_server(lambda *request: recovered.wait(60) and answer(*request)) as (port, requests):
+        done = lab.perfsym("script", env=using(port, DEBUGINFOD_TIMEOUT="1",
+                                               DEBUGINFOD_RETRY_LIMIT="0"))
+        assert done.stderr.count("debuginfod at") == 1
+        assert len(requests) <= 6
+        recovered.set()
+        assert "[unknown]" not in names(lab, env=using(port))
+
+
+@pytest.mark.parametrize("lie", ["another build", "no ELF"])
+def test_a_wrong_file_is_neither_used_nor_kept(lab, libraries, lie):
+    write_remote(lab, libraries, [1, 1])
+    wrong = libraries[-1].path.read_bytes() if lie == "another build" else b"<html>log in</html>"
+    with mock_server(lambda *_: wrong) as (port, _):
+        done = lab.perfsym("script", "-F", "ip,sym", env=using(port))
+        lab.perfsym("buildid-cache", "--add", "perf.data", "--debuginfod", env=using(port))
+    assert done.stdout.count("[unknown]") == 2 and done.stderr.count("sent another file") == 1
+    assert not (lab.home / ".debug").exists()
+    with mock_server(honest(libraries)) as (port, _):
+        assert names(lab, env=using(port)) == ["work0", "work1"]
