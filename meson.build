@@ -32,6 +32,9 @@ libraries = [
 
 # SCAFFOLD
 all = run_command('sh', '-c', 'find src -name "*.c" ! -name main.c | sort', check: true).stdout().split()
+all += custom_target('flamegraph page',
+  input: files('src/views/flamegraph/page.html', 'src/views/flamegraph/page.js', 'src/views/flamegraph/page_tree.js'),
+  output: 'page_text.c', capture: true, command: [find_program('scripts/embed-text'), '@INPUT@'])
 includes = include_directories('src')
 core = static_library('core', all, include_directories: includes, dependencies: libraries,
   gnu_symbol_visibility: 'hidden')

@@ -76,3 +76,22 @@ u64 register_mask_general(enum arch arch)
 {
 	return arch < ARRAY_SIZE(sets) ? sets[arch].general : 0;
 }
+
+unsigned int register_stack_pointer(enum arch arch)
+{
+	switch (arch) {
+	case ARCH_X86_64:
+	case ARCH_I386:
+		return REGISTER_X86_SP;
+	case ARCH_ARM64:
+		return REGISTER_ARM64_SP;
+	case ARCH_ARM:
+		return REGISTER_ARM_SP;
+	case ARCH_S390X:
+		return REGISTER_S390_SP;
+	case ARCH_RISCV64:
+		return REGISTER_RISCV_SP;
+	default:
+		return REGISTER_NUMBERS;
+	}
+}

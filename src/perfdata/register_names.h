@@ -38,3 +38,6 @@ const char *register_name(enum arch arch, unsigned int number);
 
 /* What every kernel of the architecture can sample, and what unwinding asks for. */
 u64 register_mask_general(enum arch arch);
+
+/* REGISTER_NUMBERS for an architecture that we do not unwind. */
+unsigned int register_stack_pointer(enum arch arch);

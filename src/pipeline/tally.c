@@ -119,8 +119,7 @@ static void report_unverified(const struct catalog *catalog)
 
 static void report_losses(const struct tally *tally, const struct log *log)
 {
-	/* perf repeats the ring buffer's losses as lost samples when it exits. */
-	u64 lost = MAX(tally->lost_records, tally->lost_samples);
+	u64 lost = tally_lost(tally);
 
 	if (lost)
 		log_warning(

@@ -26,6 +26,12 @@ struct tally {
 	u64 late_changes;    /* state records that came after later samples had been named */
 };
 
+/* perf repeats the ring buffer's losses as lost samples when it exits. */
+static inline u64 tally_lost(const struct tally *tally)
+{
+	return MAX(tally->lost_records, tally->lost_samples);
+}
+
 /* NULL when memory runs out. */
 MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *object,
 					 enum unknown_reason reason);

@@ -1,0 +1,100 @@
+#include "views/diff.h"
+
+#include "cli/merging.h"
+#include "views/flamegraph/flamegraph.h"
+
+struct diff_options {
+	struct merging merging;
+};
+
+static struct error *set_percent(void *target, const char *text)
+{
+	char *end;
+	double *percent = target;
+
+	*percent = strtod(text, &end);
+	if (end == text || *end || !(*percent >= 0 && *percent <= 100))
+		return error_create(ERROR_USAGE, "expected a percentage, not '%s'", text);
+	return NULL;
+}
+
+static const struct cli_option options[] = {
+	OPTION_CUSTOM('i', "input", struct diff_options, merging, "FILE",
+		      "another way to give OLD, then NEW", merging_add_path),
+	OPTION_STRING('o', "output", struct diff_options, merging.output, "FILE",
+		      "a name in .html or .svg gives a differential flame graph, not the table"),
+	OPTION_CUSTOM(0, "percent-limit", struct diff_options, merging.drawing.percent_limit,
+		      "PERCENT", "leave out of the table what stays below this share", set_percent),
+	OPTION_GROUP(struct diff_options, merging, merging_options),
+	{},
+};
+
+static bool has_samples(const struct merged_profile *merged, u32 input, u32 event)
+{
+	vector_for_each(stack, &merged->stacks) {
+		if (stack->input == input && stack->event == event)
+			return true;
+	}
+	return false;
+}
+
+static struct error *choose_common_event(struct merging *merging)
+{
+	const struct merged_profile *merged = &merging->merged;
+	u32 *event = &merging->drawing.measure.event;
+
+	for (; *event < merged->events.count; ++*event) {
+		if (has_samples(merged, 0, *event) && has_samples(merged, 1, *event))
+			return NULL;
+		if (merging->event)
+			break;
+	}
+	return error_create(ERROR_NOT_FOUND, "%s and %s do not both have samples of %s",
+			    merged->inputs.items[0].path, merged->inputs.items[1].path,
+			    merging->event ? merging->event : "any one event");
+}
+
+static struct error *compare(struct cli *cli, struct merging *merging, char **operands)
+{
+	drawing_writer *writer = diff_table;
+
+	for (; *operands; operands++)
+		TRY(merging_add_path(merging, *operands));
+	if (!merging->paths.count)
+		TRY(merging_add_path(merging, "perf.data.old"));
+	if (merging->paths.count == 1)
+		TRY(merging_add_path(merging, "perf.data"));
+	if (merging->paths.count != 2)
+		return error_create(ERROR_USAGE, "expected two recordings, not %zu",
+				    merging->paths.count);
+
+	if (ends_with(merging->output, ".svg"))
+		writer = flamegraph_svg;
+	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
+		writer = flamegraph_page;
+	else
+		merging->input.no_inline = true;
+	merging->merged.across_builds = merging->drawing.differential = true;
+	TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
+	TRY(choose_common_event(merging));
+	return merging_write(merging, writer);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct diff_options values = { .merging.output = "-" };
+	struct error *error = options_parse(&diff_command, &values, &argc, &argv) ?:
+				      compare(cli, &values.merging, argv);
+
+	merging_deinit(&values.merging);
+	return error;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Compare two recordings by function, by default perf.data.old and perf.data",
+	.usage = "[OPTION...] [OLD [NEW]]",
+	.options = options,
+	.takes_operands = true,
+	.run = run,
+};

@@ -1,0 +1,50 @@
+#include <unistd.h>
+
+#include "cli/input.h"
+#include "views/doctor/findings.h"
+
+struct doctor_options {
+	struct input input;
+	bool json;
+};
+
+static const struct cli_option options[] = {
+	OPTION_FLAG(0, "json", struct doctor_options, json, "print JSON"),
+	OPTION_ALL_INPUT_GROUPS(struct doctor_options, input),
+	{},
+};
+
+static struct error *show(const struct diagnosis *diagnosis, bool json)
+{
+	CLEANUP(findings_deinit) struct findings findings = {};
+	struct outlet outlet = { .fd = STDOUT_FILENO, .path = "standard output" };
+
+	TRY(findings_gather(diagnosis, &findings));
+	(json ? findings_print_json : findings_print)(&findings, &outlet);
+	return outlet_finish(&outlet);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct doctor_options values = { .input.no_inline = true };
+	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {};
+
+	TRY(options_parse(&doctor_command, &values, &argc, &argv));
+	TRY(input_open(cli, &values.input, &session));
+
+	struct error *error = diagnose(session, &diagnosis);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	return error_first(show(&diagnosis, values.json), error);
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary =
+		"Say which frames lack names and which stacks end early, why, and how to mend it",
+	.usage = "[-i FILE] [--json] [OPTION...]",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,85 @@
+#include "views/export/export.h"
+
+#include <unistd.h>
+
+#include "cli/merging.h"
+
+#define FORMAT_NAMES "folded|pprof|firefox|speedscope|jsonl"
+
+static const struct format {
+	const char *name;
+	drawing_writer *write;
+	struct profile_options profile;
+	bool has_lines, is_binary, has_one_event;
+} formats[] = {
+	{ "folded", export_folded, { .by_function = true }, .has_one_event = true },
+	{ "pprof", export_pprof, {}, .has_lines = true, .is_binary = true },
+	{ "firefox", export_firefox, { .timeline = true }, .has_lines = true },
+	{ "speedscope", export_speedscope, {}, .has_lines = true },
+	{ "jsonl", export_jsonl, {}, .has_lines = true },
+};
+
+struct export_options {
+	struct merging merging;
+	const struct format *format;
+};
+
+static struct error *set_format(void *target, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (strcmp(formats[i].name, name) == 0) {
+			*(const struct format **)target = &formats[i];
+			return NULL;
+		}
+	}
+	return error_create(ERROR_USAGE, "expected " FORMAT_NAMES ", not '%s'", name);
+}
+
+static const struct cli_option options[] = {
+	OPTION_CUSTOM(0, "format", struct export_options, format, "FORMAT", FORMAT_NAMES,
+		      set_format),
+	OPTION_CUSTOM('i', "input", struct export_options, merging, "FILE",
+		      "a recording: perf.data by default; several are merged", merging_add_path),
+	OPTION_STRING('o', "output", struct export_options, merging.output, "FILE",
+		      "standard output by default"),
+	OPTION_GROUP(struct export_options, merging, merging_options),
+	{},
+};
+
+static struct error *export(struct cli *cli, struct merging *merging, const struct format *format)
+{
+	const struct merged_profile *merged = &merging->merged;
+
+	if (!format)
+		return error_create(ERROR_USAGE, "choose a format with --format " FORMAT_NAMES);
+	if (format->is_binary && strcmp(merging->output, "-") == 0 && isatty(STDOUT_FILENO))
+		return error_create(ERROR_USAGE, "%s is a binary format; name a file with -o",
+				    format->name);
+	merging->input.session.symbols.source_lines = format->has_lines;
+	TRY(merging_collect(cli, merging, format->profile));
+	if (merging->event)
+		TRY(merged_keep_event(&merging->merged, &merging->drawing.measure.event));
+	else if (format->has_one_event && merged->events.count > 1)
+		log_note(&cli->log,
+			 "exporting %s, the first of %zu events; --event chooses another",
+			 merged->events.items[0].name, merged->events.count);
+	return merging_write(merging, format->write);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	struct export_options values = { .merging.output = "-" };
+	struct error *error = options_parse(&export_command, &values, &argc, &argv) ?:
+				      export(cli, &values.merging, values.format);
+
+	merging_deinit(&values.merging);
+	return error;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Write the profile in another tool's format",
+	.usage = "--format FORMAT [-i FILE]... [-o FILE] [OPTION...]",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,114 @@
+#include "cli/merging.h"
+
+#include "base/output_file.h"
+
+#define OUTPUT_MODE 0666
+
+static struct error *set_weight(void *by_samples, const char *weight)
+{
+	*(bool *)by_samples = strcmp(weight, "samples") == 0;
+	if (*(bool *)by_samples || strcmp(weight, "period") == 0)
+		return NULL;
+	return error_create(ERROR_USAGE, "expected period or samples, not '%s'", weight);
+}
+
+const struct cli_option merging_options[] = {
+	OPTION_STRING('e', "event", struct merging, event, "NAME",
+		      "the event to show: by default the first"),
+	OPTION_CUSTOM(0, "weight", struct merging, by_samples, "period|samples",
+		      "what a stack counts for: by default its period, as in report", set_weight),
+	OPTION_STRING(0, "title", struct merging, title, "TEXT",
+		      "the heading: by default the input's name"),
+	OPTION_UNSIGNED(0, "max-stack", struct merging, max_stack, "N",
+			"keep only the N innermost frames"),
+	OPTION_ALL_INPUT_GROUPS(struct merging, input),
+	{},
+};
+
+struct error *merging_add_path(void *target, const char *path)
+{
+	struct merging *merging = target;
+
+	TRY_ALLOC(vector_push(&merging->paths, path));
+	return NULL;
+}
+
+static struct error *add_recording(struct cli *cli, struct merging *merging, const char *path,
+				   const struct profile_options *options)
+{
+	struct input input = merging->input;
+	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(profile_deinit) struct profile profile = {};
+
+	input.path = path;
+	TRY(input_open(cli, &input, &session));
+	TRY(output_file_spare_input(merging->output, input.path));
+
+	struct error *error = profile_collect(session, options, &profile);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	merging->damage = error_first(merging->damage, error);
+	input_summarize(session);
+	return merged_add(&merging->merged, session, &profile);
+}
+
+static struct error *choose_title(struct cli *cli, const struct merging *merging,
+				  const char **title)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+
+	if (merging->title) {
+		buffer_printable_utf8(&text, merging->title);
+	} else {
+		vector_for_each(input, &merging->merged.inputs) {
+			if (text.size)
+				buffer_string(&text, merging->drawing.differential ? " → " : ", ");
+			buffer_string(&text, base_name(input->path));
+		}
+	}
+	TRY(buffer_check(&text));
+	TRY_ALLOC(*title = arena_copy(&cli->arena, text.data, text.size));
+	return NULL;
+}
+
+struct error *merging_collect(struct cli *cli, struct merging *merging,
+			      struct profile_options options)
+{
+	struct drawing *drawing = &merging->drawing;
+
+	options.call_chains = true;
+	options.max_frames = merging->max_stack;
+	if (!merging->paths.count)
+		TRY(merging_add_path(merging, NULL));
+	vector_for_each(path, &merging->paths)
+		TRY(add_recording(cli, merging, *path, &options));
+
+	drawing->merged = &merging->merged;
+	drawing->measure.by_samples = merging->by_samples;
+	TRY(merged_find_event(drawing->merged, merging->event, &drawing->measure.event));
+	if (!drawing->merged->stacks.count)
+		log_warning(&cli->log, "%s has no samples", drawing->merged->inputs.items[0].path);
+	return choose_title(cli, merging, &drawing->title);
+}
+
+struct error *merging_write(struct merging *merging, drawing_writer *writer)
+{
+	CLEANUP(output_file_deinit) struct output_file file = {};
+
+	TRY(output_file_open(&file, merging->output, OUTPUT_MODE));
+
+	struct outlet outlet = { .fd = file.fd, .path = file.path };
+	struct error *error = writer(&merging->drawing, &outlet);
+
+	TRY(error_first(error, outlet_finish(&outlet)));
+	TRY(output_file_commit(&file));
+	return TAKE(merging->damage);
+}
+
+void merging_deinit(struct merging *merging)
+{
+	vector_deinit(&merging->paths);
+	merged_deinit(&merging->merged);
+	error_destroy(merging->damage);
+}

@@ -1,0 +1,32 @@
+/* What flamegraph, export and diff share: several recordings in, one file out. */
+#pragma once
+
+#include "cli/input.h"
+#include "views/merged/drawing.h"
+
+struct merging {
+	struct input input;
+	VECTOR(const char *) paths;
+	const char *output, *event, *title;
+	bool by_samples;
+	unsigned int max_stack;
+
+	struct merged_profile merged;
+	struct drawing drawing;
+	struct error *damage; /* in an input whose intact samples are shown all the same */
+};
+
+/* A group over a struct merging; all but -i and -o. */
+extern const struct cli_option merging_options[];
+
+/* For a repeatable -i, with the whole struct merging as its field. */
+MUST_CHECK cli_setter merging_add_path;
+
+/* Reads every path, by default perf.data, and prepares the drawing. */
+MUST_CHECK struct error *merging_collect(struct cli *cli, struct merging *merging,
+					 struct profile_options options);
+
+/* Writes the output whole or not at all, and then reports any damage in the inputs. */
+MUST_CHECK struct error *merging_write(struct merging *merging, drawing_writer *writer);
+
+void merging_deinit(struct merging *merging);

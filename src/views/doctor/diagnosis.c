@@ -1,0 +1,234 @@
+#include "views/doctor/diagnosis.h"
+
+#include "perfdata/register_names.h"
+
+/* kernel.perf_event_max_stack, unless it was changed. */
+#define USUAL_KERNEL_LIMIT 127
+#define COPY_GRANULE (4 * KIB)
+
+struct examiner {
+	struct view view;
+	struct diagnosis *diagnosis;
+	struct table broken; /* as in a worker */
+};
+
+struct worker {
+	struct resolver *resolver;
+	enum arch arch;
+	struct stack_counts stacks;
+	struct table broken; /* by the object's address */
+};
+
+/* The first functions of a thread, and the first that are the program's own. */
+static bool begins_a_thread(const char *function)
+{
+	static const char *const names[] = {
+		"main",
+		"_start",
+		"__libc_start_main",
+		"__libc_start_call_main",
+		"start_thread",
+		"thread_start",
+		"clone",
+		"clone3",
+		"__clone",
+		"__clone3",
+		"__libc_init",
+		"__start_thread",
+		"_dl_start",
+		"_dl_start_user",
+		"runtime.goexit",
+		"runtime.goexit.abi0",
+		"runtime.mstart",
+		"runtime.mstart.abi0",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(function, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_thread_start(struct location *location)
+{
+	enum {
+		NOT_ASKED,
+		NO,
+		YES
+	};
+
+	if (location->memo.number == NOT_ASKED)
+		location->memo.number =
+			location->symbol.name && begins_a_thread(location->symbol.name) ? YES : NO;
+	return location->memo.number == YES;
+}
+
+/* The kernel does not say why its walk ended, so a chain counts as whole if it reaches a start. */
+static struct error *judge_chain(struct worker *worker, const struct event *event,
+				 struct stack stack)
+{
+	const struct location *last_sound = NULL;
+	bool has_user_part = false;
+
+	for (const struct frame *frame = stack.frames; frame < stack.frames + stack.count;
+	     frame++) {
+		if (frame->mode != CPU_MODE_USER)
+			continue;
+		has_user_part = true;
+		if (is_thread_start(frame->location)) {
+			worker->stacks.complete++;
+			return NULL;
+		}
+		if (!frame->location->object || frame->location->symbol.reason == UNKNOWN_NOT_CODE)
+			break;
+		last_sound = frame->location;
+	}
+	if (!has_user_part) {
+		worker->stacks.complete++;
+	} else if (stack.count >= (event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT)) {
+		worker->stacks.at_kernel_limit++;
+	} else if (last_sound && !last_sound->symbol.name) {
+		worker->stacks.undecided++;
+	} else {
+		struct table_slot *slot = table_insert(
+			&worker->broken, last_sound ? (uintptr_t)last_sound->object : 0);
+
+		TRY_ALLOC(slot);
+		slot->number++;
+	}
+	return NULL;
+}
+
+/* All of the stack's mapping above the stack pointer would do. Without that, only the most will. */
+static u64 copy_needed(const struct worker *worker, const struct item *item,
+		       const struct sample *sample)
+{
+	const struct registers *registers = &sample->user_registers;
+	enum arch arch =
+		registers->abi == REGISTERS_32BIT ? arch_compat(worker->arch) : worker->arch;
+	const struct mapping *mapping = NULL;
+	u64 pointer;
+
+	if (registers_get(registers, register_stack_pointer(arch), &pointer))
+		mapping = scene_find(item->scene, CPU_MODE_USER, pointer);
+	if (!mapping || mapping->end - pointer > LARGEST_STACK_COPY)
+		return LARGEST_STACK_COPY;
+	return MIN(align_up(mapping->end - pointer, COPY_GRANULE), LARGEST_STACK_COPY);
+}
+
+static struct error *examine(void *state, const struct item *item, const struct sample *sample,
+			     UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+	struct stack_counts *counts = &worker->stacks;
+	struct stack stack;
+
+	TRY(resolver_stack(worker->resolver, item, sample,
+			   (struct stack_request){ .max_frames = SIZE_MAX }, &stack));
+	if (!stack.count) {
+		struct frame leaf = { sample->ip,
+				      resolver_locate(worker->resolver, item->scene, sample->mode,
+						      sample->ip),
+				      sample->mode };
+
+		resolver_account(worker->resolver, &leaf, 1);
+		counts->all += event_has_stacks(item->event);
+		counts->undecided += event_has_stacks(item->event);
+		return NULL;
+	}
+	resolver_account(worker->resolver, stack.frames, stack.count);
+	counts->all++;
+	if (stack.end == STACK_NOT_UNWOUND)
+		return judge_chain(worker, item->event, stack);
+	counts->complete += stack.end == STACK_COMPLETE;
+	if (stack.end == STACK_COPY_EXHAUSTED) {
+		u64 needed = copy_needed(worker, item, sample);
+
+		counts->copy_size = MAX(counts->copy_size, sample->user_stack_capacity);
+		counts->copy_needed = MAX(counts->copy_needed, needed);
+	}
+	return NULL;
+}
+
+static struct error *worker_init(struct view *view, void *state, struct resolver *resolver)
+{
+	const struct session *session =
+		container_of(view, struct examiner, view)->diagnosis->session;
+
+	*(struct worker *)state = (struct worker){ .resolver = resolver,
+						   .arch = session->recording->environment.arch };
+	return NULL;
+}
+
+static struct error *worker_merge(struct view *view, void *state)
+{
+	struct examiner *examiner = container_of(view, struct examiner, view);
+	struct stack_counts *total = &examiner->diagnosis->stacks;
+	const struct worker *worker = state;
+
+	total->all += worker->stacks.all;
+	total->complete += worker->stacks.complete;
+	total->undecided += worker->stacks.undecided;
+	total->at_kernel_limit += worker->stacks.at_kernel_limit;
+	total->copy_size = MAX(total->copy_size, worker->stacks.copy_size);
+	total->copy_needed = MAX(total->copy_needed, worker->stacks.copy_needed);
+	table_for_each(part, &worker->broken) {
+		struct table_slot *sum = table_insert(&examiner->broken, part->key);
+
+		TRY_ALLOC(sum);
+		sum->number += part->number;
+	}
+	return NULL;
+}
+
+static void worker_deinit(void *state)
+{
+	table_deinit(&((struct worker *)state)->broken);
+}
+
+static int compare_broken(const void *a, const void *b)
+{
+	const struct broken_chains *first = a, *second = b;
+
+	return COMPARE(second->stacks, first->stacks) ?:
+		       strcmp(first->object ? first->object->identity.path : "",
+			      second->object ? second->object->identity.path : "");
+}
+
+static struct error *list_broken(const struct table *broken, struct diagnosis *diagnosis)
+{
+	table_for_each(slot, broken)
+		TRY_ALLOC(vector_push(&diagnosis->broken,
+				      (struct broken_chains){ (struct object *)(uintptr_t)slot->key,
+							      slot->number }));
+	vector_sort(&diagnosis->broken, compare_broken);
+	return NULL;
+}
+
+struct error *diagnose(struct session *session, struct diagnosis *diagnosis)
+{
+	struct examiner examiner = {
+		.view = {
+			.worker_size = sizeof(struct worker),
+			.worker_init = worker_init,
+			.sample = examine,
+			.worker_merge = worker_merge,
+			.worker_deinit = worker_deinit,
+		},
+		.diagnosis = diagnosis,
+	};
+
+	diagnosis->session = session;
+
+	struct error *error = session_run(session, &examiner.view);
+
+	error = error_first(list_broken(&examiner.broken, diagnosis), error);
+	table_deinit(&examiner.broken);
+	return error;
+}
+
+void diagnosis_deinit(struct diagnosis *diagnosis)
+{
+	vector_deinit(&diagnosis->broken);
+}

@@ -1,0 +1,32 @@
+/* How far a recording's stacks can be trusted. What lacks names is in the session's tally. */
+#pragma once
+
+#include "pipeline/session.h"
+
+/* The largest that the kernel allows. */
+#define LARGEST_STACK_COPY 65528
+
+/* Frame pointer chains that break off in one object. */
+struct broken_chains {
+	struct object *object; /* NULL if not even their first user frame is mapped */
+	u64 stacks;
+};
+
+struct stack_counts {
+	u64 all, complete;
+	u64 undecided; /* they end in code without names, which may well be the thread's start */
+	u64 at_kernel_limit;
+	u64 copy_size,
+		copy_needed; /* of the samples whose copy was too small: the largest of each */
+};
+
+/* All zeros is empty. */
+struct diagnosis {
+	const struct session *session;
+	struct stack_counts stacks;
+	VECTOR(struct broken_chains) broken; /* worst first */
+};
+
+/* Runs the session. With ERROR_CORRUPT, the diagnosis covers every intact sample. */
+MUST_CHECK struct error *diagnose(struct session *session, struct diagnosis *diagnosis);
+void diagnosis_deinit(struct diagnosis *diagnosis);

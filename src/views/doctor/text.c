@@ -1,0 +1,102 @@
+#include "views/doctor/findings.h"
+
+static double percent(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void print_field(struct buffer *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	buffer_printf(out, "    %-10s", label);
+	buffer_printable_utf8(out, text);
+	buffer_char(out, '\n');
+}
+
+static void print_attempts(const struct object *object, struct buffer *out)
+{
+	for (const struct attempt *attempt = object->attempts; attempt; attempt = attempt->next) {
+		buffer_printf(out, "    %-10s", attempt == object->attempts ? "tried" : "");
+		buffer_printable_utf8(out, attempt->path);
+		buffer_string(out, ": ");
+		buffer_printable_utf8(out, attempt->refusal ? attempt->refusal : "used");
+		buffer_char(out, '\n');
+	}
+}
+
+static void print_finding(const struct finding *finding, u64 all_samples, struct buffer *out)
+{
+	buffer_string(out, "\n  ");
+	buffer_printable_utf8(out, finding->object ? object_display_name(finding->object) :
+						     finding->key);
+	if (finding->topic != TOPIC_RECORDING)
+		buffer_printf(out, ": %" PRIu64 " samples (%.2f%%)", finding->samples,
+			      percent(finding->samples, all_samples));
+	else if (finding->samples)
+		buffer_printf(out, ": %" PRIu64, finding->samples);
+	if (finding->frames)
+		buffer_printf(out, ", %" PRIu64 " frames", finding->frames);
+	buffer_char(out, '\n');
+	print_field(out, "why", finding->cause);
+	if (finding->object && finding->topic == TOPIC_NAMES) {
+		print_field(out, "build ID",
+			    finding->build_id ? finding->build_id : "none was recorded");
+		print_attempts(finding->object, out);
+	}
+	print_field(out, "remedy", finding->remedy);
+	print_field(out, "command", finding->command);
+}
+
+static void print_summary(const struct findings *findings, struct buffer *out)
+{
+	const struct session *session = findings->diagnosis->session;
+	const struct stack_counts *stacks = &findings->diagnosis->stacks;
+	const struct tally *tally = &session->tally;
+	size_t unverified = 0;
+
+	buffer_printable_utf8(out, session->recording->path);
+	buffer_printf(out, ": %" PRIu64 " samples\n", tally->samples);
+	if (tally->frames)
+		buffer_printf(out, "  frames named     %6.2f%%  (%" PRIu64 " of %" PRIu64 ")\n",
+			      percent(findings->named_frames, tally->frames),
+			      findings->named_frames, tally->frames);
+	if (stacks->all)
+		buffer_printf(out, "  stacks complete  %6.2f%%  (%" PRIu64 " of %" PRIu64 ")\n",
+			      percent(stacks->complete, stacks->all), stacks->complete,
+			      stacks->all);
+	else
+		buffer_string(
+			out, "  no stacks were recorded; -g or --call-graph dwarf asks for them\n");
+	vector_for_each(object, &session->catalog->objects)
+		unverified += (*object)->unverified;
+	if (unverified)
+		buffer_printf(
+			out,
+			"  unverified files %7zu  (no build ID was recorded, and nothing shows a change)\n",
+			unverified);
+}
+
+void findings_print(const struct findings *findings, struct outlet *outlet)
+{
+	static const char *const headings[TOPIC_COUNT] = { "Frames without names",
+							   "Stacks that end early",
+							   "The recording" };
+	struct buffer *out = &outlet->text;
+
+	print_summary(findings, out);
+	if (!findings->list.count)
+		buffer_string(out, "\nNothing is wrong.\n");
+	for (enum finding_topic topic = 0; topic < TOPIC_COUNT; topic++) {
+		size_t count = 0;
+
+		vector_for_each(finding, &findings->list) {
+			if (finding->topic != topic)
+				continue;
+			if (!count++)
+				buffer_printf(out, "\n%s\n", headings[topic]);
+			print_finding(finding, findings->diagnosis->session->tally.samples, out);
+			outlet_drain(outlet);
+		}
+	}
+}

@@ -1,0 +1,300 @@
+#include "views/export/firefox_track.h"
+
+#include "views/merged/prefix_tree.h"
+
+#define MILLISECOND_DECIMALS 6
+#define RESOURCE_LIBRARY "1"
+
+/* Numbers u64 keys in order of arrival. */
+struct numbering {
+	struct table by_key;
+	VECTOR(u64) keys;
+};
+
+struct tables {
+	const struct merged_profile *merged;
+	struct prefix_tree stacks; /* labelled by frame */
+	struct table leaf_by_stack;
+	VECTOR(u32) sample_stacks;
+	struct numbering frames;    /* location and depth of inlining */
+	struct numbering functions; /* function and mapping */
+	struct numbering resources; /* mapping */
+	struct numbering strings;   /* pointer */
+	bool out_of_memory;
+};
+
+static void tables_deinit(struct tables *tables)
+{
+	struct numbering *all[] = { &tables->frames, &tables->functions, &tables->resources,
+				    &tables->strings };
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		table_deinit(&all[i]->by_key);
+		vector_deinit(&all[i]->keys);
+	}
+	prefix_tree_deinit(&tables->stacks);
+	table_deinit(&tables->leaf_by_stack);
+	vector_deinit(&tables->sample_stacks);
+}
+
+static u32 number_of(struct tables *tables, struct numbering *numbering, u64 key)
+{
+	struct table_slot *slot = table_insert(&numbering->by_key, key);
+
+	if (slot && !slot->number && vector_push(&numbering->keys, key))
+		slot->number = numbering->keys.count;
+	tables->out_of_memory |= !slot || !slot->number;
+	return slot && slot->number ? slot->number - 1 : 0;
+}
+
+static u64 pair(u32 high, u32 low)
+{
+	return (u64)high << 32 | low;
+}
+
+static const struct merged_location *location_of(const struct tables *tables, u64 frame)
+{
+	return &tables->merged->locations.items[frame >> 32];
+}
+
+static struct merged_line line_of(const struct tables *tables, u64 frame)
+{
+	return location_of(tables, frame)->lines[(u32)frame];
+}
+
+/* An inlined function takes the colour of the code that it is part of. */
+static enum function_kind category_of(const struct tables *tables, u64 frame)
+{
+	const struct merged_location *location = location_of(tables, frame);
+
+	return tables->merged->functions.items[location->lines[location->line_count - 1].function]
+		.kind;
+}
+
+static struct error *add_sample(struct tables *tables, u32 stack_number)
+{
+	const struct merged_stack *stack = &tables->merged->stacks.items[stack_number];
+	struct table_slot *leaf = table_insert(&tables->leaf_by_stack, stack_number);
+
+	TRY_ALLOC(leaf);
+	if (!leaf->number) {
+		u32 node = 0;
+
+		for (u32 i = stack->location_count; i--;) {
+			u32 location = stack->locations[i];
+
+			for (u32 depth = tables->merged->locations.items[location].line_count;
+			     depth--;)
+				TRY(prefix_tree_descend(
+					&tables->stacks,
+					number_of(tables, &tables->frames, pair(location, depth)),
+					&node));
+		}
+		leaf->number = node;
+	}
+	/* Their table has no root. */
+	TRY_ALLOC(vector_push(&tables->sample_stacks, leaf->number - 1));
+	return NULL;
+}
+
+/* Runs the statement for each `row` of the column. */
+#define COLUMN(json, name, count, statement)               \
+	do {                                               \
+		json_open(json, name, '[');                \
+		for (size_t row = 0; row < (count); row++) \
+			(statement);                       \
+		json_close(json, ']');                     \
+	} while (0)
+
+static void constant_column(struct json *json, const char *name, size_t count, const char *literal)
+{
+	COLUMN(json, name, count, json_literal(json, NULL, literal));
+}
+
+static void open_table(struct json *json, const char *name, size_t count)
+{
+	json_open(json, name, '{');
+	json_unsigned(json, "length", count);
+}
+
+static void write_if(struct json *json, bool present, u64 value, const char *otherwise)
+{
+	if (present)
+		json_unsigned(json, NULL, value);
+	else
+		json_literal(json, NULL, otherwise);
+}
+
+static void write_string_number(struct tables *tables, struct json *json, const char *text)
+{
+	write_if(json, text, text ? number_of(tables, &tables->strings, (uintptr_t)text) : 0,
+		 "null");
+}
+
+static void write_samples(const struct tables *tables, const struct firefox_track *track,
+			  struct json *json)
+{
+	size_t count = track->moments.count;
+
+	open_table(json, "samples", count);
+	COLUMN(json, "stack", count, json_unsigned(json, NULL, tables->sample_stacks.items[row]));
+	COLUMN(json, "time", count,
+	       json_fixed(json, NULL, track->moments.items[row].time, MILLISECOND_DECIMALS));
+	json_literal(json, "weight", "null");
+	json_string(json, "weightType", "samples");
+	json_close(json, '}');
+}
+
+static void write_stacks(const struct tables *tables, struct json *json)
+{
+	const struct prefix_node *nodes = tables->stacks.nodes.items + 1;
+	size_t count = tables->stacks.nodes.count - 1;
+
+	open_table(json, "stackTable", count);
+	COLUMN(json, "prefix", count,
+	       write_if(json, nodes[row].parent, nodes[row].parent - 1, "null"));
+	COLUMN(json, "frame", count, json_unsigned(json, NULL, nodes[row].label));
+	COLUMN(json, "category", count,
+	       json_unsigned(json, NULL,
+			     category_of(tables, tables->frames.keys.items[nodes[row].label])));
+	constant_column(json, "subcategory", count, "0");
+	json_close(json, '}');
+}
+
+/* They keep 32 bits, counted from the library's base. */
+static void write_address(const struct tables *tables, u64 frame, struct json *json)
+{
+	const struct merged_location *location = location_of(tables, frame);
+
+	write_if(json, location->mapping != MERGED_NONE && location->object_address <= INT32_MAX,
+		 location->object_address, "-1");
+}
+
+static void write_frames(struct tables *tables, struct json *json)
+{
+	const u64 *frames = tables->frames.keys.items;
+	size_t count = tables->frames.keys.count;
+
+	open_table(json, "frameTable", count);
+	COLUMN(json, "address", count, write_address(tables, frames[row], json));
+	COLUMN(json, "inlineDepth", count,
+	       json_unsigned(json, NULL,
+			     location_of(tables, frames[row])->line_count - 1 - (u32)frames[row]));
+	COLUMN(json, "category", count,
+	       json_unsigned(json, NULL, category_of(tables, frames[row])));
+	COLUMN(json, "func", count,
+	       json_unsigned(json, NULL,
+			     number_of(tables, &tables->functions,
+				       pair(line_of(tables, frames[row]).function,
+					    location_of(tables, frames[row])->mapping))));
+	COLUMN(json, "line", count,
+	       write_if(json, line_of(tables, frames[row]).line, line_of(tables, frames[row]).line,
+			"null"));
+	constant_column(json, "subcategory", count, "0");
+	constant_column(json, "nativeSymbol", count, "null");
+	constant_column(json, "innerWindowID", count, "null");
+	constant_column(json, "implementation", count, "null");
+	constant_column(json, "column", count, "null");
+	json_close(json, '}');
+}
+
+static void write_resource_number(struct tables *tables, u32 mapping, struct json *json)
+{
+	bool mapped = mapping != MERGED_NONE;
+
+	write_if(json, mapped, mapped ? number_of(tables, &tables->resources, mapping) : 0, "-1");
+}
+
+static void write_functions(struct tables *tables, struct json *json)
+{
+	const struct merged_function *functions = tables->merged->functions.items;
+	const u64 *keys = tables->functions.keys.items;
+	size_t count = tables->functions.keys.count;
+
+	open_table(json, "funcTable", count);
+	COLUMN(json, "name", count,
+	       write_string_number(tables, json, functions[keys[row] >> 32].name));
+	COLUMN(json, "fileName", count,
+	       write_string_number(tables, json, functions[keys[row] >> 32].file));
+	COLUMN(json, "resource", count, write_resource_number(tables, keys[row], json));
+	constant_column(json, "isJS", count, "false");
+	constant_column(json, "relevantForJS", count, "false");
+	constant_column(json, "lineNumber", count, "null");
+	constant_column(json, "columnNumber", count, "null");
+	json_close(json, '}');
+}
+
+static void write_resources(struct tables *tables, struct json *json)
+{
+	const u64 *mappings = tables->resources.keys.items;
+	size_t count = tables->resources.keys.count;
+
+	open_table(json, "resourceTable", count);
+	COLUMN(json, "lib", count, json_unsigned(json, NULL, mappings[row]));
+	COLUMN(json, "name", count,
+	       write_string_number(tables, json,
+				   tables->merged->mappings.items[mappings[row]].name));
+	constant_column(json, "host", count, "null");
+	constant_column(json, "type", count, RESOURCE_LIBRARY);
+	json_close(json, '}');
+}
+
+static struct error *write_identity(const struct firefox_track *track,
+				    const struct merged_profile *merged, struct json *json)
+{
+	const struct merged_thread *thread = &merged->threads.items[track->thread];
+	CLEANUP(buffer_deinit) struct buffer text = {};
+
+	buffer_string(&text, thread->comm);
+	if (merged->events.count > 1)
+		buffer_printf(&text, " (%s)", merged->events.items[track->event].name);
+	json_string(json, "name", buffer_terminate(&text));
+	json_string(json, "processName", thread->process_comm);
+	json_string(json, "processType", "default");
+	json_bool(json, "isMainThread", thread->pid == thread->tid && !track->repeat);
+
+	text.size = 0;
+	buffer_signed(&text, thread->pid, 0);
+	json_string(json, "pid", buffer_terminate(&text));
+	text.size = 0;
+	buffer_printf(&text, track->repeat ? "%" PRId32 ".%" PRIu32 : "%" PRId32, thread->tid,
+		      track->repeat);
+	json_string(json, "tid", buffer_terminate(&text));
+
+	json_fixed(json, "registerTime", track->moments.items[0].time, MILLISECOND_DECIMALS);
+	json_literal(json, "unregisterTime", "null");
+	json_unsigned(json, "processStartupTime", 0);
+	json_literal(json, "processShutdownTime", "null");
+	json_literal(json, "pausedRanges", "[]");
+	return buffer_check(&text);
+}
+
+struct error *firefox_track_write(const struct firefox_track *track,
+				  const struct merged_profile *merged, struct json *json)
+{
+	CLEANUP(tables_deinit) struct tables tables = { .merged = merged };
+
+	vector_for_each(moment, &track->moments)
+		TRY(add_sample(&tables, moment->stack));
+	TRY_ALLOC(!tables.out_of_memory);
+
+	json_open(json, NULL, '{');
+	TRY(write_identity(track, merged, json));
+	/* Each table numbers the rows of the next. */
+	write_samples(&tables, track, json);
+	write_stacks(&tables, json);
+	write_frames(&tables, json);
+	write_functions(&tables, json);
+	write_resources(&tables, json);
+	COLUMN(json, "stringArray", tables.strings.keys.count,
+	       json_string(json, NULL, (const char *)(uintptr_t)tables.strings.keys.items[row]));
+	json_literal(
+		json, "markers",
+		"{\"length\":0,\"category\":[],\"data\":[],\"endTime\":[],\"name\":[],\"phase\":[],\"startTime\":[]}");
+	json_literal(
+		json, "nativeSymbols",
+		"{\"length\":0,\"address\":[],\"functionSize\":[],\"libIndex\":[],\"name\":[]}");
+	json_close(json, '}');
+	TRY_ALLOC(!tables.out_of_memory);
+	return NULL;
+}
