@@ -82,16 +82,69 @@ static void unescape_ocaml(const char *name, struct buffer *readable)
 	}
 }
 
+/* A JVM's agent writes the descriptors of class and method: "Ljava/lang/Math;abs(I)I". */
+static bool is_java(const char *name)
+{
+	const char *class_end = name[0] == 'L' ? strchr(name, ';') : NULL;
+	const char *parameters = class_end ? strchr(class_end, '(') : NULL;
+
+	return parameters && strchr(parameters, ')');
+}
+
+/* Appends one type, and returns what follows it; NULL if it is malformed. */
+static const char *append_java_type(const char *at, struct buffer *readable)
+{
+	static const char letters[] = "BCDFIJSZ";
+	static const char *const primitives[] = { "byte", "char", "double", "float",
+						  "int",  "long", "short",  "boolean" };
+	size_t dimensions = strspn(at, "[");
+
+	at += dimensions;
+	if (*at == 'L' && strchr(at, ';')) {
+		while (*++at != ';')
+			buffer_char(readable, *at == '/' ? '.' : *at);
+	} else if (*at && strchr(letters, *at)) {
+		buffer_string(readable, primitives[strchr(letters, *at) - letters]);
+	} else {
+		return NULL;
+	}
+	while (dimensions--)
+		buffer_string(readable, "[]");
+	return at + 1;
+}
+
+static bool spell_out_java(const char *name, struct buffer *readable)
+{
+	size_t start = readable->size;
+	const char *method = strchr(name, ';') + 1, *first = strchr(method, '(') + 1, *at = first;
+
+	append_java_type(name, readable);
+	/* As in perf, no dot comes before <init>. */
+	buffer_printf(readable, "%s%.*s", *method == '<' ? "" : ".", (int)(first - method), method);
+	while (at && *at != ')') {
+		if (at != first)
+			buffer_string(readable, ", ");
+		at = append_java_type(at, readable);
+	}
+	if (at)
+		buffer_char(readable, ')');
+	else
+		readable->size = start;
+	return at;
+}
+
 bool may_be_mangled(const char *name)
 {
 	return starts_with(name, "_Z") || starts_with(name, "_R") ||
-	       starts_with(name, "_GLOBAL_") || is_ocaml(name);
+	       starts_with(name, "_GLOBAL_") || is_ocaml(name) || is_java(name);
 }
 
 bool demangle(const char *name, enum demangling style, struct buffer *readable)
 {
 	if (style == DEMANGLE_NOTHING || !may_be_mangled(name))
 		return false;
+	if (is_java(name))
+		return spell_out_java(name, readable);
 	if (is_ocaml(name)) {
 		unescape_ocaml(name, readable);
 		return true;

@@ -38,6 +38,8 @@ static bool list_stub_sections(struct program_symbols *symbols)
 void program_symbols_init(struct program_symbols *symbols, struct catalog *catalog,
 			  struct elf_file *binary, struct elf_file *symtab_file)
 {
+	bool has_debug_file = symtab_file && symtab_file != binary;
+
 	symbols->catalog = catalog;
 	symbols->binary = binary;
 	symbols->stripped = !symtab_file;
@@ -47,7 +49,7 @@ void program_symbols_init(struct program_symbols *symbols, struct catalog *catal
 			open_mini_debug_info(symbols);
 	}
 	if (!add_table(symbols, symtab_file ? symtab_file : symbols->mini_debug_info, SHT_SYMTAB) ||
-	    !add_table(symbols, binary, SHT_DYNSYM) ||
+	    (!has_debug_file && !add_table(symbols, binary, SHT_DYNSYM)) ||
 	    !symbol_table_finish(&symbols->table, demangling_of(&catalog->options)) ||
 	    !list_stub_sections(symbols))
 		catalog_note_out_of_memory(catalog);
