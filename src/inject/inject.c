@@ -150,11 +150,18 @@ static struct error *finish(struct inject *inject)
 	return NULL;
 }
 
-static void warn_of_kcore(struct inject *inject)
+static void warn_of_losses(struct inject *inject)
 {
 	const struct recording *recording = inject->session->recording;
 	const char *kcore = arena_format(&inject->arena, "%s/" KCORE_DIRECTORY, recording->path);
 
+	for (int feature = FEATURE_HOSTNAME; feature < FEATURE_COUNT; feature++) {
+		if (writer_is_pipe(inject->writer) && feature != FEATURE_AUXTRACE &&
+		    inject->features[feature].size > PIPE_FEATURE_LIMIT)
+			log_warning(recording->options.log,
+				    "%s: feature %d is too large for a pipe; -o FILE keeps it",
+				    recording->path, feature);
+	}
 	if (recording->form == RECORDING_DIRECTORY && kcore && access(kcore, F_OK) == 0)
 		log_warning(recording->options.log,
 			    "%s is not copied; read the output with --kallsyms %s/kallsyms", kcore,
@@ -171,7 +178,7 @@ struct error *inject_run(struct inject *inject)
 		if ((*stage)->prepare)
 			TRY((*stage)->prepare(*stage, inject));
 	}
-	warn_of_kcore(inject);
+	warn_of_losses(inject);
 	TRY(begin(inject));
 
 	struct error *error = copy_records(inject);

@@ -300,8 +300,7 @@ static void send_feature_record(struct writer *writer, u64 feature, struct bytes
 {
 	struct composer *out = &writer->pending;
 
-	if (align_up(RECORD_HEADER_SIZE + sizeof(feature) + contents.size, sizeof(u64)) >
-	    RECORD_MAX_SIZE)
+	if (contents.size > PIPE_FEATURE_LIMIT)
 		return;
 
 	size_t begun = compose_begin(out, RECORD_FEATURE, 0);

@@ -28,6 +28,9 @@ MUST_CHECK struct error *writer_open(const char *path, struct writer_options opt
 /* Unless finished, a file that grows keeps what was flushed and any other is discarded. */
 void writer_close(struct writer *writer);
 
+/* The most that a pipe can carry of one feature. */
+#define PIPE_FEATURE_LIMIT ((RECORD_MAX_SIZE & ~7) - RECORD_HEADER_SIZE - sizeof(u64))
+
 bool writer_is_pipe(const struct writer *writer);
 
 /* Copies the event's raw_attr and IDs. The attr is written in the smallest size that holds it. */

@@ -8,6 +8,7 @@
 #include "symbols/cache/kernel_cache.h"
 #include "symbols/cache/label.h"
 #include "symbols/file_object.h"
+#include "symbols/jit/jit_file.h"
 #include "symbols/kernel/image.h"
 #include "symbols/kernel/kallsyms_reader.h"
 #include "symbols/origin.h"
@@ -147,22 +148,8 @@ static struct error *collect_kernel_source(struct collector *collector, const ch
 	return note_entry(collector, &collector->key.id);
 }
 
-static struct error *collect_jit_source(struct collector *collector, const char *path)
-{
-	const char *own_root = collector->catalog->options.build_id_directory;
-	struct cache_key key = { collector->key.root,
-				 recording_label(collector->catalog->recording, base_name(path), 0),
-				 path };
-
-	collector->found = true;
-	if (!key.id.size || (own_root && starts_with(path, own_root)))
-		return NULL;
-	TRY(add_path(&key, path));
-	return note_entry(collector, &key.id);
-}
-
-/* Objects other than files tell what they used only by their attempts, after a look-up. */
-static struct error *collect_sources(struct collector *collector, u64 offset)
+/* A kernel and its modules tell what they used only by their attempts, after a look-up. */
+static struct error *collect_kernel_sources(struct collector *collector, u64 offset)
 {
 	AUTO_FREE source_frames frames = {};
 	struct object *object = collector->object;
@@ -171,11 +158,7 @@ static struct error *collect_sources(struct collector *collector, u64 offset)
 	object_find_symbol(object, offset, &match);
 	object_find_source(object, offset, &frames);
 	for (const struct attempt *attempt = object->attempts; attempt; attempt = attempt->next) {
-		if (attempt->refusal)
-			continue;
-		if (object->identity.kind == OBJECT_JIT)
-			TRY(collect_jit_source(collector, attempt->path));
-		else
+		if (!attempt->refusal)
 			TRY(collect_kernel_source(collector, attempt->path));
 	}
 	collector->found |= !match.reason;
@@ -202,6 +185,7 @@ struct error *collect_object(struct collection *collection, const struct hit *hi
 		.object = object,
 		.key = { collection->root, object_build_id(object), object_table_name(object) },
 	};
+	struct symbol_match match;
 
 	if (identity->kind == OBJECT_ANONYMOUS || identity->kind == OBJECT_KSYMBOL)
 		return NULL;
@@ -211,19 +195,30 @@ struct error *collect_object(struct collection *collection, const struct hit *hi
 							   identity->path, identity->inode);
 		if (collector.key.id.size)
 			TRY(file_object_visit_files(object, collect_file, &collector));
+	} else if (identity->kind == OBJECT_JIT) {
+		object_find_symbol(object, hit->offset, &match);
+		collector.found = match.reason != UNKNOWN_NO_JIT_MAP &&
+				  match.reason != UNKNOWN_JIT_MAP_UNTRUSTED;
 	} else {
-		TRY(collect_sources(&collector, hit->offset));
+		TRY(collect_kernel_sources(&collector, hit->offset));
 	}
 	TRY(note_if_cached(&collector, &collector.key.id));
-	if (identity->kind == OBJECT_JIT) {
-		struct build_id label =
-			recording_label(object->catalog->recording, base_name(identity->path), 0);
-
-		TRY(note_if_cached(&collector, &label));
-	}
 	if (!collector.found && hit->samples)
 		TRY_ALLOC(vector_push(&collection->lacking, object));
 	return NULL;
+}
+
+static struct error *collect_jit_file(struct collector *collector, struct object *object)
+{
+	const struct cache_key key = { collector->collection->root, jit_object_cache_id(object),
+				       object->identity.path };
+	const char *path = jit_object_path(object);
+
+	if (!path || !key.id.size)
+		return NULL;
+	if (!starts_with(path, key.root))
+		TRY(add_path(&key, path));
+	return note_entry(collector, &key.id);
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -246,14 +241,20 @@ static void sort_ids(struct collection *collection)
 	collection->ids.count = kept;
 }
 
-static struct error *collect_hits(struct collection *collection, const struct hits *hits)
+static struct error *collect_hits(struct collection *collection, const struct catalog *catalog,
+				  const struct hits *hits)
 {
-	struct collector labels = { .collection = collection };
+	struct collector collector = { .collection = collection };
 
 	vector_for_each(hit, &hits->list)
 		TRY(collect_object(collection, hit));
 	vector_for_each(label, &hits->labels)
-		TRY(note_if_cached(&labels, label));
+		TRY(note_if_cached(&collector, label));
+	/* Hit or not: a forked child's code is described in its parent's file. */
+	for (size_t i = 0; i < catalog->objects.count; i++) {
+		if (catalog->objects.items[i]->identity.kind == OBJECT_JIT)
+			TRY(collect_jit_file(&collector, catalog->objects.items[i]));
+	}
 	sort_ids(collection);
 	return NULL;
 }
@@ -270,7 +271,7 @@ struct error *collect_recording(struct collection *collection, struct session *s
 		return error;
 	if (session->options.symbols.debuginfod_urls)
 		prefetch_hits(&hits, PREFETCH_SOURCE);
-	return error_first(collect_hits(collection, &hits), error);
+	return error_first(collect_hits(collection, session->catalog, &hits), error);
 }
 
 void collection_warn_of_lacking(const struct collection *collection, const struct log *log)

@@ -3,6 +3,7 @@ import io
 import os
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 from support.build_ids import (BASE, PID, SIZE, Library, files_under, local_recording, names,
@@ -98,6 +99,42 @@ def test_each_boot_keeps_its_kernel_symbols(lab):
         lab.perfsym("archive", "--unpack", f"perf.{boot}.tar.bz2")
     for boot in ("first", "second"):
         assert names(lab, "-i", f"perf.{boot}") == ["core", f"in_{boot}"]
+
+
+def test_a_jit_map_goes_in(lab):
+    pid = PID + os.getpid()
+    perf_map = Path(f"/tmp/perf-{pid}.map")
+    recording = local_recording(fields="ip tid time")
+    recording.mmap(pid, BASE, SIZE, "//anon")
+    recording.sample(pid, BASE + 8)
+    try:
+        perf_map.write_text(f"{BASE:x} 100 compiled\n")
+        recording.write(lab.dir / "perf.data")
+        lab.perfsym("archive")
+    finally:
+        perf_map.unlink()
+    move_elsewhere(lab)
+    assert names(lab) == ["[unknown]"]
+    unpack_with_tar(lab)
+    assert names(lab) == ["compiled"]
+
+
+def test_a_library_that_only_unwinding_reaches_goes_in(lab):
+    lab.need("perf")
+    (lab.dir / "outer.c").write_text("int spin(void); int outer(void) { return spin() + 1; }")
+    (lab.dir / "app.c").write_text(
+        "int outer(void); int main(void) { return !outer(); }"
+        "int spin(void) { for (volatile int i = 0; i < 1 << 25; i++); return 0; }")
+    lab.sh("gcc -shared -fPIC outer.c -o outer.so; gcc -rdynamic app.c ./outer.so -o app")
+    if lab.sh("perf record -N -e cpu-clock:u -F 499 --call-graph dwarf,1024 ./app",
+              check=False).returncode:
+        pytest.skip("perf cannot record here")
+    here = lab.perfsym("script").stdout
+    assert " outer+" in here and " main+" in here
+    lab.perfsym("archive", "-o", "perf.tar")
+    move_elsewhere(lab)
+    lab.perfsym("archive", "--unpack", "perf.tar")
+    assert lab.perfsym("script").stdout == here
 
 
 def test_the_vdso_goes_in(lab):
