@@ -68,6 +68,20 @@ struct error *events_add_id(struct events *events, struct event *event, u64 id)
 	return NULL;
 }
 
+static void note_off_cpu(struct event *event)
+{
+	const u64 before_raw = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME |
+			       SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU |
+			       SAMPLE_PERIOD;
+
+	if (event->attr.type != EVENT_SOFTWARE || event->attr.config != SOFTWARE_BPF_OUTPUT ||
+	    !event_has(event, SAMPLE_RAW) || event_has(event, SAMPLE_READ | SAMPLE_CALLCHAIN) ||
+	    strcmp(event->name, "offcpu-time") != 0)
+		return;
+	event->off_cpu = true;
+	event->tid_offset = sample_offset(event, SAMPLE_RAW, before_raw) + sizeof(u32);
+}
+
 struct error *events_rename(struct events *events, struct event *event, const char *name)
 {
 	const char *copy = arena_string(&events->arena, name);
@@ -75,6 +89,7 @@ struct error *events_rename(struct events *events, struct event *event, const ch
 	TRY_ALLOC(copy);
 	event->name = copy;
 	event->name_recorded = true;
+	note_off_cpu(event);
 	return NULL;
 }
 

@@ -24,6 +24,9 @@ struct event {
 	/* Made up by a hardware trace decoder; see struct trace_detail. */
 	bool synthesized;
 
+	/* From `perf record --off-cpu`: the thread, period and call chain are in the raw data. */
+	bool off_cpu;
+
 	/* Where fields lie from the start of a sample; 0 if absent. */
 	u8 tid_offset, time_offset, id_offset;
 	/* How far fields start before the end of any other kernel record; 0 if absent. */

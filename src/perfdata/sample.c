@@ -179,6 +179,22 @@ static void read_rare_fields(struct cursor *cursor, const struct attr *attr, str
 		sample->aux = cursor_bytes(cursor, cursor_u64(cursor));
 }
 
+/* The record's own fields describe whoever ran the BPF program that wrote it. */
+static bool read_off_cpu(bool swap, struct sample *sample)
+{
+	struct cursor raw = cursor_over(sample->raw, swap);
+
+	sample->id.pid = (s32)cursor_u32(&raw);
+	sample->id.tid = (s32)cursor_u32(&raw);
+	sample->period = cursor_u64(&raw);
+	sample->callchain = read_words(&raw, cursor_u64(&raw), 1);
+	sample->cgroup = cursor_u64(&raw);
+	if (!raw.failed && sample->callchain.count > 1)
+		sample->ip = words_at(&sample->callchain, 1);
+	sample->mode = CPU_MODE_USER;
+	return !raw.failed;
+}
+
 bool sample_parse(const struct record *record, struct sample *sample)
 {
 	const struct attr *attr = &record->event->attr;
@@ -199,7 +215,8 @@ bool sample_parse(const struct record *record, struct sample *sample)
 	if ((fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
 		read_rare_fields(&cursor, attr, sample);
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
-	return !cursor.failed;
+	return !cursor.failed &&
+	       (likely(!record->event->off_cpu) || read_off_cpu(record->swap, sample));
 }
 
 void sample_id_parse(const struct record *record, struct sample_id *id)

@@ -69,7 +69,7 @@ static bool has_lbr_stacks(const struct event *event)
 
 bool event_has_stacks(const struct event *event)
 {
-	return event_has(event, SAMPLE_CALLCHAIN) ||
+	return event_has(event, SAMPLE_CALLCHAIN) || event->off_cpu ||
 	       (event_has(event, SAMPLE_REGS_USER) && event_has(event, SAMPLE_STACK_USER));
 }
 

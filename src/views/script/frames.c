@@ -2,6 +2,7 @@
  * Addresses with their names. This is the hot path: a location is rendered once, and every later
  * frame at it is one copy.
  */
+#include "symbols/file_object.h"
 #include "views/script/printer.h"
 
 #define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
@@ -99,6 +100,17 @@ void print_object(struct buffer *out, const struct location *location, u64 field
 	buffer_char(out, ')');
 }
 
+/* What addr2line and objdump take. */
+static u64 link_address(const struct location *location)
+{
+	u64 address;
+
+	if (location->object->identity.kind == OBJECT_FILE &&
+	    file_object_address(location->object, location->offset, &address))
+		return address;
+	return location->offset;
+}
+
 /* `source` is NULL if there is none. */
 static void print_source(const struct script *script, struct buffer *out,
 			 const struct location *location, const struct source_frame *source)
@@ -118,7 +130,7 @@ static void print_source(const struct script *script, struct buffer *out,
 	} else {
 		object_short_name(location->object, &name);
 		buffer_printable(out, buffer_terminate(&name));
-		buffer_printf(out, "[%" PRIx64 "]", location->offset);
+		buffer_printf(out, "[%" PRIx64 "]", link_address(location));
 		out->failed |= name.failed;
 	}
 }
@@ -307,8 +319,11 @@ static void prefetch_renderings(const struct stack *stack)
 
 		__builtin_prefetch(location);
 		for (size_t line = 0; line < USUAL_CACHE_LINES; line++)
-			__builtin_prefetch((const void *)(memo + line * CACHE_LINE)); /* NOLINT(performance-no-int-to-ptr)
-										       */
+			__builtin_prefetch((
+				const void
+					*)(memo +
+					   line * CACHE_LINE)); /* NOLINT(performance-no-int-to-ptr)
+								 */
 	}
 }
 

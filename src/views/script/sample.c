@@ -85,7 +85,7 @@ static void print_bpf_output(const struct line *line)
 	const struct event *event = line->layout->event;
 	struct bytes raw = line->sample->raw;
 
-	if (event->attr.config != SOFTWARE_BPF_OUTPUT || starts_with(event->name, "offcpu-time"))
+	if (event->attr.config != SOFTWARE_BPF_OUTPUT || event->off_cpu)
 		return;
 	buffer_char(line->out, '\n');
 	for (size_t start = 0; start < raw.size; start += BPF_BYTES_PER_LINE) {
