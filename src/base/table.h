@@ -32,6 +32,13 @@ static inline struct table_slot *table_find(const struct table *table, u64 key)
 	}
 }
 
+/* Starts to load the slot of `key` into the CPU's cache. */
+static inline void table_prefetch(const struct table *table, u64 key)
+{
+	if (table->count)
+		__builtin_prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+}
+
 /* The pointer stored under `key`, or NULL. */
 static inline void *table_get(const struct table *table, u64 key)
 {

@@ -1,32 +1,113 @@
 #include "views/profile/counts.h"
 
-static int compare_first_seen(const struct stack_count *a, const struct stack_count *b)
+#define CACHE_LINE 64
+
+static size_t stack_size(u32 depth)
 {
-	return COMPARE(a->first_sequence, b->first_sequence) ?:
-		       COMPARE(a->first_branch, b->first_branch);
+	return sizeof(struct counted_stack) + MAX(depth, 1U) * sizeof(u32);
 }
 
-struct error *counts_add(struct counts *counts, struct bytes key, struct stack_count count)
+/* The key and the frames after it. */
+static size_t identity_size(const struct counted_stack *stack)
 {
-	TRY_ALLOC(vector_reserve(&counts->stacks, counts->stacks.count + 1));
+	return offsetof(struct counted_stack, frames) - offsetof(struct counted_stack, key) +
+	       stack->depth * sizeof(u32);
+}
 
-	u32 number = interner_add(&counts->keys, key.data, key.size);
+static void prefetch_stack(const struct counts *counts, const struct counted_stack *like)
+{
+	const char *known = table_get(&counts->by_hash, like->hash);
 
-	TRY_ALLOC(number != INTERNER_NONE);
-	if (number == counts->stacks.count) {
-		counts->stacks.items[counts->stacks.count++] = count;
+	for (size_t at = 0; known && at < stack_size(like->depth); at += CACHE_LINE)
+		__builtin_prefetch(known + at);
+}
+
+/* Adds the counts to those of an equal stack, and returns that; NULL if there is none. */
+static struct counted_stack *add_to_known(struct counts *counts, const struct counted_stack *stack)
+{
+	struct counted_stack *known = table_get(&counts->by_hash, stack->hash);
+
+	while (known && (known->depth != stack->depth ||
+			 memcmp(&known->key, &stack->key, identity_size(stack)) != 0))
+		known = known->same_hash;
+	if (!known)
 		return NULL;
+	known->samples += stack->samples;
+	known->period += stack->period;
+	if (stack->first_sequence < known->first_sequence) {
+		known->first_sequence = stack->first_sequence;
+		known->first_branch = stack->first_branch;
 	}
+	return known;
+}
 
-	struct stack_count *sum = &counts->stacks.items[number];
+static struct error *adopt(struct counts *counts, struct counted_stack *stack)
+{
+	struct table_slot *slot = table_insert(&counts->by_hash, stack->hash);
 
-	sum->samples += count.samples;
-	sum->period += count.period;
-	if (compare_first_seen(&count, sum) < 0) {
-		sum->first_sequence = count.first_sequence;
-		sum->first_branch = count.first_branch;
+	TRY_ALLOC(slot && vector_push(&counts->stacks, stack));
+	stack->same_hash = slot->pointer;
+	slot->pointer = stack;
+	return NULL;
+}
+
+static struct counted_stack *queued_at(const struct counts *counts, size_t index)
+{
+	return (void *)counts->queue[index].room.data;
+}
+
+static struct error *count_queued(struct counts *counts, size_t index)
+{
+	const struct counted_stack *stack = queued_at(counts, index);
+	struct counted_stack *kept = add_to_known(counts, stack);
+
+	if (!kept) {
+		TRY_ALLOC(kept = arena_copy(&counts->arena, stack, stack_size(stack->depth)));
+		TRY(adopt(counts, kept));
+	}
+	if (counts->keeps_timeline) {
+		struct profile_moment moment = { .sequence = stack->first_sequence,
+						 .time = counts->queue[index].time,
+						 .period = stack->period };
+
+		TRY_ALLOC(vector_push(&counts->timeline, (struct counted_moment){ moment, kept }));
 	}
 	return NULL;
+}
+
+static struct error *empty_queue(struct counts *counts)
+{
+	size_t count = counts->queued;
+
+	counts->queued = 0;
+	for (size_t i = 0; i < count; i++)
+		prefetch_stack(counts, queued_at(counts, i));
+	for (size_t i = 0; i < count; i++)
+		TRY(count_queued(counts, i));
+	return NULL;
+}
+
+struct counted_stack *counts_prepare(struct counts *counts, u32 depth)
+{
+	struct counted_stack *stack =
+		(void *)buffer_reserve(&counts->queue[counts->queued].room, stack_size(depth));
+
+	if (stack) {
+		stack->merged_into = NULL;
+		stack->samples = 1;
+		stack->depth = depth;
+	}
+	return stack;
+}
+
+struct error *counts_add(struct counts *counts, u64 time)
+{
+	struct counted_stack *stack = queued_at(counts, counts->queued);
+
+	stack->hash = hash_bytes(&stack->key, identity_size(stack));
+	table_prefetch(&counts->by_hash, stack->hash);
+	counts->queue[counts->queued++].time = time;
+	return counts->queued == COUNTS_QUEUE_SIZE ? empty_queue(counts) : NULL;
 }
 
 struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm)
@@ -43,199 +124,52 @@ struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm)
 	return NULL;
 }
 
-struct error *counts_note_moment(struct counts *counts, struct bytes key,
-				 struct profile_moment moment)
+static struct error *merge_stacks(struct counts *total, const struct counts *part)
 {
-	moment.stack = interner_find(&counts->keys, key.data, key.size);
-	TRY_ALLOC(vector_push(&counts->timeline, moment));
+	struct counted_stack *const *stacks = part->stacks.items;
+	size_t count = part->stacks.count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i + COUNTS_QUEUE_SIZE < count) {
+			table_prefetch(&total->by_hash, stacks[i + COUNTS_QUEUE_SIZE]->hash);
+			prefetch_stack(total, stacks[i + COUNTS_QUEUE_SIZE / 2]);
+		}
+		stacks[i]->merged_into = add_to_known(total, stacks[i]);
+		if (!stacks[i]->merged_into)
+			TRY(adopt(total, stacks[i]));
+	}
 	return NULL;
 }
 
-struct error *counts_merge(struct counts *total, struct counts *part)
+struct error *counts_merge(struct counts *total, struct counts *part, struct profile *profile)
 {
+	TRY(empty_queue(part));
+	TRY_ALLOC(vector_push(&profile->stack_arenas, part->arena));
+	part->arena = (struct arena){};
 	if (!total->stacks.count && !total->last_comms.count) {
 		counts_deinit(total);
 		*total = *part;
 		*part = (struct counts){};
 		return NULL;
 	}
-	for (size_t i = 0; i < part->stacks.count; i++)
-		TRY(counts_add(total, part->keys.keys.items[i], part->stacks.items[i]));
+	TRY(merge_stacks(total, part));
 	vector_for_each(comm, &part->last_comms)
 		TRY(counts_note_comm(total, *comm));
 	vector_for_each(moment, &part->timeline)
-		TRY(counts_note_moment(total, part->keys.keys.items[moment->stack], *moment));
+		TRY_ALLOC(vector_push(&total->timeline, *moment));
 	counts_deinit(part);
 	return NULL;
 }
 
 void counts_deinit(struct counts *counts)
 {
-	interner_deinit(&counts->keys);
+	table_deinit(&counts->by_hash);
 	vector_deinit(&counts->stacks);
+	arena_deinit(&counts->arena);
 	table_deinit(&counts->comm_by_tid);
 	vector_deinit(&counts->last_comms);
 	vector_deinit(&counts->timeline);
+	for (size_t i = 0; i < COUNTS_QUEUE_SIZE; i++)
+		buffer_deinit(&counts->queue[i].room);
 	*counts = (struct counts){};
-}
-
-struct publisher {
-	const struct counts *counts;
-	const struct frame_set *set;
-	struct profile *profile;
-	u32 *lasting_numbers; /* by number in the set; one too high, and 0 until it is mentioned */
-	struct interner threads;
-	struct table object_names;
-};
-
-static void publisher_deinit(struct publisher *publisher)
-{
-	free(publisher->lasting_numbers);
-	interner_deinit(&publisher->threads);
-	table_deinit(&publisher->object_names);
-}
-
-static struct error *name_object(struct publisher *publisher, struct profile_frame *frame)
-{
-	struct table_slot *slot = table_insert(&publisher->object_names, frame->object->index);
-
-	TRY_ALLOC(slot);
-	if (!slot->pointer) {
-		CLEANUP(buffer_deinit) struct buffer name = {};
-
-		object_short_name(frame->object, &name);
-		slot->pointer = (void *)interner_string(&publisher->profile->strings,
-							buffer_terminate(&name));
-		TRY_ALLOC(slot->pointer && !name.failed);
-	}
-	frame->object_name = slot->pointer;
-	return NULL;
-}
-
-static struct error *publish_frame(struct publisher *publisher, u32 number, u32 *lasting)
-{
-	struct profile *profile = publisher->profile;
-
-	if (unlikely(!publisher->lasting_numbers[number])) {
-		struct profile_frame frame = publisher->set->frames.items[number].frame;
-
-		if (frame.object)
-			TRY(name_object(publisher, &frame));
-		TRY_ALLOC(vector_push(&profile->frames, frame));
-		publisher->lasting_numbers[number] = profile->frames.count;
-	}
-	*lasting = publisher->lasting_numbers[number] - 1;
-	return NULL;
-}
-
-static struct error *find_last_comm(struct publisher *publisher, s32 tid, const char **comm)
-{
-	const struct counts *counts = publisher->counts;
-	const struct table_slot *slot = table_find(&counts->comm_by_tid, (u32)tid);
-
-	if (slot && slot->number)
-		TRY_ALLOC(*comm = interner_string(&publisher->profile->strings,
-						  counts->last_comms.items[slot->number - 1].comm));
-	return NULL;
-}
-
-static struct error *publish_thread(struct publisher *publisher, const struct stack_key *key,
-				    u32 *number)
-{
-	struct profile *profile = publisher->profile;
-	u64 identity[] = { (u64)(u32)key->pid << 32 | (u32)key->tid, (uintptr_t)key->comm };
-	struct profile_thread thread = { .pid = key->pid, .tid = key->tid };
-
-	*number = interner_add(&publisher->threads, identity, sizeof(identity));
-	TRY_ALLOC(*number != INTERNER_NONE);
-	if (*number < profile->threads.count)
-		return NULL;
-	TRY_ALLOC(thread.comm = interner_string(&profile->strings, key->comm));
-	thread.last_comm = thread.comm;
-	thread.process_comm = thread.pid == thread.tid ? thread.comm : NULL;
-	TRY(find_last_comm(publisher, thread.tid, &thread.last_comm));
-	TRY(find_last_comm(publisher, thread.pid, &thread.process_comm));
-	TRY_ALLOC(vector_push(&profile->threads, thread));
-	return NULL;
-}
-
-static struct error *publish_stack(struct publisher *publisher, const struct stack_count *count)
-{
-	struct profile *profile = publisher->profile;
-	const struct counts *counts = publisher->counts;
-	struct bytes bytes = counts->keys.keys.items[count - counts->stacks.items];
-	const struct stack_key *key = (const void *)bytes.data;
-	const u32 *numbers = (const void *)(key + 1);
-	u32 depth = (bytes.size - sizeof(*key)) / sizeof(*numbers);
-	u32 *frames = arena_array(&profile->arena, MAX(depth, 1U), sizeof(*frames));
-	struct profile_stack stack = {
-		.event = key->event,
-		.cpu = key->cpu,
-		.frames = frames,
-		.frame_count = MAX(depth, 1U),
-		.has_call_chain = depth && !publisher->set->options->branches,
-		.excluded = key->excluded,
-		.branch = key->branch,
-		.trace = key->trace,
-		.samples = count->samples,
-		.period = count->period,
-		.first_sequence = count->first_sequence,
-	};
-
-	TRY_ALLOC(frames);
-	TRY(publish_thread(publisher, key, &stack.thread));
-	TRY(publish_frame(publisher, key->leaf, &stack.leaf));
-	frames[0] = stack.leaf;
-	for (u32 i = 0; i < depth; i++)
-		TRY(publish_frame(publisher, numbers[i], &frames[i]));
-	TRY_ALLOC(vector_push(&profile->stacks, stack));
-	return NULL;
-}
-
-static int compare_pointed_counts(const void *a, const void *b)
-{
-	return compare_first_seen(*(const struct stack_count *const *)a,
-				  *(const struct stack_count *const *)b);
-}
-
-static int compare_moments(const void *a, const void *b)
-{
-	const struct profile_moment *first = a, *second = b;
-
-	return COMPARE(first->sequence, second->sequence);
-}
-
-/* `order` points to the counts, in the order of the profile's stacks. */
-static struct error *publish_timeline(const struct counts *counts, const void *const *order,
-				      struct profile *profile)
-{
-	AUTO_FREE u32 *lasting_numbers = calloc(counts->stacks.count, sizeof(u32));
-
-	TRY_ALLOC(lasting_numbers && vector_reserve(&profile->timeline, counts->timeline.count));
-	for (size_t i = 0; i < counts->stacks.count; i++)
-		lasting_numbers[(const struct stack_count *)order[i] - counts->stacks.items] = i;
-	vector_for_each(moment, &counts->timeline) {
-		TRY_ALLOC(vector_push(&profile->timeline, *moment));
-		vector_last(&profile->timeline)->stack = lasting_numbers[moment->stack];
-	}
-	vector_sort(&profile->timeline, compare_moments);
-	return NULL;
-}
-
-struct error *counts_publish(const struct counts *counts, const struct frame_set *set)
-{
-	CLEANUP(publisher_deinit)
-	struct publisher publisher = { .counts = counts, .set = set, .profile = set->profile };
-	AUTO_FREE VECTOR(const void *) order = {};
-
-	TRY_ALLOC(publisher.lasting_numbers = calloc(set->frames.count + 1, sizeof(u32)));
-	TRY_ALLOC(vector_reserve(&set->profile->stacks, counts->stacks.count));
-	vector_for_each(count, &counts->stacks)
-		TRY_ALLOC(vector_push(&order, count));
-	vector_sort(&order, compare_pointed_counts);
-	vector_for_each(count, &order)
-		TRY(publish_stack(&publisher, *count));
-	return order.count && counts->timeline.count ?
-		       publish_timeline(counts, order.items, set->profile) :
-		       NULL;
 }

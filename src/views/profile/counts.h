@@ -3,7 +3,13 @@
 
 #include "views/profile/frames.h"
 
-/* Compared as bytes, so zero its padding. The numbers of the frames follow it. */
+/*
+ * Looking a stack up takes two reads that mostly miss the CPU's caches. So this many wait, and
+ * their reads are started together.
+ */
+#define COUNTS_QUEUE_SIZE 32
+
+/* Compared as bytes, so zero its padding. */
 struct stack_key {
 	const struct event *event;
 	const char *comm, *trace;
@@ -13,10 +19,23 @@ struct stack_key {
 	bool excluded;
 };
 
-struct stack_count {
+struct counted_stack {
+	u64 hash;
+	struct counted_stack *same_hash;
+	struct counted_stack *merged_into; /* NULL unless another worker had it too */
 	u64 samples, period;
 	u64 first_sequence;
-	u32 first_branch; /* orders the stacks that one sample gave */
+	u16 first_branch; /* orders the stacks that one sample gave */
+	u32 number;	  /* in the profile, once it is published */
+
+	u32 depth;
+	struct stack_key key;
+	u32 frames[]; /* room for at least one */
+};
+
+struct counted_moment {
+	struct profile_moment moment;
+	const struct counted_stack *stack;
 };
 
 struct sighted_comm {
@@ -27,25 +46,32 @@ struct sighted_comm {
 
 /* All zeros is empty. */
 struct counts {
-	struct interner keys;
-	VECTOR(struct stack_count) stacks;
+	bool keeps_timeline;
+	struct table by_hash;
+	VECTOR(struct counted_stack *) stacks;
+	struct arena arena;
 	struct table comm_by_tid;
 	VECTOR(struct sighted_comm) last_comms;
-	VECTOR(struct profile_moment) timeline;
+	VECTOR(struct counted_moment) timeline;
+
+	struct queued_stack {
+		struct buffer room;
+		u64 time;
+	} queue[COUNTS_QUEUE_SIZE];
+	size_t queued;
 };
 
-MUST_CHECK struct error *counts_add(struct counts *counts, struct bytes key,
-				    struct stack_count count);
+/*
+ * Room for the next stack, or NULL without memory. The caller fills in all from `period` on, but
+ * for `number` and `depth`, and then calls counts_add().
+ */
+MUST_CHECK struct counted_stack *counts_prepare(struct counts *counts, u32 depth);
+MUST_CHECK struct error *counts_add(struct counts *counts, u64 time);
+
 MUST_CHECK struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm);
 
-/* For a stack that has been added. */
-MUST_CHECK struct error *counts_note_moment(struct counts *counts, struct bytes key,
-					    struct profile_moment moment);
-
-/* Leaves `part` empty. */
-MUST_CHECK struct error *counts_merge(struct counts *total, struct counts *part);
-
-/* Fills in the set's profile, in its lasting order. */
-MUST_CHECK struct error *counts_publish(const struct counts *counts, const struct frame_set *set);
+/* The profile takes over the memory of the part's stacks, and the part is left empty. */
+MUST_CHECK struct error *counts_merge(struct counts *total, struct counts *part,
+				      struct profile *profile);
 
 void counts_deinit(struct counts *counts);

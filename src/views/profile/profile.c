@@ -1,7 +1,7 @@
 /* The view that collects a profile: what a worker does with each sample. */
 #include "views/profile/profile.h"
 
-#include "views/profile/counts.h"
+#include "views/profile/publish.h"
 #include "views/script/tracepoints.h"
 
 #define SAMPLES_BETWEEN_CLOCK_READS 256
@@ -26,7 +26,7 @@ struct worker {
 	struct resolver *resolver;
 	struct frame_cache frames;
 	struct counts counts;
-	struct buffer key, trace;
+	struct buffer trace;
 	struct tracepoints *tracepoints;
 	u64 samples_seen;
 };
@@ -65,30 +65,23 @@ static void note_progress(struct collector *collector, const struct item *item)
 }
 
 static struct error *count_stack(struct worker *worker, const struct item *item,
-				 struct stack_key *key, const struct frame *leaf,
-				 struct stack stack, struct stack_count count)
+				 const struct stack_key *key, const struct frame *leaf,
+				 struct stack stack, u64 period, u16 branch_number)
 {
-	size_t size = sizeof(*key) + stack.count * sizeof(u32);
-	void *room = buffer_reserve(&worker->key, size);
+	struct counted_stack *counted = counts_prepare(&worker->counts, stack.count);
 
-	TRY_ALLOC(room);
-	key->leaf = frame_number(&worker->frames, item, leaf);
-	TRY_ALLOC(key->leaf != INTERNER_NONE);
-	memcpy(room, key, sizeof(*key));
-
-	u32 *numbers = (void *)((struct stack_key *)room + 1);
-
+	TRY_ALLOC(counted);
+	counted->period = period;
+	counted->first_sequence = item->sequence;
+	counted->first_branch = branch_number;
+	memcpy(&counted->key, key, sizeof(*key));
+	counted->key.leaf = frame_number(&worker->frames, item, leaf);
+	TRY_ALLOC(counted->key.leaf != INTERNER_NONE);
 	for (size_t i = 0; i < stack.count; i++) {
-		numbers[i] = frame_number(&worker->frames, item, &stack.frames[i]);
-		TRY_ALLOC(numbers[i] != INTERNER_NONE);
+		counted->frames[i] = frame_number(&worker->frames, item, &stack.frames[i]);
+		TRY_ALLOC(counted->frames[i] != INTERNER_NONE);
 	}
-	TRY(counts_add(&worker->counts, (struct bytes){ room, size }, count));
-	if (!worker->collector->options->timeline)
-		return NULL;
-	return counts_note_moment(&worker->counts, (struct bytes){ room, size },
-				  (struct profile_moment){ .sequence = item->sequence,
-							   .time = item->record.time,
-							   .period = count.period });
+	return counts_add(&worker->counts, item->record.time);
 }
 
 static struct profile_branch describe_branch(struct branch branch, bool ends_sample)
@@ -127,8 +120,7 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 			resolver_account(resolver, ends, ARRAY_SIZE(ends));
 		key->branch = describe_branch(branch, i == sample->branches.count - 1);
 		TRY(count_stack(worker, item, key, &ends[0],
-				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) },
-				(struct stack_count){ 1, 1, item->sequence, i }));
+				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) }, 1, i));
 	}
 	return NULL;
 }
@@ -151,8 +143,7 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	if (!key->excluded)
 		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
 				 stack.count ?: 1);
-	return count_stack(worker, item, key, &leaf, stack,
-			   (struct stack_count){ 1, sample->period, item->sequence, 0 });
+	return count_stack(worker, item, key, &leaf, stack, sample->period, 0);
 }
 
 static struct error *render_trace(struct worker *worker, const struct item *item,
@@ -207,6 +198,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 
 	worker->collector = container_of(view, struct collector, view);
 	worker->resolver = resolver;
+	worker->counts.keeps_timeline = worker->collector->options->timeline;
 	worker->frames.set = &worker->collector->frames;
 	worker->frames.resolver = resolver;
 	if (!worker->collector->trace_formats)
@@ -218,7 +210,8 @@ static struct error *worker_merge(UNUSED struct view *view, void *state)
 {
 	struct worker *worker = state;
 
-	return counts_merge(&worker->collector->total, &worker->counts);
+	return counts_merge(&worker->collector->total, &worker->counts,
+			    worker->collector->frames.profile);
 }
 
 static void worker_deinit(void *state)
@@ -227,7 +220,6 @@ static void worker_deinit(void *state)
 
 	frame_cache_deinit(&worker->frames);
 	counts_deinit(&worker->counts);
-	buffer_deinit(&worker->key);
 	buffer_deinit(&worker->trace);
 	tracepoints_destroy(worker->tracepoints);
 }
@@ -258,7 +250,7 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 	struct error *error = session_run(session, &collector.view);
 
 	if (!error || error->code == ERROR_CORRUPT)
-		error = error_first(counts_publish(&collector.total, &collector.frames), error);
+		error = error_first(publish_profile(&collector.total, &collector.frames), error);
 	log_progress(session->recording->options.log, "%s", "");
 	counts_deinit(&collector.total);
 	frame_set_deinit(&collector.frames);
@@ -274,4 +266,7 @@ void profile_deinit(struct profile *profile)
 	vector_deinit(&profile->timeline);
 	interner_deinit(&profile->strings);
 	arena_deinit(&profile->arena);
+	vector_for_each(arena, &profile->stack_arenas)
+		arena_deinit(arena);
+	vector_deinit(&profile->stack_arenas);
 }

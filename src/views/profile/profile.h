@@ -98,6 +98,7 @@ struct profile {
 
 	struct interner strings;
 	struct arena arena;
+	VECTOR(struct arena) stack_arenas; /* one from each worker */
 };
 
 /*

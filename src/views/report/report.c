@@ -327,8 +327,10 @@ struct error *report_build(struct report *report, const struct events *events)
 	TRY(seat_events(report, events));
 	TRY_ALLOC(builder.recent = calloc(report->places->list.count + 1, sizeof(*builder.recent)));
 	TRY(list_trails(&builder));
-	vector_for_each(trail, &report->trails.list)
-		TRY(add_trail(&builder, trail));
+	for (size_t i = 0; i < report->trails.list.count; i++) {
+		trails_prefetch_ahead(&report->trails, i);
+		TRY(add_trail(&builder, &report->trails.list.items[i]));
+	}
 	vector_for_each(table, &report->tables) {
 		TRY(sort_rows(report, table));
 		TRY(measure_columns(report, table));

@@ -3,6 +3,7 @@
 
 /* The bucket of the trails that have no more places. */
 #define ENDED 0
+#define PREFETCH_DISTANCE 8
 
 struct sorter {
 	struct trails *trails;
@@ -116,6 +117,25 @@ struct error *trails_arrange(struct trails *trails)
 		trails->sums[i + 1].period = trails->sums[i].period + stack->period;
 	}
 	return NULL;
+}
+
+void trails_prefetch_ahead(const struct trails *trails, size_t index)
+{
+	if (index + PREFETCH_DISTANCE >= trails->list.count)
+		return;
+
+	const struct trail *trail = &trails->list.items[index + PREFETCH_DISTANCE];
+	const struct profile_stack *stack = &trails->places->profile->stacks.items[trail->stack];
+	struct chain chain = { trail->first_link, trail->length };
+
+	__builtin_prefetch(stack);
+	__builtin_prefetch(&stack->period);
+	if (!chain.length)
+		return;
+	if (trails->towards_leaf)
+		chain.start -= chain.length - 1;
+	__builtin_prefetch(&trails->places->links.items[chain.start]);
+	__builtin_prefetch(&trails->places->links.items[chain.start + chain.length - 1]);
 }
 
 void trails_deinit(struct trails *trails)

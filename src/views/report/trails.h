@@ -39,6 +39,9 @@ struct trails {
 MUST_CHECK struct error *trails_arrange(struct trails *trails);
 void trails_deinit(struct trails *trails);
 
+/* For a pass over the list, whose order is not that of the stacks in memory. */
+void trails_prefetch_ahead(const struct trails *trails, size_t index);
+
 static inline u32 trail_place(const struct trails *trails, const struct trail *trail, u32 depth)
 {
 	u32 link = trails->towards_leaf ? trail->first_link - depth : trail->first_link + depth;
