@@ -78,6 +78,9 @@ static struct error *read_environment(struct cli *cli)
 		cli->build_id_directory = getenv_nonempty("PERF_BUILDID_DIR");
 	if (!cli->build_id_directory && home)
 		TRY_ALLOC(cli->build_id_directory = arena_format(&cli->arena, "%s/.debug", home));
+	/* This is how perf's manual says to turn the cache off. */
+	if (cli->build_id_directory && strcmp(cli->build_id_directory, "/dev/null") == 0)
+		cli->build_id_directory = NULL;
 	return NULL;
 }
 

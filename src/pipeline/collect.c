@@ -311,7 +311,8 @@ static struct error *cache_binary(struct object *object)
 		return NULL;
 	if (object->identity.kind == OBJECT_KERNEL && !object->identity.guest &&
 	    origin_of(catalog)->boot == LIKENESS_SAME)
-		return cache_add_running_kallsyms(key.root, &key.id, 0);
+		return cache_add_running_kallsyms(key.root, &key.id,
+						  kernel_image_of(object)->reference_address);
 
 	const struct elf_file *file = file_object_file(object, NEED_CODE);
 

@@ -126,7 +126,7 @@ def test_a_library_that_only_unwinding_reaches_goes_in(lab):
         "int outer(void); int main(void) { return !outer(); }"
         "int spin(void) { for (volatile int i = 0; i < 1 << 25; i++); return 0; }")
     lab.sh("gcc -shared -fPIC outer.c -o outer.so; gcc -rdynamic app.c ./outer.so -o app")
-    if lab.sh("perf record -N -e cpu-clock:u -F 499 --call-graph dwarf,1024 ./app",
+    if lab.sh("perf record -o perf.data -N -e cpu-clock:u -F 499 --call-graph dwarf,1024 ./app",
               check=False).returncode:
         pytest.skip("perf cannot record here")
     here = lab.perfsym("script").stdout

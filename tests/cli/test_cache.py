@@ -211,6 +211,13 @@ def test_perfconfig_chooses_the_cache(lab, app, text, directory):
     assert app.entry(lab.dir / "option").exists()
 
 
+def test_perfconfig_turns_the_cache_off(lab, app):
+    (lab.home / ".perfconfig").write_text("[buildid]\ndir = /dev/null\n")
+    recording_of(lab, app, with_id=False)
+    assert lab.perfsym("inject", "-b", "-o", "out.data").stderr == ""
+    assert files_under(lab.home) == [".perfconfig"]
+
+
 def test_a_broken_perfconfig_names_its_line(lab):
     (lab.dir / "config").write_text('[buildid]\n\ndir = "open\n')
     done = lab.perfsym("buildid-cache", "-l", env={"PERF_CONFIG": "config"}, check=False)

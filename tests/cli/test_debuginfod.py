@@ -188,6 +188,14 @@ def test_a_refusing_server_costs_one_message(lab, libraries):
     assert done.stderr.count("debuginfod at") == 1 and len(done.stdout.splitlines()) == COUNT
 
 
+def test_a_dead_server_does_not_hide_a_live_one(lab, libraries):
+    write_remote(lab, libraries, [1] * COUNT)
+    with socket.socket() as closed, mock_server(honest(libraries[1:])) as (port, _):
+        closed.bind(("127.0.0.1", 0))
+        found = names(lab, env=using(closed.getsockname()[1], port))
+    assert found == ["[unknown]"] + [library.function for library in libraries[1:]]
+
+
 def test_a_silent_server_costs_one_time_out_and_is_not_held_against_files(lab, libraries):
     write_remote(lab, libraries, [1] * COUNT)
     answer, recovered = honest(libraries), threading.Event()
