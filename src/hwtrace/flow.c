@@ -160,7 +160,7 @@ void flow_timestamp(struct flow *flow, u64 ticks)
 		flow->place.order = ticks;
 		flow->moved = true;
 	} else {
-		time = MAX(trace_clock_time(&trace->clock, ticks), flow->not_before);
+		time = MAX(counter_clock_time(&trace->clock, ticks), flow->not_before);
 		if (was_dated && time <= flow->now && flow->now - time < MAX_TIME_JITTER)
 			return;
 		set_now(flow, time);
@@ -255,10 +255,13 @@ struct step *flow_step(struct flow *flow, enum step_kind kind, enum cpu_mode mod
 	return step;
 }
 
-void flow_instructions(struct flow *flow, enum cpu_mode mode, struct instructions instructions)
+struct step *flow_instructions(struct flow *flow, enum cpu_mode mode,
+			       struct instructions instructions)
 {
-	if (instructions.count)
-		flow_step(flow, STEP_CODE, mode)->instructions = instructions;
+	struct step *step = instructions.count ? flow_step(flow, STEP_CODE, mode) : &flow->spare;
+
+	step->instructions = instructions;
+	return step;
 }
 
 void flow_branch(struct flow *flow, struct flow_branch branch)
@@ -267,7 +270,7 @@ void flow_branch(struct flow *flow, struct flow_branch branch)
 	struct step *step = flow->steps.count && !flow->moved ? vector_last(&flow->steps) : NULL;
 
 	/* Most branches share the step of the instructions that they end. */
-	if (!step || step->kind != STEP_CODE || step->mode != mode || (step->flags & TRACE_BRANCH))
+	if (!step || step->kind != STEP_CODE || step->mode != mode || step->flags)
 		step = flow_step(flow, STEP_CODE, mode);
 	step->flags = branch.flags | TRACE_BRANCH;
 	step->branch_size = branch.size;

@@ -18,7 +18,7 @@ struct flow {
 
 	steps steps;
 	size_t step_limit;
-	struct step spare; /* takes what there is no memory for */
+	struct step spare; /* takes what is empty, or finds no memory */
 	bool in_gap;
 
 	struct place place;
@@ -80,7 +80,8 @@ struct flow_branch {
 	enum cpu_mode from_mode, to_mode; /* not needed for an address of 0 */
 };
 
-void flow_instructions(struct flow *flow, enum cpu_mode mode, struct instructions instructions);
+struct step *flow_instructions(struct flow *flow, enum cpu_mode mode,
+			       struct instructions instructions);
 void flow_branch(struct flow *flow, struct flow_branch branch);
 
 /* Only the first of several gaps in a row counts. */

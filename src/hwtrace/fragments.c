@@ -250,7 +250,7 @@ static u64 moment_of_saving(const struct fragment *saved, const struct aux_index
 	if (saved->moment)
 		return saved->moment;
 	if (rules->clock && saved->reference)
-		return trace_clock_time(rules->clock, saved->reference);
+		return counter_clock_time(rules->clock, saved->reference);
 	return rules->last_moment;
 }
 

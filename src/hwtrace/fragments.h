@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "hwtrace/clock.h"
 #include "hwtrace/history.h"
+#include "perfdata/counter_clock.h"
 
 struct fragment {
 	u64 file_offset, size;
@@ -44,7 +44,7 @@ MUST_CHECK struct error *aux_index_add(struct aux_index *index, const struct rec
 
 struct aux_index_rules {
 	const struct recording *recording;
-	const struct trace_clock *clock; /* NULL unless references are readings of it */
+	const struct counter_clock *clock; /* NULL unless references are readings of it */
 	u64 last_moment;
 	bool snapshots; /* copies of a buffer that wraps, which may overlap */
 };

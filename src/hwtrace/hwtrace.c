@@ -69,24 +69,6 @@ static bool has_times(const struct recording *recording)
 	return recording->events.list.count && recording->events.list.items[0]->trailer_time_offset;
 }
 
-static void read_clock(struct trace_clock *clock, const struct record *record)
-{
-	struct cursor body = record_body(record);
-	u64 wrap_base, wrap_mask;
-
-	clock->shift = cursor_u64(&body);
-	clock->multiplier = cursor_u64(&body);
-	clock->zero = cursor_u64(&body);
-	clock->known = !body.failed && clock->multiplier;
-	wrap_base = cursor_u64(&body);
-	wrap_mask = cursor_u64(&body);
-	cursor_skip(&body, sizeof(u8));
-	if (cursor_u8(&body)) {
-		clock->wrap_base = wrap_base;
-		clock->wrap_mask = wrap_mask;
-	}
-}
-
 static struct error *survey_record(struct hwtrace *hwtrace, const struct record *record)
 {
 	struct trace *trace = &hwtrace->trace;
@@ -103,7 +85,7 @@ static struct error *survey_record(struct hwtrace *hwtrace, const struct record 
 			buffer_append(&hwtrace->info, body.at, cursor_left(&body));
 		return buffer_check(&hwtrace->info);
 	case RECORD_TIME_CONV:
-		read_clock(&trace->clock, record);
+		trace->clock = counter_clock_parse(record);
 		return NULL;
 	case RECORD_AUX_OUTPUT_HW_ID:
 		sample_id_parse(record, &id);
@@ -171,7 +153,7 @@ static void settle_timing(struct trace *trace)
 	if (trace->timestamps == TIMESTAMPS_EXACT && !(trace->timed && trace->clock.known))
 		trace->timestamps = TIMESTAMPS_FOREIGN;
 	if (request->unit == PERIOD_TICKS && trace->clock.known)
-		request->period = trace_clock_span(&trace->clock, request->period);
+		request->period = counter_clock_span(&trace->clock, request->period);
 }
 
 static struct error *plan_queues(struct trace *trace)
@@ -238,19 +220,45 @@ static struct error *open_trace(struct hwtrace *hwtrace, struct catalog *catalog
 	return NULL;
 }
 
+/* A killed recorder wrote no features, but it described its trace before the first round. */
+static struct error *look_for_trace(struct recording *recording)
+{
+	const struct read_options options = { .order = READ_AS_STORED, .quiet = true };
+	CLEANUP(record_source_close) struct record_source *source = NULL;
+	struct record record;
+
+	TRY(reader_open(recording, options, &source));
+	do {
+		struct error *damage = source->next(source, &record);
+
+		if (damage || !record.data) {
+			error_destroy(damage);
+			break;
+		}
+		recording->has_auxtrace = record.type == RECORD_AUXTRACE_INFO;
+	} while (!recording->has_auxtrace && record.type != RECORD_SAMPLE &&
+		 record.type != RECORD_FINISHED_ROUND);
+	return NULL;
+}
+
 struct error *hwtrace_create(struct catalog *catalog, const struct itrace_options *options,
 			     struct hwtrace **created)
 {
+	struct recording *recording = catalog->recording;
 	struct request request;
 	struct hwtrace *hwtrace;
 	struct error *error;
 
 	*created = NULL;
 	TRY(request_parse(options->letters ?: "", &request));
-	if (options->disabled || !catalog->recording->has_auxtrace)
+	if (options->disabled)
+		return NULL;
+	if (recording->unfinished && recording->seekable && !recording->has_auxtrace)
+		TRY(look_for_trace(recording));
+	if (!recording->has_auxtrace)
 		return NULL;
 	TRY_ALLOC(hwtrace = calloc(1, sizeof(*hwtrace)));
-	hwtrace->trace.recording = catalog->recording;
+	hwtrace->trace.recording = recording;
 	hwtrace->trace.request = request;
 	error = open_trace(hwtrace, catalog, options);
 	if (error || !hwtrace->trace.format)

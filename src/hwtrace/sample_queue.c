@@ -17,6 +17,8 @@ enum {
 	ENTRY_ABORTED = 3,
 	ENTRY_CYCLES = 4,
 	ENTRY_CYCLES_BITS = 16,
+	ENTRY_TYPE = 20,
+	ENTRY_TYPE_BITS = 4,
 	ENTRY_NOT_TAKEN = 33,
 };
 
@@ -163,6 +165,7 @@ static void put_branches(struct pen *pen, const struct synthetic_sample *sample)
 				bit_field(pen, in_transaction, ENTRY_IN_TRANSACTION, 1) |
 				bit_field(pen, aborted, ENTRY_ABORTED, 1) |
 				bit_field(pen, branch->cycles, ENTRY_CYCLES, ENTRY_CYCLES_BITS) |
+				bit_field(pen, branch->type, ENTRY_TYPE, ENTRY_TYPE_BITS) |
 				bit_field(pen, not_taken, ENTRY_NOT_TAKEN, 1));
 	}
 }

@@ -58,6 +58,7 @@ struct operation {
 	u64 data_address, physical_address, data_source;
 	u32 events; /* a bit for each enum trace_event */
 	u16 latency;
+	u8 branch_type;
 };
 
 enum step_kind {
@@ -73,7 +74,7 @@ struct step {
 	u8 kind;
 	u8 mode, to_mode; /* enum cpu_mode */
 	u8 branch_size;	  /* how far after `from` a call returns */
-	u32 flags;	  /* enum trace_flag */
+	u32 flags;	  /* enum trace_flag; TRACE_CONDITIONAL alone marks a branch not taken */
 	union {
 		struct place place;
 		struct {

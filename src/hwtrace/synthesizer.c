@@ -17,7 +17,9 @@ void synthesizer_init(struct synthesizer *synthesizer, const struct trace *trace
 		.trace = trace,
 		.events = events,
 		.samples.swap = trace->recording->swap,
-		.branch_filter = request->calls || request->returns ? 0 : TRACE_BRANCH,
+		.branch_filter = request->calls || request->returns ?
+					 trace->format->unfiltered_branches :
+					 TRACE_BRANCH,
 	};
 	if (request->calls)
 		synthesizer->branch_filter |= TRACE_CALL | TRACE_ASYNC | TRACE_END;
@@ -119,6 +121,11 @@ static void count_instructions(struct strand *strand, const struct step *step, u
 	strand->last_instruction.pending = true;
 }
 
+static u32 last_instruction_flags(const struct step *step)
+{
+	return step->flags && !(step->flags & TRACE_ASYNC) ? step->flags | TRACE_BRANCH : 0;
+}
+
 static struct error *sample_instructions(struct synthesizer *synthesizer, struct strand *strand,
 					 const struct step *step, u32 count)
 {
@@ -127,15 +134,16 @@ static struct error *sample_instructions(struct synthesizer *synthesizer, struct
 
 	for (;;) {
 		u64 ahead = instructions_to_sample(request, strand);
-		bool branches;
+		bool is_last;
 
 		if (ahead > count - passed)
 			break;
 		passed += ahead;
 		count_instructions(strand, step, ahead, passed - 1);
 		strand->due = strand->elapsed + request->period;
-		branches = strand->last_instruction.ip == step->from;
-		TRY(sample_last_instruction(synthesizer, strand, branches ? step->flags : 0));
+		is_last = passed == step->instructions.count;
+		TRY(sample_last_instruction(synthesizer, strand,
+					    is_last ? last_instruction_flags(step) : 0));
 	}
 	if (passed < count)
 		count_instructions(strand, step, count - passed, count - 1);
@@ -178,8 +186,9 @@ static struct error *take_branch(struct synthesizer *synthesizer, struct strand 
 	if (step->flags & TRACE_END)
 		TRY(sample_before_gap(synthesizer, strand));
 	if (!synthesizer->trace->format->samples_before_gaps || (step->from && step->to))
-		TRY(remember_branch(synthesizer, strand,
-				    (struct taken_branch){ step->from, step->to, step->flags, 0 }));
+		TRY(remember_branch(
+			synthesizer, strand,
+			(struct taken_branch){ step->from, step->to, .flags = step->flags }));
 	TRY(call_stack_follow(&strand->thread->calls, step, &sample.detail.depth));
 	if (!(step->flags & synthesizer->branch_filter))
 		return NULL;
@@ -263,7 +272,8 @@ static struct error *sample_operation(struct synthesizer *synthesizer, struct st
 	if (is_branch)
 		TRY(remember_branch(synthesizer, strand,
 				    (struct taken_branch){ operation->ip, operation->target,
-							   step->flags, operation->latency }));
+							   step->flags, operation->latency,
+							   operation->branch_type }));
 	if (step->flags & synthesizer->branch_filter)
 		events |= BIT(TRACE_EVENT_BRANCHES);
 	for (; events; events &= events - 1)

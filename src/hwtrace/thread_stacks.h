@@ -21,6 +21,7 @@ struct taken_branch {
 	u64 from, to;
 	u32 flags; /* enum trace_flag */
 	u16 cycles;
+	u8 type; /* as in a sample's branch stack */
 };
 
 /* All zeros is empty. */

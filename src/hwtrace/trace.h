@@ -39,7 +39,7 @@ struct trace {
 	struct request request;
 	bool timed; /* moments are times */
 	struct history *history;
-	struct trace_clock clock;
+	struct counter_clock clock;
 	struct aux_index index;
 	VECTOR(struct hardware_id) hardware_ids;
 	VECTOR(struct trace_queue) queues;
@@ -54,7 +54,8 @@ struct trace {
 struct trace_format {
 	const char *name;
 	const char *default_letters[ITRACE_PURPOSE_COUNT];
-	u32 events; /* a bit for each enum trace_event that it can give */
+	u32 events;		 /* a bit for each enum trace_event that it can give */
+	u32 unfiltered_branches; /* the flags of those that go with both calls and returns */
 	bool has_quick_mode;
 	bool sampled;		  /* it tells of single operations, not of the flow of control */
 	bool reference_is_clock;  /* see struct fragment */

@@ -246,6 +246,9 @@ static void account_unnamed(struct resolver *resolver, const struct location *lo
 
 void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count)
 {
+	/* Where a hardware trace begins, there is no address to name. */
+	if (unlikely(count == 1 && !frames->address))
+		return;
 	resolver->tally.samples++;
 	resolver->tally.frames += count;
 	for (size_t i = 0; i < count; i++) {

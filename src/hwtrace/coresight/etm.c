@@ -39,6 +39,7 @@ static struct error *etm_init(void *decoder, struct flow *flow)
 	struct etm_decoder *etm = decoder;
 	struct opencsd_request request = {
 		.frames = !flow->queue->fragments.items[0].without_frames,
+		.has_v4_packets = unit->kind != ETM_V3,
 		.protocol = unit->protocol,
 		.configuration = &configuration,
 		.take_element = take_element,
@@ -49,10 +50,8 @@ static struct error *etm_init(void *decoder, struct flow *flow)
 
 	if (unit->kind == ETM_V3)
 		configuration.v3.reg_trc_id = id;
-	else if (unit->kind == ETM_V4)
-		configuration.v4.reg_traceidr = id;
 	else
-		configuration.ete.reg_traceidr = id;
+		configuration.v4.reg_traceidr = id;
 	etm->library = &settings->library;
 	etm->frames = request.frames;
 	etm->elements = (struct etm_elements){ .flow = flow, .unit = unit, .level = LEVEL_UNKNOWN };
@@ -114,10 +113,11 @@ const struct trace_format coresight_format = {
 	.name = "CoreSight",
 	.default_letters = {
 		[ITRACE_FOR_PROFILE] = "ibe",
-		[ITRACE_FOR_LISTING] = "cre",
+		[ITRACE_FOR_LISTING] = "ce",
 		[ITRACE_FOR_REWRITING] = "ibe",
 	},
 	.events = BIT(TRACE_EVENT_BRANCHES) | BIT(TRACE_EVENT_INSTRUCTIONS),
+	.unfiltered_branches = TRACE_BEGIN | TRACE_END,
 	.restarts_apart = true,
 	.samples_before_gaps = true,
 	.branches_predicted = true,

@@ -36,7 +36,8 @@ enum {
 #define V4_CONFIGURATION_CONTEXT_ID BIT(6)
 #define V4_CONFIGURATION_VMID (BIT(7) | BIT(15))
 #define V4_CONFIGURATION_TIMESTAMPS BIT(11)
-#define V4_MINOR_VERSION(idr1) ((idr1) >> 4 & 0xf)
+#define IDR1_VERSION(idr1) ((idr1) >> 4 & 0xff)
+#define FIRST_VERSION_OF_AA64 0x44
 #define TIMESTAMPS_ARE_VIRTUAL 1
 #define TRACE_ID_MASK 0x7f
 
@@ -62,41 +63,38 @@ static enum timestamps describe_v3(struct etm_unit *unit, const u64 *registers)
 	return registers[V3_CONTROL] & V3_CONTROL_TIMESTAMPS ? TIMESTAMPS_FOREIGN : TIMESTAMPS_NONE;
 }
 
+/*
+ * OpenCSD decodes ETE as version 5 of ETMv4, but only under the latter's name can its packets be
+ * watched. So the version moves to the register where ETMv4 has it.
+ */
+static u32 idr1_of_ete(const u64 *registers)
+{
+	u32 major = registers[ETE_ARCHITECTURE] >> 12 & 0xf;
+	u32 minor = registers[ETE_ARCHITECTURE] >> 16 & 0xf;
+
+	return (registers[V4_IDR1] & ~0xff0) | major << 8 | minor << 4;
+}
+
 static enum timestamps describe_v4(struct etm_unit *unit, const u64 *registers)
 {
 	u64 configuration = registers[V4_CONFIGURATION];
+	u32 idr1 = unit->kind == ETM_ETE ? idr1_of_ete(registers) : registers[V4_IDR1];
 	u64 source = registers[unit->kind == ETM_ETE ? ETE_TIMESTAMP_SOURCE : V4_TIMESTAMP_SOURCE];
 
 	if (configuration & V4_CONFIGURATION_VMID)
 		unit->thread_register = THREAD_IN_VMID;
 	else if (configuration & V4_CONFIGURATION_CONTEXT_ID)
 		unit->thread_register = THREAD_IN_CONTEXT_ID;
-	if (unit->kind == ETM_ETE) {
-		unit->protocol = OCSD_BUILTIN_DCD_ETE;
-		unit->configuration.ete = (ocsd_ete_cfg){
-			.reg_idr0 = registers[V4_IDR0],
-			.reg_idr1 = registers[V4_IDR1],
-			.reg_idr2 = registers[V4_IDR2],
-			.reg_idr8 = registers[V4_IDR8],
-			.reg_devarch = registers[ETE_ARCHITECTURE],
-			.reg_configr = configuration,
-			.arch_ver = ARCH_AA64,
-			.core_prof = profile_CortexA,
-		};
-	} else {
-		unit->protocol = OCSD_BUILTIN_DCD_ETMV4I;
-		unit->configuration.v4 = (ocsd_etmv4_cfg){
-			.reg_idr0 = registers[V4_IDR0],
-			.reg_idr1 = registers[V4_IDR1],
-			.reg_idr2 = registers[V4_IDR2],
-			.reg_idr8 = registers[V4_IDR8],
-			.reg_configr = configuration,
-			/* Cores with pointer authentication have branches that Armv8.0 lacks. */
-			.arch_ver =
-				V4_MINOR_VERSION(registers[V4_IDR1]) >= 4 ? ARCH_AA64 : ARCH_V8r3,
-			.core_prof = profile_CortexA,
-		};
-	}
+	unit->protocol = OCSD_BUILTIN_DCD_ETMV4I;
+	unit->configuration.v4 = (ocsd_etmv4_cfg){
+		.reg_idr0 = registers[V4_IDR0],
+		.reg_idr1 = idr1,
+		.reg_idr2 = registers[V4_IDR2],
+		.reg_idr8 = registers[V4_IDR8],
+		.reg_configr = configuration,
+		.arch_ver = IDR1_VERSION(idr1) >= FIRST_VERSION_OF_AA64 ? ARCH_AA64 : ARCH_V8r3,
+		.core_prof = profile_CortexA,
+	};
 	if (!(configuration & V4_CONFIGURATION_TIMESTAMPS))
 		return TIMESTAMPS_NONE;
 	return source == TIMESTAMPS_ARE_VIRTUAL ? TIMESTAMPS_EXACT : TIMESTAMPS_FOREIGN;
@@ -170,7 +168,7 @@ struct error *etm_open(struct trace *trace, struct cursor metadata)
 	if (trace->timestamps != TIMESTAMPS_NONE && trace->request.trust_timestamps) {
 		trace->timestamps = TIMESTAMPS_EXACT;
 		if (!trace->clock.known)
-			trace->clock = (struct trace_clock){ .known = true, .multiplier = 1 };
+			trace->clock = (struct counter_clock){ .known = true, .multiplier = 1 };
 	}
 	return opencsd_load(&settings->library);
 }

@@ -15,6 +15,7 @@ struct opencsd {
 	typeof(ocsd_dt_create_decoder) *ocsd_dt_create_decoder;
 	typeof(ocsd_dt_set_gen_elem_outfn) *ocsd_dt_set_gen_elem_outfn;
 	typeof(ocsd_dt_add_callback_mem_acc) *ocsd_dt_add_callback_mem_acc;
+	typeof(ocsd_dt_attach_packet_callback) *ocsd_dt_attach_packet_callback;
 	typeof(ocsd_dt_process_data) *ocsd_dt_process_data;
 };
 
@@ -23,6 +24,7 @@ MUST_CHECK struct error *opencsd_load(struct opencsd *library);
 /* A decoder for one trace unit. */
 struct opencsd_request {
 	bool frames; /* its bytes are in frames, among those of other units */
+	bool has_v4_packets;
 	const char *protocol;
 	const void *configuration;
 	FnTraceElemIn take_element;

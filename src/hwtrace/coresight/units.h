@@ -22,7 +22,6 @@ enum thread_register {
 union etm_configuration {
 	ocsd_etmv3_cfg v3;
 	ocsd_etmv4_cfg v4;
-	ocsd_ete_cfg ete;
 };
 
 struct etm_unit {

@@ -16,5 +16,5 @@ struct error *libipt_load(struct libipt *library)
 	};
 
 	return error_wrap(shared_library_load("libipt.so.2", functions, library),
-			  "Intel's traces need libipt (install it, or use --no-itrace)");
+			  "decoding x86 code needs libipt");
 }

@@ -44,9 +44,9 @@ enum {
 #define CFE_TYPE_MASK 0x1f
 #define CFE_STANDALONE_TYPES (BIT(2) | BIT(4) | BIT(7) | BIT(13))
 
-static u64 bus_khz(const struct trace_clock *clock, u64 base_ratio)
+static u64 bus_khz(const struct counter_clock *clock, u64 base_ratio)
 {
-	u64 ns_per_billion_ticks = clock->known ? trace_clock_span(clock, NSEC_PER_SEC) : 0;
+	u64 ns_per_billion_ticks = clock->known ? counter_clock_span(clock, NSEC_PER_SEC) : 0;
 	u64 tsc_mhz;
 
 	if (!ns_per_billion_ticks || !base_ratio)
@@ -66,7 +66,7 @@ static struct error *pt_open(struct trace *trace, struct cursor metadata)
 		info[i] = cursor_u64(&metadata);
 	TRY(trace_find_source(trace, info[INFO_PMU_TYPE]));
 	config = trace->source->attr.config;
-	trace->clock = (struct trace_clock){
+	trace->clock = (struct counter_clock){
 		.known = info[INFO_HAS_TIME_ZERO] && info[INFO_TIME_MULTIPLIER],
 		.shift = info[INFO_TIME_SHIFT],
 		.multiplier = info[INFO_TIME_MULTIPLIER],
@@ -167,7 +167,7 @@ static size_t decode_packet(struct pt_decoder *pt, struct pt_packet_decoder *pac
 	}
 	if (status == -pte_eos && left < LONGEST_PACKET)
 		return 0;
-	flow_gap(flow, GAP_BAD_PACKET, pt->walk.state == WALK_ON ? pt->walk.ip : 0);
+	flow_gap(flow, GAP_BAD_PACKET, pt_walk_ip(&pt->walk));
 	pt_desynchronize(pt);
 	return 1;
 }

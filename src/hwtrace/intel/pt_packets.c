@@ -52,19 +52,19 @@ static void announce(struct pt_decoder *pt, struct step note, bool fup_follows)
 		pt->note = note;
 		pt->next_fup = FUP_NOTE;
 	} else {
-		add_note(pt, note, pt->walk.state == WALK_ON ? pt->walk.ip : 0);
+		add_note(pt, note, pt_walk_ip(&pt->walk));
 	}
 }
 
-static void note_core_ratio(struct pt_decoder *pt)
+static void note_core_ratio(struct pt_decoder *pt, u64 ip)
 {
 	u8 ratio = pt->time.core_ratio;
 
 	if (ratio && ratio != pt->noted_ratio)
-		announce(pt,
+		add_note(pt,
 			 note_of(TRACE_EVENT_CBR, ratio | (u8)pt->settings->rates.base_ratio << 16,
 				 ratio * pt->settings->bus_khz),
-			 false);
+			 ip);
 	pt->noted_ratio = ratio;
 }
 
@@ -78,7 +78,7 @@ static void end_status(struct pt_decoder *pt)
 		flow_arrive(walk->flow);
 	}
 	add_note(pt, note_of(TRACE_EVENT_PSB, 0, pt->status_position), pt->status_ip);
-	note_core_ratio(pt);
+	note_core_ratio(pt, pt->status_ip);
 	if (!pt->status_ip)
 		walk->state = WALK_OFF;
 	else if (walk->quick)
@@ -98,6 +98,7 @@ static void apply_fup(struct pt_decoder *pt, u64 ip)
 		return;
 	}
 	pt_walk_reach(&pt->walk, ip);
+	pt->walk.in_transaction = pt->next_in_transaction;
 	if (meaning == FUP_NOTE || meaning == FUP_ABORTS)
 		add_note(pt, pt->note, ip);
 	if (meaning == FUP_ASYNC || meaning == FUP_ABORTS) {
@@ -162,9 +163,11 @@ static void apply_mode(struct pt_decoder *pt, const struct pt_packet_mode *mode)
 			pt->next_fup = FUP_STATUS;
 		return;
 	}
-	pt->walk.in_transaction = mode->bits.tsx.intx;
-	if (!fup_follows)
+	pt->next_in_transaction = mode->bits.tsx.intx;
+	if (!fup_follows) {
+		pt->walk.in_transaction = pt->next_in_transaction;
 		return;
+	}
 	announce(pt, note_of(TRACE_EVENT_TRANSACTIONS, 0, 0), true);
 	pt->note.flags = mode->bits.tsx.intx ? TRACE_IN_TRANSACTION : 0;
 	if (mode->bits.tsx.abrt) {
@@ -185,14 +188,14 @@ static void apply_timing(struct pt_decoder *pt, const struct pt_packet *packet)
 	if (tsc)
 		flow_timestamp(flow, tsc);
 	if (packet->type == ppt_cbr && !pt->in_status)
-		note_core_ratio(pt);
+		note_core_ratio(pt, pt_walk_ip(&pt->walk));
 }
 
 static void apply_overflow(struct pt_decoder *pt)
 {
-	flow_gap(pt->walk.flow, GAP_OVERFLOW, pt->walk.state == WALK_ON ? pt->walk.ip : 0);
+	flow_gap(pt->walk.flow, GAP_OVERFLOW, pt_walk_ip(&pt->walk));
 	pt_walk_lose(&pt->walk);
-	pt->in_status = pt->walk.in_transaction = false;
+	pt->in_status = pt->walk.in_transaction = pt->next_in_transaction = false;
 	pt->start_ip = pt->diversion = pt->block_item_size = 0;
 	pt->next_fup = FUP_RESUMES;
 }

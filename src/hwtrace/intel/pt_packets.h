@@ -33,6 +33,7 @@ struct pt_decoder {
 	u64 start_ip; /* from a PSB, to be used unless a TIP.PGE shows that tracing was off */
 
 	enum fup_meaning next_fup;
+	bool next_in_transaction;
 	struct step note; /* for FUP_NOTE */
 	u64 diverted_from;
 	u32 diversion;	    /* the flags of the branch that the next TIP completes; else 0 */

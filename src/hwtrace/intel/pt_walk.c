@@ -56,10 +56,12 @@ static void add_branch(struct pt_walk *walk, struct flow_branch branch)
 	flow_branch(walk->flow, branch);
 }
 
-static void run_block(struct pt_walk *walk, const struct x86_block *block)
+static struct step *run_block(struct pt_walk *walk, const struct x86_block *block)
 {
-	flow_instructions(walk->flow, block->mode, block->instructions);
+	struct step *step = flow_instructions(walk->flow, block->mode, block->instructions);
+
 	walk->ip = block->end;
+	return step;
 }
 
 static void take_branch(struct pt_walk *walk, const struct x86_block *block, u64 to, u32 flags)
@@ -157,7 +159,7 @@ static void use_outcomes(struct pt_walk *walk)
 		else if (taken)
 			take_branch(walk, block, block->target, 0);
 		else
-			run_block(walk, block);
+			run_block(walk, block)->flags = TRACE_CONDITIONAL;
 	}
 }
 

@@ -38,6 +38,12 @@ struct pt_walk {
 	u8 return_count, return_top;
 };
 
+/* 0 if it is not known. */
+static inline u64 pt_walk_ip(const struct pt_walk *walk)
+{
+	return walk->state == WALK_ON ? walk->ip : 0;
+}
+
 void pt_walk_apply_modes(struct pt_walk *walk);
 
 /* An address of 0 below means that the packet had none. */

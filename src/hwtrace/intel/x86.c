@@ -2,13 +2,6 @@
 
 #define BLOCK_COUNT 8192
 
-/* PSB, MODE.Exec, FUP at MEASURED_IP, PSBEND, and a TIP so that the trace does not end there. */
-#define MEASURER_TRACE PSB_PACKET "\x99\x01\x3d\x00\x10\x02\x23\x2d\x00\x10"
-#define MEASURER_MODE_AT (PSB_SIZE + 1)
-#define MEASURED_IP 0x1000
-#define MODE_EXEC_64 1
-#define MODE_EXEC_32 2
-
 #define CALL (TRACE_BRANCH | TRACE_CALL)
 #define RETURN (TRACE_BRANCH | TRACE_RETURN)
 #define CONDITIONAL (TRACE_BRANCH | TRACE_CONDITIONAL)
@@ -42,61 +35,16 @@ static const struct branch_opcode {
 	{ { 0x0f, 0x01, 0xc2 }, { 0xff, 0xff, 0xfe }, 0, X86_INDIRECT, CALL | TRACE_VM_ENTRY },
 };
 
-static int read_measured(u8 *buffer, size_t size, const struct pt_asid *space UNUSED, u64 ip,
-			 void *context)
-{
-	const struct x86_code *code = context;
-
-	if (ip != MEASURED_IP)
-		return -pte_nomap;
-	size = MIN(size, code->measured.size);
-	memcpy(buffer, code->measured.data, size);
-	return (int)size;
-}
-
 struct error *x86_code_init(struct x86_code *code, const struct libipt *library)
 {
-	struct pt_config config = {
-		.size = sizeof(config),
-		.begin = code->measurer_trace,
-		.end = code->measurer_trace + sizeof(code->measurer_trace),
-	};
-
-	code->library = library;
-	memcpy(code->measurer_trace, MEASURER_TRACE, sizeof(MEASURER_TRACE));
 	TRY_ALLOC(code->blocks = calloc(BLOCK_COUNT, sizeof(*code->blocks)));
-	TRY_ALLOC(code->measurer = library->pt_insn_alloc_decoder(&config));
-	library->pt_image_set_callback(library->pt_insn_get_image(code->measurer), read_measured,
-				       code);
-	return NULL;
+	return x86_ruler_init(&code->ruler, library);
 }
 
 void x86_code_deinit(struct x86_code *code)
 {
-	if (code->measurer)
-		code->library->pt_insn_free_decoder(code->measurer);
+	x86_ruler_deinit(&code->ruler);
 	free(code->blocks);
-}
-
-/* The size of the instruction that `bytes` start with; 0 if there is none. */
-static u8 measure(struct x86_code *code, struct bytes bytes, enum pt_exec_mode width)
-{
-	const struct libipt *library = code->library;
-	struct pt_insn instruction = {};
-	struct pt_event event;
-	int status;
-
-	code->measured = bytes;
-	code->measurer_trace[MEASURER_MODE_AT] =
-		(width == ptem_64bit ? MODE_EXEC_64 : 0) | (width == ptem_32bit ? MODE_EXEC_32 : 0);
-	status = library->pt_insn_sync_set(code->measurer, 0);
-	while (status >= 0 && (status & pts_event_pending))
-		status = library->pt_insn_event(code->measurer, &event, sizeof(event));
-	if (status < 0)
-		return 0;
-	/* A branch that the made-up trace does not explain fails only after it is measured. */
-	status = library->pt_insn_next(code->measurer, &instruction, sizeof(instruction));
-	return status == -pte_bad_insn || status == -pte_nomap ? 0 : instruction.size;
 }
 
 static bool is_prefix(u8 byte, enum pt_exec_mode width)
@@ -171,9 +119,9 @@ static void read_block(struct x86_code *code, struct flow *flow, struct x86_bloc
 	while (run->count < MAX_MIXED_INSTRUCTIONS && block->exit == X86_FALLS_THROUGH) {
 		u8 bytes[pt_max_insn_size];
 		size_t got = flow_read_code(flow, block->mode, block->end, bytes, sizeof(bytes));
-		u8 size = got ? measure(code, (struct bytes){ bytes, got }, block->width) : 0;
+		u8 size = x86_measure(&code->ruler, (struct bytes){ bytes, got }, block->width);
 
-		if (!size || size > got)
+		if (!size)
 			break;
 		run->sizes |= (u64)size << run->count++ * INSTRUCTION_SIZE_BITS;
 		block->end += size;

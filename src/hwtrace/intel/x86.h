@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hwtrace/flow.h"
-#include "hwtrace/intel/libipt.h"
+#include "hwtrace/intel/x86_ruler.h"
 
 /* How a block ends, and so what a trace must say for decoding to go on. */
 enum x86_exit {
@@ -26,13 +26,8 @@ struct x86_block {
 };
 
 struct x86_code {
-	const struct libipt *library;
+	struct x86_ruler ruler;
 	struct x86_block *blocks;
-
-	/* libipt measures instructions only while it follows a trace, so it gets a made-up one. */
-	struct pt_insn_decoder *measurer;
-	u8 measurer_trace[32];
-	struct bytes measured;
 };
 
 /* `code` must not move afterwards. All zeros is safe to deinit. */

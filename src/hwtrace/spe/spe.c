@@ -82,6 +82,26 @@ static u32 branch_flags(const struct spe_record *record)
 	       (record->events & SPE_IN_TRANSACTION ? TRACE_IN_TRANSACTION : 0);
 }
 
+/* In the numbers of a sample's branch stack. */
+static u8 branch_type(u32 flags)
+{
+	enum {
+		UNKNOWN,
+		CONDITIONAL,
+		CALL = 4,
+		RETURN = 6,
+		CONDITIONAL_CALL = 9,
+		CONDITIONAL_RETURN
+	};
+	bool conditional = flags & TRACE_CONDITIONAL;
+
+	if (flags & TRACE_CALL)
+		return conditional ? CONDITIONAL_CALL : CALL;
+	if (flags & TRACE_RETURN)
+		return conditional ? CONDITIONAL_RETURN : RETURN;
+	return conditional ? CONDITIONAL : UNKNOWN;
+}
+
 static u32 events_of(const struct spe_record *record)
 {
 	static const u32 causes[] = {
@@ -134,6 +154,7 @@ static void add_operation(struct flow *flow, const struct spe_record *record)
 		.data_source = spe_data_source(record, source_is_known),
 		.events = events_of(record),
 		.latency = record->latency,
+		.branch_type = branch_type(step->flags),
 	};
 }
 

@@ -1,6 +1,7 @@
 /* What the parts of the script view share. A printer belongs to one worker. */
 #pragma once
 
+#include "hwtrace/ruler.h"
 #include "perfdata/register_names.h"
 #include "views/script/script.h"
 #include "views/script/tracepoints.h"
@@ -43,6 +44,7 @@ struct printer {
 	struct table other_styles;
 
 	struct tracepoints *tracepoints; /* made on first use */
+	struct ruler *ruler;
 
 	/* What a line takes from earlier ones; the view is serial if it needs any of these. */
 	u64 time_base;
@@ -122,7 +124,7 @@ void dump_sample_place(const struct line *line);
 void print_flags(const struct line *line);
 void print_call_indent(const struct line *line);
 void print_synth(const struct line *line);
-void print_instruction(const struct line *line);
+MUST_CHECK struct error *print_instruction(const struct line *line);
 MUST_CHECK struct error *print_trace_error(const struct record *record, struct buffer *out);
 
 /* In the mode that a trace gave it, if any. */

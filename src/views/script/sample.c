@@ -117,7 +117,7 @@ static void print_fields_before_ip(const struct line *line)
 		print_cgroup(line);
 }
 
-static void print_fields_after_ip(const struct line *line)
+static struct error *print_fields_after_ip(const struct line *line)
 {
 	const struct sample *sample = line->sample;
 
@@ -130,7 +130,7 @@ static void print_fields_after_ip(const struct line *line)
 	if (line_shows(line, FIELD_BPF_OUTPUT) && line->layout->event->attr.type == EVENT_SOFTWARE)
 		print_bpf_output(line);
 	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
-		print_instruction(line);
+		TRY(print_instruction(line));
 	if (line_shows(line, FIELD_PHYS_ADDR))
 		buffer_hex(line->out, sample->phys_addr, COLUMN_WIDTH);
 	if (line_shows(line, FIELD_DATA_PAGE_SIZE)) {
@@ -141,6 +141,7 @@ static void print_fields_after_ip(const struct line *line)
 		buffer_char(line->out, ' ');
 		print_page_size(line->out, sample->code_page_size);
 	}
+	return NULL;
 }
 
 static struct error *print_tracepoint(const struct line *line)
@@ -166,8 +167,7 @@ static struct error *print_ordinary_fields(const struct line *line)
 		TRY(print_call_chain(line));
 	else if (line_shows(line, FIELD_IP))
 		TRY(print_ip(line, line->layout->fields));
-	print_fields_after_ip(line);
-	return NULL;
+	return print_fields_after_ip(line);
 }
 
 static struct error *print_from_to(const struct line *line)
@@ -189,7 +189,7 @@ static struct error *print_from_to(const struct line *line)
 	if (line_shows(line, FIELD_SRCLINE) && !layout->call_chains)
 		print_source_line(line, locate_ip(line));
 	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
-		print_instruction(line);
+		TRY(print_instruction(line));
 	return NULL;
 }
 

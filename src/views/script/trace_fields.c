@@ -193,27 +193,29 @@ void print_synth(const struct line *line)
 	pad_to(out, start, NOTE_WIDTH);
 }
 
-void print_instruction(const struct line *line)
+struct error *print_instruction(const struct line *line)
 {
-	size_t size = MIN(detail_of(line).instruction_size, LONGEST_INSTRUCTION);
+	size_t size = detail_of(line).instruction_size;
 	const struct sample *sample = line->sample;
 	u8 code[LONGEST_INSTRUCTION];
+	size_t got =
+		scene_read_code(line->item->scene, sample->mode, sample->ip, code, sizeof(code));
 
-	if (!size && sample->ip && !line->layout->event->synthesized &&
-	    line_arch(line) == ARCH_ARM64)
-		size = sizeof(u32);
+	if (!size && sample->ip)
+		TRY(instruction_measure(&line->printer->ruler, line_arch(line),
+					(struct bytes){ code, got }, &size));
 	if (line_shows(line, FIELD_INSNLEN)) {
 		buffer_string(line->out, " ilen: ");
 		buffer_decimal(line->out, size, 0);
 	}
-	if (!line_shows(line, FIELD_INSN) || !size ||
-	    scene_read_code(line->item->scene, sample->mode, sample->ip, code, size) < size)
-		return;
+	if (!line_shows(line, FIELD_INSN) || !size || got < size)
+		return NULL;
 	buffer_string(line->out, " insn:");
 	for (size_t i = 0; i < size; i++) {
 		buffer_string(line->out, code[i] < 0x10 ? " 0" : " ");
 		buffer_hex(line->out, code[i], 0);
 	}
+	return NULL;
 }
 
 struct error *print_trace_error(const struct record *record, struct buffer *out)
