@@ -194,10 +194,10 @@ static bool follow_movement(const struct page *page, int key)
 		step_back(&position->shift, SHIFT_STEP);
 	} else if (key == '>') {
 		position->shift += SHIFT_STEP;
-	} else if (key == CONTROL('L')) {
+	} else if (key == CONTROL('L') || key == KEY_RESIZE) {
 		clearok(curscr, true);
 	} else {
-		return key == KEY_RESIZE;
+		return false;
 	}
 	return true;
 }
