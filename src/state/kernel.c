@@ -31,8 +31,11 @@ static struct error *note_first_module(struct kernel_image *image, const struct 
 	pthread_mutex_lock(&catalog->lock);
 
 	bool added = vector_push(&image->first_modules, *module_place_of(module));
+	bool is_only = image->first_modules.count == 1;
 
 	pthread_mutex_unlock(&catalog->lock);
+	if (is_only)
+		kallsyms_sources_prefetch(image, true);
 	return added ? NULL : error_no_memory();
 }
 
@@ -118,7 +121,7 @@ static struct error *apply_image(struct kernel_layout *layout, struct catalog *c
 	if (!guest)
 		origin_note_kernel_map(catalog, mmap);
 	TRY(kernel_image_get(catalog, guest, mmap, &image));
-	kallsyms_sources_prefetch(image);
+	kallsyms_sources_prefetch(image, false);
 	TRY(set_image(layout, image));
 	return adopt_modules(layout);
 }

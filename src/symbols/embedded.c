@@ -5,6 +5,8 @@
 #include "base/table.h"
 #include "perfdata/reader.h"
 
+#define MAX_KERNEL_FUNCTION_SIZE (64 * KIB)
+
 enum simpleperf_file_type {
 	SIMPLEPERF_KERNEL,
 	SIMPLEPERF_MODULE,
@@ -156,6 +158,17 @@ static struct error *read_files(struct embedded *embedded, struct cursor cursor,
 	return NULL;
 }
 
+/* hiperf takes them from kallsyms, without sizes, and lists every one that was sampled. */
+static void stretch_kernel_symbols(struct listed_file *listed)
+{
+	vector_for_each(symbol, &listed->file.table.symbols) {
+		if (symbol->size == 1) {
+			symbol->size = MAX_KERNEL_FUNCTION_SIZE;
+			symbol->open_ended = true;
+		}
+	}
+}
+
 static struct error *read_hiperf(struct embedded *embedded, struct cursor cursor)
 {
 	for (u32 files = cursor_u32(&cursor); files && !cursor.failed; files--) {
@@ -175,6 +188,8 @@ static struct error *read_hiperf(struct embedded *embedded, struct cursor cursor
 
 			TRY_ALLOC(add_symbol(listed, start, size, feature_string(&cursor)));
 		}
+		if (strcmp(path, "[kernel.kallsyms]") == 0)
+			stretch_kernel_symbols(listed);
 	}
 	return NULL;
 }

@@ -200,6 +200,33 @@ def test_a_guests_modules_are_recorded_before_its_image(lab):
         assert named(lab, rec, "--guestkallsyms", "guest") == [f"{expected} ([virtio])"]
 
 
+def test_simpleperf_embeds_a_kallsyms(lab):
+    rec = KernelRecording(None)
+    rec.features[129] = b"product_props\0phone\0"
+    text = kallsyms(xfs=[(MODULES, "xfs_read")]).encode()
+    rec.raw_record(32769, rec.pack("I", len(text)) + text + bytes(-(len(text) + 4) % 8))
+    rec.module(0, 2**64 - 1, "[kernel.kallsyms]")
+    assert named(lab, rec.hit(TEXT + 0x108, MODULES)) == [SCHEDULE, "xfs_read+0x0 ([xfs])"]
+
+
+def test_hiperf_embeds_the_sampled_symbols_without_sizes(lab):
+    rec = KernelRecording().hit(TEXT + 0x108, TEXT + 0x208)
+    rec.features[192] = (rec.pack("I", 1) + rec.string("[kernel.kallsyms]")
+                         + rec.pack("IQQ", 0, 2**64 - 1, 0) + rec.string("") + rec.pack("I", 2)
+                         + rec.pack("QI", TEXT + 0x100, 0) + rec.string("schedule")
+                         + rec.pack("QI", TEXT + 0x200, 0) + rec.string("read_zero"))
+    assert named(lab, rec) == [SCHEDULE, "read_zero+0x8 ([kernel.kallsyms])"]
+
+
+def test_a_vmlinux_is_downloaded_only_as_the_last_resort(lab):
+    save(lab.dir / "server/buildid" / KERNEL_ID.hex() / "debuginfo", vmlinux())
+    save(lab.dir / "kallsyms", kallsyms(core=[CORE[0], (0x100, "T", "listed"), CORE[-1]]))
+    rec, env = KernelRecording().hit(TEXT + 0x108), {"DEBUGINFOD_URLS": f"file://{lab.dir}/server"}
+    assert named(lab, rec, "--kallsyms", "kallsyms", env=env) == ["listed+0x8 ([kernel.kallsyms])"]
+    assert not list(lab.home.rglob("debug*"))
+    assert named(lab, rec, env=env) == [SCHEDULE]
+
+
 @pytest.fixture(scope="module")
 def running():
     """Addresses of the kernel that runs the tests, and its build ID."""
@@ -234,6 +261,13 @@ def of_running_kernel(running, slide=0, **changes):
 def test_the_running_kernel_names_only_recordings_of_itself(lab, running, changes, name):
     rec = of_running_kernel(running, **changes).hit(running["vfs_read"] + changes.get("slide", 0))
     assert lab.script(rec, "-F", "ip,sym")[0].split()[1] == name
+
+
+def test_without_a_kernel_mapping_only_the_same_host_is_believed(lab, running):
+    for hostname, expected in ((os.uname().nodename, "vfs_read+0x0 ([kernel.kallsyms])"),
+                               ("its-twin", UNMAPPED)):
+        rec = KernelRecording(None, arch=None, release=os.uname().release, hostname=hostname)
+        assert named(lab, rec.hit(running["vfs_read"])) == [expected]
 
 
 def test_unknown_modules_give_a_nameless_recording_away(lab, running):

@@ -3,8 +3,8 @@ import struct
 
 import pytest
 
-from support.kernel import (MODULES, TEXT, KernelRecording, code_at, kallsyms, kcore, named, save,
-                            vmlinux)
+from support.kernel import (KERNEL_ID, MODULES, TEXT, KernelRecording, code_at, kallsyms, kcore,
+                            named, save, vmlinux)
 
 PROGRAMS = 0xffff8000080bd000
 UNMAPPED = "[unknown] ([unknown])"
@@ -145,7 +145,11 @@ def test_kcore_with_a_distant_program_keeps_all_names_and_copies_small(lab):
     rec.hit(text + 0x100, module + 4, PROGRAMS + 8)
     rec.ksymbol(PROGRAMS, 0x40, SECOND)
     rec.hit(PROGRAMS + 8)
-    assert named(lab, rec, "--kallsyms", "proc/kallsyms") == [
-        "schedule+0x0 ([kernel.kallsyms])", "fs_read+0x4 ([fs])", own(FIRST, 8), own(SECOND, 8)]
-    assert code_at(lab, rec, "--kallsyms", "proc/kallsyms") == [
-        word(0x20040), word(0x30001), word(3), ""]
+    save(lab.dir / "sys/kernel/notes", struct.pack("III4s20s", 4, 20, 3, b"GNU", KERNEL_ID))
+    lab.perfsym("buildid-cache", "--kcore", "proc/kcore")
+    extract, = (lab.home / ".debug").glob("?kernel.kcore?/*/*/kcore")
+    assert extract.stat().st_size < 1 << 20
+    for options in ["--kallsyms", "proc/kallsyms"], []:
+        assert named(lab, rec, *options) == [
+            "schedule+0x0 ([kernel.kallsyms])", "fs_read+0x4 ([fs])", own(FIRST, 8), own(SECOND, 8)]
+        assert code_at(lab, rec, *options) == [word(0x20040), word(0x30001), word(3), ""]

@@ -168,7 +168,14 @@ static size_t read_code(struct object *object, u64 address, void *code, size_t s
 /* perf shows the name in the recording's build ID table, whichever file gives the symbols. */
 static const char *display_name(struct object *object)
 {
-	const char *listed = kernel_image_of(object)->listed_path;
+	struct kernel_image *image = kernel_image_of(object);
+	const char *listed = image->listed_path;
+
+	if (!image->recorded) {
+		decide(image);
+		if (image->reason)
+			return "[unknown]";
+	}
 
 	return listed && listed[0] == '/' ? listed : object->identity.path;
 }
@@ -199,11 +206,8 @@ static void init(struct object *object, const void *argument)
 {
 	struct kernel_image *image = kernel_image_of(object);
 	const struct mmap_record *mmap = argument;
-	const struct recording *recording = object->catalog->recording;
 
-	image->listed_path = listed_entry(recording, object->identity.guest).path;
-	if (recording)
-		image->embedded_kallsyms = recording->embedded_kallsyms;
+	image->listed_path = listed_entry(object->catalog->recording, object->identity.guest).path;
 
 	/* With no record, or one made under kptr_restrict, the kernel may be anywhere. */
 	image->end = UINT64_MAX;

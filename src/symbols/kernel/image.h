@@ -27,9 +27,7 @@ struct kernel_image {
 	char reference[32];    /* a symbol, such as "_text" */
 	u64 reference_address; /* where it was; 0 if the kernel hid that */
 
-	/* What else the recording had said by then. Either may be empty. */
-	const char *listed_path;
-	struct bytes embedded_kallsyms;
+	const char *listed_path; /* its name in the build ID table, or NULL */
 
 	/* Those that were loaded when the recording began. Under the catalog's lock. */
 	VECTOR(struct module_place) first_modules;

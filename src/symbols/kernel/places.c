@@ -85,7 +85,8 @@ char *kallsyms_place(struct kernel_image *image, enum source_kind kind)
 	else if (kind == SOURCE_KCORE_DIRECTORY && !guest && recording &&
 		 recording->form == RECORDING_DIRECTORY)
 		buffer_printf(&path, "%s/" KCORE_DIRECTORY "/kallsyms", recording->path);
-	else if (kind == SOURCE_EMBEDDED && !guest && recording && image->embedded_kallsyms.size)
+	else if (kind == SOURCE_EMBEDDED && !guest && recording &&
+		 recording->embedded_kallsyms.size)
 		buffer_string(&path, recording->path);
 	else if (kind >= SOURCE_CACHED && !find_cached(image, kind, &path))
 		buffer_deinit(&path);

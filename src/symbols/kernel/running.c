@@ -10,8 +10,8 @@ struct running {
 	struct kallsyms table;
 	struct error *error;
 
-	bool wanted, started;
-	atomic_bool cancelled;
+	atomic_bool wanted, cancelled;
+	bool started;
 	pthread_t thread;
 };
 
@@ -62,7 +62,7 @@ void kernel_prefetch(struct catalog *catalog)
 {
 	struct running *running = running_of(catalog);
 
-	if (running)
+	if (running && !running->started)
 		running->wanted = true;
 }
 
@@ -71,7 +71,7 @@ void running_kallsyms_start(struct catalog *catalog)
 	struct running *running = running_of(catalog);
 
 	/* Without a thread, the first to need the table reads it. */
-	if (running && running->wanted && !running->started)
+	if (running && atomic_exchange(&running->wanted, false))
 		running->started = pthread_create(&running->thread, NULL, load, running) == 0;
 }
 

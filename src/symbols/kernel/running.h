@@ -4,7 +4,7 @@
 #include "symbols/catalog.h"
 #include "symbols/kernel/kallsyms.h"
 
-/* Starts reading in the background, if kernel_prefetch() was called. One thread only. */
+/* Starts reading in the background, if kernel_prefetch() was called.  */
 void running_kallsyms_start(struct catalog *catalog);
 
 /* Waits for the table. The error is borrowed. */

@@ -1,5 +1,6 @@
 #include "symbols/kernel/sources.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "symbols/kernel/image.h"
@@ -13,6 +14,14 @@
 static bool is_cached(enum source_kind kind)
 {
 	return kind >= SOURCE_CACHED;
+}
+
+static bool has_other_host_name(const struct recording *recording)
+{
+	struct utsname host;
+
+	return recording && recording->environment.hostname && uname(&host) == 0 &&
+	       strcmp(recording->environment.hostname, host.nodename) != 0;
 }
 
 /* NULL if the running kernel is the recorded build, as far as can be told; else why not. */
@@ -31,6 +40,9 @@ static const char *running_kernel_differs(struct kernel_image *image)
 	} else if (origin->kernel == LIKENESS_UNKNOWN) {
 		return "nothing shows that the recording is of this kernel";
 	}
+	/* Machines that run the same build have it at different addresses. */
+	if (!image->reference_address && has_other_host_name(image->object.catalog->recording))
+		return "the host name differs, and the kernel's address was not recorded";
 	return NULL;
 }
 
@@ -71,7 +83,8 @@ static struct error *read_file(struct kernel_image *image, struct kallsyms_sourc
 
 static struct error *read_embedded(struct kernel_image *image, struct kallsyms_source *source)
 {
-	TRY(kallsyms_parse(&source->own_table, image->embedded_kallsyms));
+	TRY(kallsyms_parse(&source->own_table,
+			   image->object.catalog->recording->embedded_kallsyms));
 	source->table = &source->own_table;
 	return NULL;
 }
@@ -323,15 +336,20 @@ static bool samples_the_kernel(const struct recording *recording)
 	return false;
 }
 
-void kallsyms_sources_prefetch(struct kernel_image *image)
+void kallsyms_sources_prefetch(struct kernel_image *image, bool for_modules)
 {
 	struct catalog *catalog = image->object.catalog;
 
-	if (image->object.identity.guest || catalog->options.vmlinux || !catalog->recording ||
+	if (!image->recorded || image->object.identity.guest ||
+	    (catalog->options.vmlinux && !for_modules) || !catalog->recording ||
 	    !samples_the_kernel(catalog->recording) || running_kernel_differs(image))
 		return;
+
+	/* A cached copy serves for the core, but is second best for modules. */
+	bool cache_serves = !for_modules && !kernel_image_is_nameless(image);
+
 	for (enum source_kind kind = 0; kind <= SOURCE_CACHED; kind++) {
-		if (kind == SOURCE_RUNNING || (is_cached(kind) && kernel_image_is_nameless(image)))
+		if (kind == SOURCE_RUNNING || (is_cached(kind) && !cache_serves))
 			continue;
 
 		AUTO_FREE char *path = kallsyms_place(image, kind);

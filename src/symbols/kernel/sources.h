@@ -67,4 +67,4 @@ size_t kallsyms_source_read(struct kernel_image *image, enum source_kind kind, u
 size_t kallsyms_sources_read_core(struct kernel_image *image, u64 address, void *code, size_t size);
 
 /* Has the running kernel's read in the background, if nothing better is in sight. */
-void kallsyms_sources_prefetch(struct kernel_image *image);
+void kallsyms_sources_prefetch(struct kernel_image *image, bool for_modules);
