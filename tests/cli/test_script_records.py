@@ -164,8 +164,9 @@ def test_header(lab, order):
     assert {"# data offset    : 256", "# data size      : 40", "# hostname : test",
             "# nrcpus online : 1", "# nrcpus avail : 2", "# cmdline : perf it\\'s ",
             "# NUMA_TOPOLOGY info available, use -I to display"} <= set(short)
+    full = lab.perfsym("script", "--header", "-I", "-F", "tid").stdout.splitlines()
     assert {"# node0 meminfo  : total = 900 kB, free = 300 kB", "#    0 [640M]: 0-2,4-5",
-            "      7 "} <= set(lab.perfsym("script", "--header", "-I", "-F", "tid").stdout.split("\n"))
+            "      7 "} <= set(full)
 
 
 def test_header_of_a_pipe(lab):

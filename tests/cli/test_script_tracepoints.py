@@ -81,7 +81,8 @@ def test_missing_formats_are_reported(lab):
     del rec.features[1]
     rec.write(lab.dir / "perf.data")
     done = lab.perfsym("script", "-F", "event,trace")
-    assert done.stdout == "demo:tick: \n" and "formats of its tracepoints are missing" in done.stderr
+    assert done.stdout == "demo:tick: \n"
+    assert "formats of its tracepoints are missing" in done.stderr
 
 
 def test_plugins_of_the_user_are_not_loaded(lab):

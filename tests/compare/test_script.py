@@ -73,7 +73,8 @@ MODES = {
     "pipe": (f"{CLOCK} -g -o -", []),
     "compressed": (f"{CLOCK} -g -z", []),
     "threads": (f"{CLOCK} -g --threads", []),
-    "group": ("-e {cpu-clock,page-faults,context-switches}:S -c 200000", ["evlist -g", "script -D"]),
+    "group": ("-e {cpu-clock,page-faults,context-switches}:S -c 200000",
+              ["evlist -g", "script -D"]),
     "events": ("-e cpu-clock/period=300000/,page-faults/period=5,call-graph=fp/", []),
     "tracepoints": (TRACEPOINTS, ["evlist --trace-fields", "script -F trace:comm,trace"]),
     "tracepoint_chains": ("-e sched:sched_switch -e cpu-clock -g", []),
@@ -90,6 +91,7 @@ MODES = {
 def without_local_pmus(text):
     """perf names PMUs and their events by the machine that it runs on."""
     text = re.sub(r"\b(type(?::| =) \d+) \((?!PERF_TYPE_[^R])[^)]*\)", r"\1", text)
+    text = re.sub(r"\(\w+/(PERF_COUNT[^/]*)/\)", r"(\1)", text)
     return re.sub(r"\b(config(?::| =) \w+) \((?!PERF_COUNT)[^)]*\)", r"\1", text)
 
 
@@ -113,6 +115,11 @@ def without_names_of_exited_threads(text):
 def without_names_on_forks(text):
     """perf drops the name of a thread whose synthesized FORK follows its COMM."""
     return re.sub(r"(?m)^.* 0\.0+: (PERF_RECORD_FORK)", r"\1", text)
+
+
+def without_unknown_records(text):
+    """perf leaves them out of its total."""
+    return re.sub(r"(?m)^ +(TOTAL|UNKNOWN) events:.*\n|  \([ \d.]+%\)$", "", text)
 
 
 def without_order(text):
@@ -146,7 +153,7 @@ def difference(lab, newest, command, recording, differences):
     if texts[0] == texts[1]:
         return []
     theirs, ours = (text.split("\n") for text in texts)
-    first = next((i for i, (a, b) in enumerate(zip(theirs, ours)) if a != b), 
+    first = next((i for i, (a, b) in enumerate(zip(theirs, ours)) if a != b),
                  min(len(theirs), len(ours)))
     return [f"{command}, line {first + 1}:", f"  perf    {theirs[first:first + 1]}",
             f"  perfsym {ours[first:first + 1]}"]
@@ -185,7 +192,8 @@ def test_recordings_from_elsewhere(lab, newest, recording):
                check=False).returncode:
         pytest.skip("perf cannot read it")
     plain = "script --no-itrace --symfs /nonexistent -G"
-    undone = [without_local_pmus, without_names_of_exited_threads, without_names_on_forks]
+    undone = [without_local_pmus, without_names_of_exited_threads, without_names_on_forks,
+              without_unknown_records]
     if recording.read_bytes()[8:16] == (16).to_bytes(8, "little"):
         commands = [f"{plain} -F pid,tid,time,period,ip"]
         undone = [without_order]
