@@ -336,6 +336,8 @@ struct error *inject_build_ids(struct inject *inject, const struct build_id_opti
 	self->options = *options;
 	self->inject = inject;
 	self->hits.every_object = options->every_object;
+	/* perf lists these too, and they cost no look at a file. */
+	self->hits.stated_objects = !options->in_mappings;
 	self->hits.no_unwinding = options->every_object;
 	self->hits.note_mappings = options->in_mappings;
 	if (streams)

@@ -328,7 +328,8 @@ void cache_binaries(struct catalog *catalog, const struct hits *hits)
 	if (!catalog->options.build_id_directory)
 		return;
 	vector_for_each(hit, &hits->list) {
-		if (recorder_cached && hit->object->identity.build_id.size)
+		if ((recorder_cached && hit->object->identity.build_id.size) ||
+		    (!hit->samples && !hits->every_object))
 			continue;
 
 		struct error *error = cache_binary(hit->object);

@@ -246,15 +246,22 @@ static int hottest_first(const void *left, const void *right)
 					  object_compare(a->object, b->object);
 }
 
+static bool counts_without_hits(const struct hits *hits, struct object *object)
+{
+	const struct object_identity *identity = &object->identity;
+
+	/* A kernel exists as an object even if nothing maps it. */
+	if (identity->kind == OBJECT_KERNEL && !kernel_image_of(object)->recorded)
+		return false;
+	return hits->every_object ||
+	       (hits->stated_objects && (identity->kind == OBJECT_VDSO || identity->build_id.size));
+}
+
 static struct error *conclude(struct hits *hits, const struct catalog *catalog)
 {
-	for (size_t i = 0; hits->every_object && i < catalog->objects.count; i++) {
-		struct object *object = catalog->objects.items[i];
-
-		/* A kernel exists as an object even if nothing maps it. */
-		if (object->identity.kind == OBJECT_KERNEL && !kernel_image_of(object)->recorded)
-			continue;
-		TRY_ALLOC(get_hit(hits, object, usual_mode(&object->identity)));
+	vector_for_each(object, &catalog->objects) {
+		if (counts_without_hits(hits, *object))
+			TRY_ALLOC(get_hit(hits, *object, usual_mode(&(*object)->identity)));
 	}
 	vector_sort(&hits->list, hottest_first);
 	vector_for_each(hit, &hits->list) {

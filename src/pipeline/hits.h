@@ -17,9 +17,10 @@ struct hit {
 /* All zeros is empty. */
 struct hits {
 	/* What to find out; set these first. */
-	bool every_object;  /* also what is mapped but not hit, with no samples */
-	bool no_unwinding;  /* which would read files */
-	bool note_mappings; /* for hits_include_mapping() */
+	bool every_object;   /* also what is mapped but not hit, with no samples */
+	bool stated_objects; /* of those, only the vdso and the ones with a recorded ID */
+	bool no_unwinding;   /* which would read files */
+	bool note_mappings;  /* for hits_include_mapping() */
 	bool note_labels;
 
 	VECTOR(struct hit) list; /* after hits_count(), hottest first; else as they were met */

@@ -60,6 +60,14 @@ def test_buildid_all_takes_what_was_not_hit(lab, libraries):
     assert inject(lab, three_of_four_hit(libraries), "--buildid-all").table() == table_of(libraries)
 
 
+def test_stated_ids_and_the_vdso_need_no_hits(lab, libraries):
+    recording = local_recording(fields="ip tid time")
+    libraries[0].map(recording, with_id=True)
+    libraries[1].map(recording, slot=1)
+    recording.mmap(PID, BASE - SIZE, SIZE, "[vdso]")
+    assert list(inject(lab, recording, "-b").table()) == [str(libraries[0].path), "[vdso]"]
+
+
 def test_deferred_chains_count(lab, libraries):
     recording = local_recording(Event(fields="ip tid time callchain",
                                       flags="sample_id_all defer_callchain"))

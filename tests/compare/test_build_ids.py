@@ -10,7 +10,7 @@ from conftest import PERFSYM, ROOT
 
 WORKLOAD = "sh -c 'ls -lR /usr/include | sort | gzip > /dev/null'"
 FORMS = {
-    "file": "-B -o perf.data",
+    "file": "-o perf.data",
     "pipe": "-o - > perf.data",
     "compressed": "-z -o perf.data",
     "threads": "--threads -o perf.data",
@@ -32,7 +32,7 @@ def record(lab, perf, form):
 
 def ids(lab, program, name):
     lines = lab.run(program, "buildid-list", "-i", name).stdout.splitlines()
-    return {line for line in lines if not line.startswith(" ")}
+    return {line.split()[0] for line in lines if not line.startswith(" ")}
 
 
 def samples(lab, program, name):
@@ -43,7 +43,8 @@ def samples(lab, program, name):
 @pytest.mark.parametrize("version", ["installed", "newest"])
 def test_same_ids_as_perfs_own_inject(lab, perfs, version, option):
     perf = perfs[version]
-    record(lab, perf, "file")
+    # Without call chains, which perf 6.1 does not follow.
+    lab.sh(f"{perf} record -q -e cpu-clock -o perf.data {WORKLOAD}")
     lab.run(perf, "inject", option, "-i", "perf.data", "-o", "theirs.data")
     lab.perfsym("inject", option, "-i", "perf.data", "-o", "ours.data")
     expected = ids(lab, perf, "theirs.data")
