@@ -129,6 +129,7 @@ static struct error *drain_ring(struct recorder *recorder, struct ring *ring)
 		position += record.size;
 	}
 	TRY(write_up_to(&pass, head));
+	ring->was_full |= ring_head(ring) - ring_tail(ring) + RECORD_MAX_SIZE >= ring->size;
 	ring_consume(ring, head);
 	recorder->file.round_is_open = true;
 	return NULL;

@@ -231,7 +231,9 @@ static struct error *start(struct recorder *recorder)
 		TRY(start_events(recorder, false));
 	if (may_have_missed_mappings(recorder))
 		TRY(recorder_synthesize_tasks(recorder));
-	return recorder->workload.pid ? workload_start(&recorder->workload) : NULL;
+	if (recorder->workload.pid)
+		workload_start(&recorder->workload);
+	return NULL;
 }
 
 /* A loss shows in a ring only once there is room again, but each event keeps a count too. */
@@ -243,7 +245,11 @@ static void compose_losses(struct recorder *recorder)
 		const struct selected_event *event = recorder->selection.events.items[i];
 
 		vector_for_each(instance, &event->instances) {
-			u64 lost = event_read_lost(event, instance);
+			size_t ring = rings_index_of(&recorder->rings, instance);
+			/* Some kernels also count as lost what :u and :k leave out. */
+			u64 lost = recorder->rings.list.items[ring].was_full ?
+					   event_read_lost(event, instance) :
+					   0;
 
 			if (!lost)
 				continue;
@@ -307,5 +313,5 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 	/* Last, since a runtime may write its map as it exits. */
 	capture_destroy(TAKE(recorder->capture));
 	*outcome = recorder->outcome;
-	return error;
+	return error_first(error, workload_check_exec(&recorder->workload));
 }

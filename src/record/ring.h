@@ -11,6 +11,7 @@ struct ring {
 	const u8 *data;
 	size_t size; /* of the data; a power of two */
 	s32 cpu, tid;
+	bool was_full;	 /* at some time, a record might not have fitted */
 	VECTOR(int) fds; /* of the events that write here; the first is the one mapped */
 	size_t watched;	 /* those before this one have hung up */
 };

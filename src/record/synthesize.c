@@ -230,7 +230,7 @@ struct error *recorder_synthesize_tasks(struct recorder *recorder)
 	TRY(synthesize_cgroups(recorder));
 	if (recorder->options->omissions & OMIT_TASKS)
 		return NULL;
-	if (target->kind == TARGET_COMMAND && recorder->workload.channel >= 0)
+	if (target->kind == TARGET_COMMAND && !recorder->workload.started)
 		return synthesize_held_command(recorder);
 	TRY(process_list_all(&running));
 	vector_for_each(pid, &target->processes) {

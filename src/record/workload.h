@@ -13,14 +13,19 @@ struct workload {
 	pid_t pid;
 	const char *name;
 	int channel; /* tells the child to go; brings back the errno of a failed exec */
-	bool ended;
+	bool started, ended;
 	int wait_status;
 };
 
 /* Call before any thread is started. `signal_mask` is the one that the command gets. */
 MUST_CHECK struct error *workload_prepare(struct workload *workload, char *const *command,
 					  const sigset_t *signal_mask, bool stdout_is_taken);
-MUST_CHECK struct error *workload_start(struct workload *workload);
+
+/* Does not wait for the exec, as the rings may be filling already. */
+void workload_start(struct workload *workload);
+
+/* Once it has ended: whether that was because it could not be run. */
+MUST_CHECK struct error *workload_check_exec(const struct workload *workload);
 
 /* Does not wait. */
 bool workload_has_ended(struct workload *workload);
@@ -30,5 +35,5 @@ void workload_deinit(struct workload *workload);
 
 static inline bool workload_is_running(struct workload *workload)
 {
-	return workload->pid && workload->channel < 0 && !workload_has_ended(workload);
+	return workload->started && !workload_has_ended(workload);
 }

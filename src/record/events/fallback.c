@@ -112,6 +112,15 @@ static bool keep_to_user_space(struct selection *selection, const struct selecte
 	return true;
 }
 
+/* A sample in user space has no kernel frames, but new kernels want to be told so. */
+static bool drop_kernel_frames(struct selected_event *refused)
+{
+	if (!(refused->attr.flags & ATTR_EXCLUDE_KERNEL) || !event_sees_kernel(refused))
+		return false;
+	refused->attr.flags |= ATTR_EXCLUDE_CALLCHAIN_KERNEL;
+	return true;
+}
+
 static bool split_group(struct selection *selection, const struct selected_event *refused,
 			const struct log *log)
 {
@@ -203,7 +212,8 @@ bool fallback_apply(struct selection *selection, struct selected_event *refused,
 	switch (errnum) {
 	case EACCES:
 	case EPERM:
-		return !target_is_cpus(target) && keep_to_user_space(selection, refused, log);
+		return drop_kernel_frames(refused) ||
+		       (!target_is_cpus(target) && keep_to_user_space(selection, refused, log));
 	case EINVAL:
 		return suit_old_kernel(selection) || stop_inheriting(selection, refused, log) ||
 		       lower_precision(refused) || split_group(selection, refused, log) ||

@@ -79,8 +79,7 @@ static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 				leader ? leader->fd : -1, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	if (instance.fd == -ESRCH)
 		return NULL;
-	if (instance.fd == -EACCES && opening->target->skips_refusals &&
-	    (event->attr.flags & ATTR_EXCLUDE_KERNEL))
+	if (instance.fd == -EACCES && opening->target->skips_refusals && !event_sees_kernel(event))
 		return NULL;
 	if (instance.fd < 0)
 		return error_os(-instance.fd, "cannot open %s", event->name);

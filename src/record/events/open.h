@@ -16,6 +16,14 @@ MUST_CHECK struct error *event_open(struct selected_event *event, const struct t
 MUST_CHECK struct error *events_open(struct selection *selection, const struct target *target,
 				     const struct log *log);
 
+/* Whether it asks for the kernel's samples or frames, which takes a privilege. */
+static inline bool event_sees_kernel(const struct selected_event *event)
+{
+	return !(event->attr.flags & ATTR_EXCLUDE_KERNEL) ||
+	       ((event->attr.sample_type & SAMPLE_CALLCHAIN) &&
+		!(event->attr.flags & ATTR_EXCLUDE_CALLCHAIN_KERNEL));
+}
+
 MUST_CHECK struct error *event_enable(const struct selected_event *event, bool enabled);
 
 /* How many records the kernel could not put in the ring; 0 where it does not say. */

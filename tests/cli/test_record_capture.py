@@ -1,0 +1,128 @@
+"""What `record` saves while it runs: each test takes the files away, and wants the names."""
+import platform
+import re
+import signal
+
+import pytest
+
+from support.live import (RECORD, Background, build, leaves, need_recording, need_root, spinner,
+                          wait_until)
+
+ENOUGH = 20  # of the 120 samples that 60 ms give
+USER_RECORD = RECORD + " --all-user"  # spares each test a copy of kallsyms
+NO_ID = "-Wl,--build-id=none"
+
+JIT = r"""int main(void) {
+    char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), path[64];
+    memcpy(code, "\xb9\x00\x00\x10\x00\xff\xc9\x75\xfc\xc3", 10); /* count ecx down, return */
+    sprintf(path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    fprintf(map, "%lx a generated\n", (long)code);
+    fclose(map);
+    while (used() < 100) ((void (*)(void))code)(); }"""
+
+
+@pytest.fixture(autouse=True)
+def permitted():
+    need_recording()
+
+
+def cached(lab, member="elf"):
+    return {path.parent.parent.name for path in (lab.home / ".debug").rglob(member)}
+
+
+@pytest.mark.parametrize("flags", ["", NO_ID])
+def test_two_builds_at_one_path(lab, flags):
+    spinner(lab, "one", "first", flags)
+    spinner(lab, "two", "second", flags)
+    lab.sh(f"{USER_RECORD} -z sh -c 'mv one app; ./app 200; mv two app; ./app 200; rm app'")
+    assert leaves(lab)["first"] > ENOUGH and leaves(lab)["second"] > ENOUGH
+
+
+def test_a_hash_does_not_get_in_perfs_way(lab):
+    spinner(lab, "app", flags=NO_ID)
+    lab.sh(f"{USER_RECORD} ./app")
+    lab.need("perf")
+    assert lab.sh("perf script").stdout.count(" ran+") == leaves(lab)["ran"] > ENOUGH
+    assert not re.search("[0-9a-f]{40} .*/app", lab.sh("perf buildid-list").stdout)
+    lab.sh("$PERFSYM archive perf.data; rm -r app ~/.debug; mkdir ~/.debug;"
+           "tar xf perf.data.tar.* -C ~/.debug")
+    assert leaves(lab)["ran"] > ENOUGH
+
+
+def test_an_id_that_the_kernel_cannot_find_is_filled_in(lab):
+    """The kernel reads notes by the program headers, and takes no ID of more than 20 bytes."""
+    build_id = bytes(range(1, 33)).hex()
+    spinner(lab, "app", flags=f"-Wl,--build-id=0x{build_id}")
+    lab.sh(f"{USER_RECORD} sh -c './app 200; rm app'")
+    assert f"<{build_id[:40]}>" in lab.perfsym("script", "--show-mmap-events").stdout
+    assert build_id[:40] in lab.perfsym("buildid-list").stdout
+    assert leaves(lab)["ran"] > ENOUGH
+
+
+def test_a_memfd(lab):
+    spinner(lab, "app")
+    build(lab, "loader", """int main(void) {
+        char block[4096], *words[] = { "app", "200", 0 };
+        int fd = memfd_create("app", 0);
+        for (long size; (size = read(0, block, sizeof block)) > 0;) sink = write(fd, block, size);
+        fexecve(fd, words, environ); }""")
+    lab.sh(f"{USER_RECORD} ./loader <app; rm app")
+    assert leaves(lab)["ran"] > ENOUGH
+
+
+def test_a_container_with_its_debug_file(lab):
+    need_root(lab, "unshare -m mount -t tmpfs none /mnt")
+    spinner(lab, "full", flags="-g")
+    lab.sh("objcopy --only-keep-debug full app.debug; strip -o app full; rm full;"
+           "objcopy --add-gnu-debuglink=app.debug app; mkdir box")
+    lab.sh(f"{USER_RECORD} unshare -m sh -c 'mount -t tmpfs none box; mv app app.debug box;"
+           "box/app 300'")
+    assert not list((lab.dir / "box").iterdir()) and leaves(lab)["ran"] > ENOUGH
+
+
+def test_the_perf_map_of_a_container(lab):
+    need_root(lab, "unshare -mpf mount -t tmpfs none /tmp")
+    if platform.machine() != "x86_64":
+        pytest.skip("the generated code is x86-64")
+    build(lab, "jit", JIT)
+    lab.sh(f"{USER_RECORD} unshare -mpf sh -c 'mount -t tmpfs none /tmp; ./jit; true'")
+    assert leaves(lab)["generated"] > ENOUGH
+
+
+@pytest.mark.parametrize("options, flags", [("-z", ""), ("--call-graph dwarf", NO_ID)])
+def test_after_kill_9_the_file_reads_with_names(lab, options, flags):
+    def names():
+        return lab.perfsym("script", check=False).stdout.count(" ran+")
+    spinner(lab, "app", flags=flags)
+    with Background(lab, f"{USER_RECORD} {options} ./app 60000") as recorder:
+        wait_until(lambda: "app" in cached(lab) and names() > ENOUGH)
+        recorder.send_signal(signal.SIGKILL)
+    spinner(lab, "app", "never_ran", flags)
+    assert names() > ENOUGH and "cpu-clock" in lab.perfsym("evlist").stdout
+
+
+def test_only_what_was_hit_is_saved(lab):
+    build(lab, "libidle.so", "SPINNER(idle)", "-shared -fPIC -nostartfiles")
+    spinner(lab, "app", flags="-Wl,--no-as-needed ./libidle.so")
+    for options, in_table, in_cache in (("-B", set(), set()), ("-N", {"app"}, set()),
+                                        ("", {"app"}, {"app"}),
+                                        ("--buildid-all", {"app", "libidle.so"},
+                                         {"app", "libidle.so"})):
+        lab.sh(f"{USER_RECORD} {options} ./app")
+        assert cached(lab) & {"app", "libidle.so"} == in_cache
+        table = (lab.dir / "perf.data").read_bytes()
+        assert {name for name in ("app", "libidle.so")
+                if table.count(f"{lab.dir}/{name}\0".encode()) == 2} == in_table
+
+
+def test_the_vdso_and_this_boots_kallsyms(lab):
+    need_recording("-e", "cpu-clock:k")
+    build(lab, "app", "int main(void) { struct timespec t; while (used() < 60) "
+                      "for (int i = 0; i < 20; i++) clock_gettime(CLOCK_MONOTONIC, &t); }")
+    if "hides its addresses" in lab.sh(f"{RECORD} ./app").stderr:
+        pytest.skip("the kernel hides its addresses")
+    assert cached(lab, "vdso") == {"[vdso]"} and cached(lab, "kallsyms-*") == {"[kernel.kallsyms]"}
+    mappings = lab.perfsym("script", "--show-mmap-events").stdout
+    for name in "vdso", "kernel.kallsyms":
+        assert len(re.findall(rf"<[0-9a-f]+>\]: r-xp \[{name}\]", mappings)) == 1
