@@ -140,6 +140,18 @@ static void report_losses(const struct tally *tally, const struct log *log)
 			    tally->unknown_records);
 }
 
+static void report_stack_ends(const struct tally *tally, const struct log *log)
+{
+	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
+		const struct unknown_text *text = stack_end_describe(end);
+
+		if (tally->stack_ends[end])
+			log_verbose(log, "%" PRIu64 " stacks end as %s: %s%s%s",
+				    tally->stack_ends[end], text->key, text->cause,
+				    text->remedy ? "; " : "", text->remedy ? text->remedy : "");
+	}
+}
+
 void tally_report(const struct tally *tally, const struct catalog *catalog)
 {
 	const struct log *log = catalog->options.log;
@@ -153,6 +165,7 @@ void tally_report(const struct tally *tally, const struct catalog *catalog)
 			"%" PRIu64
 			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` suggests a larger one",
 			cut, percent(cut, tally->samples));
+	report_stack_ends(tally, log);
 	report_unverified(catalog);
 	report_losses(tally, log);
 	if (unknown_features)

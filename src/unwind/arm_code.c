@@ -43,6 +43,8 @@ static struct flow add(struct simulation *state, u8 slot, u8 source, s64 addend)
 {
 	if (slot == PC && source == LR && !addend)
 		return return_through(LR);
+	if (slot == PC)
+		return (struct flow){ .kind = FLOW_INDIRECT };
 	if (!is_frame_register(slot) || !is_frame_register(source))
 		return overwrite(state, slot);
 	simulation_add(state, slot, source, addend);
@@ -162,6 +164,9 @@ static struct flow execute_arm_word(struct simulation *state, u32 code)
 				   usual_access(code, !bit_field(code, 5, 1),
 						bit_field(code, 8, 4) << 4 | bit_field(code, 0, 4)),
 				   slot + 1);
+	/* add pc, pc: a table of jumps or of unrolled code follows, and any entry of it will do. */
+	if ((code & 0x0ffff010) == 0x008ff000)
+		return next;
 	if ((code & 0x0ff000f0) == 0x07f000f0 ||			       /* udf */
 	    ((code & 0x0e100000) == 0x08100000 && code & (BIT(SP) | BIT(PC)))) /* other ldm */
 		return lost;
@@ -295,7 +300,7 @@ static struct flow execute_wide(struct simulation *state, u32 code)
 		return access_stack(state, access);
 	}
 	if ((code & 0xfff0ffe0) == 0xe8d0f000) /* tbb, tbh */
-		return lost;
+		return (struct flow){ .kind = FLOW_SWITCH };
 	if ((code & 0xff700000) == 0xf8500000) /* other ldr */
 		return overwrite(state, access.slots[0]);
 	return next;

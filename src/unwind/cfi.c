@@ -19,6 +19,7 @@ struct interpreter {
 	struct cursor cursor;
 	u64 location;
 	struct row row, initial;
+	bool has_epilogue; /* so far */
 	size_t depth;
 	struct row remembered[REMEMBERED_MAX];
 };
@@ -69,6 +70,7 @@ static struct recipe read_recipe(struct interpreter *state, u8 opcode, u8 slot)
 		return recipe_sum(SLOT_CFA, read_factored(state, true));
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
+		state->has_epilogue = true;
 		return state->initial.slots[slot];
 	case DW_CFA_same_value:
 		return recipe_sum(slot, 0);
@@ -108,6 +110,7 @@ static bool define_cfa(struct interpreter *state, u8 opcode)
 		s64 offset = opcode == DW_CFA_def_cfa_offset ? (s64)cursor_uleb128(&state->cursor) :
 							       read_factored(state, true);
 
+		state->has_epilogue |= offset == 0;
 		if (cfa->kind == RECIPE_SUM)
 			cfa->offset = offset;
 		return true;
@@ -211,6 +214,12 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 	rule->kind = state->fde->is_signal_frame ? RULE_SIGNAL : RULE_TABLE;
 	rule->cfa = state->row.cfa;
 	rule->pc = pc;
+	/* glibc's lazy binding on arm64 leaves the 16 bytes that the PLT pushed above its CFA. */
+	if (target->arch == ARCH_ARM64 && rule->kind == RULE_TABLE &&
+	    rule->cfa.kind == RECIPE_SUM && pc.kind == RECIPE_SAVED &&
+	    pc.offset == target->word_size &&
+	    recipe_is_register(state->row.slots[target->sp], target->sp))
+		rule_set(rule, target->sp, recipe_sum(SLOT_CFA, 2 * target->word_size));
 	for (u8 slot = 0; slot < SLOT_CFA; slot++) {
 		struct recipe recipe = state->row.slots[slot];
 
@@ -220,29 +229,44 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 	}
 }
 
-void cfi_compile(const struct target *target, const struct fde *fde, u64 address, struct rule *rule)
+/* Computes the row for an address. Most of the state is rarely used, so it is not zeroed. */
+static bool interpret(struct interpreter *state, const struct target *target, const struct fde *fde,
+		      u64 address)
 {
-	struct interpreter state; /* not zeroed: most of it is rarely used */
-
-	state.target = target;
-	state.fde = fde;
-	state.location = fde->start;
-	state.depth = 0;
-	state.row.cfa = (struct recipe){ .kind = RECIPE_UNKNOWN };
-	for (size_t slot = 0; slot < ARRAY_SIZE(state.row.slots); slot++)
-		state.row.slots[slot] = recipe_sum(slot, 0);
-	state.initial = state.row;
-
-	/* A CIE has no location to set, and its bytes are not where an FDE's would be read from. */
+	/* A CIE has no location to set, but a damaged one must still be read within its bytes. */
 	struct fde common = *fde;
 
 	common.instructions = fde->initial_instructions;
-	state.fde = &common;
-	rule->kind = RULE_DAMAGED;
-	if (!run(&state, fde->initial_instructions, address))
-		return;
-	state.initial = state.row;
-	state.fde = fde;
-	if (run(&state, fde->instructions, address))
+	state->target = target;
+	state->fde = &common;
+	state->location = fde->start;
+	state->depth = 0;
+	state->has_epilogue = false;
+	state->row.cfa = (struct recipe){ .kind = RECIPE_UNKNOWN };
+	for (size_t slot = 0; slot < ARRAY_SIZE(state->row.slots); slot++)
+		state->row.slots[slot] = recipe_sum(slot, 0);
+	state->initial = state->row;
+
+	bool is_valid = run(state, common.instructions, address);
+
+	state->initial = state->row;
+	state->fde = fde;
+	return is_valid && run(state, fde->instructions, address);
+}
+
+bool cfi_describes_epilogue(const struct target *target, const struct fde *fde)
+{
+	struct interpreter state;
+
+	return interpret(&state, target, fde, UINT64_MAX) && state.has_epilogue;
+}
+
+void cfi_compile(const struct target *target, const struct fde *fde, u64 address, struct rule *rule)
+{
+	struct interpreter state;
+
+	if (interpret(&state, target, fde, address))
 		make_rule(&state, rule);
+	else
+		rule->kind = RULE_DAMAGED;
 }

@@ -1,8 +1,12 @@
 #include "unwind/simulation.h"
 
+#include "unwind/cfi.h"
+
 #define INSTRUCTIONS_MAX 2048
 #define PENDING_MAX 24
 #define BRANCHES_MAX 256
+
+static const struct recipe unknown = { .kind = RECIPE_UNKNOWN };
 
 void simulation_init(struct simulation *state, const struct target *target)
 {
@@ -13,14 +17,14 @@ void simulation_init(struct simulation *state, const struct target *target)
 
 void simulation_forget(struct simulation *state, u8 slot)
 {
-	state->values[slot] = (struct recipe){ .kind = RECIPE_UNKNOWN };
+	state->values[slot] = unknown;
 }
 
 static struct recipe plus(struct recipe value, s64 addend)
 {
 	if (value.kind == RECIPE_SUM)
-		return recipe_sum(value.base, value.offset + addend);
-	return addend ? (struct recipe){ .kind = RECIPE_UNKNOWN } : value;
+		return recipe_sum(value.base, (u64)value.offset + addend);
+	return addend ? unknown : value;
 }
 
 void simulation_add(struct simulation *state, u8 slot, u8 source, s64 addend)
@@ -38,23 +42,29 @@ static size_t find_store(const struct simulation *state, struct recipe address)
 	return i;
 }
 
+static struct recipe load(const struct simulation *state, struct recipe address)
+{
+	if (address.kind != RECIPE_SUM)
+		return unknown;
+
+	size_t i = find_store(state, address);
+
+	return i < state->store_count ? state->stores[i].value :
+					recipe_saved(address.base, address.offset);
+}
+
 void simulation_transfer(struct simulation *state, bool is_load, u8 slot, u8 base, s64 offset)
 {
 	struct recipe address = plus(state->values[base], offset);
 
-	if (address.kind != RECIPE_SUM) {
-		if (is_load)
-			simulation_forget(state, slot);
+	if (is_load)
+		state->values[slot] = load(state, address);
+	if (is_load || address.kind != RECIPE_SUM)
 		return;
-	}
 
 	size_t i = find_store(state, address);
 
-	if (is_load) {
-		state->values[slot] = i < state->store_count ?
-					      state->stores[i].value :
-					      recipe_saved(address.base, address.offset);
-	} else if (i < SIMULATED_STORES_MAX) {
+	if (i < SIMULATED_STORES_MAX) {
 		state->stores[i].address = address;
 		state->stores[i].value = state->values[slot];
 		state->store_count = MAX(state->store_count, i + 1);
@@ -127,6 +137,9 @@ struct search {
 	size_t taken_count, pending_count;
 	s64 taken[BRANCHES_MAX]; /* the targets of branches, so that no loop is run twice */
 	struct simulation pending[PENDING_MAX];
+	/* The last resort: a switch or a loop, which are most likely in the function's body. */
+	bool has_body;
+	struct simulation body;
 };
 
 static bool is_new_target(struct search *search, s64 position)
@@ -149,13 +162,87 @@ static void postpone(struct search *search, const struct simulation *state, s64 
 	search->pending[search->pending_count++].position = position;
 }
 
+static void note_body(struct search *search, const struct simulation *state)
+{
+	if (!search->has_body)
+		search->body = *state;
+	search->has_body = true;
+}
+
+/* A jump that follows an epilogue is a tail call, wherever it leads. */
+static bool has_left_frame(const struct simulation *state)
+{
+	const struct target *target = state->target;
+	struct recipe sp = state->values[target->sp];
+
+	return sp.kind == RECIPE_SUM && sp.base == target->sp && sp.offset > 0;
+}
+
+static bool is_in_plt(const struct site *site, s64 position)
+{
+	struct site there = *site;
+
+	there.address += position;
+	return site_plt(&there);
+}
+
+/* What a recipe gives in a simulated state. */
+static struct recipe resolve(const struct simulation *state, struct recipe cfa,
+			     struct recipe recipe)
+{
+	if (recipe.kind != RECIPE_SUM && recipe.kind != RECIPE_SAVED)
+		return unknown;
+	if (recipe.base >= SLOT_DWARF_COUNT && recipe.base != SLOT_CFA)
+		return unknown;
+
+	struct recipe sum =
+		plus(recipe.base == SLOT_CFA ? cfa : state->values[recipe.base], recipe.offset);
+
+	return recipe.kind == RECIPE_SUM ? sum : load(state, sum);
+}
+
+static bool finish_by_fde(const struct site *site, const struct simulation *state,
+			  struct rule *rule)
+{
+	const struct target *target = site->target;
+	u64 address = site->address + state->position - 1;
+	struct simulation unwound = *state;
+	struct rule there = {};
+
+	if (address < site->fde->start || address >= site->fde->end)
+		return false;
+	cfi_compile(target, site->fde, address, &there);
+	if (there.kind != RULE_TABLE)
+		return false;
+
+	struct recipe cfa = resolve(state, unknown, there.cfa);
+
+	unwound.values[target->sp] = cfa;
+	for (size_t i = 0; i < there.count; i++) {
+		if (there.changed[i].slot < SLOT_DWARF_COUNT)
+			unwound.values[there.changed[i].slot] =
+				resolve(state, cfa, there.changed[i]);
+	}
+	unwound.values[target->link] = resolve(state, cfa, there.pc);
+	return simulation_finish(&unwound, target->link, rule);
+}
+
+static bool finish_in_body(const struct search *search, const struct simulation *state,
+			   struct rule *rule)
+{
+	if (search->site->fde)
+		return finish_by_fde(search->site, state, rule);
+	return search->set->finish_in_body &&
+	       search->set->finish_in_body(search->site, state, rule);
+}
+
 static bool follow_path(struct search *search, struct simulation *state, struct rule *rule)
 {
-	const struct instruction_set *set = search->set;
+	u8 link = state->target->link;
 
 	for (; search->budget; search->budget--) {
 		s64 position = state->position;
-		struct flow flow = set->execute(search->site, state);
+		struct flow flow = search->set->execute(search->site, state);
 
 		switch (flow.kind) {
 		case FLOW_NEXT:
@@ -165,13 +252,21 @@ static bool follow_path(struct search *search, struct simulation *state, struct 
 			break;
 		case FLOW_JUMP:
 			state->position = position + flow.distance;
-			if (!is_new_target(search, state->position))
-				return false;
-			break;
+			if (is_in_plt(search->site, state->position))
+				return simulation_finish(state, link, rule);
+			if (is_new_target(search, state->position))
+				break;
+			FALLTHROUGH;
+		case FLOW_SWITCH:
+			state->position = position + 1;
+			note_body(search, state);
+			return false;
+		case FLOW_INDIRECT:
+			return has_left_frame(state) && simulation_finish(state, link, rule);
 		case FLOW_CALL:
 			/* If the call never returns, this spoils whatever function follows it. */
-			simulation_forget(state, state->target->link);
-			if (set->finish_at_call && set->finish_at_call(search->site, state, rule))
+			simulation_forget(state, link);
+			if (finish_in_body(search, state, rule))
 				return true;
 			break;
 		case FLOW_RETURN:
@@ -193,7 +288,7 @@ bool simulate_return(const struct site *site, const struct instruction_set *set,
 		simulation_forget(&state, site->target->link);
 	while (!follow_path(&search, &state, rule)) {
 		if (!search.pending_count)
-			return false;
+			return search.has_body && finish_in_body(&search, &search.body, rule);
 		state = search.pending[--search.pending_count];
 	}
 	return true;

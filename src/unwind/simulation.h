@@ -40,6 +40,8 @@ struct flow {
 		FLOW_BRANCH, /* conditional */
 		FLOW_CALL,
 		FLOW_RETURN,
+		FLOW_INDIRECT, /* a jump through a register: a tail call, or a switch */
+		FLOW_SWITCH,
 		FLOW_LOST,
 	} kind;
 	s64 distance; /* of a jump or branch, from the instruction */
@@ -49,8 +51,8 @@ struct flow {
 struct instruction_set {
 	/* Executes the instruction at state->position, and moves past it. */
 	struct flow (*execute)(const struct site *site, struct simulation *state);
-	/* Finishes at a call, where tables say what the rest of the function does. May be NULL. */
-	bool (*finish_at_call)(const struct site *site, const struct simulation *state,
+	/* Finishes in the body of a function, where tables say what the rest does. May be NULL. */
+	bool (*finish_in_body)(const struct site *site, const struct simulation *state,
 			       struct rule *rule);
 };
 

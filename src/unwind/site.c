@@ -153,6 +153,40 @@ static bool is_plt_stub(const struct site *site)
 		       site->address - plt->address >= site->target->plt_header_size);
 }
 
+static bool infer(const struct site *site, struct rule *rule)
+{
+	const struct target *target = site->target;
+	struct rule inferred = {};
+
+	if (!target->infer || !target->infer(site, &inferred))
+		return false;
+	/* Generated code has its own conventions, so a simulation counts only if it finds no frame.
+	 */
+	if (target->link != SLOT_NONE && !recipe_is_register(inferred.pc, target->link) &&
+	    site_is_generated(site))
+		return false;
+	*rule = inferred;
+	return true;
+}
+
+static void compile_with_fde(struct site *site, const struct fde *fde, struct rule *rule)
+{
+	const struct target *target = site->target;
+
+	cfi_compile(target, fde, site->address - site->is_return, rule);
+	if (rule->kind != RULE_TABLE || target->link == SLOT_NONE)
+		return;
+
+	/* After a call, the link register cannot hold the return address any more. */
+	bool is_in_doubt = site->is_return ? recipe_is_register(rule->pc, target->link) :
+					     !cfi_describes_epilogue(target, fde);
+
+	site->fde = fde;
+	if (is_in_doubt && infer(site, rule))
+		rule->kind = RULE_TABLE;
+	site->fde = NULL;
+}
+
 static void compile_without_tables(const struct site *site, struct rule *rule)
 {
 	const struct target *target = site->target;
@@ -162,7 +196,7 @@ static void compile_without_tables(const struct site *site, struct rule *rule)
 		target_entry_rule(target, rule);
 		return;
 	}
-	if (target->infer && target->infer(site, rule))
+	if (infer(site, rule))
 		return;
 
 	const char *function = site_function(site, &distance);
@@ -199,7 +233,7 @@ static void compile_for_file(struct site *site, struct rule *rule)
 	if (site->file && !is_executable(site->file, address))
 		rule->kind = RULE_NOT_CODE;
 	else if (find_fde(site, tables, address, &fde))
-		cfi_compile(site->target, &fde, address, rule);
+		compile_with_fde(site, &fde, rule);
 	else if (!site->file)
 		rule->kind = RULE_NO_FILE;
 	else if (is_entry_code(site))

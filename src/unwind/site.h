@@ -15,7 +15,8 @@ struct site {
 	/* NULL for generated code. */
 	struct elf_file *file;
 	const struct frame_index *eh_frame;
-	u64 address; /* in the file */
+	u64 address;	       /* in the file */
+	const struct fde *fde; /* one that covers the site, but may hold only at calls; else NULL */
 };
 
 /* Copies `size` bytes of code from `distance` bytes past the site. False if some are missing. */

@@ -42,8 +42,6 @@ static bool infer(const struct site *site, struct rule *rule)
 {
 	struct simulation state;
 
-	if (site_is_generated(site))
-		return false;
 	simulation_init(&state, site->target);
 	if (site->is_return) {
 		simulation_forget(&state, REGISTER_ARM_LR);
@@ -51,13 +49,17 @@ static bool infer(const struct site *site, struct rule *rule)
 			return true;
 	}
 
-	bool thumb = is_thumb(site);
-
-	if (simulate_return(site, thumb ? &thumb_instructions : &arm_instructions, rule))
+	if (!is_thumb(site))
+		return simulate_return(site, &arm_instructions, rule);
+	if (simulate_return(site, &thumb_instructions, rule))
 		return true;
-	/* An endless loop, or a jump through a table: both are in a function's body. */
-	state.position = 1;
-	return !site->is_return && exidx_finish(site, &state, rule);
+
+	/* The guess may be wrong. Thumb code that is read as Arm code hardly ever reaches a return.
+	 */
+	const struct instruction_set without_tables = { .execute = arm_instructions.execute };
+
+	return !site->is_return && site->offset % sizeof(u32) == 0 &&
+	       simulate_return(site, &without_tables, rule);
 }
 
 /* A 64-bit kernel gives a 32-bit task's registers their own numbers, but for the last. */

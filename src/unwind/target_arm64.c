@@ -37,8 +37,9 @@ static struct flow decode_flow(u32 code)
 				      .distance = signed_field(code, 5, 14) * 4 };
 	if (code == 0xd65f03c0 || (code & 0xfffffbff) == 0xd65f0bff) /* ret, retaa, retab */
 		return (struct flow){ .kind = FLOW_RETURN, .slot = LR };
-	if ((code & 0xfe000000) == 0xd6000000 || /* br, and ret through another register */
-	    (code & 0xffe0001f) == 0xd4200000 || code >> 16 == 0) /* brk, udf */
+	if ((code & 0xfe000000) == 0xd6000000) /* br, and ret through another register */
+		return (struct flow){ .kind = FLOW_INDIRECT };
+	if ((code & 0xffe0001f) == 0xd4200000 || code >> 16 == 0) /* brk, udf */
 		return (struct flow){ .kind = FLOW_LOST };
 	return (struct flow){ .kind = FLOW_NEXT };
 }
@@ -132,15 +133,8 @@ static struct flow execute(const struct site *site, struct simulation *state)
 static bool infer(const struct site *site, struct rule *rule)
 {
 	static const struct instruction_set a64 = { .execute = execute };
-	struct rule simulated = *rule;
 
-	if (!simulate_return(site, &a64, &simulated))
-		return false;
-	/* Generated code has its own conventions: only "has no frame just now" is believed. */
-	if (site_is_generated(site) && !recipe_is_register(simulated.pc, LR))
-		return false;
-	*rule = simulated;
-	return true;
+	return simulate_return(site, &a64, rule);
 }
 
 static const struct register_run registers[] = {

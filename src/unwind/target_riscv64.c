@@ -1,8 +1,9 @@
-/* riscv64. The kernel samples the program counter in the place of x0, which is always zero. */
+/* riscv64. Older compilers give C code no tables by default, so that is simulated to its return. */
 #include "perfdata/register_names.h"
-#include "unwind/site.h"
+#include "unwind/simulation.h"
 
 #define RA 1
+#define SP REGISTER_RISCV_SP
 #define S0 8
 
 static bool follows_call(const struct site *site)
@@ -15,6 +16,152 @@ static bool follows_call(const struct site *site)
 	       (code >> 16 & 0xf07f) == 0x9002;			     /* c.jalr */
 }
 
+static const struct flow next = { .kind = FLOW_NEXT };
+
+static struct flow add(struct simulation *state, u8 slot, u8 source, s64 addend)
+{
+	if (slot != SP && slot != S0)
+		return next;
+	if (source == SP || source == S0)
+		simulation_add(state, slot, source, addend);
+	else
+		simulation_forget(state, slot);
+	return next;
+}
+
+static struct flow overwrite(struct simulation *state, u8 slot)
+{
+	return add(state, slot, 0, 0);
+}
+
+static struct flow transfer(struct simulation *state, bool is_load, u8 slot, s64 offset)
+{
+	/* ra, sp, s0, s1 and s2 to s11 */
+	const u32 preserved = BIT(RA) | BIT(SP) | BIT(S0) | BIT(S0 + 1) | 0x3ff << 18;
+
+	if (preserved & BIT(slot))
+		simulation_transfer(state, is_load, slot, SP, offset);
+	return next;
+}
+
+static struct flow jump_through(u8 link, u8 slot)
+{
+	if (link)
+		return (struct flow){ .kind = link == RA ? FLOW_CALL : FLOW_LOST };
+	return (struct flow){ .kind = slot == RA ? FLOW_RETURN : FLOW_INDIRECT, .slot = RA };
+}
+
+static unsigned int base36_digit(char digit)
+{
+	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
+}
+
+/*
+ * Gathers a scattered immediate. From bit `top` of the code down, each digit of `places` says where
+ * that bit goes, and a dot that it is no part. The first is the sign, if there is one.
+ */
+static s64 gather(u32 code, unsigned int top, const char *places, bool is_signed)
+{
+	u32 value = 0;
+
+	for (const char *place = places; *place; place++, top--) {
+		if (*place != '.')
+			value |= bit_field(code, top, 1) << base36_digit(*place);
+	}
+	return is_signed ? sign_extend(value, base36_digit(places[0]) + 1) : value;
+}
+
+static struct flow execute_wide(struct simulation *state, u32 code)
+{
+	u8 slot = bit_field(code, 7, 5), source = bit_field(code, 15, 5);
+
+	if ((code & 0x707f) == 0x0013) /* addi */
+		return add(state, slot, source, signed_field(code, 20, 12));
+	if ((code & 0x707f) == 0x3003 && source == SP) /* ld */
+		return transfer(state, true, slot, signed_field(code, 20, 12));
+	if ((code & 0x707f) == 0x3023 && source == SP) /* sd */
+		return transfer(state, false, bit_field(code, 20, 5),
+				signed_field(code, 25, 7) * 32 + slot);
+	switch (code & 0x7f) {
+	case 0x67: /* jalr */
+		return jump_through(slot, source);
+	case 0x6f: /* jal */
+		if (slot)
+			return jump_through(slot, 0);
+		return (struct flow){ .kind = FLOW_JUMP,
+				      .distance = gather(code, 31, "ka987654321bjihgfedc", true) };
+	case 0x63: /* beq and its like */
+		return (struct flow){ .kind = FLOW_BRANCH,
+				      .distance =
+					      gather(code, 31, "ca98765.............4321b", true) };
+	case 0x03: /* other loads and arithmetic */
+	case 0x13:
+	case 0x33:
+		return overwrite(state, slot);
+	default:
+		return next;
+	}
+}
+
+static struct flow execute_compressed(struct simulation *state, u16 code)
+{
+	u8 slot = bit_field(code, 7, 5), source = bit_field(code, 2, 5);
+
+	if (code == 0 || code == 0x9002) /* illegal, ebreak */
+		return (struct flow){ .kind = FLOW_LOST };
+	switch (code & 0xe003) {
+	case 0x0000: /* addi4spn */
+		return add(state, S0 + bit_field(code, 2, 3), SP,
+			   gather(code, 12, "54987623", false));
+	case 0x0001: /* addi */
+		return add(state, slot, slot, gather(code, 12, "5.....43210", true));
+	case 0x6001: /* addi16sp, lui */
+		return slot == SP ? add(state, SP, SP, gather(code, 12, "9.....46875", true)) :
+				    next;
+	case 0x6002: /* ldsp */
+		return transfer(state, true, slot, gather(code, 12, "5.....43876", false));
+	case 0xe002: /* sdsp */
+		return transfer(state, false, source, gather(code, 12, "543876", false));
+	case 0xa001: /* j */
+		return (struct flow){ .kind = FLOW_JUMP,
+				      .distance = gather(code, 12, "b498a673215", true) };
+	case 0xc001: /* beqz, bnez */
+	case 0xe001:
+		return (struct flow){ .kind = FLOW_BRANCH,
+				      .distance = gather(code, 12, "843...76215", true) };
+	case 0x8002: /* jr, jalr; mv, add */
+		if (!source)
+			return jump_through(bit_field(code, 12, 1), slot);
+		return bit_field(code, 12, 1) ? overwrite(state, slot) :
+						add(state, slot, source, 0);
+	default:
+		return next;
+	}
+}
+
+static struct flow execute(const struct site *site, struct simulation *state)
+{
+	s64 position = state->position;
+	u16 half;
+	u32 code;
+
+	if (site_read_u16(site, position, &half) && bit_field(half, 0, 2) != 3) {
+		state->position += sizeof(half);
+		return execute_compressed(state, half);
+	}
+	state->position += sizeof(code);
+	return site_read_u32(site, position, &code) ? execute_wide(state, code) :
+						      (struct flow){ .kind = FLOW_LOST };
+}
+
+static bool infer(const struct site *site, struct rule *rule)
+{
+	static const struct instruction_set rv64 = { .execute = execute };
+
+	return simulate_return(site, &rv64, rule);
+}
+
+/* The kernel samples the program counter in the place of x0, which is always zero. */
 static const struct register_run registers[] = {
 	{ REGISTER_RISCV_PC, SLOT_PC, 1 },
 	{ RA, RA, SLOT_DWARF_COUNT - 1 },
@@ -47,4 +194,5 @@ const struct target target_riscv64 = {
 	.context_slots = context_slots,
 	.context_size = ARRAY_SIZE(context_slots),
 	.follows_call = follows_call,
+	.infer = infer,
 };

@@ -18,6 +18,23 @@ static bool follows_call(const struct site *site)
 	       code[4] == 0x0d;						  /* basr */
 }
 
+/* The end of an epilogue: at `br %r14`, or after the `lmg` that restores the stack pointer. */
+static bool infer(const struct site *site, struct rule *rule)
+{
+	u8 code[8];
+
+	if (site->is_return || !site_read(site, -6, code, sizeof(code)))
+		return false;
+
+	bool is_return = code[6] == 0x07 && code[7] == 0xfe;
+	bool is_tail_call = code[0] == 0xeb && (code[1] & 0xf) == 0xf && code[5] == 0x04 &&
+			    (code[6] == 0xc0 || code[6] == 0x07) && code[7] >> 4 == 0xf;
+
+	if (is_return || is_tail_call)
+		target_entry_rule(site->target, rule);
+	return is_return || is_tail_call;
+}
+
 /* DWARF numbers f0, f2, f4, f6, f1, f3, f5, f7, and then the upper eight in the same way. */
 #define FLOAT(n)                                                                              \
 	{                                                                                     \
@@ -68,4 +85,5 @@ const struct target target_s390x = {
 	.context_slots = context_slots,
 	.context_size = ARRAY_SIZE(context_slots),
 	.follows_call = follows_call,
+	.infer = infer,
 };
