@@ -38,7 +38,7 @@ static void wait_and_die(int number)
 {
 	close(STDOUT_FILENO);
 	close(STDERR_FILENO);
-	while (wait(NULL) > 0 || errno == EINTR)
+	while (wait(NULL) > 0)
 		;
 	signal(number, SIG_DFL);
 	raise(number);

@@ -240,3 +240,21 @@ def test_pager_on_a_terminal(lab, options, paged):
     os.close(master)
     os.close(terminal)
     assert shown == b"paged:" * paged + b"      7 \r\n"
+
+
+@pytest.mark.parametrize("options, last_line", [
+    ("--force --no-inline", "400010 [unknown] (/no/app)"),
+    ("-F comm,pid,tid,cpu,time,event,ip,sym,dso,trace", "400010 [unknown] (/no/app)"),
+    ("-F+srcline", "app[2010]"),
+    ("--show-mmap-events -F comm,pid", "app 7"),
+    ("--show-mmap-events -F ip,brstack --pid 7", "400010 0x1/0x2/-/-/-/0//-"),
+    ("--show-task-events -F pid,time,ip,brstack -F -sym", "7 1.000001: 400010 0x1/0x2/-/-/-/0//-"),
+    ("-F pid,brstack", "7 0x1/0x2/-/-/-/0//-"),
+    ("--show-task-events --no-itrace -F pid,event,addr,ip", "7 cpu-clock: 0 400010"),
+    ("--itrace=bep -F pid,tid,time,flags,ip,addr,sym,symoff,synth,dso,event,period",
+     "7/7 1.000001: 1000 cpu-clock: 0 400010 [unknown] (/no/app)"),
+])
+def test_command_lines_of_other_tools(lab, options, last_line):
+    rec = machine(Event(fields="ip tid time addr cpu period branch_stack", branch_type=8))
+    rec.sample(7, 0x400010, branches=[(1, 2)])
+    assert lab.script(rec, *options.split())[-1].endswith(last_line)

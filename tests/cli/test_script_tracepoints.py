@@ -94,3 +94,12 @@ def test_plugins_of_the_user_are_not_loaded(lab):
     lab.run("gcc", "-shared", "-fPIC", "p.c", "-o", folder / "p.so")
     assert lab.script(recording('"n=%d", REC->count'), "-F", "trace",
                       env={"TRACEEVENT_PLUGIN_DIR": str(folder)}) == ["n=3"]
+
+
+def test_output_is_the_same_for_any_number_of_jobs(lab):
+    rec = recording('"n=%d", REC->count')
+    for count in range(200):
+        rec.sample(7, 1, raw=rec.pack("HBBii", 300, 0, 0, 7, count))
+    for jobs in (1, 2, 8):
+        assert lab.script(rec, "-F", "trace", "--jobs", jobs, env={"PERFSYM_BATCH_ITEMS": "3"}) == [
+            f"n={count}" for count in (3, *range(200))]

@@ -208,9 +208,10 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct item *item,
 /* Parses every format, and prints an empty payload with it. */
 static bool exercise(struct trace_formats *formats)
 {
-	struct tracepoints *tracepoints;
+	struct tracepoints *tracepoints = NULL;
 
-	if (tracepoints_create(formats, NULL, &tracepoints))
+	error_destroy(tracepoints_create(formats, NULL, &tracepoints));
+	if (!tracepoints)
 		return false;
 	for (int i = 0; i < tep_get_events_count(tracepoints->handle); i++) {
 		struct tep_event *event = tep_get_event(tracepoints->handle, i);
