@@ -48,7 +48,7 @@
 	X(write_close)
 
 struct library {
-#define DECLARE(name) typeof(archive_##name) *name;
+#define DECLARE(name) typeof(archive_##name) *(name);
 	LIBRARY_FUNCTIONS(DECLARE)
 #undef DECLARE
 };
@@ -60,7 +60,7 @@ struct tar {
 	u8 block[BLOCK_SIZE];
 };
 
-static struct error *load_library(struct library *library)
+static bool load_library(struct library *library)
 {
 	/* Never closed, as the libraries under it leave handlers behind. */
 	void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
@@ -69,9 +69,7 @@ static struct error *load_library(struct library *library)
 #define LOAD(name) complete = complete && (library->name = dlsym(handle, "archive_" #name));
 	LIBRARY_FUNCTIONS(LOAD)
 #undef LOAD
-	if (!complete)
-		return error_create(ERROR_UNSUPPORTED, "archives need libarchive: %s", dlerror());
-	return NULL;
+	return complete;
 }
 
 static struct error *failure(const struct tar *tar)
@@ -81,11 +79,19 @@ static struct error *failure(const struct tar *tar)
 	return error_create(ERROR_CORRUPT, "%s: %s", tar->name, cause ? cause : "cannot be read");
 }
 
-static struct error *allocate(const char *name, struct tar **tar)
+/* NULL, with `error` set, unless the library can be called. */
+static struct tar *allocate(const char *name, struct error **error)
 {
-	TRY_ALLOC(*tar = calloc(1, sizeof(**tar)));
-	(*tar)->name = name;
-	return load_library(&(*tar)->call);
+	struct tar *tar = calloc(1, sizeof(*tar));
+
+	*error = tar ? NULL : error_no_memory();
+	if (tar && !load_library(&tar->call)) {
+		*error = error_create(ERROR_UNSUPPORTED, "archives need libarchive: %s", dlerror());
+		free(TAKE(tar));
+	}
+	if (tar)
+		tar->name = name;
+	return tar;
 }
 
 static const char *filter_for(const char *name)
@@ -103,11 +109,12 @@ static const char *filter_for(const char *name)
 
 struct error *tar_create(int fd, const char *name, struct tar **result)
 {
-	TRY(allocate(name, result));
-
-	struct tar *tar = *result;
+	struct error *error;
+	struct tar *tar = *result = allocate(name, &error);
 	const char *filter = filter_for(name);
 
+	if (!tar)
+		return error;
 	TRY_ALLOC(tar->archive = tar->call.write_new());
 	/* A mere warning counts too: it says that another program would be run to compress. */
 	if ((filter && tar->call.write_add_filter_by_name(tar->archive, filter)) ||
@@ -169,10 +176,11 @@ struct error *tar_finish(struct tar *tar)
 
 struct error *tar_open(int fd, const char *name, struct tar **result)
 {
-	TRY(allocate(name, result));
+	struct error *error;
+	struct tar *tar = *result = allocate(name, &error);
 
-	struct tar *tar = *result;
-
+	if (!tar)
+		return error;
 	TRY_ALLOC(tar->archive = tar->call.read_new());
 	if (tar->call.read_support_filter_bzip2(tar->archive) ||
 	    tar->call.read_support_filter_gzip(tar->archive) ||

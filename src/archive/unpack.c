@@ -43,15 +43,14 @@ static struct error *refusal(const char *why)
 	return error_create(ERROR_NOT_FOUND, "%s", why);
 }
 
-static struct error *split_name(struct arena *arena, const char *name, struct name_parts *parts)
+static bool split_name(struct arena *arena, const char *name, struct name_parts *parts)
 {
-	for (size_t i = 0; i < PARTS_KEPT; i++) {
+	for (size_t i = 0; name && i < PARTS_KEPT; i++) {
 		parts->last[i] = base_name(name);
 		name = parts->before[i] =
 			arena_copy(arena, name, MAX(base_name(name) - name - 1, 0));
-		TRY_ALLOC(name);
 	}
-	return NULL;
+	return name;
 }
 
 static bool parse_id(const char *text, struct build_id *id)
@@ -219,7 +218,7 @@ static struct error *unpack_member(struct unpacker *unpacker, const struct tar_m
 		return extract_to_scratch(unpacker, &unpacker->nested);
 	}
 	arena_clear(&unpacker->arena);
-	TRY(split_name(&unpacker->arena, name, &parts));
+	TRY_ALLOC(split_name(&unpacker->arena, name, &parts));
 	if (unpacker->is_bundle)
 		return unpack_recording(unpacker, member, &parts);
 	if (strcmp(parts.before[2], CACHE_KCORE_NAME) == 0)

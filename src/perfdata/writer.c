@@ -6,16 +6,12 @@
 #include <zstd.h>
 
 #include "base/file.h"
-#include "base/output_file.h"
+#include "perfdata/writer_state.h"
 
 #define OUTPUT_MODE 0600
 #define FLUSH_SIZE (256 * KIB)
 /* Larger writes skip the buffer. */
 #define DIRECT_SIZE (64 * KIB)
-#define SECTION_SIZE (2 * sizeof(u64))
-
-/* In a pipe, perf 6.1 takes this many bytes for the attr, whatever its size says. */
-#define PIPE_ATTR_SIZE 128
 
 /*
  * perf fails on a compressed record that yields no output, so each is a whole flush of a piece that
@@ -24,35 +20,6 @@
 #define COMPRESSED_PIECE_SIZE (60 * KIB)
 #define EXPANSION_BUFFER_SIZE (128 * KIB)
 #define COMPRESSION_ZSTD 1
-
-struct writer_event {
-	struct bytes attr;
-	const u64 *ids;
-	size_t id_count;
-};
-
-struct section {
-	u64 offset, size;
-};
-
-struct writer {
-	struct writer_options options;
-	struct output_file file;
-	struct composer pending;
-	u64 flushed;
-	bool begun;
-
-	VECTOR(struct writer_event) events;
-	size_t events_written, attr_size;
-	struct section attrs, data;
-	struct bytes features[FEATURE_COUNT];
-	VECTOR(struct section) auxtrace_index;
-
-	ZSTD_CCtx *compressor;
-	struct buffer piece; /* waiting to be compressed */
-	u64 before_compression, after_compression;
-	struct arena arena;
-};
 
 static struct error *open_output(struct writer *writer, const char *path)
 {
@@ -107,14 +74,9 @@ bool writer_is_pipe(const struct writer *writer)
 	return writer->options.pipe;
 }
 
-static u64 position(const struct writer *writer)
-{
-	return writer->flushed + writer->pending.out.size;
-}
-
 struct writer_totals writer_totals(const struct writer *writer)
 {
-	return (struct writer_totals){ position(writer), writer->before_compression,
+	return (struct writer_totals){ writer_position(writer), writer->before_compression,
 				       writer->after_compression };
 }
 
@@ -125,7 +87,7 @@ static struct error *write_out(struct writer *writer, struct bytes bytes)
 	return NULL;
 }
 
-static struct error *flush_pending(struct writer *writer)
+struct error *writer_flush_pending(struct writer *writer)
 {
 	TRY(composer_check(&writer->pending));
 
@@ -135,14 +97,14 @@ static struct error *flush_pending(struct writer *writer)
 	return write_out(writer, bytes);
 }
 
-static struct error *append(struct writer *writer, struct bytes bytes)
+struct error *writer_append(struct writer *writer, struct bytes bytes)
 {
 	if (bytes.size >= DIRECT_SIZE) {
-		TRY(flush_pending(writer));
+		TRY(writer_flush_pending(writer));
 		return write_out(writer, bytes);
 	}
 	buffer_append(&writer->pending.out, bytes.data, bytes.size);
-	return writer->pending.out.size >= FLUSH_SIZE ? flush_pending(writer) : NULL;
+	return writer->pending.out.size >= FLUSH_SIZE ? writer_flush_pending(writer) : NULL;
 }
 
 static struct error *compress_piece(struct writer *writer)
@@ -165,13 +127,13 @@ static struct error *compress_piece(struct writer *writer)
 	compose_u32(&writer->pending, RECORD_COMPRESSED);
 	compose_u16(&writer->pending, 0);
 	compose_u16(&writer->pending, RECORD_HEADER_SIZE + out.pos);
-	return append(writer, (struct bytes){ payload, out.pos });
+	return writer_append(writer, (struct bytes){ payload, out.pos });
 }
 
 struct error *writer_write(struct writer *writer, struct bytes records)
 {
 	if (!writer->compressor)
-		return append(writer, records);
+		return writer_append(writer, records);
 	for (size_t done = 0; done < records.size;) {
 		size_t size = MIN(records.size - done, COMPRESSED_PIECE_SIZE - writer->piece.size);
 
@@ -187,7 +149,7 @@ struct error *writer_write(struct writer *writer, struct bytes records)
 struct error *writer_write_plain(struct writer *writer, struct bytes records)
 {
 	TRY(compress_piece(writer));
-	return append(writer, records);
+	return writer_append(writer, records);
 }
 
 struct error *writer_take_records(struct writer *writer, struct composer *records)
@@ -209,15 +171,16 @@ struct error *writer_write_auxtrace(struct writer *writer, struct bytes record)
 {
 	TRY(compress_piece(writer));
 	if (!writer->options.pipe)
-		TRY_ALLOC(vector_push(&writer->auxtrace_index,
-				      (struct section){ position(writer), record.size }));
-	return append(writer, record);
+		TRY_ALLOC(vector_push(
+			&writer->auxtrace_index,
+			(struct writer_section){ writer_position(writer), record.size }));
+	return writer_append(writer, record);
 }
 
 struct error *writer_flush(struct writer *writer)
 {
 	TRY(compress_piece(writer));
-	return flush_pending(writer);
+	return writer_flush_pending(writer);
 }
 
 struct error *writer_copy_records(struct writer *writer, int fd, const char *path, u64 offset,
@@ -226,22 +189,6 @@ struct error *writer_copy_records(struct writer *writer, int fd, const char *pat
 	TRY(writer_flush(writer));
 	writer->flushed += size;
 	return file_copy(fd, path, offset, size, writer->file.fd, writer->file.path);
-}
-
-static void compose_ids(struct composer *out, const struct writer_event *event)
-{
-	for (size_t i = 0; i < event->id_count; i++)
-		compose_u64(out, event->ids[i]);
-}
-
-static void send_event(struct writer *writer, const struct writer_event *event)
-{
-	struct composer *out = &writer->pending;
-	size_t begun = compose_begin(out, RECORD_ATTR, 0);
-
-	compose_attr(out, event->attr, MAX(raw_attr_needed_size(event->attr), PIPE_ATTR_SIZE));
-	compose_ids(out, event);
-	compose_end(out, begun);
 }
 
 struct error *writer_add_event(struct writer *writer, const struct event *event)
@@ -256,83 +203,9 @@ struct error *writer_add_event(struct writer *writer, const struct event *event)
 	TRY_ALLOC(copy.attr.data && copy.ids && vector_push(&writer->events, copy));
 	if (writer->begun && writer->options.pipe) {
 		TRY(compress_piece(writer));
-		send_event(writer, &copy);
+		writer_pipe_send_event(writer, &copy);
 	}
 	return NULL;
-}
-
-static struct error *send_tracing_data(struct writer *writer, struct bytes contents)
-{
-	struct composer *out = &writer->pending;
-	size_t begun = compose_begin(out, RECORD_TRACING_DATA, 0);
-	size_t padded = align_up(contents.size, sizeof(u64));
-
-	compose_u32(out, padded);
-	compose_end(out, begun);
-	TRY(append(writer, contents));
-	buffer_repeat(&out->out, '\0', padded - contents.size);
-	return NULL;
-}
-
-/* Entries of the table are records but for their type, and their padding in some versions. */
-static void send_build_ids(struct writer *writer, struct bytes contents)
-{
-	struct cursor table = cursor_over(contents, writer->options.swap);
-
-	while (cursor_left(&table)) {
-		cursor_skip(&table, sizeof(u32));
-
-		u16 misc = cursor_u16(&table);
-		struct bytes body =
-			cursor_bytes(&table, (u64)cursor_u16(&table) - RECORD_HEADER_SIZE);
-
-		if (table.failed)
-			return;
-
-		size_t begun = compose_begin(&writer->pending, RECORD_BUILD_ID, misc);
-
-		buffer_append(&writer->pending.out, body.data, body.size);
-		compose_end(&writer->pending, begun);
-	}
-}
-
-static void send_feature_record(struct writer *writer, u64 feature, struct bytes contents)
-{
-	struct composer *out = &writer->pending;
-
-	if (contents.size > PIPE_FEATURE_LIMIT)
-		return;
-
-	size_t begun = compose_begin(out, RECORD_FEATURE, 0);
-
-	compose_u64(out, feature);
-	buffer_append(&out->out, contents.data, contents.size);
-	compose_end(out, begun);
-}
-
-static struct error *send_feature(struct writer *writer, enum feature feature)
-{
-	struct bytes contents = writer->features[feature];
-
-	if (!contents.data)
-		return NULL;
-	switch (feature) {
-	case FEATURE_TRACING_DATA:
-		return send_tracing_data(writer, contents);
-	case FEATURE_BUILD_ID:
-		send_build_ids(writer, contents);
-		return NULL;
-	/* These describe a file. */
-	case FEATURE_AUXTRACE:
-	case FEATURE_DIR_FORMAT:
-	/* perf 6.1 gives up on a pipe with these, and later versions manage without. */
-	case FEATURE_E_MACHINE:
-	case FEATURE_CLN_SIZE:
-		return NULL;
-	default:
-		send_feature_record(writer, feature, contents);
-		return NULL;
-	}
 }
 
 struct error *writer_set_feature(struct writer *writer, enum feature feature, struct bytes contents)
@@ -342,7 +215,7 @@ struct error *writer_set_feature(struct writer *writer, enum feature feature, st
 	if (!writer->begun || !writer->options.pipe)
 		return NULL;
 	TRY(compress_piece(writer));
-	return send_feature(writer, feature);
+	return writer_pipe_send_feature(writer, feature);
 }
 
 struct error *writer_take_feature(struct writer *writer, enum feature feature,
@@ -369,144 +242,29 @@ static struct error *describe_compression(struct writer *writer)
 	return writer_take_feature(writer, FEATURE_COMPRESSED, &contents);
 }
 
-static struct error *begin_pipe(struct writer *writer)
-{
-	compose_u64(&writer->pending, FILE_MAGIC);
-	compose_u64(&writer->pending, PIPE_HEADER_SIZE);
-	vector_for_each(event, &writer->events)
-		send_event(writer, event);
-	TRY(describe_compression(writer));
-	for (enum feature feature = FEATURE_HOSTNAME; feature < FEATURE_COUNT; feature++)
-		TRY(send_feature(writer, feature));
-	/* perf ends them with a mark, but each version objects to the marks of the others. */
-	TRY(send_feature(writer, FEATURE_TRACING_DATA));
-	return send_feature(writer, FEATURE_BUILD_ID);
-}
-
-static void compose_section(struct composer *out, struct section section)
-{
-	compose_u64(out, section.offset);
-	compose_u64(out, section.size);
-}
-
-/* Composes the IDs and then the attrs, for a place in the file that starts at `offset`. */
-static void compose_attr_section(struct writer *writer, struct composer *out, u64 offset)
-{
-	writer->attr_size = ATTR_SIZE_SMALLEST;
-	writer->attrs.offset = offset;
-	vector_for_each(event, &writer->events) {
-		writer->attr_size = MAX(writer->attr_size, raw_attr_needed_size(event->attr));
-		writer->attrs.offset += event->id_count * sizeof(u64);
-		compose_ids(out, event);
-	}
-	vector_for_each(event, &writer->events) {
-		compose_attr(out, event->attr, writer->attr_size);
-		compose_section(out, (struct section){ offset, event->id_count * sizeof(u64) });
-		offset += event->id_count * sizeof(u64);
-	}
-	writer->attrs.size = writer->events.count * (writer->attr_size + SECTION_SIZE);
-	writer->events_written = writer->events.count;
-}
-
-/* Until the file is finished it claims no data and no features, which marks it as unfinished. */
-static void compose_header(const struct writer *writer, struct composer *out, bool finished)
-{
-	compose_u64(out, FILE_MAGIC);
-	compose_u64(out, FILE_HEADER_SIZE);
-	compose_u64(out, writer->attr_size + SECTION_SIZE);
-	compose_section(out, writer->attrs);
-	compose_section(out, writer->data);
-	compose_section(out, (struct section){}); /* event types, long unused */
-	for (size_t first = 0; first < FEATURE_COUNT; first += 64) {
-		u64 present = 0;
-
-		for (size_t bit = 0; finished && bit < 64; bit++)
-			present |= writer->features[first + bit].data ? BIT(bit) : 0;
-		compose_u64(out, present);
-	}
-}
-
-static struct error *begin_file(struct writer *writer)
-{
-	CLEANUP(composer_deinit) struct composer attrs = { .swap = writer->options.swap };
-
-	compose_attr_section(writer, &attrs, FILE_HEADER_SIZE);
-	writer->data.offset = FILE_HEADER_SIZE + attrs.out.size;
-	compose_header(writer, &writer->pending, false);
-	return writer_take_records(writer, &attrs);
-}
-
 /* Gives the file its name, now that it starts with a header, and goes on writing to it. */
 static struct error *reveal(struct writer *writer)
 {
-	AUTO_CLOSE int fd = fcntl(writer->file.fd, F_DUPFD_CLOEXEC, 0);
+	int fd = fcntl(writer->file.fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0)
 		return error_os(errno, "cannot write %s", writer->file.path);
-	TRY(output_file_commit(&writer->file));
-	writer->file.direct = true;
+
+	struct error *error = output_file_commit(&writer->file);
+
+	file_close(&writer->file.fd);
 	writer->file.fd = fd;
-	fd = -1;
-	return NULL;
+	writer->file.direct = !error;
+	return error;
 }
 
 struct error *writer_begin(struct writer *writer)
 {
-	TRY(writer->options.pipe ? begin_pipe(writer) : begin_file(writer));
-	writer->begun = true;
-	TRY(flush_pending(writer));
-	return writer->options.grows && !writer->file.direct ? reveal(writer) : NULL;
-}
-
-static struct error *describe_auxtrace(struct writer *writer)
-{
-	CLEANUP(composer_deinit) struct composer index = { .swap = writer->options.swap };
-
-	if (!writer->auxtrace_index.count && !writer->features[FEATURE_AUXTRACE].data)
-		return NULL;
-	compose_u64(&index, writer->auxtrace_index.count);
-	vector_for_each(entry, &writer->auxtrace_index)
-		compose_section(&index, *entry);
-	return writer_take_feature(writer, FEATURE_AUXTRACE, &index);
-}
-
-static struct error *append_features(struct writer *writer)
-{
-	u64 offset = position(writer);
-
-	for (size_t i = 0; i < FEATURE_COUNT; i++)
-		offset += writer->features[i].data ? SECTION_SIZE : 0;
-	for (size_t i = 0; i < FEATURE_COUNT; i++) {
-		if (writer->features[i].data)
-			compose_section(&writer->pending,
-					(struct section){ offset, writer->features[i].size });
-		offset += writer->features[i].size;
-	}
-	for (size_t i = 0; i < FEATURE_COUNT; i++)
-		TRY(append(writer, writer->features[i]));
-	return NULL;
-}
-
-static struct error *finish_file(struct writer *writer)
-{
-	/* A size of zero would say that the file is unfinished. */
-	if (position(writer) == writer->data.offset)
-		TRY(writer_write_round(writer));
-	writer->data.size = position(writer) - writer->data.offset;
 	TRY(describe_compression(writer));
-	TRY(describe_auxtrace(writer));
-	TRY(append_features(writer));
-	if (writer->events_written != writer->events.count)
-		compose_attr_section(writer, &writer->pending, position(writer));
-	TRY(flush_pending(writer));
-
-	CLEANUP(composer_deinit) struct composer header = { .swap = writer->options.swap };
-
-	compose_header(writer, &header, true);
-	TRY(composer_check(&header));
-	if (lseek(writer->file.fd, 0, SEEK_SET) < 0)
-		return error_os(errno, "cannot write %s", writer->file.path);
-	return file_write(writer->file.fd, writer->file.path, header.out.data, header.out.size);
+	TRY(writer->options.pipe ? writer_pipe_begin(writer) : writer_file_begin(writer));
+	writer->begun = true;
+	TRY(writer_flush_pending(writer));
+	return writer->options.grows && !writer->file.direct ? reveal(writer) : NULL;
 }
 
 struct error *writer_cut_back(struct writer *writer, u64 offset)
@@ -526,7 +284,9 @@ struct error *writer_cut_back(struct writer *writer, u64 offset)
 struct error *writer_finish(struct writer *writer)
 {
 	TRY(writer_flush(writer));
-	if (!writer->options.pipe)
-		TRY(finish_file(writer));
+	if (!writer->options.pipe) {
+		TRY(describe_compression(writer));
+		TRY(writer_file_finish(writer));
+	}
 	return output_file_commit(&writer->file);
 }

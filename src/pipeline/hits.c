@@ -48,22 +48,22 @@ static struct hit *get_hit(struct hits *hits, struct object *object, enum cpu_mo
 	return &hits->list.items[slot->number];
 }
 
-static struct error *enter_mapping(struct walk *walk, const struct mapping *mapping,
-				   enum cpu_mode mode)
+/* False when memory runs out. */
+static bool enter_mapping(struct walk *walk, const struct mapping *mapping, enum cpu_mode mode)
 {
 	struct hits *hits = walk->hits;
 	struct hit *hit = get_hit(hits, mapping->object, mode);
 	const struct mapping_key key = key_of(mapping);
 
-	TRY_ALLOC(hit);
-	if (hits->note_mappings)
-		TRY_ALLOC(interner_add(&hits->mappings, &key, sizeof(key)) != INTERNER_NONE);
+	if (!hit || (hits->note_mappings &&
+		     interner_add(&hits->mappings, &key, sizeof(key)) == INTERNER_NONE))
+		return false;
 	hit->samples += hit->last_sample != hits->samples;
 	hit->last_sample = hits->samples;
 	walk->last = mapping;
 	walk->last_mode = mode;
 	walk->last_hit = hit;
-	return NULL;
+	return true;
 }
 
 /* Only a process's own files are sure not to have other layers on top of them. */
@@ -87,7 +87,7 @@ static inline struct error *visit(struct walk *walk, enum cpu_mode mode, u64 add
 		if (!mapping)
 			return NULL;
 		if (mapping != walk->last)
-			TRY(enter_mapping(walk, mapping, mode));
+			TRY_ALLOC(enter_mapping(walk, mapping, mode));
 	}
 	walk->last_hit->offset = MIN(walk->last_hit->offset, mapping_offset(walk->last, address));
 	return NULL;

@@ -199,11 +199,17 @@ def test_a_dead_server_does_not_hide_a_live_one(lab, libraries):
 def test_a_silent_server_costs_one_time_out_and_is_not_held_against_files(lab, libraries):
     write_remote(lab, libraries, [1] * COUNT)
     answer, recovered = honest(libraries), threading.Event()
+    with mock_server(honest(libraries[-1:])) as (port, _):
+        names(lab, env=using(port))
+    for miss in lab.home.rglob("*"):
+        if miss.is_file() and not miss.stat().st_size:
+            miss.unlink()
     with mock_server(lambda *request: recovered.wait(60) and answer(*request)) as (port, requests):
         done = lab.perfsym("script", env=using(port, DEBUGINFOD_TIMEOUT="1",
                                                DEBUGINFOD_RETRY_LIMIT="0"))
         assert done.stderr.count("debuginfod at") == 1
         assert len(requests) <= 6
+        assert libraries[-1].function in done.stdout
         recovered.set()
         assert "[unknown]" not in names(lab, env=using(port))
 

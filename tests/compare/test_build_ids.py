@@ -49,6 +49,9 @@ def test_same_ids_as_perfs_own_inject(lab, perfs, version, option):
     lab.perfsym("inject", option, "-i", "perf.data", "-o", "ours.data")
     expected = ids(lab, perf, "theirs.data")
     assert len(expected) > 3
+    if (version, option) == ("installed", "--buildid-all"):
+        # perf 6.1 loses the kernel's ID here.
+        expected.add(lab.run(perf, "buildid-list", "-k").stdout.strip())
     for reader in (*perfs.values(), PERFSYM):
         assert ids(lab, reader, "ours.data") == expected
 

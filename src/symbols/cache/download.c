@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
+#include "base/text.h"
 #include "symbols/cache/layout.h"
 #include "symbols/elf/elf_file.h"
 
@@ -17,6 +18,8 @@
 #define FIRST_PATIENCE_MS 5000
 /* The same once a server has been silent, while another one answers. */
 #define LATER_PATIENCE_MS 1500
+/* With several servers, this many silences without one file mean that all are dead. */
+#define SILENCES_OF_SEVERAL 12
 /* A transfer that has begun may stall this many times as long. */
 #define STALL_FACTOR 6
 #define PROGRESS_INTERVAL_MS 100
@@ -48,6 +51,7 @@ struct downloads {
 	VECTOR(struct download *) by_key;
 	VECTOR(debuginfod_client *) idle_clients; /* they keep their connections open */
 	unsigned int active, fetched;
+	unsigned int silences, most_silences;
 	u64 received, shown_at_ms;
 	bool failed, lied;
 };
@@ -107,6 +111,14 @@ static u64 choose_patience(void)
 	return (u64)(seconds > 0 ? MIN(seconds, INT32_MAX) : INT32_MAX) * MSEC_PER_SEC;
 }
 
+static bool names_several(const char *urls)
+{
+	struct text rest = text_from_string(urls);
+
+	text_word(&rest);
+	return text_length(text_word(&rest));
+}
+
 static void *create_downloads(struct catalog *catalog)
 {
 	static pthread_once_t library_once = PTHREAD_ONCE_INIT;
@@ -117,6 +129,8 @@ static void *create_downloads(struct catalog *catalog)
 	pthread_once(&library_once, load_library);
 	downloads->catalog = catalog;
 	downloads->patience_ms = choose_patience();
+	downloads->most_silences =
+		names_several(catalog->options.debuginfod_urls) ? SILENCES_OF_SEVERAL : 1;
 	if (loaded_library.begin)
 		downloads->library = &loaded_library;
 	else
@@ -174,20 +188,21 @@ static int watch_transfer(debuginfod_client *client, long done, long total UNUSE
 	return transfer->timed_out;
 }
 
-/* NULL once the servers have failed without ever sending a file. */
+/* NULL once the servers have been silent without ever sending a file. */
 static debuginfod_client *begin_transfer(struct downloads *downloads, struct transfer *transfer)
 {
 	debuginfod_client *client = NULL;
 
 	pthread_mutex_lock(&downloads->lock);
-	if (!downloads->failed || downloads->fetched)
+	if (downloads->silences < downloads->most_silences || downloads->fetched)
 		client = downloads->idle_clients.count ?
 				 downloads->idle_clients.items[--downloads->idle_clients.count] :
 				 downloads->library->begin();
 	*transfer = (struct transfer){
 		.downloads = downloads,
-		.patience_ms = downloads->failed ? MIN(downloads->patience_ms, LATER_PATIENCE_MS) :
-						   downloads->patience_ms,
+		.patience_ms = downloads->silences ?
+				       MIN(downloads->patience_ms, LATER_PATIENCE_MS) :
+				       downloads->patience_ms,
 		.last_change_ms = now_ms(),
 	};
 	downloads->active += client != NULL;
@@ -210,12 +225,15 @@ static void end_transfer(const struct transfer *transfer, debuginfod_client *cli
 	if (--downloads->active == 0)
 		log_progress(options->log, "%s", "");
 	if (failed && !downloads->failed)
-		log_warning(options->log, "debuginfod at %s: %s; going on without it",
+		log_warning(options->log, "debuginfod at %s: %s; some files may be missing",
 			    options->debuginfod_urls,
 			    transfer->timed_out ? "no answer in time (" DEBUGINFOD_TIMEOUT_ENV_VAR
 						  " sets the seconds)" :
 						  strerror(-result));
 	downloads->failed |= failed;
+	/* A quick refusal costs nothing, and may concern one server or one file. */
+	downloads->silences +=
+		failed && now_ms() - transfer->last_change_ms >= transfer->patience_ms;
 	/* A file from the library's own cache says nothing of the servers. */
 	downloads->fetched += result >= 0 && transfer->received;
 	pthread_mutex_unlock(&downloads->lock);
@@ -240,17 +258,37 @@ static void find_library_cache(struct buffer *path)
 		buffer_printf(path, "%s/.cache/debuginfod_client", home ? home : "");
 }
 
+/* The size of a file in the library's cache, where an empty one stands for a miss; or -1. */
+static off_t find_in_library_cache(const struct build_id *id, enum download_kind kind,
+				   struct buffer *path)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+	struct stat status;
+
+	find_library_cache(path);
+	buffer_printf(path, "/%s/%s", build_id_format(id, text), kind_names[kind]);
+	return lstat(buffer_terminate(path), &status) ? -1 : status.st_size;
+}
+
 /* Before 0.189 the library takes a cancelled request for a miss, and remembers it for minutes. */
 static void forget_miss(const struct build_id *id, enum download_kind kind)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	char text[BUILD_ID_TEXT_SIZE];
-	struct stat status;
 
-	find_library_cache(&path);
-	buffer_printf(&path, "/%s/%s", build_id_format(id, text), kind_names[kind]);
-	if (lstat(buffer_terminate(&path), &status) == 0 && status.st_size == 0)
+	if (find_in_library_cache(id, kind, &path) == 0)
 		unlink(path.data);
+}
+
+/* Earlier downloads still serve when the servers are given up. */
+static char *find_earlier(const struct build_id *id, enum download_kind kind)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+	struct build_id found;
+
+	if (find_in_library_cache(id, kind, &path) <= 0 || !elf_probe_build_id(path.data, &found) ||
+	    !build_id_matches(id, &found))
+		return NULL;
+	return TAKE(path.data);
 }
 
 static bool verify(struct downloads *downloads, const struct build_id *id, int fd, const char *path)
@@ -280,7 +318,7 @@ static char *fetch(struct downloads *downloads, const struct build_id *id, enum 
 	AUTO_FREE char *path = NULL;
 
 	if (!client)
-		return NULL;
+		return find_earlier(id, kind);
 	library->set_user_data(client, &transfer);
 	library->set_progress(client, watch_transfer);
 
