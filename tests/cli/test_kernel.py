@@ -70,6 +70,15 @@ def test_a_bad_kallsyms_is_reported(lab):
     assert "k: line 4 is not" in done.stderr and "schedule" in done.stdout
 
 
+def test_a_kallsyms_of_another_kernel_is_refused_by_its_size(lab):
+    rec = KernelRecording(TEXT + SLIDE, 0xd32).hit(TEXT + SLIDE + 0x108)
+    save(lab.dir / "kallsyms", kallsyms(core=[*CORE[:-1], (0xd32, "T", "_etext")]))
+    assert named(lab, rec, "--kallsyms", "kallsyms") == [SCHEDULE]
+    save(lab.dir / "kallsyms", kallsyms())
+    assert named(lab, rec, "--kallsyms", "kallsyms") == [NAMELESS]
+    assert "another size" in lab.perfsym("script", "--kallsyms", "kallsyms").stderr
+
+
 def test_the_last_alias_wins_and_labels_name_nothing(lab):
     core = [*CORE[:2], (0x100, "T", "first"), (0x100, "t", "last"), (0x100, "r", "data"),
             (0x104, "t", "$x"), (0x104, "t", ".Llabel"), (0x104, "A", "absolute"), CORE[-1]]

@@ -23,9 +23,11 @@ def frames(text):
 
 
 def check_against_kallsyms(text, kallsyms):
-    """Every named frame of the core or a module is the nearest function that the kernel listed."""
+    """Every frame of the core or a module is the nearest function that the kernel listed."""
     listed = {}
     for address, kind, name, *owner in map(str.split, kallsyms.read_text().splitlines()):
+        if name == "_etext":
+            text_end = int(address, 16)
         if kind in "tTwW" and name[0] != "$":
             listed.setdefault(int(address, 16), set()).add(
                 (name, owner[0] if owner else "[kernel.kallsyms]"))
@@ -33,8 +35,8 @@ def check_against_kallsyms(text, kallsyms):
     for address, name, offset, owner in frames(text):
         owner = re.sub(r".*/(\w+)\.ko.*", r"[\1]", owner)
         if owner.startswith("[") and owner not in ("[unknown]", "[vdso]"):
-            if name == "[unknown]" and owner != "[kernel.kallsyms]":
-                continue  # a stub
+            if name == "[unknown]" and (owner != "[kernel.kallsyms]" or address >= text_end):
+                continue  # a module's stub, or a pointer to data in one of 32-bit Arm's chains
             start = starts[bisect.bisect_right(starts, address) - 1]
             assert (name, owner) in listed[start] and offset == address - start, hex(address)
             checked += 1

@@ -101,7 +101,7 @@ bool kernel_image_find_unrecorded(struct kernel_image *image, u64 address,
 static bool holds(struct kernel_image *image, u64 address)
 {
 	return address >= image->start && address < image->end &&
-	       (image->reason || address - image->start < GIB / 4);
+	       (image->reason || address - image->start < MAX_IMAGE_SIZE);
 }
 
 static void find_symbol(struct object *object, u64 address, struct symbol_match *match)

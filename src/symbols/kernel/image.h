@@ -12,6 +12,8 @@
 #define HOST_KERNEL_NAME "[kernel.kallsyms]"
 #define GUEST_KERNEL_NAME "[guest.kernel.kallsyms]"
 
+#define MAX_IMAGE_SIZE (256 * MIB)
+
 /* Where the recording puts a module. */
 struct module_place {
 	const char *name;

@@ -1,6 +1,5 @@
 #include "symbols/kernel/kallsyms.h"
 
-#define SMALLEST_PAGE 4096
 #define MAX_OWNERS (1 << 24)
 
 /* A wider gap after a symbol is a hole in the address space, not a part of the symbol. */

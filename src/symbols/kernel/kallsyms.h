@@ -10,6 +10,8 @@
 #include "base/interner.h"
 #include "symbols/kernel/kallsyms_reader.h"
 
+#define SMALLEST_PAGE UINT64_C(4096)
+
 struct kallsyms_symbol {
 	u64 address;
 	u32 name;	/* its place in `names` */

@@ -7,7 +7,6 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kcore.h"
 
-#define PAGE UINT64_C(4096)
 #define MAX_LIST_SIZE GIB
 #define COPY_BLOCK_SIZE MIB
 #define PRIVATE_MODE 0600
@@ -57,17 +56,20 @@ static struct error *read_modules(struct extract *extract)
 static struct error *add_range(struct extract *extract, u64 start, u64 end)
 {
 	const struct kcore_segment *segment = kcore_segment_at(extract->kcore, start);
-	struct kcore_segment *last = extract->ranges.count ? vector_last(&extract->ranges) : NULL;
 
 	if (!segment || end <= start)
 		return NULL;
-	start = MAX(start & ~(PAGE - 1), segment->address);
-	end = MIN(add_saturating(end, -end % PAGE), segment->address + segment->size);
-	if (last && last->address >= segment->address && start - last->address <= last->size)
-		last->size = MAX(last->size, end - last->address);
-	else
-		TRY_ALLOC(vector_push(&extract->ranges,
-				      (struct kcore_segment){ start, end - start, 0 }));
+	start = MAX(start & ~(SMALLEST_PAGE - 1), segment->address);
+	end = MIN(add_saturating(end, -end % SMALLEST_PAGE), segment->address + segment->size);
+	if (extract->ranges.count) {
+		struct kcore_segment *last = vector_last(&extract->ranges);
+
+		if (last->address >= segment->address && start - last->address <= last->size) {
+			last->size = MAX(last->size, end - last->address);
+			return NULL;
+		}
+	}
+	TRY_ALLOC(vector_push(&extract->ranges, (struct kcore_segment){ start, end - start, 0 }));
 	return NULL;
 }
 
@@ -122,7 +124,7 @@ static void put_segment(struct buffer *out, const struct kcore *like,
 		put(out, like, words[i], word);
 	if (!like->is_64bit)
 		put(out, like, PF_R | PF_W | PF_X, sizeof(u32));
-	put(out, like, PAGE, word);
+	put(out, like, SMALLEST_PAGE, word);
 }
 
 /* Also gives each range its place in the file. */
@@ -132,7 +134,7 @@ static void put_headers(struct extract *extract, struct buffer *out)
 	size_t word = like->is_64bit ? sizeof(u64) : sizeof(u32);
 	size_t header_size = like->is_64bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
 	size_t entry_size = like->is_64bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-	u64 offset = align_up(header_size + entry_size * extract->ranges.count, PAGE);
+	u64 offset = align_up(header_size + entry_size * extract->ranges.count, SMALLEST_PAGE);
 	const u8 identification[EI_NIDENT] = {
 		ELFMAG0,
 		ELFMAG1,
@@ -159,7 +161,7 @@ static void put_headers(struct extract *extract, struct buffer *out)
 		offset += range->size;
 		put_segment(out, like, range);
 	}
-	buffer_repeat(out, 0, align_up(out->size, PAGE) - out->size);
+	buffer_repeat(out, 0, align_up(out->size, SMALLEST_PAGE) - out->size);
 }
 
 static struct error *copy_range(const struct kcore *kcore, const struct kcore_segment *range,

@@ -18,6 +18,8 @@ static size_t placed_section(const struct module_file *file, u32 code_section)
 {
 	if (code_section >= file->code->section_count)
 		return 0;
+	if (file->code == file->elf)
+		return file->addresses[code_section] ? code_section : 0;
 
 	const struct elf_section *twin =
 		elf_file_section(file->elf, file->code->sections[code_section].name);
@@ -107,7 +109,9 @@ static bool copy_sections(struct module_file *file)
 		if (!file->addresses[i] || !section->size || section->size > budget)
 			continue;
 
-		struct bytes bytes = elf_file_named_data(file->code, section->name);
+		struct bytes bytes = file->code == file->elf ?
+					     elf_file_section_data(file->elf, section) :
+					     elf_file_named_data(file->code, section->name);
 
 		if (bytes.size != section->size)
 			continue;

@@ -9,7 +9,7 @@
 #include "symbols/origin.h"
 
 /* A module's first function lies at the start of its memory, but for some padding. */
-#define MAX_FIRST_CODE_OFFSET 4096
+#define MAX_FIRST_CODE_OFFSET SMALLEST_PAGE
 
 static bool is_cached(enum source_kind kind)
 {
@@ -168,6 +168,22 @@ static bool ends_as_listed(const struct kernel_image *image, const struct kallsy
 	       (module && module->address >= image->end);
 }
 
+/*
+ * A mapping that ends at an odd place near the text ends at _etext or _edata. Other ends are round,
+ * or far away, and say nothing.
+ */
+static bool has_other_size(const struct kernel_image *image, const struct kallsyms_source *source)
+{
+	u64 end = image->end - source->shift;
+	const struct kallsyms_symbol *last = vector_floor(&source->table->core, address, end);
+
+	if (!image->reference_address || image->end % SMALLEST_PAGE == 0 ||
+	    image->end - image->start >= MAX_IMAGE_SIZE || (last && last->address == end))
+		return false;
+	return end < kallsyms_address_of(source->table, "_etext") ||
+	       kallsyms_address_of(source->table, "_edata");
+}
+
 static bool lists_a_first_module(struct kernel_image *image, const struct kallsyms_source *source)
 {
 	pthread_mutex_lock(&image->object.catalog->lock);
@@ -197,6 +213,8 @@ static void judge(struct kernel_image *image, struct kallsyms_source *source)
 	} else if (!find_shift(image, source)) {
 		refuse(image, source, UNKNOWN_OTHER_BOOT,
 		       "it may be from another boot, and no symbol shows where the kernel lay");
+	} else if (source->kind == SOURCE_OPTION && has_other_size(image, source)) {
+		refuse(image, source, UNKNOWN_NONE, "it is of a kernel of another size");
 	} else if (source->kind == SOURCE_RUNNING && running_is_lookalike(image, source)) {
 		refuse(image, source, UNKNOWN_NONE,
 		       "the recorded kernel has another size or other modules");
