@@ -98,7 +98,7 @@ static const struct cli_option options[] = {
 	FLAG(0, "children", report.children,
 	     "add what a function calls to its overhead: the default; see --no-children"),
 	OPTION_UNSIGNED(0, "max-stack", struct report_arguments, report.max_stack, "N",
-			"cut call chains after N addresses: 127 by default, 0 for no limit"),
+			"cut call chains after N addresses"),
 	FLAG('n', "show-nr-samples", report.show_samples, "add a column of sample counts"),
 	FLAG(0, "show-total-period", report.show_period, "add a column of summed periods"),
 	FLAG(0, "show-cpu-utilization", report.show_modes, "add columns for kernel and user mode"),

@@ -46,12 +46,13 @@ int main(int argc, char **argv) {
 
 TABLES = [
     "", "-n --show-total-period", "-q", "-t ,", "-t : -n -s dso,comm", "--percent-limit 2",
-    "-s sym", "-s symbol", "-s dso", "-s pid,cpu", "-s tgid", "-s +cpu", "-s sym,symbol_size",
+    "-s sym", "-s symbol", "-s dso", "-s pid,cpu", "-s tgid -w 8,20", "-s +cpu", "-s sym,symbol_size",
     "-F overhead,sample,sym", "-F sym,period", "-F +period", "-F overhead_children,overhead,dso",
     "--show-cpu-utilization", "-w 9,9,5,12", "--dsos workload", "--dsos workload,libc.so.6 -n",
     "-S large", "-S small,large --percentage relative", "-c workload", "--time 10%-60%", "-C 0,1",
     "-U", "--header", "-H", "-H -n -s {comm,dso},sym --percent-limit 3", "-H -F overhead,comm,dso",
-    "-H -t ,", "-H -s pid,sym", "--symbol-filter m",
+    "-H -t ,", "-H -s pid,sym", "--symbol-filter m", "-s srcline -d workload",
+    "-s srcfile,sym -d workload",
 ]
 FLAT = [f"--no-children -g none {options}" for options in TABLES]
 GRAPHS = [
@@ -79,13 +80,13 @@ MODES = {
 }
 
 
-def without_known_differences(text):
+def without_known_differences(text, has_callers):
     # perf ends with a random tip, and gives all branches of a row the type of its first.
     text = re.sub(r"(?s)\n# \([^\n]*\)\n#\n.*", "\n# (tip)", text)
     text = text.replace("[...] (inlined)", "[...]")  # by a flag that perf leaves uninitialized
     text = text.replace("[H] 0x", "[.] 0x")  # the last mode that perf tries for a branch's end
     # perf marks a caller by chance, not by its mode.
-    return re.sub(r"(?m)^( *\d+\.\d\d% *[ ,] *\d+\.\d\d%.*)\[[.k]\] ", r"\1[?] ", text)
+    return re.sub(r"\[[.k]\] ", "[?] ", text) if has_callers else text
 
 
 def without_order(text):
@@ -114,7 +115,8 @@ def workload(module_lab):
 
 def differences(lab, newest, options, exact):
     arguments = ["report", "--stdio", "-i", "perf.data", *options.split()]
-    theirs, ours = (without_known_differences(done.stdout)
+    has_callers = not exact and "--no-children" not in options
+    theirs, ours = (without_known_differences(done.stdout, has_callers)
                     for done in (lab.run(newest, *arguments), lab.perfsym(*arguments)))
     assert "%" in theirs or "-F" in options, f"{options}: perf printed no rows"
     theirs, ours = (text.split("\n") if exact else without_order(text) for text in (theirs, ours))

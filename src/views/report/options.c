@@ -5,13 +5,11 @@
 #include "base/text.h"
 
 #define DEFAULT_THRESHOLD 0.5
-#define DEFAULT_MAX_STACK 127
 
 void report_options_init(struct report_options *options)
 {
 	*options = (struct report_options){
 		.graph.threshold = DEFAULT_THRESHOLD,
-		.max_stack = DEFAULT_MAX_STACK,
 		.children = true,
 		.skip_empty = true,
 	};

@@ -82,7 +82,9 @@ static struct error *number(struct interner *numbers, const u64 *key, size_t siz
 
 static struct error *number_function(struct builder *builder, struct place *place)
 {
-	u64 unnamed[] = { place->address, place->mark };
+	enum cpu_mode mode = place->frame->mode;
+	u64 unnamed[] = { place->address,
+			  mode == CPU_MODE_GUEST_KERNEL || mode == CPU_MODE_GUEST_USER };
 	u64 named[] = { (uintptr_t)place->object, (uintptr_t)place->name, place_start(place),
 			place->inlined };
 

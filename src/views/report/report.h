@@ -77,7 +77,7 @@ static inline struct totals report_totals(const struct report *report, const str
 
 static inline bool report_shows_member(const struct report *report, const struct member *member)
 {
-	return member->all.samples || !report->options->skip_empty;
+	return member->all.samples || member->all.period || !report->options->skip_empty;
 }
 
 /* The period that a row's call graph and --percent-limit go by. */
