@@ -5,6 +5,8 @@
 #include "unwind/exidx.h"
 
 #define FIRST_CALLEE_SAVED 4
+/* Thumb cannot realign the stack pointer, or compute it from another, but through this one. */
+#define THUMB_SCRATCH 4
 #define THUMB_FP 7
 #define ARM_FP 11
 #define SP REGISTER_ARM_SP
@@ -28,14 +30,14 @@ static struct flow branch(bool is_conditional, s64 distance)
 
 static bool is_frame_register(u8 slot)
 {
-	return slot == SP || slot == THUMB_FP || slot == ARM_FP;
+	return slot == SP || slot == THUMB_FP || slot == ARM_FP || slot == THUMB_SCRATCH;
 }
 
 /* For an instruction that we do not model. */
 static struct flow overwrite(struct simulation *state, u8 slot)
 {
-	if (slot == SP)
-		simulation_forget(state, SP);
+	if (slot == SP || slot == THUMB_SCRATCH)
+		simulation_forget(state, slot);
 	return slot == PC ? lost : next;
 }
 
@@ -209,6 +211,11 @@ static struct flow execute_narrow(struct simulation *state, u16 code)
 		return add(state, low_slot, SP, constant * 4);
 	if ((code & 0xf800) == 0x3000) /* adds */
 		return add(state, low_slot, low_slot, constant);
+	if ((code & 0xfe00) == 0x1e00) /* subs, with three bits */
+		return add(state, bit_field(code, 0, 3), bit_field(code, 3, 3),
+			   -(s64)bit_field(code, 6, 3));
+	if ((code & 0xf800) == 0x3800) /* subs */
+		return add(state, low_slot, low_slot, -constant);
 	if ((code & 0xfe00) == 0x1c00) /* adds, with three bits */
 		return add(state, bit_field(code, 0, 3), bit_field(code, 3, 3),
 			   bit_field(code, 6, 3));

@@ -124,6 +124,22 @@ static bool is_executable(const struct elf_file *file, u64 address)
 	return false;
 }
 
+static bool infer(const struct site *site, struct rule *rule)
+{
+	const struct target *target = site->target;
+	struct rule inferred = {};
+
+	if (!target->infer || !target->infer(site, &inferred))
+		return false;
+	/* Generated code has its own conventions, so a simulation counts only if it finds no frame.
+	 */
+	if (target->link != SLOT_NONE && !recipe_is_register(inferred.pc, target->link) &&
+	    site_is_generated(site))
+		return false;
+	*rule = inferred;
+	return true;
+}
+
 /* The dynamic linker's entry point, and Arm's, have no rule that says "outermost". */
 static bool is_entry_code(const struct site *site)
 {
@@ -141,7 +157,8 @@ static bool is_entry_code(const struct site *site)
 	if (function)
 		return strcmp(function, "_start") == 0 || strcmp(function, "_dl_start_user") == 0;
 	return site->is_return && site->eh_frame &&
-	       frame_index_next_start(site->eh_frame, entry) >= site->address;
+	       frame_index_next_start(site->eh_frame, entry) >= site->address &&
+	       !infer(site, &(struct rule){});
 }
 
 /* A stub runs on its caller's frame. Only the header, which calls the dynamic linker, does not. */
@@ -151,22 +168,6 @@ static bool is_plt_stub(const struct site *site)
 
 	return plt && (strcmp(plt->name, ".plt") != 0 ||
 		       site->address - plt->address >= site->target->plt_header_size);
-}
-
-static bool infer(const struct site *site, struct rule *rule)
-{
-	const struct target *target = site->target;
-	struct rule inferred = {};
-
-	if (!target->infer || !target->infer(site, &inferred))
-		return false;
-	/* Generated code has its own conventions, so a simulation counts only if it finds no frame.
-	 */
-	if (target->link != SLOT_NONE && !recipe_is_register(inferred.pc, target->link) &&
-	    site_is_generated(site))
-		return false;
-	*rule = inferred;
-	return true;
 }
 
 static void compile_with_fde(struct site *site, const struct fde *fde, struct rule *rule)

@@ -24,6 +24,8 @@ static const struct register_run registers[] = {
 static const struct trampoline trampolines[] = {
 	/* pop %eax; mov $__NR_sigreturn, %eax; int $0x80 */
 	{ "\x58\xb8\x77\x00\x00\x00\xcd\x80", .code_size = 8, .context = 20 },
+	/* the same, after the pop */
+	{ "\xb8\x77\x00\x00\x00\xcd\x80", .code_size = 7, .call_offset = 5, .context = 16 },
 	/* mov $__NR_rt_sigreturn, %eax; int $0x80 */
 	{ "\xb8\xad\x00\x00\x00\xcd\x80", .code_size = 7, .call_offset = 5, .context = 176 },
 	{},

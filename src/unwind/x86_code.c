@@ -5,6 +5,8 @@
 #define OPCODE_CALL 0xe8
 #define OPCODE_RET 0xc3
 #define OPCODE_PUSH_BP 0x55
+#define OPCODE_POP_BP 0x5d
+#define OPCODE_LEAVE 0xc9
 #define PLT_ENTRY_SIZE 16
 /* How far into a function, or back from a site that has no symbol, a prologue is looked for. */
 #define PROLOGUE_REACH 2048
@@ -204,6 +206,14 @@ static bool has_frame_pointer(const struct site *site)
 	return false;
 }
 
+static bool may_follow_epilogue(const struct site *site)
+{
+	u8 before;
+
+	return !site->is_return && site_read(site, -1, &before, 1) &&
+	       (before == OPCODE_POP_BP || before == OPCODE_LEAVE);
+}
+
 bool x86_infer(const struct site *site, struct rule *rule)
 {
 	if (!site->is_return) {
@@ -214,6 +224,6 @@ bool x86_infer(const struct site *site, struct rule *rule)
 		if (infer_from_instruction(site, rule))
 			return true;
 	}
-	return !site_is_generated(site) && has_frame_pointer(site) &&
+	return !site_is_generated(site) && !may_follow_epilogue(site) && has_frame_pointer(site) &&
 	       target_frame_pointer_rule(site->target, rule);
 }

@@ -267,7 +267,8 @@ static bool is_spoilt_script_name(const struct jit_lines *lines)
 	const u8 *name = lines->cursor.at;
 	size_t length = lines->script.size;
 
-	if (!length || length >= cursor_left(&lines->cursor) || name[length])
+	if (!length || length >= cursor_left(&lines->cursor) || name[length] ||
+	    strcmp((const char *)name, SAME_FILE_AS_BEFORE) == 0)
 		return false;
 	for (size_t i = 0; i < MIN(length, sizeof(u64)); i++) {
 		if (name[i] < ' ' || name[i] > '~')
