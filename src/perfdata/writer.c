@@ -21,9 +21,35 @@
 #define EXPANSION_BUFFER_SIZE (128 * KIB)
 #define COMPRESSION_ZSTD 1
 
+/*
+ * An empty file that is already there is written in place, and so keeps its owner. That is how
+ * hotspot gets to read what it records as root.
+ */
+static struct error *reuse_empty_file(struct output_file *file, const char *path)
+{
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, &status) < 0 || status.st_size || status.st_nlink != 1 ||
+	    fchmod(fd, OUTPUT_MODE) < 0)
+		return NULL;
+	TRY_ALLOC(file->path = strdup(path));
+	file->direct = true;
+	file->fd = fd;
+	fd = -1;
+	return NULL;
+}
+
 static struct error *open_output(struct writer *writer, const char *path)
 {
-	TRY(output_file_open(&writer->file, path, OUTPUT_MODE));
+	if (writer->options.grows)
+		TRY(reuse_empty_file(&writer->file, path));
+	if (!writer->file.path)
+		TRY(output_file_open(&writer->file, path, OUTPUT_MODE));
 	if (strcmp(path, "-") == 0 || lseek(writer->file.fd, 0, SEEK_CUR) < 0)
 		writer->options.pipe = true;
 	return NULL;

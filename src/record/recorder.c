@@ -191,14 +191,14 @@ static struct error *prepare(struct recorder *recorder)
 	return NULL;
 }
 
-/* Starts those of the side-band events, or of the others, that no exec will start. */
-static struct error *start_events(struct recorder *recorder, bool side_band)
+/* Starts the events that no exec will start. */
+static struct error *start_events(struct recorder *recorder)
 {
 	vector_for_each(slot, &recorder->selection.events) {
 		const struct selected_event *event = *slot;
 		bool is_uncore = event->pmu && event->pmu->is_uncore;
 
-		if (event->side_band_only == side_band && event->leader == event &&
+		if (event->leader == event &&
 		    (is_uncore || !(event->attr.flags & ATTR_ENABLE_ON_EXEC)))
 			TRY(event_enable(event, true));
 	}
@@ -221,14 +221,13 @@ static bool may_have_missed_mappings(const struct recorder *recorder)
 
 static struct error *start(struct recorder *recorder)
 {
-	TRY(start_events(recorder, true));
 	TRY(recorder_begin_file(recorder));
 	TRY(recorder_synthesize_tasks(recorder));
 	capture_submit(recorder->capture);
 	if (recorder->options->pausing.starts_paused)
 		log_note(recorder->options->log, "events disabled");
 	else
-		TRY(start_events(recorder, false));
+		TRY(start_events(recorder));
 	if (may_have_missed_mappings(recorder))
 		TRY(recorder_synthesize_tasks(recorder));
 	if (recorder->workload.pid)

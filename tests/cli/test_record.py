@@ -57,6 +57,14 @@ def test_the_file_is_private_and_the_earlier_one_is_kept(lab):
     assert "cycles" in event or ("cpu-clock" in event and "using cpu-clock" in said)
 
 
+def test_an_empty_file_is_written_in_place(lab):
+    """Hotspot makes one, so that it owns what root records."""
+    with open(lab.dir / "perf.data", "x+b") as prepared:
+        lab.sh(f"{RECORD} true")
+        assert prepared.read(8) in (b"PERFILE2", b"2ELIFREP")
+        assert os.fstat(prepared.fileno()).st_mode & 0o777 == 0o600
+
+
 def test_a_pipe_keeps_the_commands_output_apart(lab):
     done = lab.sh("$PERFSYM record -e cpu-clock sh -c 'echo hello; ./app' | cat >perf.data")
     assert "hello" in done.stderr and has_samples(lab)

@@ -5,7 +5,7 @@ import pytest
 
 from test_kernel import MODULES, check_against_kallsyms, names
 
-RECORD = "perfsym record -F 499 -g"
+RECORD = "perfsym record -o perf.data -F 499 -g"
 
 
 @pytest.mark.parametrize("arch", ["arm64", "armhf", "amd64"])
@@ -78,7 +78,7 @@ def test_kcore_holds_the_code_and_little_else(lab, guest, arch):
 def test_stacks_of_a_32_bit_machine_unwind(lab, guest):
     guest(lab, "armhf", """
         cd /tmp
-        perfsym record -F 199 --call-graph dwarf -z -- workload user:400 vdso:300
+        perfsym record -o perf.data -F 199 --call-graph dwarf -z -- workload user:400 vdso:300
         cp perf.data /share
         cp -a ~/.debug /share/home
     """)

@@ -42,6 +42,7 @@ struct error *capture_note_mapping(struct capture *capture, enum cpu_mode mode,
 	return add_change(capture, (struct change){ .kind = CHANGE_MAP,
 						    .mode = mode,
 						    .mapping = *mapping,
+						    .noted = host_clock(CLOCK_REALTIME),
 						    .origin = *origin });
 }
 

@@ -8,6 +8,7 @@
 #include "record/capture/mapped_file.h"
 #include "record/capture/saver.h"
 #include "symbols/cache/cache.h"
+#include "symbols/jit/live_process.h"
 
 #define LARGEST_VDSO MIB
 #define COMPAT_VDSO_NAME "[vdso32]"
@@ -124,6 +125,7 @@ static void adopt(struct captured_files *files, struct captured_file *file, s32 
 		return;
 	file->watched.opened = true;
 	file->image = TAKE(finding->image);
+	file->modified = timespec_nanoseconds(finding->file.status.st_mtim);
 	file->fd = finding->file.fd;
 	finding->file.fd = -1;
 	if (file->fd >= 0 && pid != KERNEL_PID)
@@ -144,13 +146,22 @@ static struct captured_file *get_identified(struct captured_files *files,
 	return file;
 }
 
+/* An inode does not tell builds apart if one was copied over the other. */
+static bool was_rewritten(const struct change *change, const struct stat *status)
+{
+	s64 modified = timespec_nanoseconds(status->st_mtim);
+
+	return modified > change->noted && modified <= (s64)host_clock(CLOCK_REALTIME);
+}
+
 static struct captured_file *get_unidentified(struct captured_files *files,
 					      const struct change *change, s32 parent_pid)
 {
 	CLEANUP(finding_deinit) struct finding finding = { .file.fd = -1 };
 	struct capture *capture = files->capture;
 
-	if (!find(capture, change, parent_pid, &finding))
+	if (!find(capture, change, parent_pid, &finding) ||
+	    was_rewritten(change, &finding.file.status))
 		return NULL;
 
 	const struct build_id *id = &finding.file.build_id;

@@ -5,10 +5,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -69,6 +72,17 @@ bool path_leads_to(const char *path, const struct stat *status)
 }
 
 /* On overlayfs and btrfs the device differs from stat's, and the inode's high bits may. */
+static bool has_mapped_numbers(const struct mmap_record *mapping, const struct mapped_file *file)
+{
+	struct statfs system;
+
+	if (file->status.st_dev == makedev(mapping->major, mapping->minor))
+		return file->status.st_ino == mapping->inode;
+	return (u32)file->status.st_ino == (u32)mapping->inode && fstatfs(file->fd, &system) == 0 &&
+	       ((u32)system.f_type == OVERLAYFS_SUPER_MAGIC ||
+		(u32)system.f_type == BTRFS_SUPER_MAGIC);
+}
+
 static bool has_mapped_inode(const struct mmap_record *mapping, const struct mapped_file *file)
 {
 	union {
@@ -76,7 +90,7 @@ static bool has_mapped_inode(const struct mmap_record *mapping, const struct map
 		u32 number;
 	} generation = {};
 
-	if ((u32)file->status.st_ino != (u32)mapping->inode)
+	if (!has_mapped_numbers(mapping, file))
 		return false;
 	return !mapping->generation || ioctl(file->fd, FS_IOC_GETVERSION, &generation) < 0 ||
 	       generation.number == (u32)mapping->generation;

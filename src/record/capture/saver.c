@@ -8,6 +8,7 @@
 #include "record/capture/mapped_file.h"
 #include "symbols/cache/kernel_cache.h"
 #include "symbols/file_object.h"
+#include "symbols/jit/live_process.h"
 
 /* One warning is enough for a cache that is full or read-only. */
 static void report(struct capture *capture, struct error *error)
@@ -21,10 +22,16 @@ static void report(struct capture *capture, struct error *error)
 
 static const struct build_id *identity_of(struct capture *capture, struct captured_file *file)
 {
+	struct stat status;
+
 	if (file->build_id.size)
 		return &file->build_id;
-	if (!file->content_id.size && file->fd >= 0)
-		report(capture, local_id_of_file(file->fd, file->path, &file->content_id));
+	if (file->content_id.size || file->fd < 0)
+		return &file->content_id;
+	report(capture, local_id_of_file(file->fd, file->path, &file->content_id));
+	/* What was written since is not what ran. */
+	if (fstat(file->fd, &status) < 0 || timespec_nanoseconds(status.st_mtim) != file->modified)
+		file->content_id = (struct build_id){};
 	return &file->content_id;
 }
 

@@ -27,6 +27,7 @@ struct change {
 	enum cpu_mode mode;
 	struct mmap_record mapping; /* other kinds have only its pid */
 	s32 parent_pid;
+	s64 noted; /* when we learned of a mapping, by the wall clock, in nanoseconds */
 };
 
 struct page_hit {
@@ -58,6 +59,7 @@ struct captured_file {
 
 	/* The watcher fills these before any job, and only while `fd` is -1. */
 	int fd, root_fd;
+	s64 modified;		/* when it was opened */
 	struct elf_file *image; /* in place of `fd`, for a vdso */
 
 	struct build_id content_id;

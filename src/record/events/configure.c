@@ -1,6 +1,7 @@
 #include "record/events/configure.h"
 
 #include "perfdata/register_names.h"
+#include "record/events/open.h"
 #include "record/host/system_file.h"
 
 #define LBR_CALL_STACK \
@@ -71,6 +72,16 @@ static struct call_graph call_graph_of(const struct selected_event *event,
 	};
 }
 
+/* With SVE, the size of a frame can depend on the vector length. */
+static u64 unwinding_registers(enum arch arch)
+{
+	struct attr probe = { .sample_type = SAMPLE_REGS_USER,
+			      .sample_regs_user = BIT(REGISTER_ARM64_VG) };
+
+	return register_mask_general(arch) |
+	       bit_if(arch == ARCH_ARM64 && !event_probe(probe), probe.sample_regs_user);
+}
+
 static void set_call_graph(struct selected_event *event, const struct configuration *configuration,
 			   enum arch arch)
 {
@@ -87,7 +98,7 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 	if (graph.mode == CALL_GRAPH_DWARF) {
 		attr->sample_type |= SAMPLE_STACK_USER;
 		attr->sample_stack_user = graph.stack_size;
-		attr->sample_regs_user |= register_mask_general(arch);
+		attr->sample_regs_user |= unwinding_registers(arch);
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
 	} else if (graph.mode == CALL_GRAPH_FP) {
 		/* The link register gives the caller of a leaf that has no frame. */
@@ -139,13 +150,14 @@ static void set_flags(struct selected_event *event, const struct configuration *
 	bool leads = event->leader == event;
 	bool waits = configuration->starts_paused && !event->side_band_only;
 	bool follows_tasks = !target_is_cpus(target) && !event->system_wide;
+	bool starts_at_exec = follows_tasks && target->kind == TARGET_COMMAND && !waits;
 	struct attr *attr = &event->attr;
 
 	attr->flags |=
-		ATTR_SAMPLE_ID_ALL | bit_if(leads, ATTR_DISABLED) |
+		ATTR_SAMPLE_ID_ALL |
+		bit_if(leads && (starts_at_exec || !event->side_band_only), ATTR_DISABLED) |
 		bit_if(follows_tasks && target->inherits && !sampling->no_inherit, ATTR_INHERIT) |
-		bit_if(leads && follows_tasks && target->kind == TARGET_COMMAND && !waits,
-		       ATTR_ENABLE_ON_EXEC) |
+		bit_if(leads && starts_at_exec, ATTR_ENABLE_ON_EXEC) |
 		bit_if(sampling->thread_counts, ATTR_INHERIT_STAT) |
 		bit_if(sampling->has_clock, ATTR_USE_CLOCKID) | event->overrides.flags;
 	attr->flags &= ~event->overrides.cleared_flags;

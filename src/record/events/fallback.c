@@ -1,7 +1,6 @@
 #include "record/events/fallback.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "record/events/open.h"
 #include "record/host/system_file.h"
@@ -17,19 +16,6 @@ static const struct attr conveniences[] = {
 	{ .flags = ATTR_BPF_EVENT },		 /* 5.1 */
 	{ .flags = ATTR_KSYMBOL },		 /* 5.1 */
 };
-
-static bool kernel_lacks(struct attr probe)
-{
-	probe.type = EVENT_SOFTWARE;
-	probe.config = SOFTWARE_DUMMY;
-	probe.flags |= ATTR_DISABLED | ATTR_EXCLUDE_KERNEL;
-
-	int fd = event_open_attr(&probe, 0, -1, -1, 0);
-
-	if (fd >= 0)
-		close(fd);
-	return fd == -EINVAL;
-}
 
 static bool drop_convenience(struct attr *attr, const struct attr *unwanted)
 {
@@ -48,7 +34,7 @@ static bool suit_old_kernel(struct selection *selection)
 	bool changed = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(conveniences); i++) {
-		if (!kernel_lacks(conveniences[i]))
+		if (event_probe(conveniences[i]) != EINVAL)
 			continue;
 		vector_for_each(event, &selection->events)
 			changed |= drop_convenience(&(*event)->attr, &conveniences[i]);
@@ -63,7 +49,7 @@ static bool stop_inheriting(struct selection *selection, const struct selected_e
 	struct attr probe = { .flags = ATTR_INHERIT, .sample_type = SAMPLE_READ | SAMPLE_TID };
 
 	if (!(refused->attr.sample_type & SAMPLE_READ) || !(refused->attr.flags & ATTR_INHERIT) ||
-	    !kernel_lacks(probe))
+	    event_probe(probe) != EINVAL)
 		return false;
 	vector_for_each(event, &selection->events) {
 		if ((*event)->leader == refused->leader)
@@ -86,19 +72,10 @@ static bool keep_to_user_space(struct selection *selection, const struct selecte
 			       const struct log *log)
 {
 	s64 paranoid = kernel_setting("perf_event_paranoid", 0);
-	struct attr probe = { .type = EVENT_SOFTWARE,
-			      .config = SOFTWARE_DUMMY,
-			      .flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL };
 
 	if (refused->levels_chosen || (refused->attr.flags & ATTR_EXCLUDE_KERNEL) ||
-	    paranoid < PARANOID_USER_SPACE_ONLY)
+	    paranoid < PARANOID_USER_SPACE_ONLY || event_probe((struct attr){}))
 		return false;
-
-	int fd = event_open_attr(&probe, 0, -1, -1, 0);
-
-	if (fd < 0)
-		return false;
-	close(fd);
 	vector_for_each(event, &selection->events) {
 		if ((*event)->levels_chosen)
 			continue;
@@ -188,6 +165,18 @@ static bool lower_precision(struct selected_event *refused)
 	return true;
 }
 
+/* On Arm before Linux 6.6 a generic event cannot name its PMU, and the CPU decides. */
+static bool drop_extended_type(struct selected_event *refused)
+{
+	struct attr *attr = &refused->attr;
+
+	if ((attr->type != EVENT_HARDWARE && attr->type != EVENT_HW_CACHE) ||
+	    attr->config <= UINT32_MAX)
+		return false;
+	attr->config = (u32)attr->config;
+	return true;
+}
+
 /* Apple's PMUs count for the host alone, and want to be told so. */
 static bool exclude_guests(struct selected_event *refused, enum arch arch)
 {
@@ -226,7 +215,8 @@ bool fallback_apply(struct selection *selection, struct selected_event *refused,
 	case ENOENT:
 	case ENXIO:
 	case ENODEV:
-		return lower_precision(refused) || use_clock(selection, refused, log);
+		return lower_precision(refused) || drop_extended_type(refused) ||
+		       use_clock(selection, refused, log);
 	default:
 		return false;
 	}

@@ -26,6 +26,17 @@ int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, uns
 	return fd < 0 ? -errno : fd;
 }
 
+int event_probe(struct attr probe)
+{
+	probe.type = EVENT_SOFTWARE;
+	probe.config = SOFTWARE_DUMMY;
+	probe.flags |= ATTR_DISABLED | ATTR_EXCLUDE_KERNEL;
+
+	AUTO_CLOSE int fd = event_open_attr(&probe, 0, -1, -1, 0);
+
+	return fd < 0 ? -fd : 0;
+}
+
 static struct error *open_cgroup(const char *name, struct host *host, int *fd)
 {
 	const char *root = host_find_cgroups(host);

@@ -8,6 +8,9 @@
 /* perf_event_open(2): a descriptor, or a negative errno. */
 int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, unsigned long flags);
 
+/* Tries the fields of `probe` on a dummy event of our own: 0, or why the kernel refuses. */
+int event_probe(struct attr probe);
+
 /* Opens an event on each CPU and thread of the target. A refusal by the kernel is ERROR_OS. */
 MUST_CHECK struct error *event_open(struct selected_event *event, const struct target *target,
 				    struct host *host);
