@@ -1,6 +1,7 @@
 #include "perfdata/file_header.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "perfdata/features.h"
@@ -173,6 +174,19 @@ static struct error *read_features(struct loader *loader, const u64 bitmap[BITMA
 	return NULL;
 }
 
+/* A feature table begins with an offset in the file, and no record header reads as one. */
+static bool holds_feature_table(const struct loader *loader, u64 offset)
+{
+	u8 word[sizeof(u64)];
+
+	if (pread(loader->fd, word, sizeof(word), (off_t)offset) != sizeof(word))
+		return false;
+
+	u64 first = load_u64(word, loader->recording->swap);
+
+	return first > offset && first <= loader->file_size;
+}
+
 static struct error *read_data_and_features(struct loader *loader, struct section data,
 					    struct cursor *header)
 {
@@ -190,7 +204,7 @@ static struct error *read_data_and_features(struct loader *loader, struct sectio
 				    data.offset);
 
 	/* A recorder completes the header when it exits, if it lives that long. */
-	if (!data.size || (!count && MAX(part->end, loader->sections_end) < loader->file_size)) {
+	if ((!data.size && !holds_feature_table(loader, data.offset)) || (!count && MAX(part->end, loader->sections_end) < loader->file_size)) {
 		recording->unfinished = true;
 		part->end = UINT64_MAX;
 		log_warning(

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from support import profiles
+from support.perfdata import USER, Event, Recording
+from support.profiles import KERNEL_OPTIONS
+from support.programs import PID
+
+
+@pytest.fixture(scope="module")
+def program(module_lab):
+    return profiles.build(module_lab)
+
+
+def diagnose(lab, rec, *arguments):
+    rec.write(lab.dir / "perf.data")
+    return json.loads(lab.perfsym("doctor", "--json", *arguments).stdout)
+
+
+def summary(report):
+    return [(finding["reason"], finding["object"], finding["samples"])
+            for finding in report["findings"]]
+
+
+def test_healthy_recording(program):
+    profiles.record(program, profiles.STACKS[:2]).write(program.lab.dir / "perf.data")
+    text = " ".join(program.lab.perfsym("doctor").stdout.split())
+    assert text == ("perf.data: 5 samples frames named 100.00% (12 of 12) "
+                    "stacks complete 100.00% (5 of 5) Nothing is wrong.")
+
+
+def test_chain_that_breaks_off_is_laid_at_its_last_object(program):
+    report = diagnose(program.lab, profiles.record(program), *KERNEL_OPTIONS)
+    assert [report[key] for key in ("frames", "named_frames", "stacks", "complete_stacks")] == [
+        19, 18, 10, 9]
+    assert summary(report) == [("unmapped", None, 1), ("no-frame-pointer", str(program.path), 1)]
+
+
+def test_objects_without_names_come_worst_first(program):
+    lab, hot = program.lab, program.symbols()["hot"].start
+    rec = Recording()
+    program.add_to(rec, [hot] * 2, build_id=b"\x11" * 20)
+    program.add_to(rec, [hot] * 3, path="/gone/it's; here", build_id=b"\x22" * 20)
+    rec.mmap(PID, 0x5000, 0x1000, "//anon")
+    rec.sample(PID, 0x5000)
+    report = diagnose(lab, rec)
+    assert summary(report) == [("file-missing", "/gone/it's; here", 3),
+                               ("build-id-mismatch", str(program.path), 2),
+                               ("no-jit-map", f"/tmp/perf-{PID}.map", 1)]
+    missing, other, _ = report["findings"]
+    words = lab.sh(f"printf '%s\\n' {missing['command']}").stdout.splitlines()
+    assert words == ["perfsym", "buildid-cache", "--add", "RECORDED_BUILD_OF/it's; here"]
+    assert other["build_id"] == "11" * 20
+    refusal, = [tried["refused"] for tried in other["tried"] if tried["path"] == str(program.path)]
+    assert program.build_id.hex() in refusal and refusal in lab.perfsym("doctor").stdout
+
+
+def test_restricted_kallsyms_and_losses(lab):
+    (lab.dir / "zeros").write_text("0000000000000000 T _text\n0000000000000000 T do_read\n")
+    rec = Recording()
+    rec.mmap(-1, profiles.TEXT, 0x1000, "[kernel.kallsyms]_text", profiles.TEXT, mode="kernel")
+    rec.sample(7, profiles.TEXT, mode="kernel")
+    rec.kernel_record(2, rec.words([100, 42]))
+    report = diagnose(lab, rec, "--kallsyms", "zeros")
+    assert summary(report) == [("kernel-restricted", "[kernel.kallsyms]", 1), ("lost", None, 42)]
+    assert "kptr_restrict" in report["findings"][0]["command"]
+
+
+def test_suggested_copy_reaches_the_top_of_the_stack(lab):
+    program = profiles.build(lab, source='void deep(void) { volatile char big[9000]; big[0] = 1;'
+                             ' __asm__(".globl spot\\nspot: nop"); } int main(void) {}')
+    ip, top = program.run_time_address(program.symbols()["spot"].start), 0x7f0000100000
+    rec = Recording(Event(fields="ip tid time callchain regs_user stack_user",
+                          user_regs=0b111000000, stack_size=1024))
+    program.add_to(rec, [])
+    rec.mmap(PID, top - 0x100000, 0x100000, "[stack]", protection=3)
+    rec.sample(PID, ip, regs=[0, top - 20000, ip], stack=bytes(1024))
+    finding, = diagnose(lab, rec)["findings"]
+    assert (finding["reason"], finding["stack_size"]) == ("copy-exhausted", 20480)
+    assert "dwarf,20480" in finding["command"]
+
+
+def test_chain_at_the_kernels_limit(program):
+    rec = program.recording([])
+    address = program.run_time_address(program.symbols()["cold"].start)
+    rec.sample(PID, address, callchain=[USER] + [address] * 127)
+    assert summary(diagnose(program.lab, rec)) == [("kernel-limit", None, 1)]

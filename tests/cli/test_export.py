@@ -1,0 +1,132 @@
+import gzip
+import json
+from collections import Counter, defaultdict
+
+import pytest
+
+from support import profiles
+from support.perfdata import Recording
+from support.profiles import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, STACKS
+
+
+@pytest.fixture(scope="module")
+def program(module_lab):
+    program = profiles.build(module_lab)
+    profiles.record(program).write(module_lab.dir / "perf.data")
+    return program
+
+
+def export(program, format, *arguments, **options):
+    return program.lab.perfsym("export", "--format", format, *KERNEL_OPTIONS, *arguments,
+                               **options).stdout
+
+
+def test_folded(program):
+    assert export(program, "folded").splitlines() == [
+        "app;main;cold;cold 100", "app;main;hot;tucked 300", "helper;[unknown];cold;do_read 600"]
+    assert export(program, "folded", "--no-inline", "--weight=samples", "--comms=app") == (
+        "app;main;cold;cold 2\napp;main;hot 3\n")
+    assert export(program, "folded", "--event", "faults") == "app;main 4\n"
+
+
+def test_several_inputs_add_up(program):
+    assert export(program, "folded", "-e", "faults", *["-i", "perf.data"] * 3) == "app;main 12\n"
+
+
+def test_jsonl(program):
+    rows = [json.loads(line) for line in export(program, "jsonl").splitlines()]
+    assert [(row["event"], row["comm"],
+             [frame["function"] or "[unknown]" for frame in row["frames"]],
+             row["samples"], row["period"] // row["samples"]) for row in rows] == STACKS
+    assert rows[0]["frames"][0] == {
+        "function": "tucked", "kind": "inlined", "reason": None, "object": str(program.path),
+        "build_id": program.build_id.hex(), "address": hex(program.symbols()["spot"].start),
+        "file": f"{program.path}.c", "line": profiles.TUCKED_LINE}
+    assert [(frame["kind"], frame["reason"]) for frame in rows[2]["frames"]] == [
+        ("kernel", None), ("user", None), ("unknown", "unmapped")]
+
+
+def test_speedscope(program):
+    file = json.loads(export(program, "speedscope"))
+    names = [frame["name"] for frame in file["shared"]["frames"]]
+    assert [([names[frame] for frame in reversed(stack)], weight) for profile in file["profiles"]
+            for stack, weight in zip(profile["samples"], profile["weights"])] == [
+                (stack, samples * period) for _, _, stack, samples, period in STACKS]
+
+
+def test_firefox(program):
+    file = json.loads(export(program, "firefox"))
+    found = Counter()
+    for thread in file["threads"]:
+        assert thread["samples"]["time"] == sorted(set(thread["samples"]["time"]))
+        for node in thread["samples"]["stack"]:
+            names = []
+            while node is not None:
+                function = thread["frameTable"]["func"][thread["stackTable"]["frame"][node]]
+                names.append(thread["stringArray"][thread["funcTable"]["name"][function]])
+                node = thread["stackTable"]["prefix"][node]
+            found[thread["name"], *names] += 1
+    assert found == {(f"{thread} ({event})", *stack): samples
+                     for event, thread, stack, samples, _ in STACKS}
+    assert len({thread["tid"] for thread in file["threads"]}) == 3
+    assert program.build_id.hex() in [library["codeId"] for library in file["libs"]]
+
+
+def varints(data):
+    value = shift = 0
+    for byte in data:
+        value, shift = value | (byte & 0x7f) << shift, shift + 7
+        if byte < 0x80:
+            yield value
+            value = shift = 0
+
+
+def protobuf(data):
+    stream, fields = iter(data), defaultdict(list)
+    for tag in varints(stream):
+        value = next(varints(stream))
+        fields[tag >> 3].append(bytes(next(stream) for _ in range(value)) if tag & 7 else value)
+    return fields
+
+
+def test_pprof(program):
+    profile = protobuf(gzip.decompress(export(program, "pprof", text=False)))
+    strings = [string.decode() for string in profile[6]]
+    functions = {entry[1][0]: strings[entry[2][0]] for entry in map(protobuf, profile[5])}
+    locations = {entry[1][0]: [functions[protobuf(line)[1][0]] for line in entry[4]]
+                 for entry in map(protobuf, profile[4])}
+    assert [strings[protobuf(kind)[1][0]] for kind in profile[1]] == [
+        "cycles_samples", "cycles", "faults_samples", "faults"]
+    assert [(sum((locations[id] for id in varints(sample[1][0])), []), list(varints(sample[2][0])))
+            for sample in map(protobuf, profile[2])] == [
+                (stack, [n, n * period, 0, 0] if event == "cycles" else [0, 0, n, n * period])
+                for event, _, stack, n, period in STACKS]
+    assert program.build_id.hex() in strings
+
+
+def test_hostile_names_stay_text(program):
+    profiles.record(program, helper_name=HOSTILE).write(program.lab.dir / "hostile.data")
+    lines = export(program, "folded", "-i", "hostile.data").splitlines()
+    assert lines[0] == HOSTILE_SHOWN.replace(";", ":") + ";[unknown];cold;do_read 600"
+    rows = export(program, "jsonl", "-i", "hostile.data", text=False).decode().splitlines()
+    assert json.loads(rows[2])["comm"] == HOSTILE_SHOWN
+
+
+@pytest.mark.parametrize("format", ["folded", "pprof", "firefox", "speedscope", "jsonl"])
+def test_same_for_any_jobs_and_for_no_samples(program, format):
+    assert len({export(program, format, "--jobs", jobs, text=False,
+                       env={"PERFSYM_BATCH_ITEMS": "1"}) for jobs in (1, 8)}) == 1
+    Recording().write(program.lab.dir / "empty.data")
+    done = program.lab.perfsym("export", "--format", format, "-i", "empty.data")
+    assert "empty.data has no samples" in done.stderr
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ([], "choose a format"), (["--format", "xml"], "not 'xml'"),
+    (["--format", "folded", "-e", "misses"], "those with samples are: cycles faults"),
+    (["--format", "folded", "-o", "./perf.data"], "would overwrite the input"),
+    (["--format", "folded", "-o", "/dev/full"], "No space left"),
+])
+def test_refusals(program, arguments, message):
+    done = program.lab.perfsym("export", *arguments, check=False)
+    assert done.returncode != 0 and message in done.stderr
