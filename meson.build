@@ -10,42 +10,32 @@ add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   '-DPERFSYM_VERSION="@0@"'.format(meson.project_version()),
   '-Wformat=2', '-Wmissing-prototypes', '-Wshadow', '-Wstrict-prototypes', '-Wvla',
+  # Clang takes a struct that is filled in part, by position, for a mistake.
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 
-libraries = [
-  dependency('threads'),
-  dependency('libelf'),
-  dependency('libdw'),
-  dependency('libzstd'),
-  dependency('liblzma'),
-  dependency('zlib'),
-  cc.find_library('deflate'),
-  dependency('libtraceevent', include_type: 'system'),
-  dependency('libarchive', required: false),
-  dependency('ncursesw', required: false),
-  cc.find_library('ipt', required: false),
-  cc.find_library('opencsd_c_api', required: false),
-  cc.find_library('iberty'),
-  cc.find_library('m'),
-]
+includes = include_directories('include', 'src')
+subdir('src')
 
-# SCAFFOLD
-all = run_command('sh', '-c', 'find src -name "*.c" ! -name main.c | sort', check: true).stdout().split()
-all += custom_target('flamegraph page',
-  input: files('src/views/flamegraph/page.html', 'src/views/flamegraph/page.js', 'src/views/flamegraph/page_tree.js'),
-  output: 'page_text.c', capture: true, command: [find_program('scripts/embed-text'), '@INPUT@'])
-includes = include_directories('src')
-core = static_library('core', all, include_directories: includes, dependencies: libraries,
-  gnu_symbol_visibility: 'hidden')
-perfsym = executable('perfsym', 'src/cli/main.c', include_directories: includes, link_whole: core,
-  dependencies: libraries, link_args: ['-fuse-ld=lld', '-Wl,--unresolved-symbols=ignore-all', '-Wl,-z,lazy'])
+perfsym = executable('perfsym', 'src/cli/main.c', dependencies: internals, install: true)
 
-cmocka = dependency('cmocka', required: false)
-if cmocka.found()
-  foreach path : run_command('sh', '-c', 'find tests/unit -name "test_*.c" | sort', check: true).stdout().split()
-    name = import('fs').stem(path)
-    test(name, executable(name, path, include_directories: includes, link_with: core,
-      dependencies: libraries + cmocka, build_by_default: false))
-  endforeach
-endif
+exports = meson.current_source_dir() / 'src/api/libperfsym.map'
+libperfsym = shared_library('perfsym',
+  link_whole: core,
+  link_args: '-Wl,--version-script=' + exports,
+  link_depends: exports,
+  version: meson.project_version(),
+  install: true,
+)
+
+subdir('packaging')
+subdir('tests/unit')
+
+install_headers('include/perfsym.h')
+import('pkgconfig').generate(libperfsym, description: 'Named stacks from perf.data files')
+
+manual = get_option('datadir') / 'doc/perfsym'
+install_data('README.md', install_dir: manual)
+install_subdir('docs', install_dir: manual)
+install_subdir('examples', install_dir: manual)

@@ -9,22 +9,6 @@
 #define EXIT_USAGE 129
 #define EXIT_FAILED 255
 
-/* SCAFFOLD */
-#pragma weak archive_command
-#pragma weak buildid_cache_command
-#pragma weak buildid_list_command
-#pragma weak diff_command
-#pragma weak doctor_command
-#pragma weak evlist_command
-#pragma weak export_command
-#pragma weak flamegraph_command
-#pragma weak inject_command
-#pragma weak list_command
-#pragma weak record_command
-#pragma weak report_command
-#pragma weak script_command
-#pragma weak version_command
-
 static const struct command *const commands[] = {
 	&record_command,       &script_command,	       &report_command,	 &flamegraph_command,
 	&diff_command,	       &export_command,	       &doctor_command,	 &inject_command,
@@ -39,11 +23,8 @@ static struct error *show_overview(struct cli *cli)
 	buffer_string(&text,
 		      "Usage: perfsym [--buildid-dir DIR] COMMAND [OPTION...]\n\n"
 		      "Record Linux profiles, and turn any perf.data into named stacks.\n\n");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i])
-			buffer_printf(&text, "  %-15s%s\n", commands[i]->name,
-				      commands[i]->summary);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		buffer_printf(&text, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
 	buffer_string(&text, "\n`perfsym COMMAND --help` lists a command's options.\n");
 	return cli_flush(cli, &text);
 }
@@ -51,7 +32,7 @@ static struct error *show_overview(struct cli *cli)
 static struct error *run_command(struct cli *cli, const char *name, int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i]->run(cli, argc, argv);
 	}
 	return error_create(ERROR_USAGE, "'%s' is not a perfsym command; see `perfsym --help`",

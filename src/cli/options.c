@@ -60,7 +60,7 @@ void options_print_help(const struct command *command, const cli_options *option
 			buffer_printf(out, " %s", option->argument);
 		else if (option->argument)
 			buffer_printf(out, "[=%s]", option->argument);
-		if (out->size - start >= HELP_COLUMN) {
+		if (out->size - start >= HELP_COLUMN - 1) {
 			buffer_char(out, '\n');
 			start = out->size;
 		}

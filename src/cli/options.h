@@ -1,5 +1,5 @@
 /*
- * Options as tables, from which the parser, --help, the man pages and the completions all follow.
+ * Options as tables, for the parser and for --help, from which man pages and completions follow.
  * The syntax is perf's: clustered letters, unique abbreviations, and --no-NAME for every flag.
  */
 #pragma once

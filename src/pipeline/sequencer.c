@@ -1,7 +1,6 @@
 #include "pipeline/sequencer.h"
 
 #include "hwtrace/hwtrace.h"
-#include "symbols/kernel/prefetch.h"
 
 /* A batch's input and its text should stay in the worker's cache. */
 #define BATCH_ITEMS 256
@@ -17,8 +16,6 @@ struct error *sequencer_init(struct sequencer *sequencer, struct session *sessio
 	};
 
 	*sequencer = (struct sequencer){ .session = session, .view = view };
-	if (!view->needs_no_names && !view->no_samples)
-		kernel_prefetch(session->catalog);
 	TRY(machine_create(session->catalog, &session->comms, &sequencer->machine));
 	TRY(reader_open(session->recording, options, &sequencer->source));
 	return session->hwtrace ? hwtrace_merge(session->hwtrace, jobs, &sequencer->source) : NULL;

@@ -5,6 +5,7 @@
 #include "hwtrace/hwtrace.h"
 #include "pipeline/prefetch.h"
 #include "pipeline/workers.h"
+#include "symbols/kernel/prefetch.h"
 
 #define MOST_JOBS 1024
 /* More only wait for the serial stage, and each has caches of its own to fill. */
@@ -63,15 +64,23 @@ void session_close(struct session *session)
 	free(session);
 }
 
+struct error *session_prepare_names(struct session *session)
+{
+	if (session->prefetched)
+		return NULL;
+	session->prefetched = true;
+	TRY(prefetch_session(session));
+	kernel_prefetch(session->catalog);
+	return NULL;
+}
+
 struct error *session_run(struct session *session, struct view *view)
 {
 	CLEANUP(sequencer_deinit) struct sequencer sequencer = {};
 	unsigned int jobs = session->options.jobs;
 
-	if (!view->needs_no_names && !view->no_samples && !session->prefetched) {
-		session->prefetched = true;
-		TRY(prefetch_session(session));
-	}
+	if (!view->needs_no_names && !view->no_samples)
+		TRY(session_prepare_names(session));
 	tally_deinit(&session->tally);
 	TRY(sequencer_init(&sequencer, session, view, jobs));
 

@@ -35,6 +35,9 @@ MUST_CHECK struct error *session_open(const char *path, const struct session_opt
 				      struct session **session);
 void session_close(struct session *session);
 
+/* Downloads what is missing and starts on the kernel's symbols. A run does this by itself. */
+MUST_CHECK struct error *session_prepare_names(struct session *session);
+
 /*
  * Replays the recording through a view; a seekable one can be run again. With ERROR_CORRUPT, the
  * view has still seen and merged every intact sample, so show its result before the error.

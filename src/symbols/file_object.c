@@ -44,6 +44,15 @@ struct build_id file_object_build_id(struct object *object)
  * A debug file keeps the addresses of its binary's segments, but not always their offsets. Linkers
  * put each at the first offset after the one before that agrees with its address.
  */
+static u64 inferred_offset(const struct elf_segment *segment, u64 *end_of_previous)
+{
+	u64 start = *end_of_previous +
+		    (segment->address - *end_of_previous) % MAX(segment->alignment, 1);
+
+	*end_of_previous = start + segment->memory_size;
+	return start;
+}
+
 static bool infer_address(const struct elf_file *debug, u64 offset, u64 *address)
 {
 	u64 end = 0;
@@ -54,9 +63,8 @@ static bool infer_address(const struct elf_file *debug, u64 offset, u64 *address
 		if (segment->type != PT_LOAD)
 			continue;
 
-		u64 start = end + (segment->address - end) % MAX(segment->alignment, 1);
+		u64 start = inferred_offset(segment, &end);
 
-		end = start + segment->memory_size;
 		if (offset - start < segment->memory_size) {
 			*address = segment->address + (offset - start);
 			return segment->flags & PF_X;
@@ -89,6 +97,27 @@ bool file_object_address(struct object *object, u64 offset, u64 *address)
 		return infer_address(file, offset, address);
 	return elf_file_offset_to_address(file, offset, address) ||
 	       zeroed_data_address(file, offset, address);
+}
+
+bool file_object_offset(struct object *object, u64 address, u64 *offset)
+{
+	struct elf_file *file = as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
+	u64 end = 0;
+
+	for (size_t i = 0; file && i < file->segment_count; i++) {
+		const struct elf_segment *segment = &file->segments[i];
+
+		if (segment->type != PT_LOAD)
+			continue;
+
+		u64 start = file->has_code ? segment->offset : inferred_offset(segment, &end);
+
+		if (address - segment->address < segment->memory_size) {
+			*offset = start + (address - segment->address);
+			return true;
+		}
+	}
+	return false;
 }
 
 static struct program_symbols *symbols_of(struct file_object *self)

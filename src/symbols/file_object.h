@@ -32,6 +32,9 @@ struct elf_file *file_object_file(struct object *object, enum file_need need);
 /* The address that the object's ELF files use for an offset. */
 bool file_object_address(struct object *object, u64 offset, u64 *address);
 
+/* Its inverse. */
+bool file_object_offset(struct object *object, u64 address, u64 *offset);
+
 /*
  * The recorded ID; failing that, the ID of the file that passes the rule of evidence; else none.
  * Loads no symbols and downloads nothing.
