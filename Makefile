@@ -1,17 +1,57 @@
-# SCAFFOLD
+# The ways in. Each installs the Debian packages that it lacks, and leaves the rest to Meson.
 BUILD ?= build
+PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 
-all: configure
+need = @scripts/need-packages
+# Debian has Intel's trace decoder for x86 only.
+BUILD_PACKAGES = $(file <scripts/build-packages.txt) $(if $(filter x86_64 i686,$(shell uname -m)),libipt-dev)
+TEST_PACKAGES = $(foreach list,$(wildcard tests/packages/*.txt),$(file <$(list)))
+DEMO = -f -i demo/perf.data --symfs demo/symfs --kallsyms demo/kallsyms
+
+all: $(BUILD)/build.ninja configure
 	ninja -C $(BUILD)
 
-configure:
-	@test -e $(BUILD)/build.ninja || meson setup $(BUILD) $(MESON_OPTIONS) >/dev/null
+$(BUILD)/build.ninja:
+	$(need) $(strip $(BUILD_PACKAGES))
+	meson setup $(BUILD) $(MESON_OPTIONS)
+
+# SCAFFOLD
+configure: $(BUILD)/build.ninja
 	@find src tests -name '*.c' | sort | cmp -s - $(BUILD)/sources || \
 		{ find src tests -name '*.c' | sort >$(BUILD)/sources; meson setup --reconfigure $(BUILD) >/dev/null; }
 
-test: all
-	meson test -C $(BUILD) --print-errorlogs
-	PERFSYM=$(BUILD)/perfsym /usr/bin/python3 -m pytest -q tests/cli
+demo: all
+	$(BUILD)/perfsym script $(DEMO) | head -n 24
+	$(BUILD)/perfsym report $(DEMO) --stdio -g none | grep -v '^$$' | head -n 24
+	$(BUILD)/perfsym flamegraph $(DEMO) -o $(BUILD)/demo.html
 
-.PHONY: all configure test
+test: all
+	$(need) $(sort $(TEST_PACKAGES))
+	scripts/run-tests $(BUILD)
+
+test-compare: all
+	$(need) $(sort $(TEST_PACKAGES))
+	scripts/run-tests $(BUILD) tests/compare -n 0
+
+test-guests: all
+	tests/guests/run
+
+lint: all
+	scripts/lint $(BUILD)
+
+bench: all
+	bench/run --perfsym $(BUILD)/perfsym --inputs $(BUILD)/bench $(JOBS)
+
+install: all
+	meson configure $(BUILD) --prefix '$(PREFIX)'
+	meson install -C $(BUILD) --destdir '$(DESTDIR)'
+
+deb:
+	$(need) $(strip $(BUILD_PACKAGES)) dpkg-dev
+	packaging/make-deb $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all demo test test-compare test-guests lint bench install deb clean

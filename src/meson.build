@@ -13,11 +13,11 @@ core_libraries = [
   dependency('zlib'),
   cc.find_library('deflate'),
   cc.find_library('iberty'),
+  cc.find_library('m'),
 ]
 command_libraries = core_libraries + [
   dependency('libtraceevent', include_type: 'system'),
   dependency('ncursesw'),
-  cc.find_library('m'),
 ]
 
 core = static_library('core', core_sources,
