@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from support import profiles
+from support import known_stacks
 from support.perfdata import USER, Event, Recording
-from support.profiles import KERNEL_OPTIONS
+from support.known_stacks import KERNEL_OPTIONS
 from support.programs import PID
 
 
 @pytest.fixture(scope="module")
 def program(module_lab):
-    return profiles.build(module_lab)
+    return known_stacks.build(module_lab)
 
 
 def diagnose(lab, rec, *arguments):
@@ -24,14 +24,14 @@ def summary(report):
 
 
 def test_healthy_recording(program):
-    profiles.record(program, profiles.STACKS[:2]).write(program.lab.dir / "perf.data")
+    known_stacks.record(program, known_stacks.STACKS[:2]).write(program.lab.dir / "perf.data")
     text = " ".join(program.lab.perfsym("doctor").stdout.split())
     assert text == ("perf.data: 5 samples frames named 100.00% (12 of 12) "
                     "stacks complete 100.00% (5 of 5) Nothing is wrong.")
 
 
 def test_chain_that_breaks_off_is_laid_at_its_last_object(program):
-    report = diagnose(program.lab, profiles.record(program), *KERNEL_OPTIONS)
+    report = diagnose(program.lab, known_stacks.record(program), *KERNEL_OPTIONS)
     assert [report[key] for key in ("frames", "named_frames", "stacks", "complete_stacks")] == [
         19, 18, 10, 9]
     assert summary(report) == [("unmapped", None, 1), ("no-frame-pointer", str(program.path), 1)]
@@ -59,8 +59,8 @@ def test_objects_without_names_come_worst_first(program):
 def test_restricted_kallsyms_and_losses(lab):
     (lab.dir / "zeros").write_text("0000000000000000 T _text\n0000000000000000 T do_read\n")
     rec = Recording()
-    rec.mmap(-1, profiles.TEXT, 0x1000, "[kernel.kallsyms]_text", profiles.TEXT, mode="kernel")
-    rec.sample(7, profiles.TEXT, mode="kernel")
+    rec.mmap(-1, known_stacks.TEXT, 0x1000, "[kernel.kallsyms]_text", known_stacks.TEXT, mode="kernel")
+    rec.sample(7, known_stacks.TEXT, mode="kernel")
     rec.kernel_record(2, rec.words([100, 42]))
     report = diagnose(lab, rec, "--kallsyms", "zeros")
     assert summary(report) == [("kernel-restricted", "[kernel.kallsyms]", 1), ("lost", None, 42)]
@@ -68,7 +68,7 @@ def test_restricted_kallsyms_and_losses(lab):
 
 
 def test_suggested_copy_reaches_the_top_of_the_stack(lab):
-    program = profiles.build(lab, source='void deep(void) { volatile char big[9000]; big[0] = 1;'
+    program = known_stacks.build(lab, source='void deep(void) { volatile char big[9000]; big[0] = 1;'
                              ' __asm__(".globl spot\\nspot: nop"); } int main(void) {}')
     ip, top = program.run_time_address(program.symbols()["spot"].start), 0x7f0000100000
     rec = Recording(Event(fields="ip tid time callchain regs_user stack_user",

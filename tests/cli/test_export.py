@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support import profiles
+from support import known_stacks
 from support.perfdata import Recording
-from support.profiles import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, STACKS
+from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, STACKS
 
 
 @pytest.fixture(scope="module")
 def program(module_lab):
-    program = profiles.build(module_lab)
-    profiles.record(program).write(module_lab.dir / "perf.data")
+    program = known_stacks.build(module_lab)
+    known_stacks.record(program).write(module_lab.dir / "perf.data")
     return program
 
 
@@ -41,7 +41,7 @@ def test_jsonl(program):
     assert rows[0]["frames"][0] == {
         "function": "tucked", "kind": "inlined", "reason": None, "object": str(program.path),
         "build_id": program.build_id.hex(), "address": hex(program.symbols()["spot"].start),
-        "file": f"{program.path}.c", "line": profiles.TUCKED_LINE}
+        "file": f"{program.path}.c", "line": known_stacks.TUCKED_LINE}
     assert [(frame["kind"], frame["reason"]) for frame in rows[2]["frames"]] == [
         ("kernel", None), ("user", None), ("unknown", "unmapped")]
 
@@ -105,7 +105,7 @@ def test_pprof(program):
 
 
 def test_hostile_names_stay_text(program):
-    profiles.record(program, helper_name=HOSTILE).write(program.lab.dir / "hostile.data")
+    known_stacks.record(program, helper_name=HOSTILE).write(program.lab.dir / "hostile.data")
     lines = export(program, "folded", "-i", "hostile.data").splitlines()
     assert lines[0] == HOSTILE_SHOWN.replace(";", ":") + ";[unknown];cold;do_read 600"
     rows = export(program, "jsonl", "-i", "hostile.data", text=False).decode().splitlines()

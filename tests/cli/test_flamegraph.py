@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import profiles
+from support import known_stacks
 from support.browser import drive
-from support.profiles import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS
+from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS
 
 OLD = [("cycles", "app", ["hot", "main"], 2, 10),
        ("cycles", "app", ["cold", "cold", "main"], 8, 10)]
@@ -16,12 +16,12 @@ NEW = [("cycles", "app", ["hot.isra.0", "main"], 15, 10),
 @pytest.fixture(scope="module")
 def studio(module_lab):
     """The new build has another name, other addresses and a clone of `hot`."""
-    lab, program = module_lab, profiles.build(module_lab)
-    profiles.record(program, helper_name=HOSTILE).write(lab.dir / "perf.data")
-    profiles.record(program, OLD).write(lab.dir / "old.data")
-    rebuilt = profiles.build(lab, "app2", 'void pad(void) {} void hot(void) __asm__("hot.isra.0");'
-                             + profiles.SOURCE)
-    profiles.record(rebuilt, NEW).write(lab.dir / "new.data")
+    lab, program = module_lab, known_stacks.build(module_lab)
+    known_stacks.record(program, helper_name=HOSTILE).write(lab.dir / "perf.data")
+    known_stacks.record(program, OLD).write(lab.dir / "old.data")
+    rebuilt = known_stacks.build(lab, "app2", 'void pad(void) {} void hot(void) __asm__("hot.isra.0");'
+                             + known_stacks.SOURCE)
+    known_stacks.record(rebuilt, NEW).write(lab.dir / "new.data")
     return lab
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from conftest import PERFSYM, ROOT
-from support import profiles
+from support import known_stacks
 
 BUILD = Path(PERFSYM).parent
 
@@ -30,12 +30,12 @@ def site(module_lab):
         lab.sh(f"{compiler['exelist'][-1]} -std=c99 -Wall -Wextra -pedantic -Werror {sanitize} "
                f"{lab.prefix}/share/doc/perfsym/examples/{name}.c "
                f"$(pkg-config --cflags --libs perfsym) -o {name}")
-    lab.program = profiles.build(lab)
+    lab.program = known_stacks.build(lab)
     return lab
 
 
 def test_example_iterates_over_samples(site):
-    profiles.record(site.program, profiles.STACKS[:3]).write(site.dir / "perf.data")
+    known_stacks.record(site.program, known_stacks.STACKS[:3]).write(site.dir / "perf.data")
     done = site.run("./stacks")
     words = re.sub(r" \d{7} ", " ", done.stdout).split()
     assert words == ("app cycles 100 tucked (inlined) hot main " * 3
@@ -46,7 +46,7 @@ def test_example_iterates_over_samples(site):
 
 
 def test_damage_is_reported_after_the_intact_samples(site):
-    rec = profiles.record(site.program, profiles.STACKS[:1])
+    rec = known_stacks.record(site.program, known_stacks.STACKS[:1])
     rec.records.insert(-1, b"\xff" * 16)
     done = site.run("./stacks", rec.write(site.dir / "damaged.data"), check=False)
     assert (done.returncode, done.stdout.count("cycles")) == (1, 3)

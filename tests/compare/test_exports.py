@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from conftest import ROOT
-from support import profiles
-from support.profiles import KERNEL_OPTIONS, STACKS, TOTALS
+from support import known_stacks
+from support.known_stacks import KERNEL_OPTIONS, STACKS, TOTALS
 
 MODULES = ROOT / "build/consumers/node_modules"
 
@@ -16,7 +16,7 @@ MODULES = ROOT / "build/consumers/node_modules"
 def studio(module_lab):
     subprocess.run([ROOT / "scripts/need-packages", "golang-go", "libdevel-nytprof-perl",
                     "python3-jsonschema"], check=True)
-    profiles.record(profiles.build(module_lab)).write(module_lab.dir / "perf.data")
+    known_stacks.record(known_stacks.build(module_lab)).write(module_lab.dir / "perf.data")
     for format in ("folded", "pprof", "firefox", "speedscope", "jsonl"):
         module_lab.perfsym("export", "--format", format, "-o", f"out.{format}", *KERNEL_OPTIONS)
     return module_lab
@@ -37,7 +37,7 @@ def test_flamegraph_pl(studio):
 def test_go_pprof(studio):
     top = studio.run("go", "tool", "pprof", "-top", "-lines", "out.pprof").stdout
     assert f"100% of {TOTALS['cycles'][1]} total" in top
-    assert re.search(rf"300 +30.00% .* tucked \S+app.c:{profiles.TUCKED_LINE} \(inline\)", top)
+    assert re.search(rf"300 +30.00% .* tucked \S+app.c:{known_stacks.TUCKED_LINE} \(inline\)", top)
     assert re.search(r"100 +10.00% +\S+ +700 +70.00% +cold", top)
 
 
