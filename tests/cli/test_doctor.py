@@ -4,7 +4,7 @@ import pytest
 
 from support import known_stacks
 from support.perfdata import USER, Event, Recording
-from support.known_stacks import KERNEL_OPTIONS
+from support.known_stacks import KERNEL_OPTIONS, TEXT
 from support.programs import PID
 
 
@@ -59,8 +59,8 @@ def test_objects_without_names_come_worst_first(program):
 def test_restricted_kallsyms_and_losses(lab):
     (lab.dir / "zeros").write_text("0000000000000000 T _text\n0000000000000000 T do_read\n")
     rec = Recording()
-    rec.mmap(-1, known_stacks.TEXT, 0x1000, "[kernel.kallsyms]_text", known_stacks.TEXT, mode="kernel")
-    rec.sample(7, known_stacks.TEXT, mode="kernel")
+    rec.mmap(-1, TEXT, 0x1000, "[kernel.kallsyms]_text", TEXT, mode="kernel")
+    rec.sample(7, TEXT, mode="kernel")
     rec.kernel_record(2, rec.words([100, 42]))
     report = diagnose(lab, rec, "--kallsyms", "zeros")
     assert summary(report) == [("kernel-restricted", "[kernel.kallsyms]", 1), ("lost", None, 42)]
@@ -68,8 +68,9 @@ def test_restricted_kallsyms_and_losses(lab):
 
 
 def test_suggested_copy_reaches_the_top_of_the_stack(lab):
-    program = known_stacks.build(lab, source='void deep(void) { volatile char big[9000]; big[0] = 1;'
-                             ' __asm__(".globl spot\\nspot: nop"); } int main(void) {}')
+    program = known_stacks.build(lab, source=r"""
+        void deep(void) { volatile char big[9000]; big[0] = 1; __asm__(".globl spot\nspot: nop"); }
+        int main(void) {}""")
     ip, top = program.run_time_address(program.symbols()["spot"].start), 0x7f0000100000
     rec = Recording(Event(fields="ip tid time callchain regs_user stack_user",
                           user_regs=0b111000000, stack_size=1024))

@@ -19,8 +19,8 @@ def studio(module_lab):
     lab, program = module_lab, known_stacks.build(module_lab)
     known_stacks.record(program, helper_name=HOSTILE).write(lab.dir / "perf.data")
     known_stacks.record(program, OLD).write(lab.dir / "old.data")
-    rebuilt = known_stacks.build(lab, "app2", 'void pad(void) {} void hot(void) __asm__("hot.isra.0");'
-                             + known_stacks.SOURCE)
+    changes = 'void pad(void) {} void hot(void) __asm__("hot.isra.0");'
+    rebuilt = known_stacks.build(lab, "app2", changes + known_stacks.SOURCE)
     known_stacks.record(rebuilt, NEW).write(lab.dir / "new.data")
     return lab
 

@@ -18,16 +18,17 @@ def site(module_lab):
         pytest.skip("the command under test is not in a build folder")
     options = {option["name"]: option["value"] for option in json.loads(
         (BUILD / "meson-info/intro-buildoptions.json").read_text())}
-    compiler = json.loads((BUILD / "meson-info/intro-compilers.json").read_text())["host"]["c"]
+    # The examples must be built as the library was, or a sanitizer's run-time would be missing.
+    command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
+    compiler = command.split(" -")[0] + re.search(r" -fsanitize=\S+|$", command)[0]
     lab.run("meson", "install", "--no-rebuild", "-C", BUILD, "--destdir", lab.dir / "root")
     lab.prefix = lab.dir / f"root{options['prefix']}"
     lab.libdir = lab.prefix / options["libdir"]
     lab.env.update(PKG_CONFIG_PATH=f"{lab.libdir}/pkgconfig", LD_LIBRARY_PATH=str(lab.libdir),
                    PKG_CONFIG_SYSROOT_DIR=f"{lab.dir}/root",
                    PATH=f"{lab.prefix}/bin:{lab.env['PATH']}")
-    sanitize = re.search(r"-fsanitize=\S+|$", (BUILD / "build.ninja").read_text())[0]
     for name in ("stacks", "symbolize"):
-        lab.sh(f"{compiler['exelist'][-1]} -std=c99 -Wall -Wextra -pedantic -Werror {sanitize} "
+        lab.sh(f"{compiler} -std=c99 -Wall -Wextra -pedantic -Werror "
                f"{lab.prefix}/share/doc/perfsym/examples/{name}.c "
                f"$(pkg-config --cflags --libs perfsym) -o {name}")
     lab.program = known_stacks.build(lab)
@@ -68,13 +69,14 @@ def test_example_symbolizes_by_file_and_by_build_id(site):
 
 def test_library_exports_its_header_and_nothing_else(site):
     listing = site.run("nm", "-D", site.libdir / "libperfsym.so").stdout
-    declared = set(re.findall(r"[ *\n](perfsym_\w+)\((?!\))", (ROOT / "include/perfsym.h").read_text()))
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/perfsym.h").read_text(), flags=re.S)
+    declared = set(re.findall(r"(perfsym_\w+)\(", header))
     assert set(re.findall(r" [B-TV-Z] (\S+)", listing)) - {"PERFSYM_0.1"} == {
         f"{name}@@PERFSYM_0.1" for name in declared}
     imported = set(re.findall(r" U (\w+)", listing))
     assert "malloc" in imported or "calloc" in imported
-    assert not imported & {"exit", "_exit", "abort", "printf", "fprintf", "puts", "stderr", "stdout",
-                           "signal", "sigaction", "setenv"}
+    assert not imported & {"exit", "_exit", "abort", "printf", "fprintf", "puts", "stderr",
+                           "stdout", "signal", "sigaction", "setenv"}
 
 
 def test_man_pages_list_every_option(site):
@@ -93,12 +95,14 @@ def test_man_pages_list_every_option(site):
     ("perfsym export --format sp", "speedscope")])
 def test_completion(site, line, wanted):
     words = line.split()
-    assert site.sh(f""". {site.prefix}/share/bash-completion/completions/perfsym
+    done = site.sh(f""". {site.prefix}/share/bash-completion/completions/perfsym
         COMP_WORDS=({line}) COMP_CWORD={len(words) - 1}
-        _perfsym perfsym {words[-1]} {words[-2]}; echo "${{COMPREPLY[@]}}" """).stdout.split() == [wanted]
+        _perfsym perfsym {words[-1]} {words[-2]}; echo "${{COMPREPLY[@]}}" """)
+    assert done.stdout.split() == [wanted]
     site.need("zsh")
     site.run("zsh", "-fc", f"""zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell 'fpath+=({site.prefix}/share/zsh/site-functions); autoload compinit; compinit -uD'
+        zpty -w shell 'fpath+=({site.prefix}/share/zsh/site-functions)'
+        zpty -w shell 'autoload compinit; compinit -uD'
         zpty -w shell $'{line}\\t \\001echo typed\\\\: '
         zpty -r shell seen '*typed: perfsym*\n'
         [[ $seen == *"typed: {' '.join(words[:-1])} {wanted}"* ]]""", timeout=30)
