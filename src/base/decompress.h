@@ -18,7 +18,7 @@ enum compression compression_detect(struct bytes start);
 /* A cap that real files stay far below, and that keeps memory in proportion to the input. */
 u64 decompress_limit(u64 input_size);
 
-/* Appends at most `limit` bytes, and fails if there are more. Errors do not name the file. */
+/* Appends, and fails soon after passing `limit` bytes. Errors do not name the file. */
 MUST_CHECK struct error *decompress(enum compression compression, struct bytes input, u64 limit,
 				    struct buffer *output);
 

@@ -90,7 +90,7 @@ static enum likeness compare_inodes(const struct object *object, const struct st
 
 static bool fits_mapping(const struct elf_file *file, const struct sighting *sighting)
 {
-	if (!sighting->executable || !sighting->length)
+	if (!sighting->executable || !sighting->length || !file->segment_count)
 		return true;
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const struct elf_segment *segment = &file->segments[i];

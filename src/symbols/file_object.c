@@ -87,6 +87,17 @@ static bool zeroed_data_address(const struct elf_file *binary, u64 offset, u64 *
 	return false;
 }
 
+/* The files that older versions of `perf inject --jit` write have no segments. */
+static bool address_by_section(const struct elf_file *binary, u64 offset, u64 *address)
+{
+	const struct elf_section *text = elf_file_section(binary, ".text");
+
+	if (!text || offset - text->offset >= text->size)
+		return false;
+	*address = text->address + (offset - text->offset);
+	return true;
+}
+
 bool file_object_address(struct object *object, u64 offset, u64 *address)
 {
 	struct elf_file *file = as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
@@ -95,6 +106,8 @@ bool file_object_address(struct object *object, u64 offset, u64 *address)
 		return false;
 	if (!file->has_code)
 		return infer_address(file, offset, address);
+	if (!file->segment_count)
+		return address_by_section(file, offset, address);
 	return elf_file_offset_to_address(file, offset, address) ||
 	       zeroed_data_address(file, offset, address);
 }

@@ -135,7 +135,8 @@ def test_contradictions_outweigh_the_user(lab):
     assert names_in(lab, rec, "--trust-paths") == UNKNOWN
 
 
-@pytest.mark.parametrize("place", ["opt/app.dbg", "opt/.debug/app.dbg", "usr/lib/debug/opt/app.dbg"])
+@pytest.mark.parametrize("place",
+                         ["opt/app.dbg", "opt/.debug/app.dbg", "usr/lib/debug/opt/app.dbg"])
 @pytest.mark.parametrize("ids", ["", "-Wl,--build-id=none"])
 def test_debug_link_is_followed_and_checked(lab, place, ids):
     app = build(lab, flags=f"-g {ids}")
@@ -187,7 +188,8 @@ def running_vdso(lab):
         memory.seek(start)
         (lab.dir / "vdso").write_bytes(memory.read(end - start))
     vdso = Program(lab, "vdso")
-    vdso.hot = [span.start for name, span in vdso.symbols("-D").items() if "clock_getres" in name][:1]
+    vdso.hot = next(span.start for name, span in vdso.symbols("-D").items()
+                    if "clock_getres" in name)
     return vdso
 
 
@@ -197,7 +199,7 @@ def test_running_vdso_counts_only_for_this_kernel(lab):
     def is_named(start=2**40, **recorded):
         rec = Recording(arch=vdso.arch, release=recorded.pop("release", "1.0-test"))
         rec.mmap(PID, start, 2**16, "[vdso]", **recorded)
-        rec.sample(PID, start + vdso.run_time_address(vdso.hot[0]) - LOAD_ADDRESS)
+        rec.sample(PID, start + vdso.run_time_address(vdso.hot) - LOAD_ADDRESS)
         return "clock_getres" in names_in(lab, rec)[0]
 
     assert is_named(release=HERE) and is_named(build_id=vdso.build_id)

@@ -47,7 +47,7 @@ def found(lib, *arguments, **identity):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    *((compiler, f"-gdwarf-{version}") for compiler in ("gcc", "clang") for version in (2, 3, 4, 5)),
+    *((compiler, f"-gdwarf-{version}") for compiler in ("gcc", "clang") for version in "2345"),
     ("gcc", "-g -gdwarf64"), ("clang", "-g -gdwarf64"), ("clang", "-gline-tables-only")])
 def test_each_version(lab, compiler, flags):
     assert found(build(lab, compiler, flags)) == chains(lab)

@@ -10,6 +10,7 @@ TWO = """volatile int sink;
 static __attribute__((noinline)) void hidden(void) { sink++; }
 void shown(void) { hidden(); sink++; }
 int main(void) { shown(); }"""
+LINKERS = ["bfd", "gold", "lld", "mold"]
 TARGETS = {"x86_64": "x86_64-linux-gnu", "i386": "i686-linux-gnu", "arm64": "aarch64-linux-gnu",
            "arm": "arm-linux-gnueabihf", "s390x": "s390x-linux-gnu", "riscv": "riscv64-linux-gnu"}
 
@@ -24,7 +25,7 @@ def assemble(lab, source):
 
 
 @pytest.mark.parametrize("layout", ["-pie", "-no-pie", "-static"])
-@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+@pytest.mark.parametrize("linker", LINKERS)
 def test_each_linker_and_layout(lab, linker, layout):
     lab.need(f"ld.{linker}")
     app = compile_program(lab, "app", TWO, f"-fuse-ld={linker} {layout}")
@@ -37,6 +38,15 @@ def test_each_linker_and_layout(lab, linker, layout):
     folder = f"root/usr/lib/debug/.build-id/{digits[:2]}"
     lab.sh(f"mkdir -p {folder}; objcopy --only-keep-debug app {folder}/{digits[2:]}.debug")
     assert app.names(addresses, "--symfs", "root") == ["hidden", "hidden", "shown"]
+
+
+def test_file_without_segments(lab):
+    app = compile_program(lab, "app", TWO)
+    addresses, image = starts(app, "shown"), bytearray(app.path.read_bytes())
+    count_at = 56 if image[4] == 2 else 44
+    image[count_at:count_at + 2] = bytes(2)
+    app.path.write_bytes(image)
+    assert app.names(addresses) == ["shown"]
 
 
 def test_stripped_file_keeps_its_exported_names(lab):
@@ -111,8 +121,7 @@ def call_target(lab, function, *options):
 
 
 @pytest.mark.parametrize("arch, linker, flags", [
-    *((arch, linker, "") for arch in ("x86_64", "i386") for linker in ("bfd", "gold", "lld", "mold")),
-    *((arch, linker, "") for arch in ("arm64", "arm") for linker in ("bfd", "gold", "lld", "mold")),
+    *((arch, linker, "") for arch in ("x86_64", "i386", "arm64", "arm") for linker in LINKERS),
     ("x86_64", "bfd", "-z ibtplt"), ("x86_64", "bfd", "-z now"), ("x86_64", "lld", "-z force-ibt"),
     ("i386", "bfd", "-z ibtplt"), ("i386", "bfd", "-z now"), ("arm64", "bfd", "-z force-bti"),
     ("arm64", "lld", "-z pac-plt"), ("arm", "bfd", "--long-plt"), ("s390x", "bfd", ""),
@@ -132,7 +141,7 @@ def test_stubs_are_named_by_their_slots(lab, arch, linker, flags):
     assert names == [f"{name}@plt" for name in callees] * 2
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+@pytest.mark.parametrize("linker", LINKERS)
 def test_stub_in_a_static_program(lab, linker):
     lab.need(f"ld.{linker}", "llvm-objdump")
     app = compile_program(lab, "lib", STUBS + "void first() {} void second() {} void taken() {}"
@@ -176,5 +185,6 @@ def test_damaged_files_do_no_harm(lab):
         path.write_bytes(whole[:place] + b"\xff\xfe\x80\x7f" + whole[place + 4:])
         app.add_to(rec, addresses, path)
     rec.write(lab.dir / "perf.data")
-    names = re.findall(r"^\t *\w+ (\S+)", lab.perfsym("script", "-F", "ip,sym,srcline").stdout, re.M)
+    text = lab.perfsym("script", "-F", "ip,sym,srcline").stdout
+    names = re.findall(r"^\t *\w+ (\S+)", text, re.M)
     assert names.count("shown") > 100 and "[unknown]" in names

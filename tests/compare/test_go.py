@@ -14,7 +14,8 @@ func main() { fmt.Println("hello") }
 """
 
 
-@pytest.mark.parametrize("mode, cgo", [("exe", False), ("pie", False), ("exe", True), ("pie", True)])
+@pytest.mark.parametrize("cgo", [False, True])
+@pytest.mark.parametrize("mode", ["exe", "pie"])
 def test_stripped_program(module_lab, mode, cgo):
     subprocess.run([ROOT / "scripts/need-packages", "golang-go"], check=True)
     lab = module_lab

@@ -1,22 +1,22 @@
 """Holds function, inline chain and line against llvm-symbolizer, on large real binaries.
 
 Debian's packages are downloaded and unpacked into ~/.cache/perfsym-compare, and not installed.
-VMLINUX names a kernel with DWARF; without it that case is skipped. Run with -s to see the counts.
+Run with -s to see the counts.
 docs/source-lines.md explains the kinds of disagreement that are allowed.
 """
 import collections
 import json
 import os
 import random
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.programs import Frame, Program, symbols_of
+from conftest import ROOT
+from support.perfdata import KERNEL, Event, Recording
+from support.programs import Frame, Program, frames_in, symbols_of
 
-ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "perfsym-compare")
 ADDRESS_COUNT = 20000
 RUST = """use std::collections::{BTreeMap, HashMap};
@@ -30,7 +30,7 @@ fn main() {
 
 @pytest.fixture(scope="module", autouse=True)
 def tools():
-    subprocess.run([ROOT / "scripts/need-packages", "llvm", "elfutils", "clang", "dwz"], check=True)
+    subprocess.run([ROOT / "scripts/need-packages", "llvm", "clang", "dwz"], check=True)
 
 
 def unpacked(*packages):
@@ -50,9 +50,9 @@ def chosen_addresses(program):
     return sorted(random.Random(1).sample(text, min(ADDRESS_COUNT, len(text))))
 
 
-def by_llvm(lab, path, addresses, *options):
+def by_llvm(lab, path, addresses):
     text = lab.run("llvm-symbolizer", f"--obj={path}", "--no-demangle", "--output-style=JSON",
-                   *options, input="".join(f"{a:#x}\n" for a in addresses).encode(),
+                   input="".join(f"{a:#x}\n" for a in addresses).encode(),
                    timeout=900).stdout
     return [[Frame(frame["FunctionName"], frame["FileName"] or None, frame["Line"])
              for frame in json.loads(line)["Symbol"]] for line in text.splitlines()]
@@ -91,13 +91,17 @@ def symbol_spans(lab, path):
 
 def compare(lab, program, debug_file, *arguments, **identity):
     addresses = chosen_addresses(program)
-    ours = program.frames(addresses, "--no-demangle", *arguments, **identity)
+    judge(lab, debug_file, addresses,
+          program.frames(addresses, "--no-demangle", *arguments, **identity))
+
+
+def judge(lab, debug_file, addresses, ours):
     theirs = by_llvm(lab, debug_file, addresses)
     assert len(ours) == len(theirs) == len(addresses)
     symbols, verdicts = symbol_spans(lab, debug_file), collections.defaultdict(list)
     for address, own, other in zip(addresses, ours, theirs):
         verdicts[verdict(own, other, address, symbols)].append((hex(address), own, other))
-    print(f"\n{program.path.name}: {sum(len(chain) > 1 for chain in ours)} with inline frames;",
+    print(f"\n{sum(len(chain) > 1 for chain in ours)} with inline frames;",
           {kind: len(cases) for kind, cases in verdicts.items()})
     assert not verdicts["unexplained"][:3]
     assert sum(chain[0].line > 0 for chain in ours) > len(addresses) / 3
@@ -133,10 +137,28 @@ def test_rust(lab):
     compare(lab, Program(lab, "words"), "words")
 
 
-def test_vmlinux(lab):
-    if "VMLINUX" not in os.environ:
-        pytest.skip("VMLINUX is not set")
-    compare(lab, Program(lab, os.path.abspath(os.environ["VMLINUX"])), os.environ["VMLINUX"])
+@pytest.fixture(scope="module")
+def kernel():
+    return Path(subprocess.check_output([ROOT / "scripts/get-vmlinux"], text=True).strip())
+
+
+def test_vmlinux(lab, kernel):
+    compare(lab, Program(lab, kernel / "vmlinux"), kernel / "vmlinux")
+
+
+def test_module(lab, kernel):
+    """The judge gets a linked copy, so that its linker does what we do by relocating."""
+    module, start = Program(lab, kernel / "ext4.ko"), 0xffffffffc0000000
+    offsets = chosen_addresses(module)
+    (lab.dir / "layout").write_text(f"SECTIONS {{ .text {start:#x} : {{ *(.text) }} }}")
+    lab.run("ld", "-T", "layout", "--noinhibit-exec", "--unresolved-symbols=ignore-all",
+            "-o", "linked", module.path)
+    rec = Recording(Event(fields="ip tid time callchain"), arch=module.arch)
+    rec.mmap(-1, start, 2**24, "/ext4.ko", build_id=module.build_id, mode="kernel")
+    for offset in offsets:
+        rec.sample(1, start + offset, mode="kernel", callchain=[KERNEL, start + offset])
+    judge(lab, "linked", [start + offset for offset in offsets],
+          frames_in(lab, rec, "--symfs", kernel))
 
 
 CXX = """#include <regex>
@@ -154,6 +176,6 @@ def test_repackaged_dwarf_gives_the_same(lab, compiler):
     plain = program.frames(addresses)
     if compiler != "clang++":  # dwz lacks its forms
         lab.sh("cp app twin; dwz -m common.debug app twin")
-        assert re.search("gnu_debugaltlink", lab.sh("readelf -SW app").stdout)
+        assert "gnu_debugaltlink" in lab.sh("readelf -SW app").stdout
     lab.sh("objcopy --compress-debug-sections=zstd app")
     assert program.frames(addresses) == plain

@@ -62,12 +62,15 @@ class Program:
         return names_in(self.lab, self.recording(addresses, **identity), *arguments)
 
     def frames(self, addresses, *arguments, **identity):
-        """For each address, its inline chain from the innermost function."""
-        self.recording(addresses, **identity).write(self.lab.dir / "perf.data")
-        text = self.lab.perfsym("script", "-F", "ip,sym,srcline", "--full-source-path",
-                                *arguments).stdout
-        return [[_frame(*parts) for parts in re.findall(r"^\t *\w+ (.*)(?:\n  (.*))?", block, re.M)]
-                for block in text.strip("\n").split("\n\n")]
+        return frames_in(self.lab, self.recording(addresses, **identity), *arguments)
+
+
+def frames_in(lab, recording, *arguments):
+    """For each sample, its inline chain from the innermost function."""
+    recording.write(lab.dir / "perf.data")
+    text = lab.perfsym("script", "-F", "ip,sym,srcline", "--full-source-path", *arguments).stdout
+    return [[_frame(*parts) for parts in re.findall(r"^\t *\w+ (.*)(?:\n  (.*))?", block, re.M)]
+            for block in text.strip("\n").split("\n\n")]
 
 
 def symbols_of(lab, path, *options):

@@ -188,14 +188,15 @@ static const char *keep(struct dwarf *dwarf, struct buffer *text)
 static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, struct scope *scope)
 {
 	CLEANUP(buffer_deinit) struct buffer readable = {};
-	const char *name = scope->name;
+	const char *name = atomic_load(&scope->name);
 
 	if (name)
 		return name;
 	name = scope_raw_name(tree, scope);
 	if (name && demangle(name, demangling_of(&dwarf->file.catalog->options), &readable))
 		name = keep(dwarf, &readable);
-	return scope->name = name;
+	atomic_store(&scope->name, name);
+	return name;
 }
 
 static const char *path_of(struct dwarf *dwarf, const struct line_table *lines, u32 number)
@@ -205,11 +206,11 @@ static const char *path_of(struct dwarf *dwarf, const struct line_table *lines, 
 
 	if (!file || !file->name)
 		return NULL;
-	if (!file->path) {
+	if (!atomic_load(&file->path)) {
 		line_table_path(lines, file, &path);
-		file->path = keep(dwarf, &path);
+		atomic_store(&file->path, keep(dwarf, &path));
 	}
-	return file->path;
+	return atomic_load(&file->path);
 }
 
 void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames)

@@ -100,5 +100,5 @@ void entry_read(const struct abbreviations *table, const struct abbreviation *ab
 void entry_skip(const struct abbreviations *table, const struct abbreviation *abbreviation,
 		struct cursor *cursor);
 
-/* An unknown form fails the cursor. */
-struct value value_read(struct cursor *cursor, u64 form, struct encoding encoding);
+/* By the number of its form. An unknown form fails the cursor. */
+struct value value_read(struct cursor *cursor, u64 number, struct encoding encoding);

@@ -201,14 +201,26 @@ static void release_image(struct elf_file *file)
 	file->is_mapped = false;
 }
 
+/* Processes also map archives, which are not worth expanding in full. */
+static bool is_compressed_elf(struct bytes image)
+{
+	CLEANUP(buffer_deinit) struct buffer start = {};
+	enum compression compression = compression_detect(image);
+
+	if (compression != COMPRESSION_NONE)
+		error_destroy(decompress(compression, image, SELFMAG, &start));
+	return compression != COMPRESSION_NONE &&
+	       (start.size < SELFMAG || !memcmp(start.data, ELFMAG, SELFMAG));
+}
+
 static struct error *expand_image(struct elf_file *file)
 {
 	CLEANUP(buffer_deinit) struct buffer expanded = {};
-	enum compression compression = compression_detect(file->image);
 
-	if (compression == COMPRESSION_NONE)
+	if (!is_compressed_elf(file->image))
 		return NULL;
-	TRY(decompress(compression, file->image, decompress_limit(file->image.size), &expanded));
+	TRY(decompress(compression_detect(file->image), file->image,
+		       decompress_limit(file->image.size), &expanded));
 	release_image(file);
 	file->image = buffer_bytes(&expanded);
 	expanded = (struct buffer){};
@@ -316,10 +328,11 @@ void elf_file_close(struct elf_file *file)
 struct error *elf_read_build_id(int fd, const char *path, struct build_id *id)
 {
 	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+	struct error *error = elf_file_open_fd(fd, path, &file);
 
-	TRY(elf_file_open_fd(fd, path, &file));
-	*id = file->build_id;
-	return NULL;
+	if (file)
+		*id = file->build_id;
+	return error;
 }
 
 bool elf_probe_build_id(const char *path, struct build_id *id)
