@@ -25,7 +25,7 @@ struct origin_state {
 	bool has_map;
 	char reference_symbol[sizeof("_stext")];
 	u64 reference_address;
-	struct build_id map_id;
+	struct build_id kernel_id;
 };
 
 static void *create_state(UNUSED struct catalog *catalog)
@@ -38,6 +38,14 @@ static struct origin_state *state_of(struct catalog *catalog)
 	return catalog_slot(catalog, CATALOG_ORIGIN, create_state, free);
 }
 
+static struct build_id listed_kernel_id(const struct recording *recording)
+{
+	const struct build_id *id =
+		recording ? recording_build_id(recording, KERNEL_NAME, false) : NULL;
+
+	return id ? *id : (struct build_id){};
+}
+
 void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *mmap)
 {
 	struct origin_state *state = state_of(catalog);
@@ -48,7 +56,8 @@ void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *m
 		const char *symbol = mmap->path + strlen(KERNEL_NAME);
 
 		state->has_map = true;
-		state->map_id = mmap->build_id;
+		state->kernel_id =
+			mmap->build_id.size ? mmap->build_id : listed_kernel_id(catalog->recording);
 		state->reference_address = mmap->page_offset ? mmap->page_offset : mmap->start;
 		strcpy(state->reference_symbol, strcmp(symbol, "_stext") ? "_text" : "_stext");
 	}
@@ -157,11 +166,13 @@ static bool predates_boot(struct timespec moment)
 static void judge(struct origin_state *state, const struct recording *recording)
 {
 	struct origin *origin = &state->origin;
-	const struct build_id *listed = recording_build_id(recording, KERNEL_NAME, false);
 
+	/* A pipe's reader may be adding to the table, so only that thread looks at it. */
+	if (!state->has_map && recording->form != RECORDING_PIPE)
+		state->kernel_id = listed_kernel_id(recording);
 	origin->ended = end_of(recording);
 	origin->began = start_of(&recording->environment, origin->ended);
-	origin->recorded_kernel_id = listed && !state->map_id.size ? *listed : state->map_id;
+	origin->recorded_kernel_id = state->kernel_id;
 	compare_kernels(origin, recording);
 	if (origin->kernel == LIKENESS_OTHER) {
 		origin->boot = LIKENESS_OTHER;

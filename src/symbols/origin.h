@@ -25,7 +25,10 @@ struct origin {
 	struct timespec began; /* roughly; zero unless the recording gives its duration */
 };
 
-/* Call with the host kernel's "[kernel.kallsyms]..." record. It counts until the first question. */
+/*
+ * The thread that reads records calls this with the host's "[kernel.kallsyms]..." record, which
+ * counts if it comes before the first question.
+ */
 void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *mmap);
 
 /* Never NULL. Without a recording nothing is known, and nothing differs. */

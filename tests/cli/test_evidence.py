@@ -85,6 +85,18 @@ def test_without_an_id_another_machine_names_nothing(lab):
     assert app.names(app.hot, "--symfs", "/", build_id=None) == ["ran"]
 
 
+@pytest.mark.parametrize("shift, expected", [(0, ["ran"]), (2**21, UNKNOWN)])
+def test_without_features_the_kernel_text_tells_the_machine(lab, shift, expected):
+    text = lab.sh("grep -m1 ' _text$' /proc/kallsyms || echo 0").stdout.split()[0]
+    if not int(text, 16):
+        pytest.skip("the kernel hides its addresses")
+    app, start = build(lab), int(text, 16) + shift
+    rec = app.recording(app.hot, build_id=None)
+    rec.mmap(-1, start, 2**20, "[kernel.kallsyms]_text", start, mode="kernel", time=1)
+    rec.write(lab.dir / "perf.data", finished=False)
+    assert lab.perfsym("script", "-G", "-F", "ip,sym").stdout.split()[1:] == expected
+
+
 def test_other_device_numbers_leave_the_file_usable(lab):
     app = build(lab)
     assert app.names(app.hot, release=HERE, build_id=None, device=(0, 4000), inode=5) == ["ran"]
