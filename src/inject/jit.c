@@ -151,7 +151,7 @@ static struct error *write_files(struct jit_stage *self, struct announcement *an
 	struct inject *inject = self->inject;
 	CLEANUP(composer_deinit) struct composer image = {};
 	enum arch arch = inject->session->recording->environment.arch;
-	const char *directory;
+	const char *directory = NULL;
 
 	/* A 32-bit runtime on a 64-bit kernel, or a recording that does not say. */
 	if (arch_elf_machine(arch) != dump->machine) {

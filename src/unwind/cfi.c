@@ -220,7 +220,7 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 	    pc.offset == target->word_size &&
 	    recipe_is_register(state->row.slots[target->sp], target->sp))
 		rule_set(rule, target->sp, recipe_sum(SLOT_CFA, 2 * target->word_size));
-	for (u8 slot = 0; slot < SLOT_CFA; slot++) {
+	for (unsigned int slot = 0; slot < SLOT_CFA; slot++) {
 		struct recipe recipe = state->row.slots[slot];
 
 		if (slot == target->pc || (slot == target->sp && recipe.kind == RECIPE_UNKNOWN))

@@ -11,7 +11,7 @@ static const struct recipe unknown = { .kind = RECIPE_UNKNOWN };
 void simulation_init(struct simulation *state, const struct target *target)
 {
 	*state = (struct simulation){ .target = target };
-	for (u8 slot = 0; slot < SLOT_DWARF_COUNT; slot++)
+	for (unsigned int slot = 0; slot < SLOT_DWARF_COUNT; slot++)
 		state->values[slot] = recipe_sum(slot, 0);
 }
 
@@ -122,7 +122,7 @@ bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rul
 	rule->kind = RULE_INFERRED;
 	rule->cfa = sp;
 	rule->pc = pc;
-	for (u8 other = 0; other < SLOT_DWARF_COUNT; other++) {
+	for (unsigned int other = 0; other < SLOT_DWARF_COUNT; other++) {
 		if (other != target->sp && other != target->pc)
 			rule_set(rule, other,
 				 other == slot ? (struct recipe){} : state->values[other]);

@@ -51,15 +51,16 @@ static bool infer(const struct site *site, struct rule *rule)
 
 	if (!is_thumb(site))
 		return simulate_return(site, &arm_instructions, rule);
-	if (simulate_return(site, &thumb_instructions, rule))
-		return true;
 
-	/* The guess may be wrong. Thumb code that is read as Arm code hardly ever reaches a return.
-	 */
+	/* That was a guess. Thumb code that is read as Arm code hardly ever reaches a return. */
 	const struct instruction_set without_tables = { .execute = arm_instructions.execute };
+	struct site bare = *site;
 
-	return !site->is_return && site->offset % sizeof(u32) == 0 &&
-	       simulate_return(site, &without_tables, rule);
+	bare.fde = NULL;
+	if (!site->is_return && site->offset % sizeof(u32) == 0 &&
+	    simulate_return(&bare, &without_tables, rule))
+		return true;
+	return simulate_return(site, &thumb_instructions, rule);
 }
 
 /* A 64-bit kernel gives a 32-bit task's registers their own numbers, but for the last. */

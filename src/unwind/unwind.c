@@ -269,9 +269,13 @@ bool unwind_leaf_caller(struct unwinder *unwinder, const struct scene *scene,
 			const struct sample *sample, u64 leaf, u64 *caller)
 {
 	const struct target *target = &target_arm64;
+	/* No other architecture's recorder asks for this one register alone. */
+	bool is_arm64 = unwinder->arch == ARCH_UNKNOWN ?
+				sample->user_registers.mask == BIT(REGISTER_ARM64_LR) :
+				unwinder->arch == ARCH_ARM64;
 	u64 link;
 
-	if (unwinder->arch != ARCH_ARM64 || sample->user_registers.abi != REGISTERS_64BIT ||
+	if (!is_arm64 || sample->user_registers.abi != REGISTERS_64BIT ||
 	    !registers_get(&sample->user_registers, REGISTER_ARM64_LR, &link))
 		return false;
 

@@ -9,7 +9,8 @@ PROGRAM = r"""
 #define SYSCALL "mov %rcx, %r10; mov %r8, %rax; syscall; nop; ret"
 enum { GETPID = 39, KILL = 62, SIGACTION = 13 };
 #elif __i386__
-#define SYSCALL ".macro save r; push \\r; .cfi_adjust_cfa_offset 4; .cfi_rel_offset \\r, 0; .endm;" \
+#define SYSCALL \
+    ".macro save r; push \\r; .cfi_adjust_cfa_offset 4; .cfi_rel_offset \\r, 0; .endm;" \
     ".macro back r; pop \\r; .cfi_adjust_cfa_offset -4; .endm; save %ebx; save %esi;" \
     "mov 12(%esp), %ebx; mov 16(%esp), %ecx; mov 20(%esp), %edx; mov 24(%esp), %esi;" \
     "mov 28(%esp), %eax; int $0x80; nop; back %esi; back %ebx; ret"
@@ -52,7 +53,11 @@ KEEP int recursive(int n) { if (n < 1) return 0; use(&n); return recursive(n - 1
 KEEP void tail(void) { sink++; large(); }
 KEEP void handler(int signal) { realigned(); sink++; }
 KEEP void finish(void) { for (;;) sink++; }
-KEEP __attribute__((noreturn)) void never_returns(void) { tail(); finish(); __builtin_unreachable(); }
+KEEP __attribute__((noreturn)) void never_returns(void) {
+    tail();
+    finish();
+    __builtin_unreachable();
+}
 KEEP void ends_in_a_call(void) { never_returns(); }
 #if __x86_64__ || __arm__ || __i386__ && SIGINFO
 long action[8] = { (long)handler, 0x04000000 | SIGINFO, (long)restorer };
@@ -99,8 +104,8 @@ PERSONALITIES = [f"-Wl,--defsym=__aeabi_unwind_cpp_pr{n}=0" for n in (0, 1)]
 def build(lab, flags):
     lab.need("clang", "ld.lld", *["s390x-linux-gnu-ld.bfd"] * ("s390x" in flags))
     (lab.dir / "app.c").write_text("#ifndef SIGINFO\n#define SIGINFO 4\n#endif\n" + PROGRAM)
-    lab.run("clang", "-O2", "-fuse-ld=lld", "-static", "-nostdlib", "-fno-pic", "-Wl,--eh-frame-hdr",
-            *PERSONALITIES, *flags.split(), "app.c", "-o", "app")
+    lab.run("clang", "-O2", "-fuse-ld=lld", "-static", "-nostdlib", "-fno-pic",
+            "-Wl,--eh-frame-hdr", *PERSONALITIES, *flags.split(), "app.c", "-o", "app")
 
 
 @pytest.mark.parametrize("machine, flags, least", CASES)

@@ -3,8 +3,8 @@
 A stack counts as complete if it holds the function that the program's work is called from. Run with
 -s to see the counts. Recording takes the right to profile.
 """
-import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,7 +13,7 @@ from conftest import PERFSYM, ROOT
 
 PACKAGES = """linux-perf clang g++ lld mold golang-go rustc nodejs default-jdk-headless
     gcc-i686-linux-gnu libc6-dev-i386-cross"""
-RECORD = "perf record -q -N -e cpu-clock:u -F 2000"
+RECORD = "perf record -q -N -o perf.data -e cpu-clock:u -F 1000"
 DWARF = "--call-graph dwarf,32768"
 
 C = r"""
@@ -88,9 +88,14 @@ for (const start = Date.now(); Date.now() - start < 700;) spinning();
 
 JAVA = """public class app {
     static long sink;
-    static long spinning(long n) { long x = 1; for (long i = 0; i < n; i++) x = x * 31 + i; return x; }
+    static long spinning(long n) {
+        long x = 1;
+        for (long i = 0; i < n; i++) x = x * 31 + i;
+        return x;
+    }
     public static void main(String[] arguments) {
-        for (long start = System.nanoTime(); System.nanoTime() - start < 1e9;) sink += spinning(100000);
+        for (long start = System.nanoTime(); System.nanoTime() - start < 1e9;)
+            sink += spinning(100000);
     }
 }
 """
@@ -122,9 +127,7 @@ CASES = [
 @pytest.fixture(scope="module")
 def perfs(module_lab):
     module_lab.run(ROOT / "scripts/need-packages", *PACKAGES.split(), timeout=1800)
-    newest = module_lab.run(ROOT / "scripts/get-newest-perf", env={"HOME": os.environ["HOME"]},
-                            timeout=1800)
-    return ["perf", newest.stdout.splitlines()[-1]]
+    return ["perf", subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()]
 
 
 @pytest.fixture

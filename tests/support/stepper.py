@@ -212,8 +212,8 @@ def step_through(lab, name, program, sysroot=None, start="main", stop="finish"):
     symbols = function_addresses(lab, program)
     if machine.qemu == "arm":
         symbols = {name: address & ~1 for name, address in symbols.items()}
-    with subprocess.Popen([*command, "-g", "./gdb", program], cwd=lab.dir, env={"PATH": lab.env["PATH"]},
-                          stdout=subprocess.DEVNULL) as qemu:
+    with subprocess.Popen([*command, "-g", "./gdb", program], cwd=lab.dir,
+                          env={"PATH": lab.env["PATH"]}, stdout=subprocess.DEVNULL) as qemu:
         try:
             debugger = Debugger(lab.dir / "gdb")
             stack_top = Stepper(machine, debugger, symbols).sp + 64
