@@ -142,6 +142,22 @@ def test_long_names_are_not_cut(lab, program):
     assert profile.add("load").rows(lab, f"{SELF} -s tgid") == ["100.00% 10:a-long-command"]
 
 
+def test_a_thread_has_its_first_name_from_the_start(lab, program):
+    profile = Profile(program).add("0x10", 2, pid=30)
+    for name in ("early", "late"):
+        profile.recording.comm(30, name)
+        profile.add("0x10", pid=30)
+    assert profile.rows(lab, f"{SELF} -s comm,pid") == [
+        "75.00% early 30:late", "25.00% late 30:late"]
+
+
+def test_a_pipe_is_reported_as_a_file_is(lab, usual):
+    wanted = usual.report(lab)
+    assert "Children" in wanted
+    assert lab.perfsym("report", "-i", "-", "--kallsyms", "kallsyms",
+                       input=usual.recording.as_pipe()).stdout == wanted
+
+
 def two_events(program, grouped):
     events = [Event(name, fields=CHAINS, config=number)
               for number, name in enumerate(["first", "second", "silent"])]

@@ -98,6 +98,12 @@ def test_the_command_line_of_the_vs_code_extension(lab, program):
     assert f"\n2 main {program.path}.c:3;sys_read ??:0;copy_page ??:0\n" in text
 
 
+def test_functions_without_lines_stay_apart(lab, program):
+    profile = Profile(program).add("main sys_read", 2).add("main copy_page")
+    assert graph(lab, profile, "main", "-g folded,srcline,count") == (
+        "2 main app.c:3;sys_read ??:0\n1 main app.c:3;copy_page ??:0\n")
+
+
 def test_deep_graphs_are_whole_and_keep_their_lines(lab, program):
     profile = Profile(program)
     for depth in range(1, 200):

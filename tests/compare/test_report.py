@@ -46,7 +46,8 @@ int main(int argc, char **argv) {
 
 TABLES = [
     "", "-n --show-total-period", "-q", "-t ,", "-t : -n -s dso,comm", "--percent-limit 2",
-    "-s sym", "-s symbol", "-s dso", "-s pid,cpu", "-s tgid -w 8,20", "-s +cpu", "-s sym,symbol_size",
+    "-s sym", "-s symbol", "-s dso", "-s pid,cpu", "-s tgid -w 8,20", "-s +cpu",
+    "-s sym,symbol_size",
     "-F overhead,sample,sym", "-F sym,period", "-F +period", "-F overhead_children,overhead,dso",
     "--show-cpu-utilization", "-w 9,9,5,12", "--dsos workload", "--dsos workload,libc.so.6 -n",
     "-S large", "-S small,large --percentage relative", "-c workload", "--time 10%-60%", "-C 0,1",

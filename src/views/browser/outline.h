@@ -46,4 +46,4 @@ const struct place *entry_place(const struct entry *entry);
 void outline_write_heading(const struct outline *outline, struct buffer *out);
 
 /* For struct page, with the outline as the context. */
-void outline_write(void *outline, size_t index, struct page_line *line);
+void outline_write(void *context, size_t index, struct page_line *line);

@@ -110,17 +110,22 @@ struct error *counts_add(struct counts *counts, u64 time)
 	return counts->queued == COUNTS_QUEUE_SIZE ? empty_queue(counts) : NULL;
 }
 
-struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm)
+struct error *counts_note_comms(struct counts *counts, struct thread_comms comms)
 {
-	struct table_slot *slot = table_insert(&counts->comm_by_tid, (u32)comm.tid);
+	struct table_slot *slot = table_insert(&counts->comm_by_tid, (u32)comms.tid);
 
 	TRY_ALLOC(slot);
 	if (!slot->number) {
-		TRY_ALLOC(vector_push(&counts->last_comms, comm));
-		slot->number = counts->last_comms.count;
-	} else if (comm.sequence > counts->last_comms.items[slot->number - 1].sequence) {
-		counts->last_comms.items[slot->number - 1] = comm;
+		TRY_ALLOC(vector_push(&counts->comms, comms));
+		slot->number = counts->comms.count;
 	}
+
+	struct thread_comms *known = &counts->comms.items[slot->number - 1];
+
+	if (comms.first.sequence < known->first.sequence)
+		known->first = comms.first;
+	if (comms.last.sequence > known->last.sequence)
+		known->last = comms.last;
 	return NULL;
 }
 
@@ -146,15 +151,15 @@ struct error *counts_merge(struct counts *total, struct counts *part, struct pro
 	TRY(empty_queue(part));
 	TRY_ALLOC(vector_push(&profile->stack_arenas, part->arena));
 	part->arena = (struct arena){};
-	if (!total->stacks.count && !total->last_comms.count) {
+	if (!total->stacks.count && !total->comms.count) {
 		counts_deinit(total);
 		*total = *part;
 		*part = (struct counts){};
 		return NULL;
 	}
 	TRY(merge_stacks(total, part));
-	vector_for_each(comm, &part->last_comms)
-		TRY(counts_note_comm(total, *comm));
+	vector_for_each(comms, &part->comms)
+		TRY(counts_note_comms(total, *comms));
 	vector_for_each(moment, &part->timeline)
 		TRY_ALLOC(vector_push(&total->timeline, *moment));
 	counts_deinit(part);
@@ -167,7 +172,7 @@ void counts_deinit(struct counts *counts)
 	vector_deinit(&counts->stacks);
 	arena_deinit(&counts->arena);
 	table_deinit(&counts->comm_by_tid);
-	vector_deinit(&counts->last_comms);
+	vector_deinit(&counts->comms);
 	vector_deinit(&counts->timeline);
 	for (size_t i = 0; i < COUNTS_QUEUE_SIZE; i++)
 		buffer_deinit(&counts->queue[i].room);

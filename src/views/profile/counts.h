@@ -16,7 +16,7 @@ struct stack_key {
 	s32 pid, tid;
 	u32 cpu, leaf;
 	struct profile_branch branch;
-	bool excluded;
+	bool excluded, comm_recorded;
 };
 
 struct counted_stack {
@@ -38,10 +38,13 @@ struct counted_moment {
 	const struct counted_stack *stack;
 };
 
-struct sighted_comm {
-	const char *comm;
+/* The first and the last name that records gave a thread. */
+struct thread_comms {
 	s32 tid;
-	u64 sequence;
+	struct sighted_comm {
+		const char *comm;
+		u64 sequence;
+	} first, last;
 };
 
 /* All zeros is empty. */
@@ -51,7 +54,7 @@ struct counts {
 	VECTOR(struct counted_stack *) stacks;
 	struct arena arena;
 	struct table comm_by_tid;
-	VECTOR(struct sighted_comm) last_comms;
+	VECTOR(struct thread_comms) comms;
 	VECTOR(struct counted_moment) timeline;
 
 	struct queued_stack {
@@ -68,7 +71,7 @@ struct counts {
 MUST_CHECK struct counted_stack *counts_prepare(struct counts *counts, u32 depth);
 MUST_CHECK struct error *counts_add(struct counts *counts, u64 time);
 
-MUST_CHECK struct error *counts_note_comm(struct counts *counts, struct sighted_comm comm);
+MUST_CHECK struct error *counts_note_comms(struct counts *counts, struct thread_comms comms);
 
 /* The profile takes over the memory of the part's stacks, and the part is left empty. */
 MUST_CHECK struct error *counts_merge(struct counts *total, struct counts *part,

@@ -170,6 +170,7 @@ static struct error *take_sample(void *state, const struct item *item, const str
 	memset(&key, 0, sizeof(key));
 	key.event = item->event;
 	key.comm = item->scene->comm;
+	key.comm_recorded = item->scene->comm_recorded;
 	key.pid = item->scene->pid;
 	key.tid = item->scene->tid;
 	key.cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
@@ -188,8 +189,10 @@ static struct error *take_naming(void *state, const struct item *item, UNUSED st
 
 	if (!scene)
 		return NULL;
-	return counts_note_comm(&worker->counts,
-				(struct sighted_comm){ scene->comm, scene->tid, item->sequence });
+
+	struct sighted_comm comm = { scene->comm, item->sequence };
+
+	return counts_note_comms(&worker->counts, (struct thread_comms){ scene->tid, comm, comm });
 }
 
 static struct error *worker_init(struct view *view, void *state, struct resolver *resolver)

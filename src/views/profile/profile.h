@@ -54,6 +54,7 @@ struct profile_frame {
 struct profile_thread {
 	s32 pid, tid;
 	const char *comm;
+	const char *settled_comm; /* the same; but before it had a name, the first that it got */
 	/* The names that the thread, and its process, had last. The second may be NULL. */
 	const char *last_comm, *process_comm;
 };

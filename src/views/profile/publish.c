@@ -53,14 +53,29 @@ static struct error *publish_frame(struct publisher *publisher, u32 number, u32 
 	return NULL;
 }
 
-static struct error *find_last_comm(struct publisher *publisher, s32 tid, const char **comm)
+static const struct thread_comms *find_comms(const struct counts *counts, s32 tid)
 {
-	const struct counts *counts = publisher->counts;
 	const struct table_slot *slot = table_find(&counts->comm_by_tid, (u32)tid);
 
-	if (slot && slot->number)
-		TRY_ALLOC(*comm = interner_string(&publisher->profile->strings,
-						  counts->last_comms.items[slot->number - 1].comm));
+	return slot && slot->number ? &counts->comms.items[slot->number - 1] : NULL;
+}
+
+static struct error *name_thread(struct publisher *publisher, const struct stack_key *key,
+				 struct profile_thread *thread)
+{
+	const struct thread_comms *own = find_comms(publisher->counts, key->tid);
+	const struct thread_comms *process = find_comms(publisher->counts, key->pid);
+	struct interner *strings = &publisher->profile->strings;
+
+	TRY_ALLOC(thread->comm = interner_string(strings, key->comm));
+	thread->settled_comm = thread->last_comm = thread->comm;
+	thread->process_comm = key->pid == key->tid ? thread->comm : NULL;
+	if (own)
+		TRY_ALLOC(thread->last_comm = interner_string(strings, own->last.comm));
+	if (own && !key->comm_recorded)
+		TRY_ALLOC(thread->settled_comm = interner_string(strings, own->first.comm));
+	if (process)
+		TRY_ALLOC(thread->process_comm = interner_string(strings, process->last.comm));
 	return NULL;
 }
 
@@ -68,18 +83,15 @@ static struct error *publish_thread(struct publisher *publisher, const struct st
 				    u32 *number)
 {
 	struct profile *profile = publisher->profile;
-	u64 identity[] = { (u64)(u32)key->pid << 32 | (u32)key->tid, (uintptr_t)key->comm };
+	u64 identity[] = { (u64)(u32)key->pid << 32 | (u32)key->tid, (uintptr_t)key->comm,
+			   key->comm_recorded };
 	struct profile_thread thread = { .pid = key->pid, .tid = key->tid };
 
 	*number = interner_add(&publisher->threads, identity, sizeof(identity));
 	TRY_ALLOC(*number != INTERNER_NONE);
 	if (*number < profile->threads.count)
 		return NULL;
-	TRY_ALLOC(thread.comm = interner_string(&profile->strings, key->comm));
-	thread.last_comm = thread.comm;
-	thread.process_comm = thread.pid == thread.tid ? thread.comm : NULL;
-	TRY(find_last_comm(publisher, thread.tid, &thread.last_comm));
-	TRY(find_last_comm(publisher, thread.pid, &thread.process_comm));
+	TRY(name_thread(publisher, key, &thread));
 	TRY_ALLOC(vector_push(&profile->threads, thread));
 	return NULL;
 }

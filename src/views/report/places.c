@@ -8,7 +8,7 @@ struct builder {
 	bool with_lines;
 	struct interner functions, calls;
 	struct buffer text;
-	VECTOR(u32) first_place; /* by frame */
+	u32 *first_place; /* by frame */
 };
 
 static void builder_deinit(struct builder *builder)
@@ -16,7 +16,7 @@ static void builder_deinit(struct builder *builder)
 	interner_deinit(&builder->functions);
 	interner_deinit(&builder->calls);
 	buffer_deinit(&builder->text);
-	vector_deinit(&builder->first_place);
+	free(builder->first_place);
 }
 
 /* Keeps what builder->text holds, and empties it. */
@@ -143,7 +143,7 @@ static struct error *add_places(struct builder *builder)
 		TRY(add_place(builder, frame, 0, &frame->source[0],
 			      frame->object ? frame->offset : frame->address));
 	vector_for_each(frame, &profile->frames) {
-		TRY_ALLOC(vector_push(&builder->first_place, builder->places->list.count));
+		builder->first_place[frame - profile->frames.items] = builder->places->list.count;
 		for (u32 i = 0; i < frame->source_count; i++)
 			TRY(add_place(builder, frame, frame->source_count - 1 - i,
 				      &frame->source[i], frame->address));
@@ -160,7 +160,7 @@ static struct error *add_chain(struct builder *builder, const struct profile_sta
 	for (u32 i = 0; stack->has_call_chain && i < stack->frame_count; i++) {
 		const struct profile_frame *frame =
 			&places->profile->frames.items[stack->frames[i]];
-		u32 first = builder->first_place.items[stack->frames[i]];
+		u32 first = builder->first_place[stack->frames[i]];
 
 		if (!frame->name && builder->options->hide_unresolved)
 			continue;
@@ -178,7 +178,7 @@ static struct error *add_thread(struct builder *builder, const struct profile_th
 {
 	struct thread_names names;
 
-	TRY(keep_printable(builder, thread->comm, &names.comm));
+	TRY(keep_printable(builder, thread->settled_comm, &names.comm));
 	TRY(keep_printable(builder, thread->last_comm, &names.last_comm));
 	TRY(keep_printable(builder, thread->process_comm ?: "", &names.process_comm));
 	TRY_ALLOC(vector_push(&builder->places->threads, names));
@@ -192,6 +192,7 @@ struct error *places_init(struct places *places, const struct profile *profile,
 	struct builder builder = { .places = places, .options = options, .with_lines = with_lines };
 
 	places->profile = profile;
+	TRY_ALLOC(builder.first_place = calloc(profile->frames.count + 1, sizeof(u32)));
 	TRY(add_places(&builder));
 	vector_for_each(stack, &profile->stacks)
 		TRY(add_chain(&builder, stack));

@@ -222,13 +222,13 @@ static struct error *add_to_graph(const struct builder *builder, struct row *row
 {
 	const struct trails *trails = &builder->report->trails;
 	u32 number = builder->trail_number, length = trails->list.items[number].length;
-	struct run *last = row->runs.count ? vector_last(&row->runs) : NULL;
 
 	if (length == depth)
 		return NULL;
 	row->longest_trail = MAX(row->longest_trail, length - depth);
-	if (last && last->end == number && last->depth == depth && trails->shared[number] >= depth)
-		last->end++;
+	if (row->runs.count && vector_last(&row->runs)->end == number &&
+	    vector_last(&row->runs)->depth == depth && trails->shared[number] >= depth)
+		vector_last(&row->runs)->end++;
 	else
 		TRY_ALLOC(vector_push(&row->runs, (struct run){ number, number + 1, depth }));
 	return NULL;
