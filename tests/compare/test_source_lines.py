@@ -69,15 +69,14 @@ def holds(symbols, name, address):
 
 def verdict(ours, theirs, address, symbols):
     inlined = [[frame.function for frame in chain[:-1]] for chain in (ours, theirs)]
-    if inlined[0] != inlined[1] or places(ours) != places(theirs):
-        return "unexplained"
-    if ours[-1].function == (theirs[-1].function or "[unknown]"):
+    same_chain = inlined[0] == inlined[1] and places(ours) == places(theirs)
+    if same_chain and ours[-1].function == (theirs[-1].function or "[unknown]"):
         return "equal"
-    if holds(symbols, ours[-1].function, address):
-        return "another symbol for the same code"
-    sized = [span for span in symbols[theirs[-1].function] if span]
-    if ours[-1].function == "[unknown]" and not any(address in span for span in sized):
-        return "padding, which we leave unnamed"
+    if same_chain and holds(symbols, ours[-1].function, address):
+        return "alias"
+    if (ours[-1].function == "[unknown]" and places(ours) == places(theirs[:1])
+            and not any(address in span for span in symbols[theirs[-1].function])):
+        return "no symbol"
     return "unexplained"
 
 
