@@ -52,8 +52,10 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 		[CPU_MODE_GUEST_USER] = CPU_MODE_GUEST_KERNEL,
 	};
 	struct frame frame = { address, resolver_locate(resolver, scene, mode, address), mode };
+	bool in_kernel = mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL;
 
-	if (frame.location->object)
+	/* Old recordings map the kernel from address 0, over all of user space. */
+	if (frame.location->object && (!in_kernel || frame.location->symbol.name))
 		return frame;
 
 	struct location *other = resolver_locate(resolver, scene, counterparts[mode], address);

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from support.perfdata import Event
-from support.profiles import CHAINS, Profile, build_program, usual_profile
+from support.profiles import CHAINS, KERNEL_TEXT, Profile, build_program, usual_profile
 
 SELF = "--no-children -g none"
 
@@ -207,6 +207,15 @@ def branches(program):
 ])
 def test_branch_stacks(lab, branches, options, rows):
     assert [row for row in branches.rows(lab, options) if row[0].isdigit()] == rows
+
+
+def test_a_kernel_mapped_from_zero_does_not_take_user_branches(lab, program):
+    profile = Profile(program, Event(fields="ip tid time period branch_stack", branch_type=8))
+    profile.recording.records.pop(0)
+    profile.recording.mmap(-1, 0, 2**64 - 2**30, "[kernel.kallsyms]_text", KERNEL_TEXT,
+                           mode="kernel", version=1, time=0)
+    profile.add("sys_read", branches=[(profile.address("main"), profile.address("sys_read"))])
+    assert profile.rows(lab, "-b -s sym_from,sym_to") == ["100.00% [.] main [k] sys_read"]
 
 
 def test_each_branch_counts_for_its_own_type(lab, branches):
