@@ -2,11 +2,11 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <time.h>
 
 #include "base/file.h"
+#include "base/shared_library.h"
 
 #define LIBRARY_NAME "libarchive.so.13"
 #define BLOCK_SIZE (128 * KIB)
@@ -60,17 +60,8 @@ struct tar {
 	u8 block[BLOCK_SIZE];
 };
 
-static bool load_library(struct library *library)
-{
-	/* Never closed, as the libraries under it leave handlers behind. */
-	void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
-	bool complete = handle;
-
-#define LOAD(name) complete = complete && (library->name = dlsym(handle, "archive_" #name));
-	LIBRARY_FUNCTIONS(LOAD)
-#undef LOAD
-	return complete;
-}
+#define DESCRIBE(name) SHARED_FUNCTION(struct library, name, "archive_" #name),
+static const struct shared_function functions[] = { LIBRARY_FUNCTIONS(DESCRIBE){} };
 
 static struct error *failure(const struct tar *tar)
 {
@@ -79,19 +70,11 @@ static struct error *failure(const struct tar *tar)
 	return error_create(ERROR_CORRUPT, "%s: %s", tar->name, cause ? cause : "cannot be read");
 }
 
-/* NULL, with `error` set, unless the library can be called. */
-static struct tar *allocate(const char *name, struct error **error)
+static struct error *prepare(struct tar *tar, const char *name)
 {
-	struct tar *tar = calloc(1, sizeof(*tar));
-
-	*error = tar ? NULL : error_no_memory();
-	if (tar && !load_library(&tar->call)) {
-		*error = error_create(ERROR_UNSUPPORTED, "archives need libarchive: %s", dlerror());
-		free(TAKE(tar));
-	}
-	if (tar)
-		tar->name = name;
-	return tar;
+	tar->name = name;
+	return error_wrap(shared_library_load(LIBRARY_NAME, functions, &tar->call),
+			  "archives need libarchive");
 }
 
 static const char *filter_for(const char *name)
@@ -109,12 +92,11 @@ static const char *filter_for(const char *name)
 
 struct error *tar_create(int fd, const char *name, struct tar **result)
 {
-	struct error *error;
-	struct tar *tar = *result = allocate(name, &error);
+	struct tar *tar = *result = calloc(1, sizeof(*tar));
 	const char *filter = filter_for(name);
 
-	if (!tar)
-		return error;
+	TRY_ALLOC(tar);
+	TRY(prepare(tar, name));
 	TRY_ALLOC(tar->archive = tar->call.write_new());
 	/* A mere warning counts too: it says that another program would be run to compress. */
 	if ((filter && tar->call.write_add_filter_by_name(tar->archive, filter)) ||
@@ -176,11 +158,10 @@ struct error *tar_finish(struct tar *tar)
 
 struct error *tar_open(int fd, const char *name, struct tar **result)
 {
-	struct error *error;
-	struct tar *tar = *result = allocate(name, &error);
+	struct tar *tar = *result = calloc(1, sizeof(*tar));
 
-	if (!tar)
-		return error;
+	TRY_ALLOC(tar);
+	TRY(prepare(tar, name));
 	TRY_ALLOC(tar->archive = tar->call.read_new());
 	if (tar->call.read_support_filter_bzip2(tar->archive) ||
 	    tar->call.read_support_filter_gzip(tar->archive) ||

@@ -61,6 +61,19 @@ def test_same_output_elsewhere(lab, kind, unpacker):
     assert lab.perfsym(*script).stdout == here
 
 
+def test_a_dwz_file_goes_in(lab):
+    lab.need("dwz")
+    app = Library(lab, "app")
+    lab.sh("cp app twin; dwz -m $PWD/common app twin")
+    recording_of(lab, app)
+    lab.perfsym("archive", "-o", "perf.tar")
+    common = (lab.dir / "common").read_bytes()
+    move_elsewhere(lab)
+    lab.perfsym("archive", "--unpack", "perf.tar")
+    [cached] = (lab.home / ".debug").rglob("common/*/*")
+    assert (cached.name, cached.read_bytes()) == ("debug", common)
+
+
 def test_perf_reads_our_archive_and_we_read_its(lab):
     lab.need("perf")
     app = Library(lab, "app")

@@ -39,7 +39,10 @@ struct addition {
 
 static unsigned int fullness_of(const struct elf_file *file)
 {
-	return HAS_ID | (file->has_code ? HAS_CODE : 0) |
+	/* A dwz file has nothing to load at all, and so nothing that could have been stripped. */
+	bool has_code = file->has_code && (file->segment_count || elf_file_section(file, ".text"));
+
+	return HAS_ID | (has_code ? HAS_CODE : 0) |
 	       (elf_file_has_section(file, ".debug_info") ? HAS_DWARF : 0) |
 	       (elf_file_section_of_type(file, SHT_SYMTAB) ? HAS_SYMBOLS : 0) |
 	       (elf_file_has_section(file, ".gnu_debugdata") ? HAS_MINI_DEBUG_INFO : 0);

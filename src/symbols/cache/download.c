@@ -1,6 +1,5 @@
 #include "symbols/cache/download.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <time.h>
@@ -8,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "symbols/cache/layout.h"
 #include "symbols/elf/elf_file.h"
@@ -68,26 +68,25 @@ static struct library loaded_library;
 
 static void load_library(void)
 {
-	/* Never closed, as the TLS libraries under it leave handlers behind. */
-	void *handle = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
-
-	if (!handle)
-		return;
-
-	struct library library = {
-		.begin = dlsym(handle, "debuginfod_begin"),
-		.end = dlsym(handle, "debuginfod_end"),
-		.find = { dlsym(handle, "debuginfod_find_debuginfo"),
-			  dlsym(handle, "debuginfod_find_executable") },
-		.set_progress = dlsym(handle, "debuginfod_set_progressfn"),
-		.set_user_data = dlsym(handle, "debuginfod_set_user_data"),
-		.get_user_data = dlsym(handle, "debuginfod_get_user_data"),
-		.get_url = dlsym(handle, "debuginfod_get_url"),
+	static const struct shared_function functions[] = {
+		SHARED_FUNCTION(struct library, begin, "debuginfod_begin"),
+		SHARED_FUNCTION(struct library, end, "debuginfod_end"),
+		SHARED_FUNCTION(struct library, find[DOWNLOAD_DEBUGINFO],
+				"debuginfod_find_debuginfo"),
+		SHARED_FUNCTION(struct library, find[DOWNLOAD_EXECUTABLE],
+				"debuginfod_find_executable"),
+		SHARED_FUNCTION(struct library, set_progress, "debuginfod_set_progressfn"),
+		SHARED_FUNCTION(struct library, set_user_data, "debuginfod_set_user_data"),
+		SHARED_FUNCTION(struct library, get_user_data, "debuginfod_get_user_data"),
+		SHARED_FUNCTION(struct library, get_url, "debuginfod_get_url"),
+		{},
 	};
+	struct library library;
+	struct error *error = shared_library_load(LIBRARY_NAME, functions, &library);
 
-	/* The last three came together, in version 0.179. */
-	if (library.get_url)
+	if (!error)
 		loaded_library = library;
+	error_destroy(error);
 }
 
 static u64 now_ms(void)
@@ -135,7 +134,7 @@ static void *create_downloads(struct catalog *catalog)
 		downloads->library = &loaded_library;
 	else
 		log_warning(catalog->options.log,
-			    "nothing is downloaded, since " LIBRARY_NAME " is not installed");
+			    "nothing is downloaded, since " LIBRARY_NAME " is missing or too old");
 	return downloads;
 }
 
