@@ -1,12 +1,16 @@
 #include "views/script/trace_plugins.h"
 
-#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/shared_library.h"
 
 /* It indents by what it has printed before, in a variable that all threads would share. */
 #define STATEFUL_PLUGIN "plugin_function.so"
+
+struct plugin {
+	tep_plugin_load_func load;
+};
 
 static bool is_from_system(const char *path)
 {
@@ -17,39 +21,29 @@ static bool is_from_system(const char *path)
 }
 
 static void load_plugin(struct tep_handle *handle, const char *directory, const char *name,
-			void *context)
+			UNUSED void *context)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	trace_plugins *plugins = context;
+	static const struct shared_function functions[] = {
+		SHARED_FUNCTION(struct plugin, load, TEP_PLUGIN_LOADER_NAME),
+		{},
+	};
+	struct plugin plugin;
 
 	buffer_printf(&path, "%s/%s", directory, name);
 	if (strcmp(name, STATEFUL_PLUGIN) == 0 || !is_from_system(directory) ||
 	    !is_from_system(buffer_terminate(&path)))
 		return;
 
-	void *library = dlopen(buffer_terminate(&path), RTLD_NOW);
+	struct error *error = shared_library_load(buffer_terminate(&path), functions, &plugin);
 
-	if (!library)
-		return;
-	if (!vector_push(plugins, library)) {
-		dlclose(library);
-		return;
-	}
-
-	tep_plugin_load_func load = (tep_plugin_load_func)dlsym(library, TEP_PLUGIN_LOADER_NAME);
-
-	if (load)
-		load(handle);
+	/* Without a plugin, its tracepoints are printed by their own formats. */
+	if (!error)
+		plugin.load(handle);
+	error_destroy(error);
 }
 
-void trace_plugins_load(struct tep_handle *handle, trace_plugins *plugins)
+void trace_plugins_load(struct tep_handle *handle)
 {
-	tep_load_plugins_hook(handle, ".so", load_plugin, plugins);
-}
-
-void trace_plugins_unload(trace_plugins *plugins)
-{
-	vector_for_each(library, plugins)
-		dlclose(*library);
-	vector_deinit(plugins);
+	tep_load_plugins_hook(handle, ".so", load_plugin, NULL);
 }

@@ -24,7 +24,6 @@ struct trace_formats {
 struct tracepoints {
 	const struct trace_formats *formats;
 	struct tep_handle *handle;
-	trace_plugins plugins;
 	struct trace_seq text;
 	struct resolver *resolver;
 	const struct scene *scene; /* of the sample being printed */
@@ -115,7 +114,7 @@ static struct error *open_handle(struct tracepoints *tracepoints)
 					   data->header_page.size, data->long_size) &&
 		    tep_get_header_page_size(handle) == sizeof(u64))
 			tep_set_long_size(handle, sizeof(u64));
-		trace_plugins_load(handle, &tracepoints->plugins);
+		trace_plugins_load(handle);
 	}
 	TRY_ALLOC(tep_set_function_resolver(handle, name_function, tracepoints) == 0);
 	TRY(register_strings(handle, data->printk_formats));
@@ -149,7 +148,6 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
 	if (!tracepoints)
 		return;
 	tep_free(tracepoints->handle);
-	trace_plugins_unload(&tracepoints->plugins);
 	trace_seq_destroy(&tracepoints->text);
 	buffer_deinit(&tracepoints->module_name);
 	free(tracepoints->payload);
