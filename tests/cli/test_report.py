@@ -215,7 +215,8 @@ def test_a_kernel_mapped_from_zero_does_not_take_user_branches(lab, program):
     profile.recording.mmap(-1, 0, 2**64 - 2**30, "[kernel.kallsyms]_text", KERNEL_TEXT,
                            mode="kernel", version=1, time=0)
     profile.add("sys_read", branches=[(profile.address("main"), profile.address("sys_read"))])
-    assert profile.rows(lab, "-b -s sym_from,sym_to") == ["100.00% [.] main [k] sys_read"]
+    assert profile.rows(lab, "-b -s sym_from,dso_to --kallsyms /dev/null") == [
+        "100.00% [.] main [kernel.kallsyms]"]
 
 
 def test_each_branch_counts_for_its_own_type(lab, branches):

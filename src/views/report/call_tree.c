@@ -48,7 +48,7 @@ static struct error *add_to_child(struct call_tree *tree, u32 parent, struct run
 		*number = tree->nodes.count - 1;
 	}
 	add_run(tree->trails, run, &tree->nodes.items[*number]);
-	TRY_ALLOC(vector_push(&tree->spare, run));
+	TRY_ALLOC(vector_push(&tree->spare, (struct child_run){ run, *number }));
 	return NULL;
 }
 
@@ -84,11 +84,10 @@ static struct error *deal_runs(struct call_tree *tree, const struct call_node *p
 		tree->runs.count += children[i].run_count;
 		children[i].run_count = 0;
 	}
-	vector_for_each(run, &tree->spare) {
-		u32 number = tree->node_by_call.items[last_place(tree->trails, *run)->call];
-		struct call_node *child = &tree->nodes.items[number];
+	vector_for_each(spare, &tree->spare) {
+		struct call_node *child = &tree->nodes.items[spare->child];
 
-		tree->runs.items[child->first_run + child->run_count++] = *run;
+		tree->runs.items[child->first_run + child->run_count++] = spare->run;
 	}
 	for (u32 i = 0; i < parent->child_count; i++)
 		tree->node_by_call.items[children[i].place->call] = 0;

@@ -18,11 +18,17 @@ struct call_node {
 	bool expanded;
 };
 
+struct child_run {
+	struct run run;
+	u32 child;
+};
+
 /* All zeros is ready for call_tree_reset(). */
 struct call_tree {
 	const struct trails *trails;
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
-	runs runs, spare;
+	runs runs;
+	VECTOR(struct child_run) spare;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
