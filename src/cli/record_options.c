@@ -18,6 +18,14 @@ static struct error *set_debuginfod(void *target, const char *argument)
 	return NULL;
 }
 
+static struct error *set_snapshots(void *target, const char *argument)
+{
+	if (argument && strcmp(argument, "e") != 0)
+		return error_create(ERROR_USAGE, "it takes only 'e'; set the size with -m ,SIZE");
+	*(struct snapshot_options *)target = (struct snapshot_options){ true, argument };
+	return NULL;
+}
+
 /* For what perf makes optional and we always do. Not being a flag, it has no --no- form. */
 static struct error *keep_default(UNUSED void *target, UNUSED const char *argument)
 {
@@ -118,6 +126,8 @@ const struct cli_option record_cli_options[] = {
 		 record_set_asynchronous),
 	VALUE('m', "mmap-pages", options, "PAGES[,AUX_PAGES]",
 	      "the size of each buffer, in pages or with K, M or G", record_set_ring_sizes),
+	OPTIONAL('S', "snapshot", options.snapshots, "e",
+		 "save a hardware trace only on SIGUSR2, and with e at the end", set_snapshots),
 	FLAG(0, "no-buffering", options.sampling.no_buffering, "write each sample at once"),
 	NUMBER('r', "realtime", options.realtime_priority, "PRIORITY",
 	       "empty the buffers with SCHED_FIFO"),

@@ -6,14 +6,6 @@
 #define DEFAULT_PERIOD_NS 100000
 #define MAX_QUEUES 8192
 
-/* The first word of RECORD_AUXTRACE_INFO. */
-enum trace_type {
-	TYPE_INTEL_PT = 1,
-	TYPE_INTEL_BTS = 2,
-	TYPE_CORESIGHT = 3,
-	TYPE_ARM_SPE = 4,
-};
-
 struct hwtrace {
 	struct trace trace;
 	struct trace_events events;
@@ -43,16 +35,16 @@ static const struct trace_format *format_of(u32 type)
 {
 	switch (type) {
 #ifndef WITHOUT_LIBIPT
-	case TYPE_INTEL_PT:
+	case TRACE_TYPE_INTEL_PT:
 		return &intel_pt_format;
-	case TYPE_INTEL_BTS:
+	case TRACE_TYPE_INTEL_BTS:
 		return &intel_bts_format;
 #endif
 #ifndef WITHOUT_OPENCSD
-	case TYPE_CORESIGHT:
+	case TRACE_TYPE_CORESIGHT:
 		return &coresight_format;
 #endif
-	case TYPE_ARM_SPE:
+	case TRACE_TYPE_ARM_SPE:
 		return &spe_format;
 	default:
 		return NULL;

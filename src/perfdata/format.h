@@ -235,6 +235,14 @@ enum branch_filter {
 #define CONTEXT_GUEST_USER ((u64)-2560)
 #define CONTEXT_FIRST ((u64)-4095)
 
+/* The first word of RECORD_AUXTRACE_INFO. */
+enum trace_type {
+	TRACE_TYPE_INTEL_PT = 1,
+	TRACE_TYPE_INTEL_BTS = 2,
+	TRACE_TYPE_CORESIGHT = 3,
+	TRACE_TYPE_ARM_SPE = 4,
+};
+
 enum registers_abi {
 	REGISTERS_NONE = 0,
 	REGISTERS_32BIT = 1,

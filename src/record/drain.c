@@ -152,6 +152,7 @@ struct error *recorder_drain(struct recorder *recorder, bool flush)
 	TRY(write_amendments(recorder));
 	vector_for_each(ring, &recorder->rings.list)
 		TRY(drain_ring(recorder, ring));
+	TRY(tracing_drain(&recorder->tracing, &recorder->output, &recorder->file.round_is_open));
 	capture_submit(recorder->capture);
 	return output_commit(&recorder->output, flush ? OUTPUT_FLUSH : OUTPUT_PASS_ON);
 }

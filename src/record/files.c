@@ -104,6 +104,19 @@ static void compose_time_conversion(struct composer *out, const struct perf_even
 	} while (version != __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE));
 }
 
+static struct error *describe_time_and_trace(struct recorder *recorder)
+{
+	struct composer *out = &recorder->scratch;
+	size_t start = out->out.size;
+	struct counter_clock clock = {};
+
+	compose_time_conversion(out, recorder->rings.list.items[0].page);
+	if (out->out.size > start)
+		clock = counter_clock_parse(&(struct record){ .data = (u8 *)out->out.data + start,
+							      .size = out->out.size - start });
+	return tracing_describe(&recorder->tracing, &clock, out);
+}
+
 /* The ring, CPU and thread of each ID. */
 static void compose_id_index(struct composer *out, const struct rings *rings,
 			     const struct selected_event *event)
@@ -146,7 +159,7 @@ static struct error *write_preamble(struct recorder *recorder, struct writer *wr
 	TRY(describe_command_line(recorder, writer));
 	TRY(describe_clock(&recorder->options->sampling, writer));
 	TRY(writer_begin(writer));
-	compose_time_conversion(&recorder->scratch, recorder->rings.list.items[0].page);
+	TRY(describe_time_and_trace(recorder));
 	vector_for_each(event, &recorder->selection.events) {
 		compose_id_index(&recorder->scratch, &recorder->rings, *event);
 		compose_event_name(&recorder->scratch, *event);

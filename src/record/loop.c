@@ -26,7 +26,7 @@ struct loop {
 	u64 started, now;
 	u64 next_flush, next_switch, doorbell_resumes;
 	size_t toggles_done;
-	bool wants_switch, done;
+	bool wants_switch, wants_snapshot, done;
 };
 
 int recorder_take_signal(const struct recorder *recorder)
@@ -45,10 +45,12 @@ static void obey_signals(struct loop *loop)
 	struct recorder *recorder = loop->recorder;
 
 	for (int signal; (signal = recorder_take_signal(recorder));) {
-		if (signal == SIGUSR2)
+		if (signal == SIGUSR2) {
 			loop->wants_switch |= recorder->options->switching.on_signal;
-		else if (signal != SIGCHLD)
+			loop->wants_snapshot = true;
+		} else if (signal != SIGCHLD) {
 			recorder->outcome.signal = signal;
+		}
 	}
 	loop->done |= recorder->outcome.signal || workload_has_ended(&recorder->workload);
 }
@@ -68,6 +70,8 @@ static struct error *obey_command(struct loop *loop, const char *line)
 
 	if (text_equals(verb, "enable") || text_equals(verb, "disable"))
 		return switch_sampling(loop->recorder, name, text_equals(verb, "enable"));
+	if (text_equals(verb, "snapshot") && loop->recorder->options->snapshots.enabled)
+		return tracing_snapshot(&loop->recorder->tracing, &loop->recorder->output);
 	if (text_equals(verb, "stop"))
 		loop->done = true;
 	else if (!text_equals(verb, "ping"))
@@ -198,6 +202,9 @@ static struct error *take_turn(struct loop *loop)
 	TRY(recorder_drain(loop->recorder, flush));
 	if (loop->polled[POLL_SIGNALS].revents)
 		obey_signals(loop);
+	if (loop->wants_snapshot)
+		TRY(tracing_snapshot(&loop->recorder->tracing, &loop->recorder->output));
+	loop->wants_snapshot = false;
 	if (loop->polled[POLL_CONTROL].revents)
 		TRY(obey_commands(loop));
 	while (loop->now >= next_toggle(loop))

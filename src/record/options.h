@@ -28,6 +28,11 @@ struct switch_options {
 	unsigned int max_files;
 };
 
+/* A hardware trace that is saved only when asked for. */
+struct snapshot_options {
+	bool enabled, at_exit;
+};
+
 /* Parts of the state at the start that are not synthesized. */
 enum omission {
 	OMIT_TASKS = 1 << 0,
@@ -45,6 +50,7 @@ struct record_options {
 	struct sampling_options sampling;
 	struct target_options target;
 	size_t ring_size, aux_size; /* powers of two; 0 for the default */
+	struct snapshot_options snapshots;
 	unsigned int omissions;
 	unsigned int realtime_priority;
 

@@ -50,6 +50,7 @@ static struct error *select_events(struct recorder *recorder)
 	}
 	if (options->target.cgroups)
 		TRY(selection_assign_cgroups(selection, options->target.cgroups));
+	TRY(tracing_select(&recorder->tracing, selection, &recorder->target, options));
 
 	struct configuration configuration = {
 		.sampling = &options->sampling,
@@ -118,6 +119,7 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	capture_destroy(recorder->capture);
 	output_close(&recorder->output);
+	tracing_deinit(&recorder->tracing);
 	rings_deinit(&recorder->rings);
 	rings_deinit(&recorder->doorbell_rings);
 	selected_event_close(&recorder->doorbell);
@@ -168,7 +170,7 @@ static struct error *prepare(struct recorder *recorder)
 		.log = options->log,
 		.cache = options->cache,
 		.amends = !options->sampling.no_build_id_mmap,
-		.all_are_hit = options->all_build_ids,
+		.all_are_hit = options->all_build_ids || recorder->tracing.tracer,
 	};
 
 	if (options->control)
@@ -270,6 +272,8 @@ static struct error *stop(struct recorder *recorder)
 	struct error *error =
 		recorder_enable(recorder, NULL, false) ?: recorder_drain(recorder, false);
 
+	if (!error && recorder->options->snapshots.at_exit)
+		error = tracing_snapshot(&recorder->tracing, &recorder->output);
 	compose_losses(recorder);
 	capture_submit(recorder->capture);
 	capture_settle(recorder->capture, true);

@@ -38,6 +38,9 @@ static size_t preferred_ring_size(const struct recorder *recorder)
 	size_t size = unprivileged_ring_size(&recorder->host), wanted = 0;
 	size_t rings = recorder->target.cpus.count ?: recorder->target.threads.count;
 
+	/* The AUX areas count against the same allowance. */
+	if (recorder->tracing.tracer && size > recorder->host.page_size)
+		size /= 2;
 	vector_for_each(event, &recorder->selection.events)
 		wanted = MAX(wanted, (size_t)(*event)->attr.sample_stack_user * STACKS_PER_RING);
 	while (size < MIN(wanted, LARGEST_DEFAULT_RING) &&
@@ -48,8 +51,16 @@ static size_t preferred_ring_size(const struct recorder *recorder)
 
 static struct error *attach_all(struct recorder *recorder, size_t size)
 {
-	vector_for_each(event, &recorder->selection.events)
-		TRY(rings_attach(&recorder->rings, *event, (struct ring_options){ .size = size }));
+	const struct selected_event *traced = recorder->tracing.setup.event;
+	struct ring_options ring = { .size = size };
+
+	/* An AUX area belongs to the event whose ring it lies beside. */
+	if (traced)
+		TRY(rings_attach(&recorder->rings, traced, ring));
+	vector_for_each(event, &recorder->selection.events) {
+		if (*event != traced)
+			TRY(rings_attach(&recorder->rings, *event, ring));
+	}
 	return NULL;
 }
 
@@ -150,6 +161,7 @@ struct error *recorder_open_events(struct recorder *recorder)
 	open_doorbell(recorder);
 	TRY(events_open(&recorder->selection, &recorder->target, options->log));
 	TRY(map_rings(recorder));
+	TRY(tracing_map(&recorder->tracing, &recorder->rings));
 	map_doorbell(recorder);
 	TRY_ALLOC(recorder->unwrapped = malloc(RECORD_MAX_SIZE));
 	vector_for_each(event, &recorder->selection.events)
@@ -170,6 +182,8 @@ struct error *recorder_enable(struct recorder *recorder, const char *name, bool 
 			   event->side_band_only || event->leader != event)
 			continue;
 		found = true;
+		if (event == recorder->tracing.setup.event)
+			recorder->tracing.paused = !enabled;
 		TRY(event_enable(event, enabled));
 	}
 	if (name && !found)

@@ -1,6 +1,7 @@
 /* What the parts of the recorder share. Main thread only. */
 #pragma once
 
+#include "record/aux/tracing.h"
 #include "record/capture/capture.h"
 #include "record/control.h"
 #include "record/recorder.h"
@@ -26,6 +27,7 @@ struct recorder {
 	struct record_origin
 		synthetic; /* for what we make up: the tracking event's, without time */
 	struct rings rings;
+	struct tracing tracing;
 	u8 *unwrapped; /* room for a record that wraps around the end of its ring */
 
 	/*

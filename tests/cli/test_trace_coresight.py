@@ -93,7 +93,8 @@ def test_hypervisor_code_is_a_gap(lab, machine):
 
 @pytest.mark.parametrize("damage, message", [(etm.OVERFLOW, "Overflow packet"),
                                              (b"\x00\x07", "Bad packet"),
-                                             (b"\x30", "Bad packet")])
+                                             (b"\x30", "Bad packet"),
+                                             (b"\x06\x1d\x2d\x01", "Bad packet")])
 def test_decoding_resumes_after_a_gap(lab, machine, damage, message):
     steps = machine.run()
     before, after = steps[:8], steps[60:]
@@ -101,6 +102,14 @@ def test_decoding_resumes_after_a_gap(lab, machine, damage, message):
     recording = of_thread(machine, data + etm.encode(after, 7))
     assert script(lab, recording, "i1i") == instructions(before + after)
     assert [gap.split(": ")[1] for gap in gaps(lab, recording)] == [message]
+
+
+def test_return_that_the_return_stack_cannot_explain(lab, machine):
+    steps = machine.run(irq_at=8)
+    damaged = etm.Encoder(7).begin(steps[4]).put(b"\xf7").follow(steps[8:9]).bytes()
+    recording = of_thread(machine, damaged + bytes([0x70] * 40) + etm.encode(steps[-3:], 7),
+                          configuration=etm.CONTEXT_ID | etm.RETURN_STACK)
+    assert script(lab, recording, "i1i") == instructions(steps[4:8] + steps[-3:])
 
 
 def test_wrapped_buffer_is_decoded_from_its_first_sync(lab, machine):

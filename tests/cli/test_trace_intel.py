@@ -115,7 +115,8 @@ def test_code_that_is_not_what_ran(lab, machine):
     steps = machine.run("dispatch")
     wrong = pt.Encoder().begin(steps[3])
     recording = of_thread(machine, wrong.put(wrong.ip(pt.TIP, steps[0].address)).bytes())
-    assert gaps(lab, recording) == [f"{steps[3].address:#x} code 6: Trace doesn't match instruction"]
+    assert gaps(lab, recording) == [
+        f"{steps[3].address:#x} code 6: Trace doesn't match instruction"]
 
 
 def test_endless_loop_ends(lab, machine):

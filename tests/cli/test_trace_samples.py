@@ -115,7 +115,9 @@ def test_random_damage_is_survived(lab, machine, arm64, kind):
     module = {"pt": pt, "bts": bts, "etm": etm, "spe": spe}[kind]
     machine = arm64 if kind in ("etm", "spe") else machine
     steps, choices = machine.run(), random.Random(1)
-    intact = etm.frames(etm.trace_id(0), etm.encode(steps)) if kind == "etm" else module.encode(steps)
+    intact = module.encode(steps)
+    if kind == "etm":
+        intact = etm.frames(etm.trace_id(0), intact)
     recording = module.recording(machine)
     for tid in range(7, 11):
         recording.start(tid)

@@ -41,7 +41,8 @@ def test_data_address_latency_and_events(lab, machine):
     data = spe.operation(2, load, source=0xe) + spe.operation(3, store)
     recording = of_thread(machine, data, version=2)
     assert script(lab, recording, "ftM", "event,addr,weight") == [
-        *(f"{event}: {spe.DATA_BASE + 16:x} 12" for event in ("l1d-access", "tlb-access", "memory")),
+        *(f"{event}: {spe.DATA_BASE + 16:x} 12"
+          for event in ("l1d-access", "tlb-access", "memory")),
         *(f"{event}: {spe.DATA_BASE + 24:x} 13"
           for event in ("l1d-miss", "l1d-access", "tlb-access", "memory"))]
     assert [line.split("|")[1:3] for line in script(lab, recording, "M", "data_src")] == [

@@ -8,7 +8,7 @@
 
 struct etm_decoder {
 	const struct opencsd *library;
-	dcd_tree_handle_t tree;
+	struct opencsd_tree tree;
 	struct etm_elements elements;
 	bool frames;
 	bool started; /* it has had bytes since it was last reset */
@@ -64,12 +64,12 @@ static void etm_deinit(void *decoder)
 {
 	struct etm_decoder *etm = decoder;
 
-	opencsd_destroy_tree(etm->library, etm->tree);
+	opencsd_destroy_tree(etm->library, &etm->tree);
 }
 
 static void command(struct etm_decoder *etm, ocsd_datapath_op_t operation)
 {
-	etm->library->ocsd_dt_process_data(etm->tree, operation, 0, 0, NULL, NULL);
+	etm->library->ocsd_dt_process_data(etm->tree.handle, operation, 0, 0, NULL, NULL);
 }
 
 static size_t etm_decode(void *decoder, struct flow *flow, struct bytes data)
@@ -84,8 +84,8 @@ static size_t etm_decode(void *decoder, struct flow *flow, struct bytes data)
 	if (!etm->started)
 		flow_await_timestamp(flow);
 	etm->started = true;
-	response = etm->library->ocsd_dt_process_data(etm->tree, OCSD_OP_DATA, etm->index, size,
-						      data.data, &used);
+	response = etm->library->ocsd_dt_process_data(etm->tree.handle, OCSD_OP_DATA, etm->index,
+						      size, data.data, &used);
 	if (OCSD_DATA_RESP_IS_FATAL(response) || !used) {
 		etm_break(&etm->elements);
 		flow_gap(flow, GAP_BAD_PACKET, etm->elements.next_address);

@@ -1,45 +1,8 @@
 /* Reads the description of a CoreSight trace: the registers of each CPU's trace unit. */
+#include "hwtrace/coresight/registers.h"
 #include "hwtrace/coresight/units.h"
 
 #define NEWEST_VERSION 2
-#define MAGIC_V3 UINT64_C(0x3030303030303030)
-#define MAGIC_V4 UINT64_C(0x4040404040404040)
-#define MAGIC_ETE UINT64_C(0x5050505050505050)
-
-/* The registers of a unit, in the order of the metadata. */
-enum {
-	V3_CONTROL,
-	V3_TRACE_ID,
-	V3_CONFIGURATION_CODE,
-	V3_IDENTITY,
-	V3_REGISTERS,
-};
-
-enum {
-	V4_CONFIGURATION,
-	V4_TRACE_ID,
-	V4_IDR0,
-	V4_IDR1,
-	V4_IDR2,
-	V4_IDR8,
-	V4_AUTHENTICATION,
-	V4_REGISTERS,
-	V4_TIMESTAMP_SOURCE = V4_REGISTERS,
-	ETE_ARCHITECTURE = V4_REGISTERS,
-	ETE_TIMESTAMP_SOURCE,
-	MAX_REGISTERS,
-};
-
-#define V3_CONTROL_CONTEXT_ID (3 << 14)
-#define V3_CONTROL_TIMESTAMPS BIT(28)
-#define V3_IDENTITY_IS_PTM(identity) (((identity) >> 8 & 0xf) == 3)
-#define V4_CONFIGURATION_CONTEXT_ID BIT(6)
-#define V4_CONFIGURATION_VMID (BIT(7) | BIT(15))
-#define V4_CONFIGURATION_TIMESTAMPS BIT(11)
-#define IDR1_VERSION(idr1) ((idr1) >> 4 & 0xff)
-#define FIRST_VERSION_OF_AA64 0x44
-#define TIMESTAMPS_ARE_VIRTUAL 1
-#define TRACE_ID_MASK 0x7f
 
 /* The word of a RECORD_AUX_OUTPUT_HW_ID. */
 #define HARDWARE_ID_SINK(value) ((u32)((value) >> 8))

@@ -6,6 +6,9 @@
 
 #define FUNCTION(name) SHARED_FUNCTION(struct opencsd, name, #name)
 
+/* Left to recover by itself, a decoder may go on with a stack that it has just emptied. */
+#define DECODER_FLAGS (OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS)
+
 /* The library keeps its trees, its decoders and its error log in lists for the whole process. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -32,31 +35,47 @@ struct error *opencsd_load(struct opencsd *library)
 	return NULL;
 }
 
-/*
- * OpenCSD 1.3 reads freed memory when a packet takes back speculative trace. The cores that run
- * Linux write no such packets, so one is damage. It is marked as that before the decoder sees it.
- */
-static void refuse_speculation(const void *context UNUSED, const ocsd_datapath_op_t operation,
-			       const ocsd_trc_index_t index UNUSED, const void *monitored,
-			       const u32 size UNUSED, const u8 *bytes UNUSED)
+static bool is_address(ocsd_etmv4_i_pkt_type type)
 {
+	return (type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1) ||
+	       (type >= ETM4_PKT_I_ADDR_MATCH && type <= ETM4_PKT_I_ADDR_L_64IS1);
+}
+
+/*
+ * OpenCSD 1.3 reads memory that is not its own when an exception lacks its address, and when a
+ * packet takes back speculative trace, which the cores that run Linux never write. Both are marked
+ * as the damage that they are before the decoder sees them.
+ */
+static void screen_packet(const void *context, const ocsd_datapath_op_t operation,
+			  const ocsd_trc_index_t index UNUSED, const void *monitored,
+			  const u32 size UNUSED, const u8 *bytes UNUSED)
+{
+	struct opencsd_tree *tree = (struct opencsd_tree *)context;
 	ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)monitored;
 
-	if (operation == OCSD_OP_DATA && packet->type >= ETM4_PKT_I_CANCEL_F1 &&
-	    packet->type <= ETM4_PKT_I_CANCEL_F3)
+	if (operation != OCSD_OP_DATA) {
+		tree->awaits_address &= operation != OCSD_OP_RESET;
+		return;
+	}
+	if (tree->awaits_address && packet->type == ETM4_PKT_I_CTXT)
+		return;
+	if ((tree->awaits_address && !is_address(packet->type)) ||
+	    (packet->type >= ETM4_PKT_I_CANCEL_F1 && packet->type <= ETM4_PKT_I_CANCEL_F3))
 		packet->type = ETM4_PKT_I_RESERVED;
+	tree->awaits_address = packet->type == ETM4_PKT_I_EXCEPT;
 }
 
 static ocsd_err_t equip_tree(const struct opencsd *library, const struct opencsd_request *request,
-			     dcd_tree_handle_t tree)
+			     struct opencsd_tree *owner)
 {
+	dcd_tree_handle_t tree = owner->handle;
 	unsigned char id;
-	ocsd_err_t status = library->ocsd_dt_create_decoder(
-		tree, request->protocol, OCSD_CREATE_FLG_FULL_DECODER, request->configuration, &id);
+	ocsd_err_t status = library->ocsd_dt_create_decoder(tree, request->protocol, DECODER_FLAGS,
+							    request->configuration, &id);
 
 	if (!status && request->has_v4_packets)
 		status = library->ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
-								 refuse_speculation, NULL);
+								 screen_packet, owner);
 	if (!status)
 		status = library->ocsd_dt_set_gen_elem_outfn(tree, request->take_element,
 							     request->context);
@@ -68,16 +87,16 @@ static ocsd_err_t equip_tree(const struct opencsd *library, const struct opencsd
 }
 
 struct error *opencsd_create_tree(const struct opencsd *library,
-				  const struct opencsd_request *request, dcd_tree_handle_t *tree)
+				  const struct opencsd_request *request, struct opencsd_tree *tree)
 {
 	ocsd_err_t status = OCSD_ERR_MEM;
 
 	pthread_mutex_lock(&library_lock);
-	*tree = library->ocsd_create_dcd_tree(
+	tree->handle = library->ocsd_create_dcd_tree(
 		request->frames ? OCSD_TRC_SRC_FRAME_FORMATTED : OCSD_TRC_SRC_SINGLE,
 		OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
-	if (*tree)
-		status = equip_tree(library, request, *tree);
+	if (tree->handle)
+		status = equip_tree(library, request, tree);
 	pthread_mutex_unlock(&library_lock);
 	if (status == OCSD_OK)
 		return NULL;
@@ -85,11 +104,11 @@ struct error *opencsd_create_tree(const struct opencsd *library,
 			    request->protocol, status);
 }
 
-void opencsd_destroy_tree(const struct opencsd *library, dcd_tree_handle_t tree)
+void opencsd_destroy_tree(const struct opencsd *library, struct opencsd_tree *tree)
 {
-	if (!tree)
+	if (!tree->handle)
 		return;
 	pthread_mutex_lock(&library_lock);
-	library->ocsd_destroy_dcd_tree(tree);
+	library->ocsd_destroy_dcd_tree(tree->handle);
 	pthread_mutex_unlock(&library_lock);
 }

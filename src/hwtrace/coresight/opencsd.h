@@ -32,8 +32,14 @@ struct opencsd_request {
 	void *context;
 };
 
+/* It must not move once it is created. All zeros is safe to destroy. */
+struct opencsd_tree {
+	dcd_tree_handle_t handle;
+	bool awaits_address; /* of an exception */
+};
+
 /* Any thread may call these. Different trees can decode at the same time. */
 MUST_CHECK struct error *opencsd_create_tree(const struct opencsd *library,
 					     const struct opencsd_request *request,
-					     dcd_tree_handle_t *tree);
-void opencsd_destroy_tree(const struct opencsd *library, dcd_tree_handle_t tree);
+					     struct opencsd_tree *tree);
+void opencsd_destroy_tree(const struct opencsd *library, struct opencsd_tree *tree);

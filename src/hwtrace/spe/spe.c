@@ -48,8 +48,7 @@ static struct error *spe_open(struct trace *trace, struct cursor metadata)
 	TRY_ALLOC(trace->settings = settings = calloc(1, sizeof(*settings)));
 	settings->any_midr = cpuid ? strtoull(cpuid, NULL, 16) : 0;
 	if (versioned) {
-		/* The size of the header leaves out the version. */
-		u64 header_words = cursor_u64(&metadata) + 1, cpus;
+		u64 header_words = cursor_u64(&metadata), cpus;
 
 		pmu_type = cursor_u64(&metadata);
 		cpus = cursor_u64(&metadata);

@@ -180,14 +180,18 @@ struct error *events_open(struct selection *selection, const struct target *targ
 	}
 }
 
+struct error *event_instance_enable(const struct selected_event *event,
+				    const struct event_instance *instance, bool enabled)
+{
+	if (ioctl(instance->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+		return error_os(errno, "cannot %s %s", enabled ? "enable" : "disable", event->name);
+	return NULL;
+}
+
 struct error *event_enable(const struct selected_event *event, bool enabled)
 {
-	vector_for_each(instance, &event->instances) {
-		if (ioctl(instance->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-			  0))
-			return error_os(errno, "cannot %s %s", enabled ? "enable" : "disable",
-					event->name);
-	}
+	vector_for_each(instance, &event->instances)
+		TRY(event_instance_enable(event, instance, enabled));
 	return NULL;
 }
 

@@ -28,6 +28,8 @@ static inline bool event_sees_kernel(const struct selected_event *event)
 }
 
 MUST_CHECK struct error *event_enable(const struct selected_event *event, bool enabled);
+MUST_CHECK struct error *event_instance_enable(const struct selected_event *event,
+					       const struct event_instance *instance, bool enabled);
 
 /* How many records the kernel could not put in the ring; 0 where it does not say. */
 u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance);

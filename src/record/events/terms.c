@@ -172,13 +172,24 @@ static struct error *apply_event_name(struct selected_event *event, const struct
 	return unknown_term(event->pmu, term->name, arena);
 }
 
+/* CoreSight's @NAME says where the trace is to be gathered. */
+static struct error *apply_sink(struct selected_event *event, const char *name, struct arena *arena)
+{
+	const char *id = system_text(arena, "%s/sinks/%s", event->pmu->path, name);
+
+	if (!id)
+		return error_create(ERROR_USAGE, "%s has no sink '%s'", event->pmu->name, name);
+	return pmu_set_field(event->pmu, "sinkid", strtoull(id, NULL, 16), &event->attr);
+}
+
 struct error *terms_apply(struct selected_event *event, struct arena *arena)
 {
 	for (const struct event_term *term = event->terms; term; term = term->next) {
 		struct error *error = apply_field(event, term);
 
 		if (event->pmu && is_not_found(error))
-			error = apply_event_name(event, term, arena);
+			error = term->name[0] == '@' ? apply_sink(event, term->name + 1, arena) :
+						       apply_event_name(event, term, arena);
 		TRY(error);
 	}
 	return NULL;

@@ -6,7 +6,7 @@ from .recording import PMU_TYPE, TraceRecording
 ASYNC = bytes(11) + b"\x80"
 TRACE_INFO, TRACE_ON, EXCEPTION_RETURN, OVERFLOW = b"\x01\x01\x00", b"\x04", b"\x07", b"\x00\x05"
 CALL, IRQ = 2, 14
-CONTEXT_ID, VMID, TIMESTAMPS = 1 << 6, 1 << 7 | 1 << 15, 1 << 11
+CONTEXT_ID, VMID, TIMESTAMPS, RETURN_STACK = 1 << 6, 1 << 7 | 1 << 15, 1 << 11, 1 << 12
 
 
 def trace_id(cpu):
@@ -91,8 +91,8 @@ def encode_thumb(steps, ptm):
         elif step.kind not in (None, "ret"):
             data += b"\x86" if skipped else b"\x84"
         if step.kind == "ret":
-            data += bytes([0x81 | step.to & 0x7e, *(0x80 | step.to >> i & 0x7f for i in (7, 14, 21)),
-                           0x10 | step.to >> 28])
+            middle = [0x80 | step.to >> shift & 0x7f for shift in (7, 14, 21)]
+            data += bytes([0x81 | step.to & 0x7e, *middle, 0x10 | step.to >> 28])
     return data
 
 

@@ -45,7 +45,7 @@ def encode(steps, **options):
 def recording(machine, per_cpu=False, version=1, **options):
     metadata = [PMU_TYPE, per_cpu]
     if version == 2:
-        metadata = [2, 3, PMU_TYPE, 2]
+        metadata = [2, 4, PMU_TYPE, 2]
         for cpu in range(2):
             metadata += [0x1010101010101010, cpu, 4, NEOVERSE_N1, PMU_TYPE, 256, 0]
     return TraceRecording(machine, "arm_spe_0", per_cpu, 4, metadata, per_cpu, **options)
