@@ -13,8 +13,9 @@ cp /tmp/kallsyms .
 cp -r /lib/modules symfs/lib
 cp /usr/bin/workload symfs/usr/bin
 """
-SCRIPT = "script -q --symfs symfs --kallsyms kallsyms"
-REPORT = "report -q --stdio --symfs symfs --kallsyms kallsyms"
+SOURCES = "-q --comms workload --symfs symfs --kallsyms kallsyms"
+SCRIPT = f"script {SOURCES}"
+REPORT = f"report {SOURCES} --stdio -g none --no-children --dsos '[kernel.kallsyms],[wp512]'"
 
 
 def frames(text):
@@ -43,6 +44,11 @@ def check_against_kallsyms(text, kallsyms):
     assert checked > 20
 
 
+def without_vdso(text):
+    """Only the guest has that."""
+    return [line for line in text.splitlines() if "[vdso]" not in line]
+
+
 def names(text):
     return {name for _, name, _, _ in frames(text)}
 
@@ -56,17 +62,16 @@ def test_a_guest_prints_what_is_printed_here(lab, guest, arch):
         cp /tmp/perf.data .
         {SAVE_KERNEL}
         perfsym script -q -i /tmp/perf.data >live.txt
-        # Its own libraries would give the guest names that are not to be had outside.
-        mkdir -p symfs/usr/lib && cp -r /usr/lib/*-linux-* symfs/usr/lib
-        cp /usr/bin/busybox /usr/bin/perf symfs/usr/bin
+        # The guest would find these by itself.
+        cp /usr/bin/busybox symfs/usr/bin
+        tar -c /usr/lib/*/libc.so.6 /usr/lib/*/ld*.so.? 2>/dev/null | tar -xC symfs
         rm -r ~/.debug
-        perfsym {SCRIPT} --dsos '[kernel.kallsyms],[wp512],[rmd160],workload' >script.txt
-        perfsym {REPORT} -g none --no-children --dsos '[kernel.kallsyms],[wp512]' >report.txt
+        perfsym {SCRIPT} >script.txt
+        perfsym {REPORT} >report.txt
     """, modules=MODULES)
-    here = lab.sh(f"$PERFSYM {SCRIPT} --dsos '[kernel.kallsyms],[wp512],[rmd160],workload'").stdout
-    assert (lab.dir / "script.txt").read_text() == here
-    assert (lab.dir / "report.txt").read_text() == lab.sh(
-        f"$PERFSYM {REPORT} -g none --no-children --dsos '[kernel.kallsyms],[wp512]'").stdout
+    here = lab.sh(f"$PERFSYM {SCRIPT}").stdout
+    assert without_vdso((lab.dir / "script.txt").read_text()) == without_vdso(here)
+    assert (lab.dir / "report.txt").read_text() == lab.sh(f"$PERFSYM {REPORT}").stdout
     for text in here, (lab.dir / "live.txt").read_text():
         check_against_kallsyms(text, lab.dir / "kallsyms")
         assert {"read_zero", "wp512_process_buffer", "rmd160_transform"} <= names(text)
