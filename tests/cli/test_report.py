@@ -1,4 +1,5 @@
 """The rows and columns of `report --stdio`."""
+import random
 import re
 
 import pytest
@@ -255,9 +256,9 @@ def test_the_configuration_gives_defaults(lab, usual):
 @pytest.mark.parametrize("options", ["", "-H -g fractal,0", "-s pid,sym -g folded,0,address"])
 def test_jobs_and_batches_change_nothing(lab, program, options):
     profile, names = Profile(program), "parse load store hash walk 0x55".split()
-    for number in range(300):
-        profile.add(" ".join(names[number * step % 7 % 6] for step in range(1, 2 + number % 5)),
-                    tid=10 + number % 2)
+    generator = random.Random(1)
+    for number in range(1500):
+        profile.add(" ".join(generator.choices(names, k=1 + number % 7)), tid=10 + number % 2)
     assert len({profile.report(lab, f"{options} --jobs {jobs}", env={"PERFSYM_BATCH_ITEMS": items})
                 for jobs, items in ((1, "0"), (2, "7"), (8, "1"))}) == 1
 

@@ -2,7 +2,7 @@
 
 #include "views/report/branch_statistics.h"
 #include "views/report/cells.h"
-#include "views/report/print_graph.h"
+#include "views/report/graph_batch.h"
 
 #define FLUSH_SIZE (64 * KIB)
 #define LEVEL_INDENT 3
@@ -16,13 +16,13 @@ struct printer {
 	const char *gap; /* between columns */
 	struct sink sink;
 	struct buffer out;
-	struct graph_printer graphs;
+	struct graph_batch batch;
 };
 
 static void printer_deinit(struct printer *printer)
 {
 	buffer_deinit(&printer->out);
-	graph_printer_deinit(&printer->graphs);
+	graph_batch_deinit(&printer->batch);
 }
 
 static struct error *flush(struct printer *printer)
@@ -211,9 +211,13 @@ static struct error *print_rows(struct printer *printer, const rows *level,
 	const struct report *report = printer->report;
 	bool printed = false;
 
-	vector_for_each(item, level) {
-		const struct row *row = *item;
+	for (size_t i = 0; i < level->count; i++) {
+		const struct row *row = level->items[i];
+		bool has_graph = report->layout->call_graphs && !row->children.count;
 
+		if (has_graph && i % GRAPH_BATCH_SIZE == 0)
+			TRY(graph_batch_draw(&printer->batch, printer->table, &level->items[i],
+					     MIN(level->count - i, GRAPH_BATCH_SIZE)));
 		if (!row_reaches_limit(report, printer->table, row))
 			continue;
 		printed = true;
@@ -221,8 +225,13 @@ static struct error *print_rows(struct printer *printer, const rows *level,
 			print_hierarchy_row(printer, row);
 		else
 			print_flat_row(printer, row);
-		TRY(row->children.count ? print_rows(printer, &row->children, row) :
-					  print_graph(&printer->graphs, printer->table, row));
+		if (has_graph) {
+			const struct buffer *graph = &printer->batch.graphs[i % GRAPH_BATCH_SIZE];
+
+			buffer_append(&printer->out, graph->data, graph->size);
+		} else if (row->children.count) {
+			TRY(print_rows(printer, &row->children, row));
+		}
 		if (printer->out.size >= FLUSH_SIZE)
 			TRY(flush(printer));
 	}
@@ -303,7 +312,7 @@ struct error *report_print(const struct report *report, const struct session *se
 		.columns = &report->layout->shown,
 		.gap = report->options->separator ?: GAP,
 		.sink = sink,
-		.graphs = { .report = report, .out = &printer.out },
+		.batch = { .report = report, .jobs = session->options.jobs },
 	};
 
 	if (!report->options->quiet)
