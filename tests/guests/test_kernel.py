@@ -117,7 +117,7 @@ def test_a_jited_program_far_from_the_text_costs_no_names(lab, guest):
     assert kcore.stat().st_size < 32 << 20
 
     def kernel_code(text):
-        return [line for line in text.splitlines() if line.lstrip().startswith("ffff")]
+        return [line for line in text.splitlines() if re.match(" *ffff[0-9a-f]{12} ", line)]
     from_live_kcore = kernel_code((lab.dir / "code.txt").read_text())
     assert all(re.search(r"insn:( [0-9a-f]{2}){4}", line) for line in from_live_kcore)
     for owner in "kernel.kallsyms", "wp512", "_pinned":
