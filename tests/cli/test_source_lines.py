@@ -82,6 +82,14 @@ def test_no_inline_keeps_the_physical_function(lab):
         ["one"], ["two"]]
 
 
+def test_function_inlined_into_its_namesake_stays_marked(lab):
+    lib = build(lab)
+    lab.sh("objcopy --redefine-sym one=middle_function lib")
+    lines = lab.script(lib.recording(lib.marks[:1]), "-F", "ip,sym")
+    assert [line.split(" ", 1)[1] for line in lines] == [
+        "innermost_function (inlined)", "middle_function (inlined)", "middle_function"]
+
+
 @pytest.mark.parametrize("options", ["", "--dwarf-5"])
 def test_dwz_file_is_followed_and_checked(lab, options):
     lab.need("dwz")
