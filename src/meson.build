@@ -1,5 +1,5 @@
 # SCAFFOLD
-core_sources = run_command('sh', '-c', 'find base perfdata symbols state unwind hwtrace pipeline api -name "*.c" | sort', check: true).stdout().split()
+core_sources = run_command('sh', '-c', 'find base perfdata symbols state unwind hwtrace pipeline api -name "*.c" ! -path "*/intel/*" | sort', check: true).stdout().split()
 command_sources = run_command('sh', '-c', 'find archive inject record views cli -name "*.c" ! -name main.c | sort', check: true).stdout().split()
 command_sources += custom_target('flamegraph page',
   input: files('views/flamegraph/page.html', 'views/flamegraph/page.js', 'views/flamegraph/page_tree.js'),
@@ -20,7 +20,25 @@ command_libraries = core_libraries + [
   dependency('ncursesw'),
 ]
 
+# Distributions have libipt only for x86.
+core_options = []
+if cc.has_header('intel-pt.h')
+  core_sources += files(
+    'hwtrace/intel/bts.c',
+    'hwtrace/intel/libipt.c',
+    'hwtrace/intel/pt.c',
+    'hwtrace/intel/pt_packets.c',
+    'hwtrace/intel/pt_time.c',
+    'hwtrace/intel/pt_walk.c',
+    'hwtrace/intel/x86.c',
+    'hwtrace/intel/x86_ruler.c',
+  )
+else
+  core_options += '-DWITHOUT_LIBIPT'
+endif
+
 core = static_library('core', core_sources,
+  c_args: core_options,
   include_directories: includes,
   dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',

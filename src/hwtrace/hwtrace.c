@@ -40,10 +40,8 @@ static const struct trace_format *format_of(u32 type)
 	case TRACE_TYPE_INTEL_BTS:
 		return &intel_bts_format;
 #endif
-#ifndef WITHOUT_OPENCSD
 	case TRACE_TYPE_CORESIGHT:
 		return &coresight_format;
-#endif
 	case TRACE_TYPE_ARM_SPE:
 		return &spe_format;
 	default:
@@ -205,10 +203,13 @@ static struct error *open_trace(struct hwtrace *hwtrace, struct catalog *catalog
 	trace->format = format_of(type);
 	if (trace->format)
 		return open_format(hwtrace, options, info);
-	log_warning(
-		recording->options.log,
-		"%s: this perfsym has no decoder for hardware traces of type %u; it shows the other samples",
-		recording->path, type);
+	if (type == TRACE_TYPE_INTEL_PT || type == TRACE_TYPE_INTEL_BTS)
+		return error_create(ERROR_UNSUPPORTED,
+				    "%s: Intel's traces need libipt, which this perfsym was built "
+				    "without; --no-itrace shows the other samples",
+				    recording->path);
+	log_warning(recording->options.log, "%s: hardware traces of type %u are not decoded",
+		    recording->path, type);
 	return NULL;
 }
 

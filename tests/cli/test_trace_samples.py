@@ -94,9 +94,8 @@ def test_pipe_and_cut_file(lab, recording, steps):
         assert [line.strip() for line in done.stdout.splitlines()] == whole
 
 
-def test_output_is_the_same_for_any_number_of_jobs(lab):
-    lab.need(X86_64.tools + "as")
-    machine = Machine(X86_64, lab.dir, loops=500)
+def test_output_is_the_same_for_any_number_of_jobs(lab, machine):
+    machine = Machine(machine.arch, lab.dir, loops=500)
     steps = machine.run()
     recording = pt.recording(machine, per_cpu=True)
     for cpu in range(4):

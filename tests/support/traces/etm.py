@@ -22,7 +22,7 @@ class Encoder:
 
     def __init__(self, tid=None, time=None, ete=False, host_at_el2=False):
         self.tid, self.time, self.ete, self.host_at_el2 = tid, time, ete, host_at_el2
-        self.data, self.atoms = bytearray(), []
+        self.data, self.atoms, self.last_address = bytearray(), [], 0
 
     def put(self, packet=b""):
         while self.atoms:
@@ -35,8 +35,15 @@ class Encoder:
     def bytes(self):
         return bytes(self.put().data)
 
-    @staticmethod
-    def _address(header, address):
+    def _target(self, address):
+        """An address packet, short if the upper bits are those of the one before."""
+        if (address ^ self.last_address) >> 17:
+            return self._address(0x9d, address)
+        self.last_address = address
+        return bytes([0x95, 0x80 | address >> 2 & 0x7f, address >> 9 & 0xff])
+
+    def _address(self, header, address):
+        self.last_address = address
         return (bytes([header, address >> 2 & 0x7f, address >> 9 & 0x7f])
                 + (address >> 16).to_bytes(6, "little"))
 
@@ -68,7 +75,7 @@ class Encoder:
             elif step.kind:
                 self.atoms.append(step.taken)
             if step.kind in ("icall", "ijump", "ret"):
-                self.put(self._address(0x9d, step.to))
+                self.put(self._target(step.to))
             elif step.kind in ("syscall", "irq", "sysret"):
                 self.put(EXCEPTION_RETURN * (step.kind == "sysret" and not self.ete))
                 self._enter(step.to_mode, step.to)

@@ -1,9 +1,10 @@
 """What the tests of traces share."""
+import os
 import shutil
 
 import pytest
 
-from .programs import Machine
+from .programs import X86_64, Machine
 
 
 def machine_fixture(arch):
@@ -11,6 +12,8 @@ def machine_fixture(arch):
     def build(tmp_path_factory):
         if not shutil.which(arch.tools + "as"):
             pytest.skip(f"{arch.tools}as is not installed")
+        if arch is X86_64 and not os.path.exists("/usr/include/intel-pt.h"):
+            pytest.skip("perfsym is built without libipt")
         return Machine(arch, tmp_path_factory.mktemp(arch.name))
     return build
 

@@ -12,7 +12,7 @@ class TraceRecording(Recording):
     """The buffers are those of CPUs, with times, or else those of threads, without."""
 
     def __init__(self, machine, pmu, config, kind, metadata, per_cpu, slide=0, guest=False,
-                 identifier="identifier", **options):
+                 identifier="identifier", app="/app", **options):
         fields = f"ip tid {identifier}" + " time cpu" * per_cpu
         flags = "sample_id_all" + " exclude_guest" * (not guest)
         self.traced = Event(f"{pmu}//", fields, flags, type=PMU_TYPE, config=config, period=1,
@@ -20,7 +20,7 @@ class TraceRecording(Recording):
         tracking = Event("dummy:u", fields, flags + " mmap mmap2 comm task"
                          + " context_switch" * per_cpu, config=9, period=1, read_format=4)
         super().__init__(self.traced, tracking, arch=machine.arch.name, **options)
-        self.machine, self.per_cpu = machine, per_cpu
+        self.machine, self.per_cpu, self.app = machine, per_cpu, app
         self.heads, self.saved = {}, []
         self.features[7] = self.pack("II", 8, 8)
         self.features[9] = self.string("GenuineIntel,6,78,3" if pmu.startswith("intel")
@@ -29,7 +29,7 @@ class TraceRecording(Recording):
         if per_cpu:  # one tick is one nanosecond
             self.raw_record(TIME_CONV, self.pack("5QBB6x", 0, 1, 0, 0, 0, 1, 0))
         self.raw_record(AUXTRACE_INFO, self.pack("II", kind, 0) + self.words(metadata))
-        self.build_id("/app", machine.images["app"].build_id)
+        self.build_id(app, machine.images["app"].build_id)
         if "vmlinux" in machine.images:
             self.build_id("[kernel.kallsyms]", machine.images["vmlinux"].build_id, "kernel")
             self._map_kernel(-1, "kernel", "[kernel.kallsyms]", slide)
@@ -47,7 +47,7 @@ class TraceRecording(Recording):
         self.kernel_record(ITRACE_START, self.pack("ii", pid, pid), pid=pid, cpu=cpu)
 
     def map_app(self, pid, distance=0, **when):
-        self.mmap(pid, self.machine.arch.user_base + distance, 0x2000, "/app", **when)
+        self.mmap(pid, self.machine.arch.user_base + distance, 0x2000, self.app, **when)
 
     def switch(self, pid, out, **when):
         self.kernel_record(SWITCH, b"", out << 13, pid, **when)
