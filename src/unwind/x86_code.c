@@ -168,15 +168,21 @@ static bool is_pushing_prologue(const struct site *site, s64 distance)
 static bool infer_from_instruction(const struct site *site, struct rule *rule)
 {
 	static const struct pattern ret = PATTERN("\xc3"), ret_and_pop = PATTERN("\xc2??"),
-				    release_and_ret = PATTERN("\x48\x83\xc4?\xc3");
-	u8 size;
+				    release_and_ret = PATTERN("\x48\x83\xc4?\xc3"),
+				    release_much_and_ret = PATTERN("\x48\x81\xc4????\xc3");
+	u8 size[sizeof(u32)] = {};
 
 	if (is_at(site, 0, &ret) || is_at(site, 0, &ret_and_pop) || is_pushing_prologue(site, 0))
 		return above_stack_pointer(site, 0, rule);
 	if (is_pushing_prologue(site, -1))
 		return above_stack_pointer(site, site->target->word_size, rule);
-	return is_wide(site) && is_at(site, 0, &release_and_ret) && site_read(site, 3, &size, 1) &&
-	       above_stack_pointer(site, size, rule);
+
+	size_t length = is_at(site, 0, &release_and_ret)      ? 1 :
+			is_at(site, 0, &release_much_and_ret) ? sizeof(size) :
+								0;
+
+	return is_wide(site) && length && site_read(site, 3, size, length) &&
+	       above_stack_pointer(site, load_u32(size, HOST_BIG_ENDIAN), rule);
 }
 
 /* Whether the function set up its frame pointer on the way to the site. */
@@ -214,6 +220,36 @@ static bool may_follow_epilogue(const struct site *site)
 	       (before == OPCODE_POP_BP || before == OPCODE_LEAVE);
 }
 
+/*
+ * Go gives every function that has a frame a frame pointer, so until that is set there is no frame.
+ * Only before 1.21 is the frame made first, and then the rest of the prologue tells its size.
+ */
+static bool infer_in_go_leaf(const struct site *site, struct rule *rule)
+{
+	static const struct {
+		struct pattern pattern;
+		u8 size_of_offset;
+	} prologue[] = {
+		{ PATTERN("\x48\x89\x2c\x24"), 0 }, { PATTERN("\x48\x8d\x2c\x24"), 0 },
+		{ PATTERN("\x48\x89\x6c\x24"), 1 }, { PATTERN("\x48\x8d\x6c\x24"), 1 },
+		{ PATTERN("\x48\x89\xac\x24"), 4 }, { PATTERN("\x48\x8d\xac\x24"), 4 },
+	};
+	u8 offset[sizeof(u32)] = {};
+	u64 distance;
+
+	if (site->is_return || !is_wide(site) || !site_function(site, &distance) ||
+	    !(elf_file_section(site->file, ".gopclntab") ||
+	      elf_file_section(site->file, ".data.rel.ro.gopclntab")))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(prologue); i++) {
+		if (is_at(site, 0, &prologue[i].pattern) &&
+		    site_read(site, prologue[i].pattern.size, offset, prologue[i].size_of_offset))
+			return above_stack_pointer(
+				site, (s64)load_u32(offset, HOST_BIG_ENDIAN) + sizeof(u64), rule);
+	}
+	return above_stack_pointer(site, 0, rule);
+}
+
 bool x86_infer(const struct site *site, struct rule *rule)
 {
 	if (!site->is_return) {
@@ -224,6 +260,9 @@ bool x86_infer(const struct site *site, struct rule *rule)
 		if (infer_from_instruction(site, rule))
 			return true;
 	}
-	return !site_is_generated(site) && !may_follow_epilogue(site) && has_frame_pointer(site) &&
-	       target_frame_pointer_rule(site->target, rule);
+	if (site_is_generated(site))
+		return false;
+	if (!has_frame_pointer(site))
+		return infer_in_go_leaf(site, rule);
+	return !may_follow_epilogue(site) && target_frame_pointer_rule(site->target, rule);
 }

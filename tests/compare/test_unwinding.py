@@ -13,7 +13,7 @@ from conftest import PERFSYM, ROOT
 
 PACKAGES = """linux-perf clang g++ lld mold golang-go rustc nodejs default-jdk-headless
     gcc-i686-linux-gnu libc6-dev-i386-cross"""
-RECORD = "perf record -q -N -o perf.data -e cpu-clock:u -F 1000"
+RECORD = "perf record -q -o perf.data -e cpu-clock:u -F 1000"
 DWARF = "--call-graph dwarf,32768"
 
 C = r"""
@@ -115,9 +115,9 @@ CASES = [
     (f"clang -O2 -fuse-ld=lld {CC}", "./app", "outermost", 0.99),
     (f"clang -O2 -g {NO_TABLES} {CC}", "./app", "outermost", 0.99),
     (f"gcc -O1 -fno-omit-frame-pointer {NO_TABLES} {CC}", "./app", "outermost", 0.97),
-    (f"i686-linux-gnu-gcc -O2 -static {CC}", "./app", "outermost", 0.5),
-    ("go build app.go", "./app", "outermost", 0.5),
-    ("go build -ldflags=-w app.go", "./app", "outermost", 0.5),
+    (f"i686-linux-gnu-gcc -O2 -static {CC}", "./app", "outermost", 0.85),
+    ("go build app.go", "./app", "outermost", 0.8),
+    ("go build -ldflags=-w app.go", "./app", "outermost", 0.8),
     ("rustc -O app.rs", "./app", "outermost", 0.98),
     ("true", "node app.js", "_start", 0.9),
     ("javac app.java", JVM, "JavaMain", 0.7),
