@@ -44,11 +44,6 @@ def check_against_kallsyms(text, kallsyms):
     assert checked > 20
 
 
-def without_vdso(text):
-    """Only the guest has that."""
-    return [line for line in text.splitlines() if "[vdso]" not in line]
-
-
 def names(text):
     return {name for _, name, _, _ in frames(text)}
 
@@ -57,7 +52,8 @@ def names(text):
 def test_a_guest_prints_what_is_printed_here(lab, guest, arch):
     guest(lab, arch, f"""
         modprobe algif_hash; modprobe wp512
-        perf record -q -e cpu-clock -F 499 -g -o /tmp/perf.data -- sh -c 'modprobe rmd160
+        perf record -q -e cpu-clock -F 499 -g --buildid-all -o /tmp/perf.data -- sh -c '
+            modprobe rmd160
             workload user:200 sys:200 hash:200:wp512 hash:200:rmd160 load:0:spin filter:300'
         cp /tmp/perf.data .
         {SAVE_KERNEL}
@@ -65,12 +61,14 @@ def test_a_guest_prints_what_is_printed_here(lab, guest, arch):
         # The guest would find these by itself.
         cp /usr/bin/busybox symfs/usr/bin
         tar -c /usr/lib/*/libc.so.6 /usr/lib/*/ld*.so.? 2>/dev/null | tar -xC symfs
+        mkdir home/.debug
+        cp -a ~/.debug/.build-id ~/.debug/?vdso? home/.debug
         rm -r ~/.debug
         perfsym {SCRIPT} >script.txt
         perfsym {REPORT} >report.txt
     """, modules=MODULES)
     here = lab.sh(f"$PERFSYM {SCRIPT}").stdout
-    assert without_vdso((lab.dir / "script.txt").read_text()) == without_vdso(here)
+    assert (lab.dir / "script.txt").read_text() == here
     assert (lab.dir / "report.txt").read_text() == lab.sh(f"$PERFSYM {REPORT}").stdout
     for text in here, (lab.dir / "live.txt").read_text():
         check_against_kallsyms(text, lab.dir / "kallsyms")
