@@ -22,12 +22,14 @@ static struct error *write_up_to(struct pass *pass, u64 end)
 static struct record frame_record(const struct pass *pass, u64 position, u64 head)
 {
 	struct bytes stretch = ring_stretch(pass->ring, position, head);
-	struct cursor header = cursor_over(stretch, false);
-	struct record record = { .data = stretch.data };
+	struct perf_event_header header;
 
-	record.type = cursor_u32(&header);
-	record.misc = cursor_u16(&header);
-	record.size = cursor_u16(&header);
+	memcpy(&header, stretch.data, sizeof(header));
+
+	struct record record = {
+		.data = stretch.data, .type = header.type, .misc = header.misc, .size = header.size
+	};
+
 	if (record.size < RECORD_HEADER_SIZE || record.size > head - position)
 		return (struct record){};
 	if (record.size > stretch.size) {

@@ -4,7 +4,6 @@ import re
 import resource
 import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -32,7 +31,8 @@ def prepared(lab, app):
 
 
 def has_samples(lab, path="perf.data"):
-    return lab.perfsym("script", "-i", path, "-F", "ip,sym", check=False).stdout.count("ran") > ENOUGH
+    text = lab.perfsym("script", "-i", path, "-F", "ip,sym", check=False).stdout
+    return text.split().count("ran") > ENOUGH
 
 
 @pytest.mark.parametrize("options", [
@@ -87,7 +87,8 @@ def test_threads_and_children_that_come_later(lab):
             family.stdout.readline()
             tasks = set(map(int, os.listdir(f"/proc/{family.pid}/task")))
             task = family.pid if option == "-p" else min(tasks - {family.pid})
-            with Background(lab, f"{RECORD} --control fifo:control,ack {option} {task}") as recorder:
+            command = f"{RECORD} --control fifo:control,ack {option} {task}"
+            with Background(lab, command) as recorder:
                 lab.sh("echo ping >control; head -c 5 ack")
                 family.communicate("\n")
                 assert recorder.wait(60) == 0  # by itself, once they have all ended
@@ -140,7 +141,8 @@ def test_an_ordinary_user(lab, app):
 
 
 @pytest.mark.parametrize("command, status", [
-    (["sh", "-c", "exit 3"], 3), (["sh", "-c", "kill -USR1 $$"], -signal.SIGUSR1), (["./none"], 255)])
+    (["sh", "-c", "exit 3"], 3), (["sh", "-c", "kill -USR1 $$"], -signal.SIGUSR1),
+    (["./none"], 255)])
 def test_the_commands_status_is_ours(lab, command, status):
     done = lab.run(PERFSYM, "record", "-q", "-o", "perf.data", *command, check=False)
     assert done.returncode == status and ("cannot run ./none" in done.stderr) == (status == 255)
@@ -208,7 +210,6 @@ def test_each_switched_file_stands_alone(lab):
 
 
 def test_max_size(lab):
-    done = subprocess.run(["bash", "-c", f"{RECORD} -m 16 --max-size 30K --call-graph dwarf,512 "
-                           "./app 60000"], cwd=lab.dir, env=lab.env, capture_output=True, timeout=50)
-    assert b"--max-size" in done.stderr and has_samples(lab)
+    done = lab.sh(f"{RECORD} -m 16 --max-size 30K --call-graph dwarf,512 ./app 60000", check=False)
+    assert "--max-size" in done.stderr and has_samples(lab)
     assert (lab.dir / "perf.data").stat().st_size < 200_000

@@ -75,7 +75,8 @@ def test_hybrid_cpus_get_an_event_for_each_kind_of_core(lab):
     assert codes(lab, "-e", "r12,mem-loads") == [
         ("cpu_atom/r12/", 10, 0x12), ("cpu_core/r12/", 4, 0x12), ("cpu_atom/mem-loads/", 10, 0x5d0),
         ("cpu_core/mem-loads/", 4, 0x1cd), tracker]
-    assert codes(lab, "-e", "cpu_core/branches/") == [("cpu_core/branches/", 0, 4 << 32 | 4), tracker]
+    assert codes(lab, "-e", "cpu_core/branches/") == [
+        ("cpu_core/branches/", 0, 4 << 32 | 4), tracker]
     assert [(name, "disabled" in attr) for name, attr in
             planned_attrs(lab, "-e", "{cycles,instructions}")[:4]] == [
         ("cpu_atom/cycles/", True), ("cpu_atom/instructions/", False),

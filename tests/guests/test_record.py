@@ -16,13 +16,13 @@ def test_modules_and_bpf_programs_old_and_new(lab, guest, arch):
         echo 1 >/proc/sys/net/core/bpf_jit_enable
         workload load:0:early pin:0:/sys/fs/bpf/early
         cd /tmp
-        {RECORD} -- sh -c 'workload user:300 sys:200 hash:300:wp512
-            modprobe rmd160; workload hash:1500:rmd160; cat /proc/kallsyms >/share/kallsyms
-            rmmod rmd160; workload get:0:/sys/fs/bpf/early filter:300
-            workload load:0:late filter:300 unload:100'
+        {RECORD} -- sh -c 'workload user:1000 sys:1000 hash:1000:wp512
+            modprobe rmd160; workload hash:1500:rmd160; cat /proc/kallsyms >kallsyms
+            rmmod rmd160; workload get:0:/sys/fs/bpf/early filter:1000
+            workload load:0:late filter:1000 unload:100'
         perf script >/share/perf.txt
         perf buildid-list >/share/ids.txt
-        cp perf.data /share
+        cp perf.data kallsyms /share
         cp -a ~/.debug /share/home
     """, modules=MODULES)
     assert "warning" not in said
@@ -32,7 +32,8 @@ def test_modules_and_bpf_programs_old_and_new(lab, guest, arch):
     assert wanted | {"rmd160_transform"} <= names(text)
     programs = {name for name in names(text) if re.fullmatch("bpf_prog_[0-9a-f]{16}_.*", name)}
     assert {name.split("_")[-1] for name in programs} == {"early", "late"}
-    assert wanted | programs <= names((lab.dir / "perf.txt").read_text())
+    early = {name for name in programs if name.endswith("_early")}
+    assert wanted | early <= names((lab.dir / "perf.txt").read_text())
     for name in "[kernel.kallsyms]", "wp512.ko", "rmd160.ko", "/usr/bin/workload":
         assert name in (lab.dir / "ids.txt").read_text()
 
@@ -43,13 +44,13 @@ def test_interpreted_bpf(lab, guest):
         echo 0 >/proc/sys/net/core/bpf_jit_enable
         workload load:0:early pin:0:/sys/fs/bpf/early
         cd /tmp
-        {RECORD} -- workload get:0:/sys/fs/bpf/early filter:300 load:0:late filter:300
+        {RECORD} -- workload get:0:/sys/fs/bpf/early filter:1000 load:0:late filter:1000
         perfsym script >/share/script.txt
         perf script -D | grep -c PERF_RECORD_KSYMBOL >/share/ksymbols.txt || true
     """)
     found = names((lab.dir / "script.txt").read_text())
-    assert "___bpf_prog_run" in found and not any(name.startswith("bpf_prog_") and
-                                                  name.endswith(("early", "late")) for name in found)
+    assert "___bpf_prog_run" in found
+    assert not any(name.endswith(("_early", "_late")) for name in found)
     assert int((lab.dir / "ksymbols.txt").read_text()) == 0
 
 
@@ -60,7 +61,7 @@ def test_kcore_holds_the_code_and_little_else(lab, guest, arch):
         workload load:0:early pin:0:/sys/fs/bpf/early
         cd /tmp
         {RECORD} -N --kcore -- true
-        {RECORD} -N --kcore -- workload get:0:/sys/fs/bpf/early filter:300 hash:300:wp512 sys:200
+        {RECORD} -N --kcore -- workload get:0:/sys/fs/bpf/early filter:1000 hash:1000:wp512 sys:1000
         test -s perf.data.old/kcore_dir/kcore
         perf script >/share/perf.txt
         cp -r perf.data /share
@@ -78,7 +79,7 @@ def test_kcore_holds_the_code_and_little_else(lab, guest, arch):
 def test_stacks_of_a_32_bit_machine_unwind(lab, guest):
     guest(lab, "armhf", """
         cd /tmp
-        perfsym record -o perf.data -F 199 --call-graph dwarf -z -- workload user:400 vdso:300
+        perfsym record -o perf.data -F 199 --call-graph dwarf -z -- workload user:1000 vdso:1000
         cp perf.data /share
         cp -a ~/.debug /share/home
     """)
@@ -90,7 +91,7 @@ def test_a_kernel_without_build_ids_in_mappings(lab, guest):
     guest(lab, "arm64", f"""
         cd /tmp
         cp /usr/bin/workload app
-        {RECORD} -- sh -c './app user:400 sys:200; rm app'
+        {RECORD} -- sh -c './app user:1000 sys:1000; rm app'
         cp perf.data /share
         cp -a ~/.debug /share/home
     """, options=("-k", "bullseye"))

@@ -37,10 +37,10 @@ static long used(void) {
 
 @functools.cache
 def refusal(*options):
-    """Why the kernel will not let us record so, or None. Any other failure is the tests' to find."""
+    """Why the kernel will not let us record so, or None. Other failures are for the tests."""
     done = subprocess.run([PERFSYM, "record", "-B", "-o", "/dev/null", *options, "true"],
                           capture_output=True, text=True)
-    refused = re.search("operations is limited|CONFIG_PERF_EVENTS|tracefs|no permission", done.stderr)
+    refused = re.search("is limited|CONFIG_PERF_EVENTS|tracefs|no permission", done.stderr)
     return done.stderr.strip() if refused else None
 
 

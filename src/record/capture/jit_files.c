@@ -81,15 +81,16 @@ void jit_file_note_mapping(struct capture *capture, struct jit_file **file,
 static void open_map(struct jit_file *file)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = open_in_root(file->root_fd, file->path, false, &status);
+	int fd = open_in_root(file->root_fd, file->path, false, &status);
 
 	if (fd < 0 || timespec_nanoseconds(status.st_mtim) + AGE_SLACK < file->born ||
-	    (status.st_uid && status.st_uid != file->owner && status.st_uid != geteuid()))
+	    (status.st_uid && status.st_uid != file->owner && status.st_uid != geteuid())) {
+		file_close(&fd);
 		return;
+	}
 	file->is_hidden |= !path_leads_to(file->path, &status);
 	file_close(&file->fd);
 	file->fd = fd;
-	fd = -1;
 }
 
 void jit_file_hit(struct capture *capture, struct jit_file *file)

@@ -50,7 +50,7 @@ static struct error *parse_value(struct scanner *scanner, const char **value)
 		return accept(scanner, '\'') ? NULL : expected(scanner, "a closing quote");
 	}
 	TRY(take(scanner, strcspn(scanner->at, ",/"), value));
-	return **value ? NULL : expected(scanner, "a value");
+	return *value && **value ? NULL : expected(scanner, "a value");
 }
 
 static struct error *parse_terms(struct scanner *scanner, const struct event_term **link)
