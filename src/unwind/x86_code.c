@@ -224,7 +224,7 @@ static bool may_follow_epilogue(const struct site *site)
  * Go gives every function that has a frame a frame pointer, so until that is set there is no frame.
  * Only before 1.21 is the frame made first, and then the rest of the prologue tells its size.
  */
-static bool infer_in_go_leaf(const struct site *site, struct rule *rule)
+static bool infer_in_frameless_go(const struct site *site, struct rule *rule)
 {
 	static const struct {
 		struct pattern pattern;
@@ -237,7 +237,7 @@ static bool infer_in_go_leaf(const struct site *site, struct rule *rule)
 	u8 offset[sizeof(u32)] = {};
 	u64 distance;
 
-	if (site->is_return || !is_wide(site) || !site_function(site, &distance) ||
+	if (!is_wide(site) || !site_function(site, &distance) ||
 	    !(elf_file_section(site->file, ".gopclntab") ||
 	      elf_file_section(site->file, ".data.rel.ro.gopclntab")))
 		return false;
@@ -263,6 +263,6 @@ bool x86_infer(const struct site *site, struct rule *rule)
 	if (site_is_generated(site))
 		return false;
 	if (!has_frame_pointer(site))
-		return infer_in_go_leaf(site, rule);
+		return infer_in_frameless_go(site, rule);
 	return !may_follow_epilogue(site) && target_frame_pointer_rule(site->target, rule);
 }
