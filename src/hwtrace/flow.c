@@ -12,6 +12,7 @@
 struct code_line {
 	const struct scene *scene;
 	u64 start;
+	u64 hole; /* the last address that had no code: decoders read ahead into these */
 	u16 size;
 	u8 mode;
 	u8 bytes[CODE_LINE_SIZE];
@@ -203,14 +204,25 @@ static struct bytes cached_code(struct flow *flow, enum cpu_mode mode, u64 addre
 	struct code_line *line = &flow->code[hash_u64(address / CODE_LINE_SIZE) % CODE_LINE_COUNT];
 	const struct scene *scene = flow_scene(flow, mode);
 
-	if (!scene)
-		return (struct bytes){};
-	if (line->scene != scene || line->mode != mode || address - line->start >= line->size) {
+	if (line->scene != scene || line->mode != mode) {
 		line->scene = scene;
 		line->mode = mode;
-		line->start = address;
-		line->size = scene_read_code(scene, mode, address, line->bytes,
+		line->size = line->hole = 0;
+	}
+	if (!scene || address == line->hole)
+		return (struct bytes){};
+	if (address - line->start >= line->size) {
+		u8 code[CODE_LINE_SIZE];
+		size_t got = scene_read_code(scene, mode, address, code,
 					     CODE_LINE_SIZE - address % CODE_LINE_SIZE);
+
+		if (!got) {
+			line->hole = address;
+			return (struct bytes){};
+		}
+		memcpy(line->bytes, code, got);
+		line->start = address;
+		line->size = got;
 	}
 	return (struct bytes){ line->bytes + (address - line->start),
 			       line->size - (address - line->start) };

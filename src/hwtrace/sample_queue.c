@@ -181,9 +181,11 @@ struct error *sample_queue_add(struct sample_queue *queue, const struct syntheti
 	put_u64(&pen, sample->ip);
 	put_u32(&pen, sample->place->thread.pid);
 	put_u32(&pen, sample->place->thread.tid);
-	record.time = sample->place->time;
+	/* A sample's time can be later than its place among the records, which is what counts here.
+	 */
+	record.time = MIN(sample->place->time, sample->place->moment);
 	if (event_has(event, SAMPLE_TIME))
-		put_u64(&pen, record.time);
+		put_u64(&pen, sample->place->time);
 	if (event_has(event, SAMPLE_ADDR))
 		put_u64(&pen, sample->addr);
 	if (event_has(event, SAMPLE_CPU)) {
@@ -238,8 +240,7 @@ struct error *sample_queue_add_gap(struct sample_queue *queue, const struct plac
 	put_u64(&pen, ip);
 	put_u64(&pen, place->time);
 	strncpy((char *)pen.at, message, size);
-	return end_record(queue, pen.at + size,
-			  (struct record){ .type = RECORD_AUXTRACE_ERROR, .time = place->time });
+	return end_record(queue, pen.at + size, (struct record){ .type = RECORD_AUXTRACE_ERROR });
 }
 
 bool sample_queue_take(struct sample_queue *queue, struct record *record)

@@ -152,6 +152,7 @@ def test_cpus_that_share_a_sink_are_merged_by_time(lab, machine, virtual_time):
     assert by_thread(lines) == {str(tid): instructions(run) for tid, run in runs.items()}
     assert [line[0] for line in lines if line.endswith("k_entry")][::3] == list("787878")
     assert set(script(lab, recording, "i1i", "tid,cpu")) == {"7 [000]", "8 [001]"}
+    assert "misnamed" not in lab.perfsym("script", "--symfs", machine.folder).stderr
     if virtual_time:
         times = script(lab, recording, "i1i", "time", "--ns")
         assert times == sorted(times) and len(set(times)) == 12
@@ -200,3 +201,10 @@ def test_newer_metadata_is_refused(lab, machine):
     etm_recording.write(lab.dir / "perf.data")
     assert "metadata is of version 3" in lab.perfsym("script", check=False).stderr
     assert lab.perfsym("script", "--no-itrace").stdout == ""
+
+
+def test_flags_are_those_of_the_instruction_itself(lab, machine):
+    recording = of_thread(machine, etm.encode(machine.run("dispatch"), 7))
+    assert script(lab, recording, "i1i", "flags,sym,ip")[:3] == [
+        f"{flags}{machine.address('dispatch') + 4 * number:x} dispatch"
+        for number, flags in enumerate(["", "jmp ", ""])]

@@ -33,6 +33,7 @@ def synthesized(lab, recording, letters, fields="ip,sym", *more):
 def test_periods_and_skipping(lab, recording, steps):
     assert synthesized(lab, recording, "i7i") == instructions(steps)[6::7]
     assert synthesized(lab, recording, "i1is20") == instructions(steps)[20:]
+    assert set(script(lab, recording, "i1is20", "period")) == {"1"}
     assert synthesized(lab, recording, "i0ns") == instructions(steps)
     times = [int(line.split()[0][2:-1])
              for line in script(lab, recording, "i300ns", "time,event", "--ns") if "instr" in line]

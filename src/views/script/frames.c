@@ -294,6 +294,20 @@ struct error *print_ip(const struct line *line, u64 fields)
 	return NULL;
 }
 
+void print_named_address(const struct line *line, const struct frame *frame)
+{
+	u64 fields = line->layout->fields & NAME_FIELDS & ~FIELD_SRCLINE;
+	struct rendering *rendering = rendering_of(line->printer, frame, fields | STYLE_ONE_LINE);
+	char column[COLUMN_WIDTH];
+
+	write_address(column, frame->address);
+	buffer_append(line->out, column, sizeof(column));
+	if (rendering)
+		buffer_append(line->out, rendering->text, rendering->size);
+	else
+		line->out->failed = true;
+}
+
 /* Stands for the user frames that a later record holds. */
 static void print_cookie(const struct line *line, size_t frames_shown)
 {

@@ -99,6 +99,7 @@ bool has_file_offset(const struct location *location);
 void print_symbol(struct buffer *out, const struct location *location, u64 fields);
 void print_object(struct buffer *out, const struct location *location, u64 fields);
 void print_source_line(const struct line *line, const struct location *location);
+void print_named_address(const struct line *line, const struct frame *frame);
 MUST_CHECK struct error *print_ip(const struct line *line, u64 fields);
 MUST_CHECK struct error *print_call_chain(const struct line *line);
 

@@ -25,19 +25,13 @@ static bool addr_is_code_or_data(const struct layout *layout)
 
 static void print_addr(const struct line *line)
 {
-	const struct sample *sample = line->sample;
+	if (line_shows(line, FIELD_SYM | FIELD_DSO) && addr_is_code_or_data(line->layout)) {
+		struct frame frame = locate_addr(line);
 
-	buffer_hex(line->out, sample->addr, COLUMN_WIDTH);
-	if (!line_shows(line, FIELD_SYM | FIELD_DSO) || !addr_is_code_or_data(line->layout))
-		return;
-
-	struct frame frame = locate_addr(line);
-
-	if (line_shows(line, FIELD_SYM)) {
-		buffer_char(line->out, ' ');
-		print_symbol(line->out, frame.location, line->layout->fields);
+		print_named_address(line, &frame);
+	} else {
+		buffer_hex(line->out, line->sample->addr, COLUMN_WIDTH);
 	}
-	print_object(line->out, frame.location, line->layout->fields);
 }
 
 static void print_cgroup(const struct line *line)

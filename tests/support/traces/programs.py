@@ -18,6 +18,7 @@ A64 = {
         "run_guest": "nop; svc #0 -> kernel k_run_guest; nop; b end",
         "in_guest": "ldr x0, [sp]; bl leaf; svc #0 => guest_kernel g_entry",
         "ask_hypervisor": "nop; svc #0 -> kernel k_ask; nop; b end",
+        "dispatch": "adr x9, 1f; br x9; 1: nop; b end",
         "end": "udf #0",
     },
     "vmlinux": {
@@ -242,7 +243,7 @@ class Run:
             self.registers[register] = target
         elif operation in ("cbnz", "bne", "jne"):
             return "cond", target if self.counter else None
-        elif operation in ("b", "jmp"):
+        elif operation in ("b", "br", "jmp"):
             return ("jump", target) if target else ("ijump", self.registers[register])
         elif operation in ("bl", "blr", "call"):
             self.calls.append(following)
