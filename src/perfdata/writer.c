@@ -295,7 +295,10 @@ struct error *writer_begin(struct writer *writer)
 
 struct error *writer_cut_back(struct writer *writer, u64 offset)
 {
-	if (offset > writer->flushed)
+	struct stat status;
+
+	/* The write that failed may have got part of the way. */
+	if (fstat(writer->file.fd, &status) < 0 || offset > (u64)status.st_size)
 		return error_create(ERROR_LIMIT, "%s is shorter than that", writer->file.path);
 	if (ftruncate(writer->file.fd, offset) < 0 || lseek(writer->file.fd, offset, SEEK_SET) < 0)
 		return error_os(errno, "cannot write %s", writer->file.path);

@@ -75,7 +75,8 @@ struct error *output_open(struct output *output, const struct output_options *op
 	struct writer_options form = { .grows = true,
 				       .compression_level = options->compression_level };
 
-	*output = (struct output){ .threaded = options->asynchronous || form.compression_level };
+	*output = (struct output){ .compresses = form.compression_level,
+				   .threaded = options->asynchronous || form.compression_level };
 	return writer_open(options->path, form, &output->writer);
 }
 
@@ -124,7 +125,8 @@ static struct error *take_steps(struct output *output, unsigned int steps)
 	if (steps & OUTPUT_FLUSH)
 		TRY(writer_flush(output->writer));
 	output->size = writer_totals(output->writer).written;
-	return steps ? note_boundary(output) : NULL;
+	/* In between, the last compressed piece may end inside a record. */
+	return steps || !output->compresses ? note_boundary(output) : NULL;
 }
 
 static void write_pass(void *context, void *argument)

@@ -18,7 +18,7 @@ struct output_options {
 /* All zeros is safe to close. */
 struct output {
 	struct writer *writer;
-	bool threaded;
+	bool threaded, compresses;
 	struct buffer gathered; /* for the thread, since the last output_commit() */
 	struct worker thread;
 	_Atomic(struct error *) failure;

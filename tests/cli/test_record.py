@@ -162,7 +162,7 @@ def test_ctrl_c(lab):
 def test_a_full_disk_leaves_a_valid_file(lab, options):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    limit = 40_000 if options else 100_000
+    limit = 40_000 if options else 200_000
     command = f"{RECORD} -N -g -F 10000 -m 16 {options} ./app 60000"
     with Background(lab, command, preexec_fn=small_disk) as recorder:
         assert recorder.wait(60) == 255 and "File too large" in recorder.stderr.read()

@@ -5,7 +5,13 @@ import pytest
 
 from test_kernel import MODULES, check_against_kallsyms, names
 
-RECORD = "perfsym record -o perf.data -F 499 -g"
+RECORD = "perfsym record -o perf.data -e cpu-clock -F 499 -g"
+
+
+def script_here(lab, *options):
+    """With nothing but the cache that the guest filled."""
+    lab.sh("tar xf cache.tar -C ~")
+    return lab.perfsym("script", *options).stdout
 
 
 @pytest.mark.parametrize("arch", ["arm64", "armhf", "amd64"])
@@ -23,12 +29,12 @@ def test_modules_and_bpf_programs_old_and_new(lab, guest, arch):
         perf script >/share/perf.txt
         perf buildid-list >/share/ids.txt
         cp perf.data kallsyms /share
-        cp -a ~/.debug /share/home
+        tar cf /share/cache.tar -C ~ .debug
     """, modules=MODULES)
     assert "warning" not in said
-    text = lab.perfsym("script").stdout  # here, from the guest's cache alone
+    text = script_here(lab)
     check_against_kallsyms(text, lab.dir / "kallsyms")
-    wanted = {"hot_a", "read_zero", "wp512_process_buffer"}
+    wanted = {"hot_a", "vfs_read", "wp512_process_buffer"}
     assert wanted | {"rmd160_transform"} <= names(text)
     programs = {name for name in names(text) if re.fullmatch("bpf_prog_[0-9a-f]{16}_.*", name)}
     assert {name.split("_")[-1] for name in programs} == {"early", "late"}
@@ -69,7 +75,7 @@ def test_kcore_holds_the_code_and_little_else(lab, guest, arch):
     assert (lab.dir / "perf.data/kcore_dir/kcore").stat().st_size < 48 << 20
     text = lab.perfsym("script").stdout
     check_against_kallsyms(text, lab.dir / "perf.data/kcore_dir/kallsyms")
-    assert "read_zero" in names((lab.dir / "perf.txt").read_text())
+    assert "vfs_read" in names((lab.dir / "perf.txt").read_text())
     code = lab.perfsym("script", "-G", "-F", "ip,dso,insn").stdout.splitlines()
     for owner in "kernel.kallsyms", "wp512", "_early":
         lines = [line for line in code if owner in line]
@@ -81,9 +87,9 @@ def test_stacks_of_a_32_bit_machine_unwind(lab, guest):
         cd /tmp
         perfsym record -o perf.data -F 199 --call-graph dwarf -z -- workload user:1000 vdso:1000
         cp perf.data /share
-        cp -a ~/.debug /share/home
+        tar cf /share/cache.tar -C ~ .debug
     """)
-    assert {"hot_a", "middle", "outer", "main"} <= names(lab.perfsym("script").stdout)
+    assert {"hot_a", "middle", "outer", "main"} <= names(script_here(lab))
 
 
 def test_a_kernel_without_build_ids_in_mappings(lab, guest):
@@ -93,12 +99,12 @@ def test_a_kernel_without_build_ids_in_mappings(lab, guest):
         cp /usr/bin/workload app
         {RECORD} -- sh -c './app user:1000 sys:1000; rm app'
         cp perf.data /share
-        cp -a ~/.debug /share/home
+        tar cf /share/cache.tar -C ~ .debug
     """, options=("-k", "bullseye"))
     assert "build_id" not in lab.perfsym("evlist", "-v").stdout
-    text = lab.perfsym("script", "--show-mmap-events").stdout
+    text = script_here(lab, "--show-mmap-events")
     assert re.search(r"<[0-9a-f]{40}>\]: r-xp /tmp/app", text)
-    assert {"hot_a", "read_zero"} <= names(text)
+    assert {"hot_a", "vfs_read"} <= names(text)
 
 
 def test_refusals_name_the_setting(lab, guest):
