@@ -9,6 +9,10 @@
 /* Left to recover by itself, a decoder may go on with a stack that it has just emptied. */
 #define DECODER_FLAGS (OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS)
 
+/* NULL unless LeakSanitizer is linked in. */
+void leak_checker_pause(void) __asm__("__lsan_disable") __attribute__((weak));
+void leak_checker_resume(void) __asm__("__lsan_enable") __attribute__((weak));
+
 /* The library keeps its trees, its decoders and its error log in lists for the whole process. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -65,6 +69,20 @@ static void screen_packet(const void *context, const ocsd_datapath_op_t operatio
 	tree->awaits_address = packet->type == ETM4_PKT_I_EXCEPT;
 }
 
+/* OpenCSD 1.3 never frees the 32 bytes that this takes, and gives us no way to. */
+static ocsd_err_t set_output(const struct opencsd *library, const struct opencsd_request *request,
+			     dcd_tree_handle_t tree)
+{
+	ocsd_err_t status;
+
+	if (leak_checker_pause)
+		leak_checker_pause();
+	status = library->ocsd_dt_set_gen_elem_outfn(tree, request->take_element, request->context);
+	if (leak_checker_resume)
+		leak_checker_resume();
+	return status;
+}
+
 static ocsd_err_t equip_tree(const struct opencsd *library, const struct opencsd_request *request,
 			     struct opencsd_tree *owner)
 {
@@ -77,8 +95,7 @@ static ocsd_err_t equip_tree(const struct opencsd *library, const struct opencsd
 		status = library->ocsd_dt_attach_packet_callback(tree, id, OCSD_C_API_CB_PKT_MON,
 								 screen_packet, owner);
 	if (!status)
-		status = library->ocsd_dt_set_gen_elem_outfn(tree, request->take_element,
-							     request->context);
+		status = set_output(library, request, tree);
 	if (!status)
 		status = library->ocsd_dt_add_callback_mem_acc(
 			tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, request->read_code,
