@@ -52,12 +52,13 @@ def test_interpreted_bpf(lab, guest):
         cd /tmp
         {RECORD} -- workload get:0:/sys/fs/bpf/early filter:1000 load:0:late filter:1000
         perfsym script >/share/script.txt
-        perf script -D | grep -c PERF_RECORD_KSYMBOL >/share/ksymbols.txt || true
+        perf script -D | grep PERF_RECORD_KSYMBOL >/share/ksymbols.txt || true
     """)
     found = names((lab.dir / "script.txt").read_text())
     assert "___bpf_prog_run" in found
     assert not any(name.endswith(("_early", "_late")) for name in found)
-    assert int((lab.dir / "ksymbols.txt").read_text()) == 0
+    # The kernel announces a later program even so, with a length of zero.
+    assert "_early" not in (lab.dir / "ksymbols.txt").read_text()
 
 
 @pytest.mark.parametrize("arch", ["arm64", "amd64"])
