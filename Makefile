@@ -6,20 +6,15 @@ MESON_OPTIONS ?=
 need = @scripts/need-packages
 # Debian has Intel's trace decoder for x86 only.
 BUILD_PACKAGES = $(file <scripts/build-packages.txt) $(if $(filter x86_64 i686,$(shell uname -m)),libipt-dev)
-TEST_PACKAGES = $(foreach list,$(wildcard tests/packages/*.txt),$(file <$(list)))
+TEST_PACKAGES = $(file <tests/packages.txt)
 DEMO = -f -i demo/perf.data --symfs demo/symfs --kallsyms demo/kallsyms
 
-all: $(BUILD)/build.ninja configure
+all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
 
 $(BUILD)/build.ninja:
 	$(need) $(strip $(BUILD_PACKAGES))
 	meson setup $(BUILD) $(MESON_OPTIONS)
-
-# SCAFFOLD
-configure: $(BUILD)/build.ninja
-	@find src tests -name '*.c' | sort | cmp -s - $(BUILD)/sources || \
-		{ find src tests -name '*.c' | sort >$(BUILD)/sources; meson setup --reconfigure $(BUILD) >/dev/null; }
 
 demo: all
 	$(BUILD)/perfsym script $(DEMO) | head -n 24
@@ -27,11 +22,11 @@ demo: all
 	$(BUILD)/perfsym flamegraph $(DEMO) -o $(BUILD)/demo.html
 
 test: all
-	$(need) $(sort $(TEST_PACKAGES))
+	$(need) $(strip $(TEST_PACKAGES))
 	scripts/run-tests $(BUILD)
 
 test-compare: all
-	$(need) $(sort $(TEST_PACKAGES))
+	$(need) $(strip $(TEST_PACKAGES))
 	scripts/run-tests $(BUILD) tests/compare -n 0
 
 test-guests: all

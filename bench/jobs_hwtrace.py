@@ -51,7 +51,7 @@ def race(name: str, arch: Any, write: Callable[[Any, str], None]) -> Race:
     def prepare(bench: Bench) -> None:
         if (bench.folder / name / "perf.data").exists():
             return
-        bench.shell(f"{ROOT}/scripts/need-packages $(cat {ROOT}/tests/packages/hwtrace.txt)")
+        bench.shell(f"{ROOT}/scripts/need-packages $(grep binutils- {ROOT}/tests/packages.txt)")
         (bench.folder / name).mkdir(exist_ok=True)
         machine = programs.Machine(arch, bench.folder / name, LOOPS)
         write(machine, f"{bench.folder}/{name}/perf.data")

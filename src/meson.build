@@ -1,9 +1,21 @@
-# SCAFFOLD
-core_sources = run_command('sh', '-c', 'find base perfdata symbols state unwind hwtrace pipeline api -name "*.c" ! -path "*/intel/*" | sort', check: true).stdout().split()
-command_sources = run_command('sh', '-c', 'find archive inject record views cli -name "*.c" ! -name main.c | sort', check: true).stdout().split()
-command_sources += custom_target('flamegraph page',
-  input: files('views/flamegraph/page.html', 'views/flamegraph/page.js', 'views/flamegraph/page_tree.js'),
-  output: 'page_text.c', capture: true, command: [find_program('../scripts/embed-text'), '@INPUT@'])
+# The core is libperfsym; the commands are built on it.
+core_sources = []
+core_options = []
+subdir('base')
+subdir('perfdata')
+subdir('symbols')
+subdir('state')
+subdir('unwind')
+subdir('hwtrace')
+subdir('pipeline')
+subdir('api')
+
+command_sources = []
+subdir('inject')
+subdir('record')
+subdir('archive')
+subdir('views')
+subdir('cli')
 
 # libdebuginfod, libarchive, libipt and OpenCSD are loaded on demand; only their headers are needed.
 core_libraries = [
@@ -19,23 +31,6 @@ command_libraries = core_libraries + [
   dependency('libtraceevent', include_type: 'system'),
   dependency('ncursesw'),
 ]
-
-# Distributions have libipt only for x86.
-core_options = []
-if cc.has_header('intel-pt.h')
-  core_sources += files(
-    'hwtrace/intel/bts.c',
-    'hwtrace/intel/libipt.c',
-    'hwtrace/intel/pt.c',
-    'hwtrace/intel/pt_packets.c',
-    'hwtrace/intel/pt_time.c',
-    'hwtrace/intel/pt_walk.c',
-    'hwtrace/intel/x86.c',
-    'hwtrace/intel/x86_ruler.c',
-  )
-else
-  core_options += '-DWITHOUT_LIBIPT'
-endif
 
 core = static_library('core', core_sources,
   c_args: core_options,

@@ -1,7 +1,11 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-# SCAFFOLD
-foreach path : run_command('sh', '-c', 'ls test_*.c', check: true).stdout().split()
-  name = import('fs').stem(path)
-  test(name, executable(name, path, dependencies: [internals, cmocka], build_by_default: false))
+foreach name : [
+  'test_api',
+  'test_base',
+  'test_decompress',
+  'test_space',
+  'test_symbol_table',
+]
+  test(name, executable(name, name + '.c', dependencies: [internals, cmocka], build_by_default: false))
 endforeach

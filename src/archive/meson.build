@@ -1,0 +1,5 @@
+command_sources += files(
+  'pack.c',
+  'tar.c',
+  'unpack.c',
+)

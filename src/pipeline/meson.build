@@ -1,0 +1,17 @@
+core_sources += files(
+  'batch.c',
+  'collect.c',
+  'deferred.c',
+  'filter.c',
+  'hits.c',
+  'item.c',
+  'listing.c',
+  'locator.c',
+  'prefetch.c',
+  'resolver.c',
+  'sequencer.c',
+  'session.c',
+  'tally.c',
+  'time_spans.c',
+  'workers.c',
+)
