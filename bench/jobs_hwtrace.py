@@ -43,8 +43,8 @@ def write_etm(machine: Any, path: str) -> None:
     runs = [etm.encode(steps, FIRST_PID + cpu) for cpu in range(CPUS)]
     recording = etm.recording(machine, per_cpu=True, cpus=CPUS, app=machine.folder / "app",
                               configuration=etm.CONTEXT_ID | etm.TIMESTAMPS)
-    write_trace(recording, steps, lambda cpu, times: etm.frames(
-        etm.trace_id(cpu), b"".join(runs[cpu] + etm.timestamp(time) for time in times)), path)
+    write_trace(recording, steps, lambda cpu, times: bytes(etm.frames(
+        etm.trace_id(cpu), b"".join(runs[cpu] + etm.timestamp(time) for time in times))), path)
 
 
 def race(name: str, arch: Any, write: Callable[[Any, str], None]) -> Race:

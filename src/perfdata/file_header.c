@@ -204,7 +204,10 @@ static struct error *read_data_and_features(struct loader *loader, struct sectio
 				    data.offset);
 
 	/* A recorder completes the header when it exits, if it lives that long. */
-	if ((!data.size && !holds_feature_table(loader, data.offset)) || (!count && MAX(part->end, loader->sections_end) < loader->file_size)) {
+	bool lacks_size = !data.size && !holds_feature_table(loader, data.offset);
+	bool outgrew_header = !count && MAX(part->end, loader->sections_end) < loader->file_size;
+
+	if (lacks_size || outgrew_header) {
 		recording->unfinished = true;
 		part->end = UINT64_MAX;
 		log_warning(
