@@ -35,6 +35,10 @@ test-guests: all
 lint: all
 	scripts/lint $(BUILD)
 
+fuzz:
+	$(need) $(strip $(BUILD_PACKAGES))
+	fuzz/run $(FUZZ)
+
 bench: all
 	bench/run --perfsym $(BUILD)/perfsym --inputs $(BUILD)/bench $(JOBS)
 
@@ -49,4 +53,4 @@ deb:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo test test-compare test-guests lint bench install deb clean
+.PHONY: all demo test test-compare test-guests lint fuzz bench install deb clean

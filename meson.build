@@ -31,6 +31,7 @@ libperfsym = shared_library('perfsym',
 
 subdir('packaging')
 subdir('tests/unit')
+subdir('fuzz')
 
 install_headers('include/perfsym.h')
 import('pkgconfig').generate(libperfsym, description: 'Named stacks from perf.data files')

@@ -186,6 +186,8 @@ static bool accepts_object(const struct filter *filter, struct object *object)
 	if (has_name(&filter->dsos, object_display_name(object)))
 		return true;
 	object_short_name(object, &short_name);
+	if (short_name.failed)
+		catalog_note_out_of_memory(object->catalog);
 	return has_name(&filter->dsos, buffer_terminate(&short_name));
 }
 

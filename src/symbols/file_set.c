@@ -84,7 +84,7 @@ static void search_process(struct search *search, const struct sighting *sightin
 	    origin_of(search->object->catalog)->boot == LIKENESS_OTHER)
 		return;
 	buffer_printf(&path, "%s%s", process, search->object->identity.path);
-	search_path(search, buffer_terminate(&path));
+	search_built_path(search, &path);
 	snprintf(process, sizeof(process), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, sighting->pid,
 		 sighting->start, sighting->start + sighting->length);
 	search_path(search, process);

@@ -57,7 +57,7 @@ void search_path(struct search *search, const char *path)
 	search->standing = verdict.standing;
 }
 
-static void search_built_path(struct search *search, struct buffer *path)
+void search_built_path(struct search *search, struct buffer *path)
 {
 	buffer_terminate(path);
 	if (path->failed)
@@ -86,6 +86,7 @@ void search_recorded_path(struct search *search, const char *format, ...)
 
 	buffer_printf(&moved, "%s%s%s", options->symfs, ends_with(options->symfs, "/") ? "" : "/",
 		      options->symfs_flat ? base_name(path) : path + strspn(path, "/"));
+	moved.failed |= recorded.failed;
 	search_built_path(search, &moved);
 }
 
@@ -105,6 +106,8 @@ static void search_one_cache(struct search *search, const char *root, const stru
 	path.size = 0;
 	buffer_printf(&path, "%s/.build-id/%.2s/%s/%s", root, text, text + 2, member);
 	note_refusal(search, buffer_terminate(&path), UNKNOWN_FILE_MISSING, "not found");
+	if (path.failed)
+		catalog_note_out_of_memory(search->object->catalog);
 }
 
 void search_cache(struct search *search, const struct build_id *id, const char *member)
@@ -117,6 +120,8 @@ void search_cache(struct search *search, const struct build_id *id, const char *
 	if (options->symfs) {
 		buffer_printf(&root, "%s/.debug", options->symfs);
 		search_one_cache(search, buffer_terminate(&root), id, member);
+		if (root.failed)
+			catalog_note_out_of_memory(search->object->catalog);
 	}
 	search_one_cache(search, options->build_id_directory, id, member);
 }

@@ -22,6 +22,9 @@ struct search {
 /* A path as it stands. NULL is no place. */
 void search_path(struct search *search, const char *path);
 
+/* The same for a path in a buffer, which may have run out of memory. */
+void search_built_path(struct search *search, struct buffer *path);
+
 /* A path of the recorded machine, which --symfs moves. */
 void search_recorded_path(struct search *search, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -123,6 +123,7 @@ static void print_config(const struct attr_printer *printer, const struct attr *
 		buffer_char(&name, '/');
 	if (name.size)
 		print_note(printer->out, buffer_terminate(&name));
+	printer->out->failed |= name.failed;
 }
 
 static void print_number(const struct attr_printer *printer, const char *name, u64 value)

@@ -18,6 +18,7 @@ static void print_trace_fields(const struct tracing_data *tracing, const struct 
 		buffer_string(out, " (not a tracepoint)");
 	else
 		buffer_printable(out, names.size ? buffer_terminate(&names) : " (no trace field)");
+	out->failed |= names.failed;
 }
 
 static void print_event(const struct recording *recording, const struct tracing_data *tracing,

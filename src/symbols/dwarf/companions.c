@@ -68,7 +68,7 @@ static void search_beside(struct search *search, const char *neighbour, const ch
 	if (!real)
 		return;
 	buffer_printf(&path, "%.*s%s", directory_length(real), real, name);
-	search_path(search, buffer_terminate(&path));
+	search_built_path(search, &path);
 }
 
 static struct elf_file *find_supplement(const struct companions *companions)

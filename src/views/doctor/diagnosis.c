@@ -3,7 +3,7 @@
 #include "perfdata/register_names.h"
 
 /* kernel.perf_event_max_stack, unless it was changed. */
-#define USUAL_KERNEL_LIMIT 127
+#define USUAL_KERNEL_LIMIT 127U
 #define COPY_GRANULE (4 * KIB)
 
 struct examiner {

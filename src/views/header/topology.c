@@ -89,6 +89,7 @@ void print_caches(struct section *section)
 		buffer_printable(section->out, buffer_terminate(&line));
 		print_string(section, " [", "]\n");
 	}
+	section->out->failed |= line.failed;
 }
 
 void print_memory_topology(struct section *section)

@@ -29,7 +29,9 @@ static bool list_needs_lines(const char *list)
 	struct text name;
 	bool in_braces;
 
-	for (list += list && *list == '+'; list && next_name(&list, &name, &in_braces);) {
+	if (!list)
+		return false;
+	for (list += *list == '+'; next_name(&list, &name, &in_braces);) {
 		const struct key *key = key_find(name);
 
 		if (key && (key->traits & KEY_NEEDS_LINES))
