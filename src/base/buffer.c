@@ -5,7 +5,8 @@
 #include "base/vector.h"
 
 #define FIRST_CAPACITY ((size_t)64)
-#define LONGEST_NUMBER 21
+#define MOST_DIGITS 20
+#define USUAL_WIDTH ((size_t)16)
 
 bool buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -28,8 +29,7 @@ void buffer_repeat(struct buffer *buffer, char character, size_t count)
 	}
 }
 
-static void append_padded(struct buffer *buffer, const char *text, size_t length, int width,
-			  char fill)
+static void append_padded(struct buffer *buffer, const char *text, size_t length, int width)
 {
 	size_t total = MAX(length, (size_t)abs(width));
 	char *room = buffer_reserve(buffer, total);
@@ -37,27 +37,48 @@ static void append_padded(struct buffer *buffer, const char *text, size_t length
 	if (!room)
 		return;
 	if (total > length)
-		memset(room, fill, total);
+		memset(room, ' ', total);
 	memcpy(width < 0 ? room : room + total - length, text, length);
 	buffer->size += total;
 }
 
 void buffer_padded(struct buffer *buffer, const char *text, int width)
 {
-	append_padded(buffer, text, strlen(text), width, ' ');
+	append_padded(buffer, text, strlen(text), width);
 }
 
-static void append_decimal(struct buffer *buffer, u64 value, bool negative, int width, char fill)
+static size_t count_digits(u64 value)
 {
-	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *at = end;
+	size_t count = 1;
+
+	for (u64 power = 10; value >= power && count < MOST_DIGITS; power *= 10)
+		count++;
+	return count;
+}
+
+static inline void append_decimal(struct buffer *buffer, u64 value, bool negative, int width,
+				  char fill)
+{
+	size_t length = count_digits(value) + negative, total = MAX(length, (size_t)abs(width));
+	char *room = buffer_reserve(buffer, MAX(total, USUAL_WIDTH));
+
+	if (!room)
+		return;
+	/* A constant size takes no call. */
+	if (likely(total <= USUAL_WIDTH))
+		memset(room, fill, USUAL_WIDTH);
+	else
+		memset(room, fill, total);
+
+	char *at = room + (width < 0 ? length : total);
 
 	do {
 		*--at = (char)('0' + value % 10);
 		value /= 10;
 	} while (value);
 	if (negative)
-		*--at = '-';
-	append_padded(buffer, at, end - at, width, fill);
+		at[-1] = '-';
+	buffer->size += total;
 }
 
 void buffer_signed(struct buffer *buffer, s64 value, int width)
@@ -77,13 +98,13 @@ void buffer_decimal_zeros(struct buffer *buffer, u64 value, int width)
 
 void buffer_hex(struct buffer *buffer, u64 value, int width)
 {
-	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *at = end;
+	char digits[MOST_DIGITS], *end = digits + sizeof(digits), *at = end;
 
 	do {
 		*--at = "0123456789abcdef"[value & 0xf];
 		value >>= 4;
 	} while (value);
-	append_padded(buffer, at, end - at, width, ' ');
+	append_padded(buffer, at, end - at, width);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)

@@ -92,3 +92,12 @@ static inline const char *base_name(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+#define CACHE_LINE ((size_t)64)
+
+/* Starts to load memory into the CPU's cache. The bytes need not exist. */
+static inline void prefetch_bytes(const void *data, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)data + at);
+}

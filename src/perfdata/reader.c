@@ -13,11 +13,11 @@ struct part_reader {
 	u64 horizon;
 	bool ended;
 
+	bool survey_due;
 	survey earliest;
 	u64 position;
 
-	/* Without a survey. Neighbouring rounds overlap, so a mark vouches for the one before it.
-	 */
+	/* Without a survey. Rounds overlap, so a mark vouches for the one before it. */
 	u64 latest_time, latest_time_last_round;
 };
 
@@ -28,8 +28,8 @@ struct reader {
 	struct run_heap waiting;
 	struct chunk *spent; /* holds the record that the caller has now */
 	struct error *failure;
-	struct part_reader
-		*lagging; /* the part with the lowest horizon; NULL when all have ended */
+	/* The part with the lowest horizon; NULL when all have ended. */
+	struct part_reader *lagging;
 	u64 horizon;
 	size_t part_count;
 	struct part_reader parts[];
@@ -48,10 +48,10 @@ static void choose_lagging_part(struct reader *reader)
 
 static void advance_horizon(struct part_reader *part, const struct record *record)
 {
+	/* The survey does not count the compressed records themselves. */
+	if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
+		part->position += record->size;
 	if (part->earliest.count) {
-		/* The survey did not count the compressed records themselves. */
-		if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
-			part->position += record->size;
 		part->horizon = survey_earliest(&part->earliest, part->position);
 	} else if (record->type == RECORD_FINISHED_ROUND) {
 		part->horizon = part->latest_time_last_round;
@@ -74,6 +74,11 @@ static struct error *read_on(struct reader *reader, struct part_reader *part, st
 		}
 		if (!reader->ordered)
 			return NULL;
+		/* Not sooner: the records without a time set off the reading of kallsyms. */
+		if (unlikely(part->survey_due) && !record_is_untimed(record)) {
+			part->survey_due = false;
+			TRY(survey_take(reader->recording, part - reader->parts, &part->earliest));
+		}
 		advance_horizon(part, record);
 		if (record_is_untimed(record))
 			return NULL;
@@ -118,8 +123,7 @@ static void destroy(struct record_source *source)
 	free(reader);
 }
 
-/* Where mappings carry no time, their place in the file is all that orders them among the samples.
- */
+/* Where mappings carry no time, only their place in the file orders them among the samples. */
 static bool can_be_ordered(const struct recording *recording)
 {
 	const struct events *events = &recording->events;
@@ -127,7 +131,7 @@ static bool can_be_ordered(const struct recording *recording)
 	return events->list.count && events->list.items[0]->trailer_size;
 }
 
-static struct error *add_part(struct reader *reader, struct read_options options)
+static void add_part(struct reader *reader, struct read_options options)
 {
 	size_t index = reader->part_count++;
 	struct part_reader *part = &reader->parts[index];
@@ -135,10 +139,8 @@ static struct error *add_part(struct reader *reader, struct read_options options
 	stream_init(&part->stream, reader->recording, index,
 		    (struct stream_options){ .quiet = options.quiet,
 					     .show_compressed = options.show_compressed });
-	if (!reader->ordered || !reader->recording->seekable ||
-	    (options.order == READ_BY_ROUNDS && reader->recording->parts.count == 1))
-		return NULL;
-	return survey_take(reader->recording, index, &part->earliest);
+	part->survey_due = reader->recording->seekable &&
+			   (options.order != READ_BY_ROUNDS || reader->recording->parts.count > 1);
 }
 
 struct error *reader_open(struct recording *recording, struct read_options options,
@@ -151,12 +153,9 @@ struct error *reader_open(struct recording *recording, struct read_options optio
 	reader->source = (struct record_source){ .next = next, .destroy = destroy };
 	reader->recording = recording;
 	reader->ordered = options.order != READ_AS_STORED && can_be_ordered(recording);
-
-	CLEANUP(record_source_close) struct record_source *owner = &reader->source;
-
 	while (reader->part_count < recording->parts.count)
-		TRY(add_part(reader, options));
+		add_part(reader, options);
 	choose_lagging_part(reader);
-	*source = TAKE(owner);
+	*source = &reader->source;
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "perfdata/run_heap.h"
 
+#define RECORDS_AHEAD ((size_t)4)
+
 static bool precedes(const struct run *a, const struct run *b)
 {
 	return a->time != b->time ? a->time < b->time : a->arrival < b->arrival;
@@ -69,7 +71,7 @@ struct chunk *run_heap_take(struct run_heap *heap, const struct events *events, 
 		record_identify(&next, events);
 		run->time = next.time;
 		/* The run was read long ago, and each header must be loaded to find the next. */
-		__builtin_prefetch(run->at + 4 * next.size);
+		prefetch_bytes(run->at + RECORDS_AHEAD * next.size, CACHE_LINE);
 	} else {
 		finished = run->chunk;
 		*run = heap->runs.items[--heap->runs.count];

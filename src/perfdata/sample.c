@@ -2,26 +2,26 @@
 
 #define WORDS_PER_BRANCH 3
 
-static struct words read_words(struct cursor *cursor, u64 count, size_t words_each)
+static inline struct words read_words(struct cursor *cursor, u64 count, size_t words_each)
 {
 	const u8 *data = cursor_take_array(cursor, count, words_each * sizeof(u64));
 
 	return (struct words){ data, data ? count * words_each : 0, cursor->swap };
 }
 
-static u64 read_if(struct cursor *cursor, u64 present)
+static inline u64 read_if(struct cursor *cursor, u64 present)
 {
 	return present ? cursor_u64(cursor) : 0;
 }
 
-static void read_thread(struct cursor *cursor, u64 fields, struct sample_id *id)
+static inline void read_thread(struct cursor *cursor, u64 fields, struct sample_id *id)
 {
 	id->pid = fields & SAMPLE_TID ? (s32)cursor_u32(cursor) : -1;
 	id->tid = fields & SAMPLE_TID ? (s32)cursor_u32(cursor) : -1;
 	id->time = read_if(cursor, fields & SAMPLE_TIME);
 }
 
-static void read_origin(struct cursor *cursor, u64 fields, struct sample_id *id)
+static inline void read_origin(struct cursor *cursor, u64 fields, struct sample_id *id)
 {
 	if (fields & SAMPLE_ID)
 		id->id = cursor_u64(cursor);
@@ -153,10 +153,14 @@ static void read_weight(struct cursor *cursor, u64 fields, struct sample *sample
 	}
 }
 
-static void read_rare_fields(struct cursor *cursor, const struct attr *attr, struct sample *sample)
+static void read_all_after_period(struct cursor *cursor, const struct attr *attr, struct sample *sample)
 {
 	u64 fields = attr->sample_type;
 
+	if (fields & SAMPLE_READ)
+		sample_parse_counters(cursor, attr->read_format, sample);
+	if (fields & SAMPLE_CALLCHAIN)
+		sample->callchain = read_words(cursor, cursor_u64(cursor), 1);
 	if (fields & SAMPLE_RAW)
 		sample->raw = cursor_bytes(cursor, cursor_u32(cursor));
 	if (fields & SAMPLE_BRANCH_STACK)
@@ -208,12 +212,15 @@ bool sample_parse(const struct record *record, struct sample *sample)
 	sample->addr = read_if(&cursor, fields & SAMPLE_ADDR);
 	read_origin(&cursor, fields, &sample->id);
 	sample->period = fields & SAMPLE_PERIOD ? cursor_u64(&cursor) : attr->sample_period;
-	if (fields & SAMPLE_READ)
-		sample_parse_counters(&cursor, attr->read_format, sample);
-	if (fields & SAMPLE_CALLCHAIN)
+	if ((fields & SAMPLE_READ) || (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW) {
+		/* A copy, so that the cursor itself can stay in registers. */
+		struct cursor rest = cursor;
+
+		read_all_after_period(&rest, attr, sample);
+		cursor = rest;
+	} else if (fields & SAMPLE_CALLCHAIN) {
 		sample->callchain = read_words(&cursor, cursor_u64(&cursor), 1);
-	if ((fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
-		read_rare_fields(&cursor, attr, sample);
+	}
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
 	return !cursor.failed &&
 	       (likely(!record->event->off_cpu) || read_off_cpu(record->swap, sample));

@@ -70,6 +70,16 @@ struct sample {
 /* For a RECORD_SAMPLE that has an event. False if it is too short for its fields. */
 MUST_CHECK bool sample_parse(const struct record *record, struct sample *sample);
 
+/* The sampled address alone, without parsing the rest; 0 if there is none. */
+static inline u64 sample_peek_ip(const struct record *record)
+{
+	struct cursor cursor = record_body(record);
+
+	if (event_has(record->event, SAMPLE_IDENTIFIER))
+		cursor_skip(&cursor, sizeof(u64));
+	return event_has(record->event, SAMPLE_IP) ? cursor_u64(&cursor) : 0;
+}
+
 /* For any record; what it lacks is marked absent. */
 void sample_id_parse(const struct record *record, struct sample_id *id);
 

@@ -55,6 +55,11 @@ static struct location *create_location(struct locator *locator, struct object *
 	return location;
 }
 
+static size_t table_index(const struct mapping *mapping, bool is_return)
+{
+	return (size_t)mapping->object->index * 2 + is_return;
+}
+
 struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
 				       enum cpu_mode mode, u64 address, bool is_return)
 {
@@ -63,7 +68,7 @@ struct location *locator_find_uncached(struct locator *locator, const struct sce
 	if (!mapping)
 		return &locator->unmapped;
 
-	size_t index = (size_t)mapping->object->index * 2 + is_return;
+	size_t index = table_index(mapping, is_return);
 	u64 offset = mapping_offset(mapping, address);
 	struct table_slot *slot = NULL;
 
@@ -75,4 +80,42 @@ struct location *locator_find_uncached(struct locator *locator, const struct sce
 		return slot->pointer;
 	locator->out_of_memory = true;
 	return &locator->unmapped;
+}
+
+static void warm_table(struct locator *locator, struct locator_query *query)
+{
+	const struct mapping *mapping = scene_find(query->scene, query->mode, query->address);
+
+	if (!mapping || table_index(mapping, false) >= locator->by_object.count)
+		return;
+	query->table = &locator->by_object.items[table_index(mapping, false)];
+	query->offset = mapping_offset(mapping, query->address);
+	table_prefetch(query->table, query->offset);
+}
+
+void locator_warm(struct locator *locator, struct locator_query *queries, size_t count)
+{
+	struct locator_query *const end = queries + count;
+
+	for (struct locator_query *query = queries; query < end; query++)
+		__builtin_prefetch(locator_entry_of(locator, query->address,
+						    locator_tag(query->scene, query->mode, false)));
+	for (struct locator_query *query = queries; query < end; query++) {
+		u64 tag = locator_tag(query->scene, query->mode, false);
+		const struct locator_entry *entry = locator_entry_of(locator, query->address, tag);
+
+		if (entry->address == query->address && entry->tag == tag)
+			query->location = entry->location;
+		else
+			warm_table(locator, query);
+	}
+	for (struct locator_query *query = queries; query < end; query++) {
+		u64 tag = locator_tag(query->scene, query->mode, false);
+
+		if (query->table && (query->location = table_get(query->table, query->offset)))
+			*locator_entry_of(locator, query->address, tag) =
+				(struct locator_entry){ query->address, tag, query->location };
+		if (query->location)
+			__builtin_prefetch(query->location);
+	}
 }

@@ -1,5 +1,4 @@
-/* Finds the location of an address, doing the work once for each distinct one. One thread at a
- * time. */
+/* Finds an address's location, doing the work once for each distinct one. One thread at a time. */
 #pragma once
 
 #include "pipeline/resolver.h"
@@ -33,15 +32,40 @@ void locator_deinit(struct locator *locator);
 struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
 				       enum cpu_mode mode, u64 address, bool is_return);
 
+struct locator_query {
+	const struct scene *scene;
+	enum cpu_mode mode;
+	u64 address;
+	struct location *location; /* the answer; NULL if the address was not met before */
+
+	/* On the way there. */
+	const struct table *table;
+	u64 offset;
+};
+
+/* Brings what locator_find() will read into the CPU's cache, and loads no symbols. */
+void locator_warm(struct locator *locator, struct locator_query *queries, size_t count);
+
+static inline u64 locator_tag(const struct scene *scene, enum cpu_mode mode, bool is_return)
+{
+	return scene->versions[mode] << 1 | is_return;
+}
+
+static inline struct locator_entry *locator_entry_of(struct locator *locator, u64 address, u64 tag)
+{
+	u64 hash = (address + (tag << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
+}
+
 /* A return address is named as it stands, but its source is that of the call before it. */
 static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
 					    enum cpu_mode mode, u64 address, bool is_return)
 {
 	is_return &= locator->wants_source;
 
-	u64 tag = scene->versions[mode] << 1 | is_return;
-	u64 hash = (address + (tag << 20)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct locator_entry *entry = &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
+	u64 tag = locator_tag(scene, mode, is_return);
+	struct locator_entry *entry = locator_entry_of(locator, address, tag);
 
 	if (unlikely(entry->address != address || entry->tag != tag))
 		*entry = (struct locator_entry){ address, tag,

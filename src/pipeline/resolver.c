@@ -42,6 +42,27 @@ struct location *resolver_locate(struct resolver *resolver, const struct scene *
 	return locator_find(&resolver->locator, scene, mode, address, false);
 }
 
+void resolver_warm(struct resolver *resolver, const struct item *items, size_t count,
+		   bool memos_are_renderings)
+{
+	struct locator_query queries[RESOLVER_WARM_ITEMS];
+	size_t asked = 0;
+
+	for (const struct item *item = items; item < items + count; item++) {
+		const struct record *record = &item->record;
+
+		if (record->type == RECORD_SAMPLE)
+			queries[asked++] = (struct locator_query){ .scene = item->scene,
+								   .mode = record_cpu_mode(record),
+								   .address = sample_peek_ip(record) };
+	}
+	locator_warm(&resolver->locator, queries, asked);
+	for (size_t i = 0; memos_are_renderings && i < asked; i++) {
+		if (queries[i].location)
+			location_prefetch_rendering(queries[i].location);
+	}
+}
+
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
 				      enum cpu_mode mode, u64 address)
 {

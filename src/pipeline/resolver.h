@@ -6,9 +6,14 @@
 
 /* A place in an object. It lives as long as its resolver, and so do its source frames. */
 struct location {
+	/* The view's own, zero at first: what it rendered, or a number. Read with symbol.reason. */
+	union {
+		void *rendering;
+		u64 number;
+	} memo;
+	struct symbol_match symbol;
 	struct object *object; /* the one to show; NULL if the address is not mapped */
 	u64 offset;	       /* in the mapped object; 0 if there is none */
-	struct symbol_match symbol;
 	/*
 	 * Innermost first; all but the last are inlined. Empty unless the options ask for inline
 	 * frames or source lines; with lines alone, just the innermost.
@@ -16,12 +21,15 @@ struct location {
 	const struct source_frame *source;
 	u32 source_count;
 	u32 index; /* dense in its resolver, for a view's own arrays */
-	/* The view's own, zero at first: text that it rendered, or a number. */
-	union {
-		struct bytes text;
-		u64 number;
-	} memo;
 };
+
+static inline void location_prefetch_rendering(const struct location *location)
+{
+	const size_t usual_size = 3 * CACHE_LINE;
+
+	if (location->memo.rendering)
+		prefetch_bytes(location->memo.rendering, usual_size);
+}
 
 struct frame {
 	u64 address; /* as perf prints it: one less than a return address that we unwound */
@@ -47,10 +55,17 @@ void resolver_destroy(struct resolver *resolver);
 struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
 				 enum cpu_mode mode, u64 address);
 
-/* For an address that comes without a mode, as in a branch stack: tries `mode`, then its
- * counterpart. */
+/* For an address without a mode, as in a branch stack: tries `mode`, then its counterpart. */
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
 				      enum cpu_mode mode, u64 address);
+
+/*
+ * Sampled addresses are too many to stay in the CPU's caches, and the way to one is a chain of
+ * reads. This takes those of a few items through the chain side by side. It changes no result.
+ */
+#define RESOLVER_WARM_ITEMS ((size_t)32)
+void resolver_warm(struct resolver *resolver, const struct item *items, size_t count,
+		   bool memos_are_renderings);
 
 /* Whether samples of the event hold a call chain or the means to find one. */
 bool event_has_stacks(const struct event *event);

@@ -1,7 +1,5 @@
 #include "views/profile/counts.h"
 
-#define CACHE_LINE 64
-
 static size_t stack_size(u32 depth)
 {
 	return sizeof(struct counted_stack) + MAX(depth, 1U) * sizeof(u32);
@@ -16,10 +14,10 @@ static size_t identity_size(const struct counted_stack *stack)
 
 static void prefetch_stack(const struct counts *counts, const struct counted_stack *like)
 {
-	const char *known = table_get(&counts->by_hash, like->hash);
+	const struct counted_stack *known = table_get(&counts->by_hash, like->hash);
 
-	for (size_t at = 0; known && at < stack_size(like->depth); at += CACHE_LINE)
-		__builtin_prefetch(known + at);
+	if (known)
+		prefetch_bytes(known, stack_size(like->depth));
 }
 
 /* Adds the counts to those of an equal stack, and returns that; NULL if there is none. */

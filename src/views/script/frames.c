@@ -7,9 +7,6 @@
 
 #define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
 
-#define CACHE_LINE 64
-#define USUAL_CACHE_LINES 3
-
 /* A style is some of NAME_FIELDS and one of these. */
 #define STYLE_ONE_LINE BIT(0)
 #define STYLE_CALL_CHAIN BIT(1)
@@ -234,9 +231,9 @@ static struct rendering *find_or_render(struct printer *printer, const struct fr
 	if (!printer->memo_style)
 		printer->memo_style = style;
 	if (style == printer->memo_style) {
-		if (!location->memo.text.data)
-			location->memo.text.data = (const u8 *)render(printer, frame, style);
-		return (struct rendering *)location->memo.text.data;
+		if (!location->memo.rendering)
+			location->memo.rendering = render(printer, frame, style);
+		return location->memo.rendering;
 	}
 
 	struct table_slot *slot =
@@ -251,10 +248,10 @@ static struct rendering *find_or_render(struct printer *printer, const struct fr
 static inline struct rendering *rendering_of(struct printer *printer, const struct frame *frame,
 					     u64 style)
 {
-	const u8 *memo = frame->location->memo.text.data;
+	struct rendering *memo = frame->location->memo.rendering;
 
 	if (likely(memo && style == printer->memo_style))
-		return (struct rendering *)memo;
+		return memo;
 	return find_or_render(printer, frame, style);
 }
 
@@ -324,23 +321,6 @@ static void print_cookie(const struct line *line, size_t frames_shown)
 	buffer_char(line->out, '\n');
 }
 
-/* A stack's cache misses overlap here, where in the loop that prints they would come one by one. */
-static void prefetch_renderings(const struct stack *stack)
-{
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct location *location = stack->frames[i].location;
-		uintptr_t memo = (uintptr_t)location->memo.text.data;
-
-		__builtin_prefetch(location);
-		for (size_t line = 0; line < USUAL_CACHE_LINES; line++)
-			__builtin_prefetch((
-				const void
-					*)(memo +
-					   line * CACHE_LINE)); /* NOLINT(performance-no-int-to-ptr)
-								 */
-	}
-}
-
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
@@ -356,7 +336,9 @@ struct error *print_call_chain(const struct line *line)
 	size_t shown = 0;
 
 	TRY(resolver_stack(printer->resolver, line->item, line->sample, request, &stack));
-	prefetch_renderings(&stack);
+	/* The cache misses overlap here; in the loop that prints they would come one by one. */
+	for (size_t i = 0; i < stack.count; i++)
+		location_prefetch_rendering(stack.frames[i].location);
 	buffer_char(out, '\n');
 	while (shown < stack.count) {
 		const struct frame *frame = &stack.frames[shown++];

@@ -182,6 +182,7 @@ struct error *script_print(struct session *session, const struct script_options 
 {
 	struct script script = {
 		.view = {
+			.renders = true,
 			.worker_size = sizeof(struct printer),
 			.worker_init = init_printer,
 			.sample = on_sample,
