@@ -3,15 +3,36 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Blocks double between these, so that the many arenas which stay small cost little. */
+#include "base/memory.h"
+
+/* Blocks double between these, so that the many small arenas cost little. Huge pages follow. */
 #define SMALLEST_BLOCK ((size_t)256)
-#define LARGEST_BLOCK (256 * KIB)
+#define LARGEST_SMALL_BLOCK (256 * KIB)
 
 struct arena_block {
 	struct arena_block *older;
 	size_t size;
 	_Alignas(u64) u8 data[];
 };
+
+static struct arena_block *create_block(size_t least, const struct arena_block *older)
+{
+	size_t size =
+		MAX(least, older ? MIN(older->size, LARGEST_SMALL_BLOCK) * 2 : SMALLEST_BLOCK);
+	struct arena_block *block;
+
+	if (size > LARGEST_SMALL_BLOCK && least < LARGEST_SMALL_BLOCK) {
+		size = HUGE_PAGE_SIZE - sizeof(*block);
+		block = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
+	} else {
+		block = malloc(sizeof(*block) + size);
+	}
+	if (block) {
+		memory_prefer_huge_pages(block, sizeof(*block) + size);
+		block->size = size;
+	}
+	return block;
+}
 
 static void *reserve(struct arena *arena, size_t size)
 {
@@ -21,13 +42,10 @@ static void *reserve(struct arena *arena, size_t size)
 		return NULL;
 	size = align_up(size, sizeof(u64));
 	if (!block || size > block->size - arena->used) {
-		size_t usual = block ? MIN(block->size, LARGEST_BLOCK / 2) * 2 : SMALLEST_BLOCK;
-
-		block = malloc(sizeof(*block) + MAX(size, usual));
+		block = create_block(size, block);
 		if (!block)
 			return NULL;
 		block->older = arena->newest;
-		block->size = MAX(size, usual);
 		*arena = (struct arena){ .newest = block };
 	}
 	arena->used += size;

@@ -1,6 +1,7 @@
 #include "base/interner.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 
 #define FIRST_CAPACITY 16
 
@@ -30,7 +31,7 @@ static struct interner_slot *probe(const struct interner *interner, u32 hash, co
 static bool grow(struct interner *interner)
 {
 	size_t capacity = interner->capacity ? interner->capacity * 2 : FIRST_CAPACITY;
-	struct interner_slot *slots = calloc(capacity, sizeof(*slots));
+	struct interner_slot *slots = memory_for_slots(capacity, sizeof(*slots));
 
 	if (!slots)
 		return false;

@@ -10,6 +10,7 @@ core_sources += files(
   'interner.c',
   'local_id.c',
   'log.c',
+  'memory.c',
   'output_file.c',
   'shared_library.c',
   'sort.c',

@@ -1,5 +1,7 @@
 #include "base/table.h"
 
+#include "base/memory.h"
+
 #define FIRST_CAPACITY 8
 
 static struct table_slot *free_slot(const struct table *table, u64 key)
@@ -18,7 +20,7 @@ static bool grow(struct table *table)
 		.capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY,
 	};
 
-	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
+	grown.slots = memory_for_slots(grown.capacity, sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
 	table_for_each(slot, table)

@@ -1,5 +1,7 @@
 #include "base/vector.h"
 
+#include "base/memory.h"
+
 #define FIRST_CAPACITY 8
 
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -11,6 +13,7 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	array = reallocarray(array, grown, item_size);
 	if (!array)
 		return false;
+	memory_prefer_huge_pages(array, grown * item_size);
 	memcpy(items, &array, sizeof(array));
 	*capacity = grown;
 	return true;

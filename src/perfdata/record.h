@@ -11,8 +11,7 @@ struct record {
 	u64 time;		   /* 0 if it has none */
 	u64 offset;		   /* in its file; of the enclosing record if it was compressed */
 	u32 type;
-	u32 payload_size; /* bytes that follow `size`, for RECORD_AUXTRACE and RECORD_TRACING_DATA
-			   */
+	u32 payload_size; /* what follows `size`, in RECORD_AUXTRACE and RECORD_TRACING_DATA */
 	u16 misc;
 	u16 size;
 	bool swap;
@@ -53,6 +52,17 @@ static inline void record_identify(struct record *record, const struct events *e
 	record->time = offset && offset + sizeof(u64) <= record->size ?
 			       load_u64(record->data + offset, record->swap) :
 			       0;
+}
+
+/* Each header must be loaded to find the next, so a walk over records looks some way ahead. */
+static inline void record_prefetch_successors(const struct record *record)
+{
+	const size_t distance = 16 * CACHE_LINE;
+
+	if (record->size < distance)
+		prefetch_bytes(record->data + distance, 3 * CACHE_LINE);
+	else
+		prefetch_bytes(record->data + record->size, 2 * CACHE_LINE);
 }
 
 /* A cursor over what follows the header. */

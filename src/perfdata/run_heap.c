@@ -1,7 +1,5 @@
 #include "perfdata/run_heap.h"
 
-#define RECORDS_AHEAD ((size_t)4)
-
 static bool precedes(const struct run *a, const struct run *b)
 {
 	return a->time != b->time ? a->time < b->time : a->arrival < b->arrival;
@@ -70,8 +68,7 @@ struct chunk *run_heap_take(struct run_heap *heap, const struct events *events, 
 		record_read_header(&next, run->at, swap);
 		record_identify(&next, events);
 		run->time = next.time;
-		/* The run was read long ago, and each header must be loaded to find the next. */
-		prefetch_bytes(run->at + RECORDS_AHEAD * next.size, CACHE_LINE);
+		record_prefetch_successors(&next);
 	} else {
 		finished = run->chunk;
 		*run = heap->runs.items[--heap->runs.count];

@@ -32,8 +32,7 @@ void stream_deinit(struct stream *stream);
 
 MUST_CHECK struct error *stream_next_in_general(struct stream *stream, struct record *record);
 
-/* As record_source.next. Inline for the case that is nearly all of them: a sample, whole in view.
- */
+/* As record_source.next. Inline for nearly all cases: a sample that is whole in view. */
 MUST_CHECK static inline struct error *stream_next(struct stream *stream, struct record *record)
 {
 	struct window *window = stream->expanding ? &stream->expander.window : &stream->window;
@@ -49,6 +48,7 @@ MUST_CHECK static inline struct error *stream_next(struct stream *stream, struct
 	record->offset =
 		stream->expanding ? stream->expander.offset : stream->fill_offset - available;
 	record_identify(record, &stream->recording->events);
+	record_prefetch_successors(record);
 	window->at += record->size;
 	return NULL;
 }

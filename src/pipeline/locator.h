@@ -58,13 +58,11 @@ static inline struct locator_entry *locator_entry_of(struct locator *locator, u6
 	return &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
 }
 
-/* A return address is named as it stands, but its source is that of the call before it. */
-static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
-					    enum cpu_mode mode, u64 address, bool is_return)
+/* For a loop, which works out the tag once. `is_return` is false unless source is wanted. */
+static inline struct location *locator_find_tagged(struct locator *locator,
+						   const struct scene *scene, enum cpu_mode mode,
+						   u64 address, bool is_return, u64 tag)
 {
-	is_return &= locator->wants_source;
-
-	u64 tag = locator_tag(scene, mode, is_return);
 	struct locator_entry *entry = locator_entry_of(locator, address, tag);
 
 	if (unlikely(entry->address != address || entry->tag != tag))
@@ -72,4 +70,13 @@ static inline struct location *locator_find(struct locator *locator, const struc
 						 locator_find_uncached(locator, scene, mode,
 								       address, is_return) };
 	return entry->location;
+}
+
+/* A return address is named as it stands, but its source is that of the call before it. */
+static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
+					    enum cpu_mode mode, u64 address, bool is_return)
+{
+	is_return &= locator->wants_source;
+	return locator_find_tagged(locator, scene, mode, address, is_return,
+				   locator_tag(scene, mode, is_return));
 }

@@ -1,5 +1,6 @@
 #include "pipeline/resolver.h"
 
+#include "base/memory.h"
 #include "pipeline/locator.h"
 #include "pipeline/tally.h"
 
@@ -7,6 +8,7 @@ struct resolver {
 	struct unwinder *unwinder; /* created when first needed */
 	VECTOR(struct frame) frames;
 	struct tally tally;
+	struct unnamed *last_unnamed; /* in the tally */
 	struct locator locator;
 };
 
@@ -20,7 +22,7 @@ struct builder {
 
 struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
 {
-	TRY_ALLOC(*resolver = calloc(1, sizeof(**resolver)));
+	TRY_ALLOC(*resolver = memory_for_slots(1, sizeof(**resolver)));
 	locator_init(&(*resolver)->locator, catalog);
 	return NULL;
 }
@@ -52,9 +54,10 @@ void resolver_warm(struct resolver *resolver, const struct item *items, size_t c
 		const struct record *record = &item->record;
 
 		if (record->type == RECORD_SAMPLE)
-			queries[asked++] = (struct locator_query){ .scene = item->scene,
-								   .mode = record_cpu_mode(record),
-								   .address = sample_peek_ip(record) };
+			queries[asked++] =
+				(struct locator_query){ .scene = item->scene,
+							.mode = record_cpu_mode(record),
+							.address = sample_peek_ip(record) };
 	}
 	locator_warm(&resolver->locator, queries, asked);
 	for (size_t i = 0; memos_are_renderings && i < asked; i++) {
@@ -156,6 +159,31 @@ static void add_leaf_caller(const struct builder *builder, const struct words *c
 		add_frame(builder, CPU_MODE_USER, caller, true);
 }
 
+/* The hot loop. Adds the return addresses from `next` up to a marker, and says where it stopped. */
+static size_t add_callers(const struct builder *builder, struct words chain, size_t next,
+			  enum cpu_mode mode)
+{
+	struct resolver *resolver = builder->resolver;
+	struct locator *locator = &resolver->locator;
+	const struct scene *scene = builder->scene;
+	struct frame *frame = resolver->frames.items + resolver->frames.count;
+	size_t end = next +
+		     MIN(chain.count - next, builder->request.max_frames - resolver->frames.count);
+	bool is_return = locator->wants_source;
+	u64 tag = locator_tag(scene, mode, is_return);
+
+	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST;
+	     next++) {
+		struct location *location =
+			locator_find_tagged(locator, scene, mode, address, is_return, tag);
+
+		__builtin_prefetch(location);
+		*frame++ = (struct frame){ address, location, mode };
+	}
+	resolver->frames.count = frame - resolver->frames.items;
+	return next;
+}
+
 /* The first address after a marker is where the thread was; the others are return addresses. */
 static struct error *add_chain(const struct builder *builder, struct words chain,
 			       enum cpu_mode mode)
@@ -182,6 +210,8 @@ static struct error *add_chain(const struct builder *builder, struct words chain
 		if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
 			add_leaf_caller(builder, &chain, i);
 		is_return = true;
+		if (!builder->request.addresses_only)
+			i = add_callers(builder, chain, i + 1, mode) - 1;
 	}
 	return NULL;
 }
@@ -256,8 +286,12 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 static void account_unnamed(struct resolver *resolver, const struct location *location)
 {
 	struct tally *tally = &resolver->tally;
-	struct unnamed *unnamed = tally_unnamed(tally, location->object, location->symbol.reason);
+	struct unnamed *unnamed = resolver->last_unnamed;
 
+	if (!unnamed || unnamed->object != location->object ||
+	    unnamed->reason != location->symbol.reason)
+		unnamed = tally_unnamed(tally, location->object, location->symbol.reason);
+	resolver->last_unnamed = unnamed;
 	if (!unnamed) {
 		resolver->locator.out_of_memory = true;
 		return;

@@ -6,7 +6,6 @@
 #define BATCHES_PER_WORKER 8
 /* The demanglers recurse deeply, and some C libraries give threads very little. */
 #define STACK_SIZE (8 * MIB)
-#define USUAL_SAMPLE_SIZE 256
 
 struct worker {
 	struct pool *pool;
@@ -85,29 +84,19 @@ static struct error *process_item(struct worker *worker, const struct item *item
 	return view->sample(worker->state, item, &sample, out);
 }
 
-/* Prepares the items from `first` on, and starts to load the records that come after them. */
-static void warm(struct worker *worker, const struct batch *batch, size_t first)
-{
-	const struct view *view = worker->pool->view;
-	size_t count = MIN(batch->items.count - first, RESOLVER_WARM_ITEMS);
-
-	for (size_t i = first + count; i < MIN(batch->items.count, first + 2 * count); i++) {
-		const struct record *record = &batch->items.items[i].record;
-
-		prefetch_bytes(record->data, MIN(record->size, USUAL_SAMPLE_SIZE));
-	}
-	if (view->sample && !view->needs_no_names)
-		resolver_warm(worker->resolver, batch->items.items + first, count, view->renders);
-}
-
 static struct error *process_batch(struct worker *worker, struct batch *batch)
 {
+	const struct view *view = worker->pool->view;
+	bool names = view->sample && !view->needs_no_names;
+
 	for (size_t i = 0; i < batch->items.count; i++) {
 		const struct item *item = &batch->items.items[i];
 		size_t size_before = batch->output.size;
 
-		if (i % RESOLVER_WARM_ITEMS == 0)
-			warm(worker, batch, i);
+		if (names && i % RESOLVER_WARM_ITEMS == 0)
+			resolver_warm(worker->resolver, item,
+				      MIN(batch->items.count - i, RESOLVER_WARM_ITEMS),
+				      view->renders);
 
 		struct error *error = process_item(worker, item, &batch->output);
 

@@ -5,11 +5,39 @@ static size_t stack_size(u32 depth)
 	return sizeof(struct counted_stack) + MAX(depth, 1U) * sizeof(u32);
 }
 
-/* The key and the frames after it. */
-static size_t identity_size(const struct counted_stack *stack)
+static bool same_context(const struct stack_context *a, const struct stack_context *b)
 {
-	return offsetof(struct counted_stack, frames) - offsetof(struct counted_stack, key) +
-	       stack->depth * sizeof(u32);
+	return a->tid == b->tid && a->pid == b->pid && a->event == b->event && a->comm == b->comm &&
+	       a->trace == b->trace && a->cpu == b->cpu && a->excluded == b->excluded &&
+	       a->comm_recorded == b->comm_recorded &&
+	       memcmp(&a->branch, &b->branch, sizeof(a->branch)) == 0;
+}
+
+const struct stack_context *counts_context(struct counts *counts,
+					   const struct stack_context *context)
+{
+	const struct stack_context **recent =
+		&counts->recent_contexts[(u32)context->tid % COUNTS_RECENT_CONTEXTS];
+	struct stack_context hashed;
+
+	if (likely(*recent && same_context(*recent, context)))
+		return *recent;
+	memcpy(&hashed, context, sizeof(hashed));
+	hashed.hash = hash_bytes(context, sizeof(*context));
+
+	u32 number = interner_add(&counts->contexts, &hashed, sizeof(hashed));
+
+	*recent = number == INTERNER_NONE ? NULL :
+					    (const void *)counts->contexts.keys.items[number].data;
+	return *recent;
+}
+
+/* Each worker has its own copy of a context. */
+static bool same_stack(const struct counted_stack *a, const struct counted_stack *b)
+{
+	return a->depth == b->depth && a->leaf == b->leaf &&
+	       (a->context == b->context || same_context(a->context, b->context)) &&
+	       (!a->depth || memcmp(a->frames, b->frames, a->depth * sizeof(u32)) == 0);
 }
 
 static void prefetch_stack(const struct counts *counts, const struct counted_stack *like)
@@ -25,8 +53,7 @@ static struct counted_stack *add_to_known(struct counts *counts, const struct co
 {
 	struct counted_stack *known = table_get(&counts->by_hash, stack->hash);
 
-	while (known && (known->depth != stack->depth ||
-			 memcmp(&known->key, &stack->key, identity_size(stack)) != 0))
+	while (known && !same_stack(known, stack))
 		known = known->same_hash;
 	if (!known)
 		return NULL;
@@ -102,7 +129,9 @@ struct error *counts_add(struct counts *counts, u64 time)
 {
 	struct counted_stack *stack = queued_at(counts, counts->queued);
 
-	stack->hash = hash_bytes(&stack->key, identity_size(stack));
+	stack->hash = stack->context->hash + stack->leaf;
+	if (stack->depth)
+		stack->hash ^= hash_bytes(stack->frames, stack->depth * sizeof(u32));
 	table_prefetch(&counts->by_hash, stack->hash);
 	counts->queue[counts->queued++].time = time;
 	return counts->queued == COUNTS_QUEUE_SIZE ? empty_queue(counts) : NULL;
@@ -149,6 +178,8 @@ struct error *counts_merge(struct counts *total, struct counts *part, struct pro
 	TRY(empty_queue(part));
 	TRY_ALLOC(vector_push(&profile->stack_arenas, part->arena));
 	part->arena = (struct arena){};
+	TRY_ALLOC(vector_push(&profile->stack_arenas, part->contexts.arena));
+	part->contexts.arena = (struct arena){};
 	if (!total->stacks.count && !total->comms.count) {
 		counts_deinit(total);
 		*total = *part;
@@ -169,6 +200,7 @@ void counts_deinit(struct counts *counts)
 	table_deinit(&counts->by_hash);
 	vector_deinit(&counts->stacks);
 	arena_deinit(&counts->arena);
+	interner_deinit(&counts->contexts);
 	table_deinit(&counts->comm_by_tid);
 	vector_deinit(&counts->comms);
 	vector_deinit(&counts->timeline);

@@ -8,15 +8,17 @@
  * their reads are started together.
  */
 #define COUNTS_QUEUE_SIZE 32
+#define COUNTS_RECENT_CONTEXTS 256
 
-/* Compared as bytes, so zero its padding. */
-struct stack_key {
+/* What tells stacks apart besides their frames. Many share one. */
+struct stack_context {
+	u64 hash; /* filled in by counts_context() */
 	const struct event *event;
 	const char *comm, *trace;
 	s32 pid, tid;
-	u32 cpu, leaf;
-	struct profile_branch branch;
+	u32 cpu;
 	bool excluded, comm_recorded;
+	struct profile_branch branch; /* zero its padding */
 };
 
 struct counted_stack {
@@ -25,11 +27,12 @@ struct counted_stack {
 	struct counted_stack *merged_into; /* NULL unless another worker had it too */
 	u64 samples, period;
 	u64 first_sequence;
-	u16 first_branch; /* orders the stacks that one sample gave */
-	u32 number;	  /* in the profile, once it is published */
-
-	u32 depth;
-	struct stack_key key;
+	const struct stack_context *context;
+	union {
+		u32 first_branch; /* orders the stacks that one sample gave */
+		u32 number;	  /* in the profile, once it is published */
+	};
+	u32 depth, leaf;
 	u32 frames[]; /* room for at least one */
 };
 
@@ -53,6 +56,8 @@ struct counts {
 	struct table by_hash;
 	VECTOR(struct counted_stack *) stacks;
 	struct arena arena;
+	struct interner contexts;
+	const struct stack_context *recent_contexts[COUNTS_RECENT_CONTEXTS]; /* by tid */
 	struct table comm_by_tid;
 	VECTOR(struct thread_comms) comms;
 	VECTOR(struct counted_moment) timeline;
@@ -64,9 +69,13 @@ struct counts {
 	size_t queued;
 };
 
+/* The lasting copy of a context, or NULL without memory. */
+MUST_CHECK const struct stack_context *counts_context(struct counts *counts,
+						      const struct stack_context *context);
+
 /*
  * Room for the next stack, or NULL without memory. The caller fills in all from `period` on, but
- * for `number` and `depth`, and then calls counts_add().
+ * for `depth`, and then calls counts_add().
  */
 MUST_CHECK struct counted_stack *counts_prepare(struct counts *counts, u32 depth);
 MUST_CHECK struct error *counts_add(struct counts *counts, u64 time);

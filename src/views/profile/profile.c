@@ -65,7 +65,7 @@ static void note_progress(struct collector *collector, const struct item *item)
 }
 
 static struct error *count_stack(struct worker *worker, const struct item *item,
-				 const struct stack_key *key, const struct frame *leaf,
+				 const struct stack_context *context, const struct frame *leaf,
 				 struct stack stack, u64 period, u16 branch_number)
 {
 	struct counted_stack *counted = counts_prepare(&worker->counts, stack.count);
@@ -74,9 +74,9 @@ static struct error *count_stack(struct worker *worker, const struct item *item,
 	counted->period = period;
 	counted->first_sequence = item->sequence;
 	counted->first_branch = branch_number;
-	memcpy(&counted->key, key, sizeof(*key));
-	counted->key.leaf = frame_number(&worker->frames, item, leaf);
-	TRY_ALLOC(counted->key.leaf != INTERNER_NONE);
+	TRY_ALLOC(counted->context = counts_context(&worker->counts, context));
+	counted->leaf = frame_number(&worker->frames, item, leaf);
+	TRY_ALLOC(counted->leaf != INTERNER_NONE);
 	for (size_t i = 0; i < stack.count; i++) {
 		counted->frames[i] = frame_number(&worker->frames, item, &stack.frames[i]);
 		TRY_ALLOC(counted->frames[i] != INTERNER_NONE);
@@ -105,7 +105,7 @@ static struct profile_branch describe_branch(struct branch branch, bool ends_sam
 }
 
 static struct error *count_branches(struct worker *worker, const struct item *item,
-				    const struct sample *sample, struct stack_key *key)
+				    const struct sample *sample, struct stack_context *context)
 {
 	struct resolver *resolver = worker->resolver;
 
@@ -118,15 +118,15 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 
 		if (i == 0)
 			resolver_account(resolver, ends, ARRAY_SIZE(ends));
-		key->branch = describe_branch(branch, i == sample->branches.count - 1);
-		TRY(count_stack(worker, item, key, &ends[0],
+		context->branch = describe_branch(branch, i == sample->branches.count - 1);
+		TRY(count_stack(worker, item, context, &ends[0],
 				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) }, 1, i));
 	}
 	return NULL;
 }
 
 static struct error *count_call_chain(struct worker *worker, const struct item *item,
-				      const struct sample *sample, struct stack_key *key)
+				      const struct sample *sample, struct stack_context *context)
 {
 	const struct profile_options *options = worker->collector->options;
 	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
@@ -140,10 +140,10 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 
 	if (options->call_chains)
 		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
-	if (!key->excluded)
+	if (!context->excluded)
 		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
 				 stack.count ?: 1);
-	return count_stack(worker, item, key, &leaf, stack, sample->period, 0);
+	return count_stack(worker, item, context, &leaf, stack, sample->period, 0);
 }
 
 static struct error *render_trace(struct worker *worker, const struct item *item,
@@ -163,23 +163,23 @@ static struct error *take_sample(void *state, const struct item *item, const str
 {
 	struct worker *worker = state;
 	const struct profile_options *options = worker->collector->options;
-	struct stack_key key;
+	struct stack_context context;
 
 	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0)
 		note_progress(worker->collector, item);
-	memset(&key, 0, sizeof(key));
-	key.event = item->event;
-	key.comm = item->scene->comm;
-	key.comm_recorded = item->scene->comm_recorded;
-	key.pid = item->scene->pid;
-	key.tid = item->scene->tid;
-	key.cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
-	key.excluded = options->sample_filter &&
-		       !filter_accepts(options->sample_filter, worker->resolver, item, sample);
-	TRY(render_trace(worker, item, sample, &key.trace));
+	memset(&context, 0, sizeof(context));
+	context.event = item->event;
+	context.comm = item->scene->comm;
+	context.comm_recorded = item->scene->comm_recorded;
+	context.pid = item->scene->pid;
+	context.tid = item->scene->tid;
+	context.cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
+	context.excluded = options->sample_filter &&
+			   !filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	TRY(render_trace(worker, item, sample, &context.trace));
 	if (options->branches)
-		return count_branches(worker, item, sample, &key);
-	return count_call_chain(worker, item, sample, &key);
+		return count_branches(worker, item, sample, &context);
+	return count_call_chain(worker, item, sample, &context);
 }
 
 static struct error *take_naming(void *state, const struct item *item, UNUSED struct buffer *out)

@@ -13,8 +13,7 @@
 struct profile_options {
 	bool call_chains;
 	size_t max_frames; /* 0: no limit */
-	/* One frame for each named function and chain of inlined ones, without lines. Much faster.
-	 */
+	/* One frame for each named function and chain of inlined ones, without lines. Faster. */
 	bool by_function;
 	/* Unnamed frames differ by their address in the process, not just by their offset. */
 	bool unnamed_by_address;
@@ -99,7 +98,7 @@ struct profile {
 
 	struct interner strings;
 	struct arena arena;
-	VECTOR(struct arena) stack_arenas; /* one from each worker */
+	VECTOR(struct arena) stack_arenas; /* the workers' */
 };
 
 /*

@@ -60,38 +60,38 @@ static const struct thread_comms *find_comms(const struct counts *counts, s32 ti
 	return slot && slot->number ? &counts->comms.items[slot->number - 1] : NULL;
 }
 
-static struct error *name_thread(struct publisher *publisher, const struct stack_key *key,
+static struct error *name_thread(struct publisher *publisher, const struct stack_context *context,
 				 struct profile_thread *thread)
 {
-	const struct thread_comms *own = find_comms(publisher->counts, key->tid);
-	const struct thread_comms *process = find_comms(publisher->counts, key->pid);
+	const struct thread_comms *own = find_comms(publisher->counts, context->tid);
+	const struct thread_comms *process = find_comms(publisher->counts, context->pid);
 	struct interner *strings = &publisher->profile->strings;
 
-	TRY_ALLOC(thread->comm = interner_string(strings, key->comm));
+	TRY_ALLOC(thread->comm = interner_string(strings, context->comm));
 	thread->settled_comm = thread->last_comm = thread->comm;
-	thread->process_comm = key->pid == key->tid ? thread->comm : NULL;
+	thread->process_comm = context->pid == context->tid ? thread->comm : NULL;
 	if (own)
 		TRY_ALLOC(thread->last_comm = interner_string(strings, own->last.comm));
-	if (own && !key->comm_recorded)
+	if (own && !context->comm_recorded)
 		TRY_ALLOC(thread->settled_comm = interner_string(strings, own->first.comm));
 	if (process)
 		TRY_ALLOC(thread->process_comm = interner_string(strings, process->last.comm));
 	return NULL;
 }
 
-static struct error *publish_thread(struct publisher *publisher, const struct stack_key *key,
-				    u32 *number)
+static struct error *publish_thread(struct publisher *publisher,
+				    const struct stack_context *context, u32 *number)
 {
 	struct profile *profile = publisher->profile;
-	u64 identity[] = { (u64)(u32)key->pid << 32 | (u32)key->tid, (uintptr_t)key->comm,
-			   key->comm_recorded };
-	struct profile_thread thread = { .pid = key->pid, .tid = key->tid };
+	u64 identity[] = { (u64)(u32)context->pid << 32 | (u32)context->tid,
+			   (uintptr_t)context->comm, context->comm_recorded };
+	struct profile_thread thread = { .pid = context->pid, .tid = context->tid };
 
 	*number = interner_add(&publisher->threads, identity, sizeof(identity));
 	TRY_ALLOC(*number != INTERNER_NONE);
 	if (*number < profile->threads.count)
 		return NULL;
-	TRY(name_thread(publisher, key, &thread));
+	TRY(name_thread(publisher, context, &thread));
 	TRY_ALLOC(vector_push(&profile->threads, thread));
 	return NULL;
 }
@@ -99,23 +99,23 @@ static struct error *publish_thread(struct publisher *publisher, const struct st
 static struct error *publish_stack(struct publisher *publisher, struct counted_stack *counted)
 {
 	struct profile *profile = publisher->profile;
-	const struct stack_key *key = &counted->key;
+	const struct stack_context *context = counted->context;
 	struct profile_stack stack = {
-		.event = key->event,
-		.cpu = key->cpu,
+		.event = context->event,
+		.cpu = context->cpu,
 		.frames = counted->frames,
 		.frame_count = MAX(counted->depth, 1U),
 		.has_call_chain = counted->depth && !publisher->set->options->branches,
-		.excluded = key->excluded,
-		.branch = key->branch,
-		.trace = key->trace,
+		.excluded = context->excluded,
+		.branch = context->branch,
+		.trace = context->trace,
 		.samples = counted->samples,
 		.period = counted->period,
 		.first_sequence = counted->first_sequence,
 	};
 
-	TRY(publish_thread(publisher, key, &stack.thread));
-	TRY(publish_frame(publisher, key->leaf, &stack.leaf));
+	TRY(publish_thread(publisher, context, &stack.thread));
+	TRY(publish_frame(publisher, counted->leaf, &stack.leaf));
 	for (u32 i = 0; i < counted->depth; i++)
 		TRY(publish_frame(publisher, counted->frames[i], &counted->frames[i]));
 	if (!counted->depth)
@@ -158,7 +158,10 @@ struct error *publish_profile(struct counts *counts, const struct frame_set *set
 		TRY_ALLOC(vector_push(&order, (struct ranked_stack){ rank, *stack }));
 	}
 	TRY_ALLOC(vector_sort_by_key(&order));
-	vector_for_each(ranked, &order)
-		TRY(publish_stack(&publisher, ranked->stack));
+	for (size_t i = 0; i < order.count; i++) {
+		if (i + COUNTS_QUEUE_SIZE < order.count)
+			prefetch_bytes(order.items[i + COUNTS_QUEUE_SIZE].stack, 3 * CACHE_LINE);
+		TRY(publish_stack(&publisher, order.items[i].stack));
+	}
 	return publish_timeline(counts, set->profile);
 }

@@ -2,6 +2,8 @@
 
 #include "views/report/merge_sort.h"
 
+#define PREFETCH_DISTANCE ((size_t)6)
+
 static void add_run(const struct trails *trails, struct run run, struct call_node *node)
 {
 	u32 ended = run.first;
@@ -52,6 +54,25 @@ static struct error *add_to_child(struct call_tree *tree, u32 parent, struct run
 	return NULL;
 }
 
+/* A node's runs lie all over the list, and the way to each one's next place is a chain of reads. */
+static void prefetch_runs(const struct trails *trails, const struct run *next, size_t count)
+{
+	if (count > 2 * PREFETCH_DISTANCE) {
+		u32 first = next[2 * PREFETCH_DISTANCE].first;
+
+		__builtin_prefetch(&trails->list.items[first]);
+		__builtin_prefetch(&trails->shared[first + 1]);
+		__builtin_prefetch(&trails->sums[first]);
+	}
+	if (count > PREFETCH_DISTANCE) {
+		struct run run = next[PREFETCH_DISTANCE];
+		const struct trail *trail = &trails->list.items[run.first];
+
+		if (trail->length > run.depth)
+			__builtin_prefetch(trail_link(trails, trail, run.depth));
+	}
+}
+
 /* Cuts the parent's runs where they fork, into `spare`, and adds a node for each next place. */
 static struct error *count_children(struct call_tree *tree, u32 parent)
 {
@@ -62,6 +83,7 @@ static struct error *count_children(struct call_tree *tree, u32 parent)
 	for (u32 i = 0; i < node.run_count; i++) {
 		struct run run = tree->runs.items[node.first_run + i];
 
+		prefetch_runs(trails, &tree->runs.items[node.first_run + i], node.run_count - i);
 		for (u32 first = run.first, end; first < run.end; first = end) {
 			for (end = first + 1; end < run.end && trails->shared[end] > run.depth;)
 				end++;

@@ -33,6 +33,9 @@ static bool find_buckets(struct sorter *sorter, struct run run)
 	for (u32 i = run.first; i < run.end; i++) {
 		const struct trail *trail = &trails->list.items[i];
 
+		if (i + PREFETCH_DISTANCE < run.end && trail[PREFETCH_DISTANCE].length > run.depth)
+			__builtin_prefetch(
+				trail_link(trails, trail + PREFETCH_DISTANCE, run.depth));
 		sorter->buckets[i] = trail->length == run.depth ?
 					     ENDED :
 					     places[trail_place(trails, trail, run.depth)].call + 1;

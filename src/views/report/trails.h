@@ -42,11 +42,17 @@ void trails_deinit(struct trails *trails);
 /* For a pass over the list, whose order is not that of the stacks in memory. */
 void trails_prefetch_ahead(const struct trails *trails, size_t index);
 
-static inline u32 trail_place(const struct trails *trails, const struct trail *trail, u32 depth)
+static inline const u32 *trail_link(const struct trails *trails, const struct trail *trail,
+				    u32 depth)
 {
 	u32 link = trails->towards_leaf ? trail->first_link - depth : trail->first_link + depth;
 
-	return trails->places->links.items[link];
+	return &trails->places->links.items[link];
+}
+
+static inline u32 trail_place(const struct trails *trails, const struct trail *trail, u32 depth)
+{
+	return *trail_link(trails, trail, depth);
 }
 
 static inline void trails_add_totals(const struct trails *trails, u32 first, u32 end,

@@ -1,0 +1,27 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+void memory_prefer_huge_pages(void *block, size_t size)
+{
+	if (size < HUGE_PAGE_SIZE)
+		return;
+
+	/* All of its pages: a mapping that advice has split cannot be moved by realloc(). */
+	size_t lead = (uintptr_t)block % getpagesize();
+
+	madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
+}
+
+void *memory_for_slots(size_t count, size_t slot_size)
+{
+	void *slots = reallocarray(NULL, count, slot_size);
+
+	if (slots) {
+		memory_prefer_huge_pages(slots, count * slot_size);
+		/* The compiler would turn memset() back into calloc(). */
+		explicit_bzero(slots, count * slot_size);
+	}
+	return slots;
+}

@@ -1,0 +1,15 @@
+/* Memory for what is large and read at random, where page faults and TLB misses are the cost. */
+#pragma once
+
+#include "base/common.h"
+
+#define HUGE_PAGE_SIZE ((size_t)(2 * MIB))
+
+/* Asks for huge pages, if the block is large enough to hold one. Only advice. */
+void memory_prefer_huge_pages(void *block, size_t size);
+
+/*
+ * As calloc(), but the pages are written at once. A fresh page that is first read and then written
+ * faults twice, and the second fault interrupts every CPU that runs one of our threads.
+ */
+MUST_CHECK void *memory_for_slots(size_t count, size_t slot_size);
