@@ -95,9 +95,16 @@ static inline const char *base_name(const char *path)
 
 #define CACHE_LINE ((size_t)64)
 
-/* Starts to load memory into the CPU's cache. The bytes need not exist. */
+/* These start to load memory into the CPU's cache. The bytes need not exist. */
+static inline void prefetch_line(const void *data)
+{
+	__builtin_prefetch(data);
+	/* GCC drops the calls to a function whose only effect is a prefetch. */
+	__asm__ volatile("");
+}
+
 static inline void prefetch_bytes(const void *data, size_t size)
 {
 	for (size_t at = 0; at < size; at += CACHE_LINE)
-		__builtin_prefetch((const char *)data + at);
+		prefetch_line((const char *)data + at);
 }

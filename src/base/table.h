@@ -36,7 +36,7 @@ static inline struct table_slot *table_find(const struct table *table, u64 key)
 static inline void table_prefetch(const struct table *table, u64 key)
 {
 	if (table->count)
-		__builtin_prefetch(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+		prefetch_line(&table->slots[hash_u64(key) & (table->capacity - 1)]);
 }
 
 /* The pointer stored under `key`, or NULL. */

@@ -98,8 +98,8 @@ void locator_warm(struct locator *locator, struct locator_query *queries, size_t
 	struct locator_query *const end = queries + count;
 
 	for (struct locator_query *query = queries; query < end; query++)
-		__builtin_prefetch(locator_entry_of(locator, query->address,
-						    locator_tag(query->scene, query->mode, false)));
+		prefetch_line(locator_entry_of(locator, query->address,
+					       locator_tag(query->scene, query->mode, false)));
 	for (struct locator_query *query = queries; query < end; query++) {
 		u64 tag = locator_tag(query->scene, query->mode, false);
 		const struct locator_entry *entry = locator_entry_of(locator, query->address, tag);
@@ -116,6 +116,6 @@ void locator_warm(struct locator *locator, struct locator_query *queries, size_t
 			*locator_entry_of(locator, query->address, tag) =
 				(struct locator_entry){ query->address, tag, query->location };
 		if (query->location)
-			__builtin_prefetch(query->location);
+			prefetch_line(query->location);
 	}
 }

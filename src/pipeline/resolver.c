@@ -177,7 +177,7 @@ static size_t add_callers(const struct builder *builder, struct words chain, siz
 		struct location *location =
 			locator_find_tagged(locator, scene, mode, address, is_return, tag);
 
-		__builtin_prefetch(location);
+		prefetch_line(location);
 		*frame++ = (struct frame){ address, location, mode };
 	}
 	resolver->frames.count = frame - resolver->frames.items;

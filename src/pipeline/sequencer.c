@@ -3,7 +3,7 @@
 #include "hwtrace/hwtrace.h"
 
 /* A batch's input and its text should stay in the worker's cache. */
-#define BATCH_ITEMS 256
+#define BATCH_ITEMS 512
 #define BATCH_INPUT_BYTES MIB
 
 struct error *sequencer_init(struct sequencer *sequencer, struct session *session,

@@ -60,16 +60,16 @@ static void prefetch_runs(const struct trails *trails, const struct run *next, s
 	if (count > 2 * PREFETCH_DISTANCE) {
 		u32 first = next[2 * PREFETCH_DISTANCE].first;
 
-		__builtin_prefetch(&trails->list.items[first]);
-		__builtin_prefetch(&trails->shared[first + 1]);
-		__builtin_prefetch(&trails->sums[first]);
+		prefetch_line(&trails->list.items[first]);
+		prefetch_line(&trails->shared[first + 1]);
+		prefetch_line(&trails->sums[first]);
 	}
 	if (count > PREFETCH_DISTANCE) {
 		struct run run = next[PREFETCH_DISTANCE];
 		const struct trail *trail = &trails->list.items[run.first];
 
 		if (trail->length > run.depth)
-			__builtin_prefetch(trail_link(trails, trail, run.depth));
+			prefetch_line(trail_link(trails, trail, run.depth));
 	}
 }
 

@@ -34,8 +34,7 @@ static bool find_buckets(struct sorter *sorter, struct run run)
 		const struct trail *trail = &trails->list.items[i];
 
 		if (i + PREFETCH_DISTANCE < run.end && trail[PREFETCH_DISTANCE].length > run.depth)
-			__builtin_prefetch(
-				trail_link(trails, trail + PREFETCH_DISTANCE, run.depth));
+			prefetch_line(trail_link(trails, trail + PREFETCH_DISTANCE, run.depth));
 		sorter->buckets[i] = trail->length == run.depth ?
 					     ENDED :
 					     places[trail_place(trails, trail, run.depth)].call + 1;
@@ -131,14 +130,14 @@ void trails_prefetch_ahead(const struct trails *trails, size_t index)
 	const struct profile_stack *stack = &trails->places->profile->stacks.items[trail->stack];
 	struct chain chain = { trail->first_link, trail->length };
 
-	__builtin_prefetch(stack);
-	__builtin_prefetch(&stack->period);
+	prefetch_line(stack);
+	prefetch_line(&stack->period);
 	if (!chain.length)
 		return;
 	if (trails->towards_leaf)
 		chain.start -= chain.length - 1;
-	__builtin_prefetch(&trails->places->links.items[chain.start]);
-	__builtin_prefetch(&trails->places->links.items[chain.start + chain.length - 1]);
+	prefetch_line(&trails->places->links.items[chain.start]);
+	prefetch_line(&trails->places->links.items[chain.start + chain.length - 1]);
 }
 
 void trails_deinit(struct trails *trails)
