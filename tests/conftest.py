@@ -1,5 +1,6 @@
 """Runs the command under test in a folder and a HOME of its own."""
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -50,6 +51,16 @@ class Lab:
         recording.write(self.dir / "perf.data")
         text = self.perfsym("script", *arguments, **options).stdout
         return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+    @staticmethod
+    def is_sanitized():
+        return bool(re.search(b"__[at]san_init", Path(PERFSYM).read_bytes()))
+
+    def preload(self, name):
+        """The environment that puts tests/support/NAME.c into a program."""
+        self.need("gcc")
+        self.run("gcc", "-shared", "-fPIC", ROOT / f"tests/support/{name}.c", "-o", f"{name}.so")
+        return {"LD_PRELOAD": str(self.dir / f"{name}.so")}
 
     @staticmethod
     def need(*programs):

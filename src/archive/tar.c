@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "base/decompress.h"
 #include "base/file.h"
 #include "base/shared_library.h"
 
@@ -15,6 +16,7 @@
 /* Without their common prefix, "archive_". */
 #define LIBRARY_FUNCTIONS(X)             \
 	X(error_string)                  \
+	X(filter_bytes)                  \
 	X(free)                          \
 	X(entry_new)                     \
 	X(entry_free)                    \
@@ -57,6 +59,7 @@ struct tar {
 	struct library call;
 	struct archive *archive;
 	const char *name;
+	u64 extracted;
 	u8 block[BLOCK_SIZE];
 };
 
@@ -201,6 +204,10 @@ struct error *tar_extract(struct tar *tar, int fd, const char *path)
 	for (la_ssize_t got; (got = tar->call.read_data(tar->archive, tar->block, BLOCK_SIZE));) {
 		if (got < 0)
 			return failure(tar);
+		tar->extracted += got;
+		if (expansion_is_bomb(tar->call.filter_bytes(tar->archive, -1), tar->extracted))
+			return error_create(ERROR_LIMIT, "%s expands more than %d times", tar->name,
+					    EXPANSION_LIMIT);
 		TRY(file_write(fd, path, tar->block, got));
 	}
 	return NULL;

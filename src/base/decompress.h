@@ -25,3 +25,13 @@ MUST_CHECK struct error *decompress(enum compression compression, struct bytes i
 /* Faster, for zlib and zstd where the size is known. False unless exactly `size` bytes result. */
 MUST_CHECK bool decompress_exact(enum compression compression, struct bytes input, void *output,
 				 size_t size);
+
+/* For streams of any length. Mostly empty 64 KiB stack copies shrink about 2,000 times. */
+#define EXPANSION_LIMIT 10000
+
+static inline bool expansion_is_bomb(u64 bytes_in, u64 bytes_out)
+{
+	const u64 always_allowed = 256 * MIB;
+
+	return bytes_out > always_allowed + bytes_in * EXPANSION_LIMIT;
+}

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/config.h"
+#include "cli/truncation.h"
 
 /* As perf's, which tools that drive it look for. */
 #define EXIT_USAGE 129
@@ -128,8 +129,12 @@ int main(int argc, char **argv)
 	struct cli cli = { .arguments = argv };
 
 	cli_log_init(&cli);
+	truncation_watch();
 
 	struct error *error = dispatch(&cli, argc, argv);
+
+	error = error_first(error, truncation_check());
+
 	int status = conclude(&cli, error);
 
 	error_destroy(error);

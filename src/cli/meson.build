@@ -20,5 +20,6 @@ command_sources += files(
   'record_values.c',
   'report.c',
   'script.c',
+  'truncation.c',
   'version.c',
 )

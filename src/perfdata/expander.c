@@ -3,9 +3,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-/* Mostly empty 64 KiB stack copies shrink about 2,000 times. Far beyond that, it is a bomb. */
-#define LARGEST_RATIO 10000
-#define ALWAYS_ALLOWED (256 * MIB)
+#include "base/decompress.h"
 
 static struct error *expand(struct window *window, u8 *data, size_t size, size_t *got)
 {
@@ -30,11 +28,11 @@ static struct error *expand(struct window *window, u8 *data, size_t size, size_t
 	expander->bytes_in += in.pos;
 	expander->bytes_out += out.pos;
 	*got = out.pos;
-	if (expander->bytes_out > ALWAYS_ALLOWED + expander->bytes_in * LARGEST_RATIO)
+	if (expansion_is_bomb(expander->bytes_in, expander->bytes_out))
 		return error_create(ERROR_LIMIT,
 				    "the compressed records up to offset %#" PRIx64
 				    " expand more than %d times",
-				    expander->offset, LARGEST_RATIO);
+				    expander->offset, EXPANSION_LIMIT);
 	return NULL;
 }
 

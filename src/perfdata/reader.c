@@ -61,7 +61,7 @@ static void advance_horizon(struct part_reader *part, const struct record *recor
 	}
 }
 
-/* Reads until the part's horizon moves, or up to a record that must not wait. */
+/* Reads until something can be released, or up to a record that must not wait. */
 static struct error *read_on(struct reader *reader, struct part_reader *part, struct record *record)
 {
 	for (u64 horizon = part->horizon; part->horizon == horizon;) {
@@ -83,6 +83,9 @@ static struct error *read_on(struct reader *reader, struct part_reader *part, st
 		if (record_is_untimed(record))
 			return NULL;
 		TRY(run_heap_add(&reader->waiting, record, part->stream.expanding));
+		/* Among records of one time, the survey's horizon would never move. */
+		if (part->earliest.count && record->time <= horizon)
+			break;
 	}
 	record->data = NULL;
 	return NULL;

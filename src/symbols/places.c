@@ -18,12 +18,16 @@ static void note_error(struct search *search, const char *path, struct error *er
 {
 	bool missing =
 		error->code == ERROR_OS && (error->errnum == ENOENT || error->errnum == ENOTDIR);
+	struct catalog *catalog = search->object->catalog;
 	const char *cause = error->message;
 
 	if (starts_with(cause, path) && starts_with(cause + strlen(path), ": "))
 		cause += strlen(path) + strlen(": ");
-	if (error->code == ERROR_NO_MEMORY)
-		catalog_note_out_of_memory(search->object->catalog);
+	if (error->errnum == ENOMEM && !catalog->out_of_memory)
+		log_warning(catalog->options.log,
+			    "cannot map %s: see `ulimit -v` and vm.max_map_count", path);
+	if (error->code == ERROR_NO_MEMORY || error->errnum == ENOMEM)
+		catalog_note_out_of_memory(catalog);
 	note_refusal(search, path, missing ? UNKNOWN_FILE_MISSING : UNKNOWN_FILE_UNREADABLE,
 		     missing ? "not found" : cause);
 	error_destroy(error);

@@ -92,13 +92,16 @@ def real_server(module_lab):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     with subprocess.Popen(["debuginfod", "-F", "-p", str(port), "-d", "index", "-t0", "-g0", "-c1",
-                           "files"], cwd=module_lab.dir, env=module_lab.env,
+                           "files"], cwd=module_lab.dir,
+                          env=module_lab.env | module_lab.preload("loopback"),
                           stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             give_up = time.monotonic() + 60
             while not all(serves(port, library, kind) for kind in ("debuginfo", "executable")):
                 assert server.poll() is None and time.monotonic() < give_up
                 time.sleep(0.05)
+            with pytest.raises(ConnectionRefusedError):
+                socket.create_connection(("127.0.0.2", port))
             yield port, library
         finally:
             server.kill()

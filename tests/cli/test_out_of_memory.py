@@ -10,11 +10,9 @@ DEMO = ["-f", "-i", ROOT / "demo/perf.data", "--symfs", ROOT / "demo/symfs",
 
 @pytest.fixture(scope="module")
 def preload(module_lab):
-    module_lab.need("gcc", "nm")
-    if re.search("__[at]san_init", module_lab.run("nm", PERFSYM).stdout):
+    if module_lab.is_sanitized():
         pytest.skip("the sanitizer has an allocator of its own")
-    module_lab.run("gcc", "-shared", "-fPIC", ROOT / "tests/support/fail_allocation.c", "-o", "so")
-    return {"LD_PRELOAD": str(module_lab.dir / "so")}
+    return module_lab.preload("fail_allocation")
 
 
 @pytest.mark.parametrize("command", [

@@ -90,8 +90,8 @@ def endless_pipe(rec, rounds):
         yield bytes(block) + rec.framed(68) * rounds
 
 
-def zstd_bomb(mib):
-    """Each compressed record is a few hundred bytes that hold 16 MiB of equal samples."""
+def equal_samples(mib):
+    """Each compressed record holds 16 MiB of samples, of 32 KiB each."""
     rec = begin("ip tid time raw")
     rec.sample(PID, LOAD_ADDRESS, raw=bytes(32732))
     frame = subprocess.run(["zstd", "-c"], input=rec.records.pop() * 512, check=True,
