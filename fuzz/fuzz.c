@@ -24,12 +24,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	return 0;
 }
 
-/* OpenCSD never frees a tree's callback object. It is the only C++ here. */
+/* OpenCSD, the only C++ here, never frees a callback object. libtraceevent leaks on bad formats. */
 const char *__lsan_default_suppressions(void);
 
 const char *__lsan_default_suppressions(void)
 {
-	return "leak:operator new";
+	return "leak:operator new\nleak:libtraceevent";
 }
 
 void fuzz_require(struct error *error)

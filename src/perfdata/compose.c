@@ -4,8 +4,7 @@
 
 #define RECORD_ALIGNMENT 8
 #define RECORD_SIZE_OFFSET 6
-/* Readers older than perf 6.12 expect this of feature strings and of names in the build ID table.
- */
+/* Readers before perf 6.12 expect this of feature strings and of names in the build ID table. */
 #define STRING_ALIGNMENT 64
 
 struct error *composer_check(const struct composer *composer)
@@ -70,10 +69,17 @@ size_t compose_begin(struct composer *composer, u32 type, u16 misc)
 
 void compose_end(struct composer *composer, size_t begun)
 {
-	struct buffer *out = &composer->out;
-	size_t size = align_up(out->size - begun, RECORD_ALIGNMENT);
+	size_t size = composer->out.size - begun;
 
-	buffer_repeat(out, '\0', begun + size - out->size);
+	buffer_repeat(&composer->out, '\0', align_up(size, RECORD_ALIGNMENT) - size);
+	compose_end_unpadded(composer, begun);
+}
+
+void compose_end_unpadded(struct composer *composer, size_t begun)
+{
+	struct buffer *out = &composer->out;
+	size_t size = out->size - begun;
+
 	if (size > RECORD_MAX_SIZE) {
 		composer->oversized = true;
 		out->size = begun;

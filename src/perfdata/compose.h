@@ -30,6 +30,7 @@ void compose_string(struct composer *composer, const char *text);
 /* Any record is begin, its body, and end, which pads it to eight bytes and fills in its size. */
 size_t compose_begin(struct composer *composer, u32 type, u16 misc);
 void compose_end(struct composer *composer, size_t begun);
+void compose_end_unpadded(struct composer *composer, size_t begun);
 
 /* What ends each of the kernel's records but samples, if the attr asks for it. */
 void compose_trailer(struct composer *composer, const struct attr *attr,

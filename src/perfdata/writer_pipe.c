@@ -60,7 +60,8 @@ static void send_feature_record(struct writer *writer, u64 feature, struct bytes
 
 	compose_u64(out, feature);
 	buffer_append(&out->out, contents.data, contents.size);
-	compose_end(out, begun);
+	/* As perf's. AutoFDO and pprof refuse a feature that has bytes left over. */
+	compose_end_unpadded(out, begun);
 }
 
 struct error *writer_pipe_send_feature(struct writer *writer, enum feature feature)

@@ -2,11 +2,11 @@
 
 Recording takes the right to profile the kernel.
 """
-import subprocess
 
 import pytest
 
-from conftest import PERFSYM, ROOT
+from conftest import PERFSYM
+from support.peers import newest_perf
 
 WORKLOAD = "sh -c 'ls -lR /usr/include | sort | gzip > /dev/null'"
 FORMS = {
@@ -20,7 +20,7 @@ FORMS = {
 
 @pytest.fixture(scope="module")
 def perfs():
-    newest = subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()
+    newest = newest_perf()
     return {"installed": "perf", "newest": newest}
 
 

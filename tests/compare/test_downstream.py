@@ -24,7 +24,7 @@ PERFPARSER = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libexec/hotspot-
 
 LOOP = """
 volatile int sink;
-__attribute__((noinline)) void leaf(void) { sink++; }
+__attribute__((noinline)) void leaf(void) { sink++; sink++; }
 int main(void) {
     do leaf();
     while (sink);
@@ -92,6 +92,7 @@ def loop_recording(lab, flags, fields="branch_stack"):
     call, leaf, after = find("main", r"(\w+):\tcall +(\w+).*\n *(\w+):")
     again, top = find("main", r"(\w+):\tjne +(\w+)")
     ret, = find("leaf", r"(\w+):\tret")
+    body, = find("leaf", r"(\w+):\tmov +%eax")  # llvm-profgen drops a stack in a prologue
 
     bias = 0 if "-no-pie" in flags else 0x555555554000
     rec = Recording(Event("cycles:u", f"ip tid time period {fields}", type=0, period=1,
@@ -104,7 +105,7 @@ def loop_recording(lab, flags, fields="branch_stack"):
             for source, target in ((call, leaf), (again, top), (ret, after))]
     for _ in range(SAMPLES):
         rec.sample(PID, bias + leaf, branches=turn * ROUNDS,
-                   callchain=[USER, bias + leaf, bias + after])
+                   callchain=[USER, bias + body, bias + after])
     rec.write(lab.dir / "perf.data")
 
 
@@ -116,7 +117,8 @@ def test_llvm_profgen(lab, perfs, version, flags, fields):
     loop_recording(lab, flags, fields)
     command = f"llvm-profgen-{version} --binary=app --perfdata=perf.data --format=text -o result"
     ours = result_of(lab, PERFSYM, command)
-    assert re.search(rf"^ \d+: \d+ leaf:{SAMPLES * ROUNDS}$", ours, re.M)
+    assert re.search(r"1( @ leaf]|: leaf):[1-9]" if "callchain" in fields else
+                     rf"^ [\d.]+: \d+ leaf:{SAMPLES * ROUNDS}$", ours, re.M)
     assert ours == result_of(lab, perfs["newest"], command)
 
 
@@ -147,7 +149,9 @@ def test_autofdo_reads_what_inject_makes_of_a_trace(lab):
     seen = re.findall(r"^(\w+)->(\w+):(\d+)", (lab.dir / "result").read_text(), re.M)
     leaf = machine.images["app"].symbols["leaf"]
     printed = lab.perfsym("script", "-i", "branches.data", "-F", "brstack").stdout
-    calls = printed.count(f"/{machine.address('leaf'):#x}/")
+    # It reads a stack only up to where the trace stopped or began, which has the address 0.
+    calls = sum(re.split(r"\b0x0/", line)[0].count(f"/{machine.address('leaf'):#x}/")
+                for line in printed.splitlines())
     assert calls and sum(int(count) for _, to, count in seen if int(to, 16) == leaf) == calls
 
 
@@ -185,13 +189,14 @@ def test_hotspot(lab, writer):
     assert b"burning" in stream and b"source.c" in stream and b"\4main" in stream
 
 
-@pytest.mark.parametrize("writer", ["chains", "switches", "injected", "decompressed", "pipe"])
+@pytest.mark.parametrize("writer", ["chains", "injected", "decompressed", "pipe", "injected pipe"])
 def test_autofdo_reads_recordings(lab, writer):
     need_packages("autofdo")
     recorded(lab, writer)
-    lab.run("create_llvm_prof", "--binary=app", "--profile=perf.data", "--use_lbr=false",
-            "--format=text", "--out=result")
-    assert re.search(r"^burning:[1-9]", (lab.dir / "result").read_text(), re.M)
+    lab.run("sample_merger", "--binary=app", "--profile=perf.data", "--output_file=result")
+    counts = re.findall(r"^\w+:(\d+)$", (lab.dir / "result").read_text(), re.M)
+    leaves = lab.perfsym("script", "-G", "-F", "ip,dso").stdout
+    assert sum(map(int, counts)) == leaves.count("/app)") > 0
 
 
 @pytest.fixture

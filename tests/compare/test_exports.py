@@ -1,32 +1,21 @@
 """Each export, as its real consumer reads it. DuckDB must be on PATH; the rest is installed."""
 import json
 import re
-import subprocess
 
 import pytest
 
-from conftest import ROOT
 from support import known_stacks
 from support.known_stacks import KERNEL_OPTIONS, STACKS, TOTALS
-
-MODULES = ROOT / "build/consumers/node_modules"
+from support.peers import firefox_functions, need_packages, npm_package
 
 
 @pytest.fixture(scope="module")
 def studio(module_lab):
-    subprocess.run([ROOT / "scripts/need-packages", "golang-go", "libdevel-nytprof-perl",
-                    "python3-jsonschema"], check=True)
+    need_packages("golang-go", "libdevel-nytprof-perl", "python3-jsonschema")
     known_stacks.record(known_stacks.build(module_lab)).write(module_lab.dir / "perf.data")
     for format in ("folded", "pprof", "firefox", "speedscope", "jsonl"):
         module_lab.perfsym("export", "--format", format, "-o", f"out.{format}", *KERNEL_OPTIONS)
     return module_lab
-
-
-def npm_package(lab, name):
-    lab.need("npm")
-    if not (MODULES / name).exists():
-        subprocess.run(["npm", "install", "--silent", "--prefix", MODULES.parent, name], check=True)
-    return MODULES / name
 
 
 def test_flamegraph_pl(studio):
@@ -58,15 +47,5 @@ def test_duckdb(studio):
 
 
 def test_firefox_profiler(studio):
-    npm_package(studio, "@firefox-devtools/profiler-cli")
-    profiler = MODULES / ".bin/profiler-cli"
-    try:
-        # On a slow machine it gives up waiting for its own daemon, which starts all the same.
-        studio.sh(f"{profiler} load out.firefox || true; for _ in $(seq 30); do "
-                  f"{profiler} thread select t-0 && exit; sleep 1; done; false")
-        listing = json.loads(studio.run(profiler, "thread", "functions", "--json").stdout)
-    finally:
-        studio.run(profiler, "stop", check=False)
-    assert {row["name"]: (row["selfSamples"], row["totalSamples"])
-            for row in listing["functions"]} == {
-                "tucked": (3, 3), "hot": (0, 3), "cold": (2, 2), "main": (0, 5)}
+    assert firefox_functions(studio, "out.firefox") == {
+        "tucked": (3, 3), "hot": (0, 3), "cold": (2, 2), "main": (0, 5)}

@@ -1,10 +1,9 @@
 """A stripped Go program has the names that its unstripped twin has by nm."""
 import os
-import subprocess
 
 import pytest
 
-from conftest import ROOT
+from support.peers import need_packages
 from support.programs import Program
 
 SOURCE = """package main
@@ -17,7 +16,7 @@ func main() { fmt.Println("hello") }
 @pytest.mark.parametrize("cgo", [False, True])
 @pytest.mark.parametrize("mode", ["exe", "pie"])
 def test_stripped_program(module_lab, mode, cgo):
-    subprocess.run([ROOT / "scripts/need-packages", "golang-go"], check=True)
+    need_packages("golang-go")
     lab = module_lab
     (lab.dir / "main.go").write_text(SOURCE % ('import "C"' * cgo))
     lab.run("go", "build", f"-buildmode={mode}", "-o", "app",

@@ -4,19 +4,17 @@ Events that this machine has are recorded by both. For hardware, both read a sys
 perf's attrs are the first that `perf record -vv` tries, whatever the kernel then says.
 """
 import re
-import subprocess
 
 import pytest
 
-from conftest import ROOT
 from support.live import need_recording
+from support.peers import newest_perf
 from support.sysfs import Sysfs, parse_attrs, planned_attrs
 
 
 @pytest.fixture(scope="module")
 def perf():
-    return subprocess.run([ROOT / "scripts/get-newest-perf"], stdout=subprocess.PIPE, text=True,
-                          check=True).stdout.split()[-1]
+    return newest_perf()
 
 
 def comparable(attr):

@@ -5,11 +5,10 @@ byte for byte where perf's order of ties follows from the samples. Where it foll
 of perf's trees or its heap, each row must be equal, with the same lines in its call graph.
 """
 import re
-import subprocess
 
 import pytest
 
-from conftest import ROOT
+from support.peers import newest_perf
 from support.perfdata import Event, Recording
 
 WORKLOAD = r"""
@@ -104,7 +103,7 @@ def without_order(text):
 
 @pytest.fixture(scope="module")
 def newest():
-    return subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()
+    return newest_perf()
 
 
 @pytest.fixture(scope="module")

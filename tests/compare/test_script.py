@@ -7,12 +7,11 @@ named `without_...` undoes one documented difference, on both sides.
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from conftest import ROOT
+from support.peers import newest_perf
 
 WORKLOAD = r"""
 #include <pthread.h>
@@ -129,7 +128,7 @@ def without_order(text):
 
 @pytest.fixture(scope="module")
 def newest():
-    return subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()
+    return newest_perf()
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT
+from support.peers import need_packages
 from support.perfdata import KERNEL, Event, Recording
 from support.programs import Frame, Program, frames_in, symbols_of
 
@@ -30,7 +31,7 @@ fn main() {
 
 @pytest.fixture(scope="module", autouse=True)
 def tools():
-    subprocess.run([ROOT / "scripts/need-packages", "llvm", "clang", "dwz"], check=True)
+    need_packages("llvm", "clang", "dwz")
 
 
 def unpacked(*packages):

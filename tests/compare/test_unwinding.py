@@ -4,12 +4,12 @@ A stack counts as complete if it holds the function that the program's work is c
 -s to see the counts. Recording takes the right to profile.
 """
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from conftest import PERFSYM, ROOT
+from conftest import PERFSYM
+from support.peers import need_packages, newest_perf
 
 PACKAGES = """linux-perf clang g++ lld mold golang-go rustc nodejs default-jdk-headless
     gcc-i686-linux-gnu libc6-dev-i386-cross"""
@@ -125,9 +125,9 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def perfs(module_lab):
-    module_lab.run(ROOT / "scripts/need-packages", *PACKAGES.split(), timeout=1800)
-    return ["perf", subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()]
+def perfs():
+    need_packages(*PACKAGES.split())
+    return ["perf", newest_perf()]
 
 
 @pytest.fixture

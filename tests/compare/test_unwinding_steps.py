@@ -4,7 +4,7 @@ Run with -s to see how many stacks are complete.
 """
 import pytest
 
-from conftest import ROOT
+from support.peers import need_packages
 from support.stepper import judge, step_through, unwound_stacks
 
 PACKAGES = """qemu-user clang lld mold gcc-i686-linux-gnu libc6-dev-i386-cross
@@ -81,8 +81,8 @@ CASES = [
 
 
 @pytest.fixture(scope="module", autouse=True)
-def packages(module_lab):
-    module_lab.run(ROOT / "scripts/need-packages", *PACKAGES.split(), timeout=1800)
+def packages():
+    need_packages(*PACKAGES.split())
 
 
 @pytest.mark.parametrize("machine, compiler, least", CASES)
