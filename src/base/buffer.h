@@ -56,8 +56,7 @@ void buffer_hex(struct buffer *buffer, u64 value, int width);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Appends `text` with control characters as \xNN, so it can neither steer a terminal nor end a
- * line. */
+/* Appends `text` with control characters as \xNN: it cannot steer a terminal or end a line. */
 void buffer_printable(struct buffer *buffer, const char *text);
 
 /* The same, and also for bytes that are not UTF-8 and for the C1 control characters. */

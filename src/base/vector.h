@@ -62,8 +62,7 @@ static inline size_t count_at_most(const void *keys, size_t count, size_t stride
 	return low;
 }
 
-/* In a vector sorted by the u64 `member`: the last item whose member is at most `value`, or NULL.
- */
+/* In a vector sorted by the u64 `member`: the last item with at most `value` there, or NULL. */
 #define vector_floor(vector, member, value)                                                      \
 	({                                                                                       \
 		size_t below_ = (vector)->count ?                                                \

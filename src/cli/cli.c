@@ -52,7 +52,7 @@ void cli_log_init(struct cli *cli)
 	cli->log = (struct log){ .write = write_log, .context = cli };
 }
 
-struct error *cli_write_stdout(struct cli *cli, struct bytes output)
+static struct error *write_stdout(void *cli, struct bytes output)
 {
 	pthread_mutex_lock(&stderr_lock);
 	erase_progress(cli);
@@ -60,10 +60,15 @@ struct error *cli_write_stdout(struct cli *cli, struct bytes output)
 	return file_write(STDOUT_FILENO, "standard output", output.data, output.size);
 }
 
+struct sink cli_stdout(struct cli *cli)
+{
+	return (struct sink){ write_stdout, cli };
+}
+
 struct error *cli_flush(struct cli *cli, struct buffer *output)
 {
 	TRY(buffer_check(output));
-	TRY(cli_write_stdout(cli, buffer_bytes(output)));
+	TRY(write_stdout(cli, buffer_bytes(output)));
 	output->size = 0;
 	return NULL;
 }

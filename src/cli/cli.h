@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/log.h"
 #include "cli/options.h"
+#include "views/sink.h"
 
 struct cli {
 	struct log log; /* to stderr */
@@ -21,10 +22,10 @@ struct cli {
 	struct arena arena; /* lasts until exit */
 };
 
-/* Takes the progress line away first, if there is one. */
-MUST_CHECK struct error *cli_write_stdout(struct cli *cli, struct bytes output);
+/* A write takes the progress line away first, if there is one. */
+struct sink cli_stdout(struct cli *cli);
 
-/* The same for a buffer, which it checks and empties. */
+/* Checks a buffer, writes it there, and empties it. */
 MUST_CHECK struct error *cli_flush(struct cli *cli, struct buffer *output);
 
 void cli_log_init(struct cli *cli);

@@ -24,15 +24,14 @@ enum cli_option_kind {
 
 struct cli_option {
 	char letter;
-	const char *name;
 	enum cli_option_kind kind;
+	const char *name;
 	size_t offset;	      /* in the command's struct */
 	const char *argument; /* its name in the help; NULL if it takes none */
 	const char *help;
 	cli_setter *set;
 	const struct cli_option *group;
-	/* The argument may be left out. Unless attached, it is the next word if that has no dash.
-	 */
+	/* An optional argument, unless attached, is the next word if that has no dash. */
 	enum {
 		CLI_REQUIRED,
 		CLI_OPTIONAL_ATTACHED,

@@ -237,11 +237,6 @@ static struct profile_options choose_detail(const struct work *work,
 	};
 }
 
-static struct error *write_stdout(void *cli, struct bytes text)
-{
-	return cli_write_stdout(cli, text);
-}
-
 static struct error *print_preamble(struct cli *cli, const struct report_arguments *arguments,
 				    const struct work *work)
 {
@@ -283,7 +278,7 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	}
 	TRY(pager_open(cli, &pager));
 	TRY(print_preamble(cli, arguments, work));
-	return report_print(&report, work->session, (struct sink){ write_stdout, cli });
+	return report_print(&report, work->session, cli_stdout(cli));
 }
 
 static struct error *choose_browser(const struct report_arguments *arguments, bool *browses)

@@ -91,11 +91,6 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static struct error *write_stdout(void *cli, struct bytes text)
-{
-	return cli_write_stdout(cli, text);
-}
-
 static struct error *show_header(struct cli *cli, const struct recording *recording, bool full)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
@@ -122,8 +117,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (arguments.header_only)
 		return NULL;
 
-	struct error *error =
-		script_print(session, &arguments.script, (struct sink){ write_stdout, cli });
+	struct error *error = script_print(session, &arguments.script, cli_stdout(cli));
 
 	if (!error || error->code == ERROR_CORRUPT)
 		input_summarize(session);

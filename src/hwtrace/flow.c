@@ -4,8 +4,7 @@
 #define CODE_LINE_COUNT 512
 /* How many times the usual number of steps may wait for a timestamp. */
 #define PATIENCE 8
-/* Estimates between timestamps can run ahead a little. A longer way back was a damaged timestamp.
- */
+/* Estimates between timestamps can run ahead a little. A longer way back means damage. */
 #define MAX_TIME_JITTER UINT64_C(1000000)
 
 /* Code from `start`, which is as early in the line as a read has asked for. */
@@ -182,8 +181,7 @@ void flow_arrive(struct flow *flow)
 		set_thread(flow, flow->turn.thread);
 }
 
-/* Timestamps lag. Code that runs is mapped, so its mapping can show that it is later than they say.
- */
+/* Timestamps lag. Code that runs is mapped, so its mapping can show that it is later. */
 static bool catch_up(struct flow *flow, enum cpu_mode mode, u64 address)
 {
 	u64 mapped;

@@ -4,8 +4,7 @@
 
 /* Saved data is padded with fewer zeros than this. */
 #define PADDING 8
-/* Two snapshots overlap if this many bytes and more are the end of one and the start of the next.
- */
+/* Two snapshots overlap if at least this many bytes end one and begin the next. */
 #define LEAST_OVERLAP 32
 #define MAX_OVERLAP (64 * MIB)
 #define MAX_OVERLAP_TRIES 4096

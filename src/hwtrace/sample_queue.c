@@ -181,8 +181,7 @@ struct error *sample_queue_add(struct sample_queue *queue, const struct syntheti
 	put_u64(&pen, sample->ip);
 	put_u32(&pen, sample->place->thread.pid);
 	put_u32(&pen, sample->place->thread.tid);
-	/* A sample's time can be later than its place among the records, which is what counts here.
-	 */
+	/* A sample's time can be later than its place among the records, which counts here. */
 	record.time = MIN(sample->place->time, sample->place->moment);
 	if (event_has(event, SAMPLE_TIME))
 		put_u64(&pen, sample->place->time);

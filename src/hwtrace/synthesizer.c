@@ -48,8 +48,7 @@ static struct error *move(struct synthesizer *synthesizer, struct strand *strand
 	struct table_slot *slot;
 
 	if (!strand->thread || place->thread.tid != strand->place.thread.tid) {
-		/* Each CPU has an idle thread of its own, and unknown threads are not one either.
-		 */
+		/* Each CPU has its own idle thread, and unknown threads differ too. */
 		u64 cpu = place->thread.tid > 0 ? 0 : place->cpu;
 
 		TRY_ALLOC(slot = table_insert(&synthesizer->threads,

@@ -84,8 +84,7 @@ static struct error *write_with_trace(struct writer *writer, struct bytes record
 			record = cursor_bytes(&rest,
 					      size > RECORD_HEADER_SIZE ? cursor_u64(&fields) : 0);
 		} else if (type == RECORD_TRACING_DATA) {
-			/* Its length depends on who wrote it, and nothing after it needs an index.
-			 */
+			/* Its length depends on its writer, and nothing after it needs an index. */
 			TRY(writer_write_plain(writer, record));
 			record = cursor_bytes(&rest, cursor_left(&rest));
 		}

@@ -21,8 +21,7 @@ struct rewrite {
 
 	/* In the recording's byte order. What a stage appends comes before the record. */
 	struct composer *out;
-	/* Set by a stage that dropped the record or wrote a new form; later stages do not see it.
-	 */
+	/* A stage dropped the record or wrote a new form; later stages do not see it. */
 	bool replaced;
 };
 

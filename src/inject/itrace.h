@@ -3,6 +3,5 @@
 
 #include "inject/inject.h"
 
-/* Add it last. With `strip`, it also drops recorded samples and the records that naming does not
- * need. */
+/* Add it last. `strip` also drops recorded samples, and records that naming does not need. */
 MUST_CHECK struct error *inject_itrace(struct inject *inject, bool strip);

@@ -180,8 +180,7 @@ static struct error *plan_load(struct jit_stage *self, const struct announcement
 {
 	const struct jit_code *code = &dump->codes.items[event->code];
 	struct load load = {
-		/* What was loaded before the recording must follow the mappings that describe its
-		   start. */
+		/* Code loaded before the recording must follow the first mappings. */
 		.time = MAX(time, announcement->origin.id.time + 1),
 		.address = event->address,
 		.size = code->size,

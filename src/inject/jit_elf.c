@@ -212,8 +212,7 @@ static void write_line_header(struct builder *elf)
 
 	size_t header = begin_length(elf);
 
-	/* Instruction size, is_stmt, line base and range; the standard opcodes with their arities.
-	 */
+	/* Instruction size, is_stmt, line base and range; the standard opcodes' arities. */
 	PUT_OCTETS(elf, 1, 1, 0, 1);
 	PUT_OCTETS(elf, DW_LNS_set_isa + 1, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1);
 	put_string(elf, ""); /* no directories */

@@ -12,8 +12,7 @@ struct counter_clock {
 /* From a RECORD_TIME_CONV. */
 struct counter_clock counter_clock_parse(const struct record *record);
 
-/* From the one before the first sample. Not known if there is none, or only one pass is possible.
- */
+/* From the one before the first sample. Not known without one, or without a second pass. */
 struct counter_clock counter_clock_of(struct recording *recording);
 
 /* A length of time, in nanoseconds. */

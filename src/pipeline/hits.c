@@ -96,12 +96,8 @@ static inline struct error *visit(struct walk *walk, enum cpu_mode mode, u64 add
 /* The ends of a branch come without a mode. */
 static struct error *visit_any_mode(struct walk *walk, enum cpu_mode mode, u64 address)
 {
-	bool guest = mode == CPU_MODE_GUEST_KERNEL || mode == CPU_MODE_GUEST_USER;
-
 	if (!scene_find(walk->scene, mode, address))
-		mode = guest		     ? CPU_MODE_GUEST_KERNEL :
-		       mode == CPU_MODE_USER ? CPU_MODE_KERNEL :
-					       CPU_MODE_USER;
+		mode = cpu_mode_counterpart(mode);
 	return visit(walk, mode, address);
 }
 

@@ -69,12 +69,6 @@ void resolver_warm(struct resolver *resolver, const struct item *items, size_t c
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
 				      enum cpu_mode mode, u64 address)
 {
-	static const enum cpu_mode counterparts[CPU_MODE_COUNT] = {
-		[CPU_MODE_KERNEL] = CPU_MODE_USER,
-		[CPU_MODE_USER] = CPU_MODE_KERNEL,
-		[CPU_MODE_GUEST_KERNEL] = CPU_MODE_GUEST_USER,
-		[CPU_MODE_GUEST_USER] = CPU_MODE_GUEST_KERNEL,
-	};
 	struct frame frame = { address, resolver_locate(resolver, scene, mode, address), mode };
 	bool in_kernel = mode == CPU_MODE_KERNEL || mode == CPU_MODE_GUEST_KERNEL;
 
@@ -82,9 +76,11 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 	if (frame.location->object && (!in_kernel || frame.location->symbol.name))
 		return frame;
 
-	struct location *other = resolver_locate(resolver, scene, counterparts[mode], address);
+	mode = cpu_mode_counterpart(mode);
 
-	return other->object ? (struct frame){ address, other, counterparts[mode] } : frame;
+	struct location *other = resolver_locate(resolver, scene, mode, address);
+
+	return other->object ? (struct frame){ address, other, mode } : frame;
 }
 
 static bool has_lbr_stacks(const struct event *event)

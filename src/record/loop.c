@@ -8,8 +8,7 @@
 
 /* All that the kernel has written is in the file this much later, whatever then happens to us. */
 #define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
-/* After each ring the doorbell is left alone this long, which bounds its cost in a storm of execs.
- */
+/* After each ring the doorbell rests this long, which bounds its cost in a storm of execs. */
 #define DOORBELL_REST NSEC_PER_MSEC
 #define NEVER UINT64_MAX
 

@@ -163,8 +163,7 @@ struct error *output_commit(struct output *output, unsigned int steps)
 		TRY_ALLOC(pass);
 		*pass = (struct pass){ output->gathered, steps };
 		output->gathered = (struct buffer){};
-		/* A disk that cannot keep up costs samples, which are counted, and not all memory.
-		 */
+		/* A slow disk costs samples, which are counted, and not all memory. */
 		worker_wait(&output->thread, MAX_QUEUED_PASSES);
 		worker_submit(&output->thread, write_pass, output, pass);
 	}

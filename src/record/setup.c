@@ -82,8 +82,7 @@ static struct error *map_rings(struct recorder *recorder)
 	}
 }
 
-/* The kernel writes to the newest event first, so this one, which must ring last, is opened first.
- */
+/* The kernel writes to the newest event first, so this one, to ring last, is opened first. */
 static void open_doorbell(struct recorder *recorder)
 {
 	const u64 shared = ATTR_INHERIT | ATTR_ENABLE_ON_EXEC;

@@ -124,8 +124,7 @@ static struct error *apply_fork(struct machine *machine, const struct record *re
 	TRY(threads_get(threads, fork.parent_pid, fork.parent_tid, &parent));
 	machine->clock++;
 
-	/* Tools describe tasks that already run by forks. Before perf 4.20 only the time shows it.
-	 */
+	/* Tools describe running tasks by forks. Before perf 4.20 only the time shows it. */
 	if ((record->misc & MISC_FORK_SYNTHESIZED) ||
 	    (!fork.time && record->size > FORK_SIZE_WITHOUT_TIME)) {
 		TRY(threads_get(threads, fork.pid, fork.tid, &child));

@@ -19,6 +19,19 @@ struct scene {
 	u64 versions[CPU_MODE_COUNT];
 };
 
+/* Where a branch from code in `mode` can lead besides. */
+static inline enum cpu_mode cpu_mode_counterpart(enum cpu_mode mode)
+{
+	static const enum cpu_mode counterparts[CPU_MODE_COUNT] = {
+		[CPU_MODE_KERNEL] = CPU_MODE_USER,
+		[CPU_MODE_USER] = CPU_MODE_KERNEL,
+		[CPU_MODE_GUEST_KERNEL] = CPU_MODE_GUEST_USER,
+		[CPU_MODE_GUEST_USER] = CPU_MODE_GUEST_KERNEL,
+	};
+
+	return counterparts[mode];
+}
+
 /* The mode alone chooses the address space. NULL if nothing is mapped there. */
 const struct mapping *scene_find(const struct scene *scene, enum cpu_mode mode, u64 address);
 

@@ -55,8 +55,7 @@ MUST_CHECK struct error *catalog_get(struct catalog *catalog,
 				     const struct object_class *class, const void *argument,
 				     struct object **object);
 
-/* NULL if `create` failed. Slots are destroyed before the objects, so threads can be joined first.
- */
+/* NULL if `create` failed. Slots are destroyed before objects, so threads can be joined first. */
 void *catalog_slot(struct catalog *catalog, enum catalog_slot slot,
 		   void *(*create)(struct catalog *catalog), void (*destroy)(void *state));
 

@@ -1,5 +1,4 @@
-/* Where names may come from, and how much detail is wanted. Strings are borrowed and may be NULL.
- */
+/* Where names may come from, and in how much detail. Strings are borrowed and may be NULL. */
 #pragma once
 
 #include "base/log.h"

@@ -19,8 +19,7 @@ struct frame_state {
 	bool is_return; /* else the thread was interrupted here */
 };
 
-/* The innermost frame. False if the sample lacks a program counter, as an io_uring worker's does.
- */
+/* The innermost frame. False without a program counter, as in an io_uring worker's sample. */
 bool frame_state_init(struct frame_state *frame, const struct target *target,
 		      const struct sample *sample);
 

@@ -131,8 +131,7 @@ static bool infer(const struct site *site, struct rule *rule)
 
 	if (!target->infer || !target->infer(site, &inferred))
 		return false;
-	/* Generated code has its own conventions, so a simulation counts only if it finds no frame.
-	 */
+	/* Generated code has its own ways, so a simulation counts only if it finds no frame. */
 	if (target->link != SLOT_NONE && !recipe_is_register(inferred.pc, target->link) &&
 	    site_is_generated(site))
 		return false;

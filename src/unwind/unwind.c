@@ -53,8 +53,7 @@ static inline void find_rule(struct walk *walk)
 				     walk_pc(walk), walk->frame.is_return);
 }
 
-/* A signature fills the bits above the address, and the recording does not say how many those are.
- */
+/* A signature fills the bits above the address, and the recording does not say how many. */
 static void find_rule_without_signature(struct walk *walk)
 {
 	static const u8 address_widths[] = { 48, 47, 42, 39, 36, 52 };

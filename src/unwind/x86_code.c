@@ -91,8 +91,7 @@ static bool above_stack_pointer(const struct site *site, s64 size, struct rule *
 	return true;
 }
 
-/* lld and mold describe their PLTs nowhere, so the pushes since the start of the stub are counted.
- */
+/* lld and mold describe their PLTs nowhere, so the pushes since the stub's start are counted. */
 static bool infer_in_plt(const struct site *site, const struct elf_section *plt, struct rule *rule)
 {
 	static const struct {

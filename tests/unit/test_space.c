@@ -1,5 +1,4 @@
-/* The address space, and every snapshot of its history, against an array with one cell per address.
- */
+/* The address space, and each snapshot of its history, against an array of all addresses. */
 #include "state/space.h"
 
 #include "base/hash.h"

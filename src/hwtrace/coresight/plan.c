@@ -15,8 +15,7 @@ struct planner {
 	u8 *frames;
 };
 
-/* In a frame, a byte at an even place is an ID if its lowest bit is set. The last byte is neither.
- */
+/* In a frame, a byte at an even place is an ID if its low bit is set. The last one is neither. */
 static struct error *find_ids(const struct planner *planner, const struct fragment *fragment,
 			      bool *present)
 {

@@ -157,8 +157,7 @@ static void apply_mode(struct pt_decoder *pt, const struct pt_packet_mode *mode)
 
 	if (mode->leaf == pt_mol_exec) {
 		pt->walk.next_width = pt_get_exec_mode(&mode->bits.exec);
-		/* It belongs to the TIP after it, or else a FUP says where interrupts were masked.
-		 */
+		/* It belongs to the next TIP, or a FUP says where interrupts were masked. */
 		if (fup_follows && !pt->diversion)
 			pt->next_fup = FUP_STATUS;
 		return;

@@ -30,8 +30,7 @@ struct pt_walk {
 	enum pt_exec_mode next_width;
 	bool next_in_guest;
 
-	/* Outcomes of conditional branches that wait behind a deferred TIP; the oldest is highest.
-	 */
+	/* Outcomes of branches that wait behind a deferred TIP; the oldest is highest. */
 	u64 outcomes;
 	u8 outcome_count;
 	u64 returns[PT_RETURN_STACK_SIZE];

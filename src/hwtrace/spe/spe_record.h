@@ -61,6 +61,5 @@ enum spe_outcome {
 	SPE_DAMAGED, /* the last byte used starts no packet */
 };
 
-/* Adds packets to `record`, which starts as zeros, until it ends. Returns the bytes that it used.
- */
+/* Adds packets to `record`, which starts as zeros, until it ends. Returns the bytes used. */
 size_t spe_record_parse(struct bytes data, struct spe_record *record, enum spe_outcome *outcome);

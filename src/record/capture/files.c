@@ -63,8 +63,7 @@ static bool find(const struct capture *capture, const struct change *change, s32
 	if (change->mode != CPU_MODE_KERNEL)
 		return mapping->path[0] == '/' &&
 		       mapped_file_open(mapping, parent_pid, false, &finding->file);
-	/* A module may be compressed. The cache checks its ID, and kallsyms names it in any case.
-	 */
+	/* A module may be compressed. The cache checks its ID; kallsyms names it anyway. */
 	if (mapping->path[0] == '/' && mapping->build_id.size)
 		error_destroy(file_open_regular(mapping->path, &finding->file.fd, NULL));
 	return finding->file.fd >= 0;

@@ -23,8 +23,7 @@ void dwarf_destroy(struct dwarf *dwarf);
 /* As object_ops.find_source, for an address as the file was linked. */
 void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames);
 
-/* The same in a named section of a relocatable file, such as a kernel module, whose DWARF is
- * relocated when read. */
+/* The same in a named section of a relocatable file, such as a kernel module. */
 void dwarf_find_source_in_section(struct dwarf *dwarf, const char *name, u64 offset,
 				  source_frames *frames);
 

@@ -16,8 +16,7 @@ struct unit_file {
 	struct catalog *catalog;
 	/* Linkers give discarded code addresses near zero. */
 	u64 lowest_code_address;
-	/* These may be NULL. The first finds the dwz file; the second is where split units start.
-	 */
+	/* These may be NULL. The first finds the dwz file; split units start at the second. */
 	struct unit_file *(*find_supplement)(struct unit_file *file);
 	const struct unit *skeleton;
 

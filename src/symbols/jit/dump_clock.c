@@ -17,8 +17,7 @@ struct dump_clock dump_clock_for(struct recording *recording, const struct jitdu
 	else
 		clock.is_exact = has_chosen_clock && event->attr.clockid == MONOTONIC_CLOCK_ID;
 	clock.is_exact &= event_has(event, SAMPLE_TIME);
-	/* A runtime maps its dump as it begins it. The kernel's default clock is near to monotonic.
-	 */
+	/* A runtime maps its dump as it begins it. The default clock is nearly monotonic. */
 	if (!clock.is_exact && mapped)
 		clock.shift = mapped - dump->opened;
 	return clock;

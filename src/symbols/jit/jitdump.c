@@ -260,8 +260,7 @@ struct jit_lines jit_lines_open(const struct jitdump *dump, const struct jit_cod
 	return lines;
 }
 
-/* Node 20 writes a file's name from freed memory: it has the right length, but a pointer in front.
- */
+/* Node 20 writes a file's name from freed memory: the length is right, but a pointer leads it. */
 static bool is_spoilt_script_name(const struct jit_lines *lines)
 {
 	const u8 *name = lines->cursor.at;

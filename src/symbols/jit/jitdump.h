@@ -48,8 +48,7 @@ struct jitdump {
 /* Whether a path is named as runtimes name the dump that they map. */
 bool jitdump_is_path(const char *path);
 
-/* Borrows `image`. A record that is cut off ends the dump; damage fails, but keeps what came
- * before. */
+/* Borrows `image`. A cut record ends the dump; damage fails, but keeps what came before. */
 MUST_CHECK struct error *jitdump_parse(struct bytes image, struct jitdump *dump);
 void jitdump_deinit(struct jitdump *dump);
 

@@ -158,8 +158,7 @@ static void find_symbol(struct object *object, u64 address, struct symbol_match 
 	for (size_t depth = 0; map && depth < ANCESTORS_MAX; map = map->parent, depth++) {
 		if (find_entry(map, address, match))
 			return;
-		/* The nearest map that exists is the one to blame; failing that, the first
-		 * ancestor. */
+		/* Blame the nearest map that exists, or else the first ancestor. */
 		if (!depth || match->reason == UNKNOWN_NO_JIT_MAP) {
 			match->reason = map->file.path ? UNKNOWN_NO_SYMBOL : map->file.reason;
 			match->owner = &map->file.object;

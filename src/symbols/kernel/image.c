@@ -221,8 +221,7 @@ static void init(struct object *object, const void *argument)
 	image->start = mmap->start;
 	if (mmap->length)
 		image->end = add_saturating(mmap->start, mmap->length);
-	/* simpleperf leaves the offset at zero; the oldest perf names no symbol, and means _text.
-	 */
+	/* simpleperf leaves the offset at zero; the oldest perf means _text by no name. */
 	image->reference_address =
 		mmap->page_offset || !*reference ? mmap->page_offset : mmap->start;
 	strncpy(image->reference, *reference ? reference : "_text", sizeof(image->reference) - 1);

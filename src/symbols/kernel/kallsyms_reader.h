@@ -38,8 +38,7 @@ static inline bool kallsyms_is_code(char type)
 MUST_CHECK struct error *kallsyms_reader_open(struct kallsyms_reader *reader, const char *path,
 					      bool may_be_pipe);
 
-/* Skips lines of another form. `line` is valid until the next call; its name is empty at the end.
- */
+/* Skips lines of another form. `line` lasts until the next call; its name is empty at the end. */
 MUST_CHECK struct error *kallsyms_reader_next(struct kallsyms_reader *reader,
 					      struct kallsyms_line *line);
 

@@ -32,8 +32,7 @@ MUST_CHECK struct error *vmlinux_check_option(const struct symbol_options *optio
 /* Whether one is at hand. */
 bool vmlinux_has_symbols(struct kernel_image *image);
 
-/* The same after asking debuginfod, which is the last resort: the file has hundreds of megabytes.
- */
+/* The same after asking debuginfod, the last resort: the file has hundreds of megabytes. */
 bool vmlinux_download(struct kernel_image *image);
 
 bool vmlinux_find_symbol(struct kernel_image *image, u64 address, struct symbol_match *match);

@@ -1,5 +1,4 @@
-/* The printers of single feature sections. They need not check the cursor but to end their loops.
- */
+/* The printers of single feature sections. They check the cursor only to end their loops. */
 #pragma once
 
 #include "perfdata/recording.h"

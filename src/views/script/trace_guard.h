@@ -17,6 +17,5 @@
 /* Whether every field lies where a payload could. */
 bool trace_fields_are_sound(const struct tep_event *event);
 
-/* Whether the event's print format stays within that room, and divides by no zero, for `payload`.
- */
+/* Whether the print format stays within that room, and divides by no zero, for `payload`. */
 bool trace_print_is_safe(const struct tep_event *event, const u8 *payload);

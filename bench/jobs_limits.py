@@ -1,0 +1,54 @@
+"""How time and memory grow with the number of processes, mappings and files, and with a pipe."""
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+from harness import ROOT, Bench, Jobs, describe
+
+sys.path.append(str(ROOT / "tests"))
+from support import crowds  # noqa: E402
+
+PIPE_MIB = 4096
+
+
+def growth(make: Callable[[Path, int], Any], *counts: int) -> Callable[[Bench], str]:
+    def job(bench: Bench) -> str:
+        parts = []
+        for count in counts:
+            with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+                make(Path(folder), count).write(f"{folder}/perf.data")
+                measure = bench.best(bench.perfsym, f"script -i {folder}/perf.data")
+            parts.append(f"{count:,}: {describe(measure)}")
+        return "; ".join(parts)
+    return job
+
+
+def long_pipe(rounds: bool) -> Callable[[Bench], str]:
+    def job(bench: Bench) -> str:
+        recording = crowds.begin("ip tid time period callchain raw")
+        crowds.map_page(recording, crowds.library(bench.folder / "pipe-library"))
+        start = time.perf_counter()
+        child = subprocess.Popen([bench.perfsym, "script", "-i", "-"], stdin=subprocess.PIPE,
+                                 stdout=subprocess.DEVNULL, env={})
+        assert child.stdin
+        child.stdin.writelines(itertools.islice(crowds.endless_pipe(recording, rounds), PIPE_MIB + 1))
+        child.stdin.close()
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit("perfsym failed")
+        return f"{PIPE_MIB} MiB: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MiB"
+    return job
+
+
+JOBS: Jobs = {
+    "many-processes": growth(crowds.processes, 100_000, 400_000),
+    "many-mappings": growth(crowds.mappings, 100_000, 400_000),
+    "many-files": growth(crowds.files, 10_000, 40_000),
+    "pipe-with-rounds": long_pipe(True),
+    "pipe-without": long_pipe(False),
+}
