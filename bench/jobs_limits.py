@@ -34,9 +34,11 @@ def long_pipe(rounds: bool) -> Callable[[Bench], str]:
         crowds.map_page(recording, crowds.library(bench.folder / "pipe-library"))
         start = time.perf_counter()
         child = subprocess.Popen([bench.perfsym, "script", "-i", "-"], stdin=subprocess.PIPE,
-                                 stdout=subprocess.DEVNULL, env={})
+                                 stdout=subprocess.DEVNULL,
+                                 env=dict(os.environ, HOME=str(bench.folder), DEBUGINFOD_URLS=""))
         assert child.stdin
-        child.stdin.writelines(itertools.islice(crowds.endless_pipe(recording, rounds), PIPE_MIB + 1))
+        blocks = crowds.endless_pipe(recording, rounds)
+        child.stdin.writelines(itertools.islice(blocks, PIPE_MIB + 1))
         child.stdin.close()
         _, status, usage = os.wait4(child.pid, 0)
         if status:

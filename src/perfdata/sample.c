@@ -153,7 +153,8 @@ static void read_weight(struct cursor *cursor, u64 fields, struct sample *sample
 	}
 }
 
-static void read_all_after_period(struct cursor *cursor, const struct attr *attr, struct sample *sample)
+static void read_all_after_period(struct cursor *cursor, const struct attr *attr,
+				  struct sample *sample)
 {
 	u64 fields = attr->sample_type;
 

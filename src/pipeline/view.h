@@ -12,11 +12,11 @@ struct view {
 	u64 wanted[2];
 	bool wants_all_records; /* unknown types too */
 	bool no_samples;
-	bool whole_samples; /* one item per record, also for group reads and deferred chains */
-	bool quiet;	    /* no warnings about the input, for a pass that is not the only one */
-	bool serial;	    /* one worker sees every item, in order */
+	bool whole_samples;  /* one item per record, even with group reads or deferred chains */
+	bool quiet;	     /* no warnings about the input, for one pass of several */
+	bool serial;	     /* one worker sees every item, in order */
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
-	bool renders; /* it keeps renderings in the locations' memos */
+	bool renders;	     /* it keeps renderings in the locations' memos */
 
 	/* `worker_size` zeroed bytes for each worker. All callbacks are optional. */
 	size_t worker_size;

@@ -42,6 +42,14 @@ def test_synthesized_fork_copies_nothing(lab, marks):
     assert objects(lab, rec) == ["[unknown]"]
 
 
+def test_synthesized_fork_keeps_the_name(lab):
+    rec = Recording()
+    rec.comm(8, "early", time=0)
+    rec.fork(8, 1, synthesized=True, time=0)
+    rec.sample(8, 0x1000)
+    assert lab.script(rec, "-F", "comm") == ["early"]
+
+
 def test_exec_drops_the_old_image_once_the_new_one_runs(lab):
     rec = Recording(Event(fields="ip tid time callchain"))
     rec.mmap(7, 0x1000, 0x1000, "/shell")

@@ -81,8 +81,8 @@ def test_fifos_and_devices_at_recorded_paths_are_not_opened(lab, command):
 
 def start_script(lab):
     """It stalls on its output, long before the end of a large recording."""
-    child = subprocess.Popen([PERFSYM, "script", "--jobs", "1"], cwd=lab.dir, env=lab.env, bufsize=0,
-                             stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    child = subprocess.Popen([PERFSYM, "script", "--jobs", "1"], cwd=lab.dir, env=lab.env,
+                             bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     return child, child.stdout.read(1)
 
 

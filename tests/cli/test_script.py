@@ -108,6 +108,20 @@ def test_deep_chains_are_whole(lab):
     assert len(lab.script(rec, "-F", "ip")) == 300
 
 
+def test_garbage_that_looks_like_a_marker_spares_the_chain(lab):
+    """A walk through code without frame pointers can pick up any number, such as -1."""
+    rec = Recording(Event(fields="ip tid callchain"))
+    rec.sample(7, 1, callchain=[USER, 1, 2, 2**64 - 1])
+    assert lab.script(rec, "-F", "ip") == ["1", "2"]
+
+
+def test_the_idle_task_keeps_its_name(lab):
+    rec = Recording()
+    rec.sample(7, 1, tid=0)
+    rec.sample(0, 1)
+    assert lab.script(rec, "-F", "comm")[-1] == "swapper"
+
+
 def test_a_pipe_prints_as_a_file_does(lab):
     rec = with_chain()
     rec.write(lab.dir / "perf.data")

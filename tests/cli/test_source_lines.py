@@ -1,7 +1,8 @@
 """Inline frames and source lines, from DWARF in each of its packagings."""
 import pytest
 
-from support.programs import Frame, Program
+from support.perfdata import USER, Event, Recording
+from support.programs import LOAD_ADDRESS, Frame, Program
 
 HEADER = """extern volatile int sink;
 #define INLINE static inline __attribute__((always_inline))
@@ -68,6 +69,19 @@ def test_changed_sections(lab, change):
     lib = build(lab)
     lab.run("objcopy", change, "lib")
     assert found(lib) == chains(lab)
+
+
+def test_a_return_address_has_the_line_of_its_call(lab):
+    """The instruction after the mark belongs to the function around it."""
+    lib = build(lab)
+    rec = Recording(Event(fields="ip tid callchain"))
+    code, = lib.code
+    rec.mmap(7, LOAD_ADDRESS + code.address, 0x1000, lib.path, code.offset, lib.build_id)
+    after = LOAD_ADDRESS + lib.marks[0] + {"aarch64": 4, "s390x": 4}.get(lib.arch, 1)
+    rec.sample(7, after, callchain=[USER, after, after])
+    lines = [line for line in lab.script(rec, "-F", "ip,srcline") if ":" in line]
+    assert lines == ["inline.h:6 (inlined)", "one.c:5",
+                     "inline.h:4 (inlined)", "inline.h:6 (inlined)", "one.c:5"]
 
 
 def test_separate_debug_file(lab):

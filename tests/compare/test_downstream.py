@@ -212,8 +212,9 @@ def scripts(lab, perfs):
 @pytest.mark.parametrize("collapsing", ["", "--all --tid"])
 def test_stackcollapse(lab, scripts, options, collapsing):
     lab.need("stackcollapse-perf.pl")
-    ours, theirs = (lab.run("stackcollapse-perf.pl", *collapsing.split(), input=text.encode()).stdout
-                    for text in scripts(*options.split()))
+    ours, theirs = (
+        lab.run("stackcollapse-perf.pl", *collapsing.split(), input=text.encode()).stdout
+        for text in scripts(*options.split()))
     assert ours == theirs
     if collapsing:
         assert re.search(r"^other-\S+20;main;load;sys_read_\[k\];copy_page_\[k\] 2$", ours, re.M)
