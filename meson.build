@@ -15,9 +15,6 @@ add_project_arguments(
   language: 'c',
 )
 
-# GCC clears a struct of a few hundred bytes with `rep stos`, which is slow to start.
-add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall'), language: 'c')
-
 includes = include_directories('include', 'src')
 subdir('src')
 

@@ -3,13 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const struct error no_memory = { .code = ERROR_NO_MEMORY, .message = "out of memory" };
+const struct error the_lack_of_memory = { .code = ERROR_NO_MEMORY, .message = "out of memory" };
 static const struct error stop = { .code = ERROR_STOP, .message = "stopped early" };
-
-struct error *error_no_memory(void)
-{
-	return (struct error *)&no_memory;
-}
 
 struct error *error_stop(void)
 {
@@ -18,7 +13,7 @@ struct error *error_stop(void)
 
 static bool is_static(const struct error *error)
 {
-	return error == &no_memory || error == &stop;
+	return error == &the_lack_of_memory || error == &stop;
 }
 
 PRINTF_LIKE(4, 0)

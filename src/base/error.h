@@ -25,8 +25,14 @@ struct error {
 	const char *message;
 };
 
-/* These two allocate nothing. */
-struct error *error_no_memory(void) __attribute__((returns_nonnull));
+/* These two allocate nothing. The first is inline, so that analyzers see that it is no success. */
+static inline struct error *error_no_memory(void)
+{
+	extern const struct error the_lack_of_memory;
+
+	return (struct error *)&the_lack_of_memory;
+}
+
 struct error *error_stop(void) __attribute__((returns_nonnull));
 
 MUST_CHECK struct error *error_create(enum error_code code, const char *format, ...)

@@ -9,6 +9,15 @@
 #define AUTO_CLOSE CLEANUP(file_close)
 void file_close(int *fd);
 
+/* As TAKE(), for a descriptor. */
+static inline int file_take(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
 /*
  * Opens a path that came from untrusted input. Anything but a regular file is refused before it is
  * opened, since opening a FIFO blocks and opening a device can act. `status` may be NULL.

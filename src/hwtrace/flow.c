@@ -277,10 +277,11 @@ struct step *flow_instructions(struct flow *flow, enum cpu_mode mode,
 void flow_branch(struct flow *flow, struct flow_branch branch)
 {
 	enum cpu_mode mode = branch.from ? branch.from_mode : branch.to_mode;
-	struct step *step = flow->steps.count && !flow->moved ? vector_last(&flow->steps) : NULL;
+	bool goes_on = flow->steps.count && !flow->moved;
+	struct step *step = goes_on ? vector_last(&flow->steps) : NULL;
 
 	/* Most branches share the step of the instructions that they end. */
-	if (!step || step->kind != STEP_CODE || step->mode != mode || step->flags)
+	if (!goes_on || step->kind != STEP_CODE || step->mode != mode || step->flags)
 		step = flow_step(flow, STEP_CODE, mode);
 	step->flags = branch.flags | TRACE_BRANCH;
 	step->branch_size = branch.size;

@@ -98,7 +98,7 @@ static struct error *load(struct loader *loader, struct section section, const c
 static struct error *read_events(struct loader *loader, u64 entry_size, struct section section)
 {
 	struct recording *recording = loader->recording;
-	struct cursor entries, ids;
+	struct cursor entries = {}, ids = {};
 
 	if (entry_size < ATTR_SIZE_SMALLEST + SECTION_ENTRY_SIZE || entry_size > section.size)
 		return error_create(ERROR_CORRUPT, "the header at offset 16 describes no event");
@@ -117,7 +117,7 @@ static struct error *read_events(struct loader *loader, u64 entry_size, struct s
 
 static struct error *read_event_types(struct loader *loader, struct section section)
 {
-	struct cursor entries;
+	struct cursor entries = {};
 
 	if (!fits(loader, section))
 		return NULL;
@@ -223,7 +223,7 @@ static struct error *read_data_and_features(struct loader *loader, struct sectio
 struct error *file_header_read(struct recording *recording)
 {
 	struct loader loader = { .recording = recording, .fd = recording->parts.items[0].fd };
-	struct cursor start, header;
+	struct cursor start = {}, header = {};
 	struct stat status;
 
 	if (fstat(loader.fd, &status))

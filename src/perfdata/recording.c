@@ -81,10 +81,7 @@ static struct error *open_parts(struct recording *recording)
 		if (fstat(vector_last(&recording->parts)->fd, &status))
 			return error_os(errno, "%s", path);
 	} else {
-		int own = fd;
-
-		fd = -1;
-		TRY(add_part(recording, path, own));
+		TRY(add_part(recording, path, file_take(&fd)));
 	}
 	recording->seekable = S_ISREG(status.st_mode);
 	recording->owner = status.st_uid;

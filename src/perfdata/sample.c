@@ -206,7 +206,9 @@ bool sample_parse(const struct record *record, struct sample *sample)
 	struct cursor cursor = record_body(record);
 	u64 fields = attr->sample_type;
 
-	*sample = (struct sample){ .mode = record_cpu_mode(record) };
+	/* For an assignment or memset(), GCC would use `rep stos`, which is slow to start. */
+	explicit_bzero(sample, sizeof(*sample));
+	sample->mode = record_cpu_mode(record);
 	sample->id.id = read_if(&cursor, fields & SAMPLE_IDENTIFIER);
 	sample->ip = read_if(&cursor, fields & SAMPLE_IP);
 	read_thread(&cursor, fields, &sample->id);

@@ -39,8 +39,7 @@ static struct error *reuse_empty_file(struct output_file *file, const char *path
 		return NULL;
 	TRY_ALLOC(file->path = strdup(path));
 	file->direct = true;
-	file->fd = fd;
-	fd = -1;
+	file->fd = file_take(&fd);
 	return NULL;
 }
 

@@ -81,8 +81,8 @@ struct object {
 	u32 index; /* dense in its catalog; its order must not show in output */
 
 	/* Written while loading; read them only when no thread is resolving. */
-	struct attempt *attempts;
 	bool unverified; /* named from a file that nothing proves or disproves */
+	struct attempt *attempts;
 };
 
 static inline void object_find_symbol(struct object *object, u64 offset, struct symbol_match *match)

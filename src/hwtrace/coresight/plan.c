@@ -89,8 +89,11 @@ static struct error *assign_fragment(struct planner *planner, const struct aux_b
 	const struct etm_unit *writer = unit_of_cpu(settings, fragment->cpu);
 	bool present[TRACE_ID_COUNT] = {};
 
-	if (fragment->without_frames)
-		return assign(planner, buffer, writer ?: settings->units.items, fragment);
+	if (fragment->without_frames) {
+		const struct etm_unit *unit = writer ?: settings->units.items;
+
+		return unit ? assign(planner, buffer, unit, fragment) : NULL;
+	}
 	TRY(find_ids(planner, fragment, present));
 	/* The rest of a range that was saved in two parts need not name its unit again. */
 	if (writer && fragment->follows && !fragment->restarts)

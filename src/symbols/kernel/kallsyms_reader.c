@@ -87,8 +87,7 @@ struct error *kallsyms_reader_open(struct kallsyms_reader *reader, const char *p
 	}
 	TRY_ALLOC(reader->block = malloc(BLOCK_SIZE));
 	reader->unread = (struct text){ reader->block, reader->block };
-	reader->fd = fd;
-	fd = -1;
+	reader->fd = file_take(&fd);
 	return NULL;
 }
 

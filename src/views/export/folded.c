@@ -22,6 +22,7 @@ struct error *export_folded(const struct drawing *drawing, struct outlet *outlet
 	AUTO_FREE VECTOR(size_t) path_sizes = {}; /* by depth */
 	AUTO_FREE prefix_visits visits = {};
 
+	TRY_ALLOC(vector_push(&weights, 0) && vector_push(&path_sizes, 0)); /* the root's */
 	vector_for_each(stack, &merged->stacks) {
 		u32 leaf;
 
@@ -33,11 +34,13 @@ struct error *export_folded(const struct drawing *drawing, struct outlet *outlet
 	}
 	TRY(prefix_tree_walk(&tree, merged, &visits));
 	vector_for_each(visit, &visits) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a visit is of a node */
+		u32 function = tree.nodes.items[visit->node].label;
+
 		TRY_ALLOC(vector_extend(&path_sizes, visit->depth + 2));
 		path.size = path_sizes.items[visit->depth];
 		buffer_string(&path, visit->depth ? ";" : "");
-		append_name(&path,
-			    merged->functions.items[tree.nodes.items[visit->node].label].name);
+		append_name(&path, merged->functions.items[function].name);
 		path_sizes.items[visit->depth + 1] = path.size;
 		if (visit->node >= weights.count || !weights.items[visit->node])
 			continue;

@@ -45,46 +45,46 @@ __attribute__((constructor)) static void spare_the_workload(void)
 	unsetenv("LD_PRELOAD");
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	struct perf_event_attr *attr;
 	long rest[SYSCALL_ARGUMENTS - 1], result;
 	bool made_up;
 	va_list list;
 
-	va_start(list, number);
+	va_start(list, sysno);
 	attr = va_arg(list, struct perf_event_attr *);
 	for (int i = 0; i < SYSCALL_ARGUMENTS - 1; i++)
 		rest[i] = va_arg(list, long);
 	va_end(list);
-	made_up = number == SYS_perf_event_open && attr->type == MADE_UP_TYPE;
+	made_up = sysno == SYS_perf_event_open && attr->type == MADE_UP_TYPE;
 	if (made_up) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_DUMMY;
 	}
-	result = REAL(syscall)(number, attr, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	result = REAL(syscall)(sysno, attr, rest[0], rest[1], rest[2], rest[3], rest[4]);
 	if (made_up)
 		unit.event_fd = (int)result;
 	return result;
 }
 
-void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
 {
 	void *memory;
 
 	if (fd < 0 || fd != unit.event_fd)
-		return REAL(mmap64)(address, size, protection, flags, fd, offset);
-	memory = REAL(mmap64)(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			      0);
+		return REAL(mmap64)(addr, len, prot, flags, fd, offset);
+	memory =
+		REAL(mmap64)(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (!offset) {
-		unit.kernel_ring = REAL(mmap64)(address, size, protection, flags, fd, 0);
+		unit.kernel_ring = REAL(mmap64)(addr, len, prot, flags, fd, 0);
 		unit.ring = memcpy(memory, unit.kernel_ring, sizeof(*unit.ring));
 		unit.ring->cap_user_time_zero = unit.ring->time_mult = 1;
 		unit.ring->time_shift = unit.ring->time_zero = 0;
 	} else if (offset == (off64_t)(unit.ring->data_offset + unit.ring->data_size) &&
-		   offset == (off64_t)unit.ring->aux_offset && size == unit.ring->aux_size) {
+		   offset == (off64_t)unit.ring->aux_offset && len == unit.ring->aux_size) {
 		unit.area = memory;
-		unit.overwrites = !(protection & PROT_WRITE);
+		unit.overwrites = !(prot & PROT_WRITE);
 	}
 	return memory;
 }
@@ -127,7 +127,8 @@ static void feed(void)
 	size_t size = unit.ring->aux_size, start = unit.written;
 	size_t room = unit.ring->aux_tail + size - start;
 
-	room = unit.overwrites ? (size_t)-1 : room - room % strtoul(getenv("GRAIN"), NULL, 10);
+	room = unit.overwrites ? (size_t)-1 :
+				 room - room % strtoul(getenv("GRAIN") ?: "1", NULL, 10);
 	while (room-- && read(unit.trace_fd, &unit.area[unit.written % size], 1) == 1)
 		unit.written++;
 	unit.stopped = true;
@@ -153,14 +154,14 @@ int ioctl(int fd, unsigned long request, ...)
 	return REAL(ioctl)(fd, request, argument);
 }
 
-int poll(struct pollfd *fds, nfds_t count, int timeout)
+int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
 	if (!unit.area)
-		return REAL(poll)(fds, count, timeout);
+		return REAL(poll)(fds, nfds, timeout);
 	if (unit.trace_fd < 0 && access("ready", F_OK) == 0)
 		unit.trace_fd = open("trace", O_RDONLY);
 	copy_records();
 	if (unit.trace_fd >= 0 && !unit.stopped)
 		feed();
-	return REAL(poll)(fds, count, POLL_INTERVAL_MS);
+	return REAL(poll)(fds, nfds, POLL_INTERVAL_MS);
 }
