@@ -44,7 +44,7 @@ struct error *export_folded(const struct drawing *drawing, struct outlet *outlet
 		path_sizes.items[visit->depth + 1] = path.size;
 		if (visit->node >= weights.count || !weights.items[visit->node])
 			continue;
-		buffer_append(&outlet->text, path.data, path.size);
+		buffer_string(&outlet->text, buffer_terminate(&path));
 		buffer_printf(&outlet->text, " %" PRIu64 "\n", weights.items[visit->node]);
 		outlet_drain(outlet);
 	}
