@@ -104,7 +104,8 @@ def test_names_are_demangled(lab):
 
 STUBS = """void first(void), second(void), taken(void);
 static void chosen(void) {}
-static void *resolve(void) { return chosen; }
+static void *volatile choice = chosen;
+static void *resolve(void) { return choice; }
 __attribute__((ifunc("resolve"))) void indirect(void);
 void *address(void) { return taken; }
 """ + "".join(f"int via_{name}(void) {{ {name}(); return 1; }}\n"

@@ -6,16 +6,17 @@
 #define MODE_AT (PSB_SIZE + 1)
 #define MODE_64BIT 1
 #define MODE_32BIT 2
+#define NOP 0x90
 
 static int read_code(u8 *buffer, size_t size, const struct pt_asid *space UNUSED, u64 ip,
 		     void *context)
 {
 	const struct x86_ruler *ruler = context;
 
-	if (ip != CODE_ADDRESS || !ruler->code.size)
-		return -pte_nomap;
-	size = MIN(size, ruler->code.size);
-	memcpy(buffer, ruler->code.data, size);
+	/* Newer versions look at the next instruction before it gives one. */
+	memset(buffer, NOP, size);
+	if (ip == CODE_ADDRESS && ruler->code.size)
+		memcpy(buffer, ruler->code.data, MIN(size, ruler->code.size));
 	return (int)size;
 }
 
@@ -57,7 +58,7 @@ u8 x86_measure(struct x86_ruler *ruler, struct bytes code, enum pt_exec_mode wid
 		return 0;
 	/* A branch that the made-up trace does not explain fails only after it is measured. */
 	status = library->pt_insn_next(ruler->decoder, &instruction, sizeof(instruction));
-	if (status == -pte_bad_insn || status == -pte_nomap || instruction.size > code.size)
+	if (status == -pte_bad_insn || instruction.size > code.size)
 		return 0;
 	return instruction.size;
 }

@@ -214,9 +214,11 @@ static void end_transfer(const struct transfer *transfer, debuginfod_client *cli
 {
 	struct downloads *downloads = transfer->downloads;
 	const struct symbol_options *options = &downloads->catalog->options;
+	/* The library's own time-out may have come before ours. */
+	bool silent = result < 0 && now_ms() - transfer->last_change_ms >= transfer->patience_ms;
 	/* The other two are files that the user's limits turned down. */
-	bool failed = result < 0 && (transfer->timed_out ||
-				     (result != -ENOENT && result != -EFBIG && result != -ETIME));
+	bool failed =
+		silent || (result < 0 && result != -ENOENT && result != -EFBIG && result != -ETIME);
 
 	pthread_mutex_lock(&downloads->lock);
 	if (!vector_push(&downloads->idle_clients, client))
@@ -226,13 +228,12 @@ static void end_transfer(const struct transfer *transfer, debuginfod_client *cli
 	if (failed && !downloads->failed)
 		log_warning(options->log, "debuginfod at %s: %s; some files may be missing",
 			    options->debuginfod_urls,
-			    transfer->timed_out ? "no answer in time (" DEBUGINFOD_TIMEOUT_ENV_VAR
-						  " sets the seconds)" :
-						  strerror(-result));
+			    silent ? "no answer in time (" DEBUGINFOD_TIMEOUT_ENV_VAR
+				     " sets the seconds)" :
+				     strerror(-result));
 	downloads->failed |= failed;
 	/* A quick refusal costs nothing, and may concern one server or one file. */
-	downloads->silences +=
-		failed && now_ms() - transfer->last_change_ms >= transfer->patience_ms;
+	downloads->silences += silent;
 	/* A file from the library's own cache says nothing of the servers. */
 	downloads->fetched += result >= 0 && transfer->received;
 	pthread_mutex_unlock(&downloads->lock);

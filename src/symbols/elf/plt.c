@@ -6,6 +6,7 @@
 struct slot {
 	u64 address;
 	const char *name; /* NULL for an indirect function that no symbol names */
+	bool indirect;
 };
 
 struct plt_reader {
@@ -48,9 +49,11 @@ static bool read_slots(struct plt_reader *reader, const struct elf_section *tabl
 	struct elf_symbol symbol;
 
 	for (size_t i = 0; elf_file_relocation(file, table, i, &relocation); i++) {
-		struct slot slot = { .address = relocation.address };
+		struct slot slot = { .address = relocation.address,
+				     .indirect = relocation.type ==
+						 reader->format->indirect_relocation };
 
-		if (relocation.type == reader->format->indirect_relocation)
+		if (slot.indirect)
 			slot.name = indirect_name(reader, &relocation);
 		else if (relocation.symbol && table->link < file->section_count &&
 			 elf_file_symbol(file, &file->sections[table->link], relocation.symbol,
@@ -77,6 +80,15 @@ static const struct slot *decode_stub(const struct plt_reader *reader, struct cu
 	return slot && slot->address == target ? slot : NULL;
 }
 
+/* mold can move an indirect function's symbol to its stub, leaving the resolver its own name. */
+static const char *stub_name(const struct plt_reader *reader, const struct slot *slot, u64 address)
+{
+	const struct symbol *own =
+		slot->indirect ? symbol_table_find(reader->symbols, address) : NULL;
+
+	return own && own->start == address && !strchr(own->name, '$') ? own->name : slot->name;
+}
+
 static bool scan_section(const struct plt_reader *reader, const struct elf_section *section,
 			 u64 got, struct symbol_table *stubs)
 {
@@ -93,7 +105,7 @@ static bool scan_section(const struct plt_reader *reader, const struct elf_secti
 		struct symbol stub = { .start = section->address + at,
 				       .size = MIN(reader->format->largest_size,
 						   contents.size - at),
-				       .name = slot->name,
+				       .name = stub_name(reader, slot, section->address + at),
 				       .open_ended = true };
 
 		if (!stub.name || !*stub.name)
