@@ -116,8 +116,8 @@ def call_target(lab, function, *options):
     """Where the function's last call goes, by LLVM's disassembler."""
     text = lab.run("llvm-objdump", f"--disassemble-symbols={function}", "--no-show-raw-insn",
                    *options, "lib").stdout
-    if far := re.search(r"(\w+):\s+auipc\s+ra, (\d+)\n.*jalr\s+(-?\d+)", text):
-        return (int(far[1], 16) + (int(far[2]) << 12) + int(far[3])) % 2**32
+    if far := re.search(r"(\w+):\s+auipc\s+ra, (\w+)\n.*jalr\s+(-?\w+)", text):
+        return (int(far[1], 16) + (int(far[2], 0) << 12) + int(far[3], 0)) % 2**32
     return int(re.findall(r"\s(?:call[lq]|blx?|brasl|jal)\s.*?0x(\w+)", text)[-1], 16)
 
 

@@ -3,12 +3,15 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <unistd.h>
 #include <wchar.h>
 
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 #define SHIFT_STEP 16
 #define ESCAPE_DELAY_MS 25
+/* ncurses misses a resize that comes just before it starts to wait, so it looks this often. */
+#define WAIT_MS 500
 #define CONTROL(letter) ((letter)&0x1f)
 #define DELETE 0x7f
 
@@ -32,6 +35,7 @@ struct error *screen_open(struct screen **screen)
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
+	timeout(WAIT_MS);
 	curs_set(0);
 	set_escdelay(ESCAPE_DELAY_MS);
 	if (has_colors() && start_color() == OK && use_default_colors() == OK) {
@@ -162,7 +166,7 @@ static int read_key(void)
 	do {
 		errno = 0;
 		key = getch();
-	} while (key == ERR && errno == EINTR);
+	} while (key == ERR && (errno == EINTR || (!errno && isatty(STDIN_FILENO))));
 	return key;
 }
 
