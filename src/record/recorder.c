@@ -180,7 +180,8 @@ static struct error *prepare(struct recorder *recorder)
 				     &options->command_signal_mask,
 				     strcmp(options->output.path, "-") == 0));
 	if (recorder->target.kind == TARGET_COMMAND)
-		TRY(target_add_process(&recorder->target, recorder->workload.pid));
+		TRY(target_add_thread(&recorder->target, recorder->workload.pid,
+				      recorder->workload.pid));
 	TRY(recorder_open_events(recorder));
 	TRY(capture_create(&capture, &recorder->capture));
 	find_kernel(recorder);

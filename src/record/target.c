@@ -8,10 +8,16 @@
 
 #define PASSWORD_ENTRY_SIZE (16 * KIB)
 
-struct error *target_add_process(struct target *target, u32 pid)
+static struct error *add_process(struct target *target, u32 pid)
 {
 	TRY_ALLOC(number_set_add(&target->processes, pid));
 	return process_list_threads(pid, &target->threads);
+}
+
+struct error *target_add_thread(struct target *target, u32 pid, u32 tid)
+{
+	TRY_ALLOC(number_set_add(&target->processes, pid) && number_set_add(&target->threads, tid));
+	return NULL;
 }
 
 static struct error *add_tasks(struct target *target, const char *list, bool whole_processes)
@@ -27,10 +33,9 @@ static struct error *add_tasks(struct target *target, const char *list, bool who
 			return error_create(ERROR_NOT_FOUND, "there is no %s %" PRIu32,
 					    whole_processes ? "process" : "thread", *task);
 		if (whole_processes)
-			TRY(target_add_process(target, status.pid));
+			TRY(add_process(target, status.pid));
 		else
-			TRY_ALLOC(number_set_add(&target->processes, status.pid) &&
-				  number_set_add(&target->threads, *task));
+			TRY(target_add_thread(target, status.pid, *task));
 	}
 	return NULL;
 }
@@ -59,7 +64,7 @@ static struct error *add_user(struct target *target, const char *name)
 	TRY(process_list_all(&pids));
 	vector_for_each(pid, &pids) {
 		if (*pid != (u32)getpid() && task_read_status(*pid, &status) && status.uid == uid)
-			TRY(target_add_process(target, *pid));
+			TRY(add_process(target, *pid));
 	}
 	target->skips_refusals = true;
 	if (!target->threads.count)
