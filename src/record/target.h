@@ -30,7 +30,6 @@ MUST_CHECK struct error *target_init(struct target *target, const struct target_
 				     bool has_command, const struct host *host,
 				     const struct log *log);
 
-/* Adds a process with the threads that it has now. */
 MUST_CHECK struct error *target_add_thread(struct target *target, u32 pid, u32 tid);
 
 void target_deinit(struct target *target);
