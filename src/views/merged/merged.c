@@ -69,6 +69,7 @@ static size_t length_without_clone_suffix(const char *name)
 {
 	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.",	   ".cold",
 						".lto_priv.", ".llvm.",	     ".localalias" };
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a thread always has a name */
 	size_t length = strlen(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
@@ -196,8 +197,7 @@ static struct error *add_thread(struct adder *adder, const struct profile_thread
 {
 	struct merged_profile *merged = adder->merged;
 	struct merged_thread thread = { source->pid, source->tid, source->comm,
-					source->process_comm ? source->process_comm : source->comm,
-					0 };
+					source->process_comm ?: source->comm, 0 };
 
 	TRY(keep(adder, &thread.comm));
 	TRY(keep(adder, &thread.process_comm));
