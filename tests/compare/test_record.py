@@ -44,8 +44,8 @@ def test_recorded_attrs(lab, perf, options):
 
 def attempts(said):
     # On a hybrid CPU perf probes the kernel in the middle of printing an attr.
-    said = re.sub(r"-+\nperf_event_attr:\n  type .*\n  config .*\n-+\n(sys_perf_event_open.*\n)+",
-                  "", said)
+    said = re.sub(r"-+\nperf_event_attr:\n(  .*\n)+-+\n"
+                  r"sys_perf_event_open: pid 0  cpu -1.*\n(sys_perf_event_open.*\n)*", "", said)
     blocks = re.findall(r"^perf_event_attr:\n((?:  .*\n)+)", said, re.M)
     blocks = (block if "  type " in block else "  type 0\n" + block for block in blocks)
     lines = (re.sub(r"  (\{.*?\}|\w+) +(.*)\n", r"\1: \2, ", block)[:-2] for block in blocks)

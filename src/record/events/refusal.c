@@ -29,7 +29,8 @@ static struct error *explain_permission(const struct selected_event *event,
 				    "forbids it; a container needs CAP_PERFMON");
 	if ((target_is_cpus(target) || event->system_wide) && paranoid > 0)
 		return needs_setting("Recording whole CPUs", paranoid, 0);
-	if (!(event->attr.flags & ATTR_EXCLUDE_KERNEL) && paranoid > 1)
+	if (!(event->attr.flags & ATTR_EXCLUDE_KERNEL) && paranoid > 1 &&
+	    (event->levels_chosen || paranoid == 2))
 		return needs_setting("Recording the kernel", paranoid, 1);
 	if (paranoid > 2)
 		return needs_setting("Any recording", paranoid, 2);
