@@ -151,6 +151,7 @@ struct error *export_firefox(const struct drawing *drawing, struct outlet *outle
 {
 	const struct merged_profile *merged = drawing->merged;
 	CLEANUP(tracks_deinit) struct tracks tracks = {};
+	CLEANUP(firefox_scratch_deinit) struct firefox_scratch scratch = {};
 	struct json json = { .outlet = outlet };
 
 	vector_for_each(moment, &merged->timeline)
@@ -163,7 +164,7 @@ struct error *export_firefox(const struct drawing *drawing, struct outlet *outle
 	write_libraries(merged, &json);
 	json_open(&json, "threads", '[');
 	vector_for_each(track, &tracks.list)
-		TRY(firefox_track_write(track, merged, &json));
+		TRY(firefox_track_write(track, merged, &scratch, &json));
 	json_close(&json, ']');
 	json_close(&json, '}');
 	json_end_line(&json);

@@ -11,12 +11,21 @@ struct numbering {
 	VECTOR(u64) keys;
 };
 
+struct frame_row {
+	u32 location, depth;
+	enum function_kind category; /* an inlined function has that of the code that holds it */
+};
+
+struct step {
+	u32 location, node;
+};
+
 struct tables {
 	const struct merged_profile *merged;
+	struct firefox_scratch *scratch;
 	struct prefix_tree stacks; /* labelled by frame */
-	struct table leaf_by_stack;
-	VECTOR(u32) sample_stacks;
-	struct numbering frames;    /* location and depth of inlining */
+	VECTOR(struct step) path;  /* of the last stack added, from the root */
+	VECTOR(struct frame_row) frames;
 	struct numbering functions; /* function and mapping */
 	struct numbering resources; /* mapping */
 	struct numbering strings;   /* pointer */
@@ -25,16 +34,23 @@ struct tables {
 
 static void tables_deinit(struct tables *tables)
 {
-	struct numbering *all[] = { &tables->frames, &tables->functions, &tables->resources,
-				    &tables->strings };
+	struct numbering *all[] = { &tables->functions, &tables->resources, &tables->strings };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		table_deinit(&all[i]->by_key);
 		vector_deinit(&all[i]->keys);
 	}
 	prefix_tree_deinit(&tables->stacks);
-	table_deinit(&tables->leaf_by_stack);
-	vector_deinit(&tables->sample_stacks);
+	vector_for_each(frame, &tables->frames)
+		tables->scratch->first_frame_by_location.items[frame->location] = 0;
+	vector_deinit(&tables->frames);
+	vector_deinit(&tables->path);
+}
+
+void firefox_scratch_deinit(struct firefox_scratch *scratch)
+{
+	vector_deinit(&scratch->leaf_by_stack);
+	vector_deinit(&scratch->first_frame_by_location);
 }
 
 static u32 number_of(struct tables *tables, struct numbering *numbering, u64 key)
@@ -52,48 +68,77 @@ static u64 pair(u32 high, u32 low)
 	return (u64)high << 32 | low;
 }
 
-static const struct merged_location *location_of(const struct tables *tables, u64 frame)
+static const struct merged_location *location_of(const struct tables *tables,
+						 struct frame_row frame)
 {
-	return &tables->merged->locations.items[frame >> 32];
+	return &tables->merged->locations.items[frame.location];
 }
 
-static struct merged_line line_of(const struct tables *tables, u64 frame)
+static struct merged_line line_of(const struct tables *tables, struct frame_row frame)
 {
-	return location_of(tables, frame)->lines[(u32)frame];
+	return location_of(tables, frame)->lines[frame.depth];
 }
 
-/* An inlined function takes the colour of the code that it is part of. */
-static enum function_kind category_of(const struct tables *tables, u64 frame)
+static struct error *add_frames(struct tables *tables, u32 number)
 {
-	const struct merged_location *location = location_of(tables, frame);
+	const struct merged_location *location = &tables->merged->locations.items[number];
+	u32 depth = location->line_count;
+	enum function_kind kind =
+		tables->merged->functions.items[location->lines[depth - 1].function].kind;
 
-	return tables->merged->functions.items[location->lines[location->line_count - 1].function]
-		.kind;
+	while (depth--)
+		TRY_ALLOC(vector_push(&tables->frames, (struct frame_row){ number, depth, kind }));
+	return NULL;
 }
 
-static struct error *add_sample(struct tables *tables, u32 stack_number)
+static struct error *descend(struct tables *tables, u32 location, u32 *node)
 {
-	const struct merged_stack *stack = &tables->merged->stacks.items[stack_number];
-	struct table_slot *leaf = table_insert(&tables->leaf_by_stack, stack_number);
+	u32 *first = &tables->scratch->first_frame_by_location.items[location];
 
-	TRY_ALLOC(leaf);
-	if (!leaf->number) {
-		u32 node = 0;
-
-		for (u32 i = stack->location_count; i--;) {
-			u32 location = stack->locations[i];
-
-			for (u32 depth = tables->merged->locations.items[location].line_count;
-			     depth--;)
-				TRY(prefix_tree_descend(
-					&tables->stacks,
-					number_of(tables, &tables->frames, pair(location, depth)),
-					&node));
-		}
-		leaf->number = node;
+	if (!*first) {
+		*first = tables->frames.count + 1;
+		TRY(add_frames(tables, location));
 	}
-	/* Their table has no root. */
-	TRY_ALLOC(vector_push(&tables->sample_stacks, leaf->number - 1));
+	for (u32 frame = *first - 1;; frame++) {
+		TRY(prefix_tree_descend(&tables->stacks, frame, node));
+		if (!tables->frames.items[frame].depth)
+			return NULL;
+	}
+}
+
+/* A thread's next stack mostly begins like its last. */
+static struct error *add_stack(struct tables *tables, const struct merged_stack *stack, u32 *leaf)
+{
+	const u32 *outermost = &stack->locations[stack->location_count - 1];
+	size_t depth = 0, most = MIN(tables->path.count, (size_t)stack->location_count);
+
+	while (depth < most && tables->path.items[depth].location == *(outermost - depth))
+		depth++;
+	tables->path.count = depth;
+	*leaf = depth ? tables->path.items[depth - 1].node : 0;
+	for (; depth < stack->location_count; depth++) {
+		u32 location = *(outermost - depth);
+
+		TRY(descend(tables, location, leaf));
+		TRY_ALLOC(vector_push(&tables->path, (struct step){ location, *leaf }));
+	}
+	return NULL;
+}
+
+/* A stack belongs to one track, so its leaf is never another's. */
+static struct error *add_stacks(struct tables *tables, const struct firefox_track *track)
+{
+	const struct merged_profile *merged = tables->merged;
+	struct firefox_scratch *scratch = tables->scratch;
+
+	TRY_ALLOC(vector_extend(&scratch->leaf_by_stack, merged->stacks.count));
+	TRY_ALLOC(vector_extend(&scratch->first_frame_by_location, merged->locations.count));
+	vector_for_each(moment, &track->moments) {
+		u32 *leaf = &scratch->leaf_by_stack.items[moment->stack];
+
+		if (!*leaf)
+			TRY(add_stack(tables, &merged->stacks.items[moment->stack], leaf));
+	}
 	return NULL;
 }
 
@@ -134,12 +179,15 @@ static void write_string_number(struct tables *tables, struct json *json, const 
 static void write_samples(const struct tables *tables, const struct firefox_track *track,
 			  struct json *json)
 {
+	const u32 *leaves = tables->scratch->leaf_by_stack.items;
+	const struct profile_moment *moments = track->moments.items;
 	size_t count = track->moments.count;
 
 	open_table(json, "samples", count);
-	COLUMN(json, "stack", count, json_unsigned(json, NULL, tables->sample_stacks.items[row]));
+	/* Their table has no root. */
+	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[moments[row].stack] - 1));
 	COLUMN(json, "time", count,
-	       json_fixed(json, NULL, track->moments.items[row].time, MILLISECOND_DECIMALS));
+	       json_fixed(json, NULL, moments[row].time, MILLISECOND_DECIMALS));
 	json_literal(json, "weight", "null");
 	json_string(json, "weightType", "samples");
 	json_close(json, '}');
@@ -155,14 +203,13 @@ static void write_stacks(const struct tables *tables, struct json *json)
 	       write_if(json, nodes[row].parent, nodes[row].parent - 1, "null"));
 	COLUMN(json, "frame", count, json_unsigned(json, NULL, nodes[row].label));
 	COLUMN(json, "category", count,
-	       json_unsigned(json, NULL,
-			     category_of(tables, tables->frames.keys.items[nodes[row].label])));
+	       json_unsigned(json, NULL, tables->frames.items[nodes[row].label].category));
 	constant_column(json, "subcategory", count, "0");
 	json_close(json, '}');
 }
 
 /* They keep 32 bits, counted from the library's base. */
-static void write_address(const struct tables *tables, u64 frame, struct json *json)
+static void write_address(const struct tables *tables, struct frame_row frame, struct json *json)
 {
 	const struct merged_location *location = location_of(tables, frame);
 
@@ -172,16 +219,15 @@ static void write_address(const struct tables *tables, u64 frame, struct json *j
 
 static void write_frames(struct tables *tables, struct json *json)
 {
-	const u64 *frames = tables->frames.keys.items;
-	size_t count = tables->frames.keys.count;
+	const struct frame_row *frames = tables->frames.items;
+	size_t count = tables->frames.count;
 
 	open_table(json, "frameTable", count);
 	COLUMN(json, "address", count, write_address(tables, frames[row], json));
 	COLUMN(json, "inlineDepth", count,
 	       json_unsigned(json, NULL,
-			     location_of(tables, frames[row])->line_count - 1 - (u32)frames[row]));
-	COLUMN(json, "category", count,
-	       json_unsigned(json, NULL, category_of(tables, frames[row])));
+			     location_of(tables, frames[row])->line_count - 1 - frames[row].depth));
+	COLUMN(json, "category", count, json_unsigned(json, NULL, frames[row].category));
 	COLUMN(json, "func", count,
 	       json_unsigned(json, NULL,
 			     number_of(tables, &tables->functions,
@@ -270,14 +316,12 @@ static struct error *write_identity(const struct firefox_track *track,
 }
 
 struct error *firefox_track_write(const struct firefox_track *track,
-				  const struct merged_profile *merged, struct json *json)
+				  const struct merged_profile *merged,
+				  struct firefox_scratch *scratch, struct json *json)
 {
-	CLEANUP(tables_deinit) struct tables tables = { .merged = merged };
+	CLEANUP(tables_deinit) struct tables tables = { .merged = merged, .scratch = scratch };
 
-	vector_for_each(moment, &track->moments)
-		TRY(add_sample(&tables, moment->stack));
-	TRY_ALLOC(!tables.out_of_memory);
-
+	TRY(add_stacks(&tables, track));
 	json_open(json, NULL, '{');
 	TRY(write_identity(track, merged, json));
 	/* Each table numbers the rows of the next. */

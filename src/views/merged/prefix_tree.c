@@ -1,15 +1,32 @@
 #include "views/merged/prefix_tree.h"
 
+static struct error *add_node(struct prefix_tree *tree, u32 label, u32 *node)
+{
+	TRY_ALLOC(vector_extend(&tree->nodes, 1) && tree->nodes.count < UINT32_MAX);
+	TRY_ALLOC(vector_push(&tree->nodes, (struct prefix_node){ *node, label }));
+	*node = tree->nodes.count - 1;
+	return NULL;
+}
+
+/* Most children directly follow their parent, and need no place in the table. */
 struct error *prefix_tree_descend(struct prefix_tree *tree, u32 label, u32 *node)
 {
+	u32 next = *node + 1;
+
+	if (next >= tree->nodes.count)
+		return add_node(tree, label, node);
+	if (tree->nodes.items[next].parent == *node && tree->nodes.items[next].label == label) {
+		*node = next;
+		return NULL;
+	}
+
 	struct table_slot *slot =
 		table_insert(&tree->by_parent_and_label, (u64)*node << 32 | label);
 
 	TRY_ALLOC(slot);
 	if (!slot->number) {
-		TRY_ALLOC(vector_extend(&tree->nodes, 1) && tree->nodes.count < UINT32_MAX);
-		TRY_ALLOC(vector_push(&tree->nodes, (struct prefix_node){ *node, label }));
-		slot->number = tree->nodes.count - 1;
+		TRY(add_node(tree, label, node));
+		slot->number = *node;
 	}
 	*node = slot->number;
 	return NULL;
