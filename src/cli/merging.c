@@ -49,6 +49,7 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
 	merging->damage = error_first(merging->damage, error);
+	merging->drawing.jobs = session->options.jobs;
 	input_summarize(session);
 	return merged_add(&merging->merged, session, &profile);
 }

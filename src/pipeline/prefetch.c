@@ -1,21 +1,21 @@
 #include "pipeline/prefetch.h"
 
+#include "base/parallel.h"
 #include "symbols/file_object.h"
 
 /* They mostly wait for the network, so their number is not that of the CPUs. */
 #define DOWNLOAD_THREADS 6
-/* Enough for the demanglers, whatever the process's limit. */
-#define THREAD_STACK_SIZE (8 * MIB)
 
 struct prefetch {
 	const struct hits *hits;
 	enum prefetch_need need;
-	atomic_size_t next;
 };
 
 /* Each object asks for a download itself, where its local files fall short. */
-static void load(const struct hit *hit, enum prefetch_need need)
+static struct error *load(void *context, size_t index, UNUSED size_t thread)
 {
+	const struct prefetch *prefetch = context;
+	const struct hit *hit = &prefetch->hits->list.items[index];
 	struct symbol_match match;
 
 	switch (hit->object->identity.kind) {
@@ -23,7 +23,7 @@ static void load(const struct hit *hit, enum prefetch_need need)
 	case OBJECT_VDSO:
 		file_object_file(hit->object, NEED_CODE);
 		file_object_file(hit->object, NEED_SYMBOLS);
-		if (need == PREFETCH_SOURCE)
+		if (prefetch->need == PREFETCH_SOURCE)
 			file_object_file(hit->object, NEED_DWARF);
 		break;
 	case OBJECT_KERNEL:
@@ -33,34 +33,17 @@ static void load(const struct hit *hit, enum prefetch_need need)
 	default:
 		break;
 	}
-}
-
-static void *work(void *argument)
-{
-	struct prefetch *prefetch = argument;
-	const struct hits *hits = prefetch->hits;
-
-	for (size_t i; (i = prefetch->next++) < hits->list.count && hits->list.items[i].samples;)
-		load(&hits->list.items[i], prefetch->need);
 	return NULL;
 }
 
 void prefetch_hits(const struct hits *hits, enum prefetch_need need)
 {
-	struct prefetch prefetch = { .hits = hits, .need = need };
-	pthread_t threads[DOWNLOAD_THREADS - 1];
-	pthread_attr_t attributes;
-	size_t started = 0;
+	struct prefetch prefetch = { hits, need };
+	size_t count = 0;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-	while (started < ARRAY_SIZE(threads) && started + 1 < hits->list.count &&
-	       pthread_create(&threads[started], &attributes, work, &prefetch) == 0)
-		started++;
-	pthread_attr_destroy(&attributes);
-	work(&prefetch);
-	while (started)
-		pthread_join(threads[--started], NULL);
+	while (count < hits->list.count && hits->list.items[count].samples)
+		count++;
+	error_destroy(parallel_for(count, DOWNLOAD_THREADS, load, &prefetch));
 }
 
 struct error *prefetch_session(struct session *session)

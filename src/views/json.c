@@ -1,6 +1,6 @@
 #include "views/json.h"
 
-static struct buffer *begin_value(struct json *json, const char *key)
+static inline struct buffer *begin_value(struct json *json, const char *key)
 {
 	struct buffer *out = &json->outlet->text;
 
@@ -32,6 +32,12 @@ void json_close(struct json *json, char bracket)
 void json_literal(struct json *json, const char *key, const char *literal)
 {
 	buffer_string(begin_value(json, key), literal);
+}
+
+void json_long_literal(struct json *json, const char *key, struct bytes literal)
+{
+	begin_value(json, key);
+	outlet_append(json->outlet, literal);
 }
 
 /* Only "</" and "<!" can end or derail a script element, and C++ names are full of other "<". */

@@ -16,6 +16,7 @@ command_sources += files(
   'doctor/json.c',
   'doctor/text.c',
   'export/firefox.c',
+  'export/firefox_batch.c',
   'export/firefox_track.c',
   'export/folded.c',
   'export/jsonl.c',

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 
-#define PIECE_SIZE (64 * KIB)
 #define GZIP_WRAPPER 16
 #define GZIP_MEMORY_LEVEL 8
 
@@ -22,7 +21,7 @@ void outlet_use_gzip(struct outlet *outlet)
 
 static struct error *write_text(struct outlet *outlet, bool last)
 {
-	u8 packed[PIECE_SIZE];
+	u8 packed[OUTLET_PIECE_SIZE];
 
 	TRY(buffer_check(&outlet->text));
 	if (!outlet->gzip)
@@ -39,13 +38,20 @@ static struct error *write_text(struct outlet *outlet, bool last)
 	return NULL;
 }
 
-void outlet_drain(struct outlet *outlet)
+void outlet_flush(struct outlet *outlet)
 {
-	if (outlet->text.size < PIECE_SIZE)
-		return;
 	if (!outlet->failure)
 		outlet->failure = write_text(outlet, false);
 	outlet->text.size = 0;
+}
+
+void outlet_append(struct outlet *outlet, struct bytes text)
+{
+	for (size_t done = 0; done < text.size; done += OUTLET_PIECE_SIZE) {
+		buffer_append(&outlet->text, text.data + done,
+			      MIN(text.size - done, OUTLET_PIECE_SIZE));
+		outlet_drain(outlet);
+	}
 }
 
 struct error *outlet_finish(struct outlet *outlet)

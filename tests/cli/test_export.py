@@ -1,11 +1,13 @@
 import gzip
 import json
+import random
 from collections import Counter, defaultdict
 
 import pytest
 
 from support import known_stacks
-from support.perfdata import Recording
+from support.perfdata import USER, Event, Recording
+from support.programs import PID
 from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, STACKS
 
 
@@ -54,22 +56,48 @@ def test_speedscope(program):
                 (stack, samples * period) for _, _, stack, samples, period in STACKS]
 
 
+def firefox_stacks(thread):
+    for node in thread["samples"]["stack"]:
+        names = []
+        while node is not None:
+            function = thread["frameTable"]["func"][thread["stackTable"]["frame"][node]]
+            names.append(thread["stringArray"][thread["funcTable"]["name"][function]])
+            node = thread["stackTable"]["prefix"][node]
+        yield names
+
+
 def test_firefox(program):
     file = json.loads(export(program, "firefox"))
     found = Counter()
     for thread in file["threads"]:
         assert thread["samples"]["time"] == sorted(set(thread["samples"]["time"]))
-        for node in thread["samples"]["stack"]:
-            names = []
-            while node is not None:
-                function = thread["frameTable"]["func"][thread["stackTable"]["frame"][node]]
-                names.append(thread["stringArray"][thread["funcTable"]["name"][function]])
-                node = thread["stackTable"]["prefix"][node]
-            found[thread["name"], *names] += 1
+        found.update((thread["name"], *names) for names in firefox_stacks(thread))
     assert found == {(f"{thread} ({event})", *stack): samples
                      for event, thread, stack, samples, _ in STACKS}
     assert len({thread["tid"] for thread in file["threads"]}) == 3
     assert program.build_id.hex() in [library["codeId"] for library in file["libs"]]
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_firefox_keeps_the_order_of_many_busy_threads(program, jobs):
+    addresses = {name: program.run_time_address(program.symbols()[name].start + 1)
+                 for name in ("main", "cold")} | {"[unknown]": 0x1234}
+    chance = random.Random(1)
+    wanted = defaultdict(list)
+    rec = Recording(Event(fields="ip tid time period callchain"))
+    program.add_to(rec, [])
+    for tid in chance.choices(range(PID, PID + 40), k=8000):
+        names = chance.choices(list(addresses), k=chance.randint(1, 7))
+        chain = [addresses[name] for name in names]
+        rec.sample(PID, chain[0], tid=tid, callchain=[USER, *chain])
+        wanted[str(tid)].append(names)
+    rec.write(program.lab.dir / "busy.data")
+    file = json.loads(export(program, "firefox", "-i", "busy.data", "--no-inline", "--jobs", jobs))
+    assert [(thread["tid"], list(firefox_stacks(thread))) for thread in file["threads"]] == list(
+        wanted.items())
+    for thread in file["threads"]:
+        rows = list(zip(thread["stackTable"]["prefix"], thread["stackTable"]["frame"]))
+        assert len(set(rows)) == len(rows)
 
 
 def varints(data):

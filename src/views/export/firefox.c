@@ -1,6 +1,6 @@
 /* The Firefox Profiler's processed format. It upgrades older versions as it loads them. */
 #include "views/export/export.h"
-#include "views/export/firefox_track.h"
+#include "views/export/firefox_batch.h"
 
 #define GECKO_VERSION 24
 #define PROCESSED_VERSION 49
@@ -23,7 +23,8 @@ static void tracks_deinit(struct tracks *tracks)
 
 static int compare_times(const void *a, const void *b)
 {
-	const struct profile_moment *first = a, *second = b;
+	const struct profile_moment *first = *(const struct profile_moment *const *)a;
+	const struct profile_moment *second = *(const struct profile_moment *const *)b;
 
 	return COMPARE(first->time, second->time) ?: COMPARE(first->sequence, second->sequence);
 }
@@ -46,14 +47,14 @@ static struct error *add_moment(struct tracks *tracks, const struct merged_profi
 								      .repeat = uses->number++ }));
 		slot->number = tracks->list.count;
 	}
-	TRY_ALLOC(vector_push(&tracks->list.items[slot->number - 1].moments, *moment));
+	TRY_ALLOC(vector_push(&tracks->list.items[slot->number - 1].moments, moment));
 	return NULL;
 }
 
 static void sort_by_time(struct firefox_track *track)
 {
 	for (size_t i = 1; i < track->moments.count; i++) {
-		if (track->moments.items[i].time < track->moments.items[i - 1].time) {
+		if (track->moments.items[i]->time < track->moments.items[i - 1]->time) {
 			vector_sort(&track->moments, compare_times);
 			return;
 		}
@@ -74,9 +75,9 @@ static u64 interval_ns(const struct tracks *tracks, const struct merged_profile 
 		return DEFAULT_INTERVAL_NS;
 	if (merged->events.items[busiest->event].counts_nanoseconds) {
 		vector_for_each(moment, &busiest->moments)
-			total += moment->period;
+			total += (*moment)->period;
 	} else {
-		total = vector_last(&busiest->moments)->time - busiest->moments.items[0].time;
+		total = (*vector_last(&busiest->moments))->time - busiest->moments.items[0]->time;
 	}
 	return total / busiest->moments.count ?: DEFAULT_INTERVAL_NS;
 }
@@ -151,7 +152,6 @@ struct error *export_firefox(const struct drawing *drawing, struct outlet *outle
 {
 	const struct merged_profile *merged = drawing->merged;
 	CLEANUP(tracks_deinit) struct tracks tracks = {};
-	CLEANUP(firefox_scratch_deinit) struct firefox_scratch scratch = {};
 	struct json json = { .outlet = outlet };
 
 	vector_for_each(moment, &merged->timeline)
@@ -163,8 +163,7 @@ struct error *export_firefox(const struct drawing *drawing, struct outlet *outle
 	write_meta(drawing, &tracks, &json);
 	write_libraries(merged, &json);
 	json_open(&json, "threads", '[');
-	vector_for_each(track, &tracks.list)
-		TRY(firefox_track_write(track, merged, &scratch, &json));
+	TRY(firefox_batch_write(drawing, tracks.list.items, tracks.list.count, &json));
 	json_close(&json, ']');
 	json_close(&json, '}');
 	json_end_line(&json);

@@ -22,7 +22,7 @@ struct step {
 
 struct tables {
 	const struct merged_profile *merged;
-	struct firefox_scratch *scratch;
+	struct firefox_scratch scratch;
 	struct prefix_tree stacks; /* labelled by frame */
 	VECTOR(struct step) path;  /* of the last stack added, from the root */
 	VECTOR(struct frame_row) frames;
@@ -42,15 +42,9 @@ static void tables_deinit(struct tables *tables)
 	}
 	prefix_tree_deinit(&tables->stacks);
 	vector_for_each(frame, &tables->frames)
-		tables->scratch->first_frame_by_location.items[frame->location] = 0;
+		tables->scratch.first_frame_by_location[frame->location] = 0;
 	vector_deinit(&tables->frames);
 	vector_deinit(&tables->path);
-}
-
-void firefox_scratch_deinit(struct firefox_scratch *scratch)
-{
-	vector_deinit(&scratch->leaf_by_stack);
-	vector_deinit(&scratch->first_frame_by_location);
 }
 
 static u32 number_of(struct tables *tables, struct numbering *numbering, u64 key)
@@ -93,7 +87,7 @@ static struct error *add_frames(struct tables *tables, u32 number)
 
 static struct error *descend(struct tables *tables, u32 location, u32 *node)
 {
-	u32 *first = &tables->scratch->first_frame_by_location.items[location];
+	u32 *first = &tables->scratch.first_frame_by_location[location];
 
 	if (!*first) {
 		*first = tables->frames.count + 1;
@@ -125,19 +119,13 @@ static struct error *add_stack(struct tables *tables, const struct merged_stack 
 	return NULL;
 }
 
-/* A stack belongs to one track, so its leaf is never another's. */
 static struct error *add_stacks(struct tables *tables, const struct firefox_track *track)
 {
-	const struct merged_profile *merged = tables->merged;
-	struct firefox_scratch *scratch = tables->scratch;
-
-	TRY_ALLOC(vector_extend(&scratch->leaf_by_stack, merged->stacks.count));
-	TRY_ALLOC(vector_extend(&scratch->first_frame_by_location, merged->locations.count));
 	vector_for_each(moment, &track->moments) {
-		u32 *leaf = &scratch->leaf_by_stack.items[moment->stack];
+		u32 stack = (*moment)->stack, *leaf = &tables->scratch.leaf_by_stack[stack];
 
 		if (!*leaf)
-			TRY(add_stack(tables, &merged->stacks.items[moment->stack], leaf));
+			TRY(add_stack(tables, &tables->merged->stacks.items[stack], leaf));
 	}
 	return NULL;
 }
@@ -179,15 +167,15 @@ static void write_string_number(struct tables *tables, struct json *json, const 
 static void write_samples(const struct tables *tables, const struct firefox_track *track,
 			  struct json *json)
 {
-	const u32 *leaves = tables->scratch->leaf_by_stack.items;
-	const struct profile_moment *moments = track->moments.items;
+	const u32 *leaves = tables->scratch.leaf_by_stack;
+	const struct profile_moment **moments = track->moments.items;
 	size_t count = track->moments.count;
 
 	open_table(json, "samples", count);
 	/* Their table has no root. */
-	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[moments[row].stack] - 1));
+	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[moments[row]->stack] - 1));
 	COLUMN(json, "time", count,
-	       json_fixed(json, NULL, moments[row].time, MILLISECOND_DECIMALS));
+	       json_fixed(json, NULL, moments[row]->time, MILLISECOND_DECIMALS));
 	json_literal(json, "weight", "null");
 	json_string(json, "weightType", "samples");
 	json_close(json, '}');
@@ -307,7 +295,7 @@ static struct error *write_identity(const struct firefox_track *track,
 		      track->repeat);
 	json_string(json, "tid", buffer_terminate(&text));
 
-	json_fixed(json, "registerTime", track->moments.items[0].time, MILLISECOND_DECIMALS);
+	json_fixed(json, "registerTime", track->moments.items[0]->time, MILLISECOND_DECIMALS);
 	json_literal(json, "unregisterTime", "null");
 	json_unsigned(json, "processStartupTime", 0);
 	json_literal(json, "processShutdownTime", "null");
@@ -317,7 +305,7 @@ static struct error *write_identity(const struct firefox_track *track,
 
 struct error *firefox_track_write(const struct firefox_track *track,
 				  const struct merged_profile *merged,
-				  struct firefox_scratch *scratch, struct json *json)
+				  struct firefox_scratch scratch, struct json *json)
 {
 	CLEANUP(tables_deinit) struct tables tables = { .merged = merged, .scratch = scratch };
 

@@ -7,18 +7,17 @@
 struct firefox_track {
 	u32 thread, event;
 	u32 repeat; /* how many earlier tracks have its tid, which must be unique there */
-	VECTOR(struct profile_moment) moments;
+	VECTOR(const struct profile_moment *) moments;
 };
 
-/* Serves each track in turn, as most tracks use few of the profile's locations. Zero it. */
+/* Arrays that serve track after track, since most tracks use little of them. They begin as zeros.
+ */
 struct firefox_scratch {
-	VECTOR(u32) leaf_by_stack;
-	VECTOR(u32) first_frame_by_location; /* one too high; the inner frames follow it */
+	u32 *leaf_by_stack;	      /* threads may share it, as a stack belongs to one track */
+	u32 *first_frame_by_location; /* one too high; the inner frames follow it */
 };
-
-void firefox_scratch_deinit(struct firefox_scratch *scratch);
 
 /* Categories are numbered as enum function_kind, and libraries as the mappings. */
 MUST_CHECK struct error *firefox_track_write(const struct firefox_track *track,
 					     const struct merged_profile *merged,
-					     struct firefox_scratch *scratch, struct json *json);
+					     struct firefox_scratch scratch, struct json *json);

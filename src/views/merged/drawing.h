@@ -10,6 +10,7 @@ struct drawing {
 	bool differential;	/* the first input is the old one, and the second the new */
 	const char *title;
 	double percent_limit; /* a table leaves out rows below it */
+	unsigned int jobs;
 };
 
 typedef struct error *drawing_writer(const struct drawing *drawing, struct outlet *outlet);

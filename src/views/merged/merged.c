@@ -5,7 +5,7 @@
 
 struct adder {
 	struct merged_profile *merged;
-	const struct profile *profile;
+	struct profile *profile;
 	struct table printable; /* by the pointer to a string of the profile's */
 	struct buffer text;
 	VECTOR(struct merged_line) lines;
@@ -262,10 +262,25 @@ static struct error *add_stack(struct adder *adder, const struct profile_stack *
 	return NULL;
 }
 
+static struct error *add_timeline(struct merged_profile *merged, struct profile *profile, u64 start)
+{
+	vector_for_each(moment, &profile->timeline) {
+		moment->time -= start;
+		moment->stack += merged->stacks.count - profile->stacks.count;
+	}
+	if (!merged->timeline.items) {
+		merged->timeline = profile->timeline;
+		profile->timeline = (profile_timeline){};
+	}
+	vector_for_each(moment, &profile->timeline)
+		TRY_ALLOC(vector_push(&merged->timeline, *moment));
+	return NULL;
+}
+
 static struct error *add_input(struct adder *adder, const struct recording *recording)
 {
 	const struct environment *environment = &recording->environment;
-	const struct profile *profile = adder->profile;
+	struct profile *profile = adder->profile;
 	struct merged_profile *merged = adder->merged;
 	u64 first = environment->first_sample_time, last = environment->last_sample_time;
 	struct merged_input input = { .path = recording->path };
@@ -279,18 +294,13 @@ static struct error *add_input(struct adder *adder, const struct recording *reco
 	if (environment->has_clock_data)
 		input.wall_clock_ns = environment->wall_clock_ns +
 				      (first ? first - environment->sample_clock_ns : 0);
-	vector_for_each(moment, &profile->timeline) {
-		TRY_ALLOC(vector_push(&merged->timeline, *moment));
-		vector_last(&merged->timeline)->time -= first;
-		vector_last(&merged->timeline)->stack +=
-			merged->stacks.count - profile->stacks.count;
-	}
+	TRY(add_timeline(merged, profile, first));
 	TRY_ALLOC(vector_push(&merged->inputs, input));
 	return NULL;
 }
 
 struct error *merged_add(struct merged_profile *merged, const struct session *session,
-			 const struct profile *profile)
+			 struct profile *profile)
 {
 	CLEANUP(adder_deinit) struct adder adder = { .merged = merged, .profile = profile };
 
@@ -301,6 +311,7 @@ struct error *merged_add(struct merged_profile *merged, const struct session *se
 		TRY(add_thread(&adder, &profile->threads.items[i], &adder.threads.items[i]));
 	for (size_t i = 0; i < profile->frames.count; i++)
 		TRY(add_location(&adder, &profile->frames.items[i], &adder.locations.items[i]));
+	TRY_ALLOC(vector_reserve(&merged->stacks, merged->stacks.count + profile->stacks.count));
 	vector_for_each(stack, &profile->stacks)
 		TRY(add_stack(&adder, stack));
 	return add_input(&adder, session->recording);

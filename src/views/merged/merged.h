@@ -85,15 +85,16 @@ struct merged_profile {
 	VECTOR(struct merged_location) locations;
 	VECTOR(struct merged_stack) stacks;
 	/* Input by input, with times from the first sample of each. */
-	VECTOR(struct profile_moment) timeline;
+	profile_timeline timeline;
 
 	struct interner strings, event_keys, thread_keys, mapping_keys, function_keys,
 		location_keys;
 	struct arena arena;
 };
 
+/* May take the profile's timeline. */
 MUST_CHECK struct error *merged_add(struct merged_profile *merged, const struct session *session,
-				    const struct profile *profile);
+				    struct profile *profile);
 void merged_deinit(struct merged_profile *merged);
 
 /* Which stacks a view of a single measure shows, and what each counts for. */

@@ -90,11 +90,13 @@ struct profile_moment {
 	u32 stack;
 };
 
+typedef VECTOR(struct profile_moment) profile_timeline;
+
 struct profile {
 	VECTOR(struct profile_frame) frames;
 	VECTOR(struct profile_thread) threads;
 	VECTOR(struct profile_stack) stacks;
-	VECTOR(struct profile_moment) timeline;
+	profile_timeline timeline;
 
 	struct interner strings;
 	struct arena arena;

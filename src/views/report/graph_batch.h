@@ -1,11 +1,10 @@
 /* Draws the call graphs of a few rows at once, on several threads if they are large. */
 #pragma once
 
-#include <stdatomic.h>
-
+#include "base/parallel.h"
 #include "views/report/print_graph.h"
 
-#define GRAPH_BATCH_SIZE 16
+#define GRAPH_BATCH_SIZE PARALLEL_MOST_THREADS
 
 /* The caller sets the first two fields, and zeros the rest. */
 struct graph_batch {
@@ -16,14 +15,7 @@ struct graph_batch {
 
 	const struct report_table *table;
 	struct row *const *rows;
-	size_t count;
-	atomic_size_t next;
-	struct graph_drawer {
-		struct graph_batch *batch;
-		struct graph_printer printer;
-		struct error *error;
-		pthread_t thread;
-	} drawers[GRAPH_BATCH_SIZE];
+	struct graph_printer printers[PARALLEL_MOST_THREADS];
 };
 
 MUST_CHECK struct error *graph_batch_draw(struct graph_batch *batch,
