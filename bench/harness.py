@@ -20,6 +20,15 @@ class Measure:
     mib: int
 
 
+def noting_peak(path: Path, *command: str) -> list[str]:
+    """The kernel would charge a child of this script with the script's own peak memory."""
+    return ["/usr/bin/time", "-f", "%M", "-o", str(path), *command]
+
+
+def peak_mib(path: Path) -> int:
+    return int(path.read_text()) >> 10
+
+
 @dataclass
 class Bench:
     folder: Path  # holds the inputs, which are made once and kept
@@ -34,15 +43,16 @@ class Bench:
         """`{home}` in the arguments is the run's own empty folder. None if the command fails."""
         with tempfile.TemporaryDirectory() as home:
             env = dict(os.environ, HOME=home, XDG_CACHE_HOME=home, DEBUGINFOD_URLS="")
-            command = [program, *shlex.split(arguments.replace("{home}", home))]
+            peak = Path(home, "peak")
+            command = noting_peak(peak, program, *shlex.split(arguments.replace("{home}", home)))
             start = time.perf_counter()
             child = subprocess.Popen(command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL,
                                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
-        if status:
-            return None
-        return Measure(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
+            if status:
+                return None
+            return Measure(seconds, usage.ru_utime + usage.ru_stime, peak_mib(peak))
 
     def best(self, program: str, arguments: str) -> Optional[Measure]:
         runs: list[Measure] = []

@@ -10,8 +10,10 @@ def export_firefox(bench: Bench) -> str:
         return "skipped: samply is not on PATH"
     recording("fp.data")(bench)
     own = bench.best(bench.perfsym, "export --format firefox -i fp.data -o {home}/out.json")
-    peer = bench.best(samply, "import --save-only -o {home}/out.json fp.data")
-    return compare(own, {"samply": peer})
+    arguments = "import --save-only -o {home}/out.json fp.data"
+    return compare(own, {
+        "samply, without names": bench.best(samply, arguments),
+        "samply, with names": bench.best(samply, f"{arguments} --unstable-presymbolicate")})
 
 
 JOBS: Jobs = {"export-firefox": export_firefox}

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any, Callable
 
-from harness import ROOT, Bench, Jobs, describe
+from harness import ROOT, Bench, Jobs, describe, noting_peak, peak_mib
 
 sys.path.append(str(ROOT / "tests"))
 from support import crowds  # noqa: E402
@@ -33,17 +33,17 @@ def long_pipe(rounds: bool) -> Callable[[Bench], str]:
         recording = crowds.begin("ip tid time period callchain raw")
         crowds.map_page(recording, crowds.library(bench.folder / "pipe-library"))
         start = time.perf_counter()
-        child = subprocess.Popen([bench.perfsym, "script", "-i", "-"], stdin=subprocess.PIPE,
-                                 stdout=subprocess.DEVNULL,
+        peak = bench.folder / "pipe-peak"
+        child = subprocess.Popen(noting_peak(peak, bench.perfsym, "script", "-i", "-"),
+                                 stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
                                  env=dict(os.environ, HOME=str(bench.folder), DEBUGINFOD_URLS=""))
         assert child.stdin
         blocks = crowds.endless_pipe(recording, rounds)
         child.stdin.writelines(itertools.islice(blocks, PIPE_MIB + 1))
         child.stdin.close()
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
+        if child.wait():
             raise SystemExit("perfsym failed")
-        return f"{PIPE_MIB} MiB: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MiB"
+        return f"{PIPE_MIB} MiB: {time.perf_counter() - start:.1f} s, {peak_mib(peak)} MiB"
     return job
 
 
