@@ -11,6 +11,8 @@ from typing import Callable, Optional
 ROOT = Path(__file__).resolve().parent.parent
 MOST_RUNS = 7
 SECONDS_PER_COMMAND = 8
+# perf 6.1 and its addr2line can wait for each other for ever.
+TIME_LIMIT = ["timeout", "--signal=KILL", "180"]
 
 
 @dataclass(frozen=True, order=True)
@@ -46,8 +48,9 @@ class Bench:
             peak = Path(home, "peak")
             command = noting_peak(peak, program, *shlex.split(arguments.replace("{home}", home)))
             start = time.perf_counter()
-            child = subprocess.Popen(command, cwd=self.folder, env=env, stdin=subprocess.DEVNULL,
-                                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            child = subprocess.Popen(TIME_LIMIT + command, cwd=self.folder, env=env,
+                                     stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                                     stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - start
             if status:
@@ -64,7 +67,7 @@ class Bench:
 
 
 def describe(measure: Optional[Measure]) -> str:
-    return f"{measure.seconds:.3f} s, {measure.mib} MiB" if measure else "fails"
+    return f"{measure.seconds:.3f} s, {measure.mib} MiB" if measure else "fails or hangs"
 
 
 def compare(own: Optional[Measure], peers: dict[str, Optional[Measure]]) -> str:
