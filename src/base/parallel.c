@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Enough for the demanglers, whatever the process's limit. */
+/* The demanglers recurse deeply, and some C libraries give threads very little. */
 #define THREAD_STACK_SIZE (8 * MIB)
 
 struct loop {
@@ -33,25 +33,23 @@ static void *run(void *argument)
 struct error *parallel_for(size_t count, size_t threads, parallel_turn *turn, void *context)
 {
 	struct loop loop = { turn, context, count };
-	struct runner runners[PARALLEL_MOST_THREADS] = { { &loop } };
-	size_t wanted = MIN(MIN(count, threads), ARRAY_SIZE(runners)), started = 1;
+	struct runner caller = { &loop };
+	size_t wanted = MIN(count, threads), started = 0;
+	AUTO_FREE struct runner *others = wanted > 1 ? calloc(wanted - 1, sizeof(*others)) : NULL;
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-	for (; started < wanted; started++) {
-		runners[started] = (struct runner){ &loop, started };
-		if (pthread_create(&runners[started].thread, &attributes, run, &runners[started]))
+	for (; others && started < wanted - 1; started++) {
+		others[started] = (struct runner){ &loop, started + 1 };
+		if (pthread_create(&others[started].thread, &attributes, run, &others[started]))
 			break;
 	}
 	pthread_attr_destroy(&attributes);
-	run(&runners[0]);
-
-	struct error *error = runners[0].error;
-
-	for (size_t i = 1; i < started; i++) {
-		pthread_join(runners[i].thread, NULL);
-		error = error_first(error, runners[i].error);
+	run(&caller);
+	for (size_t i = 0; i < started; i++) {
+		pthread_join(others[i].thread, NULL);
+		caller.error = error_first(caller.error, others[i].error);
 	}
-	return error;
+	return caller.error;
 }

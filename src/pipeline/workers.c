@@ -2,14 +2,13 @@
 
 #include <pthread.h>
 
+#include "base/parallel.h"
+
 /* How far the others may run ahead of a worker that is held up, say by loading symbols. */
 #define BATCHES_PER_WORKER 8
-/* The demanglers recurse deeply, and some C libraries give threads very little. */
-#define STACK_SIZE (8 * MIB)
 
 struct worker {
 	struct pool *pool;
-	pthread_t thread;
 	struct resolver *resolver;
 	void *state;		 /* the view's */
 	struct error *malformed; /* the first such sample that it met */
@@ -137,9 +136,9 @@ static void emit_in_order(struct pool *pool)
 	pool->emitting = false;
 }
 
-static void *work(void *argument)
+static struct error *work(void *workers, size_t index, UNUSED size_t thread)
 {
-	struct worker *worker = argument;
+	struct worker *worker = (struct worker *)workers + index;
 	struct pool *pool = worker->pool;
 	struct batch *batch;
 
@@ -156,23 +155,6 @@ static void *work(void *argument)
 		pthread_mutex_unlock(&pool->lock);
 	}
 	return NULL;
-}
-
-/* If the system refuses more threads, those that there are do all the work. */
-static void run_threads(struct worker *workers, unsigned int jobs)
-{
-	pthread_attr_t attributes;
-	unsigned int started = 1;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	while (started < jobs &&
-	       !pthread_create(&workers[started].thread, &attributes, work, &workers[started]))
-		started++;
-	pthread_attr_destroy(&attributes);
-	work(&workers[0]);
-	while (--started)
-		pthread_join(workers[started].thread, NULL);
 }
 
 static struct error *worker_init(struct worker *worker, struct pool *pool)
@@ -220,7 +202,7 @@ static struct error *run_pool(struct pool *pool, struct worker *workers, unsigne
 	for (unsigned int i = 0; i < jobs; i++)
 		TRY(worker_init(&workers[i], pool));
 
-	run_threads(workers, jobs);
+	TRY(parallel_for(jobs, jobs, work, workers));
 	if (pool->failure && pool->failure->code != ERROR_STOP)
 		return TAKE(pool->failure);
 	return merge(pool, workers, jobs);

@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 
-#define BATCH_SIZE ((size_t)PARALLEL_MOST_THREADS)
+#define BATCH_SIZE ((size_t)16)
 /* Fewer samples than this are written sooner than a thread starts. */
 #define MOMENTS_PER_THREAD 1024
 
@@ -12,7 +12,7 @@ struct batch {
 	struct json *json;		 /* the first track goes straight here */
 	struct buffer texts[BATCH_SIZE]; /* and the others wait here */
 	u32 *leaf_by_stack;
-	u32 *first_frames[PARALLEL_MOST_THREADS];
+	u32 *first_frames[BATCH_SIZE];
 };
 
 static void batch_deinit(struct batch *batch)

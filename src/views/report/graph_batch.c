@@ -1,5 +1,7 @@
 #include "views/report/graph_batch.h"
 
+#include "base/parallel.h"
+
 /* Fewer runs than this are drawn sooner than a thread starts. */
 #define RUNS_PER_THREAD 512
 

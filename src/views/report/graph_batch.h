@@ -1,10 +1,9 @@
 /* Draws the call graphs of a few rows at once, on several threads if they are large. */
 #pragma once
 
-#include "base/parallel.h"
 #include "views/report/print_graph.h"
 
-#define GRAPH_BATCH_SIZE PARALLEL_MOST_THREADS
+#define GRAPH_BATCH_SIZE 16
 
 /* The caller sets the first two fields, and zeros the rest. */
 struct graph_batch {
@@ -15,7 +14,7 @@ struct graph_batch {
 
 	const struct report_table *table;
 	struct row *const *rows;
-	struct graph_printer printers[PARALLEL_MOST_THREADS];
+	struct graph_printer printers[GRAPH_BATCH_SIZE];
 };
 
 MUST_CHECK struct error *graph_batch_draw(struct graph_batch *batch,
