@@ -12,6 +12,7 @@ core_sources += files(
   'log.c',
   'memory.c',
   'output_file.c',
+  'own_descriptors.c',
   'parallel.c',
   'shared_library.c',
   'sort.c',

@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from conftest import PERFSYM
@@ -215,6 +216,29 @@ def test_a_silent_server_costs_one_time_out_and_is_not_held_against_files(lab, l
         assert libraries[-1].function in done.stdout
         recovered.set()
         assert "[unknown]" not in names(lab, env=using(port))
+
+
+def test_a_download_has_descriptors_of_its_own(lab, libraries):
+    """libdebuginfod 0.188 closes one twice, which hit other threads' files now and then."""
+    if b"__tsan_init" in Path(PERFSYM).read_bytes():
+        pytest.skip("ThreadSanitizer knows only one descriptor table")
+    write_remote(lab, libraries, [1])
+    serve, holders = honest(libraries), []
+
+    def has_socket(task):
+        with contextlib.suppress(FileNotFoundError):
+            return any(os.readlink(fd).startswith("socket:") for fd in task.glob("fd/*"))
+
+    def answer(*request):
+        holders.append([task.name for task in Path(f"/proc/{child.pid}/task").iterdir()
+                        if has_socket(task)])
+        return serve(*request)
+
+    with mock_server(answer) as (port, _):
+        child = subprocess.Popen([PERFSYM, "script"], cwd=lab.dir, env=lab.env | using(port),
+                                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+        assert libraries[0].function in child.communicate()[0]
+    assert holders and all(tasks and str(child.pid) not in tasks for tasks in holders)
 
 
 @pytest.mark.parametrize("lie", ["another build", "no ELF"])

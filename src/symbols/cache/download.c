@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
+#include "base/own_descriptors.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "symbols/cache/layout.h"
@@ -49,7 +50,6 @@ struct downloads {
 	pthread_mutex_t lock;
 	struct interner keys;
 	VECTOR(struct download *) by_key;
-	VECTOR(debuginfod_client *) idle_clients; /* they keep their connections open */
 	unsigned int active, fetched;
 	unsigned int silences, most_silences;
 	u64 received, shown_at_ms;
@@ -58,9 +58,13 @@ struct downloads {
 
 struct transfer {
 	struct downloads *downloads;
+	const struct build_id *id;
+	enum download_kind kind;
 	u64 patience_ms, last_change_ms;
 	long received;
 	bool timed_out;
+	int result; /* 0 or a negative errno */
+	char *path;
 };
 
 /* Written once: the progress callback has no other way to the library. */
@@ -142,14 +146,11 @@ static void destroy_downloads(void *state)
 {
 	struct downloads *downloads = state;
 
-	vector_for_each(client, &downloads->idle_clients)
-		downloads->library->end(*client);
 	vector_for_each(download, &downloads->by_key) {
 		if (*download)
 			free((*download)->path);
 		free(*download);
 	}
-	vector_deinit(&downloads->idle_clients);
 	vector_deinit(&downloads->by_key);
 	interner_deinit(&downloads->keys);
 	free(downloads);
@@ -187,31 +188,47 @@ static int watch_transfer(debuginfod_client *client, long done, long total UNUSE
 	return transfer->timed_out;
 }
 
-/* NULL once the servers have been silent without ever sending a file. */
-static debuginfod_client *begin_transfer(struct downloads *downloads, struct transfer *transfer)
+/* False once the servers have been silent without ever sending a file. */
+static bool begin_transfer(struct transfer *transfer)
 {
-	debuginfod_client *client = NULL;
+	struct downloads *downloads = transfer->downloads;
 
 	pthread_mutex_lock(&downloads->lock);
-	if (downloads->silences < downloads->most_silences || downloads->fetched)
-		client = downloads->idle_clients.count ?
-				 downloads->idle_clients.items[--downloads->idle_clients.count] :
-				 downloads->library->begin();
-	*transfer = (struct transfer){
-		.downloads = downloads,
-		.patience_ms = downloads->silences ?
-				       MIN(downloads->patience_ms, LATER_PATIENCE_MS) :
-				       downloads->patience_ms,
-		.last_change_ms = now_ms(),
-	};
-	downloads->active += client != NULL;
+
+	bool worth_asking = downloads->silences < downloads->most_silences || downloads->fetched;
+
+	transfer->patience_ms = downloads->silences ?
+					MIN(downloads->patience_ms, LATER_PATIENCE_MS) :
+					downloads->patience_ms;
+	transfer->last_change_ms = now_ms();
+	downloads->active += worth_asking;
 	pthread_mutex_unlock(&downloads->lock);
-	return client;
+	return worth_asking;
 }
 
-/* `result` is the library's: a descriptor or a negative errno. */
-static void end_transfer(const struct transfer *transfer, debuginfod_client *client, int result)
+/* The client's descriptors are this thread's alone, so it cannot be kept for the next transfer. */
+static void run_transfer(void *context)
 {
+	struct transfer *transfer = context;
+	const struct library *library = transfer->downloads->library;
+	debuginfod_client *client = library->begin();
+
+	transfer->result = -ENOMEM;
+	if (!client)
+		return;
+	library->set_user_data(client, transfer);
+	library->set_progress(client, watch_transfer);
+
+	AUTO_CLOSE int fd = library->find[transfer->kind](client, transfer->id->bytes,
+							  transfer->id->size, &transfer->path);
+
+	transfer->result = MIN(fd, 0);
+	library->end(client);
+}
+
+static void end_transfer(const struct transfer *transfer)
+{
+	int result = transfer->result;
 	struct downloads *downloads = transfer->downloads;
 	const struct symbol_options *options = &downloads->catalog->options;
 	/* The library's own time-out may have come before ours. */
@@ -221,8 +238,6 @@ static void end_transfer(const struct transfer *transfer, debuginfod_client *cli
 		silent || (result < 0 && result != -ENOENT && result != -EFBIG && result != -ETIME);
 
 	pthread_mutex_lock(&downloads->lock);
-	if (!vector_push(&downloads->idle_clients, client))
-		downloads->library->end(client);
 	if (--downloads->active == 0)
 		log_progress(options->log, "%s", "");
 	if (failed && !downloads->failed)
@@ -291,13 +306,12 @@ static char *find_earlier(const struct build_id *id, enum download_kind kind)
 	return TAKE(path.data);
 }
 
-static bool verify(struct downloads *downloads, const struct build_id *id, int fd, const char *path)
+static bool verify(struct downloads *downloads, const struct build_id *id, const char *path)
 {
 	struct build_id found = {};
 	char text[BUILD_ID_TEXT_SIZE];
 
-	error_destroy(elf_read_build_id(fd, path, &found));
-	if (build_id_matches(id, &found))
+	if (elf_probe_build_id(path, &found) && build_id_matches(id, &found))
 		return true;
 	/* The library would serve it from its cache for good, also to other programs. */
 	unlink(path);
@@ -312,22 +326,19 @@ static bool verify(struct downloads *downloads, const struct build_id *id, int f
 
 static char *fetch(struct downloads *downloads, const struct build_id *id, enum download_kind kind)
 {
-	const struct library *library = downloads->library;
-	struct transfer transfer;
-	debuginfod_client *client = begin_transfer(downloads, &transfer);
-	AUTO_FREE char *path = NULL;
+	struct transfer transfer = { .downloads = downloads, .id = id, .kind = kind };
 
-	if (!client)
+	if (!begin_transfer(&transfer))
 		return find_earlier(id, kind);
-	library->set_user_data(client, &transfer);
-	library->set_progress(client, watch_transfer);
+	/* In each query, 0.188 closes a descriptor twice; by then it may be another thread's. */
+	call_with_own_descriptors(run_transfer, &transfer);
+	end_transfer(&transfer);
 
-	AUTO_CLOSE int fd = library->find[kind](client, id->bytes, id->size, &path);
+	AUTO_FREE char *path = transfer.path;
 
-	end_transfer(&transfer, client, fd);
-	if (fd < 0 && transfer.timed_out)
+	if (transfer.result < 0 && transfer.timed_out)
 		forget_miss(id, kind);
-	return fd >= 0 && verify(downloads, id, fd, path) ? TAKE(path) : NULL;
+	return transfer.result == 0 && verify(downloads, id, path) ? TAKE(path) : NULL;
 }
 
 static struct download *get_download(struct downloads *downloads, const struct build_id *id,
