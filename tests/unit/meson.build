@@ -6,6 +6,7 @@ foreach name : [
   'test_decompress',
   'test_space',
   'test_symbol_table',
+  'test_watcher',
   'test_writer',
 ]
   test(name, executable(name, name + '.c', dependencies: [internals, cmocka], build_by_default: false))

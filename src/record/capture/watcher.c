@@ -18,6 +18,7 @@ struct followed_mapping {
 /* One program in one process: exec starts another. */
 struct image {
 	s32 pid, parent_pid;
+	u64 time;				  /* of its latest change */
 	VECTOR(struct followed_mapping) mappings; /* of files that are not hit yet */
 	struct jit_file *perf_map, *jitdump;
 	struct image *former;
@@ -69,6 +70,19 @@ static struct image *start_image(struct watcher *watcher, s32 pid)
 	return slot->pointer = image;
 }
 
+/* A fork or exec may arrive after what followed it on another CPU, and then ends nothing. */
+static struct image *image_after(struct watcher *watcher, const struct change *change)
+{
+	struct image *image = find_image(watcher, change->mapping.pid);
+	u64 time = change->origin.id.time;
+
+	if (!image || (change->kind != CHANGE_MAP && time >= image->time))
+		image = start_image(watcher, change->mapping.pid);
+	if (image)
+		image->time = MAX(image->time, time);
+	return image;
+}
+
 /* Frees an image and those before it. */
 static void destroy_images(struct watcher *watcher, struct image *image)
 {
@@ -100,8 +114,7 @@ static void follow(struct watcher *watcher, struct image *image, struct followed
 static void apply_mapping(struct watcher *watcher, const struct change *change)
 {
 	const struct mmap_record *mapping = &change->mapping;
-	struct image *image =
-		find_image(watcher, mapping->pid) ?: start_image(watcher, mapping->pid);
+	struct image *image = image_after(watcher, change);
 
 	if (!image)
 		return;
@@ -124,7 +137,7 @@ static void apply_mapping(struct watcher *watcher, const struct change *change)
 static void apply_fork(struct watcher *watcher, const struct change *change)
 {
 	const struct image *parent = find_image(watcher, change->parent_pid);
-	struct image *child = start_image(watcher, change->mapping.pid);
+	struct image *child = image_after(watcher, change);
 
 	if (!child)
 		return;
@@ -144,7 +157,7 @@ static void apply_change(struct watcher *watcher, const struct change *change)
 	else if (change->kind == CHANGE_FORK)
 		apply_fork(watcher, change);
 	else if (change->kind == CHANGE_EXEC)
-		start_image(watcher, change->mapping.pid);
+		image_after(watcher, change);
 	else
 		end_image(watcher, find_image(watcher, change->mapping.pid));
 }
