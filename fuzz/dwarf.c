@@ -1,5 +1,5 @@
 /* Inline frames and source lines, in linked and in relocatable files. */
-#include "symbols/dwarf/dwarf.h"
+#include "symbols/dwarf.h"
 #include "fuzz.h"
 
 struct probe {

@@ -1,7 +1,7 @@
 /* An ELF file as a program (symbols, stubs, Go's table, MiniDebugInfo), a module and a kcore. */
+#include "formats/kernel/kcore.h"
 #include "fuzz.h"
 #include "symbols/elf/program_symbols.h"
-#include "symbols/kernel/kcore.h"
 #include "symbols/kernel/module_file.h"
 
 #define MODULE_START 0xffffffffc0000000

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "formats/elf/elf_file.h"
 #include "symbols/catalog.h"
-#include "symbols/elf/elf_file.h"
 
 /* Each target defines this. */
 void fuzz(struct bytes input);

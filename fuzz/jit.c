@@ -1,7 +1,7 @@
 /* What JIT compilers write: jitdumps, with their lines and unwind tables, and perf maps. */
 #include "base/text.h"
+#include "formats/jitdump/jitdump.h"
 #include "fuzz.h"
-#include "symbols/jit/jitdump.h"
 #include "symbols/jit/perf_map.h"
 #include "unwind/cfi.h"
 

@@ -1,7 +1,7 @@
 /* The kernel's lists: kallsyms, from memory and as a stream, and /proc/modules. */
-#include "symbols/kernel/kallsyms.h"
+#include "formats/kernel/kallsyms.h"
+#include "formats/kernel/module_list.h"
 #include "fuzz.h"
-#include "symbols/kernel/module_list.h"
 
 static void look_up(const struct kallsyms *table, u64 address)
 {

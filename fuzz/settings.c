@@ -1,7 +1,7 @@
 /* What people type: the syntax of events, and .perfconfig. */
 #include "cli/config.h"
+#include "events/syntax.h"
 #include "fuzz.h"
-#include "record/events/syntax.h"
 
 static void read_terms(const struct event_term *term)
 {

@@ -1,7 +1,7 @@
 /* Unwinds from places in an ELF file: CFI and its expressions, EXIDX, and the reading of code. */
 #include "unwind/unwind.h"
+#include "formats/perfdata/register_names.h"
 #include "fuzz.h"
-#include "perfdata/register_names.h"
 #include "symbols/file_object.h"
 #include "unwind/target.h"
 

@@ -2,7 +2,12 @@
 core_sources = []
 core_options = []
 subdir('base')
-subdir('perfdata')
+subdir('formats/dwarf')
+subdir('formats/elf')
+subdir('formats/jitdump')
+subdir('formats/kernel')
+subdir('formats/perfdata')
+subdir('store')
 subdir('symbols')
 subdir('state')
 subdir('unwind')
@@ -11,9 +16,11 @@ subdir('pipeline')
 subdir('api')
 
 command_sources = []
-subdir('inject')
-subdir('record')
-subdir('archive')
+subdir('events')
+subdir('tools/archive')
+subdir('tools/build_ids')
+subdir('tools/inject')
+subdir('tools/record')
 subdir('views')
 subdir('cli')
 

@@ -1,4 +1,4 @@
-#include "archive/archive.h"
+#include "tools/archive/archive.h"
 
 #include <glob.h>
 #include <sys/utsname.h>

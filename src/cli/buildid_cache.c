@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/input.h"
-#include "perfdata/file_header.h"
-#include "pipeline/collect.h"
-#include "pipeline/listing.h"
-#include "symbols/cache/kernel_cache.h"
+#include "formats/perfdata/file_header.h"
+#include "store/cache/kernel_cache.h"
 #include "symbols/file_object.h"
+#include "tools/build_ids/collect.h"
+#include "tools/build_ids/listing.h"
 
 struct cache_options {
 	struct input input;

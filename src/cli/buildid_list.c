@@ -1,12 +1,12 @@
 #include <errno.h>
 
 #include "cli/input.h"
-#include "pipeline/listing.h"
-#include "symbols/cache/cache.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/kernel/kallsyms_reader.h"
-#include "symbols/kernel/module_list.h"
-#include "symbols/origin.h"
+#include "formats/elf/elf_file.h"
+#include "formats/kernel/kallsyms_reader.h"
+#include "formats/kernel/module_list.h"
+#include "store/cache/cache.h"
+#include "store/origin.h"
+#include "tools/build_ids/listing.h"
 
 struct list_options {
 	struct input input;

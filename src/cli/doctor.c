@@ -17,11 +17,11 @@ static const struct cli_option options[] = {
 static struct error *show(const struct diagnosis *diagnosis, bool json)
 {
 	CLEANUP(findings_deinit) struct findings findings = {};
-	struct outlet outlet = { .fd = STDOUT_FILENO, .path = "standard output" };
+	struct output_stream stream = { .fd = STDOUT_FILENO, .path = "standard output" };
 
 	TRY(findings_gather(diagnosis, &findings));
-	(json ? findings_print_json : findings_print)(&findings, &outlet);
-	return outlet_finish(&outlet);
+	(json ? findings_print_json : findings_print)(&findings, &stream);
+	return output_stream_finish(&stream);
 }
 
 static struct error *run(struct cli *cli, int argc, char **argv)

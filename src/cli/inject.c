@@ -1,13 +1,13 @@
-#include "inject/inject.h"
+#include "tools/inject/inject.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/input.h"
-#include "inject/build_ids.h"
-#include "inject/callchains.h"
-#include "inject/itrace.h"
-#include "inject/jit.h"
+#include "tools/inject/build_ids.h"
+#include "tools/inject/callchains.h"
+#include "tools/inject/itrace.h"
+#include "tools/inject/jit.h"
 
 struct inject_options {
 	struct input input;

@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 
 #include "cli/cli.h"
-#include "record/events/available.h"
+#include "events/available.h"
 
 #define NAME_WIDTH 50
 

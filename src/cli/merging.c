@@ -99,10 +99,10 @@ struct error *merging_write(struct merging *merging, drawing_writer *writer)
 
 	TRY(output_file_open(&file, merging->output, OUTPUT_MODE));
 
-	struct outlet outlet = { .fd = file.fd, .path = file.path };
-	struct error *error = writer(&merging->drawing, &outlet);
+	struct output_stream stream = { .fd = file.fd, .path = file.path };
+	struct error *error = writer(&merging->drawing, &stream);
 
-	TRY(error_first(error, outlet_finish(&outlet)));
+	TRY(error_first(error, output_stream_finish(&stream)));
 	TRY(output_file_commit(&file));
 	return TAKE(merging->damage);
 }

@@ -9,8 +9,8 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/record_options.h"
-#include "pipeline/collect.h"
-#include "record/recorder.h"
+#include "tools/build_ids/collect.h"
+#include "tools/record/recorder.h"
 #include "views/attr_text.h"
 
 #define SHELL_STATUS_OF_SIGNAL 128

@@ -2,7 +2,7 @@
 
 #include "cli/config.h"
 #include "cli/record_values.h"
-#include "perfdata/format.h"
+#include "formats/perfdata/format.h"
 
 static struct error *set_call_graph(void *target, const char *argument)
 {

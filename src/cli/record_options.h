@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "record/options.h"
+#include "tools/record/options.h"
 
 struct record_arguments {
 	struct record_options options;

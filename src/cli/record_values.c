@@ -6,9 +6,9 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "perfdata/format.h"
-#include "record/events/syntax.h"
-#include "record/options.h"
+#include "events/syntax.h"
+#include "formats/perfdata/format.h"
+#include "tools/record/options.h"
 
 #define LARGEST_RING GIB
 

@@ -1,7 +1,7 @@
 /* What samples made from a hardware trace hold beyond the fields of a recorded one. */
 #pragma once
 
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 
 /* What kind of branch a sample is. The numbers are perf's, which scripts rely on. */
 enum trace_flag {

@@ -26,7 +26,7 @@ struct error *flow_init(struct flow *flow, const struct trace *trace,
 		.context = { history_kernel_start(trace->history), .level = LEVEL_UNKNOWN },
 		.step_limit = step_limit,
 		.undated_from = SIZE_MAX,
-		.place = { .thread = { -1, -1 }, .cpu = queue->cpu },
+		.stamp = { .thread = { -1, -1 }, .cpu = queue->cpu },
 	};
 	TRY_ALLOC(flow->code = calloc(CODE_LINE_COUNT, sizeof(*flow->code)));
 	return NULL;
@@ -64,30 +64,30 @@ static bool follows_clock(const struct flow *flow)
 static void refresh_era(struct flow *flow, struct era *era, enum cpu_mode mode)
 {
 	if (flow->now < era->since || flow->now >= era->until)
-		*era = history_era(flow->trace->history, mode, flow->place.thread.pid, flow->now);
+		*era = history_era(flow->trace->history, mode, flow->stamp.thread.pid, flow->now);
 }
 
-static void refresh_place(struct flow *flow)
+static void refresh_stamp(struct flow *flow)
 {
 	refresh_era(flow, &flow->user, CPU_MODE_USER);
 	refresh_era(flow, &flow->kernel, CPU_MODE_KERNEL);
 	flow->moved = true;
-	flow->place.time = flow->trace->timed ? flow->now : 0;
+	flow->stamp.time = flow->trace->timed ? flow->now : 0;
 	if (flow->trace->timestamps == TIMESTAMPS_FOREIGN) {
 		/* As early as the names allow, so as not to take other queues past theirs. */
-		flow->place.moment = MAX(flow->user.since, flow->kernel.since);
+		flow->stamp.moment = MAX(flow->user.since, flow->kernel.since);
 	} else {
-		flow->place.moment = flow->place.order = flow->now;
+		flow->stamp.moment = flow->stamp.order = flow->now;
 	}
 }
 
 static void set_thread(struct flow *flow, struct thread_id thread)
 {
-	if (thread.tid == flow->place.thread.tid && thread.pid == flow->place.thread.pid)
+	if (thread.tid == flow->stamp.thread.tid && thread.pid == flow->stamp.thread.pid)
 		return;
-	flow->place.thread = thread;
+	flow->stamp.thread = thread;
 	flow->user = (struct era){};
-	refresh_place(flow);
+	refresh_stamp(flow);
 }
 
 static void set_now(struct flow *flow, u64 now)
@@ -101,7 +101,7 @@ static void set_now(struct flow *flow, u64 now)
 		if (!flow->turn.between)
 			set_thread(flow, flow->turn.thread);
 	}
-	refresh_place(flow);
+	refresh_stamp(flow);
 }
 
 void flow_begin(struct flow *flow, const struct fragment *fragment, bool after_break)
@@ -113,7 +113,7 @@ void flow_begin(struct flow *flow, const struct fragment *fragment, bool after_b
 		return;
 	flow->turn = (struct turn){};
 	if (flow->queue->cpu == UINT32_MAX)
-		flow->place.cpu = fragment->cpu;
+		flow->stamp.cpu = fragment->cpu;
 	set_now(flow, fragment->moment);
 	if (flow->thread_traced && !after_break)
 		return;
@@ -136,13 +136,13 @@ void flow_await_timestamp(struct flow *flow)
 static void date_waiting_steps(struct flow *flow)
 {
 	for (size_t i = flow->undated_from; i < flow->steps.count; i++) {
-		struct place *place = &flow->steps.items[i].place;
+		struct stamp *stamp = &flow->steps.items[i].stamp;
 
-		if (flow->steps.items[i].kind != STEP_PLACE)
+		if (flow->steps.items[i].kind != STEP_STAMP)
 			continue;
-		place->order = flow->place.order;
+		stamp->order = flow->stamp.order;
 		if (follows_clock(flow))
-			place->moment = place->time = flow->now;
+			stamp->moment = stamp->time = flow->now;
 	}
 	flow->undated_from = SIZE_MAX;
 }
@@ -157,7 +157,7 @@ void flow_timestamp(struct flow *flow, u64 ticks)
 		return;
 	flow->dated = true;
 	if (trace->timestamps == TIMESTAMPS_FOREIGN) {
-		flow->place.order = ticks;
+		flow->stamp.order = ticks;
 		flow->moved = true;
 	} else {
 		time = MAX(counter_clock_time(&trace->clock, ticks), flow->not_before);
@@ -171,7 +171,7 @@ void flow_timestamp(struct flow *flow, u64 ticks)
 void flow_thread(struct flow *flow, s32 tid)
 {
 	flow->thread_traced = true;
-	if (tid != flow->place.thread.tid)
+	if (tid != flow->stamp.thread.tid)
 		set_thread(flow, history_thread(flow->trace->history, tid, flow->now));
 }
 
@@ -188,7 +188,7 @@ static bool catch_up(struct flow *flow, enum cpu_mode mode, u64 address)
 
 	if (!follows_clock(flow))
 		return false;
-	mapped = history_mapped_at(flow->trace->history, mode, flow->place.thread.pid, address,
+	mapped = history_mapped_at(flow->trace->history, mode, flow->stamp.thread.pid, address,
 				   flow->now, flow->fragment->moment);
 	if (!mapped)
 		return false;
@@ -254,7 +254,7 @@ struct step *flow_step(struct flow *flow, enum step_kind kind, enum cpu_mode mod
 	}
 	if (flow->moved)
 		flow->steps.items[flow->steps.count++] =
-			(struct step){ .kind = STEP_PLACE, .place = flow->place };
+			(struct step){ .kind = STEP_STAMP, .stamp = flow->stamp };
 	flow->moved = false;
 	step = &flow->steps.items[flow->steps.count++];
 	memset(step, 0, sizeof(*step));

@@ -21,8 +21,8 @@ struct flow {
 	struct step spare; /* takes what is empty, or finds no memory */
 	bool in_gap;
 
-	struct place place;
-	bool moved;	     /* `place` is not among the steps yet */
+	struct stamp stamp;
+	bool moved;	     /* `stamp` is not among the steps yet */
 	bool dated;	     /* a timestamp has come since the last break */
 	size_t undated_from; /* the first step that waits for one; SIZE_MAX if none does */
 	u64 now;	     /* the moment for which code is read */

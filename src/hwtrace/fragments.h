@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "formats/perfdata/counter_clock.h"
 #include "hwtrace/history.h"
-#include "perfdata/counter_clock.h"
 
 struct fragment {
 	u64 file_offset, size;

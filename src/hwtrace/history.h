@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 #include "state/machine.h"
 
 struct thread_id {

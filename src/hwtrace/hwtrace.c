@@ -1,7 +1,7 @@
 #include "hwtrace/hwtrace.h"
 
+#include "formats/perfdata/reader.h"
 #include "hwtrace/merge.h"
-#include "perfdata/reader.h"
 
 #define DEFAULT_PERIOD_NS 100000
 #define MAX_QUEUES 8192

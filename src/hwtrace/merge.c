@@ -57,10 +57,10 @@ static struct error *look_ahead(struct merger *merger, struct track *track, bool
 		track->at = 0;
 	}
 	step = &track->run.items[track->at];
-	*moved = step->kind == STEP_PLACE;
+	*moved = step->kind == STEP_STAMP;
 	if (*moved) {
-		track->order = step->place.order;
-		track->moment = step->place.moment;
+		track->order = step->stamp.order;
+		track->moment = step->stamp.moment;
 	}
 	return NULL;
 }

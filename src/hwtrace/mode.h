@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfdata/format.h"
+#include "formats/perfdata/format.h"
 
 /* Arm's exception levels. Intel's traces do not tell the privilege, so there the address does. */
 enum exception_level {

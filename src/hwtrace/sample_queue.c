@@ -179,16 +179,16 @@ struct error *sample_queue_add(struct sample_queue *queue, const struct syntheti
 	TRY(begin_record(queue, &pen));
 	put_u64(&pen, event->ids.items[0]);
 	put_u64(&pen, sample->ip);
-	put_u32(&pen, sample->place->thread.pid);
-	put_u32(&pen, sample->place->thread.tid);
+	put_u32(&pen, sample->stamp->thread.pid);
+	put_u32(&pen, sample->stamp->thread.tid);
 	/* A sample's time can be later than its place among the records, which counts here. */
-	record.time = MIN(sample->place->time, sample->place->moment);
+	record.time = MIN(sample->stamp->time, sample->stamp->moment);
 	if (event_has(event, SAMPLE_TIME))
-		put_u64(&pen, sample->place->time);
+		put_u64(&pen, sample->stamp->time);
 	if (event_has(event, SAMPLE_ADDR))
 		put_u64(&pen, sample->addr);
 	if (event_has(event, SAMPLE_CPU)) {
-		put_u32(&pen, sample->place->cpu);
+		put_u32(&pen, sample->stamp->cpu);
 		put_u32(&pen, 0);
 	}
 	put_u64(&pen, sample->period);
@@ -222,7 +222,7 @@ static const char *gap_message(enum gap kind)
 	return messages[kind];
 }
 
-struct error *sample_queue_add_gap(struct sample_queue *queue, const struct place *place,
+struct error *sample_queue_add_gap(struct sample_queue *queue, const struct stamp *stamp,
 				   enum gap kind, u64 ip)
 {
 	const char *message = gap_message(kind);
@@ -232,12 +232,12 @@ struct error *sample_queue_add_gap(struct sample_queue *queue, const struct plac
 	TRY(begin_record(queue, &pen));
 	put_u32(&pen, ERROR_TYPE_INSTRUCTION_TRACE);
 	put_u32(&pen, kind);
-	put_u32(&pen, place->cpu);
-	put_u32(&pen, place->thread.pid);
-	put_u32(&pen, place->thread.tid);
+	put_u32(&pen, stamp->cpu);
+	put_u32(&pen, stamp->thread.pid);
+	put_u32(&pen, stamp->thread.tid);
 	put_u32(&pen, ERROR_FORMAT_WITH_TIME);
 	put_u64(&pen, ip);
-	put_u64(&pen, place->time);
+	put_u64(&pen, stamp->time);
 	strncpy((char *)pen.at, message, size);
 	return end_record(queue, pen.at + size, (struct record){ .type = RECORD_AUXTRACE_ERROR });
 }

@@ -16,7 +16,7 @@ struct sample_queue {
 /* All that a synthesized sample can hold. Its event decides which of it is written. */
 struct synthetic_sample {
 	const struct event *event;
-	const struct place *place;
+	const struct stamp *stamp;
 	enum cpu_mode mode;
 	u64 ip, addr, period;
 	struct trace_detail detail;
@@ -32,7 +32,7 @@ MUST_CHECK struct error *sample_queue_add(struct sample_queue *queue,
 					  const struct synthetic_sample *sample);
 
 /* Adds a RECORD_AUXTRACE_ERROR. */
-MUST_CHECK struct error *sample_queue_add_gap(struct sample_queue *queue, const struct place *place,
+MUST_CHECK struct error *sample_queue_add_gap(struct sample_queue *queue, const struct stamp *stamp,
 					      enum gap kind, u64 ip);
 
 /* The oldest record, valid until more are added; false if there is none. */

@@ -33,7 +33,7 @@ static inline u64 instruction_address(const struct instructions *run, u32 index)
 }
 
 /* When, where and for whom the steps after it happen. */
-struct place {
+struct stamp {
 	u64 order;  /* among the queues */
 	u64 moment; /* among the records */
 	u64 time;
@@ -62,7 +62,7 @@ struct operation {
 };
 
 enum step_kind {
-	STEP_PLACE,
+	STEP_STAMP,
 	STEP_CODE, /* any number of instructions, and then a branch if `flags` has TRACE_BRANCH */
 	STEP_GAP,
 	STEP_NOTE,
@@ -76,7 +76,7 @@ struct step {
 	u8 branch_size;	  /* how far after `from` a call returns */
 	u32 flags;	  /* enum trace_flag; TRACE_CONDITIONAL alone marks a branch not taken */
 	union {
-		struct place place;
+		struct stamp stamp;
 		struct {
 			struct instructions instructions;
 			u64 from, to; /* 0 where the trace begins or ends */

@@ -43,23 +43,23 @@ void synthesizer_deinit(struct synthesizer *synthesizer)
 }
 
 static struct error *move(struct synthesizer *synthesizer, struct strand *strand,
-			  const struct place *place)
+			  const struct stamp *stamp)
 {
 	struct table_slot *slot;
 
-	if (!strand->thread || place->thread.tid != strand->place.thread.tid) {
+	if (!strand->thread || stamp->thread.tid != strand->stamp.thread.tid) {
 		/* Each CPU has its own idle thread, and unknown threads differ too. */
-		u64 cpu = place->thread.tid > 0 ? 0 : place->cpu;
+		u64 cpu = stamp->thread.tid > 0 ? 0 : stamp->cpu;
 
 		TRY_ALLOC(slot = table_insert(&synthesizer->threads,
-					      cpu << 32 | (u32)place->thread.tid));
+					      cpu << 32 | (u32)stamp->thread.tid));
 		if (!slot->pointer)
 			TRY_ALLOC(slot->pointer = calloc(1, sizeof(struct traced_thread)));
 		strand->thread = slot->pointer;
 	}
-	strand->place = *place;
+	strand->stamp = *stamp;
 	if (synthesizer->trace->timestamps == TIMESTAMPS_EXACT)
-		strand->elapsed = place->time;
+		strand->elapsed = stamp->time;
 	return NULL;
 }
 
@@ -76,7 +76,7 @@ static struct error *add_sample(struct synthesizer *synthesizer, const struct st
 		synthesizer->skipped++;
 		return NULL;
 	}
-	sample->place = &strand->place;
+	sample->stamp = &strand->stamp;
 	sample->calls = &strand->thread->calls;
 	sample->callchain_size = trace->request.callchain_size;
 	sample->branches = &strand->thread->branches;
@@ -228,7 +228,7 @@ static struct error *pass_gap(struct synthesizer *synthesizer, struct strand *st
 	synthesizer->gaps[kind]++;
 	if (!request->errors)
 		return NULL;
-	return sample_queue_add_gap(&synthesizer->samples, &strand->place, kind, step->gap.ip);
+	return sample_queue_add_gap(&synthesizer->samples, &strand->stamp, kind, step->gap.ip);
 }
 
 static struct error *sample_note(struct synthesizer *synthesizer, const struct strand *strand,
@@ -285,8 +285,8 @@ struct error *synthesizer_step(struct synthesizer *synthesizer, struct strand *s
 {
 	*done = true;
 	switch (step->kind) {
-	case STEP_PLACE:
-		return move(synthesizer, strand, &step->place);
+	case STEP_STAMP:
+		return move(synthesizer, strand, &step->stamp);
 	case STEP_CODE:
 		return run_code(synthesizer, strand, step, done);
 	case STEP_GAP:

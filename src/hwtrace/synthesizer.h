@@ -11,7 +11,7 @@ struct traced_thread;
 
 /* What it remembers about one queue. All zeros is the start. */
 struct strand {
-	struct place place;
+	struct stamp stamp;
 	struct traced_thread *thread;
 	u64 unsampled;	  /* instructions, or operations, since the last sample */
 	u64 elapsed, due; /* for periods of time: an estimate of now, and the next sample's turn */

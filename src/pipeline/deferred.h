@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 
 struct held_sample {
 	struct record record; /* in a chunk of its own, so that it pins no input */

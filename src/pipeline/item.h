@@ -1,7 +1,7 @@
 /* A record with its place in history: what the sequencer hands to the workers. */
 #pragma once
 
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 #include "state/scene.h"
 
 struct item {

@@ -1,11 +1,9 @@
 core_sources += files(
   'batch.c',
-  'collect.c',
   'deferred.c',
   'filter.c',
   'hits.c',
   'item.c',
-  'listing.c',
   'locator.c',
   'prefetch.c',
   'resolver.c',

@@ -1,8 +1,8 @@
 /* A recording with its objects, and the runs of views over it. One thread drives a session. */
 #pragma once
 
+#include "formats/perfdata/reader.h"
 #include "hwtrace/options.h"
-#include "perfdata/reader.h"
 #include "pipeline/filter.h"
 #include "pipeline/tally.h"
 #include "pipeline/view.h"

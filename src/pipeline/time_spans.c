@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "perfdata/reader.h"
+#include "formats/perfdata/reader.h"
 
 #define PERCENT 100.0
 

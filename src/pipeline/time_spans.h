@@ -1,7 +1,7 @@
 /* The argument of --time. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 struct span {
 	u64 first, last;

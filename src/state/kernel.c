@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "formats/kernel/module_list.h"
+#include "store/origin.h"
 #include "symbols/kernel/ksymbol.h"
 #include "symbols/kernel/module.h"
-#include "symbols/kernel/module_list.h"
-#include "symbols/origin.h"
 
 #define ENTRY_TRAMPOLINE "__entry_SYSCALL_64_trampoline"
 

@@ -5,7 +5,7 @@
 
 #include "base/interner.h"
 #include "base/once.h"
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 #include "symbols/object.h"
 #include "symbols/options.h"
 

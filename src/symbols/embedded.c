@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/table.h"
-#include "perfdata/reader.h"
+#include "formats/perfdata/reader.h"
 
 #define MAX_KERNEL_FUNCTION_SIZE (64 * KIB)
 

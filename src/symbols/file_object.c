@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "symbols/dwarf/dwarf.h"
+#include "store/file_set.h"
+#include "symbols/dwarf.h"
 #include "symbols/elf/program_symbols.h"
 #include "symbols/embedded.h"
-#include "symbols/file_set.h"
 
 #define COMPAT_VDSO_NAME "[vdso32]"
 

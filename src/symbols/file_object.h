@@ -1,8 +1,8 @@
 /* Objects that a process maps from ELF files, and the vdso. */
 #pragma once
 
+#include "store/used_file.h"
 #include "symbols/catalog.h"
-#include "symbols/used_file.h"
 
 /* For OBJECT_FILE, OBJECT_VDSO and OBJECT_ANONYMOUS. Touches no file. */
 MUST_CHECK struct error *file_object_get(struct catalog *catalog,

@@ -1,7 +1,7 @@
 /* A conditional instruction that is no branch is taken as executed: that is one possible path. */
 #include "unwind/arm_code.h"
 
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/exidx.h"
 
 #define FIRST_CALLEE_SAVED 4

@@ -1,7 +1,7 @@
 /* Compiles DWARF call frame information into rules. */
 #pragma once
 
-#include "symbols/elf/frame_index.h"
+#include "formats/elf/frame_index.h"
 #include "unwind/target.h"
 
 /*

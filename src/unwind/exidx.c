@@ -1,6 +1,6 @@
 #include "unwind/exidx.h"
 
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 
 #define ROW_SIZE 8
 #define CANNOT_UNWIND 1

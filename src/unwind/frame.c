@@ -1,6 +1,6 @@
 #include "unwind/frame.h"
 
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 
 bool frame_state_init(struct frame_state *frame, const struct target *target,
 		      const struct sample *sample)

@@ -1,7 +1,7 @@
 /* A place in code for which a rule is wanted, and what is known about the code around it. */
 #pragma once
 
-#include "symbols/elf/frame_index.h"
+#include "formats/elf/frame_index.h"
 #include "symbols/object.h"
 #include "unwind/target.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arch.h"
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 #include "unwind/rule.h"
 
 struct site;

@@ -2,7 +2,7 @@
  * 32-bit Arm. Without DWARF rules, a return address is unwound by the exception tables. From an
  * interrupted instruction, the code is first simulated up to a call, where those hold, or a return.
  */
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/arm_code.h"
 #include "unwind/exidx.h"
 

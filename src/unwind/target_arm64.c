@@ -1,5 +1,5 @@
 /* arm64. Code without tables, such as the vdso of many kernels, is simulated up to its return. */
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/simulation.h"
 
 #define FIRST_CALLEE_SAVED 19

@@ -1,5 +1,5 @@
 /* riscv64. Older compilers give C code no tables by default, so that is simulated to its return. */
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/simulation.h"
 
 #define RA 1

@@ -1,5 +1,5 @@
 /* s390x. Leaf functions save general registers in floating-point ones, so both are followed. */
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/site.h"
 
 #define LINK 14

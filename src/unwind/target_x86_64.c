@@ -1,4 +1,4 @@
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "unwind/x86_code.h"
 
 /* DWARF's numbers. */

@@ -1,6 +1,6 @@
 #include "unwind/unwind.h"
 
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 #include "symbols/file_object.h"
 #include "unwind/frame.h"
 #include "unwind/rule_cache.h"

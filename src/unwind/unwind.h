@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arch.h"
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 #include "state/scene.h"
 
 enum stack_end {

@@ -1,7 +1,7 @@
 /* An event's attributes by their names in the kernel's header. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 /* The name of the recorded machine's PMU with this attr type, or NULL. */
 const char *recording_pmu_name(const struct recording *recording, u32 type);

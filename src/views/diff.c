@@ -116,7 +116,7 @@ static struct error *compare(struct comparison *comparison, const struct drawing
 	return NULL;
 }
 
-struct error *diff_table(const struct drawing *drawing, struct outlet *outlet)
+struct error *diff_table(const struct drawing *drawing, struct output_stream *stream)
 {
 	AUTO_FREE struct comparison comparison = {};
 	size_t object_width = strlen("Object");
@@ -124,13 +124,13 @@ struct error *diff_table(const struct drawing *drawing, struct outlet *outlet)
 	TRY(compare(&comparison, drawing));
 	vector_for_each(row, &comparison.rows)
 		object_width = MAX(object_width, MIN(strlen(object_of(row)), WIDEST_OBJECT));
-	print_heading(&comparison, drawing, (int)object_width, &outlet->text);
+	print_heading(&comparison, drawing, (int)object_width, &stream->text);
 	vector_for_each(row, &comparison.rows) {
-		print_shares(&comparison, row->self, row->self_change, &outlet->text);
-		print_shares(&comparison, row->total, row->total_change, &outlet->text);
-		buffer_printf(&outlet->text, "  %-*s  %s\n", (int)object_width, object_of(row),
+		print_shares(&comparison, row->self, row->self_change, &stream->text);
+		print_shares(&comparison, row->total, row->total_change, &stream->text);
+		buffer_printf(&stream->text, "  %-*s  %s\n", (int)object_width, object_of(row),
 			      row->function->name);
-		outlet_drain(outlet);
+		output_stream_drain(stream);
 	}
 	return NULL;
 }

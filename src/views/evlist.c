@@ -1,6 +1,6 @@
 #include "views/evlist.h"
 
-#include "perfdata/tracing_data.h"
+#include "formats/perfdata/tracing_data.h"
 #include "views/attr_text.h"
 
 static void print_trace_fields(const struct tracing_data *tracing, const struct event *event,

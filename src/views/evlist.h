@@ -1,7 +1,7 @@
 /* A recording's events, one on each line. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 struct evlist_options {
 	bool attributes, periods, groups, trace_fields;

@@ -2,10 +2,10 @@
 
 static inline struct buffer *begin_value(struct json *json, const char *key)
 {
-	struct buffer *out = &json->outlet->text;
+	struct buffer *out = &json->stream->text;
 
 	if (json->after_value) {
-		outlet_drain(json->outlet);
+		output_stream_drain(json->stream);
 		buffer_char(out, ',');
 	}
 	json->after_value = true;
@@ -25,7 +25,7 @@ void json_open(struct json *json, const char *key, char bracket)
 
 void json_close(struct json *json, char bracket)
 {
-	buffer_char(&json->outlet->text, bracket);
+	buffer_char(&json->stream->text, bracket);
 	json->after_value = true;
 }
 
@@ -37,7 +37,7 @@ void json_literal(struct json *json, const char *key, const char *literal)
 void json_long_literal(struct json *json, const char *key, struct bytes literal)
 {
 	begin_value(json, key);
-	outlet_append(json->outlet, literal);
+	output_stream_append(json->stream, literal);
 }
 
 /* Only "</" and "<!" can end or derail a script element, and C++ names are full of other "<". */
@@ -119,7 +119,7 @@ void json_fixed(struct json *json, const char *key, u64 value, int decimals)
 
 void json_end_line(struct json *json)
 {
-	buffer_char(&json->outlet->text, '\n');
+	buffer_char(&json->stream->text, '\n');
 	json->after_value = false;
-	outlet_drain(json->outlet);
+	output_stream_drain(json->stream);
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "views/outlet.h"
+#include "views/output_stream.h"
 
 struct json {
-	struct outlet *outlet;
+	struct output_stream *stream;
 	bool after_value;
 };
 

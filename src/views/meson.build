@@ -4,7 +4,7 @@ command_sources += files(
   'diff.c',
   'evlist.c',
   'json.c',
-  'outlet.c',
+  'output_stream.c',
   'stats.c',
   'browser/browser.c',
   'browser/hot_lines.c',

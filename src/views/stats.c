@@ -1,7 +1,7 @@
 #include "views/stats.h"
 
-#include "perfdata/reader.h"
-#include "perfdata/sample.h"
+#include "formats/perfdata/reader.h"
+#include "formats/perfdata/sample.h"
 
 #define COUNTED_TYPES 128
 

@@ -1,7 +1,7 @@
 /* How many records of each type a recording holds, as `report --stats` prints it. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 /* With ERROR_CORRUPT, `out` still holds the counts of what is intact. */
 MUST_CHECK struct error *stats_print(struct recording *recording, struct buffer *out);

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/hash.h"
-#include "symbols/dwarf/range_map.h"
+#include "formats/dwarf/range_map.h"
 #include "symbols/symbol_table.h"
 
 #define RANDOM_COUNT 300

@@ -1,5 +1,5 @@
 /* Which files count as hit, when the rings of two CPUs give a process's records out of order. */
-#include "record/capture/state.h"
+#include "tools/record/capture/state.h"
 #include "unit.h"
 
 #define PID 4200000

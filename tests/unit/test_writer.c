@@ -1,11 +1,11 @@
 /* What the writer is given, the reader gives back: seeded random records, in every form. */
-#include "perfdata/writer.h"
+#include "formats/perfdata/writer.h"
 
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "perfdata/reader.h"
+#include "formats/perfdata/reader.h"
 #include "unit.h"
 
 #define SEEDS 4

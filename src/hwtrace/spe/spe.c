@@ -128,7 +128,7 @@ static enum cpu_mode mode_of(struct flow *flow, struct spe_code_address code)
 static void add_operation(struct flow *flow, const struct spe_record *record)
 {
 	const struct spe_settings *settings = flow->trace->settings;
-	const struct table_slot *cpu = table_find(&settings->midrs, flow->place.cpu);
+	const struct table_slot *cpu = table_find(&settings->midrs, flow->stamp.cpu);
 	bool source_is_known = spe_source_is_known(cpu ? cpu->number : settings->any_midr);
 	struct step *step;
 

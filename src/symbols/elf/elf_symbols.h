@@ -1,7 +1,7 @@
 /* The symbols of an ELF file that can name an address, chosen as perf chooses them. */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "formats/elf/elf_file.h"
 #include "symbols/symbol_table.h"
 
 /*

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "formats/elf/elf_file.h"
 #include "symbols/object.h"
 
 struct go_table {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "symbols/elf/elf_file.h"
+#include "formats/elf/elf_file.h"
 #include "symbols/symbol_table.h"
 
 static inline bool plt_is_stub_section(const struct elf_section *section)

@@ -1,7 +1,7 @@
 #include "symbols/elf/program_symbols.h"
 
+#include "formats/elf/frame_index.h"
 #include "symbols/elf/elf_symbols.h"
-#include "symbols/elf/frame_index.h"
 #include "symbols/elf/plt.h"
 
 static bool add_table(struct program_symbols *symbols, struct elf_file *file, u32 type)

@@ -1,8 +1,8 @@
 /* From the times in a jitdump to the times of a recording's samples. */
 #pragma once
 
-#include "perfdata/counter_clock.h"
-#include "symbols/jit/jitdump.h"
+#include "formats/jitdump/jitdump.h"
+#include "formats/perfdata/counter_clock.h"
 
 struct dump_clock {
 	/* If not, code must count as loaded from the start, until other code takes its place. */

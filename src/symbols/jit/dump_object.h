@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "formats/jitdump/jitdump.h"
 #include "symbols/catalog.h"
-#include "symbols/jit/jitdump.h"
 
 /* For the mapping by which a process announced its dump. Touches no file. */
 MUST_CHECK struct error *dump_object_get(struct catalog *catalog, const struct mmap_record *mmap,

@@ -1,7 +1,7 @@
 #include "symbols/kernel/bpf_programs.h"
 
 #include "base/table.h"
-#include "symbols/elf/elf_file.h"
+#include "formats/elf/elf_file.h"
 
 #define PROGRAM_PREFIX "bpf_prog_"
 #define SHORT_NAME_SIZE 16

@@ -1,8 +1,8 @@
 #include "symbols/kernel/identity.h"
 
+#include "formats/kernel/module_list.h"
+#include "store/origin.h"
 #include "symbols/kernel/module.h"
-#include "symbols/kernel/module_list.h"
-#include "symbols/origin.h"
 
 struct build_id kernel_object_build_id(struct object *object)
 {

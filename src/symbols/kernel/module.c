@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 
+#include "formats/kernel/module_list.h"
+#include "store/kernel_places.h"
 #include "symbols/embedded.h"
 #include "symbols/kernel/module_file.h"
-#include "symbols/kernel/module_list.h"
-#include "symbols/kernel/places.h"
 
 #define MODULE_NAME_SIZE 64
 

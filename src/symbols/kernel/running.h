@@ -1,8 +1,8 @@
 /* The running kernel's symbols, read once for a catalog. Any thread may call. */
 #pragma once
 
+#include "formats/kernel/kallsyms.h"
 #include "symbols/catalog.h"
-#include "symbols/kernel/kallsyms.h"
 
 /* Starts reading in the background, if kernel_prefetch() was called.  */
 void running_kallsyms_start(struct catalog *catalog);

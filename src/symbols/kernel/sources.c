@@ -3,10 +3,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "store/kernel_places.h"
+#include "store/origin.h"
 #include "symbols/kernel/image.h"
-#include "symbols/kernel/places.h"
 #include "symbols/kernel/running.h"
-#include "symbols/origin.h"
 
 /* A module's first function lies at the start of its memory, but for some padding. */
 #define MAX_FIRST_CODE_OFFSET SMALLEST_PAGE

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/once.h"
-#include "symbols/kernel/kallsyms.h"
-#include "symbols/kernel/kcore.h"
+#include "formats/kernel/kallsyms.h"
+#include "formats/kernel/kcore.h"
 #include "symbols/unknown.h"
 
 struct kernel_image;

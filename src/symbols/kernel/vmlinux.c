@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "store/kernel_places.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/kernel/identity.h"
 #include "symbols/kernel/image.h"
-#include "symbols/kernel/places.h"
 
 const char *vmlinux_option(const struct symbol_options *options, bool guest)
 {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "symbols/dwarf/dwarf.h"
-#include "symbols/kernel/files.h"
+#include "store/kernel_files.h"
+#include "symbols/dwarf.h"
 #include "symbols/symbol_table.h"
 
 struct kernel_image;

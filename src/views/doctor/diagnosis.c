@@ -1,6 +1,6 @@
 #include "views/doctor/diagnosis.h"
 
-#include "perfdata/register_names.h"
+#include "formats/perfdata/register_names.h"
 
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_KERNEL_LIMIT 127U

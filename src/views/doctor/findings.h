@@ -2,7 +2,7 @@
 #pragma once
 
 #include "views/doctor/diagnosis.h"
-#include "views/outlet.h"
+#include "views/output_stream.h"
 
 enum finding_topic {
 	TOPIC_NAMES,
@@ -36,5 +36,5 @@ MUST_CHECK struct error *findings_gather(const struct diagnosis *diagnosis,
 					 struct findings *findings);
 void findings_deinit(struct findings *findings);
 
-void findings_print(const struct findings *findings, struct outlet *outlet);
-void findings_print_json(const struct findings *findings, struct outlet *outlet);
+void findings_print(const struct findings *findings, struct output_stream *stream);
+void findings_print_json(const struct findings *findings, struct output_stream *stream);

@@ -35,10 +35,10 @@ static void write_finding(const struct finding *finding, struct json *json)
 	json_close(json, '}');
 }
 
-void findings_print_json(const struct findings *findings, struct outlet *outlet)
+void findings_print_json(const struct findings *findings, struct output_stream *stream)
 {
 	const struct session *session = findings->diagnosis->session;
-	struct json json = { .outlet = outlet };
+	struct json json = { .stream = stream };
 
 	json_open(&json, NULL, '{');
 	json_string(&json, "input", session->recording->path);

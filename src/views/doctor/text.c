@@ -77,12 +77,12 @@ static void print_summary(const struct findings *findings, struct buffer *out)
 			unverified);
 }
 
-void findings_print(const struct findings *findings, struct outlet *outlet)
+void findings_print(const struct findings *findings, struct output_stream *stream)
 {
 	static const char *const headings[TOPIC_COUNT] = { "Frames without names",
 							   "Stacks that end early",
 							   "The recording" };
-	struct buffer *out = &outlet->text;
+	struct buffer *out = &stream->text;
 
 	print_summary(findings, out);
 	if (!findings->list.count)
@@ -96,7 +96,7 @@ void findings_print(const struct findings *findings, struct outlet *outlet)
 			if (!count++)
 				buffer_printf(out, "\n%s\n", headings[topic]);
 			print_finding(finding, findings->diagnosis->session->tally.samples, out);
-			outlet_drain(outlet);
+			output_stream_drain(stream);
 		}
 	}
 }

@@ -148,11 +148,11 @@ static void write_libraries(const struct merged_profile *merged, struct json *js
 	json_close(json, ']');
 }
 
-struct error *export_firefox(const struct drawing *drawing, struct outlet *outlet)
+struct error *export_firefox(const struct drawing *drawing, struct output_stream *stream)
 {
 	const struct merged_profile *merged = drawing->merged;
 	CLEANUP(tracks_deinit) struct tracks tracks = {};
-	struct json json = { .outlet = outlet };
+	struct json json = { .stream = stream };
 
 	vector_for_each(moment, &merged->timeline)
 		TRY(add_moment(&tracks, merged, moment));

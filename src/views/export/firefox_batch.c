@@ -28,8 +28,8 @@ static struct error *write_track(void *context, size_t index, size_t thread)
 {
 	struct batch *batch = context;
 	u32 **first_frames = &batch->first_frames[thread];
-	struct outlet outlet = { .fd = -1 };
-	struct json own = { .outlet = &outlet };
+	struct output_stream stream = { .fd = -1 };
+	struct json own = { .stream = &stream };
 
 	if (!*first_frames)
 		TRY_ALLOC(*first_frames = calloc(batch->merged->locations.count + 1, sizeof(u32)));
@@ -38,8 +38,8 @@ static struct error *write_track(void *context, size_t index, size_t thread)
 	struct error *error = firefox_track_write(&batch->tracks[index], batch->merged, scratch,
 						  index ? &own : batch->json);
 
-	batch->texts[index] = outlet.text;
-	return error ?: buffer_check(&outlet.text);
+	batch->texts[index] = stream.text;
+	return error ?: buffer_check(&stream.text);
 }
 
 static struct error *write_batch(struct batch *batch, size_t count, size_t jobs)

@@ -13,7 +13,7 @@ static void append_name(struct buffer *line, const char *name)
 	}
 }
 
-struct error *export_folded(const struct drawing *drawing, struct outlet *outlet)
+struct error *export_folded(const struct drawing *drawing, struct output_stream *stream)
 {
 	const struct merged_profile *merged = drawing->merged;
 	CLEANUP(prefix_tree_deinit) struct prefix_tree tree = {};
@@ -44,9 +44,9 @@ struct error *export_folded(const struct drawing *drawing, struct outlet *outlet
 		path_sizes.items[visit->depth + 1] = path.size;
 		if (visit->node >= weights.count || !weights.items[visit->node])
 			continue;
-		buffer_string(&outlet->text, buffer_terminate(&path));
-		buffer_printf(&outlet->text, " %" PRIu64 "\n", weights.items[visit->node]);
-		outlet_drain(outlet);
+		buffer_string(&stream->text, buffer_terminate(&path));
+		buffer_printf(&stream->text, " %" PRIu64 "\n", weights.items[visit->node]);
+		output_stream_drain(stream);
 	}
 	return buffer_check(&path);
 }

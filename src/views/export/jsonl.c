@@ -29,10 +29,10 @@ static void write_frame(struct json *json, const struct merged_profile *merged,
 	json_close(json, '}');
 }
 
-struct error *export_jsonl(const struct drawing *drawing, struct outlet *outlet)
+struct error *export_jsonl(const struct drawing *drawing, struct output_stream *stream)
 {
 	const struct merged_profile *merged = drawing->merged;
-	struct json json = { .outlet = outlet };
+	struct json json = { .stream = stream };
 
 	vector_for_each(stack, &merged->stacks) {
 		const struct merged_thread *thread = &merged->threads.items[stack->thread];
@@ -56,7 +56,7 @@ struct error *export_jsonl(const struct drawing *drawing, struct outlet *outlet)
 		json_close(&json, ']');
 		json_close(&json, '}');
 		json_end_line(&json);
-		if (outlet->failure)
+		if (stream->failure)
 			break;
 	}
 	return NULL;

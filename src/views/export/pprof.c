@@ -54,7 +54,7 @@ enum wire_type {
 
 struct encoder {
 	const struct merged_profile *merged;
-	struct outlet *outlet;
+	struct output_stream *stream;
 	struct interner strings;
 	struct buffer message, inner; /* a field of the profile, and a field of that */
 };
@@ -111,8 +111,8 @@ static void end_inner(struct encoder *encoder, enum field field)
 
 static void end_message(struct encoder *encoder, enum field field)
 {
-	move_into(&encoder->outlet->text, field, &encoder->message);
-	outlet_drain(encoder->outlet);
+	move_into(&encoder->stream->text, field, &encoder->message);
+	output_stream_drain(encoder->stream);
 }
 
 static void write_sample_type(struct encoder *encoder, const char *name, const char *unit)
@@ -137,7 +137,7 @@ static struct error *write_sample_types(struct encoder *encoder, struct measure 
 		write_sample_type(encoder, event->name,
 				  event->counts_nanoseconds ? "nanoseconds" : "count");
 		if (event == &merged->events.items[first_shown.event])
-			put_string(encoder, &encoder->outlet->text, PROFILE_DEFAULT_SAMPLE_TYPE,
+			put_string(encoder, &encoder->stream->text, PROFILE_DEFAULT_SAMPLE_TYPE,
 				   first_shown.by_samples ? buffer_terminate(&name) : event->name);
 	}
 	return buffer_check(&name);
@@ -212,12 +212,12 @@ static void write_function(struct encoder *encoder, const struct merged_function
 	end_message(encoder, PROFILE_FUNCTION);
 }
 
-struct error *export_pprof(const struct drawing *drawing, struct outlet *outlet)
+struct error *export_pprof(const struct drawing *drawing, struct output_stream *stream)
 {
 	const struct merged_profile *merged = drawing->merged;
-	CLEANUP(encoder_deinit) struct encoder encoder = { .merged = merged, .outlet = outlet };
+	CLEANUP(encoder_deinit) struct encoder encoder = { .merged = merged, .stream = stream };
 
-	outlet_use_gzip(outlet);
+	output_stream_use_gzip(stream);
 	TRY_ALLOC(interner_string(&encoder.strings, ""));
 	TRY(write_sample_types(&encoder, drawing->measure));
 	vector_for_each(stack, &merged->stacks)
@@ -231,10 +231,10 @@ struct error *export_pprof(const struct drawing *drawing, struct outlet *outlet)
 			write_function(&encoder, function);
 	}
 	vector_for_each(string, &encoder.strings.keys) {
-		put_bytes(&outlet->text, PROFILE_STRING, *string);
-		outlet_drain(outlet);
+		put_bytes(&stream->text, PROFILE_STRING, *string);
+		output_stream_drain(stream);
 	}
-	put_number(&outlet->text, PROFILE_TIME, merged->inputs.items[0].wall_clock_ns);
-	put_number(&outlet->text, PROFILE_DURATION, merged->inputs.items[0].duration_ns);
+	put_number(&stream->text, PROFILE_TIME, merged->inputs.items[0].wall_clock_ns);
+	put_number(&stream->text, PROFILE_DURATION, merged->inputs.items[0].duration_ns);
 	return NULL;
 }

@@ -79,10 +79,10 @@ static struct error *write_profile(struct json *json, const struct drawing *draw
 	return buffer_check(&name);
 }
 
-struct error *export_speedscope(const struct drawing *drawing, struct outlet *outlet)
+struct error *export_speedscope(const struct drawing *drawing, struct output_stream *stream)
 {
 	AUTO_FREE stack_list stacks = {};
-	struct json json = { .outlet = outlet };
+	struct json json = { .stream = stream };
 
 	vector_for_each(stack, &drawing->merged->stacks)
 		TRY_ALLOC(vector_push(&stacks, stack));

@@ -75,12 +75,12 @@ static struct error *write_stacks(const struct merged_profile *merged, struct js
 	return NULL;
 }
 
-struct error *flamegraph_page(const struct drawing *drawing, struct outlet *outlet)
+struct error *flamegraph_page(const struct drawing *drawing, struct output_stream *stream)
 {
-	struct json json = { .outlet = outlet };
+	struct json json = { .stream = stream };
 
-	buffer_string(&outlet->text, page_html);
-	buffer_string(&outlet->text, "<script id=\"profile\" type=\"application/json\">");
+	buffer_string(&stream->text, page_html);
+	buffer_string(&stream->text, "<script id=\"profile\" type=\"application/json\">");
 	json_open(&json, NULL, '{');
 	json_string(&json, "title", drawing->title);
 	json_bool(&json, "differential", drawing->differential);
@@ -91,6 +91,6 @@ struct error *flamegraph_page(const struct drawing *drawing, struct outlet *outl
 	write_names(drawing->merged, &json);
 	TRY(write_stacks(drawing->merged, &json));
 	json_close(&json, '}');
-	buffer_printf(&outlet->text, "</script>\n<script>\n%s%s</script>\n", page_tree_js, page_js);
+	buffer_printf(&stream->text, "</script>\n<script>\n%s%s</script>\n", page_tree_js, page_js);
 	return NULL;
 }

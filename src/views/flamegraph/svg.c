@@ -179,7 +179,7 @@ static void draw_heading(const struct picture *picture, struct buffer *out)
 	buffer_string(out, "</text>\n");
 }
 
-struct error *flamegraph_svg(const struct drawing *drawing, struct outlet *outlet)
+struct error *flamegraph_svg(const struct drawing *drawing, struct output_stream *stream)
 {
 	static const struct merged_function all = { .name = "all", .kind = FUNCTION_THREAD };
 	CLEANUP(picture_deinit) struct picture picture = { .drawing = drawing, .rows = 1 };
@@ -189,8 +189,8 @@ struct error *flamegraph_svg(const struct drawing *drawing, struct outlet *outle
 		if (pixels(&picture, picture.totals.items[visit->node].weight) >= NARROWEST)
 			picture.rows = MAX(picture.rows, visit->depth + 2);
 	}
-	draw_heading(&picture, &outlet->text);
-	draw_frame(&picture, &all, picture.totals.items, 0, &outlet->text);
+	draw_heading(&picture, &stream->text);
+	draw_frame(&picture, &all, picture.totals.items, 0, &stream->text);
 	vector_for_each(visit, &picture.visits) {
 		const struct prefix_node *node = &picture.tree.nodes.items[visit->node];
 		struct total *total = &picture.totals.items[visit->node];
@@ -199,9 +199,9 @@ struct error *flamegraph_svg(const struct drawing *drawing, struct outlet *outle
 		picture.totals.items[node->parent].left += total->weight;
 		if (pixels(&picture, total->weight) >= NARROWEST)
 			draw_frame(&picture, &drawing->merged->functions.items[node->label], total,
-				   visit->depth + 1, &outlet->text);
-		outlet_drain(outlet);
+				   visit->depth + 1, &stream->text);
+		output_stream_drain(stream);
 	}
-	buffer_string(&outlet->text, "</svg>\n");
+	buffer_string(&stream->text, "</svg>\n");
 	return NULL;
 }

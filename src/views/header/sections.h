@@ -1,7 +1,7 @@
 /* The printers of single feature sections. They check the cursor only to end their loops. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 struct section {
 	const struct recording *recording;

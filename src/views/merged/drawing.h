@@ -2,7 +2,7 @@
 #pragma once
 
 #include "views/merged/merged.h"
-#include "views/outlet.h"
+#include "views/output_stream.h"
 
 struct drawing {
 	const struct merged_profile *merged;
@@ -13,4 +13,4 @@ struct drawing {
 	unsigned int jobs;
 };
 
-typedef struct error *drawing_writer(const struct drawing *drawing, struct outlet *outlet);
+typedef struct error *drawing_writer(const struct drawing *drawing, struct output_stream *stream);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arch.h"
-#include "perfdata/sample.h"
+#include "formats/perfdata/sample.h"
 
 const char *branch_type_name(const struct branch *branch, enum arch arch);
 const char *branch_speculation_name(const struct branch *branch);

@@ -1,7 +1,7 @@
 /* Which fields `script` prints for each class of event, as chosen with -F. */
 #pragma once
 
-#include "perfdata/recording.h"
+#include "formats/perfdata/recording.h"
 
 #define FIELD_COMM BIT(0)
 #define FIELD_PID BIT(1)

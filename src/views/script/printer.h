@@ -1,8 +1,8 @@
 /* What the parts of the script view share. A printer belongs to one worker. */
 #pragma once
 
+#include "formats/perfdata/register_names.h"
 #include "hwtrace/ruler.h"
-#include "perfdata/register_names.h"
 #include "views/script/script.h"
 #include "views/script/tracepoints.h"
 

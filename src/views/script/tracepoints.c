@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "perfdata/tracing_data.h"
+#include "formats/perfdata/tracing_data.h"
 #include "views/script/trace_guard.h"
 #include "views/script/trace_plugins.h"
 

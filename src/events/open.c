@@ -1,0 +1,215 @@
+#include "events/open.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "events/fallback.h"
+#include "events/refusal.h"
+
+#define LARGEST_READ_WORDS 1024
+
+int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, unsigned long flags)
+{
+	struct attr sized = *attr, encoded;
+
+	sized.size = attr_smallest_size(attr);
+	attr_encode(&sized, false, &encoded, sizeof(encoded));
+
+	int fd = syscall(SYS_perf_event_open, &encoded, tid, cpu, group_fd,
+			 flags | PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int event_probe(struct attr probe)
+{
+	probe.type = EVENT_SOFTWARE;
+	probe.config = SOFTWARE_DUMMY;
+	probe.flags |= ATTR_DISABLED | ATTR_EXCLUDE_KERNEL;
+
+	AUTO_CLOSE int fd = event_open_attr(&probe, 0, -1, -1, 0);
+
+	return fd < 0 ? -fd : 0;
+}
+
+static struct error *open_cgroup(const char *name, struct host *host, int *fd)
+{
+	const char *root = host_find_cgroups(host);
+
+	if (!root)
+		return error_create(ERROR_NOT_FOUND, "no cgroup file system is mounted");
+
+	const char *path = arena_format(&host->arena, "%s/%s", root, name);
+
+	TRY_ALLOC(path);
+	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0)
+		return error_create(ERROR_NOT_FOUND, "cannot open the cgroup %s: %s", path,
+				    strerror(errno));
+	return NULL;
+}
+
+struct opening {
+	struct selected_event *event;
+	const struct target *target;
+	int cgroup_fd;
+	size_t next_of_leader; /* instances come in the same order in each event of a group */
+};
+
+static const struct event_instance *leader_instance(struct opening *opening, s32 tid, s32 cpu)
+{
+	const struct selected_event *leader = opening->event->leader;
+
+	for (size_t i = opening->next_of_leader; i < leader->instances.count; i++) {
+		if (leader->instances.items[i].cpu == cpu &&
+		    leader->instances.items[i].tid == tid) {
+			opening->next_of_leader = i + 1;
+			return &leader->instances.items[i];
+		}
+	}
+	return NULL;
+}
+
+static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
+{
+	struct selected_event *event = opening->event;
+	struct event_instance instance = { .tid = tid, .cpu = cpu };
+	const struct event_instance *leader = NULL;
+	bool in_cgroup = opening->cgroup_fd >= 0;
+
+	if (event->leader != event && !(leader = leader_instance(opening, tid, cpu)))
+		return NULL;
+	TRY_ALLOC(vector_reserve(&event->instances, event->instances.count + 1));
+	instance.fd =
+		event_open_attr(&event->attr, in_cgroup ? opening->cgroup_fd : tid, cpu,
+				leader ? leader->fd : -1, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	if (instance.fd == -ESRCH)
+		return NULL;
+	if (instance.fd == -EACCES && opening->target->skips_refusals && !event_sees_kernel(event))
+		return NULL;
+	if (instance.fd < 0)
+		return error_os(-instance.fd, "cannot open %s", event->name);
+
+	struct event_instance *added = &event->instances.items[event->instances.count++];
+
+	*added = instance;
+	if (ioctl(added->fd, PERF_EVENT_IOC_ID, &added->id) < 0)
+		return error_os(errno, "cannot identify %s", event->name);
+	if (event->filter && ioctl(added->fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)
+		return error_create(ERROR_USAGE, "the kernel refuses the filter '%s' of %s: %s",
+				    event->filter, event->name, strerror(errno));
+	return NULL;
+}
+
+static struct error *open_threads(struct opening *opening, s32 cpu)
+{
+	vector_for_each(tid, &opening->target->threads)
+		TRY(open_instance(opening, *tid, cpu));
+	return NULL;
+}
+
+static struct error *open_instances(struct opening *opening, const struct host *host)
+{
+	const struct selected_event *event = opening->event;
+	const struct target *target = opening->target;
+	const struct pmu *pmu = event->pmu;
+	bool any_task = target_is_cpus(target) || event->system_wide || (pmu && pmu->is_uncore);
+	bool any_cpu = any_task && (!target_is_cpus(target) || event->side_band_only);
+
+	if (!any_task && !target->cpus.count)
+		return open_threads(opening, -1);
+	vector_for_each(cpu, any_cpu ? &host->online_cpus : &target->cpus) {
+		if (pmu && pmu->cpus.count && !number_set_has(&pmu->cpus, *cpu))
+			continue;
+		TRY(any_task ? open_instance(opening, -1, *cpu) : open_threads(opening, *cpu));
+	}
+	return NULL;
+}
+
+struct error *event_open(struct selected_event *event, const struct target *target,
+			 struct host *host)
+{
+	AUTO_CLOSE int cgroup_fd = -1;
+
+	if (event->cgroup)
+		TRY(open_cgroup(event->cgroup, host, &cgroup_fd));
+	return open_instances(&(struct opening){ event, target, cgroup_fd, 0 }, host);
+}
+
+static struct error *open_each(struct selection *selection, const struct target *target,
+			       struct selected_event **refused)
+{
+	bool samples = false;
+
+	vector_for_each(event, &selection->events)
+		selected_event_close(*event);
+	vector_for_each(event, &selection->events) {
+		*refused = *event;
+		TRY(event_open(*event, target, selection->host));
+		samples |= (*event)->instances.count && !(*event)->side_band_only;
+	}
+	if (!samples)
+		return error_create(
+			ERROR_NOT_FOUND, "%s",
+			target_is_cpus(target) ?
+				"none of the events counts on those CPUs" :
+				"the tasks to record have ended, or are not ours to watch");
+	return NULL;
+}
+
+struct error *events_open(struct selection *selection, const struct target *target,
+			  const struct log *log)
+{
+	for (;;) {
+		struct selected_event *refused = NULL;
+		struct error *error = open_each(selection, target, &refused);
+
+		if (!error || error->code != ERROR_OS || !refused)
+			return error;
+
+		int errnum = error->errnum;
+
+		error_destroy(error);
+		if (!fallback_apply(selection, refused, target, errnum, log))
+			return refusal_explain(refused, target, errnum);
+	}
+}
+
+struct error *event_instance_enable(const struct selected_event *event,
+				    const struct event_instance *instance, bool enabled)
+{
+	if (ioctl(instance->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
+		return error_os(errno, "cannot %s %s", enabled ? "enable" : "disable", event->name);
+	return NULL;
+}
+
+struct error *event_enable(const struct selected_event *event, bool enabled)
+{
+	vector_for_each(instance, &event->instances)
+		TRY(event_instance_enable(event, instance, enabled));
+	return NULL;
+}
+
+u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance)
+{
+	u64 words[LARGEST_READ_WORDS];
+	ssize_t size = read(instance->fd, words, sizeof(words));
+
+	if (size <= 0)
+		return 0;
+
+	struct cursor cursor = cursor_over((struct bytes){ (const u8 *)words, size }, false);
+	struct sample sample = {};
+
+	sample_parse_counters(&cursor, event->attr.read_format, &sample);
+	for (size_t i = 0; !cursor.failed && i < sample.read.count; i++) {
+		if (sample_counter(&sample, i).id == instance->id)
+			return sample_counter(&sample, i).lost;
+	}
+	return 0;
+}

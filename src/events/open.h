@@ -1,0 +1,35 @@
+/* Opens the selected events in the kernel, and switches them on and off. */
+#pragma once
+
+#include "base/log.h"
+#include "events/selection.h"
+#include "events/target.h"
+
+/* perf_event_open(2): a descriptor, or a negative errno. */
+int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, unsigned long flags);
+
+/* Tries the fields of `probe` on a dummy event of our own: 0, or why the kernel refuses. */
+int event_probe(struct attr probe);
+
+/* Opens an event on each CPU and thread of the target. A refusal by the kernel is ERROR_OS. */
+MUST_CHECK struct error *event_open(struct selected_event *event, const struct target *target,
+				    struct host *host);
+
+/* Opens all, settling for less where events/fallback.h allows, and explains a refusal. */
+MUST_CHECK struct error *events_open(struct selection *selection, const struct target *target,
+				     const struct log *log);
+
+/* Whether it asks for the kernel's samples or frames, which takes a privilege. */
+static inline bool event_sees_kernel(const struct selected_event *event)
+{
+	return !(event->attr.flags & ATTR_EXCLUDE_KERNEL) ||
+	       ((event->attr.sample_type & SAMPLE_CALLCHAIN) &&
+		!(event->attr.flags & ATTR_EXCLUDE_CALLCHAIN_KERNEL));
+}
+
+MUST_CHECK struct error *event_enable(const struct selected_event *event, bool enabled);
+MUST_CHECK struct error *event_instance_enable(const struct selected_event *event,
+					       const struct event_instance *instance, bool enabled);
+
+/* How many records the kernel could not put in the ring; 0 where it does not say. */
+u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance);

@@ -1,0 +1,8 @@
+/* Why the kernel refused an event, and what to change. */
+#pragma once
+
+#include "events/selection.h"
+#include "events/target.h"
+
+MUST_CHECK struct error *refusal_explain(const struct selected_event *event,
+					 const struct target *target, int errnum);

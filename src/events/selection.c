@@ -1,0 +1,162 @@
+#include "events/selection.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "events/resolve.h"
+
+#define LEVELS (ATTR_EXCLUDE_USER | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV)
+#define MACHINES (ATTR_EXCLUDE_HOST | ATTR_EXCLUDE_GUEST)
+#define PRECISION_STEP BIT(ATTR_PRECISE_IP_SHIFT)
+
+static const struct {
+	char letter;
+	u64 family, exclusion;
+} inclusions[] = {
+	{ 'u', LEVELS, ATTR_EXCLUDE_USER },    { 'k', LEVELS, ATTR_EXCLUDE_KERNEL },
+	{ 'h', LEVELS, ATTR_EXCLUDE_HV },      { 'H', MACHINES, ATTR_EXCLUDE_HOST },
+	{ 'G', MACHINES, ATTR_EXCLUDE_GUEST },
+};
+
+static struct error *apply_modifiers(struct selected_event *event, const char *letters)
+{
+	u64 *flags = &event->attr.flags, named = 0, included = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(inclusions); i++) {
+		if (strchr(letters, inclusions[i].letter)) {
+			named |= inclusions[i].family;
+			included |= inclusions[i].exclusion;
+		}
+	}
+	*flags |= named & ~included;
+	event->levels_chosen = named & LEVELS;
+	for (const char *at = letters; (at = strchr(at, 'p')); at++) {
+		if ((*flags & ATTR_PRECISE_IP) == ATTR_PRECISE_IP)
+			return error_create(ERROR_USAGE, "the highest precision is ppp");
+		*flags += PRECISION_STEP;
+	}
+	*flags |= strchr(letters, 'I') ? ATTR_EXCLUDE_IDLE : 0;
+	*flags |= strchr(letters, 'D') ? ATTR_PINNED : 0;
+	*flags |= strchr(letters, 'e') ? ATTR_EXCLUSIVE : 0;
+	event->most_precise = strchr(letters, 'P');
+	event->reads_counters = strchr(letters, 'S');
+	event->weak_group = strchr(letters, 'W');
+	return NULL;
+}
+
+/* Appends the events that one name stands for, each on its own for now. */
+static struct error *add_parsed(struct selection *selection, const struct parsed_event *parsed)
+{
+	const char *modifiers = arena_format(&selection->host->arena, "%s%s", parsed->modifiers,
+					     parsed->group_modifiers);
+	size_t first = selection->events.count;
+
+	TRY_ALLOC(modifiers);
+	TRY(resolve_event(selection, parsed));
+	for (size_t i = first; i < selection->events.count; i++) {
+		selection->events.items[i]->starts_name = i == first;
+		selection->events.items[i]->group_name = parsed->group_name;
+		TRY(apply_modifiers(selection->events.items[i], modifiers));
+	}
+	return NULL;
+}
+
+static const struct pmu *core_of(const struct selected_event *event)
+{
+	return event->pmu && event->pmu->is_core ? event->pmu : NULL;
+}
+
+/*
+ * Makes a group of the events from `first` on. The kernel cannot group two kinds of core, so each
+ * gets a group of its own, and software events stay with the first.
+ */
+static void form_groups(struct selection *selection, size_t first)
+{
+	struct selected_event **events = selection->events.items;
+
+	while (first < selection->events.count) {
+		struct selected_event *leader = events[first++];
+		const struct pmu *core = core_of(leader);
+
+		for (size_t i = first; i < selection->events.count; i++) {
+			struct selected_event *member = events[i];
+
+			if (core && core_of(member) && core_of(member) != core)
+				continue;
+			core = core ?: core_of(member);
+			member->leader = leader;
+			member->attr.flags &= ~(ATTR_PINNED | ATTR_EXCLUSIVE);
+			memmove(events + first + 1, events + first, (i - first) * sizeof(*events));
+			events[first++] = member;
+		}
+	}
+}
+
+struct error *selection_add(struct selection *selection, const char *list)
+{
+	AUTO_FREE parsed_events parsed = {};
+	size_t group_start = 0;
+
+	TRY(error_wrap(event_syntax_parse(list, &selection->host->arena, &parsed), "event '%s'",
+		       list));
+	vector_for_each(event, &parsed) {
+		bool is_last = event == vector_last(&parsed);
+
+		if (event->opens_group)
+			group_start = selection->events.count;
+		TRY(error_wrap(add_parsed(selection, event), "event '%s'", event->text));
+		if (event->group_name && (is_last || event[1].opens_group || !event[1].group_name))
+			form_groups(selection, group_start);
+	}
+	return NULL;
+}
+
+struct error *selection_add_tracker(struct selection *selection, struct selected_event **tracker)
+{
+	TRY(selection_add(selection, "dummy:u"));
+	*tracker = *vector_last(&selection->events);
+	(*tracker)->side_band_only = (*tracker)->plain_samples = (*tracker)->tracks = true;
+	(*tracker)->attr.flags |= ATTR_EXCLUDE_GUEST;
+	(*tracker)->overrides.period = 1;
+	return NULL;
+}
+
+struct error *selection_assign_cgroups(struct selection *selection, const char *list)
+{
+	struct text rest = text_from_string(list), name;
+	bool is_single = !strchr(list, ',');
+
+	vector_for_each(event, &selection->events) {
+		if (is_single)
+			rest = text_from_string(list);
+		if (text_next_field(&rest, ',', &name) && text_length(name))
+			TRY_ALLOC((*event)->cgroup = arena_copy(&selection->host->arena, name.at,
+								text_length(name)));
+	}
+	if (text_length(rest))
+		return error_create(ERROR_USAGE, "-G names more cgroups than there are events");
+	return NULL;
+}
+
+size_t selection_group_size(const struct selection *selection, const struct selected_event *leader)
+{
+	size_t size = 0;
+
+	vector_for_each(event, &selection->events)
+		size += (*event)->leader == leader;
+	return size;
+}
+
+void selected_event_close(struct selected_event *event)
+{
+	vector_for_each(instance, &event->instances)
+		close(instance->fd);
+	vector_deinit(&event->instances);
+}
+
+void selection_deinit(struct selection *selection)
+{
+	vector_for_each(event, &selection->events)
+		selected_event_close(*event);
+	vector_deinit(&selection->events);
+}

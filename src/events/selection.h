@@ -1,0 +1,73 @@
+/* The events to record: from the words of -e to attrs. Main thread only. */
+#pragma once
+
+#include "events/host/tracefs.h"
+#include "events/sampling.h"
+#include "events/syntax.h"
+
+/* What an event's own terms ask for, which wins over the options. */
+struct event_overrides {
+	u64 period, frequency;
+	struct call_graph call_graph;
+	bool has_branch_filter;
+	u64 branch_filter;
+	u64 fields, omitted_fields; /* SAMPLE_* */
+	u64 flags, cleared_flags;   /* ATTR_* */
+};
+
+/* One file descriptor of an event. */
+struct event_instance {
+	int fd;
+	s32 cpu, tid; /* -1 for any */
+	u64 id;
+};
+
+struct selected_event {
+	const char *name;
+	struct attr attr;
+	const struct pmu *pmu;		/* NULL if its name does not say */
+	const struct event_term *terms; /* as typed */
+	struct event_overrides overrides;
+	struct tracepoint tracepoint;
+	const char *filter, *cgroup;
+
+	struct selected_event *leader; /* itself, outside a group */
+	const char *group_name;
+	bool weak_group; /* may be split if the kernel refuses the whole */
+	bool most_precise, reads_counters;
+	bool levels_chosen; /* by u, k or h */
+	bool is_default;
+	bool starts_name; /* the first of those that one typed name stands for */
+	bool tracks;	  /* brings the mappings, names and forks */
+	/* Takes no samples, is never paused, and with a CPU target sees every CPU. */
+	bool side_band_only;
+	/* Is on every CPU for every task, whatever the target. */
+	bool system_wide;
+	/* Its samples take no call chains, branches, registers or raw data. */
+	bool plain_samples;
+
+	VECTOR(struct event_instance) instances;
+};
+
+/* All zeros but `host` is empty. Events never move, and a group's follow its leader. */
+struct selection {
+	struct host *host;
+	VECTOR(struct selected_event *) events;
+};
+
+/* Appends the events of one -e. On a hybrid CPU a hardware event becomes one per kind of core. */
+MUST_CHECK struct error *selection_add(struct selection *selection, const char *list);
+
+/* Appends a dummy event that is side_band_only and tracks. */
+MUST_CHECK struct error *selection_add_tracker(struct selection *selection,
+					       struct selected_event **tracker);
+
+/* Gives the events their cgroups in order; a single name serves all. */
+MUST_CHECK struct error *selection_assign_cgroups(struct selection *selection, const char *list);
+
+/* The number of events in the group that `leader` leads. */
+size_t selection_group_size(const struct selection *selection, const struct selected_event *leader);
+
+void selection_deinit(struct selection *selection);
+
+void selected_event_close(struct selected_event *event);

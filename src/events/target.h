@@ -1,0 +1,40 @@
+/* What is recorded: a command, running tasks, or CPUs. */
+#pragma once
+
+#include "base/log.h"
+#include "events/host/host.h"
+
+/* As typed; NULL if not given. */
+struct target_options {
+	const char *pids, *tids, *user, *cpus, *cgroups;
+	bool all_cpus, per_thread;
+};
+
+enum target_kind {
+	TARGET_COMMAND,
+	TARGET_TASKS,
+	TARGET_CPUS,
+};
+
+/* All zeros is safe to deinit. */
+struct target {
+	enum target_kind kind;
+	number_set cpus; /* empty if each thread is followed with a ring of its own */
+	number_set processes, threads;
+	bool inherits;	     /* tasks that these start are recorded too */
+	bool skips_refusals; /* a task that we may not watch is left out */
+};
+
+/* With neither options nor a command, the target is every CPU. */
+MUST_CHECK struct error *target_init(struct target *target, const struct target_options *options,
+				     bool has_command, const struct host *host,
+				     const struct log *log);
+
+MUST_CHECK struct error *target_add_thread(struct target *target, u32 pid, u32 tid);
+
+void target_deinit(struct target *target);
+
+static inline bool target_is_cpus(const struct target *target)
+{
+	return target->kind == TARGET_CPUS;
+}

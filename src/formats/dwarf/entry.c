@@ -1,0 +1,281 @@
+#include "formats/dwarf/entry.h"
+
+#include "base/sort.h"
+
+/* How a form is stored, where that is not a fixed number of bytes. */
+enum storage {
+	AS_ADDRESS = 32,
+	AS_OFFSET,
+	AS_ULEB,
+	AS_SLEB,
+	AS_STRING,
+	AS_BLOCK, /* its length is a ULEB128; the next three have 1, 2 and 4 bytes for it */
+	AS_BLOCK1,
+	AS_BLOCK2,
+	AS_BLOCK4,
+	AS_UNKNOWN,
+};
+
+struct form {
+	u8 storage, kind;
+};
+
+static const struct form forms[] = {
+	[0] = { AS_UNKNOWN, VALUE_NONE },
+	[DW_FORM_addr] = { AS_ADDRESS, VALUE_ADDRESS },
+	[DW_FORM_addr + 1] = { AS_UNKNOWN, VALUE_NONE },
+	[DW_FORM_block2] = { AS_BLOCK2, VALUE_NONE },
+	[DW_FORM_block4] = { AS_BLOCK4, VALUE_NONE },
+	[DW_FORM_data2] = { 2, VALUE_NUMBER },
+	[DW_FORM_data4] = { 4, VALUE_NUMBER },
+	[DW_FORM_data8] = { 8, VALUE_NUMBER },
+	[DW_FORM_string] = { AS_STRING, VALUE_STRING },
+	[DW_FORM_block] = { AS_BLOCK, VALUE_NONE },
+	[DW_FORM_block1] = { AS_BLOCK1, VALUE_NONE },
+	[DW_FORM_data1] = { 1, VALUE_NUMBER },
+	[DW_FORM_flag] = { 1, VALUE_NONE },
+	[DW_FORM_sdata] = { AS_SLEB, VALUE_NUMBER },
+	[DW_FORM_strp] = { AS_OFFSET, VALUE_STRING_OFFSET },
+	[DW_FORM_udata] = { AS_ULEB, VALUE_NUMBER },
+	[DW_FORM_ref_addr] = { AS_OFFSET, VALUE_FILE_REFERENCE },
+	[DW_FORM_ref1] = { 1, VALUE_UNIT_REFERENCE },
+	[DW_FORM_ref2] = { 2, VALUE_UNIT_REFERENCE },
+	[DW_FORM_ref4] = { 4, VALUE_UNIT_REFERENCE },
+	[DW_FORM_ref8] = { 8, VALUE_UNIT_REFERENCE },
+	[DW_FORM_ref_udata] = { AS_ULEB, VALUE_UNIT_REFERENCE },
+	[DW_FORM_indirect] = { AS_UNKNOWN, VALUE_NONE },
+	[DW_FORM_sec_offset] = { AS_OFFSET, VALUE_NUMBER },
+	[DW_FORM_exprloc] = { AS_BLOCK, VALUE_NONE },
+	[DW_FORM_flag_present] = { 0, VALUE_NONE },
+	[DW_FORM_strx] = { AS_ULEB, VALUE_STRING_INDEX },
+	[DW_FORM_addrx] = { AS_ULEB, VALUE_ADDRESS_INDEX },
+	[DW_FORM_ref_sup4] = { 4, VALUE_SUPPLEMENT_REFERENCE },
+	[DW_FORM_strp_sup] = { AS_OFFSET, VALUE_SUPPLEMENT_STRING_OFFSET },
+	[DW_FORM_data16] = { 16, VALUE_NONE },
+	[DW_FORM_line_strp] = { AS_OFFSET, VALUE_LINE_STRING_OFFSET },
+	[DW_FORM_ref_sig8] = { 8, VALUE_NONE },
+	[DW_FORM_implicit_const] = { 0, VALUE_NONE },
+	[DW_FORM_loclistx] = { AS_ULEB, VALUE_NONE },
+	[DW_FORM_rnglistx] = { AS_ULEB, VALUE_LIST_INDEX },
+	[DW_FORM_ref_sup8] = { 8, VALUE_SUPPLEMENT_REFERENCE },
+	[DW_FORM_strx1] = { 1, VALUE_STRING_INDEX },
+	[DW_FORM_strx2] = { 2, VALUE_STRING_INDEX },
+	[DW_FORM_strx3] = { 3, VALUE_STRING_INDEX },
+	[DW_FORM_strx4] = { 4, VALUE_STRING_INDEX },
+	[DW_FORM_addrx1] = { 1, VALUE_ADDRESS_INDEX },
+	[DW_FORM_addrx2] = { 2, VALUE_ADDRESS_INDEX },
+	[DW_FORM_addrx3] = { 3, VALUE_ADDRESS_INDEX },
+	[DW_FORM_addrx4] = { 4, VALUE_ADDRESS_INDEX },
+};
+
+static struct form describe_extension(u64 form)
+{
+	switch (form) {
+	case DW_FORM_GNU_addr_index:
+		return forms[DW_FORM_addrx];
+	case DW_FORM_GNU_str_index:
+		return forms[DW_FORM_strx];
+	case DW_FORM_GNU_strp_alt:
+		return forms[DW_FORM_strp_sup];
+	case DW_FORM_GNU_ref_alt:
+		return (struct form){ AS_OFFSET, VALUE_SUPPLEMENT_REFERENCE };
+	default:
+		return forms[0];
+	}
+}
+
+static struct form describe(u64 number, struct encoding encoding)
+{
+	struct form form = number < ARRAY_SIZE(forms) ? forms[number] : describe_extension(number);
+
+	if (form.storage == AS_ADDRESS || (number == DW_FORM_ref_addr && encoding.version == 2))
+		form.storage = encoding.address_size;
+	else if (form.storage == AS_OFFSET)
+		form.storage = encoding.offset_size;
+	return form;
+}
+
+struct value value_read(struct cursor *cursor, u64 number, struct encoding encoding)
+{
+	struct form form =
+		describe(number == DW_FORM_indirect ? cursor_uleb128(cursor) : number, encoding);
+	struct value value = { .kind = form.kind };
+
+	switch (form.storage) {
+	case AS_ULEB:
+		value.number = cursor_uleb128(cursor);
+		break;
+	case AS_SLEB:
+		value.number = cursor_sleb128(cursor);
+		break;
+	case AS_STRING:
+		value.string = cursor_string(cursor);
+		break;
+	case AS_BLOCK:
+		cursor_skip(cursor, cursor_uleb128(cursor));
+		break;
+	case AS_BLOCK1:
+	case AS_BLOCK2:
+	case AS_BLOCK4:
+		cursor_skip(cursor, cursor_uint(cursor, 1u << (form.storage - AS_BLOCK1)));
+		break;
+	case AS_UNKNOWN:
+		cursor_fail(cursor);
+		break;
+	default:
+		if (form.kind == VALUE_NONE)
+			cursor_skip(cursor, form.storage);
+		else
+			value.number = cursor_uint(cursor, form.storage);
+	}
+	return value;
+}
+
+static enum field field_of(u64 name)
+{
+	switch (name) {
+	case DW_AT_name:
+		return FIELD_NAME;
+	case DW_AT_linkage_name:
+	case DW_AT_MIPS_linkage_name:
+		return FIELD_LINKAGE_NAME;
+	case DW_AT_abstract_origin:
+	case DW_AT_specification:
+		return FIELD_ORIGIN;
+	case DW_AT_low_pc:
+		return FIELD_LOW_PC;
+	case DW_AT_high_pc:
+		return FIELD_HIGH_PC;
+	case DW_AT_ranges:
+		return FIELD_RANGES;
+	case DW_AT_call_file:
+		return FIELD_CALL_FILE;
+	case DW_AT_call_line:
+		return FIELD_CALL_LINE;
+	case DW_AT_stmt_list:
+		return FIELD_LINES;
+	case DW_AT_comp_dir:
+		return FIELD_DIRECTORY;
+	case DW_AT_dwo_name:
+	case DW_AT_GNU_dwo_name:
+		return FIELD_DWO_NAME;
+	case DW_AT_GNU_dwo_id:
+		return FIELD_DWO_ID;
+	case DW_AT_addr_base:
+	case DW_AT_GNU_addr_base:
+		return FIELD_ADDRESSES_BASE;
+	case DW_AT_str_offsets_base:
+		return FIELD_STRINGS_BASE;
+	case DW_AT_rnglists_base:
+		return FIELD_LISTS_BASE;
+	case DW_AT_GNU_ranges_base:
+		return FIELD_SPLIT_RANGES_BASE;
+	default:
+		return FIELD_IGNORED;
+	}
+}
+
+static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
+			     struct abbreviation *abbreviation)
+{
+	for (;;) {
+		u64 name = cursor_uleb128(cursor), form = cursor_uleb128(cursor);
+		u8 storage = describe(form, table->encoding).storage;
+		struct attribute attribute = { .form = MIN(form, UINT16_MAX),
+					       .field = field_of(name),
+					       .size = storage < AS_ADDRESS ? storage :
+									      SIZE_VARIES };
+
+		if (!name && !form)
+			return true;
+		if (form == DW_FORM_implicit_const)
+			attribute.constant = cursor_sleb128(cursor);
+		if (++abbreviation->attribute_count == UINT8_MAX)
+			cursor_fail(cursor);
+		abbreviation->size = MIN(abbreviation->size + attribute.size, SIZE_VARIES);
+		abbreviation->has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
+		if (!vector_push(&table->attributes, attribute))
+			return false;
+	}
+}
+
+bool abbreviations_parse(struct abbreviations *table, struct encoding encoding,
+			 struct cursor cursor)
+{
+	table->encoding = encoding;
+	for (u64 code; (code = cursor_uleb128(&cursor));) {
+		struct abbreviation abbreviation = { .code = code,
+						     .first_attribute = table->attributes.count };
+
+		abbreviation.tag = cursor_uleb128(&cursor);
+		abbreviation.has_children = cursor_u8(&cursor);
+		if (!parse_attributes(table, &cursor, &abbreviation) ||
+		    (!cursor.failed && !vector_push(&table->list, abbreviation)))
+			return false;
+	}
+	return vector_sort_by_key(&table->list);
+}
+
+void abbreviations_deinit(struct abbreviations *table)
+{
+	vector_deinit(&table->list);
+	vector_deinit(&table->attributes);
+}
+
+const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor)
+{
+	u64 code = cursor_uleb128(cursor);
+
+	if (!code)
+		return NULL;
+	/* Compilers number them from one, without gaps. */
+	if (code <= table->list.count && table->list.items[code - 1].code == code)
+		return &table->list.items[code - 1];
+
+	const struct abbreviation *abbreviation = vector_floor(&table->list, code, code);
+
+	if (abbreviation && abbreviation->code == code)
+		return abbreviation;
+	cursor_fail(cursor);
+	return NULL;
+}
+
+static void skip_attribute(const struct abbreviations *table, const struct attribute *attribute,
+			   struct cursor *cursor)
+{
+	if (attribute->size == SIZE_VARIES)
+		value_read(cursor, attribute->form, table->encoding);
+	else
+		cursor_skip(cursor, attribute->size);
+}
+
+void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,
+		struct cursor *cursor, struct entry *entry)
+{
+	*entry = (struct entry){};
+	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
+		const struct attribute *attribute =
+			&table->attributes.items[abbreviation->first_attribute + i];
+		struct value *value = &entry->fields[attribute->field];
+
+		if (attribute->field == FIELD_IGNORED)
+			skip_attribute(table, attribute, cursor);
+		else if (attribute->form == DW_FORM_implicit_const)
+			*value = (struct value){ .kind = VALUE_NUMBER,
+						 .number = attribute->constant };
+		else
+			*value = value_read(cursor, attribute->form, table->encoding);
+	}
+}
+
+void entry_skip(const struct abbreviations *table, const struct abbreviation *abbreviation,
+		struct cursor *cursor)
+{
+	if (abbreviation->size != SIZE_VARIES) {
+		cursor_skip(cursor, abbreviation->size);
+		return;
+	}
+	for (size_t i = 0; i < abbreviation->attribute_count; i++)
+		skip_attribute(table, &table->attributes.items[abbreviation->first_attribute + i],
+			       cursor);
+}

@@ -1,0 +1,32 @@
+/* A unit's line table. One thread decodes it; then any may search. All zeros is empty. */
+#pragma once
+
+#include "formats/dwarf/unit.h"
+
+struct line_row {
+	u64 address;
+	u32 file, line;
+};
+
+struct line_file {
+	const char *name;
+	u64 directory;
+	_Atomic(const char *) path; /* for the caller to remember */
+};
+
+struct line_table {
+	VECTOR(const char *) directories; /* the first is that of the compilation */
+	VECTOR(struct line_file) files;	  /* by the numbers that rows and entries use */
+	VECTOR(struct line_row) rows;	  /* ascending within each sequence */
+	address_ranges sequences;	  /* each value holds the first row and the count */
+};
+
+/* Keeps what comes before any damage. False when memory runs out. */
+MUST_CHECK bool line_table_decode(struct line_table *table, const struct unit *unit);
+void line_table_deinit(struct line_table *table);
+
+const struct line_row *line_table_find(const struct line_table *table, u64 address);
+
+/* Appends the full path of a file that has a name. */
+void line_table_path(const struct line_table *table, const struct line_file *file,
+		     struct buffer *path);

@@ -1,0 +1,9 @@
+core_sources += files(
+  'entry.c',
+  'lines.c',
+  'range_map.c',
+  'scopes.c',
+  'sections.c',
+  'unit.c',
+  'unit_ranges.c',
+)

@@ -1,0 +1,52 @@
+/* The DWARF sections of one file, each expanded and relocated on first use. Any thread may call. */
+#pragma once
+
+#include "formats/elf/elf_file.h"
+
+enum dwarf_section {
+	DEBUG_INFO,
+	DEBUG_ABBREV,
+	DEBUG_STR,
+	DEBUG_STR_OFFSETS,
+	DEBUG_LINE,
+	DEBUG_LINE_STR,
+	DEBUG_ADDR,
+	DEBUG_RANGES,
+	DEBUG_RNGLISTS,
+	DEBUG_ARANGES,
+	DEBUG_SECTION_COUNT,
+};
+
+/* All zeros but for `elf` is ready for use. */
+struct dwarf_sections {
+	struct elf_file *elf;
+	bool is_split; /* the names end in ".dwo" */
+	/* Of a relocatable file: the address that we give each section, by its index. */
+	u64 *addresses;
+	struct {
+		struct once once;
+		struct bytes contents;
+		u8 *relocated;
+	} slots[DEBUG_SECTION_COUNT];
+};
+
+/* Empty if the file lacks it. */
+struct bytes dwarf_section(struct dwarf_sections *sections, enum dwarf_section section);
+
+static inline struct cursor dwarf_cursor(struct dwarf_sections *sections,
+					 enum dwarf_section section, u64 offset)
+{
+	return cursor_from(dwarf_section(sections, section), offset, sections->elf->swap);
+}
+
+/* Makes `contents` stand for a section, before any other thread can ask for it. */
+void dwarf_section_replace(struct dwarf_sections *sections, enum dwarf_section section,
+			   struct bytes contents);
+
+/* Gives the sections of a relocatable file distinct addresses. False when memory runs out. */
+MUST_CHECK bool dwarf_sections_lay_out(struct dwarf_sections *sections);
+
+void dwarf_sections_deinit(struct dwarf_sections *sections);
+
+/* Consumes a length and what it covers. The length's own form tells the size of offsets. */
+struct cursor dwarf_take_contribution(struct cursor *cursor, u8 *offset_size);

@@ -1,0 +1,73 @@
+/*
+ * The units of a file's .debug_info, each opened on first use, and the meaning of the values in
+ * them. Any thread may call.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "formats/dwarf/entry.h"
+#include "formats/dwarf/range_map.h"
+#include "formats/dwarf/sections.h"
+#include "symbols/catalog.h"
+
+/* One file, or one unit's share of a package. All zeros but for the first group is ready. */
+struct unit_file {
+	struct dwarf_sections sections;
+	struct catalog *catalog;
+	/* Linkers give discarded code addresses near zero. */
+	u64 lowest_code_address;
+	/* These may be NULL. The first finds the dwz file; split units start at the second. */
+	struct unit_file *(*find_supplement)(struct unit_file *file);
+	const struct unit *skeleton;
+
+	pthread_mutex_t lock;
+	struct table units;	    /* by offset */
+	struct table abbreviations; /* by offset and encoding */
+	struct once starts_once;
+	VECTOR(u64) starts;
+	_Atomic u64 items_made;
+};
+
+struct unit {
+	struct unit_file *file;
+	u64 offset;
+	struct encoding encoding;
+	const struct abbreviations *abbreviations;
+	struct bytes bytes; /* from the header on */
+	size_t first_child; /* in `bytes` */
+	struct entry root;
+	u64 dwo_id, base_address;
+	u64 addresses_base, strings_base, lists_base;
+
+	/* What the layer above has decoded. It frees that, too. */
+	struct once decoded_once;
+	struct decoded_unit *decoded;
+};
+
+void unit_file_deinit(struct unit_file *file);
+
+/* Lists where all units start, in file->starts. */
+void unit_file_survey(struct unit_file *file);
+
+/*
+ * Tables may be shared or overlap, so a small file can describe huge ones. False once `count` more
+ * items in memory would be out of proportion to the file.
+ */
+MUST_CHECK bool unit_file_afford(struct unit_file *file, u64 count);
+
+/* The unit whose header is at `offset`. NULL if it is damaged, or describes a type. */
+struct unit *unit_at(struct unit_file *file, u64 offset);
+
+/* The entry that a reference points at, and its unit; or NULL. */
+const struct unit *unit_follow(const struct unit *unit, struct value reference,
+			       struct entry *entry);
+
+/* NULL if the value is no string, or an empty one. */
+const char *unit_string(const struct unit *unit, struct value value);
+
+/* Appends the addresses of an entry's code, each range with `value`. False without memory. */
+MUST_CHECK bool unit_add_ranges(const struct unit *unit, const struct entry *entry, u64 value,
+				address_ranges *ranges);
+
+/* Zero if the value is no address. */
+u64 unit_address(const struct unit *unit, struct value value);

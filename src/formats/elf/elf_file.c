@@ -1,0 +1,350 @@
+/* Opening an ELF file: its header, segments, sections and build ID. */
+#include "formats/elf/elf_file.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/decompress.h"
+#include "base/file.h"
+
+/* Smaller files are read: JIT tools write more of them than a process may have mappings. */
+#define SMALLEST_MAPPED_FILE (16 * KIB)
+
+/* Where the header says that the tables are. */
+struct table_places {
+	u64 segments, sections, section_count;
+	u32 segment_count, names_index;
+	u16 segment_size, section_size;
+};
+
+static struct error *read_header(struct elf_file *file, struct table_places *places)
+{
+	const u8 *ident = file->image.data;
+
+	if (file->image.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
+		return error_create(ERROR_UNSUPPORTED, "not an ELF file");
+	if ((ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64) ||
+	    (ident[EI_DATA] != ELFDATA2LSB && ident[EI_DATA] != ELFDATA2MSB))
+		return error_create(ERROR_CORRUPT, "unknown ELF class or byte order");
+	file->is_64bit = ident[EI_CLASS] == ELFCLASS64;
+	file->swap = (ident[EI_DATA] == ELFDATA2MSB) != HOST_BIG_ENDIAN;
+
+	struct cursor cursor = cursor_from(file->image, EI_NIDENT, file->swap);
+
+	file->type = cursor_u16(&cursor);
+	file->machine = cursor_u16(&cursor);
+	file->arch = arch_from_elf(file->machine, file->is_64bit);
+	cursor_u32(&cursor);	 /* version */
+	elf_word(file, &cursor); /* entry point */
+	places->segments = elf_word(file, &cursor);
+	places->sections = elf_word(file, &cursor);
+	cursor_u32(&cursor); /* flags */
+	cursor_u16(&cursor); /* size of this header */
+	places->segment_size = cursor_u16(&cursor);
+	places->segment_count = cursor_u16(&cursor);
+	places->section_size = cursor_u16(&cursor);
+	places->section_count = cursor_u16(&cursor);
+	places->names_index = cursor_u16(&cursor);
+	return cursor.failed ? error_create(ERROR_CORRUPT, "the ELF header is cut") : NULL;
+}
+
+static struct elf_segment read_segment(const struct elf_file *file, struct cursor cursor)
+{
+	struct elf_segment segment = { .type = cursor_u32(&cursor) };
+
+	if (file->is_64bit)
+		segment.flags = cursor_u32(&cursor);
+	segment.offset = elf_word(file, &cursor);
+	segment.address = elf_word(file, &cursor);
+	elf_word(file, &cursor); /* physical address */
+	segment.file_size = elf_word(file, &cursor);
+	segment.memory_size = elf_word(file, &cursor);
+	if (!file->is_64bit)
+		segment.flags = cursor_u32(&cursor);
+	segment.alignment = elf_word(file, &cursor);
+	return segment;
+}
+
+static struct elf_section read_section(const struct elf_file *file, struct cursor cursor,
+				       struct bytes names)
+{
+	struct elf_section section = { .name = elf_string(names, cursor_u32(&cursor)) };
+
+	section.type = cursor_u32(&cursor);
+	section.flags = elf_word(file, &cursor);
+	section.address = elf_word(file, &cursor);
+	section.offset = elf_word(file, &cursor);
+	section.size = elf_word(file, &cursor);
+	section.link = cursor_u32(&cursor);
+	section.info = cursor_u32(&cursor);
+	section.alignment = elf_word(file, &cursor);
+	section.entry_size = elf_word(file, &cursor);
+	return section;
+}
+
+static struct cursor entry_at(const struct elf_file *file, u64 table, u64 index, u16 size)
+{
+	return cursor_from(file->image, add_saturating(table, index * size), file->swap);
+}
+
+static bool table_fits(const struct elf_file *file, u64 offset, u64 count, u16 size, size_t least)
+{
+	struct cursor cursor = cursor_from(file->image, offset, file->swap);
+
+	return offset && count && size >= least && cursor_take_array(&cursor, count, size);
+}
+
+/* Numbers too large for the header stand in section 0. */
+static void read_large_counts(const struct elf_file *file, struct table_places *places)
+{
+	struct elf_section zero =
+		read_section(file, entry_at(file, places->sections, 0, 0), (struct bytes){});
+
+	if (!places->sections)
+		return;
+	if (!places->section_count)
+		places->section_count = zero.size;
+	if (places->names_index == SHN_XINDEX)
+		places->names_index = zero.link;
+	if (places->segment_count == PN_XNUM)
+		places->segment_count = zero.info;
+}
+
+static struct error *read_segments(struct elf_file *file, const struct table_places *places)
+{
+	if (!places->segment_count)
+		return NULL;
+	if (!table_fits(file, places->segments, places->segment_count, places->segment_size,
+			file->is_64bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
+		return error_create(ERROR_CORRUPT, "the program headers lie outside the file");
+	TRY_ALLOC(file->segments = calloc(places->segment_count, sizeof(*file->segments)));
+	file->segment_count = places->segment_count;
+	for (size_t i = 0; i < file->segment_count; i++)
+		file->segments[i] = read_segment(
+			file, entry_at(file, places->segments, i, places->segment_size));
+	return NULL;
+}
+
+/* A program runs without its sections, so a file whose table is lost just has none. */
+static struct error *read_sections(struct elf_file *file, const struct table_places *places)
+{
+	struct bytes names = {};
+
+	if (!table_fits(file, places->sections, places->section_count, places->section_size,
+			file->is_64bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)))
+		return NULL;
+	TRY_ALLOC(file->sections = calloc(places->section_count, sizeof(*file->sections)));
+	TRY_ALLOC(file->expansions = calloc(places->section_count, sizeof(*file->expansions)));
+	file->section_count = places->section_count;
+	if (places->names_index < file->section_count) {
+		struct cursor entry =
+			entry_at(file, places->sections, places->names_index, places->section_size);
+		struct elf_section table = read_section(file, entry, names);
+
+		names = elf_file_range(file, table.offset, table.size);
+	}
+	for (size_t i = 0; i < file->section_count; i++)
+		file->sections[i] = read_section(
+			file, entry_at(file, places->sections, i, places->section_size), names);
+	return NULL;
+}
+
+struct build_id elf_notes_build_id(struct bytes notes, bool swap)
+{
+	struct cursor cursor = cursor_over(notes, swap);
+
+	while (cursor_left(&cursor)) {
+		u32 name_size = cursor_u32(&cursor), size = cursor_u32(&cursor);
+		u32 type = cursor_u32(&cursor);
+		const u8 *name = cursor_take(&cursor, align_up(name_size, sizeof(u32)));
+		const u8 *contents = cursor_take(&cursor, size);
+
+		if (!cursor.failed && type == NT_GNU_BUILD_ID &&
+		    name_size == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			return build_id_from(contents, size);
+		cursor_skip(&cursor, align_up(size, sizeof(u32)) - size);
+	}
+	return (struct build_id){};
+}
+
+/* Sections come first, since the segments of a debug file may point at bytes that it lacks. */
+static struct build_id find_build_id(const struct elf_file *file)
+{
+	struct build_id id = {};
+
+	for (size_t i = 0; i < file->section_count && !id.size; i++) {
+		const struct elf_section *section = &file->sections[i];
+
+		if (section->type == SHT_NOTE)
+			id = elf_notes_build_id(
+				elf_file_range(file, section->offset, section->size), file->swap);
+	}
+	for (size_t i = 0; i < file->segment_count && !id.size; i++) {
+		const struct elf_segment *segment = &file->segments[i];
+
+		if (segment->type == PT_NOTE)
+			id = elf_notes_build_id(
+				elf_file_range(file, segment->offset, segment->file_size),
+				file->swap);
+	}
+	return id;
+}
+
+static void release_image(struct elf_file *file)
+{
+	if (file->is_mapped)
+		munmap((void *)file->image.data, file->image.size);
+	else
+		free((void *)file->image.data);
+	file->is_mapped = false;
+}
+
+/* Processes also map archives, which are not worth expanding in full. */
+static bool is_compressed_elf(struct bytes image)
+{
+	CLEANUP(buffer_deinit) struct buffer start = {};
+	enum compression compression = compression_detect(image);
+
+	if (compression != COMPRESSION_NONE)
+		error_destroy(decompress(compression, image, SELFMAG, &start));
+	return compression != COMPRESSION_NONE &&
+	       (start.size < SELFMAG || !memcmp(start.data, ELFMAG, SELFMAG));
+}
+
+static struct error *expand_image(struct elf_file *file)
+{
+	CLEANUP(buffer_deinit) struct buffer expanded = {};
+
+	if (!is_compressed_elf(file->image))
+		return NULL;
+	TRY(decompress(compression_detect(file->image), file->image,
+		       decompress_limit(file->image.size), &expanded));
+	release_image(file);
+	file->image = buffer_bytes(&expanded);
+	expanded = (struct buffer){};
+	return NULL;
+}
+
+static struct error *read_tables(struct elf_file *file, const char *path)
+{
+	struct table_places places = {};
+
+	TRY_ALLOC(file->path = strdup(path));
+	TRY(expand_image(file));
+	TRY(read_header(file, &places));
+	read_large_counts(file, &places);
+	TRY(read_segments(file, &places));
+	TRY(read_sections(file, &places));
+	file->build_id = find_build_id(file);
+
+	const struct elf_section *text = elf_file_section(file, ".text");
+
+	file->has_code = !text || text->type != SHT_NOBITS;
+	return NULL;
+}
+
+static struct error *load_image(struct elf_file *file, int fd, const char *path)
+{
+	size_t size = file->status.st_size;
+
+	if (size < SMALLEST_MAPPED_FILE) {
+		TRY_ALLOC(file->image.data = malloc(size + 1));
+		return file_read_at(fd, path, 0, (void *)file->image.data, size, &file->image.size);
+	}
+
+	void *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (image == MAP_FAILED)
+		return error_os(errno, "%s", path);
+	file->image = (struct bytes){ image, size };
+	file->is_mapped = true;
+	return NULL;
+}
+
+struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **result)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *file = calloc(1, sizeof(*file));
+
+	TRY_ALLOC(file);
+	if (fstat(fd, &file->status))
+		return error_os(errno, "%s", path);
+	if ((u64)file->status.st_size > SIZE_MAX / 2)
+		return error_os(EFBIG, "%s", path);
+	TRY(load_image(file, fd, path));
+	TRY(error_wrap(read_tables(file, path), "%s", path));
+	*result = TAKE(file);
+	return NULL;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **file)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(file_open_regular(path, &fd, NULL));
+	return elf_file_open_fd(fd, path, file);
+}
+
+struct error *elf_file_open_memory(struct bytes image, const char *name, struct elf_file **result)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *file = calloc(1, sizeof(*file));
+
+	TRY_ALLOC(file);
+	if (image.size) {
+		u8 *copy = malloc(image.size);
+
+		TRY_ALLOC(copy);
+		file->image = (struct bytes){ memcpy(copy, image.data, image.size), image.size };
+	}
+	TRY(error_wrap(read_tables(file, name), "%s", name));
+	*result = TAKE(file);
+	return NULL;
+}
+
+void elf_file_release(const struct elf_file *file, struct bytes bytes)
+{
+	size_t offset = (uintptr_t)bytes.data - (uintptr_t)file->image.data;
+	size_t skip = align_up(offset, getpagesize()) - offset;
+
+	if (file->is_mapped && offset < file->image.size && bytes.size > skip)
+		madvise((void *)(bytes.data + skip), bytes.size - skip, MADV_DONTNEED);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	for (size_t i = 0; i < file->section_count; i++)
+		free((void *)file->expansions[i].contents.data);
+	release_image(file);
+	free(file->expansions);
+	free(file->sections);
+	free(file->segments);
+	free((void *)file->path);
+	free(file);
+}
+
+struct error *elf_read_build_id(int fd, const char *path, struct build_id *id)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+	struct error *error = elf_file_open_fd(fd, path, &file);
+
+	if (file)
+		*id = file->build_id;
+	return error;
+}
+
+bool elf_probe_build_id(const char *path, struct build_id *id)
+{
+	AUTO_CLOSE int fd = -1;
+	struct error *error = file_open_regular(path, &fd, NULL);
+
+	if (!error)
+		error = elf_read_build_id(fd, path, id);
+
+	bool is_elf = !error;
+
+	error_destroy(error);
+	return is_elf;
+}

@@ -1,0 +1,89 @@
+/*
+ * A kallsyms file as a table to search. The core image and everything loaded later are kept apart,
+ * since a copy from another boot is good for the one and not for the other. Immutable once read.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/interner.h"
+#include "formats/kernel/kallsyms_reader.h"
+
+#define SMALLEST_PAGE UINT64_C(4096)
+
+struct kallsyms_symbol {
+	u64 address;
+	u32 name;	/* its place in `names` */
+	u32 owner : 24; /* of a loaded symbol: its number in `owners` */
+	u32 type : 8;
+};
+
+typedef VECTOR(struct kallsyms_symbol) kallsyms_symbols;
+
+/* Where a module's code begins and ends; both are zero if it lists none. */
+struct kallsyms_owner {
+	u64 first_code, last_code;
+};
+
+/* All zeros is empty. */
+struct kallsyms {
+	kallsyms_symbols core, loaded; /* by address; aliases keep the file's order */
+	struct buffer names;
+	struct interner owner_names;
+	VECTOR(struct kallsyms_owner) owners;
+	size_t hidden; /* symbols listed with the address zero */
+};
+
+struct kallsyms_limits {
+	size_t max_lines; /* 0 for all */
+	const atomic_bool *cancelled;
+};
+
+struct kallsyms_match {
+	const char *name;
+	const char *owner; /* NULL in the core image */
+	u64 start, size;
+};
+
+/* Gives ERROR_STOP if it was cancelled. */
+MUST_CHECK struct error *kallsyms_read(struct kallsyms *table, struct kallsyms_reader *reader,
+				       struct kallsyms_limits limits);
+MUST_CHECK struct error *kallsyms_parse(struct kallsyms *table, struct bytes contents);
+void kallsyms_deinit(struct kallsyms *table);
+
+static inline const char *kallsyms_name(const struct kallsyms *table,
+					const struct kallsyms_symbol *symbol)
+{
+	return table->names.data + symbol->name;
+}
+
+static inline const char *kallsyms_owner_name(const struct kallsyms *table,
+					      const struct kallsyms_symbol *symbol)
+{
+	return (const char *)table->owner_names.keys.items[symbol->owner].data;
+}
+
+/* What kptr_restrict leaves: names, all at the address zero. */
+static inline bool kallsyms_is_restricted(const struct kallsyms *table)
+{
+	return table->hidden && !table->core.count && !table->loaded.count;
+}
+
+/* Of a symbol of the core image; 0 if there is none. Takes linear time. */
+u64 kallsyms_address_of(const struct kallsyms *table, const char *name);
+
+/* NULL if the table lists no code of that module. */
+const struct kallsyms_owner *kallsyms_module(const struct kallsyms *table, const char *name);
+
+/* Whether an owner is one under which the kernel lists generated code, not a module. */
+bool kallsyms_owner_is_generated(const char *owner);
+
+bool kallsyms_find_core(const struct kallsyms *table, u64 address, struct kallsyms_match *match);
+
+/*
+ * The file has no sizes, so nothing says where a module's last symbol ends. It is taken to reach
+ * `limit` if the caller knows one, and else the end of the page after its own.
+ */
+bool kallsyms_find_loaded(const struct kallsyms *table, u64 address, u64 limit,
+			  struct kallsyms_match *match);

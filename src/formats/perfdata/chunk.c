@@ -1,0 +1,106 @@
+#include "formats/perfdata/chunk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+
+#define MEMORY_LIMIT GIB
+#define SPILLED_CHUNK_SIZE (64 * MIB)
+#define LARGEST_POOLED_CHUNK (4 * MIB)
+#define LONGEST_SEARCH ((size_t)64)
+
+struct chunk *chunk_create(size_t capacity)
+{
+	struct chunk *chunk = capacity < SIZE_MAX / 2 ? malloc(sizeof(*chunk) + capacity) : NULL;
+
+	if (chunk)
+		*chunk = (struct chunk){ .references = 1,
+					 .capacity = capacity,
+					 .data = (u8 *)(chunk + 1) };
+	return chunk;
+}
+
+static struct error *create_spilled(size_t capacity, const char *directory, struct chunk **chunk)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(file_create_scratch(directory, &fd));
+
+	/* Reserved now, since a write to a mapping on a full disk would kill the process. */
+	int failure = posix_fallocate(fd, 0, (off_t)capacity);
+	void *data = failure ? MAP_FAILED :
+			       mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (data == MAP_FAILED)
+		return error_os(failure ? failure : errno,
+				"no room for the records that wait to be sorted");
+	*chunk = chunk_create(0);
+	if (!*chunk) {
+		munmap(data, capacity);
+		return error_no_memory();
+	}
+	(*chunk)->capacity = capacity;
+	(*chunk)->data = data;
+	(*chunk)->spilled = true;
+	return NULL;
+}
+
+struct chunk *chunk_hold(struct chunk *chunk)
+{
+	atomic_fetch_add_explicit(&chunk->references, 1, memory_order_relaxed);
+	return chunk;
+}
+
+void chunk_release(struct chunk *chunk)
+{
+	if (!chunk || atomic_fetch_sub_explicit(&chunk->references, 1, memory_order_acq_rel) > 1)
+		return;
+	if (chunk->spilled)
+		munmap(chunk->data, chunk->capacity);
+	free(chunk);
+}
+
+static struct chunk *find_idle(struct chunk_pool *pool, size_t capacity)
+{
+	for (size_t i = 0; i < MIN(pool->chunks.count, LONGEST_SEARCH); i++) {
+		pool->hand = (pool->hand + 1) % pool->chunks.count;
+
+		struct chunk *chunk = pool->chunks.items[pool->hand];
+
+		if (chunk->capacity >= capacity &&
+		    atomic_load_explicit(&chunk->references, memory_order_acquire) == 1)
+			return chunk;
+	}
+	return NULL;
+}
+
+struct error *chunk_pool_get(struct chunk_pool *pool, size_t capacity, struct chunk **chunk)
+{
+	if (capacity > LARGEST_POOLED_CHUNK) {
+		TRY_ALLOC(*chunk = chunk_create(capacity));
+		return NULL;
+	}
+
+	struct chunk *pooled = find_idle(pool, capacity);
+
+	if (!pooled) {
+		TRY_ALLOC(vector_reserve(&pool->chunks, pool->chunks.count + 1));
+		if (pool->bytes < MEMORY_LIMIT)
+			TRY_ALLOC(pooled = chunk_create(capacity));
+		else
+			TRY(create_spilled(SPILLED_CHUNK_SIZE, pool->scratch_directory, &pooled));
+		pool->chunks.items[pool->chunks.count++] = pooled;
+		pool->bytes += capacity;
+	}
+	*chunk = chunk_hold(pooled);
+	return NULL;
+}
+
+void chunk_pool_deinit(struct chunk_pool *pool)
+{
+	vector_for_each(chunk, &pool->chunks)
+		chunk_release(*chunk);
+	vector_deinit(&pool->chunks);
+}

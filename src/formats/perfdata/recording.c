@@ -1,0 +1,237 @@
+#include "formats/perfdata/recording.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "formats/perfdata/definitions.h"
+#include "formats/perfdata/features.h"
+#include "formats/perfdata/file_header.h"
+#include "formats/perfdata/tracing_data.h"
+
+#define COPY_STEP (256 * KIB)
+
+/* Takes over `fd`. */
+static struct error *add_part(struct recording *recording, const char *path, int fd)
+{
+	if (vector_push(&recording->parts, (struct recording_part){ path, fd, 0, UINT64_MAX }))
+		return NULL;
+	close(fd);
+	return error_no_memory();
+}
+
+static struct error *add_directory_entry(struct recording *recording, const char *name)
+{
+	const char *path = arena_format(&recording->arena, "%s/%s", recording->path, name);
+	int fd;
+
+	TRY_ALLOC(path);
+	TRY(file_open_regular(path, &fd, NULL));
+	return add_part(recording, path, fd);
+}
+
+static int is_numbered_part(const struct dirent *entry)
+{
+	const char *number = entry->d_name + strlen("data.");
+
+	return starts_with(entry->d_name, "data.") && *number &&
+	       !number[strspn(number, "0123456789")];
+}
+
+static struct error *open_directory(struct recording *recording)
+{
+	struct dirent **entries;
+
+	recording->form = RECORDING_DIRECTORY;
+	TRY(add_directory_entry(recording, "data"));
+
+	int count = scandir(recording->path, &entries, is_numbered_part, versionsort);
+	struct error *error = NULL;
+
+	if (count < 0)
+		return error_os(errno, "%s", recording->path);
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = add_directory_entry(recording, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return error;
+}
+
+static struct error *open_parts(struct recording *recording)
+{
+	const char *path = recording->path;
+	bool standard_input = strcmp(path, "-") == 0;
+	AUTO_CLOSE int fd = standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+					     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return error_os(errno, "%s", path);
+	if (!recording->options.force && !standard_input && status.st_uid &&
+	    status.st_uid != geteuid())
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s: not owned by the current user or root (use -f to override)", path);
+	if (S_ISDIR(status.st_mode)) {
+		TRY(open_directory(recording));
+		if (fstat(vector_last(&recording->parts)->fd, &status))
+			return error_os(errno, "%s", path);
+	} else {
+		TRY(add_part(recording, path, file_take(&fd)));
+	}
+	recording->seekable = S_ISREG(status.st_mode);
+	recording->owner = status.st_uid;
+	recording->modified = status.st_mtim;
+	if (!recording->seekable)
+		clock_gettime(CLOCK_REALTIME, &recording->modified);
+	return NULL;
+}
+
+/* Appends up to `size` bytes to the lookahead; fewer only where the pipe ends. */
+static struct error *read_ahead(struct recording *recording, size_t size)
+{
+	struct buffer *lookahead = &recording->lookahead;
+
+	TRY_ALLOC(buffer_reserve(lookahead, size));
+	while (size) {
+		ssize_t got =
+			read(recording->parts.items[0].fd, lookahead->data + lookahead->size, size);
+
+		if (got == 0)
+			break;
+		if (got < 0 && errno != EINTR)
+			return error_os(errno, "cannot read");
+		lookahead->size += MAX(got, 0);
+		size -= MAX(got, 0);
+	}
+	return NULL;
+}
+
+static struct error *spool(struct recording *recording)
+{
+	struct buffer *pending = &recording->lookahead;
+	struct recording_part *part = recording->parts.items;
+	AUTO_CLOSE int copy = -1;
+
+	TRY(file_create_scratch(recording->options.scratch_directory, &copy));
+	while (pending->size) {
+		TRY(file_write(copy, "its temporary copy", pending->data, pending->size));
+		pending->size = 0;
+		TRY(read_ahead(recording, COPY_STEP));
+	}
+	buffer_deinit(pending);
+	close(part->fd);
+	part->fd = copy;
+	copy = -1;
+	recording->seekable = true;
+	clock_gettime(CLOCK_REALTIME, &recording->modified);
+	return NULL;
+}
+
+struct error *recording_make_seekable(struct recording *recording)
+{
+	if (recording->seekable)
+		return NULL;
+	TRY(error_wrap(spool(recording), "%s", recording->path));
+	return definitions_read_rest(recording);
+}
+
+static struct error *read_header(struct recording *recording)
+{
+	u8 bytes[PIPE_HEADER_SIZE];
+	struct bytes start = { bytes, 0 };
+
+	if (recording->seekable) {
+		TRY(file_read_at(recording->parts.items[0].fd, "cannot read", 0, bytes,
+				 sizeof(bytes), &start.size));
+	} else {
+		TRY(read_ahead(recording, PIPE_HEADER_SIZE));
+		start = buffer_bytes(&recording->lookahead);
+	}
+	TRY(file_header_identify(recording, start));
+	if (recording->form == RECORDING_PIPE) {
+		recording->parts.items[0].start = PIPE_HEADER_SIZE;
+		return NULL;
+	}
+	if (!recording->seekable)
+		TRY(spool(recording));
+	return file_header_read(recording);
+}
+
+static struct error *load(struct recording *recording, const char *path)
+{
+	TRY_ALLOC(recording->path = arena_string(&recording->arena, path));
+	TRY(open_parts(recording));
+	TRY(error_wrap(read_header(recording), "%s", path));
+	if (recording->form == RECORDING_PIPE)
+		TRY(definitions_read(recording));
+	TRY(features_digest(recording));
+	if (recording->form != RECORDING_PIPE && recording->producer == PRODUCER_SIMPLEPERF)
+		TRY(definitions_read(recording));
+	return tracing_data_name_events(recording);
+}
+
+struct error *recording_open(const char *path, const struct recording_options *options,
+			     struct recording **recording)
+{
+	struct recording *opened = calloc(1, sizeof(*opened));
+
+	TRY_ALLOC(opened);
+	opened->options = *options;
+	opened->defined_up_to = UINT64_MAX;
+
+	struct error *error = load(opened, path);
+
+	if (error)
+		recording_close(opened);
+	else
+		*recording = opened;
+	return error;
+}
+
+void recording_close(struct recording *recording)
+{
+	if (!recording)
+		return;
+	vector_for_each(part, &recording->parts)
+		close(part->fd);
+	vector_deinit(&recording->parts);
+	events_deinit(&recording->events);
+	vector_deinit(&recording->build_ids);
+	interner_deinit(&recording->build_id_paths);
+	vector_deinit(&recording->build_id_by_path);
+	buffer_deinit(&recording->lookahead);
+	arena_deinit(&recording->arena);
+	free(recording);
+}
+
+struct error *recording_add_build_id(struct recording *recording, struct build_id_record entry)
+{
+	bool guest = entry.mode == CPU_MODE_GUEST_KERNEL || entry.mode == CPU_MODE_GUEST_USER;
+	u32 number = interner_add(&recording->build_id_paths, entry.path, strlen(entry.path));
+
+	TRY_ALLOC(number != INTERNER_NONE);
+	entry.path = (const char *)recording->build_id_paths.keys.items[number].data;
+	TRY_ALLOC(vector_extend(&recording->build_id_by_path, number + 1));
+	TRY_ALLOC(vector_push(&recording->build_ids, entry));
+	if (entry.build_id.size)
+		recording->build_id_by_path.items[number].ids[guest] = entry.build_id;
+	return NULL;
+}
+
+const struct build_id *recording_build_id(const struct recording *recording, const char *path,
+					  bool guest)
+{
+	u32 number = interner_find(&recording->build_id_paths, path, strlen(path));
+
+	if (number >= recording->build_id_by_path.count)
+		return NULL;
+
+	const struct build_id *id = &recording->build_id_by_path.items[number].ids[guest];
+
+	return id->size ? id : NULL;
+}

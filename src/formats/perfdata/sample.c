@@ -1,0 +1,255 @@
+#include "formats/perfdata/sample.h"
+
+#define WORDS_PER_BRANCH 3
+
+static inline struct words read_words(struct cursor *cursor, u64 count, size_t words_each)
+{
+	const u8 *data = cursor_take_array(cursor, count, words_each * sizeof(u64));
+
+	return (struct words){ data, data ? count * words_each : 0, cursor->swap };
+}
+
+static inline u64 read_if(struct cursor *cursor, u64 present)
+{
+	return present ? cursor_u64(cursor) : 0;
+}
+
+static inline void read_thread(struct cursor *cursor, u64 fields, struct sample_id *id)
+{
+	id->pid = fields & SAMPLE_TID ? (s32)cursor_u32(cursor) : -1;
+	id->tid = fields & SAMPLE_TID ? (s32)cursor_u32(cursor) : -1;
+	id->time = read_if(cursor, fields & SAMPLE_TIME);
+}
+
+static inline void read_origin(struct cursor *cursor, u64 fields, struct sample_id *id)
+{
+	if (fields & SAMPLE_ID)
+		id->id = cursor_u64(cursor);
+	id->stream_id = read_if(cursor, fields & SAMPLE_STREAM_ID);
+	id->cpu = UINT32_MAX;
+	if (fields & SAMPLE_CPU) {
+		id->cpu = cursor_u32(cursor);
+		cursor_skip(cursor, sizeof(u32));
+	}
+}
+
+static size_t words_per_counter(u64 format)
+{
+	return 1 + !!(format & READ_ID) + !!(format & READ_LOST);
+}
+
+void sample_parse_counters(struct cursor *cursor, u64 read_format, struct sample *sample)
+{
+	const u8 *start = cursor->at;
+	u64 first = cursor_u64(cursor);
+
+	sample->read.format = read_format;
+	sample->read.time_enabled = read_if(cursor, read_format & READ_TIME_ENABLED);
+	sample->read.time_running = read_if(cursor, read_format & READ_TIME_RUNNING);
+	if (read_format & READ_GROUP) {
+		sample->read.words = read_words(cursor, first, words_per_counter(read_format));
+		sample->read.count = cursor->failed ? 0 : first;
+	} else {
+		cursor_skip(cursor, (words_per_counter(read_format) - 1) * sizeof(u64));
+		sample->read.words =
+			(struct words){ start, (cursor->at - start) / sizeof(u64), cursor->swap };
+		sample->read.count = !cursor->failed;
+	}
+}
+
+struct counter sample_counter(const struct sample *sample, size_t index)
+{
+	const struct words *words = &sample->read.words;
+	u64 format = sample->read.format;
+	size_t at = index * words_per_counter(format);
+	struct counter counter = { .value = words_at(words, at++) };
+
+	/* A lone counter has its times between the value and the ID. */
+	if (!(format & READ_GROUP))
+		at += !!(format & READ_TIME_ENABLED) + !!(format & READ_TIME_RUNNING);
+	if (format & READ_ID)
+		counter.id = words_at(words, at++);
+	if (format & READ_LOST)
+		counter.lost = words_at(words, at);
+	return counter;
+}
+
+static void read_branches(struct cursor *cursor, u64 filter, struct sample *sample)
+{
+	u64 count = cursor_u64(cursor);
+
+	sample->branches.hw_index = read_if(cursor, filter & BRANCH_HW_INDEX);
+	sample->branches.words = read_words(cursor, count, WORDS_PER_BRANCH);
+	sample->branches.count = sample->branches.words.count / WORDS_PER_BRANCH;
+	if (filter & BRANCH_COUNTERS)
+		sample->branches.counters = read_words(cursor, count, 1);
+}
+
+/* A big-endian compiler fills bit fields from the top. */
+static u32 bit_field(u64 word, bool big_endian, unsigned int position, unsigned int width)
+{
+	return word >> (big_endian ? 64 - position - width : position) & (BIT(width) - 1);
+}
+
+struct branch sample_branch(const struct sample *sample, size_t index)
+{
+	const struct words *words = &sample->branches.words;
+	bool big = words->swap != HOST_BIG_ENDIAN;
+	u64 flags = words_at(words, index * WORDS_PER_BRANCH + 2);
+
+	return (struct branch){
+		.from = words_at(words, index * WORDS_PER_BRANCH),
+		.to = words_at(words, index * WORDS_PER_BRANCH + 1),
+		.mispredicted = bit_field(flags, big, 0, 1),
+		.predicted = bit_field(flags, big, 1, 1),
+		.in_transaction = bit_field(flags, big, 2, 1),
+		.aborted = bit_field(flags, big, 3, 1),
+		.cycles = bit_field(flags, big, 4, 16),
+		.type = bit_field(flags, big, 20, 4),
+		.speculation = bit_field(flags, big, 24, 2),
+		.new_type = bit_field(flags, big, 26, 4),
+		.privilege = bit_field(flags, big, 30, 3),
+		.not_taken = bit_field(flags, big, 33, 1),
+	};
+}
+
+static void read_registers(struct cursor *cursor, u64 mask, struct registers *registers)
+{
+	registers->abi = cursor_u64(cursor);
+	if (registers->abi != REGISTERS_NONE) {
+		registers->mask = mask;
+		registers->values = read_words(cursor, __builtin_popcountll(mask), 1);
+	}
+}
+
+bool registers_get(const struct registers *registers, unsigned int number, u64 *value)
+{
+	if (number >= 64 || !(registers->mask & BIT(number)))
+		return false;
+	*value = words_at(&registers->values,
+			  __builtin_popcountll(registers->mask & (BIT(number) - 1)));
+	return true;
+}
+
+static void read_stack(struct cursor *cursor, struct sample *sample)
+{
+	sample->user_stack_capacity = cursor_u64(cursor);
+	if (!sample->user_stack_capacity)
+		return;
+	sample->user_stack = cursor_bytes(cursor, sample->user_stack_capacity);
+
+	u64 filled = cursor_u64(cursor);
+
+	sample->user_stack.size = MIN(filled, sample->user_stack.size);
+}
+
+static void read_weight(struct cursor *cursor, u64 fields, struct sample *sample)
+{
+	sample->weight = cursor_u64(cursor);
+	if (fields & SAMPLE_WEIGHT_STRUCT) {
+		sample->weight2 = sample->weight >> 32;
+		sample->weight3 = sample->weight >> 48;
+		sample->weight = (u32)sample->weight;
+	}
+}
+
+static void read_all_after_period(struct cursor *cursor, const struct attr *attr,
+				  struct sample *sample)
+{
+	u64 fields = attr->sample_type;
+
+	if (fields & SAMPLE_READ)
+		sample_parse_counters(cursor, attr->read_format, sample);
+	if (fields & SAMPLE_CALLCHAIN)
+		sample->callchain = read_words(cursor, cursor_u64(cursor), 1);
+	if (fields & SAMPLE_RAW)
+		sample->raw = cursor_bytes(cursor, cursor_u32(cursor));
+	if (fields & SAMPLE_BRANCH_STACK)
+		read_branches(cursor, attr->branch_sample_type, sample);
+	if (fields & SAMPLE_REGS_USER)
+		read_registers(cursor, attr->sample_regs_user, &sample->user_registers);
+	if (fields & SAMPLE_STACK_USER)
+		read_stack(cursor, sample);
+	if (fields & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+		read_weight(cursor, fields, sample);
+	sample->data_src = read_if(cursor, fields & SAMPLE_DATA_SRC);
+	sample->transaction = read_if(cursor, fields & SAMPLE_TRANSACTION);
+	if (fields & SAMPLE_REGS_INTR)
+		read_registers(cursor, attr->sample_regs_intr, &sample->intr_registers);
+	sample->phys_addr = read_if(cursor, fields & SAMPLE_PHYS_ADDR);
+	sample->cgroup = read_if(cursor, fields & SAMPLE_CGROUP);
+	sample->data_page_size = read_if(cursor, fields & SAMPLE_DATA_PAGE_SIZE);
+	sample->code_page_size = read_if(cursor, fields & SAMPLE_CODE_PAGE_SIZE);
+	if (fields & SAMPLE_AUX)
+		sample->aux = cursor_bytes(cursor, cursor_u64(cursor));
+}
+
+/* The record's own fields describe whoever ran the BPF program that wrote it. */
+static bool read_off_cpu(bool swap, struct sample *sample)
+{
+	struct cursor raw = cursor_over(sample->raw, swap);
+
+	sample->id.pid = (s32)cursor_u32(&raw);
+	sample->id.tid = (s32)cursor_u32(&raw);
+	sample->period = cursor_u64(&raw);
+	sample->callchain = read_words(&raw, cursor_u64(&raw), 1);
+	sample->cgroup = cursor_u64(&raw);
+	if (!raw.failed && sample->callchain.count > 1)
+		sample->ip = words_at(&sample->callchain, 1);
+	sample->mode = CPU_MODE_USER;
+	return !raw.failed;
+}
+
+bool sample_parse(const struct record *record, struct sample *sample)
+{
+	const struct attr *attr = &record->event->attr;
+	struct cursor cursor = record_body(record);
+	u64 fields = attr->sample_type;
+
+	/* For an assignment or memset(), GCC would use `rep stos`, which is slow to start. */
+	explicit_bzero(sample, sizeof(*sample));
+	sample->mode = record_cpu_mode(record);
+	sample->id.id = read_if(&cursor, fields & SAMPLE_IDENTIFIER);
+	sample->ip = read_if(&cursor, fields & SAMPLE_IP);
+	read_thread(&cursor, fields, &sample->id);
+	sample->addr = read_if(&cursor, fields & SAMPLE_ADDR);
+	read_origin(&cursor, fields, &sample->id);
+	sample->period = fields & SAMPLE_PERIOD ? cursor_u64(&cursor) : attr->sample_period;
+	if ((fields & SAMPLE_READ) || (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW) {
+		/* A copy, so that the cursor itself can stay in registers. */
+		struct cursor rest = cursor;
+
+		read_all_after_period(&rest, attr, sample);
+		cursor = rest;
+	} else if (fields & SAMPLE_CALLCHAIN) {
+		sample->callchain = read_words(&cursor, cursor_u64(&cursor), 1);
+	}
+	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
+	return !cursor.failed &&
+	       (likely(!record->event->off_cpu) || read_off_cpu(record->swap, sample));
+}
+
+void sample_id_parse(const struct record *record, struct sample_id *id)
+{
+	const struct event *event = record->event;
+	struct cursor cursor = record_body(record);
+	u64 fields = event ? event->attr.sample_type : 0;
+
+	*id = (struct sample_id){};
+	if (record->type == RECORD_SAMPLE) {
+		id->id = read_if(&cursor, fields & SAMPLE_IDENTIFIER);
+		read_if(&cursor, fields & SAMPLE_IP);
+		read_thread(&cursor, fields, id);
+		read_if(&cursor, fields & SAMPLE_ADDR);
+		read_origin(&cursor, fields, id);
+		return;
+	}
+	if (event && event->trailer_size && event->trailer_size <= cursor_left(&cursor))
+		cursor_skip(&cursor, cursor_left(&cursor) - event->trailer_size);
+	else
+		fields = 0;
+	read_thread(&cursor, fields, id);
+	read_origin(&cursor, fields, id);
+	if (fields & SAMPLE_IDENTIFIER)
+		id->id = cursor_u64(&cursor);
+}

@@ -1,0 +1,93 @@
+/* The fields of a sample. Arrays stay in the record, in the file's byte order. */
+#pragma once
+
+#include "formats/perfdata/record.h"
+
+struct words {
+	const u8 *data;
+	size_t count;
+	bool swap;
+};
+
+static inline u64 words_at(const struct words *words, size_t index)
+{
+	return load_u64(words->data + index * sizeof(u64), words->swap);
+}
+
+/* Who, when and where: in a sample, and at the end of the kernel's other records. */
+struct sample_id {
+	s32 pid, tid; /* -1 if absent */
+	u32 cpu;      /* UINT32_MAX if absent */
+	u64 time, id, stream_id;
+};
+
+struct registers {
+	enum registers_abi abi;
+	u64 mask; /* which registers `values` holds, by perf's numbers */
+	struct words values;
+};
+
+struct counter {
+	u64 value, id, lost;
+};
+
+struct branch {
+	u64 from, to;
+	bool mispredicted, predicted, in_transaction, aborted, not_taken;
+	u16 cycles;
+	u8 type, speculation, new_type, privilege;
+};
+
+struct sample {
+	struct sample_id id;
+	enum cpu_mode mode;
+	u64 ip, addr;
+	u64 period; /* the attr's if the sample has none */
+	struct {
+		u64 time_enabled, time_running, format;
+		size_t count; /* see sample_counter() */
+		struct words words;
+	} read;
+	struct words callchain;
+	struct words deferred_callchain; /* the user part that a later record supplied */
+	struct bytes raw;
+	struct {
+		u64 hw_index;
+		size_t count; /* see sample_branch() */
+		struct words words, counters;
+	} branches;
+	struct registers user_registers, intr_registers;
+	struct bytes user_stack; /* the part that the kernel filled */
+	u64 user_stack_capacity;
+	u64 weight;
+	u16 weight2, weight3; /* instruction latency; retire latency or pipeline stage cycles */
+	u64 data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;
+	struct bytes aux;
+	/* What follows the last field: in a synthesized event, a struct trace_detail. */
+	struct bytes rest;
+};
+
+/* For a RECORD_SAMPLE that has an event. False if it is too short for its fields. */
+MUST_CHECK bool sample_parse(const struct record *record, struct sample *sample);
+
+/* The sampled address alone, without parsing the rest; 0 if there is none. */
+static inline u64 sample_peek_ip(const struct record *record)
+{
+	struct cursor cursor = record_body(record);
+
+	if (event_has(record->event, SAMPLE_IDENTIFIER))
+		cursor_skip(&cursor, sizeof(u64));
+	return event_has(record->event, SAMPLE_IP) ? cursor_u64(&cursor) : 0;
+}
+
+/* For any record; what it lacks is marked absent. */
+void sample_id_parse(const struct record *record, struct sample_id *id);
+
+/* The values of a PERF_SAMPLE_READ field or RECORD_READ, into sample->read. */
+void sample_parse_counters(struct cursor *cursor, u64 read_format, struct sample *sample);
+
+struct counter sample_counter(const struct sample *sample, size_t index);
+struct branch sample_branch(const struct sample *sample, size_t index);
+
+/* False if that register was not sampled. */
+bool registers_get(const struct registers *registers, unsigned int number, u64 *value);

@@ -1,8 +1,0 @@
-/* Why the kernel refused an event, and what to change. */
-#pragma once
-
-#include "record/events/selection.h"
-#include "record/target.h"
-
-MUST_CHECK struct error *refusal_explain(const struct selected_event *event,
-					 const struct target *target, int errnum);

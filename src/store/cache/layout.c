@@ -1,0 +1,171 @@
+#include "store/cache/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define MD5_SIZE 16
+#define XXHASH_SIZE 8
+
+void cache_link_name(const struct build_id *id, struct buffer *path)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+
+	build_id_format(id, text);
+	buffer_printf(path, CACHE_LINKS "/%.2s/%s", text, id->size ? text + 2 : "");
+}
+
+static bool is_component(const char *at, size_t length, const char *name)
+{
+	return length == strlen(name) && !memcmp(at, name, length);
+}
+
+void cache_name_place(const char *name, struct buffer *place)
+{
+	size_t start = place->size;
+
+	for (const char *at = name; *(at += strspn(at, "/"));) {
+		size_t length = strcspn(at, "/");
+
+		if (place->size > start)
+			buffer_char(place, '/');
+		if (is_component(at, length, ".") || is_component(at, length, "..") ||
+		    (place->size == start && is_component(at, length, CACHE_LINKS)))
+			buffer_char(place, '_');
+		buffer_append(place, at, length);
+		at += length;
+	}
+	if (place->size == start)
+		buffer_char(place, '_');
+}
+
+const char *cache_main_member(const char *place)
+{
+	if (starts_with(place, CACHE_KERNEL_NAME))
+		return CACHE_KALLSYMS;
+	return starts_with(place, CACHE_VDSO_NAME) ? CACHE_VDSO : CACHE_ELF;
+}
+
+bool cache_place_is_inside(const char *place)
+{
+	if (!*place || *place == '/')
+		return false;
+	for (const char *at = place; *(at += strspn(at, "/")); at += strcspn(at, "/")) {
+		if (is_component(at, strcspn(at, "/"), ".."))
+			return false;
+	}
+	return true;
+}
+
+bool cache_read_link(const char *root, const struct build_id *id, struct buffer *place)
+{
+	char target[PATH_MAX];
+
+	place->size = 0;
+	buffer_printf(place, "%s/", root);
+	cache_link_name(id, place);
+
+	ssize_t length = readlink(buffer_terminate(place), target, sizeof(target) - 1);
+
+	target[MAX(length, 0)] = '\0';
+	if (!starts_with(target, CACHE_LINK_PREFIX))
+		return false;
+
+	const char *inside = target + strlen(CACHE_LINK_PREFIX);
+
+	place->size = 0;
+	buffer_string(place, inside + strspn(inside, "/"));
+	return cache_place_is_inside(buffer_terminate(place));
+}
+
+/* Goes down the first `length` bytes of `place`, and gives 0 or an errno. */
+static int descend(const char *root, const char *place, size_t length, bool create)
+{
+	AUTO_CLOSE int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *components = strndup(place, length);
+	char *rest;
+
+	if (directory < 0 || !components)
+		return errno;
+	for (char *name = strtok_r(components, "/", &rest); name;
+	     name = strtok_r(NULL, "/", &rest)) {
+		if (create && mkdirat(directory, name, CACHE_DIRECTORY_MODE) && errno != EEXIST)
+			return errno;
+
+		int next = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+		if (next < 0)
+			return errno;
+		file_close(&directory);
+		directory = next;
+	}
+	return 0;
+}
+
+bool cache_place_is_reachable(const char *root, const char *place)
+{
+	return descend(root, place, base_name(place) - place, false) == 0;
+}
+
+struct error *cache_make_place(const char *root, const char *place)
+{
+	int failure = descend(root, place, strlen(place), true);
+
+	return failure ? error_os(failure, "cannot create %s/%s", root, place) : NULL;
+}
+
+struct error *cache_set_link(const char *root, const struct build_id *id, const char *place)
+{
+	CLEANUP(buffer_deinit) struct buffer name = {};
+	CLEANUP(arena_deinit) struct arena arena = {};
+
+	if (cache_read_link(root, id, &name) && strcmp(name.data, place) == 0)
+		return NULL;
+	name.size = 0;
+	cache_link_name(id, &name);
+
+	const char *link_name = buffer_terminate(&name);
+	const char *directory = arena_copy(&arena, link_name, base_name(link_name) - link_name);
+	const char *link = arena_format(&arena, "%s/%s", root, link_name);
+	const char *hidden = arena_format(&arena, "%s/.perfsym-link-%d", root, gettid());
+	const char *target = arena_format(&arena, CACHE_LINK_PREFIX "%s", place);
+
+	TRY_ALLOC(!name.failed && directory && link && hidden && target);
+	TRY(cache_make_place(root, directory));
+	unlink(hidden);
+	if (symlink(target, hidden) == 0 && rename(hidden, link) == 0)
+		return NULL;
+
+	struct error *error = error_os(errno, "cannot create %s", link);
+
+	unlink(hidden);
+	return error;
+}
+
+struct error *cache_lock(const char *root, int *fd)
+{
+	TRY(file_make_directories(root, CACHE_DIRECTORY_MODE));
+	*fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0)
+		return error_os(errno, "%s", root);
+	/* Where a file system has no locks, members are still whole, if not always the fullest. */
+	while (flock(*fd, LOCK_EX) && errno == EINTR)
+		continue;
+	return NULL;
+}
+
+bool build_id_unpad(struct build_id *id)
+{
+	static const u8 zeros[BUILD_ID_MAX];
+	u8 size = id->size == BUILD_ID_MAX ? MD5_SIZE : XXHASH_SIZE;
+
+	if (size >= id->size || memcmp(id->bytes + size, zeros, id->size - size) != 0)
+		return false;
+	id->size = size;
+	return true;
+}

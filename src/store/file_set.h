@@ -1,0 +1,48 @@
+/*
+ * The ELF files that have passed the rule of evidence for one object. Places are searched in a
+ * fixed order and only as far as a need demands, so the answers do not depend on who asks first.
+ * Any thread may call. All zeros but for `object` and `sighting` is ready for use.
+ */
+#pragma once
+
+#include "store/evidence.h"
+#include "symbols/file_object.h"
+
+struct file_set {
+	struct object *object;
+	struct sighting sighting;
+
+	/* The file at hand that stands for the mapped one. */
+	struct once primary_once;
+	struct elf_file *primary;
+	bool is_from_cache;
+	struct build_id id; /* as recorded, or else the primary file's */
+	enum unknown_reason refusal;
+
+	/* The best at hand, without downloads. */
+	struct once local_once;
+	struct elf_file *local[NEED_COUNT];
+	VECTOR(struct elf_file *) others;
+
+	struct {
+		struct once once;
+		struct elf_file *file;
+	} downloaded_binary, downloaded_debug;
+};
+
+void file_set_deinit(struct file_set *set);
+
+/* NULL if there is none. For NEED_SYMBOLS, the file with the fullest .symtab. */
+struct elf_file *file_set_get(struct file_set *set, enum file_need need);
+
+/* Downloads nothing. */
+struct build_id file_set_build_id(struct file_set *set);
+
+/* A file whose segments say where offsets lie: the binary, or failing that a debug file. */
+struct elf_file *file_set_layout(struct file_set *set);
+
+/* Why file_set_layout() gave none. */
+static inline enum unknown_reason file_set_refusal(const struct file_set *set)
+{
+	return set->refusal ? set->refusal : UNKNOWN_FILE_MISSING;
+}

@@ -1,0 +1,210 @@
+#include "store/origin.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/elf/elf_file.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define LARGEST_NOTES (64 * KIB)
+/* The start of the text comes early in kallsyms, and reading it all takes 50 ms. */
+#define KALLSYMS_LINES_SEARCHED 4096
+#define KALLSYMS_LINE_SIZE 1024
+/* Setting the clock moves the apparent time of the boot. */
+#define BOOT_TIME_SLACK_SECONDS 60
+/* What a recorder may take from its last sample to its last write. */
+#define FINISHING_SECONDS 5
+
+struct origin_state {
+	struct once once;
+	struct origin origin;
+
+	/* From the kernel's mapping record. Written under once.lock. */
+	bool has_map;
+	char reference_symbol[sizeof("_stext")];
+	u64 reference_address;
+	struct build_id kernel_id;
+};
+
+static void *create_state(UNUSED struct catalog *catalog)
+{
+	return calloc(1, sizeof(struct origin_state));
+}
+
+static struct origin_state *state_of(struct catalog *catalog)
+{
+	return catalog_slot(catalog, CATALOG_ORIGIN, create_state, free);
+}
+
+static struct build_id listed_kernel_id(const struct recording *recording)
+{
+	const struct build_id *id =
+		recording ? recording_build_id(recording, KERNEL_NAME, false) : NULL;
+
+	return id ? *id : (struct build_id){};
+}
+
+void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *mmap)
+{
+	struct origin_state *state = state_of(catalog);
+
+	if (!state || !starts_with(mmap->path, KERNEL_NAME) || !once_begin(&state->once))
+		return;
+	if (!state->has_map) {
+		const char *symbol = mmap->path + strlen(KERNEL_NAME);
+
+		state->has_map = true;
+		state->kernel_id =
+			mmap->build_id.size ? mmap->build_id : listed_kernel_id(catalog->recording);
+		state->reference_address = mmap->page_offset ? mmap->page_offset : mmap->start;
+		strcpy(state->reference_symbol, strcmp(symbol, "_stext") ? "_text" : "_stext");
+	}
+	pthread_mutex_unlock(&state->once.lock);
+}
+
+struct build_id running_kernel_id(void)
+{
+	CLEANUP(buffer_deinit) struct buffer notes = {};
+
+	error_destroy(file_read("/sys/kernel/notes", LARGEST_NOTES, &notes));
+	return elf_notes_build_id(buffer_bytes(&notes), false);
+}
+
+/* Zero if the kernel hides it. */
+static u64 running_kernel_address(const char *symbol)
+{
+	FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	char line[KALLSYMS_LINE_SIZE];
+	u64 found = 0;
+
+	if (!kallsyms)
+		return 0;
+	for (size_t i = 0; i < KALLSYMS_LINES_SEARCHED && fgets(line, sizeof(line), kallsyms);
+	     i++) {
+		struct text fields = text_trim(text_from_string(line));
+		u64 address;
+
+		if (text_hex(&fields, &address) && text_length(text_word(&fields)) &&
+		    text_equals(text_word(&fields), symbol)) {
+			found = address;
+			break;
+		}
+	}
+	fclose(kallsyms);
+	return found;
+}
+
+static void weigh(struct origin *origin, enum likeness *likeness, bool same, const char *difference)
+{
+	if (*likeness != LIKENESS_OTHER)
+		*likeness = same ? LIKENESS_SAME : LIKENESS_OTHER;
+	if (!same && !origin->difference)
+		origin->difference = difference;
+}
+
+static void compare_kernels(struct origin *origin, const struct recording *recording)
+{
+	const struct environment *recorded = &recording->environment;
+	struct utsname host;
+
+	if (uname(&host))
+		return;
+
+	enum arch arch = arch_from_name(host.machine);
+
+	if (recorded->arch && arch && arch_compat(recorded->arch) != arch_compat(arch))
+		weigh(origin, &origin->kernel, false, "the architecture differs");
+	if (recorded->os_release && *recorded->os_release)
+		weigh(origin, &origin->kernel, !strcmp(recorded->os_release, host.release),
+		      "the kernel release differs");
+	else if (recording->producer != PRODUCER_PERF)
+		weigh(origin, &origin->kernel, false, "the recording is from a mobile device");
+	if (origin->recorded_kernel_id.size && origin->running_kernel_id.size)
+		weigh(origin, &origin->kernel,
+		      build_id_matches(&origin->recorded_kernel_id, &origin->running_kernel_id),
+		      "the kernel's build ID differs");
+}
+
+static struct timespec end_of(const struct recording *recording)
+{
+	const struct environment *recorded = &recording->environment;
+	struct timespec end = recording->seekable ? recording->modified : (struct timespec){};
+
+	/* Copying a recording renews its mtime, so its own clock is the better witness. */
+	if (recorded->has_clock_data && recorded->last_sample_time > recorded->sample_clock_ns) {
+		u64 wall = add_saturating(recorded->wall_clock_ns,
+					  recorded->last_sample_time - recorded->sample_clock_ns);
+		struct timespec last = { wall / NSEC_PER_SEC, wall % NSEC_PER_SEC };
+
+		if (!end.tv_sec || is_later(end, last))
+			end = last;
+	}
+	return end;
+}
+
+static struct timespec start_of(const struct environment *recorded, struct timespec end)
+{
+	u64 seconds = (recorded->last_sample_time - recorded->first_sample_time) / NSEC_PER_SEC +
+		      FINISHING_SECONDS;
+
+	if (!recorded->first_sample_time || seconds >= (u64)end.tv_sec)
+		return (struct timespec){};
+	return (struct timespec){ .tv_sec = end.tv_sec - seconds };
+}
+
+static bool predates_boot(struct timespec moment)
+{
+	struct timespec now, uptime;
+
+	return moment.tv_sec && !clock_gettime(CLOCK_REALTIME, &now) &&
+	       !clock_gettime(CLOCK_BOOTTIME, &uptime) &&
+	       moment.tv_sec < now.tv_sec - uptime.tv_sec - BOOT_TIME_SLACK_SECONDS;
+}
+
+static void judge(struct origin_state *state, const struct recording *recording)
+{
+	struct origin *origin = &state->origin;
+
+	/* A pipe's reader may be adding to the table, so only that thread looks at it. */
+	if (!state->has_map && recording->form != RECORDING_PIPE)
+		state->kernel_id = listed_kernel_id(recording);
+	origin->ended = end_of(recording);
+	origin->began = start_of(&recording->environment, origin->ended);
+	origin->recorded_kernel_id = state->kernel_id;
+	compare_kernels(origin, recording);
+	if (origin->kernel == LIKENESS_OTHER) {
+		origin->boot = LIKENESS_OTHER;
+	} else if (state->reference_address) {
+		u64 address = running_kernel_address(state->reference_symbol);
+
+		if (address)
+			weigh(origin, &origin->boot, address == state->reference_address,
+			      "the kernel's text address differs");
+	}
+	if (origin->kernel == LIKENESS_UNKNOWN)
+		origin->kernel = origin->boot;
+	origin->elsewhere = origin->boot == LIKENESS_OTHER;
+	if (predates_boot(origin->ended))
+		weigh(origin, &origin->boot, false, "the recording is older than this boot");
+}
+
+const struct origin *origin_of(struct catalog *catalog)
+{
+	static const struct origin without_memory = { .kernel = LIKENESS_OTHER,
+						      .boot = LIKENESS_OTHER,
+						      .elsewhere = true,
+						      .difference = "memory ran out" };
+	struct origin_state *state = state_of(catalog);
+
+	if (!state)
+		return &without_memory;
+	if (once_begin(&state->once)) {
+		state->origin.running_kernel_id = running_kernel_id();
+		if (catalog->recording)
+			judge(state, catalog->recording);
+		once_end(&state->once);
+	}
+	return &state->origin;
+}

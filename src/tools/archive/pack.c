@@ -1,0 +1,174 @@
+#include <dirent.h>
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/output_file.h"
+#include "formats/kernel/kcore.h"
+#include "store/cache/kernel_cache.h"
+#include "store/cache/layout.h"
+#include "tools/archive/archive.h"
+#include "tools/archive/tar.h"
+
+/* It may hold the kernel's addresses. */
+#define ARCHIVE_MODE 0600
+
+struct packer {
+	struct tar *tar;
+	const struct collection *collection;
+	const struct build_id *id; /* of the entry in hand, if any */
+	struct arena arena;
+};
+
+static void packer_deinit(struct packer *packer)
+{
+	tar_close(&packer->tar);
+	arena_deinit(&packer->arena);
+}
+
+static struct error *pack_file(struct packer *packer, const char *member, const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(file_open_regular(path, &fd, NULL));
+	return tar_add_file(packer->tar, member, fd, path);
+}
+
+/* Of the kernel's symbols only the recorded boot's go in, and perf gets them as its own copy. */
+static const char *choose_source(struct packer *packer, const char *name, const char *path,
+				 struct buffer *other)
+{
+	const struct collection *collection = packer->collection;
+
+	if (!packer->id)
+		return path;
+	if (strcmp(name, CACHE_KALLSYMS) == 0 &&
+	    cache_find_kallsyms(collection->root, packer->id, collection->text_address, 0, other))
+		return other->data;
+	return cache_is_of_other_boot(name, collection->text_address) ? NULL : path;
+}
+
+static struct error *pack_member(struct packer *packer, const char *place, const char *directory,
+				 const char *name)
+{
+	CLEANUP(buffer_deinit) struct buffer other = {};
+	const char *member = arena_format(&packer->arena, "%s/%s", place, name);
+	const char *path = arena_format(&packer->arena, "%s/%s", directory, name);
+	struct stat status;
+
+	TRY_ALLOC(member && path);
+	/* A link that someone's tar file left here must not carry off what it points at. */
+	if (name[0] == '.' || lstat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	path = choose_source(packer, name, path, &other);
+	return path ? pack_file(packer, member, path) : NULL;
+}
+
+static struct error *pack_directory(struct packer *packer, const char *place, const char *directory)
+{
+	struct dirent **names;
+	struct error *error = NULL;
+	int count = scandir(directory, &names, NULL, versionsort);
+
+	if (count < 0)
+		return error_os(errno, "%s", directory);
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = pack_member(packer, place, directory, names[i]->d_name);
+		free(names[i]);
+	}
+	free(names);
+	return error;
+}
+
+static struct error *pack_place(struct packer *packer, const char *place)
+{
+	const char *root = packer->collection->root;
+	const char *path = arena_format(&packer->arena, "%s/%s", root, place);
+	struct stat status;
+
+	TRY_ALLOC(path);
+	if (!cache_place_is_reachable(root, place) || lstat(path, &status) ||
+	    S_ISLNK(status.st_mode))
+		return error_create(ERROR_UNSUPPORTED, "%s: reached through a symbolic link", path);
+	return S_ISDIR(status.st_mode) ? pack_directory(packer, place, path) :
+					 pack_file(packer, place, path);
+}
+
+static struct error *pack_entry(struct packer *packer, const struct cache_entry *entry)
+{
+	CLEANUP(buffer_deinit) struct buffer link = {};
+	const char *target = arena_format(&packer->arena, CACHE_LINK_PREFIX "%s", entry->place);
+
+	packer->id = &entry->id;
+	TRY(pack_place(packer, entry->place));
+	packer->id = NULL;
+	cache_link_name(&entry->id, &link);
+	buffer_terminate(&link);
+	TRY_ALLOC(target && !link.failed);
+	return tar_add_link(packer->tar, link.data, target);
+}
+
+static struct error *pack_entries(int fd, const char *name, const struct collection *collection)
+{
+	CLEANUP(packer_deinit) struct packer packer = { .collection = collection };
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+
+	vector_for_each(id, &collection->ids)
+		TRY(cache_get_entry(collection->root, id, &entries));
+	TRY(tar_create(fd, name, &packer.tar));
+	vector_for_each(entry, &entries.list)
+		TRY(pack_entry(&packer, entry));
+	if (collection->kcore_place)
+		TRY(pack_place(&packer, collection->kcore_place));
+	return tar_finish(packer.tar);
+}
+
+static struct error *pack_recording(struct packer *packer, const struct recording *recording)
+{
+	bool is_named = strcmp(recording->path, "-") != 0;
+
+	if (recording->form != RECORDING_DIRECTORY)
+		return tar_add_file(packer->tar,
+				    is_named ? base_name(recording->path) : "perf.data",
+				    recording->parts.items[0].fd, recording->path);
+
+	AUTO_FREE char *path = realpath(recording->path, NULL);
+
+	if (!path)
+		return error_os(errno, "%s", recording->path);
+
+	const char *kcore = arena_format(&packer->arena, "%s/" KCORE_DIRECTORY, path);
+	struct stat status;
+
+	TRY_ALLOC(kcore);
+	TRY(pack_directory(packer, base_name(path), path));
+	if (stat(kcore, &status))
+		return NULL;
+	return pack_directory(packer, kcore + (base_name(path) - path), kcore);
+}
+
+static struct error *pack_bundle(int fd, const char *name, const struct collection *collection,
+				 const struct recording *recording)
+{
+	CLEANUP(packer_deinit) struct packer packer = { .collection = collection };
+	AUTO_CLOSE int symbols = -1;
+
+	TRY(file_create_scratch(recording->options.scratch_directory, &symbols));
+	TRY(pack_entries(symbols, BUNDLE_SYMBOLS, collection));
+	TRY(tar_create(fd, name, &packer.tar));
+	/* Coming first, it marks a bundle whatever that is called. */
+	TRY(tar_add_file(packer.tar, BUNDLE_SYMBOLS, symbols, BUNDLE_SYMBOLS));
+	TRY(pack_recording(&packer, recording));
+	return tar_finish(packer.tar);
+}
+
+struct error *archive_pack(const char *path, const struct collection *collection,
+			   const struct recording *bundled)
+{
+	CLEANUP(output_file_deinit) struct output_file file = {};
+
+	TRY(output_file_open(&file, path, ARCHIVE_MODE));
+	TRY(bundled ? pack_bundle(file.fd, path, collection, bundled) :
+		      pack_entries(file.fd, path, collection));
+	return output_file_commit(&file);
+}

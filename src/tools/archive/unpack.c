@@ -1,0 +1,283 @@
+/*
+ * No path or link in an archive is ever made as it stands. A member's name only says which entry it
+ * belongs to, and the cache then adds it by its own rules.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/local_id.h"
+#include "base/output_file.h"
+#include "formats/elf/elf_file.h"
+#include "formats/kernel/kcore.h"
+#include "formats/perfdata/file_header.h"
+#include "store/cache/kernel_cache.h"
+#include "store/cache/layout.h"
+#include "tools/archive/archive.h"
+#include "tools/archive/tar.h"
+
+#define PRIVATE_MODE 0600
+#define SHORTEST_ID_TEXT 16
+#define PARTS_KEPT 3
+
+struct unpacker {
+	const struct unpack_options *options;
+	const char *name;
+	struct tar *tar;
+	bool is_bundle, is_nested;
+	size_t refused;
+	int nested; /* a bundle's inner archive, until its turn */
+	struct arena arena;
+};
+
+/* The last components of a name, from the end; "" where it has fewer. */
+struct name_parts {
+	const char *last[PARTS_KEPT];
+	const char *before[PARTS_KEPT]; /* all that precedes each */
+};
+
+static struct error *refusal(const char *why)
+{
+	return error_create(ERROR_NOT_FOUND, "%s", why);
+}
+
+static bool split_name(struct arena *arena, const char *name, struct name_parts *parts)
+{
+	for (size_t i = 0; name && i < PARTS_KEPT; i++) {
+		parts->last[i] = base_name(name);
+		name = parts->before[i] =
+			arena_copy(arena, name, MAX(base_name(name) - name - 1, 0));
+	}
+	return name;
+}
+
+static bool parse_id(const char *text, struct build_id *id)
+{
+	return strlen(text) >= SHORTEST_ID_TEXT && build_id_parse(text, strlen(text), id) &&
+	       id->size;
+}
+
+static struct error *extract_to_scratch(struct unpacker *unpacker, int *fd)
+{
+	const char *root = unpacker->options->root;
+
+	TRY(file_make_directories(root, CACHE_DIRECTORY_MODE));
+	TRY(file_create_scratch(root, fd));
+	return tar_extract(unpacker->tar, *fd, root);
+}
+
+static struct error *add_unchecked(const struct cache_key *key, const char *member, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return error_os(errno, "%s", key->root);
+	if (!status.st_size)
+		return cache_add_bytes(key, member, (struct bytes){});
+
+	void *contents = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (contents == MAP_FAILED)
+		return error_os(errno, "%s", key->name);
+
+	struct error *error =
+		cache_add_bytes(key, member, (struct bytes){ contents, status.st_size });
+
+	munmap(contents, status.st_size);
+	return error;
+}
+
+/* A debug file that a debug link vouches for need not have the entry's ID. */
+static bool should_have_id(const struct cache_key *key, const char *member, int fd)
+{
+	struct build_id own = {};
+
+	if (strcmp(member, CACHE_DEBUG) != 0)
+		return strcmp(member, CACHE_ELF) == 0;
+	error_destroy(elf_read_build_id(fd, member, &own));
+	return own.size && local_id_kind(&key->id) == LOCAL_ID_NONE;
+}
+
+static struct error *unpack_cached(struct unpacker *unpacker, const struct name_parts *parts)
+{
+	struct cache_key key = { .root = unpacker->options->root, .name = parts->before[1] };
+	const char *member = parts->last[0];
+	AUTO_CLOSE int fd = -1;
+
+	if (starts_with(parts->before[0], CACHE_LINKS "/"))
+		return refusal("it would be written through a link");
+	if (!parse_id(parts->last[1], &key.id)) {
+		if (!parse_id(parts->last[0], &key.id))
+			return refusal("it is no part of a build ID cache");
+		key.name = parts->before[0];
+		member = cache_main_member(key.name);
+	}
+	if (!*member || *member == '.')
+		return refusal("its name is hidden or empty");
+	TRY(extract_to_scratch(unpacker, &fd));
+	if (!should_have_id(&key, member, fd))
+		return add_unchecked(&key, member, fd);
+
+	struct error *error = cache_add(&key, fd, member);
+
+	if (!error || error->code == ERROR_OS || error->code == ERROR_NO_MEMORY)
+		return error;
+	error_destroy(error);
+	return refusal("it does not have the build ID that its name gives");
+}
+
+/* `place` is a directory under `root`, or "". */
+static struct error *begin_file(struct unpacker *unpacker, const char *root, const char *place,
+				const char *name, bool overwrite, struct output_file *file)
+{
+	const char *path =
+		arena_format(&unpacker->arena, "%s/%s%s%s", root, place, *place ? "/" : "", name);
+	struct stat status;
+
+	TRY_ALLOC(path);
+	TRY(cache_make_place(root, place));
+	if (lstat(path, &status) == 0 && (!overwrite || !S_ISREG(status.st_mode)))
+		return refusal(overwrite ? "something other than a file is in its place" :
+					   "it exists already; -f overwrites it");
+	TRY(output_file_open(file, path, PRIVATE_MODE));
+	return tar_extract(unpacker->tar, file->fd, path);
+}
+
+static struct error *unpack_kcore(struct unpacker *unpacker, const struct name_parts *parts)
+{
+	CLEANUP(output_file_deinit) struct output_file file = {};
+	const char *root = unpacker->options->root;
+	struct build_id id;
+
+	if (!is_kcore_extract_file(parts->last[0]) || !parse_id(parts->last[2], &id))
+		return refusal("it is no part of a kcore");
+	TRY(file_make_directories(root, CACHE_DIRECTORY_MODE));
+	TRY(begin_file(unpacker, root, parts->before[0], parts->last[0], true, &file));
+	return output_file_commit(&file);
+}
+
+static bool is_directory_part(const char *name)
+{
+	const char *number = name + strlen("data");
+
+	return starts_with(name, "data") &&
+	       (!*number || (*number == '.' && !number[1 + strspn(number + 1, "0123456789")]));
+}
+
+/* Only a recording may land in the current directory, and only under its last name. */
+static struct error *unpack_recording(struct unpacker *unpacker, const struct tar_member *member,
+				      const struct name_parts *parts)
+{
+	CLEANUP(output_file_deinit) struct output_file file = {};
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, member->modified };
+	const char *name = parts->last[0], *place = "";
+
+	if (is_directory_part(name))
+		place = parts->last[1];
+	else if (!strcmp(parts->last[1], KCORE_DIRECTORY) && *parts->last[2] &&
+		 is_kcore_extract_file(name))
+		TRY_ALLOC(place = arena_format(&unpacker->arena, "%s/" KCORE_DIRECTORY,
+					       parts->last[2]));
+	if (!*name || *name == '.' || *place == '.')
+		return refusal("its name is hidden or empty");
+	TRY(begin_file(unpacker, ".", place, name, unpacker->options->overwrite, &file));
+	if (!*place && !file_has_recording_magic(file.fd))
+		return refusal("it is not a recording");
+	/* That time tells which files were changed after the recording. */
+	futimens(file.fd, times);
+	return output_file_commit(&file);
+}
+
+static struct error *check_link(const char *name, const char *target)
+{
+	if (starts_with(name, CACHE_LINKS "/") && starts_with(target, CACHE_LINK_PREFIX)) {
+		target += strlen(CACHE_LINK_PREFIX);
+		if (cache_place_is_inside(target + strspn(target, "/")))
+			return NULL;
+	}
+	return refusal("it is a link that does not lead from an ID to an entry");
+}
+
+static struct error *unpack_member(struct unpacker *unpacker, const struct tar_member *member)
+{
+	const char *name = member->name + (starts_with(member->name, "./") ? strlen("./") : 0);
+	struct name_parts parts;
+
+	if (member->type == S_IFDIR)
+		return NULL;
+	if (!cache_place_is_inside(name))
+		return refusal("its name leads out of the directory");
+	if (member->type == S_IFLNK)
+		return check_link(name, member->target);
+	if (member->type != S_IFREG)
+		return refusal("it is not a regular file");
+	if (strcmp(name, BUNDLE_SYMBOLS) == 0 && !unpacker->is_nested && unpacker->nested < 0) {
+		unpacker->is_bundle = true;
+		return extract_to_scratch(unpacker, &unpacker->nested);
+	}
+	arena_clear(&unpacker->arena);
+	TRY_ALLOC(split_name(&unpacker->arena, name, &parts));
+	if (unpacker->is_bundle)
+		return unpack_recording(unpacker, member, &parts);
+	if (strcmp(parts.before[2], CACHE_KCORE_NAME) == 0)
+		return unpack_kcore(unpacker, &parts);
+	return unpack_cached(unpacker, &parts);
+}
+
+static struct error *unpack_all(struct unpacker *unpacker, int fd)
+{
+	tar_close(&unpacker->tar);
+	TRY(tar_open(fd, unpacker->name, &unpacker->tar));
+	for (;;) {
+		struct tar_member member;
+
+		TRY(tar_next(unpacker->tar, &member));
+		if (!member.name)
+			return NULL;
+
+		struct error *error = unpack_member(unpacker, &member);
+
+		if (error && error->code != ERROR_NOT_FOUND)
+			return error;
+		if (error) {
+			log_warning(unpacker->options->log, "%s: %s is left out: %s",
+				    unpacker->name, member.name, error->message);
+			unpacker->refused++;
+		}
+		error_destroy(error);
+	}
+}
+
+static void unpacker_deinit(struct unpacker *unpacker)
+{
+	tar_close(&unpacker->tar);
+	file_close(&unpacker->nested);
+	arena_deinit(&unpacker->arena);
+}
+
+struct error *archive_unpack(const char *path, const struct unpack_options *options)
+{
+	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+						     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	CLEANUP(unpacker_deinit)
+	struct unpacker unpacker = { .options = options,
+				     .name = path,
+				     .is_bundle = starts_with(base_name(path), BUNDLE_PREFIX),
+				     .nested = -1 };
+
+	if (fd < 0)
+		return error_os(errno, "%s", path);
+	TRY(unpack_all(&unpacker, fd));
+	if (unpacker.nested >= 0) {
+		unpacker.is_bundle = false;
+		unpacker.is_nested = true;
+		lseek(unpacker.nested, 0, SEEK_SET);
+		TRY(unpack_all(&unpacker, unpacker.nested));
+	}
+	if (unpacker.refused)
+		return error_create(ERROR_CORRUPT, "%s: members left out: %zu", path,
+				    unpacker.refused);
+	return NULL;
+}

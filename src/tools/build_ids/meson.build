@@ -1,0 +1,4 @@
+command_sources += files(
+  'collect.c',
+  'listing.c',
+)

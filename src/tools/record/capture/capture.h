@@ -1,0 +1,61 @@
+/*
+ * Secures, while the recording runs, what naming its frames will take.
+ *
+ * The main thread shows it every record, and never waits for it: it only collects a batch of
+ * changes and of pages that were hit (batch.c). The watcher thread opens each file as it is mapped
+ * and follows which are hit (watcher.c); the saver thread hashes and copies them (saver.c).
+ *
+ * Where a mapping's record lacks an ID, the record is amended: repeated with the same time and with
+ * the ID. Any reader sorts the copy right after the original, which it replaces, provided that the
+ * original's round has not ended. So a round ends only when no amendment is outstanding.
+ */
+#pragma once
+
+#include "base/log.h"
+#include "events/host/host.h"
+#include "formats/perfdata/compose.h"
+
+struct capture_options {
+	const struct host *host;
+	const struct log *log;
+	const char *cache; /* NULL for none */
+	bool amends;	   /* mappings carry IDs */
+	bool all_are_hit;
+};
+
+struct capture;
+
+MUST_CHECK struct error *capture_create(const struct capture_options *options,
+					struct capture **capture);
+
+/* Waits for all copies, and says what could not be secured. */
+void capture_destroy(struct capture *capture);
+
+/* The kernel's own mapping, before any sample. */
+void capture_note_kernel(struct capture *capture, const struct mmap_record *text);
+
+/* Gives a mapping of the vdso its ID, if that is our own vdso and mappings carry IDs. */
+bool capture_identify_vdso(const struct capture *capture, struct mmap_record *mapping);
+
+/* A mapping, from the kernel or synthesized. */
+MUST_CHECK struct error *capture_note_mapping(struct capture *capture, enum cpu_mode mode,
+					      const struct mmap_record *mapping,
+					      const struct record_origin *origin);
+
+/* Any other record of the kernel's that has an event. */
+MUST_CHECK struct error *capture_note_record(struct capture *capture, const struct record *record);
+
+/* Hands what was noted to the watcher. */
+void capture_submit(struct capture *capture);
+
+/* Appends the amendments that are ready. True if none is outstanding for what was submitted. */
+bool capture_take_amendments(struct capture *capture, struct composer *records);
+
+/* Waits until all that was submitted is opened and, with `hashes`, amended too. */
+void capture_settle(struct capture *capture, bool hashes);
+
+/* The table of the objects that were hit. Call after capture_settle(). */
+void capture_compose_table(const struct capture *capture, struct composer *table);
+
+/* What follows goes to another file, which has no use for outstanding amendments. */
+void capture_begin_file(struct capture *capture);

@@ -1,0 +1,30 @@
+/* Opens the very file that a process has mapped, wherever its path leads now. Any thread. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "formats/perfdata/sideband.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct mapped_file {
+	int fd;
+	struct stat status;
+	struct build_id build_id;
+};
+
+/*
+ * Tries the process's own view first, then that of `parent_pid` (0 for none), then ours. Whatever
+ * it finds has the mapping's build ID, or else its inode, and is an ELF file unless `any_contents`.
+ */
+MUST_CHECK bool mapped_file_open(const struct mmap_record *mapping, s32 parent_pid,
+				 bool any_contents, struct mapped_file *file);
+
+/* A handle on a process's root directory that outlasts it; -1 if it is gone or not ours to see. */
+int process_open_root(s32 pid);
+
+/* A regular file, with links and ".." confined to `root_fd`; -1 if there is none. */
+int open_in_root(int root_fd, const char *path, bool follow_last_link, struct stat *status);
+
+/* Whether a path, from our own root, leads to the file that `status` describes. */
+bool path_leads_to(const char *path, const struct stat *status);

@@ -1,0 +1,210 @@
+#include "tools/record/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "events/host/system_file.h"
+#include "formats/kernel/kcore.h"
+
+#define MAX_QUEUED_PASSES 64
+#define BOUNDARY_SPACING (4 * KIB)
+#define MAX_BOUNDARIES 4096
+
+struct pass {
+	struct buffer records;
+	unsigned int steps;
+};
+
+/* Removes only what a recording's directory holds, so any other directory stays. */
+static void remove_recording_directory(const char *path)
+{
+	static const char *const members[] = { "data", KCORE_DIRECTORY "/kcore",
+					       KCORE_DIRECTORY "/kallsyms",
+					       KCORE_DIRECTORY "/modules" };
+	CLEANUP(arena_deinit) struct arena arena = {};
+	int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (folder < 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		unlinkat(folder, members[i], 0);
+	for (const char *const *name = system_names(&arena, "%s", path); *name; name++) {
+		if (starts_with(*name, "data."))
+			unlinkat(folder, *name, 0);
+	}
+	unlinkat(folder, KCORE_DIRECTORY, AT_REMOVEDIR);
+	close(folder);
+	rmdir(path);
+}
+
+static bool is_recording_directory(const char *path)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+
+	for (const char *const *name = system_names(&arena, "%s", path); *name; name++) {
+		if (strcmp(*name, "data") != 0 && !starts_with(*name, "data.") &&
+		    strcmp(*name, KCORE_DIRECTORY) != 0)
+			return false;
+	}
+	return true;
+}
+
+struct error *output_set_aside(const char *path)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+	const char *old = arena_format(&arena, "%s.old", path);
+	struct stat status;
+
+	TRY_ALLOC(old);
+	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0)
+		return NULL;
+	if (S_ISDIR(status.st_mode) && !is_recording_directory(path))
+		return error_create(ERROR_USAGE, "%s is a directory, and not a recording", path);
+	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && status.st_size))
+		return NULL;
+	if (unlink(old) < 0 && is_recording_directory(old))
+		remove_recording_directory(old);
+	return rename(path, old) < 0 ? error_os(errno, "cannot rename %s to %s", path, old) : NULL;
+}
+
+struct error *output_open(struct output *output, const struct output_options *options)
+{
+	struct writer_options form = { .grows = true,
+				       .compression_level = options->compression_level };
+
+	*output = (struct output){ .compresses = form.compression_level,
+				   .threaded = options->asynchronous || form.compression_level };
+	return writer_open(options->path, form, &output->writer);
+}
+
+void output_close(struct output *output)
+{
+	worker_deinit(&output->thread);
+	writer_close(output->writer);
+	error_destroy(output->failure);
+	buffer_deinit(&output->gathered);
+	vector_deinit(&output->boundaries);
+	*output = (struct output){};
+}
+
+/* Keeps the first failure for output_finish(). */
+static void note_outcome(struct output *output, struct error *error)
+{
+	if (error)
+		output->failure = error_first(output->failure, error);
+}
+
+/* The recording must end, and output_finish() tells why. */
+static struct error *stop_if_failed(const struct output *output)
+{
+	return output->failure ? error_stop() : NULL;
+}
+
+static struct error *note_boundary(struct output *output)
+{
+	typeof(output->boundaries) *known = &output->boundaries;
+	u64 offset = writer_totals(output->writer).written;
+
+	if (known->count && offset - *vector_last(known) < BOUNDARY_SPACING)
+		return NULL;
+	if (known->count == MAX_BOUNDARIES) {
+		known->count /= 2;
+		memmove(known->items, known->items + known->count, known->count * sizeof(offset));
+	}
+	TRY_ALLOC(vector_push(known, offset));
+	return NULL;
+}
+
+static struct error *take_steps(struct output *output, unsigned int steps)
+{
+	if (steps & OUTPUT_END_ROUND)
+		TRY(writer_write_round(output->writer));
+	if (steps & OUTPUT_FLUSH)
+		TRY(writer_flush(output->writer));
+	output->size = writer_totals(output->writer).written;
+	/* In between, the last compressed piece may end inside a record. */
+	return steps || !output->compresses ? note_boundary(output) : NULL;
+}
+
+static void write_pass(void *context, void *argument)
+{
+	struct output *output = context;
+	struct pass *pass = argument;
+
+	if (!output->failure)
+		note_outcome(output, writer_write(output->writer, buffer_bytes(&pass->records)) ?:
+					     take_steps(output, pass->steps));
+	buffer_deinit(&pass->records);
+	free(pass);
+}
+
+struct error *output_write(struct output *output, struct bytes records)
+{
+	if (output->threaded) {
+		buffer_append(&output->gathered, records.data, records.size);
+		return buffer_check(&output->gathered);
+	}
+	if (!output->failure)
+		note_outcome(output, writer_write(output->writer, records));
+	return stop_if_failed(output);
+}
+
+struct error *output_commit(struct output *output, unsigned int steps)
+{
+	if (!output->threaded) {
+		if (!output->failure)
+			note_outcome(output, take_steps(output, steps));
+	} else if (steps || output->gathered.size) {
+		struct pass *pass = malloc(sizeof(*pass));
+
+		TRY_ALLOC(pass);
+		*pass = (struct pass){ output->gathered, steps };
+		output->gathered = (struct buffer){};
+		/* A slow disk costs samples, which are counted, and not all memory. */
+		worker_wait(&output->thread, MAX_QUEUED_PASSES);
+		worker_submit(&output->thread, write_pass, output, pass);
+	}
+	return stop_if_failed(output);
+}
+
+struct error *output_writer(struct output *output, struct writer **writer)
+{
+	struct error *error = output_commit(output, OUTPUT_PASS_ON);
+
+	worker_wait(&output->thread, 0);
+	*writer = output->writer;
+	return error ?: stop_if_failed(output);
+}
+
+static bool salvage(struct output *output)
+{
+	for (size_t left = output->boundaries.count; left; left--) {
+		struct error *error =
+			writer_cut_back(output->writer, output->boundaries.items[left - 1]) ?:
+				writer_finish(output->writer);
+
+		if (!error)
+			return true;
+		error_destroy(error);
+	}
+	return false;
+}
+
+struct error *output_finish(struct output *output)
+{
+	struct writer *writer;
+
+	note_outcome(output, output_writer(output, &writer));
+	if (!output->failure)
+		note_outcome(output, writer_finish(writer));
+
+	struct error *failure = atomic_exchange(&output->failure, NULL);
+
+	if (failure && !writer_is_pipe(writer) && salvage(output))
+		failure = error_wrap(failure, "the recording ends early, but is valid");
+	output->size = writer_totals(writer).written;
+	return failure;
+}

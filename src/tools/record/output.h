@@ -1,0 +1,54 @@
+/*
+ * The file that a recording grows in. With compression or `asynchronous`, a thread of its own does
+ * the writing, and an error shows at a later call. For the main thread only.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "formats/perfdata/writer.h"
+#include "tools/record/worker.h"
+
+struct output_options {
+	const char *path;
+	int compression_level;
+	bool asynchronous;
+};
+
+/* All zeros is safe to close. */
+struct output {
+	struct writer *writer;
+	bool threaded, compresses;
+	struct buffer gathered; /* for the thread, since the last output_commit() */
+	struct worker thread;
+	_Atomic(struct error *) failure;
+	_Atomic u64 size;
+	VECTOR(u64) boundaries; /* recent offsets at which the file may be cut */
+};
+
+/* Renames an earlier recording to PATH.old, in place of an even earlier one. */
+MUST_CHECK struct error *output_set_aside(const char *path);
+
+MUST_CHECK struct error *output_open(struct output *output, const struct output_options *options);
+void output_close(struct output *output);
+
+/* Waits until all that was given is with the writer, which is the caller's until the next call. */
+MUST_CHECK struct error *output_writer(struct output *output, struct writer **writer);
+
+/* The kernel's records; one may be split between calls. */
+MUST_CHECK struct error *output_write(struct output *output, struct bytes records);
+
+enum output_step {
+	OUTPUT_PASS_ON = 0,
+	OUTPUT_END_ROUND = 1 << 0,
+	OUTPUT_FLUSH = 1 << 1,
+};
+
+/* Ends a run of whole records. `steps` are output_steps. */
+MUST_CHECK struct error *output_commit(struct output *output, unsigned int steps);
+
+/*
+ * Writes the features and the header. After a failure to write, now or earlier, it drops the last
+ * records until they fit, so that the file is whole, and reports that failure all the same.
+ */
+MUST_CHECK struct error *output_finish(struct output *output);
