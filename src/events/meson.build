@@ -1,6 +1,8 @@
 command_sources += files(
   'available.c',
   'configure.c',
+  'describe/bpf_programs.c',
+  'describe/kernel_maps.c',
   'fallback.c',
   'generic.c',
   'host/host.c',

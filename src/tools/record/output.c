@@ -82,7 +82,7 @@ struct error *output_open(struct output *output, const struct output_options *op
 
 void output_close(struct output *output)
 {
-	worker_deinit(&output->thread);
+	job_queue_deinit(&output->thread);
 	writer_close(output->writer);
 	error_destroy(output->failure);
 	buffer_deinit(&output->gathered);
@@ -164,8 +164,8 @@ struct error *output_commit(struct output *output, unsigned int steps)
 		*pass = (struct pass){ output->gathered, steps };
 		output->gathered = (struct buffer){};
 		/* A slow disk costs samples, which are counted, and not all memory. */
-		worker_wait(&output->thread, MAX_QUEUED_PASSES);
-		worker_submit(&output->thread, write_pass, output, pass);
+		job_queue_wait(&output->thread, MAX_QUEUED_PASSES);
+		job_queue_submit(&output->thread, write_pass, output, pass);
 	}
 	return stop_if_failed(output);
 }
@@ -174,7 +174,7 @@ struct error *output_writer(struct output *output, struct writer **writer)
 {
 	struct error *error = output_commit(output, OUTPUT_PASS_ON);
 
-	worker_wait(&output->thread, 0);
+	job_queue_wait(&output->thread, 0);
 	*writer = output->writer;
 	return error ?: stop_if_failed(output);
 }

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "formats/perfdata/writer.h"
-#include "tools/record/worker.h"
+#include "tools/record/job_queue.h"
 
 struct output_options {
 	const char *path;
@@ -20,7 +20,7 @@ struct output {
 	struct writer *writer;
 	bool threaded, compresses;
 	struct buffer gathered; /* for the thread, since the last output_commit() */
-	struct worker thread;
+	struct job_queue thread;
 	_Atomic(struct error *) failure;
 	_Atomic u64 size;
 	VECTOR(u64) boundaries; /* recent offsets at which the file may be cut */

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "events/configure.h"
+#include "events/describe/kernel_maps.h"
 #include "events/host/system_file.h"
 #include "events/open.h"
 #include "formats/kernel/kcore.h"
-#include "tools/record/describe/kernel_maps.h"
 #include "tools/record/state.h"
 
 #define DEFAULT_EVENT "cycles:P"

@@ -3,11 +3,11 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "events/describe/bpf_programs.h"
+#include "events/describe/kernel_maps.h"
 #include "events/host/process.h"
 #include "events/host/system_file.h"
 #include "tools/record/capture/mapped_file.h"
-#include "tools/record/describe/bpf_programs.h"
-#include "tools/record/describe/kernel_maps.h"
 #include "tools/record/state.h"
 
 struct synthesis {

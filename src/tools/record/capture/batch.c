@@ -195,6 +195,6 @@ void capture_submit(struct capture *capture)
 		memset(capture->recent_hits, 0, sizeof(capture->recent_hits));
 	capture->batch->file_number = capture->file_number;
 	capture->outstanding++;
-	worker_submit(&capture->watcher_thread, watcher_take_batch, capture->watcher,
-		      TAKE(capture->batch));
+	job_queue_submit(&capture->watcher_thread, watcher_take_batch, capture->watcher,
+			 TAKE(capture->batch));
 }

@@ -22,10 +22,10 @@ void capture_destroy(struct capture *capture)
 {
 	if (!capture)
 		return;
-	worker_deinit(&capture->watcher_thread);
+	job_queue_deinit(&capture->watcher_thread);
 	watcher_destroy(capture->watcher);
-	worker_deinit(&capture->saver_thread);
-	worker_deinit(&capture->kallsyms_thread);
+	job_queue_deinit(&capture->saver_thread);
+	job_queue_deinit(&capture->kallsyms_thread);
 	batch_destroy(capture->batch);
 	composer_deinit(&capture->amendments);
 	elf_file_close(capture->vdso);
@@ -77,9 +77,9 @@ bool capture_take_amendments(struct capture *capture, struct composer *records)
 
 void capture_settle(struct capture *capture, bool hashes)
 {
-	worker_wait(&capture->watcher_thread, 0);
+	job_queue_wait(&capture->watcher_thread, 0);
 	if (hashes && capture->outstanding)
-		worker_wait(&capture->saver_thread, 0);
+		job_queue_wait(&capture->saver_thread, 0);
 }
 
 void capture_compose_table(const struct capture *capture, struct composer *table)

@@ -65,7 +65,7 @@ void saver_amend_with_hash(struct capture *capture, struct captured_file *file,
 	job->change = *change;
 	job->change.mapping.path = memcpy(job->path, change->mapping.path, path_size);
 	capture->outstanding++;
-	worker_submit(&capture->saver_thread, amend_with_hash, capture, job);
+	job_queue_submit(&capture->saver_thread, amend_with_hash, capture, job);
 }
 
 static struct error *save_companion(void *context, const struct used_file *used)
@@ -139,7 +139,7 @@ static void save(void *context, void *argument)
 
 void saver_save(struct capture *capture, struct captured_file *file)
 {
-	worker_submit(&capture->saver_thread, save, capture, file);
+	job_queue_submit(&capture->saver_thread, save, capture, file);
 }
 
 static void discard(UNUSED void *context, void *argument)
@@ -153,7 +153,7 @@ static void discard(UNUSED void *context, void *argument)
 
 void saver_discard(struct capture *capture, struct captured_file *file)
 {
-	worker_submit(&capture->saver_thread, discard, capture, file);
+	job_queue_submit(&capture->saver_thread, discard, capture, file);
 }
 
 struct jit_job {
@@ -183,7 +183,7 @@ void saver_save_jit(struct capture *capture, const struct jit_file *file)
 	job->label = file->label;
 	job->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	memcpy(job->path, file->path, path_size);
-	worker_submit(&capture->saver_thread, save_jit, capture, job);
+	job_queue_submit(&capture->saver_thread, save_jit, capture, job);
 }
 
 static void save_kallsyms(void *context, UNUSED void *argument)
@@ -198,5 +198,5 @@ static void save_kallsyms(void *context, UNUSED void *argument)
 void saver_save_kallsyms(struct capture *capture)
 {
 	if (capture->options.cache && capture->kernel.build_id.size)
-		worker_submit(&capture->kallsyms_thread, save_kallsyms, capture, NULL);
+		job_queue_submit(&capture->kallsyms_thread, save_kallsyms, capture, NULL);
 }

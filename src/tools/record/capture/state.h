@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
+#include "events/describe/kernel_maps.h"
 #include "formats/elf/elf_file.h"
 #include "tools/record/capture/capture.h"
-#include "tools/record/describe/kernel_maps.h"
-#include "tools/record/worker.h"
+#include "tools/record/job_queue.h"
 
 #define VDSO_PATH "[vdso]"
 #define HIT_PAGE_SIZE (4 * KIB)
@@ -89,7 +89,7 @@ struct capture {
 	bool had_work;
 
 	struct watcher *watcher;
-	struct worker watcher_thread, saver_thread, kallsyms_thread;
+	struct job_queue watcher_thread, saver_thread, kallsyms_thread;
 
 	atomic_uint outstanding; /* batches and hashes that may still yield an amendment */
 	atomic_bool cache_failed;
@@ -104,7 +104,7 @@ void batch_destroy(struct batch *batch);
 void capture_amend(struct capture *capture, const struct change *change, const struct build_id *id);
 
 struct watcher *watcher_create(struct capture *capture);
-/* A worker_job: the context is the watcher, and the argument a batch, which it keeps. */
+/* A job_function: the context is the watcher, and the argument a batch, which it keeps. */
 void watcher_take_batch(void *context, void *argument);
 void watcher_compose_table(const struct watcher *watcher, struct composer *table);
 /* Gives the saver its last jobs. */

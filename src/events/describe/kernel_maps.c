@@ -1,4 +1,4 @@
-#include "tools/record/describe/kernel_maps.h"
+#include "events/describe/kernel_maps.h"
 
 #include <sys/mman.h>
 

@@ -5,9 +5,9 @@
 
 #include "base/common.h"
 
-typedef void worker_job(void *context, void *argument);
+typedef void job_function(void *context, void *argument);
 
-struct worker {
+struct job_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	pthread_t thread;
@@ -17,10 +17,10 @@ struct worker {
 };
 
 /* Any thread may call. Short of memory or threads, it does the job itself, in its turn. */
-void worker_submit(struct worker *worker, worker_job *run, void *context, void *argument);
+void job_queue_submit(struct job_queue *queue, job_function *run, void *context, void *argument);
 
 /* Waits until at most that many jobs are unfinished. */
-void worker_wait(struct worker *worker, size_t unfinished);
+void job_queue_wait(struct job_queue *queue, size_t unfinished);
 
 /* Finishes all jobs first. */
-void worker_deinit(struct worker *worker);
+void job_queue_deinit(struct job_queue *queue);

@@ -1,4 +1,4 @@
-#include "tools/record/describe/bpf_programs.h"
+#include "events/describe/bpf_programs.h"
 
 #include <linux/bpf.h>
 #include <linux/btf.h>
