@@ -104,7 +104,7 @@ static struct elf_file *find_supplement(const struct companions *companions)
 struct unit_file *companions_supplement(struct companions *companions)
 {
 	if (once_begin(&companions->supplement_once)) {
-		companions->supplement.catalog = companions->object->catalog;
+		companions->supplement.sections.listener = companions->listener;
 		companions->supplement.sections.elf = find_supplement(companions);
 		once_end(&companions->supplement_once);
 	}
@@ -152,12 +152,12 @@ static struct split_unit *create_split(struct elf_file *elf, const struct unit *
 	struct split_unit *split = calloc(1, sizeof(*split));
 
 	if (!split) {
-		catalog_note_out_of_memory(skeleton->file->catalog);
+		dwarf_note_out_of_memory(&skeleton->file->sections);
 		return NULL;
 	}
 	split->file.sections.elf = elf;
 	split->file.sections.is_split = true;
-	split->file.catalog = skeleton->file->catalog;
+	split->file.sections.listener = skeleton->file->sections.listener;
 	split->file.skeleton = skeleton;
 	return split;
 }

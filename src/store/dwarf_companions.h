@@ -6,11 +6,13 @@
 
 #include "formats/dwarf/unit.h"
 #include "store/used_file.h"
+#include "symbols/object.h"
 
-/* All zeros but for `object` and `main` is ready for use. */
+/* All zeros but for the first group is ready for use. */
 struct companions {
 	struct object *object;
 	struct elf_file *main;
+	struct dwarf_listener *listener;
 
 	struct once supplement_once, package_once;
 	struct unit_file supplement;

@@ -3,6 +3,7 @@
 #include "formats/dwarf/lines.h"
 #include "formats/dwarf/scopes.h"
 #include "store/dwarf_companions.h"
+#include "symbols/catalog.h"
 #include "symbols/demangle.h"
 
 struct decoded_unit {
@@ -12,6 +13,8 @@ struct decoded_unit {
 };
 
 struct dwarf {
+	struct catalog *catalog;
+	struct dwarf_listener listener;
 	struct unit_file file;
 	struct companions companions;
 
@@ -27,7 +30,13 @@ struct dwarf {
 static void check_memory(struct dwarf *dwarf, bool enough)
 {
 	if (!enough)
-		catalog_note_out_of_memory(dwarf->file.catalog);
+		catalog_note_out_of_memory(dwarf->catalog);
+}
+
+static void note_loss(struct dwarf_listener *listener, struct error *loss)
+{
+	catalog_note_out_of_memory(container_of(listener, struct dwarf, listener)->catalog);
+	error_destroy(loss);
 }
 
 static struct unit_file *find_supplement(struct unit_file *file)
@@ -53,7 +62,9 @@ struct dwarf *dwarf_create(struct object *object, struct elf_file *file)
 	if (!dwarf)
 		return NULL;
 	dwarf->file.sections.elf = dwarf->companions.main = file;
-	dwarf->file.catalog = object->catalog;
+	dwarf->catalog = object->catalog;
+	dwarf->listener.note_loss = note_loss;
+	dwarf->file.sections.listener = dwarf->companions.listener = &dwarf->listener;
 	dwarf->file.find_supplement = find_supplement;
 	dwarf->file.lowest_code_address = file->type == ET_REL ? 1 : lowest_code_address(file);
 	dwarf->companions.object = object;
@@ -193,7 +204,7 @@ static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, s
 	if (name)
 		return name;
 	name = scope_raw_name(tree, scope);
-	if (name && demangle(name, demangling_of(&dwarf->file.catalog->options), &readable))
+	if (name && demangle(name, demangling_of(&dwarf->catalog->options), &readable))
 		name = keep(dwarf, &readable);
 	atomic_store(&scope->name, name);
 	return name;

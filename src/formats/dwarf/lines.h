@@ -1,6 +1,7 @@
 /* A unit's line table. One thread decodes it; then any may search. All zeros is empty. */
 #pragma once
 
+#include "base/buffer.h"
 #include "formats/dwarf/unit.h"
 
 struct line_row {

@@ -17,9 +17,18 @@ enum dwarf_section {
 	DEBUG_SECTION_COUNT,
 };
 
-/* All zeros but for `elf` is ready for use. */
+/*
+ * A look-up cannot fail: it gives what could be read. The listener hears what could not, because it
+ * is damaged or does not fit in memory. It owns the error, and may be called from any thread.
+ */
+struct dwarf_listener {
+	void (*note_loss)(struct dwarf_listener *listener, struct error *loss);
+};
+
+/* All zeros but for `elf` and `listener` is ready for use. */
 struct dwarf_sections {
 	struct elf_file *elf;
+	struct dwarf_listener *listener;
 	bool is_split; /* the names end in ".dwo" */
 	/* Of a relocatable file: the address that we give each section, by its index. */
 	u64 *addresses;
@@ -37,6 +46,11 @@ static inline struct cursor dwarf_cursor(struct dwarf_sections *sections,
 					 enum dwarf_section section, u64 offset)
 {
 	return cursor_from(dwarf_section(sections, section), offset, sections->elf->swap);
+}
+
+static inline void dwarf_note_out_of_memory(const struct dwarf_sections *sections)
+{
+	sections->listener->note_loss(sections->listener, error_no_memory());
 }
 
 /* Makes `contents` stand for a section, before any other thread can ask for it. */

@@ -31,7 +31,7 @@ static const struct abbreviations *parse_abbreviations(struct unit_file *file, u
 	table = slot ? slot->pointer = calloc(1, sizeof(*table)) : NULL;
 	if (!table || !abbreviations_parse(table, encoding,
 					   dwarf_cursor(&file->sections, DEBUG_ABBREV, offset))) {
-		catalog_note_out_of_memory(file->catalog);
+		dwarf_note_out_of_memory(&file->sections);
 		return NULL;
 	}
 	return unit_file_afford(file, table->list.count + table->attributes.count) ? table : NULL;
@@ -112,7 +112,7 @@ static struct unit *open_unit(struct unit_file *file, u64 offset)
 	if (copy)
 		*copy = unit;
 	else
-		catalog_note_out_of_memory(file->catalog);
+		dwarf_note_out_of_memory(&file->sections);
 	return copy;
 }
 
@@ -129,7 +129,7 @@ struct unit *unit_at(struct unit_file *file, u64 offset)
 
 	pthread_mutex_unlock(&file->lock);
 	if (!slot)
-		catalog_note_out_of_memory(file->catalog);
+		dwarf_note_out_of_memory(&file->sections);
 	return unit;
 }
 
@@ -147,7 +147,7 @@ void unit_file_survey(struct unit_file *file)
 		struct cursor unit = dwarf_take_contribution(&cursor, &offset_size);
 
 		if (cursor_left(&unit) && !vector_push(&file->starts, start))
-			catalog_note_out_of_memory(file->catalog);
+			dwarf_note_out_of_memory(&file->sections);
 		/* The kernel maps many pages around each header that we touch. */
 		if ((size_t)(cursor.at - kept) > SURVEY_STRIDE) {
 			elf_file_release(file->sections.elf,

@@ -8,12 +8,10 @@
 #include "formats/dwarf/entry.h"
 #include "formats/dwarf/range_map.h"
 #include "formats/dwarf/sections.h"
-#include "symbols/catalog.h"
 
 /* One file, or one unit's share of a package. All zeros but for the first group is ready. */
 struct unit_file {
 	struct dwarf_sections sections;
-	struct catalog *catalog;
 	/* Linkers give discarded code addresses near zero. */
 	u64 lowest_code_address;
 	/* These may be NULL. The first finds the dwz file; split units start at the second. */
