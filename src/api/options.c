@@ -29,7 +29,7 @@ static void forward_warning(void *context, enum log_level level, const char *mes
 {
 	const struct perfsym_options *given = context;
 
-	if (level == LOG_WARNING)
+	if (level <= LOG_WARNING)
 		given->warn(given->warn_context, message);
 }
 

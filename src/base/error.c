@@ -68,7 +68,15 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
 	struct error *error =
 		compose(cause->code, cause->errnum, cause->message, format, arguments);
 	va_end(arguments);
+	error = error_because(cause->reason, error);
 	error_destroy(cause);
+	return error;
+}
+
+struct error *error_because(enum reason reason, struct error *error)
+{
+	if (error && !is_static(error))
+		error->reason = reason;
 	return error;
 }
 

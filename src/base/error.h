@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "base/reason.h"
 
 enum error_code {
 	ERROR_NO_MEMORY = 1,
@@ -22,6 +23,7 @@ enum error_code {
 struct error {
 	enum error_code code;
 	int errnum; /* for ERROR_OS */
+	enum reason reason;
 	const char *message;
 };
 
@@ -44,6 +46,9 @@ MUST_CHECK struct error *error_os(int errnum, const char *format, ...) PRINTF_LI
 
 /* Consumes `cause` and puts context and ": " before its message. NULL stays NULL. */
 MUST_CHECK struct error *error_wrap(struct error *cause, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Attaches a reason to `error`, which error_wrap() keeps, and returns it. NULL stays NULL. */
+MUST_CHECK struct error *error_because(enum reason reason, struct error *error);
 
 void error_destroy(struct error *error);
 

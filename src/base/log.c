@@ -2,7 +2,8 @@
 
 #include "base/buffer.h"
 
-void log_message(const struct log *log, enum log_level level, const char *format, ...)
+void log_because(const struct log *log, enum log_level level, enum reason reason,
+		 const char *format, ...)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
 	va_list arguments;
@@ -12,6 +13,11 @@ void log_message(const struct log *log, enum log_level level, const char *format
 	va_start(arguments, format);
 	buffer_vprintf(&text, format, arguments);
 	va_end(arguments);
+
+	const char *advice = log->advise ? log->advise(reason) : NULL;
+
+	if (advice)
+		buffer_printf(&text, "; %s", advice);
 
 	const char *message = buffer_terminate(&text);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/advice/advice.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -35,7 +36,7 @@ static void write_log(void *context, enum log_level level, const char *message)
 	if (!is_shown(cli, level))
 		return;
 	if (level != LOG_PROGRESS)
-		buffer_string(&line, level == LOG_WARNING ? "perfsym: warning: " : "perfsym: ");
+		buffer_string(&line, level <= LOG_WARNING ? "perfsym: warning: " : "perfsym: ");
 	buffer_printable(&line, message);
 	if (level != LOG_PROGRESS)
 		buffer_char(&line, '\n');
@@ -49,7 +50,7 @@ static void write_log(void *context, enum log_level level, const char *message)
 
 void cli_log_init(struct cli *cli)
 {
-	cli->log = (struct log){ .write = write_log, .context = cli };
+	cli->log = (struct log){ .write = write_log, .context = cli, .advise = advice_for_reason };
 }
 
 static struct error *write_stdout(void *cli, struct bytes output)

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/advice/advice.h"
+
 const struct cli_option input_options[] = {
 	OPTION_STRING('i', "input", struct input, path, "FILE",
 		      "the recording: perf.data by default, - for standard input"),
@@ -143,5 +145,5 @@ void input_close(struct session **session)
 
 void input_summarize(const struct session *session)
 {
-	tally_report(&session->tally, session->catalog);
+	advice_summarize(session);
 }

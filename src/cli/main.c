@@ -118,7 +118,7 @@ static int conclude(struct cli *cli, const struct error *error)
 	if (!error || error->code == ERROR_STOP || error->errnum == EPIPE)
 		return cli->exit_status;
 	cli->quiet = false;
-	log_note(&cli->log, "%s", error->message);
+	log_because(&cli->log, LOG_NOTE, error->reason, "%s", error->message);
 	if (cli->exit_status)
 		return cli->exit_status;
 	return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;

@@ -1,4 +1,6 @@
 command_sources += files(
+  'advice/reasons.c',
+  'advice/summary.c',
   'archive.c',
   'buildid_cache.c',
   'buildid_list.c',

@@ -38,6 +38,3 @@ MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *obj
 MUST_CHECK struct error *tally_merge(struct tally *total, const struct tally *part);
 void tally_sort(struct tally *tally);
 void tally_deinit(struct tally *tally);
-
-/* Warns of whatever affects a noticeable share of the samples, and says what to do. */
-void tally_report(const struct tally *tally, const struct catalog *catalog);

@@ -1,4 +1,4 @@
-/* Why a frame has no name. */
+/* Why a frame has no name. What to do about each reason is in cli/advice/reasons.c. */
 #pragma once
 
 enum unknown_reason {
@@ -23,7 +23,6 @@ enum unknown_reason {
 struct unknown_text {
 	const char *key; /* stable, for machine-readable output */
 	const char *cause;
-	const char *remedy; /* NULL if there is none */
 };
 
 const struct unknown_text *unknown_describe(enum unknown_reason reason);

@@ -1,19 +1,15 @@
 #include "unwind/unwind.h"
 
 static const struct unknown_text texts[STACK_END_COUNT] = {
-	[STACK_NOT_UNWOUND] = { "not-unwound", "the kernel supplied the chain", NULL },
-	[STACK_COMPLETE] = { "complete", "the outermost frame was reached", NULL },
-	[STACK_COPY_EXHAUSTED] = { "copy-exhausted", "the stack is deeper than its copy",
-				   "record with a larger --call-graph dwarf,SIZE" },
+	[STACK_NOT_UNWOUND] = { "not-unwound", "the kernel supplied the chain" },
+	[STACK_COMPLETE] = { "complete", "the outermost frame was reached" },
+	[STACK_COPY_EXHAUSTED] = { "copy-exhausted", "the stack is deeper than its copy" },
 	[STACK_NOT_COPIED] = { "not-copied",
-			       "the caller is on another stack, or beyond a page that the kernel could not copy",
-			       NULL },
-	[STACK_NO_FILE] = { "no-file", "the file with the unwind tables was not found",
-			    "add the recorded build with `perfsym buildid-cache --add FILE`, or use --symfs" },
-	[STACK_NO_RULE] = { "no-rule", "the code has neither unwind tables nor a frame pointer",
-			    "build with -fasynchronous-unwind-tables; run Java with -XX:+PreserveFramePointer" },
-	[STACK_BAD_RULE] = { "bad-rule", "the unwind tables lead to no valid caller", NULL },
-	[STACK_TOO_DEEP] = { "too-deep", "the limit on frames was reached", "raise --max-stack" },
+			       "the caller is on another stack, or beyond a page that the kernel could not copy" },
+	[STACK_NO_FILE] = { "no-file", "the file with the unwind tables was not found" },
+	[STACK_NO_RULE] = { "no-rule", "the code has neither unwind tables nor a frame pointer" },
+	[STACK_BAD_RULE] = { "bad-rule", "the unwind tables lead to no valid caller" },
+	[STACK_TOO_DEEP] = { "too-deep", "the limit on frames was reached" },
 };
 
 const struct unknown_text *stack_end_describe(enum stack_end end)

@@ -83,18 +83,16 @@ static void gather_names(struct findings *findings, const struct tally *tally)
 		const struct unknown_text *text = unknown_describe(unnamed->reason);
 
 		findings->named_frames -= unnamed->frames;
-		add(findings,
-		    (struct finding){
-			    .topic = TOPIC_NAMES,
-			    .key = text->key,
-			    .cause = text->cause,
-			    .samples = unnamed->samples,
-			    .frames = unnamed->frames,
-			    .object = unnamed->object,
-			    .remedy = unnamed->reason == UNKNOWN_FILE_UNREADABLE ? NULL :
-										   text->remedy,
-			    .command = naming_command(findings, unnamed),
-		    });
+		add(findings, (struct finding){
+				      .topic = TOPIC_NAMES,
+				      .key = text->key,
+				      .cause = text->cause,
+				      .samples = unnamed->samples,
+				      .frames = unnamed->frames,
+				      .object = unnamed->object,
+				      .unnamed = unnamed->reason,
+				      .command = naming_command(findings, unnamed),
+			      });
 	}
 }
 
@@ -123,7 +121,7 @@ static void gather_unwound_stacks(struct findings *findings, const struct tally 
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
 		const struct unknown_text *text = stack_end_describe(end);
 		struct finding finding = { TOPIC_STACKS, text->key, text->cause,
-					   tally->stack_ends[end], .remedy = text->remedy };
+					   tally->stack_ends[end], .end = end };
 
 		if (!finding.samples)
 			continue;

@@ -16,6 +16,8 @@ struct finding {
 	const char *key; /* stable, for machine-readable output */
 	const char *cause;
 	u64 samples, frames;
+	enum unknown_reason unnamed;
+	enum stack_end end;
 	/* These may be NULL. */
 	struct object *object;
 	const char *build_id;

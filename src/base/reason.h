@@ -1,0 +1,31 @@
+/*
+ * Why something failed or fell short, where the user could do better by other options.
+ *
+ * The layers below the views also serve libperfsym, whose callers have no command line, so their
+ * messages name no option and no command of ours. They state what happened, and attach a reason
+ * with error_because() or log_because(). cli/advice/reasons.c has the advice that follows from
+ * each.
+ */
+#pragma once
+
+enum reason {
+	REASON_NONE,
+
+	/* Reading */
+	REASON_FOREIGN_OWNER,
+	REASON_SEARCH_FAILED,
+	REASON_OTHER_CLOCK,
+	REASON_NO_TRACE_DECODER,
+	REASON_TRACE_GAPS,
+
+	/* Recording */
+	REASON_NO_SUCH_EVENT,
+	REASON_RINGS_TOO_LARGE,
+	REASON_FILE_NOT_SAVED,
+
+	/* Writing */
+	REASON_OUTPUT_EXISTS,
+	REASON_TOO_LARGE_FOR_PIPE,
+
+	REASON_COUNT,
+};

@@ -1,0 +1,68 @@
+#include "cli/advice/advice.h"
+
+static const char *const advice[REASON_COUNT] = {
+	[REASON_FOREIGN_OWNER] = "use -f to override",
+	[REASON_SEARCH_FAILED] = "-v shows the places that were tried",
+	[REASON_OTHER_CLOCK] = "record with -k mono",
+	[REASON_NO_TRACE_DECODER] = "--no-itrace shows the other samples",
+	[REASON_TRACE_GAPS] = "`script --itrace=e` lists them",
+
+	[REASON_NO_SUCH_EVENT] = "see `perfsym list`",
+	[REASON_RINGS_TOO_LARGE] = "a lower -m takes less",
+	[REASON_FILE_NOT_SAVED] = "`perfsym buildid-cache -a FILE` adds a copy",
+
+	[REASON_OUTPUT_EXISTS] = "-f overwrites it",
+	[REASON_TOO_LARGE_FOR_PIPE] = "-o FILE keeps it",
+};
+
+const char *advice_for_reason(enum reason reason)
+{
+	return advice[reason];
+}
+
+const char *advice_for_unnamed(enum unknown_reason reason)
+{
+	switch (reason) {
+	case UNKNOWN_UNMAPPED:
+		return "build with -fno-omit-frame-pointer, or record with --call-graph dwarf";
+	case UNKNOWN_FILE_MISSING:
+	case UNKNOWN_BUILD_ID_MISMATCH:
+		return "add the recorded build with `perfsym buildid-cache --add FILE`, or use --symfs or DEBUGINFOD_URLS";
+	case UNKNOWN_FILE_UNREADABLE:
+		return "run `perfsym doctor` to see why";
+	case UNKNOWN_FILE_CHANGED:
+		return "put the recorded build under --symfs, or pass --trust-paths";
+	case UNKNOWN_OTHER_MACHINE:
+		return "put that machine's files under --symfs, or pass --trust-paths";
+	case UNKNOWN_STRIPPED:
+		return "install its debug symbols, or set DEBUGINFOD_URLS";
+	case UNKNOWN_KERNEL_RESTRICTED:
+		return "run as root, or lower kernel.kptr_restrict and kernel.perf_event_paranoid";
+	case UNKNOWN_OTHER_BOOT:
+		return "pass that boot's --kallsyms, or the modules under --symfs";
+	case UNKNOWN_NO_KERNEL_SYMBOLS:
+		return "pass its --kallsyms or its --vmlinux";
+	case UNKNOWN_NO_JIT_MAP:
+		return "`perfsym doctor` shows how to have the runtime write one";
+	case UNKNOWN_JIT_MAP_UNTRUSTED:
+		return "pass --trust-paths if it is the right one";
+	default:
+		return NULL;
+	}
+}
+
+const char *advice_for_stack_end(enum stack_end end)
+{
+	switch (end) {
+	case STACK_COPY_EXHAUSTED:
+		return "record with a larger --call-graph dwarf,SIZE";
+	case STACK_NO_FILE:
+		return "add the recorded build with `perfsym buildid-cache --add FILE`, or use --symfs";
+	case STACK_NO_RULE:
+		return "build with -fasynchronous-unwind-tables, or with -fno-omit-frame-pointer";
+	case STACK_TOO_DEEP:
+		return "raise --max-stack";
+	default:
+		return NULL;
+	}
+}

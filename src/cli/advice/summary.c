@@ -1,0 +1,107 @@
+#include "cli/advice/advice.h"
+
+#define NOTICEABLE_PERCENT 1.0
+#define MOST_LINES 5
+
+static double percent(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void report_unnamed(const struct tally *tally, const struct log *log)
+{
+	size_t lines = 0;
+
+	vector_for_each(unnamed, &tally->unnamed) {
+		const struct unknown_text *text = unknown_describe(unnamed->reason);
+		const char *remedy = advice_for_unnamed(unnamed->reason);
+		double share = percent(unnamed->samples, tally->samples);
+
+		if (share < NOTICEABLE_PERCENT || lines++ == MOST_LINES)
+			break;
+		log_warning(log, "%s%s%" PRIu64 " samples (%.1f%%) have unnamed frames: %s%s%s",
+			    unnamed->object ? object_display_name(unnamed->object) : "",
+			    unnamed->object ? ": " : "", unnamed->samples, share, text->cause,
+			    remedy ? "; " : "", remedy ? remedy : "");
+	}
+	if (lines > MOST_LINES)
+		log_note(log, "`perfsym doctor` lists the other objects that lack names");
+}
+
+static void report_unverified(const struct catalog *catalog)
+{
+	const char *first = NULL;
+	size_t count = 0;
+
+	vector_for_each(object, &catalog->objects) {
+		const char *path = (*object)->identity.path;
+
+		if (!(*object)->unverified)
+			continue;
+		if (!count++ || strcmp(path, first) < 0)
+			first = path;
+	}
+	if (count)
+		log_note(catalog->options.log,
+			 "names from %zu %s unverified, as no build ID was recorded: %s%s", count,
+			 count > 1 ? "files are" : "file are", first,
+			 count > 1 ? " and others" : "");
+}
+
+static void report_losses(const struct tally *tally, const struct log *log)
+{
+	u64 lost = tally_lost(tally);
+
+	if (lost)
+		log_warning(
+			log,
+			"%" PRIu64
+			" records were lost while recording, so some samples are missing and some mappings may be stale; record with a larger -m or a lower -F",
+			lost);
+	if (tally->late_changes)
+		log_warning(log,
+			    "%" PRIu64
+			    " mappings and forks came after later samples, which may be misnamed",
+			    tally->late_changes);
+	if (tally->orphan_samples)
+		log_warning(log, "skipped %" PRIu64 " samples that belong to no known event",
+			    tally->orphan_samples);
+	if (tally->unknown_records)
+		log_warning(log, "skipped %" PRIu64 " records of unknown types",
+			    tally->unknown_records);
+}
+
+static void report_stack_ends(const struct tally *tally, const struct log *log)
+{
+	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
+		const struct unknown_text *text = stack_end_describe(end);
+		const char *remedy = advice_for_stack_end(end);
+
+		if (tally->stack_ends[end])
+			log_verbose(log, "%" PRIu64 " stacks end as %s: %s%s%s",
+				    tally->stack_ends[end], text->key, text->cause,
+				    remedy ? "; " : "", remedy ? remedy : "");
+	}
+}
+
+void advice_summarize(const struct session *session)
+{
+	const struct tally *tally = &session->tally;
+	const struct catalog *catalog = session->catalog;
+	const struct log *log = catalog->options.log;
+	u64 cut = tally->stack_ends[STACK_COPY_EXHAUSTED];
+	size_t unknown_features = recording_unknown_features(catalog->recording);
+
+	report_unnamed(tally, log);
+	if (percent(cut, tally->samples) >= NOTICEABLE_PERCENT)
+		log_warning(
+			log,
+			"%" PRIu64
+			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` suggests a larger one",
+			cut, percent(cut, tally->samples));
+	report_stack_ends(tally, log);
+	report_unverified(catalog);
+	report_losses(tally, log);
+	if (unknown_features)
+		log_note(log, "skipped %zu feature sections of unknown types", unknown_features);
+}
