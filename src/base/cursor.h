@@ -37,6 +37,13 @@ static inline u64 load_u64(const void *at, bool swap)
 	return swap ? __builtin_bswap64(value) : value;
 }
 
+/* The inverse, for an integer of 1 to 8 bytes. */
+static inline void store_uint(u8 *at, u64 value, size_t size, bool swap)
+{
+	for (size_t i = 0; i < size; i++, value >>= 8)
+		at[swap != HOST_BIG_ENDIAN ? size - 1 - i : i] = (u8)value;
+}
+
 static inline struct cursor cursor_over(struct bytes bytes, bool swap)
 {
 	const u8 *at = bytes.data ? bytes.data : (const u8 *)"";

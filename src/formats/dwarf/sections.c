@@ -57,12 +57,6 @@ static const struct relocation_kind *kind_of(u16 machine, u32 type)
 	return NULL;
 }
 
-static void store(u8 *place, u64 value, size_t size, bool big_endian)
-{
-	for (size_t i = 0; i < size; i++, value >>= 8)
-		place[big_endian ? size - 1 - i : i] = (u8)value;
-}
-
 static void relocate(const struct dwarf_sections *sections, const struct elf_section *table,
 		     u8 *contents, size_t size)
 {
@@ -88,8 +82,7 @@ static void relocate(const struct dwarf_sections *sections, const struct elf_sec
 			value = stored - value;
 		else if (kind->operation == ADD || table->type == SHT_REL)
 			value += stored;
-		store(contents + relocation.address, value, kind->size,
-		      elf->swap != HOST_BIG_ENDIAN);
+		store_uint(contents + relocation.address, value, kind->size, elf->swap);
 	}
 }
 

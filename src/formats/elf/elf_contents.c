@@ -176,9 +176,9 @@ bool elf_file_symbol(struct elf_file *file, const struct elf_section *table, siz
 bool elf_file_relocation(struct elf_file *file, const struct elf_section *table, size_t index,
 			 struct elf_relocation *relocation)
 {
-	size_t word_size = file->is_64bit ? sizeof(u64) : sizeof(u32);
 	bool has_addend = table->type == SHT_RELA;
-	struct cursor cursor = table_entry(file, table, index, word_size * (has_addend ? 3 : 2));
+	struct cursor cursor =
+		table_entry(file, table, index, elf_word_size(file) * (has_addend ? 3 : 2));
 
 	relocation->address = elf_word(file, &cursor);
 

@@ -57,7 +57,7 @@ static struct elf_segment read_segment(const struct elf_file *file, struct curso
 		segment.flags = cursor_u32(&cursor);
 	segment.offset = elf_word(file, &cursor);
 	segment.address = elf_word(file, &cursor);
-	elf_word(file, &cursor); /* physical address */
+	segment.physical_address = elf_word(file, &cursor);
 	segment.file_size = elf_word(file, &cursor);
 	segment.memory_size = elf_word(file, &cursor);
 	if (!file->is_64bit)

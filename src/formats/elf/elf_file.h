@@ -1,6 +1,12 @@
 /*
- * An open ELF file of either class and byte order. Its tables are read once, on opening; after that
- * any thread may use it. Bytes that it hands out live until it is closed.
+ * This folder reads and writes ELF files of either class and byte order. It turns bytes into values
+ * and leaves every choice, such as which symbol names an address, to the layers above.
+ *
+ * An elf_file is an open file. Its tables of segments and sections are read once, on opening
+ * (elf_file.c). Symbols, relocations and the contents of sections are read where they lie, and a
+ * compressed section is expanded on first use (elf_contents.c). Any thread may use an open file,
+ * and the bytes that it hands out live until it is closed. frame_index.h finds unwind entries in
+ * it, and elf_writer.h writes the same structures.
  *
  * libelf is not used, as its handles serve one thread each and it lacks zstd before 0.189.
  */
@@ -17,7 +23,7 @@
 
 struct elf_segment {
 	u32 type, flags;
-	u64 offset, address, file_size, memory_size, alignment;
+	u64 offset, address, physical_address, file_size, memory_size, alignment;
 };
 
 struct elf_section {
@@ -78,6 +84,11 @@ void elf_file_close(struct elf_file *file);
 static inline void elf_file_cleanup(struct elf_file **file)
 {
 	elf_file_close(*file);
+}
+
+static inline size_t elf_word_size(const struct elf_file *file)
+{
+	return file->is_64bit ? sizeof(u64) : sizeof(u32);
 }
 
 /* An address or offset in the file's class. */

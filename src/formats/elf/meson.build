@@ -1,5 +1,6 @@
 core_sources += files(
   'elf_contents.c',
   'elf_file.c',
+  'elf_writer.c',
   'frame_index.c',
 )

@@ -1,9 +1,9 @@
 /* Extracts the code from /proc/kcore, in the form that perf reads from a kcore_dir. */
-#include <elf.h>
 #include <errno.h>
 
 #include "base/file.h"
 #include "base/output_file.h"
+#include "formats/elf/elf_writer.h"
 #include "formats/kernel/kallsyms.h"
 #include "formats/kernel/kcore.h"
 
@@ -103,65 +103,28 @@ static struct error *choose_ranges(struct extract *extract)
 	return NULL;
 }
 
-static void put(struct buffer *out, const struct kcore *like, u64 value, size_t size)
-{
-	bool big_endian = like->swap != HOST_BIG_ENDIAN;
-
-	for (size_t i = 0; i < size; i++)
-		buffer_char(out, (char)(value >> 8 * (big_endian ? size - 1 - i : i)));
-}
-
-static void put_segment(struct buffer *out, const struct kcore *like,
-			const struct kcore_segment *range)
-{
-	const u64 words[] = { range->offset, range->address, 0, range->size, range->size };
-	size_t word = like->is_64bit ? sizeof(u64) : sizeof(u32);
-
-	put(out, like, PT_LOAD, sizeof(u32));
-	if (like->is_64bit)
-		put(out, like, PF_R | PF_W | PF_X, sizeof(u32));
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		put(out, like, words[i], word);
-	if (!like->is_64bit)
-		put(out, like, PF_R | PF_W | PF_X, sizeof(u32));
-	put(out, like, SMALLEST_PAGE, word);
-}
-
 /* Also gives each range its place in the file. */
-static void put_headers(struct extract *extract, struct buffer *out)
+static void put_headers(struct extract *extract, struct elf_writer *writer)
 {
-	const struct kcore *like = extract->kcore;
-	size_t word = like->is_64bit ? sizeof(u64) : sizeof(u32);
-	size_t header_size = like->is_64bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-	size_t entry_size = like->is_64bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-	u64 offset = align_up(header_size + entry_size * extract->ranges.count, SMALLEST_PAGE);
-	const u8 identification[EI_NIDENT] = {
-		ELFMAG0,
-		ELFMAG1,
-		ELFMAG2,
-		ELFMAG3,
-		[EI_CLASS] = like->is_64bit ? ELFCLASS64 : ELFCLASS32,
-		[EI_DATA] = like->swap != HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB,
-		[EI_VERSION] = EV_CURRENT,
-	};
+	size_t size =
+		align_up(elf_writer_headers_size(writer, extract->ranges.count), SMALLEST_PAGE);
+	struct elf_header header = { .type = ET_CORE,
+				     .machine = extract->kcore->machine,
+				     .segment_count = extract->ranges.count };
+	struct elf_segment segment = { .type = PT_LOAD,
+				       .flags = PF_R | PF_W | PF_X,
+				       .offset = size,
+				       .alignment = SMALLEST_PAGE };
 
-	buffer_append(out, identification, sizeof(identification));
-	put(out, like, ET_CORE, sizeof(u16));
-	put(out, like, like->machine, sizeof(u16));
-	put(out, like, EV_CURRENT, sizeof(u32));
-	put(out, like, 0, word); /* entry point */
-	put(out, like, header_size, word);
-	buffer_repeat(out, 0, word + sizeof(u32)); /* section table, flags */
-	put(out, like, header_size, sizeof(u16));
-	put(out, like, entry_size, sizeof(u16));
-	put(out, like, extract->ranges.count, sizeof(u16));
-	buffer_repeat(out, 0, 3 * sizeof(u16)); /* no sections */
+	elf_put_header(writer, &header);
 	vector_for_each(range, &extract->ranges) {
-		range->offset = offset;
-		offset += range->size;
-		put_segment(out, like, range);
+		range->offset = segment.offset;
+		segment.address = range->address;
+		segment.file_size = segment.memory_size = range->size;
+		elf_put_segment(writer, &segment);
+		segment.offset += range->size;
 	}
-	buffer_repeat(out, 0, align_up(out->size, SMALLEST_PAGE) - out->size);
+	elf_pad_to(writer, size);
 }
 
 static struct error *copy_range(const struct kcore *kcore, const struct kcore_segment *range,
@@ -199,12 +162,14 @@ static struct error *write_files(struct extract *extract)
 	CLEANUP(output_file_deinit) struct output_file kallsyms = {};
 	CLEANUP(output_file_deinit) struct output_file modules = {};
 	CLEANUP(output_file_deinit) struct output_file kcore = {};
-	CLEANUP(buffer_deinit) struct buffer headers = {};
+	CLEANUP(elf_writer_deinit)
+	struct elf_writer headers = { .is_64bit = extract->kcore->is_64bit,
+				      .swap = extract->kcore->swap };
 
 	put_headers(extract, &headers);
 	TRY(begin_file(extract, "kallsyms", &extract->kallsyms_text, &kallsyms));
 	TRY(begin_file(extract, "modules", &extract->modules_text, &modules));
-	TRY(begin_file(extract, "kcore", &headers, &kcore));
+	TRY(begin_file(extract, "kcore", &headers.out, &kcore));
 	vector_for_each(range, &extract->ranges)
 		TRY(copy_range(extract->kcore, range, &kcore));
 	TRY(output_file_commit(&kcore));

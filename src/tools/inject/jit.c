@@ -149,7 +149,7 @@ static struct error *write_files(struct jit_stage *self, struct announcement *an
 				 const struct jitdump *dump)
 {
 	struct inject *inject = self->inject;
-	CLEANUP(composer_deinit) struct composer image = {};
+	CLEANUP(elf_writer_deinit) struct elf_writer image = {};
 	enum arch arch = inject->session->recording->environment.arch;
 	const char *directory = NULL;
 

@@ -1,7 +1,6 @@
 #include "tools/inject/jit_elf.h"
 
 #include <dwarf.h>
-#include <elf.h>
 
 #include "base/local_id.h"
 
@@ -30,31 +29,13 @@ struct builder {
 	const struct jitdump *dump;
 	const struct jit_code *code;
 	enum arch arch;
-	struct composer *out;
+	struct elf_writer *out;
 	struct {
 		u64 offset, size;
 		u32 name;
 	} sections[SECTION_COUNT];
 	size_t id_offset;
 };
-
-static bool is_wide(const struct builder *elf)
-{
-	return arch_is_64bit(elf->arch);
-}
-
-static size_t word_size(const struct builder *elf)
-{
-	return is_wide(elf) ? sizeof(u64) : sizeof(u32);
-}
-
-static void put_word(struct builder *elf, u64 value)
-{
-	if (is_wide(elf))
-		compose_u64(elf->out, value);
-	else
-		compose_u32(elf->out, value);
-}
 
 static void put_bytes(struct builder *elf, const void *bytes, size_t size)
 {
@@ -63,11 +44,6 @@ static void put_bytes(struct builder *elf, const void *bytes, size_t size)
 
 #define PUT_OCTETS(elf, ...) \
 	put_bytes(elf, (const u8[]){ __VA_ARGS__ }, sizeof((const u8[]){ __VA_ARGS__ }))
-
-static void put_string(struct builder *elf, const char *text)
-{
-	put_bytes(elf, text, strlen(text) + 1);
-}
 
 /* Signed, which also serves for the unsigned numbers that we write. */
 static void put_leb128(struct builder *elf, s64 value)
@@ -82,24 +58,18 @@ static size_t position(const struct builder *elf)
 	return elf->out->out.size;
 }
 
-static void pad_to(struct builder *elf, size_t offset)
-{
-	buffer_repeat(&elf->out->out, 0, offset - position(elf));
-}
-
 /* A DWARF length is written as 0, and filled in when what it measures is complete. */
 static size_t begin_length(struct builder *elf)
 {
-	compose_u32(elf->out, 0);
+	elf_put_u32(elf->out, 0);
 	return position(elf);
 }
 
 static void end_length(struct builder *elf, size_t begun)
 {
-	u32 length = position(elf) - begun, stored = load_u32(&length, elf->out->swap);
-
 	if (!elf->out->out.failed)
-		memcpy(elf->out->out.data + begun - sizeof(stored), &stored, sizeof(stored));
+		store_uint((u8 *)elf->out->out.data + begun - sizeof(u32), position(elf) - begun,
+			   sizeof(u32), elf->out->swap);
 }
 
 static void write_text(struct builder *elf)
@@ -118,43 +88,30 @@ static void write_eh_frame_hdr(struct builder *elf)
 		put_bytes(elf, elf->code->eh_frame_hdr.data, elf->code->eh_frame_hdr.size);
 }
 
+/* The ID is filled in when the rest of the file is complete. */
 static void write_note(struct builder *elf)
 {
-	compose_u32(elf->out, sizeof(ELF_NOTE_GNU));
-	compose_u32(elf->out, BUILD_ID_MAX);
-	compose_u32(elf->out, NT_GNU_BUILD_ID);
-	put_string(elf, ELF_NOTE_GNU);
-	elf->id_offset = position(elf);
-	pad_to(elf, elf->id_offset + BUILD_ID_MAX);
-}
-
-static size_t symbol_size(const struct builder *elf)
-{
-	return is_wide(elf) ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-}
-
-static void put_text_range(struct builder *elf, u64 second)
-{
-	put_word(elf, JIT_ELF_TEXT_OFFSET);
-	put_word(elf, second);
+	elf_put_build_id_note(elf->out, &(struct build_id){ .size = BUILD_ID_MAX });
+	elf->id_offset = position(elf) - BUILD_ID_MAX;
 }
 
 static void write_symbols(struct builder *elf)
 {
-	pad_to(elf, position(elf) + symbol_size(elf));
-	compose_u32(elf->out, 1); /* its name follows the empty one */
-	if (!is_wide(elf))
-		put_text_range(elf, elf->code->size);
-	PUT_OCTETS(elf, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT);
-	compose_u16(elf->out, TEXT);
-	if (is_wide(elf))
-		put_text_range(elf, elf->code->size);
+	const u32 name = 1; /* it follows the empty one */
+	const struct elf_symbol function = { .value = JIT_ELF_TEXT_OFFSET,
+					     .size = elf->code->size,
+					     .section = TEXT,
+					     .type = STT_FUNC,
+					     .binding = STB_GLOBAL };
+
+	elf_put_symbol(elf->out, 0, &(struct elf_symbol){});
+	elf_put_symbol(elf->out, name, &function);
 }
 
 static void write_names(struct builder *elf)
 {
-	put_string(elf, "");
-	put_string(elf, elf->code->name);
+	elf_put_string(elf->out, "");
+	elf_put_string(elf->out, elf->code->name);
 }
 
 static void write_abbreviations(struct builder *elf)
@@ -168,18 +125,24 @@ static void write_abbreviations(struct builder *elf)
 	PUT_OCTETS(elf, 0);
 }
 
+static void put_text_range(struct builder *elf)
+{
+	elf_put_word(elf->out, JIT_ELF_TEXT_OFFSET);
+	elf_put_word(elf->out, JIT_ELF_TEXT_OFFSET + elf->code->size);
+}
+
 static void write_unit(struct builder *elf)
 {
 	size_t unit = begin_length(elf);
 
-	compose_u16(elf->out, DWARF_VERSION);
-	compose_u32(elf->out, 0); /* where its abbreviations are */
-	PUT_OCTETS(elf, word_size(elf), UNIT_ABBREVIATION);
-	compose_u32(elf->out, 0); /* where its lines are */
-	put_text_range(elf, JIT_ELF_TEXT_OFFSET + elf->code->size);
+	elf_put_u16(elf->out, DWARF_VERSION);
+	elf_put_u32(elf->out, 0); /* where its abbreviations are */
+	PUT_OCTETS(elf, elf_writer_word_size(elf->out), UNIT_ABBREVIATION);
+	elf_put_u32(elf->out, 0); /* where its lines are */
+	put_text_range(elf);
 	PUT_OCTETS(elf, FUNCTION_ABBREVIATION);
-	put_string(elf, elf->code->name);
-	put_text_range(elf, JIT_ELF_TEXT_OFFSET + elf->code->size);
+	elf_put_string(elf->out, elf->code->name);
+	put_text_range(elf);
 	PUT_OCTETS(elf, 0);
 	end_length(elf, unit);
 }
@@ -208,14 +171,14 @@ static bool next_row(struct rows *rows)
 
 static void write_line_header(struct builder *elf)
 {
-	compose_u16(elf->out, DWARF_VERSION);
+	elf_put_u16(elf->out, DWARF_VERSION);
 
 	size_t header = begin_length(elf);
 
 	/* Instruction size, is_stmt, line base and range; the standard opcodes' arities. */
 	PUT_OCTETS(elf, 1, 1, 0, 1);
 	PUT_OCTETS(elf, DW_LNS_set_isa + 1, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1);
-	put_string(elf, ""); /* no directories */
+	elf_put_string(elf->out, ""); /* no directories */
 	for (struct rows rows = { .lines = jit_lines_open(elf->dump, elf->code) };
 	     next_row(&rows);) {
 		if (!rows.has_new_file)
@@ -223,7 +186,7 @@ static void write_line_header(struct builder *elf)
 		put_bytes(elf, rows.row.file.data, rows.row.file.size);
 		PUT_OCTETS(elf, '\0', 0, 0, 0); /* no directory, time or size */
 	}
-	put_string(elf, "");
+	elf_put_string(elf->out, "");
 	end_length(elf, header);
 }
 
@@ -239,8 +202,8 @@ static void write_lines(struct builder *elf)
 	size_t table = begin_length(elf), file = 0;
 
 	write_line_header(elf);
-	PUT_OCTETS(elf, 0, 1 + word_size(elf), DW_LNE_set_address);
-	put_word(elf, JIT_ELF_TEXT_OFFSET);
+	PUT_OCTETS(elf, 0, 1 + elf_writer_word_size(elf->out), DW_LNE_set_address);
+	elf_put_word(elf->out, JIT_ELF_TEXT_OFFSET);
 	while (next_row(&rows)) {
 		if (rows.has_new_file)
 			put_line_operation(elf, DW_LNS_set_file, ++file);
@@ -279,67 +242,55 @@ static void write_section_names(struct builder *elf)
 {
 	size_t start = position(elf);
 
-	put_string(elf, "");
+	elf_put_string(elf->out, "");
 	for (enum section section = TEXT; section < SECTION_COUNT; section++) {
 		elf->sections[section].name = position(elf) - start;
-		put_string(elf, layout[section].name);
+		elf_put_string(elf->out, layout[section].name);
 	}
 }
 
+/* A section without contents keeps its number, with an entry of zeros. */
 static void write_section_header(struct builder *elf, enum section section)
 {
-	u64 offset = elf->sections[section].offset, size = elf->sections[section].size;
-	bool is_symbols = section == SYMBOLS;
+	struct elf_section header = { .type = layout[section].type,
+				      .flags = layout[section].flags,
+				      .offset = elf->sections[section].offset,
+				      .size = elf->sections[section].size,
+				      .alignment = layout[section].alignment };
 
-	compose_u32(elf->out, size ? elf->sections[section].name : 0);
-	compose_u32(elf->out, size ? layout[section].type : SHT_NULL);
-	put_word(elf, size ? layout[section].flags : 0);
-	put_word(elf, size && layout[section].flags & SHF_ALLOC ? offset : 0);
-	put_word(elf, size ? offset : 0);
-	put_word(elf, size);
-	compose_u32(elf->out, is_symbols ? NAMES : 0);
-	compose_u32(elf->out, is_symbols); /* the first global symbol */
-	put_word(elf, size ? layout[section].alignment : 0);
-	put_word(elf, is_symbols ? symbol_size(elf) : 0);
+	if (header.flags & SHF_ALLOC)
+		header.address = header.offset;
+	if (section == SYMBOLS) {
+		header.link = NAMES;
+		header.info = 1; /* the first global symbol */
+		header.entry_size = elf_writer_symbol_size(elf->out);
+	}
+	if (header.size)
+		elf_put_section(elf->out, elf->sections[section].name, &header);
+	else
+		elf_put_section(elf->out, 0, &(struct elf_section){});
 }
 
 static void write_segment(struct builder *elf, u32 type, u32 flags, u64 offset, u64 size)
 {
-	compose_u32(elf->out, size ? type : PT_NULL);
-	if (is_wide(elf))
-		compose_u32(elf->out, flags);
-	put_word(elf, offset);
-	put_word(elf, offset); /* its address, virtual and physical */
-	put_word(elf, offset);
-	put_word(elf, size); /* in the file, and in memory */
-	put_word(elf, size);
-	if (!is_wide(elf))
-		compose_u32(elf->out, flags);
-	put_word(elf, sizeof(u32)); /* its alignment */
+	elf_put_segment(elf->out, &(struct elf_segment){ .type = size ? type : PT_NULL,
+							 .flags = flags,
+							 .offset = offset,
+							 .address = offset,
+							 .physical_address = offset,
+							 .file_size = size,
+							 .memory_size = size,
+							 .alignment = sizeof(u32) });
 }
 
 static void write_headers(struct builder *elf, u64 section_headers)
 {
-	size_t size = is_wide(elf) ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-
-	put_bytes(elf, ELFMAG, SELFMAG);
-	PUT_OCTETS(elf, is_wide(elf) ? ELFCLASS64 : ELFCLASS32,
-		   elf->out->swap != HOST_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT);
-	pad_to(elf, EI_NIDENT);
-	compose_u16(elf->out, ET_DYN);
-	compose_u16(elf->out, arch_elf_machine(elf->arch));
-	compose_u32(elf->out, EV_CURRENT);
-	put_word(elf, 0); /* no entry point */
-	put_word(elf, size);
-	put_word(elf, section_headers);
-	compose_u32(elf->out, 0); /* no flags */
-	compose_u16(elf->out, size);
-	compose_u16(elf->out, is_wide(elf) ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
-	compose_u16(elf->out, SEGMENT_COUNT);
-	compose_u16(elf->out, is_wide(elf) ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
-	compose_u16(elf->out, SECTION_COUNT);
-	compose_u16(elf->out, SECTION_NAMES);
-
+	elf_put_header(elf->out, &(struct elf_header){ .type = ET_DYN,
+						       .machine = arch_elf_machine(elf->arch),
+						       .segment_count = SEGMENT_COUNT,
+						       .section_count = SECTION_COUNT,
+						       .names_section = SECTION_NAMES,
+						       .sections_offset = section_headers });
 	write_segment(elf, PT_LOAD, PF_R | PF_X, 0,
 		      elf->sections[NOTE].offset + elf->sections[NOTE].size);
 	write_segment(elf, PT_NOTE, PF_R, elf->sections[NOTE].offset, elf->sections[NOTE].size);
@@ -348,15 +299,16 @@ static void write_headers(struct builder *elf, u64 section_headers)
 }
 
 struct error *jit_elf_compose(const struct jitdump *dump, const struct jit_code *code,
-			      enum arch arch, struct composer *image, struct build_id *id)
+			      enum arch arch, struct elf_writer *image, struct build_id *id)
 {
 	struct builder elf = { .dump = dump, .code = code, .arch = arch, .out = image };
 
+	image->is_64bit = arch_is_64bit(arch);
 	image->swap = dump->swap;
 	image->out.size = 0;
-	pad_to(&elf, JIT_ELF_TEXT_OFFSET);
+	elf_pad_to(image, JIT_ELF_TEXT_OFFSET);
 	for (enum section section = TEXT; section < SECTION_COUNT; section++) {
-		pad_to(&elf, align_up(position(&elf), layout[section].alignment));
+		elf_pad_to(image, align_up(position(&elf), layout[section].alignment));
 		elf.sections[section].offset = position(&elf);
 		if (code->lines.size || !starts_with(layout[section].name, ".debug_"))
 			layout[section].write(&elf);
@@ -365,10 +317,10 @@ struct error *jit_elf_compose(const struct jitdump *dump, const struct jit_code 
 
 	size_t section_headers = align_up(position(&elf), sizeof(u64));
 
-	pad_to(&elf, section_headers);
+	elf_pad_to(image, section_headers);
 	for (enum section section = NO_SECTION; section < SECTION_COUNT; section++)
 		write_section_header(&elf, section);
-	TRY(composer_check(image));
+	TRY(buffer_check(&image->out));
 
 	/* The headers go over the zeros at the start. */
 	size_t size = position(&elf);

@@ -3,13 +3,13 @@
 
 #include "base/arch.h"
 #include "base/build_id.h"
+#include "formats/elf/elf_writer.h"
 #include "formats/jitdump/jitdump.h"
-#include "formats/perfdata/compose.h"
 
 /* Where the code lies in the file; that is its address, too. */
 #define JIT_ELF_TEXT_OFFSET 0x100
 
 /* Replaces the contents of `image`. The build ID is a hash of the rest. */
 MUST_CHECK struct error *jit_elf_compose(const struct jitdump *dump, const struct jit_code *code,
-					 enum arch arch, struct composer *image,
+					 enum arch arch, struct elf_writer *image,
 					 struct build_id *id);
