@@ -4,6 +4,7 @@ core_options = []
 subdir('base')
 subdir('formats/dwarf')
 subdir('formats/elf')
+subdir('formats/go')
 subdir('formats/jitdump')
 subdir('formats/kernel')
 subdir('formats/perfdata')

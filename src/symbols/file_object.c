@@ -175,10 +175,16 @@ static struct dwarf *dwarf_of(struct file_object *self)
 
 static void find_source(struct object *object, u64 offset, source_frames *frames)
 {
+	struct file_object *self = as_file(object);
+	size_t before = frames->count;
 	u64 address;
 
-	if (file_object_address(object, offset, &address) && dwarf_of(as_file(object)))
-		dwarf_find_source(dwarf_of(as_file(object)), address, frames);
+	if (!file_object_address(object, offset, &address))
+		return;
+	if (dwarf_of(self))
+		dwarf_find_source(dwarf_of(self), address, frames);
+	if (frames->count == before)
+		program_symbols_find_source(symbols_of(self), address, frames);
 }
 
 static size_t read_code(struct object *object, u64 offset, void *code, size_t size)

@@ -3,7 +3,6 @@ core_sources += files(
   'demangle.c',
   'dwarf.c',
   'elf/elf_symbols.c',
-  'elf/go_table.c',
   'elf/plt.c',
   'elf/plt_formats.c',
   'elf/program_symbols.c',

@@ -175,6 +175,23 @@ def test_go_table_of_each_version(lab, magic):
         "main.one", "main.one", "main.two", "[unknown]"]
 
 
+@pytest.mark.parametrize("has_module_data, expected", [
+    (True, ["[unknown]", "main.one", "main.two"]), (False, ["[unknown]"] * 3)])
+def test_go_table_that_does_not_say_where_the_text_is(lab, has_module_data, expected):
+    """Since Go 1.26. In a cgo program, C code comes first."""
+    (lab.dir / "table").write_bytes(go_table(0xfffffff1, 0))
+    lib = assemble(lab, f"""
+        .skip 16
+        .Lgo: .skip 32
+        .section .gopclntab, "a"
+        .Ltable: .incbin "table"
+        .section .go.module, "aw"
+        .quad {".Ltable" if has_module_data else 0}, .Ltable + 72
+        .skip 18 * 8
+        .quad .Lgo, .Lgo + 32, .Lgo""")
+    assert lib.names([lib.sections[".text"].start + offset for offset in (0, 16, 32)]) == expected
+
+
 def test_damaged_files_do_no_harm(lab):
     app = compile_program(lab, "app", TWO, "-g")
     whole, addresses = app.path.read_bytes(), [*starts(app, "shown"), app.sections[".plt"][0]]

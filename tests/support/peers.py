@@ -15,6 +15,10 @@ def newest_perf():
     return subprocess.check_output([ROOT / "scripts/get-newest-perf"], text=True).strip()
 
 
+def newest_go():
+    return subprocess.check_output([ROOT / "scripts/get-newest-go"], text=True).strip()
+
+
 def npm_package(lab, name):
     lab.need("npm")
     if not (MODULES / name).exists():

@@ -1,6 +1,7 @@
 #include "symbols/elf/program_symbols.h"
 
 #include "formats/elf/frame_index.h"
+#include "formats/go/go_frames.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/plt.h"
 
@@ -117,6 +118,18 @@ static u64 end_by_frames(struct program_symbols *symbols, u64 start)
 	return frame_index_next_start(symbols->frames, start);
 }
 
+static bool match_go_function(const struct go_table *table, u64 address, struct symbol_match *match)
+{
+	struct go_function function;
+
+	if (!go_table_find(table, address, &function))
+		return false;
+	*match = (struct symbol_match){ .name = function.name,
+					.offset = address - function.start,
+					.size = function.end - function.start };
+	return true;
+}
+
 void program_symbols_match(struct program_symbols *symbols, u64 address, struct symbol_match *match)
 {
 	if (match_stub(symbols, address, match))
@@ -124,7 +137,7 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 
 	const struct symbol *symbol = symbol_table_match(&symbols->table, address, match);
 
-	if ((!symbol || symbol->open_ended) && go_table_match(&symbols->go, address, match))
+	if ((!symbol || symbol->open_ended) && match_go_function(&symbols->go, address, match))
 		return;
 	if (symbol && symbol->open_ended)
 		match->size =
@@ -132,4 +145,19 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 	if (!symbol || match->offset >= match->size)
 		*match = (struct symbol_match){ .reason = symbols->stripped ? UNKNOWN_STRIPPED :
 									      UNKNOWN_NO_SYMBOL };
+}
+
+void program_symbols_find_source(struct program_symbols *symbols, u64 address,
+				 source_frames *frames)
+{
+	struct go_frames walk = go_frames_at(&symbols->go, address);
+
+	for (struct go_frame go; go_frames_next(&walk, &go);) {
+		struct source_frame frame = { .function = go.function,
+					      .file = go.file,
+					      .line = go.line };
+
+		if (!vector_push(frames, frame))
+			catalog_note_out_of_memory(symbols->catalog);
+	}
 }

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "formats/go/go_table.h"
 #include "symbols/catalog.h"
-#include "symbols/elf/go_table.h"
 #include "symbols/symbol_table.h"
 
 struct program_symbols {
@@ -33,3 +33,7 @@ void program_symbols_deinit(struct program_symbols *symbols);
 
 void program_symbols_match(struct program_symbols *symbols, u64 address,
 			   struct symbol_match *match);
+
+/* As object_ops.find_source, for code that no DWARF describes: Go's table has lines of its own. */
+void program_symbols_find_source(struct program_symbols *symbols, u64 address,
+				 source_frames *frames);
