@@ -12,6 +12,7 @@ subdir('store')
 subdir('symbols')
 subdir('state')
 subdir('unwind')
+subdir('disasm')
 subdir('hwtrace')
 subdir('pipeline')
 subdir('api')
@@ -25,7 +26,8 @@ subdir('tools/record')
 subdir('views')
 subdir('cli')
 
-# libdebuginfod, libarchive, libipt and OpenCSD are loaded on demand; only their headers are needed.
+# libdebuginfod, libarchive, libipt, OpenCSD and Zydis are loaded on demand, and only their
+# headers are needed. So is LLVM, which needs none.
 core_libraries = [
   dependency('threads'),
   dependency('liblzma'),

@@ -9,7 +9,6 @@ core_sources += files(
   'mode.c',
   'queue_decoder.c',
   'request.c',
-  'ruler.c',
   'sample_queue.c',
   'synthesizer.c',
   'thread_stacks.c',
@@ -33,7 +32,6 @@ if cc.has_header('intel-pt.h')
     'intel/pt_time.c',
     'intel/pt_walk.c',
     'intel/x86.c',
-    'intel/x86_ruler.c',
   )
 else
   core_options += '-DWITHOUT_LIBIPT'

@@ -13,14 +13,12 @@ static struct error *bts_open(struct trace *trace, struct cursor metadata)
 	trace->snapshots = cursor_u64(&metadata);
 	if (metadata.failed)
 		return trace_bad_metadata(trace);
-	TRY(trace_find_source(trace, pmu_type));
-	TRY_ALLOC(trace->settings = calloc(1, sizeof(struct libipt)));
-	return libipt_load(trace->settings);
+	return trace_find_source(trace, pmu_type);
 }
 
-static struct error *bts_init(void *code, struct flow *flow)
+static struct error *bts_init(void *code, struct flow *flow UNUSED)
 {
-	return x86_code_init(code, flow->trace->settings);
+	return x86_code_init(code);
 }
 
 static void bts_deinit(void *code)
@@ -43,7 +41,7 @@ static void classify(struct x86_code *code, struct flow *flow, struct flow_branc
 {
 	bool narrow = flow->trace->recording->environment.arch == ARCH_I386;
 	const struct x86_block *block =
-		x86_block_at(code, flow, branch->from, narrow ? ptem_32bit : ptem_64bit);
+		x86_block_at(code, flow, branch->from, narrow ? ISA_X86_32 : ISA_X86_64);
 
 	if (!block) {
 		flow_gap(flow, GAP_NO_CODE, branch->from);

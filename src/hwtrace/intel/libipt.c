@@ -7,14 +7,13 @@
 struct error *libipt_load(struct libipt *library)
 {
 	static const struct shared_function functions[] = {
-		FUNCTION(pt_pkt_alloc_decoder),	 FUNCTION(pt_pkt_free_decoder),
-		FUNCTION(pt_pkt_sync_set),	 FUNCTION(pt_pkt_next),
-		FUNCTION(pt_insn_alloc_decoder), FUNCTION(pt_insn_free_decoder),
-		FUNCTION(pt_insn_get_image),	 FUNCTION(pt_insn_sync_set),
-		FUNCTION(pt_insn_event),	 FUNCTION(pt_insn_next),
-		FUNCTION(pt_image_set_callback), {},
+		FUNCTION(pt_pkt_alloc_decoder),
+		FUNCTION(pt_pkt_free_decoder),
+		FUNCTION(pt_pkt_sync_set),
+		FUNCTION(pt_pkt_next),
+		{},
 	};
 
 	return error_wrap(shared_library_load("libipt.so.2", functions, library),
-			  "decoding x86 code needs libipt");
+			  "decoding Intel PT needs libipt");
 }

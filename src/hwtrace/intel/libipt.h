@@ -10,13 +10,6 @@ struct libipt {
 	typeof(pt_pkt_free_decoder) *pt_pkt_free_decoder;
 	typeof(pt_pkt_sync_set) *pt_pkt_sync_set;
 	typeof(pt_pkt_next) *pt_pkt_next;
-	typeof(pt_insn_alloc_decoder) *pt_insn_alloc_decoder;
-	typeof(pt_insn_free_decoder) *pt_insn_free_decoder;
-	typeof(pt_insn_get_image) *pt_insn_get_image;
-	typeof(pt_insn_sync_set) *pt_insn_sync_set;
-	typeof(pt_insn_event) *pt_insn_event;
-	typeof(pt_insn_next) *pt_insn_next;
-	typeof(pt_image_set_callback) *pt_image_set_callback;
 };
 
 /* The packet that decoding can start at. */

@@ -96,8 +96,8 @@ static struct error *pt_init(void *decoder, struct flow *flow)
 	pt->walk.flow = flow;
 	pt->walk.quick = flow->trace->request.quick;
 	pt->walk.returns_compressed = pt->settings->returns_compressed;
-	pt->walk.next_width = ptem_64bit;
-	return x86_code_init(&pt->walk.code, &pt->settings->library);
+	pt->walk.next_isa = ISA_X86_64;
+	return x86_code_init(&pt->walk.code);
 }
 
 static void pt_deinit(void *decoder)

@@ -156,7 +156,9 @@ static void apply_mode(struct pt_decoder *pt, const struct pt_packet_mode *mode)
 			   pt->next_fup != FUP_RESUMES;
 
 	if (mode->leaf == pt_mol_exec) {
-		pt->walk.next_width = pt_get_exec_mode(&mode->bits.exec);
+		pt->walk.next_isa = mode->bits.exec.csl ? ISA_X86_64 :
+				    mode->bits.exec.csd ? ISA_X86_32 :
+							  ISA_X86_16;
 		/* It belongs to the next TIP, or a FUP says where interrupts were masked. */
 		if (fup_follows && !pt->diversion)
 			pt->next_fup = FUP_STATUS;

@@ -1,6 +1,7 @@
 /* What the packets of an Intel PT trace mean together. One thread at a time. */
 #pragma once
 
+#include "hwtrace/intel/libipt.h"
 #include "hwtrace/intel/pt_time.h"
 #include "hwtrace/intel/pt_walk.h"
 

@@ -37,7 +37,7 @@ static u64 pop_return(struct pt_walk *walk)
 
 void pt_walk_apply_modes(struct pt_walk *walk)
 {
-	walk->width = walk->next_width;
+	walk->isa = walk->next_isa;
 	walk->flow->context.in_guest = walk->next_in_guest;
 }
 
@@ -108,7 +108,7 @@ static const struct x86_block *run_ahead(struct pt_walk *walk, struct goal goal)
 
 		if (goal.instruction && walk->ip == goal.instruction)
 			return NULL;
-		block = x86_block_at(&walk->code, walk->flow, walk->ip, walk->width);
+		block = x86_block_at(&walk->code, walk->flow, walk->ip, walk->isa);
 		if (!block) {
 			fail(walk, GAP_NO_CODE);
 			return NULL;
@@ -200,7 +200,7 @@ void pt_walk_resume(struct pt_walk *walk, u64 ip)
 	if (flow_mode(walk->flow, ip) == CPU_MODE_USER)
 		flow_arrive(walk->flow);
 	if (ip && !walk->quick) {
-		if (!x86_block_at(&walk->code, walk->flow, ip, walk->width)) {
+		if (!x86_block_at(&walk->code, walk->flow, ip, walk->isa)) {
 			walk->ip = ip;
 			fail(walk, GAP_NO_CODE);
 			return;

@@ -24,10 +24,10 @@ struct pt_walk {
 
 	enum pt_walk_state state;
 	u64 ip; /* the first instruction that is not among the steps yet */
-	enum pt_exec_mode width;
+	enum isa isa;
 	bool in_transaction;
 	/* These take effect with the next address. */
-	enum pt_exec_mode next_width;
+	enum isa next_isa;
 	bool next_in_guest;
 
 	/* Outcomes of branches that wait behind a deferred TIP; the oldest is highest. */

@@ -1,8 +1,8 @@
 /* x86 code, cut into blocks that end with a branch. One thread at a time. */
 #pragma once
 
+#include "disasm/disasm.h"
 #include "hwtrace/flow.h"
-#include "hwtrace/intel/x86_ruler.h"
 
 /* How a block ends, and so what a trace must say for decoding to go on. */
 enum x86_exit {
@@ -21,19 +21,19 @@ struct x86_block {
 	u8 exit;    /* enum x86_exit */
 	u8 last_size;
 
-	u8 mode, width;
+	u8 mode, isa;
 	const struct scene *scene;
 };
 
 struct x86_code {
-	struct x86_ruler ruler;
+	struct disassembler disassembler;
 	struct x86_block *blocks;
 };
 
-/* `code` must not move afterwards. All zeros is safe to deinit. */
-MUST_CHECK struct error *x86_code_init(struct x86_code *code, const struct libipt *library);
+/* All zeros is safe to deinit. */
+MUST_CHECK struct error *x86_code_init(struct x86_code *code);
 void x86_code_deinit(struct x86_code *code);
 
 /* The block that starts at `address`, valid until the next call; NULL if there is no such code. */
 const struct x86_block *x86_block_at(struct x86_code *code, struct flow *flow, u64 address,
-				     enum pt_exec_mode width);
+				     enum isa isa);

@@ -1,8 +1,8 @@
 /* What the parts of the script view share. A printer belongs to one worker. */
 #pragma once
 
+#include "disasm/disasm.h"
 #include "formats/perfdata/register_names.h"
-#include "hwtrace/ruler.h"
 #include "views/script/script.h"
 #include "views/script/tracepoints.h"
 
@@ -44,7 +44,7 @@ struct printer {
 	struct table other_styles;
 
 	struct tracepoints *tracepoints; /* made on first use */
-	struct ruler *ruler;
+	struct disassembler disassembler;
 
 	/* What a line takes from earlier ones; the view is serial if it needs any of these. */
 	u64 time_base;

@@ -75,7 +75,7 @@ static void deinit_printer(void *worker)
 	struct printer *printer = worker;
 
 	tracepoints_destroy(printer->tracepoints);
-	ruler_destroy(printer->ruler);
+	disassembler_deinit(&printer->disassembler);
 	vector_deinit(&printer->layouts);
 	table_deinit(&printer->other_styles);
 	table_deinit(&printer->cgroup_paths);

@@ -202,8 +202,9 @@ struct error *print_instruction(const struct line *line)
 		scene_read_code(line->item->scene, sample->mode, sample->ip, code, sizeof(code));
 
 	if (!size && sample->ip)
-		TRY(instruction_measure(&line->printer->ruler, line_arch(line),
-					(struct bytes){ code, got }, &size));
+		TRY(disassembler_measure(&line->printer->disassembler,
+					 isa_of(line_arch(line), false),
+					 (struct bytes){ code, got }, &size));
 	if (line_shows(line, FIELD_INSNLEN)) {
 		buffer_string(line->out, " ilen: ");
 		buffer_decimal(line->out, size, 0);
