@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from support import skips
+
 ROOT = Path(__file__).resolve().parent.parent
 PERFSYM = os.path.abspath(os.environ.get("PERFSYM", ROOT / "build/perfsym"))
 SANITIZER_STATUS = 99
@@ -67,6 +69,15 @@ class Lab:
         for program in programs:
             if not shutil.which(program):
                 pytest.skip(f"{program} is not installed")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--strict-skips", action="store_true", help=skips.__doc__)
+
+
+def pytest_configure(config):
+    if config.getoption("strict_skips"):
+        config.pluginmanager.register(skips)
 
 
 @pytest.fixture

@@ -114,7 +114,8 @@ def test_map_of_a_later_process(lab, write_map, start):
     os.utime(f"/tmp/perf-{pid}.map", (time.time() + 1,) * 2)
     sampled(pid, 0).write(lab.dir / "perf.data")
     os.utime(lab.dir / "perf.data", (time.time() - 5,) * 2)
-    assert "later" not in lab.perfsym("script").stdout
+    assert lab.perfsym("script", "-F", "ip,sym").stdout.split() == [f"{CODE:x}", "[unknown]"]
+    assert "later" in lab.perfsym("script", "-F", "ip,sym", "--trust-paths").stdout
 
 
 @as_root

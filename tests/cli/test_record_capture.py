@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from support.live import (RECORD, Background, build, leaves, need_recording, need_root, spinner,
-                          wait_until)
+from support.live import (RECORD, Background, build, leaves, need_kernel_addresses,
+                          need_recording, need_root, spinner, wait_until)
 
 ENOUGH = 20  # of the 120 samples that 60 ms give
 USER_RECORD = RECORD + " --all-user"  # spares each test a copy of kallsyms
@@ -120,8 +120,8 @@ def test_the_vdso_and_this_boots_kallsyms(lab):
     need_recording("-e", "cpu-clock:k")
     build(lab, "app", "int main(void) { struct timespec t; while (used() < 60) "
                       "for (int i = 0; i < 20; i++) clock_gettime(CLOCK_MONOTONIC, &t); }")
-    if "hides its addresses" in lab.sh(f"{RECORD} ./app").stderr:
-        pytest.skip("the kernel hides its addresses")
+    need_kernel_addresses()
+    lab.sh(f"{RECORD} ./app")
     assert cached(lab, "vdso") == {"[vdso]"} and cached(lab, "kallsyms-*") == {"[kernel.kallsyms]"}
     mappings = lab.perfsym("script", "--show-mmap-events").stdout
     for name in "vdso", "kernel.kallsyms":

@@ -1,15 +1,18 @@
 """For tests that record real programs on the running kernel."""
 import collections
+import ctypes
 import functools
 import os
+import platform
 import re
+import struct
 import subprocess
 import time
 
 import pytest
 
-from conftest import PERFSYM
-
+PERF_EVENT_OPEN = {"x86_64": 298, "i686": 336, "aarch64": 241, "riscv64": 241, "armv7l": 364,
+                   "s390x": 331, "ppc64le": 319}
 RECORD = "$PERFSYM record -e cpu-clock -F 2000 -o perf.data"
 
 # It spins for some milliseconds of its own CPU time, so a busy machine gives as many samples.
@@ -36,17 +39,40 @@ static long used(void) {
 
 
 @functools.cache
-def refusal(*options):
-    """Why the kernel will not let us record so, or None. Other failures are for the tests."""
-    done = subprocess.run([PERFSYM, "record", "-B", "-o", "/dev/null", *options, "true"],
-                          capture_output=True, text=True)
-    refused = re.search("is limited|CONFIG_PERF_EVENTS|tracefs|no permission", done.stderr)
-    return done.stderr.strip() if refused else None
+def refusal(whole_cpu, kernel, hardware):
+    """Why the kernel does not let this user sample so, or None. It is asked directly."""
+    exclude_kernel, exclude_hypervisor = 1 << 5, 1 << 6
+    attr = struct.pack("=IIQQQQQ16x", 0 if hardware else 1, 64, 0, 10**6, 0, 0,
+                       1 | exclude_hypervisor | exclude_kernel * (not kernel))
+    pid, cpu = (-1, min(os.sched_getaffinity(0))) if whole_cpu else (0, -1)
+    fd = ctypes.CDLL(None, use_errno=True).syscall(
+        PERF_EVENT_OPEN[platform.machine()], attr, pid, cpu, -1, ctypes.c_ulong(0))
+    if fd < 0:
+        return f"perf_event_open: {os.strerror(ctypes.get_errno())}"
+    os.close(fd)
+    return None
 
 
 def need_recording(*options):
-    if reason := refusal(*(options or ("-e", "cpu-clock"))):
+    """`options` are those of `record` that take rights: -a, -C, an event with :k, a tracepoint."""
+    tracepoint = any(re.search(r"\w:\w{4}", option) for option in options)
+    kernel = tracepoint or any(option.endswith(":k") for option in options)
+    if reason := refusal(bool({"-a", "-C"} & set(options)), kernel, False):
         pytest.skip(reason)
+    if tracepoint and os.geteuid() and not os.access("/sys/kernel/tracing/events", os.R_OK):
+        pytest.skip("tracefs cannot be read")
+
+
+def need_counters():
+    need_recording()
+    if refusal(False, False, True):
+        pytest.skip("this machine has no hardware counters")
+
+
+def need_kernel_addresses():
+    with open("/proc/kallsyms") as symbols:
+        if not any(int(line.split()[0], 16) for line in symbols):
+            pytest.skip("the kernel hides its addresses")
 
 
 def need_root(lab, probe="true"):
