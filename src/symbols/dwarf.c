@@ -1,6 +1,7 @@
 #include "symbols/dwarf.h"
 
-#include "formats/dwarf/lines.h"
+#include "base/sort.h"
+#include "formats/dwarf/declarations.h"
 #include "formats/dwarf/scopes.h"
 #include "store/dwarf_companions.h"
 #include "symbols/catalog.h"
@@ -10,6 +11,7 @@ struct decoded_unit {
 	struct split_unit *split;
 	struct line_table lines;
 	struct scope_tree scopes;
+	struct decoded_unit *next;
 };
 
 struct dwarf {
@@ -23,8 +25,13 @@ struct dwarf {
 	address_ranges listed, unlisted;
 	struct table is_listed;
 
+	_Atomic(struct decoded_unit *) decoded; /* all of them, to free */
+	struct once variables_once;
+	variables variables;
+
 	pthread_mutex_t strings_lock;
 	struct interner strings;
+	struct table readable_names; /* by the address of the mangled one */
 };
 
 static void check_memory(struct dwarf *dwarf, bool enough)
@@ -79,22 +86,21 @@ void dwarf_destroy(struct dwarf *dwarf)
 {
 	if (!dwarf)
 		return;
-	table_for_each(slot, &dwarf->file.units) {
-		const struct unit *unit = slot->pointer;
-
-		if (!unit || !unit->decoded)
-			continue;
-		split_unit_destroy(unit->decoded->split);
-		line_table_deinit(&unit->decoded->lines);
-		scope_tree_deinit(&unit->decoded->scopes);
-		free(unit->decoded);
+	for (struct decoded_unit *decoded = dwarf->decoded, *next; decoded; decoded = next) {
+		next = decoded->next;
+		split_unit_destroy(decoded->split);
+		line_table_deinit(&decoded->lines);
+		scope_tree_deinit(&decoded->scopes);
+		free(decoded);
 	}
 	unit_file_deinit(&dwarf->file);
 	companions_deinit(&dwarf->companions);
 	vector_deinit(&dwarf->listed);
 	vector_deinit(&dwarf->unlisted);
 	table_deinit(&dwarf->is_listed);
+	vector_deinit(&dwarf->variables);
 	interner_deinit(&dwarf->strings);
+	table_deinit(&dwarf->readable_names);
 	free(dwarf);
 }
 
@@ -174,8 +180,11 @@ static struct decoded_unit *decode(struct dwarf *dwarf, struct unit *unit)
 	if (once_begin(&unit->decoded_once)) {
 		struct decoded_unit *decoded = unit->decoded = calloc(1, sizeof(*decoded));
 
-		if (decoded)
+		if (decoded) {
+			decoded->next = atomic_exchange(&dwarf->decoded, decoded);
+			decoded->lines.has_parts = dwarf->catalog->options.source_columns;
 			decoded->split = split_unit_find(&dwarf->companions, unit);
+		}
 		check_memory(dwarf, decoded && line_table_decode(&decoded->lines, unit) &&
 					    scope_tree_decode(
 						    &decoded->scopes,
@@ -196,17 +205,41 @@ static const char *keep(struct dwarf *dwarf, struct buffer *text)
 	return kept;
 }
 
-static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, struct scope *scope)
+/* A function is inlined in many places, and its name is long: demangle it once. */
+static const char *readable_name(struct dwarf *dwarf, const char *raw)
 {
 	CLEANUP(buffer_deinit) struct buffer readable = {};
-	const char *name = atomic_load(&scope->name);
+	enum demangling style = demangling_of(&dwarf->catalog->options);
 
+	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
+		return raw;
+	pthread_mutex_lock(&dwarf->strings_lock);
+
+	const char *name = table_get(&dwarf->readable_names, (uintptr_t)raw);
+
+	pthread_mutex_unlock(&dwarf->strings_lock);
 	if (name)
 		return name;
-	name = scope_raw_name(tree, scope);
-	if (name && demangle(name, demangling_of(&dwarf->catalog->options), &readable))
-		name = keep(dwarf, &readable);
-	atomic_store(&scope->name, name);
+	name = demangle(raw, style, &readable) ? keep(dwarf, &readable) : raw;
+	pthread_mutex_lock(&dwarf->strings_lock);
+
+	struct table_slot *slot = table_insert(&dwarf->readable_names, (uintptr_t)raw);
+
+	if (slot)
+		slot->pointer = (void *)name;
+	pthread_mutex_unlock(&dwarf->strings_lock);
+	check_memory(dwarf, slot);
+	return name;
+}
+
+static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, struct scope *scope)
+{
+	const char *name = atomic_load(&scope->name);
+
+	if (!name) {
+		name = readable_name(dwarf, declaration_raw_name(tree->unit, scope->entry));
+		atomic_store(&scope->name, name);
+	}
 	return name;
 }
 
@@ -224,7 +257,43 @@ static const char *path_of(struct dwarf *dwarf, const struct line_table *lines, 
 	return atomic_load(&file->path);
 }
 
-void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames)
+static struct source_declaration declared_at(struct dwarf *dwarf,
+					     const struct declaration *declaration)
+{
+	const struct unit *unit = declaration->file_unit;
+	/* The numbers of a split unit's files are those of its skeleton. */
+	const struct decoded_unit *decoded =
+		unit ? decode(dwarf, (struct unit *)(unit->file->skeleton ?: unit)) : NULL;
+
+	return (struct source_declaration){
+		.name = declaration->name,
+		.file = decoded ? path_of(dwarf, &decoded->lines, declaration->file) : NULL,
+		.line = declaration->line,
+		.address = declaration->address,
+	};
+}
+
+static void add_detail(struct dwarf *dwarf, const struct decoded_unit *decoded,
+		       const struct scope *scope, struct line_part part,
+		       struct source_details *details)
+{
+	struct source_detail detail = { .column = part.column,
+					.discriminator = part.discriminator };
+
+	if (decoded->lines.directories.count)
+		detail.directory = decoded->lines.directories.items[0];
+	if (scope && details->with_declarations) {
+		struct declaration declaration =
+			declaration_read(decoded->scopes.unit, scope->entry);
+
+		detail.has_linkage_name = declaration.linkage_name;
+		detail.function = declared_at(dwarf, &declaration);
+	}
+	check_memory(dwarf, vector_push(&details->list, detail));
+}
+
+void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
+			struct source_details *details)
 {
 	struct unit *unit = unit_of_address(dwarf, address);
 	const struct decoded_unit *decoded = unit ? decode(dwarf, unit) : NULL;
@@ -235,32 +304,83 @@ void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames)
 	const struct line_row *row = line_table_find(&decoded->lines, address);
 	struct scope *scope = scope_tree_find(&decoded->scopes, address);
 	struct source_frame frame = {};
+	struct line_part part = {};
 
 	if (row) {
 		frame.file = path_of(dwarf, &decoded->lines, row->file);
 		frame.line = row->line;
+		part = line_table_part(&decoded->lines, row);
+	} else if (!scope) {
+		return;
 	}
-	if (row && !scope)
+	for (;; scope = scope_parent(&decoded->scopes, scope)) {
+		frame.function = scope ? name_of(dwarf, &decoded->scopes, scope) : NULL;
 		check_memory(dwarf, vector_push(frames, frame));
-	for (; scope; scope = scope_parent(&decoded->scopes, scope)) {
-		frame.function = name_of(dwarf, &decoded->scopes, scope);
-		check_memory(dwarf, vector_push(frames, frame));
-		if (scope->parent != NO_SCOPE)
-			frame.file = path_of(dwarf, &decoded->lines, scope->call_file);
+		if (details)
+			add_detail(dwarf, decoded, scope, part, details);
+		if (!scope || scope->parent == NO_SCOPE)
+			return;
+		frame.file = path_of(dwarf, &decoded->lines, scope->call_file);
 		frame.line = scope->call_line;
+		part = scope->call_part;
 	}
+}
+
+void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames)
+{
+	dwarf_find_details(dwarf, address, frames, NULL);
+}
+
+static const variables *variables_of(struct dwarf *dwarf)
+{
+	if (once_begin(&dwarf->variables_once)) {
+		unit_file_survey(&dwarf->file);
+		vector_for_each(start, &dwarf->file.starts) {
+			struct unit *unit = unit_at(&dwarf->file, *start);
+			const struct decoded_unit *skeleton =
+				unit && unit->dwo_id ? decode(dwarf, unit) : NULL;
+
+			if (skeleton && skeleton->split)
+				unit = skeleton->split->unit;
+			check_memory(dwarf, !unit || variables_add(&dwarf->variables, unit));
+		}
+		check_memory(dwarf, vector_sort_by_key(&dwarf->variables));
+		once_end(&dwarf->variables_once);
+	}
+	return &dwarf->variables;
+}
+
+struct source_declaration dwarf_find_variable(struct dwarf *dwarf, u64 address)
+{
+	const variables *all = variables_of(dwarf);
+	const struct variable *variable = vector_floor(all, address, address);
+
+	if (!variable || variable->address != address)
+		return (struct source_declaration){};
+
+	struct declaration declaration = declaration_read(variable->unit, variable->entry);
+
+	return declared_at(dwarf, &declaration);
+}
+
+bool dwarf_section_address(const struct dwarf *dwarf, const char *name, u64 offset, u64 *address)
+{
+	const struct dwarf_sections *sections = &dwarf->file.sections;
+	const struct elf_section *section = elf_file_section(sections->elf, name);
+
+	if (!section || !sections->addresses || offset >= section->size)
+		return false;
+	*address = sections->addresses[section - sections->elf->sections] + offset;
+	return true;
 }
 
 void dwarf_find_source_in_section(struct dwarf *dwarf, const char *name, u64 offset,
 				  source_frames *frames)
 {
-	const struct dwarf_sections *sections = &dwarf->file.sections;
-	const struct elf_section *section = elf_file_section(sections->elf, name);
+	u64 address;
 
-	if (section && sections->addresses && offset < section->size)
-		dwarf_find_source(dwarf,
-				  sections->addresses[section - sections->elf->sections] + offset,
-				  frames);
+	if (dwarf_section_address(dwarf, name, offset, &address))
+		dwarf_find_source(dwarf, address, frames);
 }
 
 struct error *dwarf_visit_companions(struct dwarf *dwarf, used_file_visitor *visit, void *context)

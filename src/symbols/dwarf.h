@@ -23,7 +23,39 @@ void dwarf_destroy(struct dwarf *dwarf);
 /* As object_ops.find_source, for an address as the file was linked. */
 void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames);
 
-/* The same in a named section of a relocatable file, such as a kernel module. */
+/* Where the source declares a function or a variable. What is not known is NULL or 0. */
+struct source_declaration {
+	const char *name; /* without scope or parameters */
+	const char *file;
+	u32 line;
+	u64 address; /* of a function, if its code is one piece */
+};
+
+/* What a symbolizer tells of a frame, beyond what a profile needs. */
+struct source_detail {
+	u32 column, discriminator; /* if the options ask for them */
+	bool has_linkage_name;
+	const char *directory; /* of the compilation */
+	struct source_declaration function;
+};
+
+/* One for each of the frames. */
+struct source_details {
+	bool with_declarations; /* these take longer to find */
+	VECTOR(struct source_detail) list;
+};
+
+/* The same, and appends each frame's detail unless `details` is NULL. */
+void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
+			struct source_details *details);
+
+/* The variable that starts at an address. The first call reads all units. */
+struct source_declaration dwarf_find_variable(struct dwarf *dwarf, u64 address);
+
+/* The address that stands for a place in a section of a relocatable file. */
+bool dwarf_section_address(const struct dwarf *dwarf, const char *name, u64 offset, u64 *address);
+
+/* As dwarf_find_source(), in a section of a relocatable file, such as a kernel module. */
 void dwarf_find_source_in_section(struct dwarf *dwarf, const char *name, u64 offset,
 				  source_frames *frames);
 

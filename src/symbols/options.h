@@ -20,4 +20,5 @@ struct symbol_options {
 	bool parameter_lists; /* in C++ and Rust names */
 	bool inline_frames;
 	bool source_lines;
+	bool source_columns; /* and discriminators */
 };

@@ -2,6 +2,9 @@
 
 #include "base/sort.h"
 
+/* elfutils 0.188 lacks it. */
+#define ATTRIBUTE_GNU_DISCRIMINATOR 0x2136
+
 /* How a form is stored, where that is not a fixed number of bytes. */
 enum storage {
 	AS_ADDRESS = 32,
@@ -24,14 +27,14 @@ static const struct form forms[] = {
 	[0] = { AS_UNKNOWN, VALUE_NONE },
 	[DW_FORM_addr] = { AS_ADDRESS, VALUE_ADDRESS },
 	[DW_FORM_addr + 1] = { AS_UNKNOWN, VALUE_NONE },
-	[DW_FORM_block2] = { AS_BLOCK2, VALUE_NONE },
-	[DW_FORM_block4] = { AS_BLOCK4, VALUE_NONE },
+	[DW_FORM_block2] = { AS_BLOCK2, VALUE_BLOCK },
+	[DW_FORM_block4] = { AS_BLOCK4, VALUE_BLOCK },
 	[DW_FORM_data2] = { 2, VALUE_NUMBER },
 	[DW_FORM_data4] = { 4, VALUE_NUMBER },
 	[DW_FORM_data8] = { 8, VALUE_NUMBER },
 	[DW_FORM_string] = { AS_STRING, VALUE_STRING },
-	[DW_FORM_block] = { AS_BLOCK, VALUE_NONE },
-	[DW_FORM_block1] = { AS_BLOCK1, VALUE_NONE },
+	[DW_FORM_block] = { AS_BLOCK, VALUE_BLOCK },
+	[DW_FORM_block1] = { AS_BLOCK1, VALUE_BLOCK },
 	[DW_FORM_data1] = { 1, VALUE_NUMBER },
 	[DW_FORM_flag] = { 1, VALUE_NONE },
 	[DW_FORM_sdata] = { AS_SLEB, VALUE_NUMBER },
@@ -45,7 +48,7 @@ static const struct form forms[] = {
 	[DW_FORM_ref_udata] = { AS_ULEB, VALUE_UNIT_REFERENCE },
 	[DW_FORM_indirect] = { AS_UNKNOWN, VALUE_NONE },
 	[DW_FORM_sec_offset] = { AS_OFFSET, VALUE_NUMBER },
-	[DW_FORM_exprloc] = { AS_BLOCK, VALUE_NONE },
+	[DW_FORM_exprloc] = { AS_BLOCK, VALUE_BLOCK },
 	[DW_FORM_flag_present] = { 0, VALUE_NONE },
 	[DW_FORM_strx] = { AS_ULEB, VALUE_STRING_INDEX },
 	[DW_FORM_addrx] = { AS_ULEB, VALUE_ADDRESS_INDEX },
@@ -95,6 +98,13 @@ static struct form describe(u64 number, struct encoding encoding)
 	return form;
 }
 
+static struct value read_block(struct cursor *cursor, u64 size)
+{
+	struct bytes block = cursor_bytes(cursor, size);
+
+	return (struct value){ .kind = VALUE_BLOCK, .block_size = block.size, .block = block.data };
+}
+
 struct value value_read(struct cursor *cursor, u64 number, struct encoding encoding)
 {
 	struct form form =
@@ -112,13 +122,11 @@ struct value value_read(struct cursor *cursor, u64 number, struct encoding encod
 		value.string = cursor_string(cursor);
 		break;
 	case AS_BLOCK:
-		cursor_skip(cursor, cursor_uleb128(cursor));
-		break;
+		return read_block(cursor, cursor_uleb128(cursor));
 	case AS_BLOCK1:
 	case AS_BLOCK2:
 	case AS_BLOCK4:
-		cursor_skip(cursor, cursor_uint(cursor, 1u << (form.storage - AS_BLOCK1)));
-		break;
+		return read_block(cursor, cursor_uint(cursor, 1u << (form.storage - AS_BLOCK1)));
 	case AS_UNKNOWN:
 		cursor_fail(cursor);
 		break;
@@ -152,6 +160,16 @@ static enum field field_of(u64 name)
 		return FIELD_CALL_FILE;
 	case DW_AT_call_line:
 		return FIELD_CALL_LINE;
+	case DW_AT_call_column:
+		return FIELD_CALL_COLUMN;
+	case ATTRIBUTE_GNU_DISCRIMINATOR:
+		return FIELD_DISCRIMINATOR;
+	case DW_AT_decl_file:
+		return FIELD_DECLARED_FILE;
+	case DW_AT_decl_line:
+		return FIELD_DECLARED_LINE;
+	case DW_AT_location:
+		return FIELD_LOCATION;
 	case DW_AT_stmt_list:
 		return FIELD_LINES;
 	case DW_AT_comp_dir:

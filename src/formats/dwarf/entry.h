@@ -1,4 +1,4 @@
-/* Debugging information entries (DIEs), reduced to the attributes that locate and name code. */
+/* Debugging information entries (DIEs), reduced to the attributes that locate and name things. */
 #pragma once
 
 #include <dwarf.h>
@@ -26,13 +26,16 @@ enum value_kind {
 	VALUE_UNIT_REFERENCE,
 	VALUE_FILE_REFERENCE,
 	VALUE_SUPPLEMENT_REFERENCE,
+	VALUE_BLOCK,
 };
 
 struct value {
 	enum value_kind kind;
+	u32 block_size;
 	union {
 		u64 number;
 		const char *string;
+		const u8 *block;
 	};
 };
 
@@ -45,6 +48,11 @@ enum field {
 	FIELD_RANGES,
 	FIELD_CALL_FILE,
 	FIELD_CALL_LINE,
+	FIELD_CALL_COLUMN,
+	FIELD_DISCRIMINATOR,
+	FIELD_DECLARED_FILE,
+	FIELD_DECLARED_LINE,
+	FIELD_LOCATION,
 	FIELD_LINES,
 	FIELD_DIRECTORY,
 	FIELD_DWO_NAME,

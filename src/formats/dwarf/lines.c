@@ -12,6 +12,7 @@ struct line_decoder {
 	const u8 *operand_counts;
 
 	struct line_row row;
+	struct line_part part;
 	size_t sequence_start;
 	bool out_of_memory;
 };
@@ -111,22 +112,45 @@ static bool read_header(struct line_decoder *decoder, struct cursor *program)
 	return true;
 }
 
+static bool continues(const struct line_decoder *decoder, const struct line_row *last)
+{
+	const struct line_table *table = decoder->table;
+
+	return last->line == decoder->row.line && last->file == decoder->row.file &&
+	       (!table->has_parts || !memcmp(&table->parts.items[last - table->rows.items],
+					     &decoder->part, sizeof(decoder->part)));
+}
+
+static bool push_row(struct line_decoder *decoder)
+{
+	struct line_table *table = decoder->table;
+
+	if (table->has_parts) {
+		table->parts.count = table->rows.count;
+		if (!vector_push(&table->parts, decoder->part))
+			return false;
+	}
+	return vector_push(&table->rows, decoder->row);
+}
+
 /* Of the rows at one address the last counts, as in other symbolizers. */
 static void add_row(struct line_decoder *decoder)
 {
 	typeof(decoder->table->rows) *rows = &decoder->table->rows;
 	struct line_row *last = rows->count > decoder->sequence_start ? vector_last(rows) : NULL;
+	bool replaces = last && last->address == decoder->row.address;
 
-	if (last && last->address == decoder->row.address)
-		*last = decoder->row;
-	else if (!last || last->line != decoder->row.line || last->file != decoder->row.file)
-		decoder->out_of_memory |= !vector_push(rows, decoder->row);
+	rows->count -= replaces;
+	if (!last || replaces || !continues(decoder, last))
+		decoder->out_of_memory |= !push_row(decoder);
+	decoder->part.discriminator = 0;
 }
 
 static void start_sequence(struct line_decoder *decoder)
 {
 	decoder->sequence_start = decoder->table->rows.count;
 	decoder->row = (struct line_row){ .file = 1, .line = 1 };
+	decoder->part = (struct line_part){};
 }
 
 static void end_sequence(struct line_decoder *decoder)
@@ -152,6 +176,8 @@ static void run_extended(struct line_decoder *decoder, struct cursor operation)
 		end_sequence(decoder);
 	else if (opcode == DW_LNE_set_address)
 		decoder->row.address = cursor_uint(&operation, cursor_left(&operation));
+	else if (opcode == DW_LNE_set_discriminator)
+		decoder->part.discriminator = cursor_uleb128(&operation);
 	else if (opcode == DW_LNE_define_file)
 		read_old_file(decoder, cursor_string(&operation), &operation);
 }
@@ -181,6 +207,9 @@ static void run_standard(struct line_decoder *decoder, u8 opcode, struct cursor 
 		break;
 	case DW_LNS_set_file:
 		row->file = cursor_uleb128(program);
+		break;
+	case DW_LNS_set_column:
+		decoder->part.column = cursor_uleb128(program);
 		break;
 	case DW_LNS_const_add_pc:
 		row->address += special_advance(decoder, LAST_OPCODE);
@@ -232,6 +261,7 @@ void line_table_deinit(struct line_table *table)
 	vector_deinit(&table->directories);
 	vector_deinit(&table->files);
 	vector_deinit(&table->rows);
+	vector_deinit(&table->parts);
 	vector_deinit(&table->sequences);
 }
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'declarations.c',
   'entry.c',
   'lines.c',
   'range_map.c',

@@ -1,7 +1,5 @@
 #include "formats/dwarf/scopes.h"
 
-/* Two or three in practice: to the abstract instance, and on to the declaration. */
-#define MOST_REFERENCES_FOLLOWED 16
 #define DEEPEST_NESTING 1024
 
 /* A scope whose children are being read. */
@@ -41,7 +39,9 @@ static bool add_scope(struct scope_decoder *decoder, const struct abbreviation *
 			       .after = index + 1,
 			       .first_range = tree->inlined_ranges.count,
 			       .call_file = entry.fields[FIELD_CALL_FILE].number,
-			       .call_line = entry.fields[FIELD_CALL_LINE].number };
+			       .call_line = entry.fields[FIELD_CALL_LINE].number,
+			       .call_part = { entry.fields[FIELD_CALL_COLUMN].number,
+					      entry.fields[FIELD_DISCRIMINATOR].number } };
 
 	if (decoder->cursor.failed)
 		return true;
@@ -146,24 +146,4 @@ struct scope *scope_tree_find(const struct scope_tree *tree, u64 address)
 		}
 	}
 	return found;
-}
-
-const char *scope_raw_name(const struct scope_tree *tree, const struct scope *scope)
-{
-	struct value reference = { .kind = VALUE_UNIT_REFERENCE, .number = scope->entry };
-	const struct unit *unit = tree->unit;
-	const char *plain = NULL;
-	struct entry entry;
-
-	for (int i = 0;
-	     i < MOST_REFERENCES_FOLLOWED && (unit = unit_follow(unit, reference, &entry)); i++) {
-		const char *linkage = unit_string(unit, entry.fields[FIELD_LINKAGE_NAME]);
-
-		if (linkage)
-			return linkage;
-		if (!plain)
-			plain = unit_string(unit, entry.fields[FIELD_NAME]);
-		reference = entry.fields[FIELD_ORIGIN];
-	}
-	return plain;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "formats/dwarf/unit.h"
+#include "formats/dwarf/lines.h"
 
 #define NO_SCOPE UINT32_MAX
 
@@ -14,6 +14,7 @@ struct scope {
 	u32 after;  /* the first scope that is not inside it */
 	u32 first_range, range_count;
 	u32 call_file, call_line;
+	struct line_part call_part;
 	_Atomic(const char *) name; /* for the caller to remember */
 };
 
@@ -34,6 +35,3 @@ static inline struct scope *scope_parent(const struct scope_tree *tree, const st
 {
 	return scope->parent == NO_SCOPE ? NULL : &tree->scopes.items[scope->parent];
 }
-
-/* The linkage name, or failing that the plain name, or NULL. */
-const char *scope_raw_name(const struct scope_tree *tree, const struct scope *scope);
