@@ -23,7 +23,7 @@ static void read_code(const struct jitdump *dump, const struct jit_code *code)
 		buffer_append(&files, line.file.data, line.file.size);
 	buffer_deinit(&files);
 	if (loose_frames_find(&frames, code->offset + code->size / 2, &fde))
-		cfi_compile(&target_x86_64, &fde, code->offset + code->size / 2, &rule);
+		cfi_compile(&unwind_x86_64, &fde, code->offset + code->size / 2, &rule);
 }
 
 static bool read_dump(struct bytes input)

@@ -1,9 +1,8 @@
 /* Unwinds from places in an ELF file: CFI and its expressions, EXIDX, and the reading of code. */
-#include "unwind/unwind.h"
-#include "formats/perfdata/register_names.h"
 #include "fuzz.h"
+#include "pipeline/unwinding/binaries.h"
 #include "symbols/file_object.h"
-#include "unwind/target.h"
+#include "unwind/arch.h"
 
 #define CODE_START 0x400000
 #define STACK_START 0x7f000000
@@ -11,25 +10,25 @@
 #define MOST_FRAMES 8
 
 struct thread {
-	const struct target *target;
+	const struct unwind_arch *arch;
 	struct unwinder *unwinder;
 	struct scene scene;
-	u64 registers[REGISTER_NUMBERS];
+	struct unwind_registers registers;
 	u8 stack[STACK_WORDS * sizeof(u64)];
 };
 
 static void set_register(struct thread *thread, u8 slot, u64 value)
 {
-	for (const struct register_run *run = thread->target->registers; run->count; run++) {
+	for (const struct register_run *run = thread->arch->registers; run->count; run++) {
 		if (slot >= run->slot && slot - run->slot < run->count)
-			thread->registers[run->number + slot - run->slot] = value;
+			thread->registers.values[run->number + slot - run->slot] = value;
 	}
 }
 
 /* Every word could be a return address, and every register a frame pointer. */
 static void fill_stack(struct thread *thread, u64 pc)
 {
-	size_t size = thread->target->word_size;
+	size_t size = thread->arch->word_size;
 
 	for (size_t i = 0; i < STACK_WORDS; i++) {
 		u64 wide = pc + i % 16 * sizeof(u32);
@@ -39,43 +38,41 @@ static void fill_stack(struct thread *thread, u64 pc)
 		       size);
 	}
 	for (size_t i = 0; i < REGISTER_NUMBERS; i++)
-		thread->registers[i] = STACK_START + 8 * size;
+		thread->registers.values[i] = STACK_START + 8 * size;
 }
 
 static void unwind_from(void *context, const struct elf_section *section, u64 offset)
 {
 	struct thread *thread = context;
-	const struct target *target = thread->target;
+	const struct unwind_arch *arch = thread->arch;
 	u64 pc = CODE_START + section->offset + offset, caller;
-	struct sample sample = {
-		.mode = CPU_MODE_USER,
-		.ip = pc,
-		.user_registers = { arch_is_64bit(target->arch) ? REGISTERS_64BIT : REGISTERS_32BIT,
-				    UINT64_MAX,
-				    { (const u8 *)thread->registers, REGISTER_NUMBERS } },
-		.user_stack = { thread->stack, STACK_WORDS * target->word_size },
-		.user_stack_capacity = sizeof(thread->stack),
+	struct thread_snapshot snapshot = {
+		.arch = arch,
+		.stack = { .copy = { thread->stack, STACK_WORDS * arch->word_size },
+			   .is_full = true },
+		.code = scene_code_map(&thread->scene),
 	};
 	struct unwound_stack stack;
 
-	fill_stack(thread, pc | (target->mode_bits & 1));
-	set_register(thread, target->pc, pc);
-	set_register(thread, target->sp, STACK_START);
-	set_register(thread, target->link, (pc + sizeof(u32)) | (target->mode_bits & 1));
-	fuzz_require(unwind_sample(thread->unwinder, &thread->scene, &sample, MOST_FRAMES, &stack));
-	unwind_leaf_caller(thread->unwinder, &thread->scene, &sample, pc, &caller);
+	fill_stack(thread, pc | (arch->mode_bits & 1));
+	set_register(thread, arch->pc, pc);
+	set_register(thread, arch->sp, STACK_START);
+	set_register(thread, arch->link, (pc + sizeof(u32)) | (arch->mode_bits & 1));
+	snapshot.registers = thread->registers;
+	fuzz_require(unwind(thread->unwinder, &snapshot, MOST_FRAMES, &stack));
+	unwind_link_register(thread->unwinder, arch, &snapshot.code, pc, pc + sizeof(u32), &caller);
 }
 
 static void unwind_in(struct object *object, const struct elf_file *file)
 {
 	struct mapping mapping = { CODE_START, CODE_START + file->image.size, 0, object };
-	enum registers_abi abi = file->is_64bit ? REGISTERS_64BIT : REGISTERS_32BIT;
-	struct thread thread = { .target = file->arch ? target_for(file->arch, abi) : NULL,
+	struct thread thread = { .arch = unwind_arch_for(file->arch, !file->is_64bit),
+				 .registers.known = UINT64_MAX,
 				 .scene.versions[CPU_MODE_USER] = 1 };
 
-	if (!thread.target)
+	if (!thread.arch)
 		return;
-	fuzz_require(unwinder_create(file->arch, &thread.unwinder));
+	fuzz_require(unwinder_create(&thread.unwinder));
 	fuzz_require(space_insert(&thread.scene.user, mapping));
 	fuzz_visit_code(file, unwind_from, &thread);
 	space_release(&thread.scene.user);

@@ -11,5 +11,7 @@ core_sources += files(
   'session.c',
   'tally.c',
   'time_spans.c',
+  'unwinding/binaries.c',
+  'unwinding/samples.c',
   'workers.c',
 )

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "pipeline/locator.h"
 #include "pipeline/tally.h"
+#include "pipeline/unwinding/samples.h"
 
 struct resolver {
 	struct unwinder *unwinder; /* created when first needed */
@@ -120,10 +121,12 @@ static inline void add_frame(const struct builder *builder, enum cpu_mode mode, 
 
 static struct error *need_unwinder(struct resolver *resolver)
 {
-	if (resolver->unwinder)
-		return NULL;
-	return unwinder_create(resolver->locator.catalog->recording->environment.arch,
-			       &resolver->unwinder);
+	return resolver->unwinder ? NULL : unwinder_create(&resolver->unwinder);
+}
+
+static enum arch recorded_arch(const struct resolver *resolver)
+{
+	return resolver->locator.catalog->recording->environment.arch;
 }
 
 static enum cpu_mode mode_after_marker(u64 marker)
@@ -149,8 +152,8 @@ static void add_leaf_caller(const struct builder *builder, const struct words *c
 {
 	u64 caller;
 
-	if (unwind_leaf_caller(builder->resolver->unwinder, builder->scene, builder->sample,
-			       words_at(chain, leaf), &caller) &&
+	if (sample_leaf_caller(builder->resolver->unwinder, recorded_arch(builder->resolver),
+			       builder->scene, builder->sample, words_at(chain, leaf), &caller) &&
 	    (leaf + 1 == chain->count || caller != words_at(chain, leaf + 1)))
 		add_frame(builder, CPU_MODE_USER, caller, true);
 }
@@ -242,8 +245,9 @@ static struct error *add_unwound(const struct builder *builder, struct stack *st
 	    (resolver->frames.count > 1 && vector_last(&resolver->frames)->mode == CPU_MODE_USER))
 		return NULL;
 	TRY(need_unwinder(resolver));
-	TRY(unwind_sample(resolver->unwinder, builder->scene, builder->sample,
-			  builder->request.max_frames - resolver->frames.count, &unwound));
+	TRY(sample_unwind(resolver->unwinder, recorded_arch(resolver), builder->scene,
+			  builder->sample, builder->request.max_frames - resolver->frames.count,
+			  &unwound));
 	if (unwound.count && resolver->frames.count &&
 	    vector_last(&resolver->frames)->mode == CPU_MODE_USER)
 		resolver->frames.count--;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/item.h"
-#include "unwind/unwind.h"
+#include "unwind/stack_end.h"
 
 /* A place in an object. It lives as long as its resolver, and so do its source frames. */
 struct location {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "unwind/unwind.h"
+#include "symbols/catalog.h"
+#include "unwind/stack_end.h"
 
 /* The samples and frames that one reason left unnamed in one object. */
 struct unnamed {

@@ -14,7 +14,7 @@ struct row {
 };
 
 struct interpreter {
-	const struct target *target;
+	const struct unwind_arch *arch;
 	const struct fde *fde;
 	struct cursor cursor;
 	u64 location;
@@ -28,7 +28,7 @@ static u8 column_slot(const struct interpreter *state, u64 column)
 {
 	if (column == state->fde->return_column && column >= SLOT_DWARF_COUNT)
 		return SLOT_PC;
-	return target_slot(state->target, column);
+	return slot_of_column(state->arch, column);
 }
 
 static u8 read_slot(struct interpreter *state)
@@ -200,7 +200,7 @@ static bool run(struct interpreter *state, struct bytes instructions, u64 addres
 
 static void make_rule(const struct interpreter *state, struct rule *rule)
 {
-	const struct target *target = state->target;
+	const struct unwind_arch *arch = state->arch;
 	u8 return_slot = column_slot(state, state->fde->return_column);
 	struct recipe pc = state->row.slots[return_slot];
 
@@ -209,35 +209,34 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 		return;
 	}
 	/* Without a link register, a return address that stays where it is says nothing. */
-	if (recipe_is_register(pc, target->pc))
+	if (recipe_is_register(pc, arch->pc))
 		return;
 	rule->kind = state->fde->is_signal_frame ? RULE_SIGNAL : RULE_TABLE;
 	rule->cfa = state->row.cfa;
 	rule->pc = pc;
 	/* glibc's lazy binding on arm64 leaves the 16 bytes that the PLT pushed above its CFA. */
-	if (target->arch == ARCH_ARM64 && rule->kind == RULE_TABLE &&
-	    rule->cfa.kind == RECIPE_SUM && pc.kind == RECIPE_SAVED &&
-	    pc.offset == target->word_size &&
-	    recipe_is_register(state->row.slots[target->sp], target->sp))
-		rule_set(rule, target->sp, recipe_sum(SLOT_CFA, 2 * target->word_size));
+	if (arch->id == ARCH_ARM64 && rule->kind == RULE_TABLE && rule->cfa.kind == RECIPE_SUM &&
+	    pc.kind == RECIPE_SAVED && pc.offset == arch->word_size &&
+	    recipe_is_register(state->row.slots[arch->sp], arch->sp))
+		rule_set(rule, arch->sp, recipe_sum(SLOT_CFA, 2 * arch->word_size));
 	for (unsigned int slot = 0; slot < SLOT_CFA; slot++) {
 		struct recipe recipe = state->row.slots[slot];
 
-		if (slot == target->pc || (slot == target->sp && recipe.kind == RECIPE_UNKNOWN))
+		if (slot == arch->pc || (slot == arch->sp && recipe.kind == RECIPE_UNKNOWN))
 			continue;
 		rule_set(rule, slot, slot == return_slot ? (struct recipe){} : recipe);
 	}
 }
 
 /* Computes the row for an address. Most of the state is rarely used, so it is not zeroed. */
-static bool interpret(struct interpreter *state, const struct target *target, const struct fde *fde,
-		      u64 address)
+static bool interpret(struct interpreter *state, const struct unwind_arch *arch,
+		      const struct fde *fde, u64 address)
 {
 	/* A CIE has no location to set, but a damaged one must still be read within its bytes. */
 	struct fde common = *fde;
 
 	common.instructions = fde->initial_instructions;
-	state->target = target;
+	state->arch = arch;
 	state->fde = &common;
 	state->location = fde->start;
 	state->depth = 0;
@@ -254,18 +253,19 @@ static bool interpret(struct interpreter *state, const struct target *target, co
 	return is_valid && run(state, fde->instructions, address);
 }
 
-bool cfi_describes_epilogue(const struct target *target, const struct fde *fde)
+bool cfi_describes_epilogue(const struct unwind_arch *arch, const struct fde *fde)
 {
 	struct interpreter state;
 
-	return interpret(&state, target, fde, UINT64_MAX) && state.has_epilogue;
+	return interpret(&state, arch, fde, UINT64_MAX) && state.has_epilogue;
 }
 
-void cfi_compile(const struct target *target, const struct fde *fde, u64 address, struct rule *rule)
+void cfi_compile(const struct unwind_arch *arch, const struct fde *fde, u64 address,
+		 struct rule *rule)
 {
 	struct interpreter state;
 
-	if (interpret(&state, target, fde, address))
+	if (interpret(&state, arch, fde, address))
 		make_rule(&state, rule);
 	else
 		rule->kind = RULE_DAMAGED;

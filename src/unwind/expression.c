@@ -40,14 +40,14 @@ static u64 pop(struct evaluation *state)
 
 static s64 as_signed(const struct evaluation *state, u64 value)
 {
-	return state->frame->target->word_size == sizeof(u32) ? (s32)value : (s64)value;
+	return state->frame->arch->word_size == sizeof(u32) ? (s32)value : (s64)value;
 }
 
 static void push_register(struct evaluation *state, u64 column)
 {
 	u64 value;
 
-	if (!frame_state_get(state->frame, target_slot(state->frame->target, column), &value))
+	if (!frame_state_get(state->frame, slot_of_column(state->frame->arch, column), &value))
 		cursor_fail(&state->cursor);
 	push(state, value + cursor_sleb128(&state->cursor));
 }
@@ -193,7 +193,7 @@ static void operate(struct evaluation *state, u8 opcode)
 		push_register(state, cursor_uleb128(&state->cursor));
 		break;
 	case DW_OP_deref:
-		dereference(state, state->frame->target->word_size);
+		dereference(state, state->frame->arch->word_size);
 		break;
 	case DW_OP_deref_size:
 		dereference(state, cursor_u8(&state->cursor));
@@ -227,7 +227,7 @@ bool frame_state_evaluate(struct frame_state *frame, struct bytes expression, u6
 {
 	struct evaluation state = { .frame = frame,
 				    .expression = expression,
-				    .cursor = cursor_over(expression, frame->stack.swap) };
+				    .cursor = cursor_over(expression, frame->stack.memory.swap) };
 	u64 value;
 
 	if (frame_state_get(frame, SLOT_CFA, &value))

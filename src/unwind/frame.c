@@ -1,52 +1,51 @@
 #include "unwind/frame.h"
 
-#include "formats/perfdata/register_names.h"
-
-bool frame_state_init(struct frame_state *frame, const struct target *target,
-		      const struct sample *sample)
+bool frame_state_init(struct frame_state *frame, const struct thread_snapshot *thread)
 {
-	const struct registers *registers = &sample->user_registers;
-	u8 positions[REGISTER_NUMBERS];
-	u64 present = 0;
-	size_t count = 0;
+	const struct unwind_arch *arch = thread->arch;
+	const struct unwind_registers *registers = &thread->registers;
 
-	for (u64 rest = registers->mask; rest && count < registers->values.count;
-	     rest &= rest - 1) {
-		positions[__builtin_ctzll(rest)] = count++;
-		present |= rest & -rest;
-	}
-	*frame = (struct frame_state){ .target = target };
-	for (const struct register_run *run = target->registers; run->count; run++) {
+	*frame = (struct frame_state){ .arch = arch };
+	for (const struct register_run *run = arch->registers; run->count; run++) {
 		for (u8 i = 0; i < run->count; i++) {
-			if (!(present & BIT(run->number + i)))
+			if (!(registers->known & BIT(run->number + i)))
 				continue;
-			frame->values[run->slot + i] = frame_state_wrap(
-				frame, words_at(&registers->values, positions[run->number + i]));
+			frame->values[run->slot + i] =
+				frame_state_wrap(frame, registers->values[run->number + i]);
 			frame->known |= BIT(run->slot + i);
 		}
 	}
-	if (frame_state_get(frame, target->sp, &frame->floor))
-		frame->stack = (struct stack_copy){ .bytes = sample->user_stack,
-						    .start = frame->floor,
-						    .swap = registers->values.swap };
-	return frame->values[target->pc];
+	if (frame_state_get(frame, arch->sp, &frame->floor))
+		frame->stack =
+			(struct stack_reader){ .memory = thread->stack, .start = frame->floor };
+	return frame->values[arch->pc];
 }
 
-static inline bool read_stack(struct stack_copy *stack, u64 address, u8 size, u64 *value)
+static bool read_stack_slowly(struct stack_reader *stack, u64 address, u8 size, u64 *value)
 {
+	const struct stack_memory *memory = &stack->memory;
+	struct cursor cursor = cursor_from(memory->copy, address - stack->start, memory->swap);
+	u8 word[sizeof(u64)];
+
+	if (cursor_left(&cursor) < size) {
+		if (!memory->read || !memory->read(memory->context, address, word, size)) {
+			stack->missed = address + size;
+			return false;
+		}
+		cursor = cursor_over((struct bytes){ word, size }, memory->swap);
+	}
+	*value = cursor_uint(&cursor, size);
+	return true;
+}
+
+static inline bool read_stack(struct stack_reader *stack, u64 address, u8 size, u64 *value)
+{
+	const struct bytes *copy = &stack->memory.copy;
 	u64 offset = address - stack->start;
 
-	if (unlikely(offset >= stack->bytes.size || size > stack->bytes.size - offset)) {
-		stack->missed = address + size;
-		return false;
-	}
-	if (likely(size == sizeof(u64))) {
-		*value = load_u64(stack->bytes.data + offset, stack->swap);
-	} else {
-		struct cursor cursor = cursor_from(stack->bytes, offset, stack->swap);
-
-		*value = cursor_uint(&cursor, size);
-	}
+	if (unlikely(size != sizeof(u64) || offset >= copy->size || size > copy->size - offset))
+		return read_stack_slowly(stack, address, size, value);
+	*value = load_u64(copy->data + offset, stack->memory.swap);
 	return true;
 }
 
@@ -76,7 +75,7 @@ static inline bool compute(struct frame_state *frame, const struct recipe *recip
 {
 	return locate(frame, recipe, value) &&
 	       (!is_saved(recipe) ||
-		read_stack(&frame->stack, *value, frame->target->word_size, value));
+		read_stack(&frame->stack, *value, frame->arch->word_size, value));
 }
 
 static inline bool restore(struct frame_state *frame, const struct recipe *recipe, u64 *value)
@@ -88,7 +87,7 @@ static inline bool restore(struct frame_state *frame, const struct recipe *recip
 	/* x86 compilers leave the rule in force after an epilogue has popped the register. */
 	if (unlikely(*value < frame->floor) && !frame->is_return)
 		return frame_state_get(frame, recipe->slot, value);
-	return read_stack(&frame->stack, *value, frame->target->word_size, value);
+	return read_stack(&frame->stack, *value, frame->arch->word_size, value);
 }
 
 /*
@@ -98,16 +97,16 @@ static inline bool restore(struct frame_state *frame, const struct recipe *recip
 static bool cfa_from_frame_record(const struct frame_state *frame, const struct rule *rule,
 				  u64 *cfa)
 {
-	const struct target *target = frame->target;
-	const struct frame_record *record = &target->frame_record;
+	const struct unwind_arch *arch = frame->arch;
+	const struct frame_record *record = &arch->frame_record;
 
-	if (rule->cfa.kind != RECIPE_SUM || rule->cfa.base != target->sp ||
-	    rule->pc.kind != RECIPE_SAVED || !frame_state_get(frame, target->fp, cfa))
+	if (rule->cfa.kind != RECIPE_SUM || rule->cfa.base != arch->sp ||
+	    rule->pc.kind != RECIPE_SAVED || !frame_state_get(frame, arch->fp, cfa))
 		return false;
 	for (size_t i = 0; i < rule->count; i++) {
 		const struct recipe *saved = &rule->changed[i];
 
-		if (saved->slot != target->fp || saved->kind != RECIPE_SAVED ||
+		if (saved->slot != arch->fp || saved->kind != RECIPE_SAVED ||
 		    saved->base != SLOT_CFA)
 			continue;
 		*cfa += (u64)record->saved_fp - saved->offset;
@@ -119,7 +118,7 @@ static bool cfa_from_frame_record(const struct frame_state *frame, const struct 
 
 bool frame_state_step(struct frame_state *frame, const struct rule *rule)
 {
-	const struct target *target = frame->target;
+	const struct unwind_arch *arch = frame->arch;
 	u64 cfa, pc, restored[SLOT_COUNT];
 
 	if (!compute(frame, &rule->cfa, &cfa) && !cfa_from_frame_record(frame, rule, &cfa))
@@ -129,8 +128,8 @@ bool frame_state_step(struct frame_state *frame, const struct rule *rule)
 	if (!compute(frame, &rule->pc, &pc))
 		return false;
 
-	u64 known = (frame->known | BIT(target->sp) | BIT(target->pc)) & ~rule->lost;
-	u64 old_pc = frame->values[target->pc];
+	u64 known = (frame->known | BIT(arch->sp) | BIT(arch->pc)) & ~rule->lost;
+	u64 old_pc = frame->values[arch->pc];
 
 	for (size_t i = 0; i < rule->count; i++) {
 		u64 bit = BIT(rule->changed[i].slot);
@@ -139,15 +138,15 @@ bool frame_state_step(struct frame_state *frame, const struct rule *rule)
 		known = restore(frame, &rule->changed[i], &restored[i]) ? known | bit :
 									  known & ~bit;
 	}
-	frame->values[target->sp] = cfa - target->cfa_bias;
+	frame->values[arch->sp] = cfa - arch->cfa_bias;
 	for (size_t i = 0; i < rule->count; i++)
 		frame->values[rule->changed[i].slot] = restored[i];
-	frame->values[target->pc] = pc;
+	frame->values[arch->pc] = pc;
 	frame->known = known & ~BIT(SLOT_CFA);
 	frame->is_return = rule->kind != RULE_SIGNAL;
 
 	/* Every step leads outwards, but for the one off a signal handler's own stack. */
-	u64 sp = frame->values[target->sp];
+	u64 sp = frame->values[arch->sp];
 	bool advanced = sp > frame->floor || (sp == frame->floor && pc != old_pc) ||
 			(rule->kind == RULE_SIGNAL && sp < frame->stack.start);
 

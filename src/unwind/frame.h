@@ -1,18 +1,17 @@
-/* One frame's registers, the copy of the stack, and the step from a frame to its caller. */
+/* One frame's registers, its stack, and the step from a frame to its caller. */
 #pragma once
 
-#include "unwind/target.h"
+#include "unwind/arch.h"
 
-struct stack_copy {
-	struct bytes bytes;
-	u64 start;
-	bool swap;
-	u64 missed; /* the end of the latest word that was wanted and lay outside; else 0 */
+struct stack_reader {
+	struct stack_memory memory;
+	u64 start;  /* the address of the copy */
+	u64 missed; /* the end of the latest word that was wanted and could not be had; else 0 */
 };
 
 struct frame_state {
-	const struct target *target;
-	struct stack_copy stack;
+	const struct unwind_arch *arch;
+	struct stack_reader stack;
 	u64 values[SLOT_COUNT + 1];
 	u64 known;	/* a bit for each slot; never SLOT_NONE's */
 	u64 floor;	/* the stack pointer is at least this, even where it is not known */
@@ -20,8 +19,7 @@ struct frame_state {
 };
 
 /* The innermost frame. False without a program counter, as in an io_uring worker's sample. */
-bool frame_state_init(struct frame_state *frame, const struct target *target,
-		      const struct sample *sample);
+bool frame_state_init(struct frame_state *frame, const struct thread_snapshot *thread);
 
 static inline bool frame_state_get(const struct frame_state *frame, u8 slot, u64 *value)
 {
@@ -29,13 +27,13 @@ static inline bool frame_state_get(const struct frame_state *frame, u8 slot, u64
 	return frame->known & BIT(slot);
 }
 
-/* Arithmetic wraps at the target's word size. */
+/* Arithmetic wraps at the architecture's word size. */
 static inline u64 frame_state_wrap(const struct frame_state *frame, u64 value)
 {
-	return frame->target->word_size == sizeof(u32) ? (u32)value : value;
+	return frame->arch->word_size == sizeof(u32) ? (u32)value : value;
 }
 
-/* Reads 1 to 8 bytes from the copy of the stack. */
+/* Reads 1 to 8 bytes of the stack. */
 bool frame_state_read(struct frame_state *frame, u64 address, u8 size, u64 *value);
 
 /* Becomes the caller's frame. After a failure only `stack` is of use. */

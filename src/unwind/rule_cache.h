@@ -1,55 +1,49 @@
-/* One thread's compiled rules. Each place in an object is compiled once, whoever maps it where. */
+/* One thread's compiled rules. Each offset in a binary is compiled once, whoever maps it where. */
 #pragma once
 
 #include "base/interner.h"
 #include "base/table.h"
-#include "state/scene.h"
-#include "unwind/site.h"
+#include "unwind/code.h"
 
 #define RECENT_RULES_BITS 13
 
 struct recent_rule {
 	u64 address;
-	u64 version; /* of the address space, with the kind of look-up in its low bits */
+	u64 version; /* of the code map, with the kind of look-up in its low bits */
 	const struct rule *rule;
 };
 
 /* All zeros is empty. */
 struct rule_cache {
 	struct recent_rule recent[BIT(RECENT_RULES_BITS)];
-	VECTOR(struct table) by_object; /* by its index; each from an offset to a rule */
+	VECTOR(struct table) by_binary; /* by its index; each from an offset to a rule */
 	struct interner distinct;
 	bool out_of_memory;
 };
 
-/* False if nothing is mapped at the address. */
-bool rule_cache_site(const struct scene *scene, const struct target *target, u64 address,
-		     bool is_return, struct site *site);
-
-const struct rule *rule_cache_fill(struct rule_cache *cache, const struct scene *scene,
-				   const struct target *target, u64 address, bool is_return);
+const struct rule *rule_cache_fill(struct rule_cache *cache, const struct code_map *map,
+				   const struct unwind_arch *arch, u64 address, bool is_return);
 
 /* A look-up depends on these as well as on the address. A process can switch word size. */
 #define RULE_VARIANT_BITS 2
-static inline u64 rule_variant(const struct target *target, bool is_return)
+static inline u64 rule_variant(const struct unwind_arch *arch, bool is_return)
 {
-	return (target->word_size == sizeof(u32)) << 1 | is_return;
+	return (arch->word_size == sizeof(u32)) << 1 | is_return;
 }
 
 /* Never NULL; it lives as long as the cache. */
 static inline const struct rule *rule_cache_find(struct rule_cache *cache,
-						 const struct scene *scene,
-						 const struct target *target, u64 address,
+						 const struct code_map *map,
+						 const struct unwind_arch *arch, u64 address,
 						 bool is_return)
 {
-	u64 version = scene->versions[CPU_MODE_USER] << RULE_VARIANT_BITS |
-		      rule_variant(target, is_return);
+	u64 version = map->version << RULE_VARIANT_BITS | rule_variant(arch, is_return);
 	struct recent_rule *recent =
 		&cache->recent[hash_u64(address ^ version << 40) >> (64 - RECENT_RULES_BITS)];
 
 	if (unlikely(recent->address != address || recent->version != version))
 		*recent = (struct recent_rule){
-			address, version, rule_cache_fill(cache, scene, target, address, is_return)
+			address, version, rule_cache_fill(cache, map, arch, address, is_return)
 		};
 	return recent->rule;
 }

@@ -8,9 +8,9 @@
 
 static const struct recipe unknown = { .kind = RECIPE_UNKNOWN };
 
-void simulation_init(struct simulation *state, const struct target *target)
+void simulation_init(struct simulation *state, const struct unwind_arch *arch)
 {
-	*state = (struct simulation){ .target = target };
+	*state = (struct simulation){ .arch = arch };
 	for (unsigned int slot = 0; slot < SLOT_DWARF_COUNT; slot++)
 		state->values[slot] = recipe_sum(slot, 0);
 }
@@ -76,36 +76,36 @@ void simulation_transfer(struct simulation *state, bool is_load, u8 slot, u8 bas
 
 static s64 transfer_many(struct simulation *state, bool is_load, u32 slots)
 {
-	const struct target *target = state->target;
-	struct recipe sp = state->values[target->sp], new_sp = sp;
+	const struct unwind_arch *arch = state->arch;
+	struct recipe sp = state->values[arch->sp], new_sp = sp;
 	s64 size = 0;
 
-	for (; slots; slots &= slots - 1, size += target->word_size) {
+	for (; slots; slots &= slots - 1, size += arch->word_size) {
 		u8 slot = __builtin_ctz(slots);
 
-		simulation_transfer(state, is_load, slot, target->sp, size);
+		simulation_transfer(state, is_load, slot, arch->sp, size);
 		/* The rest are still found through the old stack pointer. */
-		if (is_load && slot == target->sp) {
+		if (is_load && slot == arch->sp) {
 			new_sp = state->values[slot];
 			state->values[slot] = sp;
 		}
 	}
 	if (is_load)
-		state->values[target->sp] = new_sp;
+		state->values[arch->sp] = new_sp;
 	return size;
 }
 
 void simulation_push(struct simulation *state, u32 slots)
 {
-	u8 sp = state->target->sp;
+	u8 sp = state->arch->sp;
 
-	simulation_add(state, sp, sp, -__builtin_popcount(slots) * state->target->word_size);
+	simulation_add(state, sp, sp, -__builtin_popcount(slots) * state->arch->word_size);
 	transfer_many(state, false, slots);
 }
 
 void simulation_pop(struct simulation *state, u32 slots)
 {
-	u8 sp = state->target->sp;
+	u8 sp = state->arch->sp;
 	s64 size = transfer_many(state, true, slots);
 
 	if (!(slots & BIT(sp)))
@@ -114,8 +114,8 @@ void simulation_pop(struct simulation *state, u32 slots)
 
 bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rule)
 {
-	const struct target *target = state->target;
-	struct recipe sp = state->values[target->sp], pc = state->values[slot];
+	const struct unwind_arch *arch = state->arch;
+	struct recipe sp = state->values[arch->sp], pc = state->values[slot];
 
 	if (sp.kind == RECIPE_UNKNOWN || pc.kind == RECIPE_UNKNOWN)
 		return false;
@@ -123,7 +123,7 @@ bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rul
 	rule->cfa = sp;
 	rule->pc = pc;
 	for (unsigned int other = 0; other < SLOT_DWARF_COUNT; other++) {
-		if (other != target->sp && other != target->pc)
+		if (other != arch->sp && other != arch->pc)
 			rule_set(rule, other,
 				 other == slot ? (struct recipe){} : state->values[other]);
 	}
@@ -131,18 +131,18 @@ bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rul
 }
 
 struct search {
-	const struct site *site;
+	const struct code_address *here;
 	const struct instruction_set *set;
 	size_t budget;
 	size_t taken_count, pending_count;
-	s64 taken[BRANCHES_MAX]; /* the targets of branches, so that no loop is run twice */
+	s64 taken[BRANCHES_MAX]; /* where branches led, so that no loop is run twice */
 	struct simulation pending[PENDING_MAX];
 	/* The last resort: a switch or a loop, which are most likely in the function's body. */
 	bool has_body;
 	struct simulation body;
 };
 
-static bool is_new_target(struct search *search, s64 position)
+static bool is_new_destination(struct search *search, s64 position)
 {
 	for (size_t i = 0; i < search->taken_count; i++) {
 		if (search->taken[i] == position)
@@ -156,7 +156,7 @@ static bool is_new_target(struct search *search, s64 position)
 
 static void postpone(struct search *search, const struct simulation *state, s64 position)
 {
-	if (search->pending_count == PENDING_MAX || !is_new_target(search, position))
+	if (search->pending_count == PENDING_MAX || !is_new_destination(search, position))
 		return;
 	search->pending[search->pending_count] = *state;
 	search->pending[search->pending_count++].position = position;
@@ -172,18 +172,18 @@ static void note_body(struct search *search, const struct simulation *state)
 /* A jump that follows an epilogue is a tail call, wherever it leads. */
 static bool has_left_frame(const struct simulation *state)
 {
-	const struct target *target = state->target;
-	struct recipe sp = state->values[target->sp];
+	const struct unwind_arch *arch = state->arch;
+	struct recipe sp = state->values[arch->sp];
 
-	return sp.kind == RECIPE_SUM && sp.base == target->sp && sp.offset > 0;
+	return sp.kind == RECIPE_SUM && sp.base == arch->sp && sp.offset > 0;
 }
 
-static bool is_in_plt(const struct site *site, s64 position)
+static bool is_in_plt(const struct code_address *here, s64 position)
 {
-	struct site there = *site;
+	struct code_address there = *here;
 
 	there.address += position;
-	return site_plt(&there);
+	return code_plt(&there);
 }
 
 /* What a recipe gives in a simulated state. */
@@ -201,91 +201,92 @@ static struct recipe resolve(const struct simulation *state, struct recipe cfa,
 	return recipe.kind == RECIPE_SUM ? sum : load(state, sum);
 }
 
-static bool finish_by_fde(const struct site *site, const struct simulation *state,
+static bool finish_by_fde(const struct code_address *here, const struct simulation *state,
 			  struct rule *rule)
 {
-	const struct target *target = site->target;
-	u64 address = site->address + state->position - 1;
+	const struct unwind_arch *arch = here->arch;
+	u64 address = here->address + state->position - 1;
 	struct simulation unwound = *state;
 	struct rule there = {};
 
-	if (address < site->fde->start || address >= site->fde->end)
+	if (address < here->fde->start || address >= here->fde->end)
 		return false;
-	cfi_compile(target, site->fde, address, &there);
+	cfi_compile(arch, here->fde, address, &there);
 	if (there.kind != RULE_TABLE)
 		return false;
 
 	struct recipe cfa = resolve(state, unknown, there.cfa);
 
-	unwound.values[target->sp] = cfa;
+	unwound.values[arch->sp] = cfa;
 	for (size_t i = 0; i < there.count; i++) {
 		if (there.changed[i].slot < SLOT_DWARF_COUNT)
 			unwound.values[there.changed[i].slot] =
 				resolve(state, cfa, there.changed[i]);
 	}
-	unwound.values[target->link] = resolve(state, cfa, there.pc);
-	return simulation_finish(&unwound, target->link, rule);
+	unwound.values[arch->link] = resolve(state, cfa, there.pc);
+	return simulation_finish(&unwound, arch->link, rule);
 }
 
 static bool finish_in_body(const struct search *search, const struct simulation *state,
 			   struct rule *rule)
 {
-	if (search->site->fde)
-		return finish_by_fde(search->site, state, rule);
+	if (search->here->fde)
+		return finish_by_fde(search->here, state, rule);
 	return search->set->finish_in_body &&
-	       search->set->finish_in_body(search->site, state, rule);
+	       search->set->finish_in_body(search->here, state, rule);
 }
 
 static bool follow_path(struct search *search, struct simulation *state, struct rule *rule)
 {
-	u8 link = state->target->link;
+	u8 link = state->arch->link;
 
 	for (; search->budget; search->budget--) {
 		s64 position = state->position;
-		struct flow flow = search->set->execute(search->site, state);
+		struct successor successor = search->set->execute(search->here, state);
 
-		switch (flow.kind) {
-		case FLOW_NEXT:
+		switch (successor.kind) {
+		case SUCCESSOR_NEXT:
 			break;
-		case FLOW_BRANCH:
-			postpone(search, state, position + flow.distance);
+		case SUCCESSOR_BRANCH:
+			postpone(search, state, position + successor.distance);
 			break;
-		case FLOW_JUMP:
-			state->position = position + flow.distance;
-			if (is_in_plt(search->site, state->position))
+		case SUCCESSOR_JUMP:
+			state->position = position + successor.distance;
+			if (is_in_plt(search->here, state->position))
 				return simulation_finish(state, link, rule);
-			if (is_new_target(search, state->position))
+			if (is_new_destination(search, state->position))
 				break;
 			FALLTHROUGH;
-		case FLOW_SWITCH:
+		case SUCCESSOR_SWITCH:
 			state->position = position + 1;
 			note_body(search, state);
 			return false;
-		case FLOW_INDIRECT:
+		case SUCCESSOR_INDIRECT:
 			return has_left_frame(state) && simulation_finish(state, link, rule);
-		case FLOW_CALL:
+		case SUCCESSOR_CALL:
 			/* If the call never returns, this spoils whatever function follows it. */
 			simulation_forget(state, link);
 			if (finish_in_body(search, state, rule))
 				return true;
 			break;
-		case FLOW_RETURN:
-			return simulation_finish(state, flow.slot, rule);
-		case FLOW_LOST:
+		case SUCCESSOR_RETURN:
+			return simulation_finish(state, successor.slot, rule);
+		case SUCCESSOR_LOST:
 			return false;
 		}
 	}
 	return false;
 }
 
-bool simulate_return(const struct site *site, const struct instruction_set *set, struct rule *rule)
+bool simulate_return(const struct code_address *here, const struct instruction_set *set,
+		     struct rule *rule)
 {
-	struct search search = { .site = site, .set = set, .budget = INSTRUCTIONS_MAX };
+	struct search search = { .here = here, .set = set, .budget = INSTRUCTIONS_MAX };
 	struct simulation state;
 
-	simulation_init(&state, site->target);
-	if (site->is_return)
-		simulation_forget(&state, site->target->link);
+	simulation_init(&state, here->arch);
+	if (here->is_return)
+		simulation_forget(&state, here->arch->link);
 	while (!follow_path(&search, &state, rule)) {
 		if (!search.pending_count)
 			return search.has_body && finish_in_body(&search, &search.body, rule);

@@ -1,17 +1,17 @@
 /*
- * Runs a function forwards on symbolic values, from a site to its return. What the registers then
- * hold, in terms of what they hold at the site, is a rule. Only stack handling is modelled, and the
- * calling convention is trusted for the rest.
+ * Runs a function forwards on symbolic values, from an address to its return. What the registers
+ * then hold, in terms of what they hold at the address, is a rule. Only stack handling is modelled,
+ * and the calling convention is trusted for the rest.
  */
 #pragma once
 
-#include "unwind/site.h"
+#include "unwind/code.h"
 
 #define SIMULATED_STORES_MAX 24
 
 struct simulation {
-	const struct target *target;
-	s64 position; /* of the next instruction, from the site */
+	const struct unwind_arch *arch;
+	s64 position; /* of the next instruction, from the address */
 	struct recipe values[SLOT_DWARF_COUNT];
 	size_t store_count;
 	struct {
@@ -19,7 +19,7 @@ struct simulation {
 	} stores[SIMULATED_STORES_MAX];
 };
 
-void simulation_init(struct simulation *state, const struct target *target);
+void simulation_init(struct simulation *state, const struct unwind_arch *arch);
 
 void simulation_forget(struct simulation *state, u8 slot);
 void simulation_add(struct simulation *state, u8 slot, u8 source, s64 addend);
@@ -33,16 +33,16 @@ void simulation_pop(struct simulation *state, u32 slots);
 bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rule);
 
 /* Where an instruction leads. */
-struct flow {
+struct successor {
 	enum {
-		FLOW_NEXT,
-		FLOW_JUMP,
-		FLOW_BRANCH, /* conditional */
-		FLOW_CALL,
-		FLOW_RETURN,
-		FLOW_INDIRECT, /* a jump through a register: a tail call, or a switch */
-		FLOW_SWITCH,
-		FLOW_LOST,
+		SUCCESSOR_NEXT,
+		SUCCESSOR_JUMP,
+		SUCCESSOR_BRANCH, /* conditional */
+		SUCCESSOR_CALL,
+		SUCCESSOR_RETURN,
+		SUCCESSOR_INDIRECT, /* a jump through a register: a tail call, or a switch */
+		SUCCESSOR_SWITCH,
+		SUCCESSOR_LOST,
 	} kind;
 	s64 distance; /* of a jump or branch, from the instruction */
 	u8 slot;      /* that a return goes through */
@@ -50,14 +50,15 @@ struct flow {
 
 struct instruction_set {
 	/* Executes the instruction at state->position, and moves past it. */
-	struct flow (*execute)(const struct site *site, struct simulation *state);
+	struct successor (*execute)(const struct code_address *here, struct simulation *state);
 	/* Finishes in the body of a function, where tables say what the rest does. May be NULL. */
-	bool (*finish_in_body)(const struct site *site, const struct simulation *state,
+	bool (*finish_in_body)(const struct code_address *here, const struct simulation *state,
 			       struct rule *rule);
 };
 
 /* Searches for a path to a return. False, with the rule untouched, if none is found. */
-bool simulate_return(const struct site *site, const struct instruction_set *set, struct rule *rule);
+bool simulate_return(const struct code_address *here, const struct instruction_set *set,
+		     struct rule *rule);
 
 static inline u32 bit_field(u32 word, unsigned int low, unsigned int width)
 {

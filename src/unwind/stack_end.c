@@ -1,6 +1,6 @@
-#include "unwind/unwind.h"
+#include "unwind/stack_end.h"
 
-static const struct unknown_text texts[STACK_END_COUNT] = {
+static const struct stack_end_text texts[STACK_END_COUNT] = {
 	[STACK_NOT_UNWOUND] = { "not-unwound", "the kernel supplied the chain" },
 	[STACK_COMPLETE] = { "complete", "the outermost frame was reached" },
 	[STACK_COPY_EXHAUSTED] = { "copy-exhausted", "the stack is deeper than its copy" },
@@ -12,7 +12,7 @@ static const struct unknown_text texts[STACK_END_COUNT] = {
 	[STACK_TOO_DEEP] = { "too-deep", "the limit on frames was reached" },
 };
 
-const struct unknown_text *stack_end_describe(enum stack_end end)
+const struct stack_end_text *stack_end_describe(enum stack_end end)
 {
 	return &texts[end];
 }

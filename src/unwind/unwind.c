@@ -1,7 +1,5 @@
 #include "unwind/unwind.h"
 
-#include "formats/perfdata/register_names.h"
-#include "symbols/file_object.h"
 #include "unwind/frame.h"
 #include "unwind/rule_cache.h"
 
@@ -13,23 +11,21 @@
 #define CONFIRMING_FRAMES 3
 
 struct unwinder {
-	enum arch arch;
 	VECTOR(struct unwound_frame) frames;
 	struct rule_cache rules;
 };
 
-/* One sample's way up its stack. */
+/* One thread's way up its stack. */
 struct walk {
 	struct unwinder *unwinder;
-	const struct scene *scene;
+	const struct code_map *code;
 	struct frame_state frame;
 	const struct rule *rule; /* at the frame */
 };
 
-struct error *unwinder_create(enum arch arch, struct unwinder **unwinder)
+struct error *unwinder_create(struct unwinder **unwinder)
 {
 	TRY_ALLOC(*unwinder = calloc(1, sizeof(**unwinder)));
-	(*unwinder)->arch = arch;
 	return NULL;
 }
 
@@ -44,12 +40,12 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 static inline u64 walk_pc(const struct walk *walk)
 {
-	return walk->frame.values[walk->frame.target->pc];
+	return walk->frame.values[walk->frame.arch->pc];
 }
 
 static inline void find_rule(struct walk *walk)
 {
-	walk->rule = rule_cache_find(&walk->unwinder->rules, walk->scene, walk->frame.target,
+	walk->rule = rule_cache_find(&walk->unwinder->rules, walk->code, walk->frame.arch,
 				     walk_pc(walk), walk->frame.is_return);
 }
 
@@ -57,7 +53,7 @@ static inline void find_rule(struct walk *walk)
 static void find_rule_without_signature(struct walk *walk)
 {
 	static const u8 address_widths[] = { 48, 47, 42, 39, 36, 52 };
-	u64 *pc = &walk->frame.values[walk->frame.target->pc], whole = *pc;
+	u64 *pc = &walk->frame.values[walk->frame.arch->pc], whole = *pc;
 
 	for (size_t i = 0; i < ARRAY_SIZE(address_widths); i++) {
 		*pc = whole & (BIT(address_widths[i]) - 1);
@@ -65,6 +61,14 @@ static void find_rule_without_signature(struct walk *walk)
 		if (walk->rule->kind != RULE_NOT_CODE)
 			return;
 	}
+}
+
+static inline void find_rule_at_caller(struct walk *walk)
+{
+	if (walk->frame.arch->signs_returns && walk->frame.is_return)
+		find_rule_without_signature(walk);
+	else
+		find_rule(walk);
 }
 
 /* Moves to the caller and returns STACK_NOT_UNWOUND, or else says why the stack ends here. */
@@ -77,10 +81,7 @@ static inline enum stack_end step(struct walk *walk, const struct rule *rule)
 		return walk->frame.stack.missed ? STACK_COPY_EXHAUSTED : refusal;
 	if (!walk_pc(walk))
 		return is_inferred ? refusal : STACK_COMPLETE;
-	if (walk->frame.target->signs_returns && walk->frame.is_return)
-		find_rule_without_signature(walk);
-	else
-		find_rule(walk);
+	find_rule_at_caller(walk);
 	if (walk->rule->kind == RULE_NOT_CODE || (is_inferred && walk->rule->follows_no_call))
 		return refusal;
 	return STACK_NOT_UNWOUND;
@@ -91,7 +92,7 @@ static bool step_from_entry(struct walk *walk)
 {
 	struct rule entry = {};
 
-	target_entry_rule(walk->frame.target, &entry);
+	make_entry_rule(walk->frame.arch, &entry);
 	return step(walk, &entry) == STACK_NOT_UNWOUND;
 }
 
@@ -112,13 +113,13 @@ static bool tables_lead_outwards(struct walk walk)
 
 static bool has_called(const struct walk *walk, u64 function)
 {
-	const struct target *target = walk->frame.target;
-	struct site site;
+	const struct unwind_arch *arch = walk->frame.arch;
+	struct code_address here;
 	s64 distance;
 
-	return target->direct_callee &&
-	       rule_cache_site(walk->scene, target, walk_pc(walk), true, &site) &&
-	       target->direct_callee(&site, &distance) && walk_pc(walk) + distance == function;
+	return arch->direct_callee &&
+	       code_address_find(walk->code, arch, walk_pc(walk), true, &here) &&
+	       arch->direct_callee(&here, &distance) && walk_pc(walk) + distance == function;
 }
 
 /*
@@ -165,23 +166,22 @@ static inline enum stack_end leave_frame(struct walk *walk)
 }
 
 /* A word was missing from the copy. Only if the copy is full would a larger one have held it. */
-static void explain_miss(const struct stack_copy *copy, const struct sample *sample,
-			 bool was_inferred, struct unwound_stack *stack)
+static void explain_miss(const struct stack_reader *reader, bool was_inferred,
+			 struct unwound_stack *stack)
 {
-	u64 wanted = copy->missed - copy->start;
-	bool is_full = copy->bytes.size >= sample->user_stack_capacity;
+	u64 wanted = reader->missed - reader->start;
+	size_t copied = reader->memory.copy.size;
 
-	if (is_full && wanted > copy->bytes.size && wanted <= STACK_SIZE_MAX)
+	if (reader->memory.is_full && wanted > copied && wanted <= STACK_SIZE_MAX)
 		stack->stack_wanted = wanted;
 	else
-		stack->end = was_inferred && copy->bytes.size ? STACK_NO_RULE : STACK_NOT_COPIED;
+		stack->end = was_inferred && copied ? STACK_NO_RULE : STACK_NOT_COPIED;
 }
 
-static struct error *walk_stack(struct walk *walk, const struct sample *sample, size_t max_frames,
-				struct unwound_stack *stack)
+static struct error *walk_stack(struct walk *walk, size_t max_frames, struct unwound_stack *stack)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	u64 mode_bits = walk->frame.target->mode_bits;
+	u64 mode_bits = walk->frame.arch->mode_bits;
 	bool was_inferred = false;
 
 	find_rule(walk);
@@ -189,6 +189,7 @@ static struct error *walk_stack(struct walk *walk, const struct sample *sample, 
 		/* A signal handler returns to the start of a trampoline, which made no call. */
 		struct unwound_frame frame = {
 			.address = walk_pc(walk) & ~mode_bits,
+			.stack_pointer = walk->frame.floor,
 			.is_return = walk->frame.is_return && walk->rule->kind != RULE_SIGNAL,
 		};
 
@@ -201,92 +202,61 @@ static struct error *walk_stack(struct walk *walk, const struct sample *sample, 
 		stack->end = leave_frame(walk);
 	}
 	if (stack->end == STACK_COPY_EXHAUSTED)
-		explain_miss(&walk->frame.stack, sample, was_inferred, stack);
+		explain_miss(&walk->frame.stack, was_inferred, stack);
 	return unwinder->rules.out_of_memory ? error_no_memory() : NULL;
 }
 
-static bool could_run(const struct target *target, const struct scene *scene,
-		      const struct sample *sample)
+struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *thread,
+		     size_t max_frames, struct unwound_stack *stack)
 {
-	struct frame_state frame;
-	struct site site;
+	struct walk walk = { .unwinder = unwinder, .code = &thread->code };
 
-	if (!frame_state_init(&frame, target, sample) ||
-	    !rule_cache_site(scene, target, frame.values[target->pc], false, &site))
-		return false;
-
-	const struct elf_file *file = file_object_file(site.object, NEED_CODE);
-
-	return !file || file->arch == target->arch;
-}
-
-/* A killed recording does not name its architecture, but each samples its own set of registers. */
-static const struct target *guess_target(const struct scene *scene, const struct sample *sample)
-{
-	const struct registers *registers = &sample->user_registers;
-
-	for (enum arch arch = ARCH_X86_64; arch <= ARCH_RISCV64; arch++) {
-		const struct target *target = target_for(arch, registers->abi);
-
-		if (target &&
-		    register_mask_general(arch) == (registers->mask & ~BIT(REGISTER_ARM64_VG)) &&
-		    could_run(target, scene, sample))
-			return target;
-	}
-	return NULL;
-}
-
-struct error *unwind_sample(struct unwinder *unwinder, const struct scene *scene,
-			    const struct sample *sample, size_t max_frames,
-			    struct unwound_stack *stack)
-{
 	*stack = (struct unwound_stack){};
-	if (sample->user_registers.abi == REGISTERS_NONE)
-		return NULL;
-
-	const struct target *target =
-		unwinder->arch == ARCH_UNKNOWN ?
-			guess_target(scene, sample) :
-			target_for(unwinder->arch, sample->user_registers.abi);
-	struct walk walk = { .unwinder = unwinder, .scene = scene };
-
 	unwinder->frames.count = 0;
-	if (target && frame_state_init(&walk.frame, target, sample)) {
-		TRY(walk_stack(&walk, sample, MIN(max_frames, FRAMES_MAX), stack));
-	} else {
+	if (frame_state_init(&walk.frame, thread))
+		TRY(walk_stack(&walk, MIN(max_frames, FRAMES_MAX), stack));
+	else
 		stack->end = STACK_NO_RULE;
-		if (sample->mode == CPU_MODE_USER && max_frames)
-			TRY_ALLOC(vector_push(&unwinder->frames,
-					      (struct unwound_frame){ .address = sample->ip }));
-	}
 	stack->frames = unwinder->frames.items;
 	stack->count = unwinder->frames.count;
 	return NULL;
 }
 
-bool unwind_leaf_caller(struct unwinder *unwinder, const struct scene *scene,
-			const struct sample *sample, u64 leaf, u64 *caller)
+struct error *unwind_leaf_only(struct unwinder *unwinder, u64 address, struct unwound_stack *stack)
 {
-	const struct target *target = &target_arm64;
-	/* No other architecture's recorder asks for this one register alone. */
-	bool is_arm64 = unwinder->arch == ARCH_UNKNOWN ?
-				sample->user_registers.mask == BIT(REGISTER_ARM64_LR) :
-				unwinder->arch == ARCH_ARM64;
-	u64 link;
+	unwinder->frames.count = 0;
+	TRY_ALLOC(vector_push(&unwinder->frames, (struct unwound_frame){ .address = address }));
+	*stack = (struct unwound_stack){ unwinder->frames.items, 1, STACK_NO_RULE, 0 };
+	return NULL;
+}
 
-	if (!is_arm64 || sample->user_registers.abi != REGISTERS_64BIT ||
-	    !registers_get(&sample->user_registers, REGISTER_ARM64_LR, &link))
+bool unwind_arch_fits(const struct thread_snapshot *thread)
+{
+	const struct unwind_arch *arch = thread->arch;
+	struct frame_state frame;
+	struct code_address here;
+
+	if (!frame_state_init(&frame, thread) ||
+	    !code_address_find(&thread->code, arch, frame.values[arch->pc], false, &here))
 		return false;
 
-	const struct rule *rule = rule_cache_find(&unwinder->rules, scene, target, leaf, false);
+	const struct elf_file *file = here.ops->file(here.binary.handle);
 
-	if (!recipe_is_register(rule->pc, target->link))
+	return !file || file->arch == arch->id;
+}
+
+bool unwind_link_register(struct unwinder *unwinder, const struct unwind_arch *arch,
+			  const struct code_map *code, u64 leaf, u64 link, u64 *caller)
+{
+	const struct rule *rule = rule_cache_find(&unwinder->rules, code, arch, leaf, false);
+
+	if (!recipe_is_register(rule->pc, arch->link))
 		return false;
 
-	struct walk walk = { unwinder, scene, { .target = target, .is_return = true }, NULL };
+	struct walk walk = { unwinder, code, { .arch = arch, .is_return = true }, NULL };
 
-	walk.frame.values[target->pc] = link;
-	find_rule_without_signature(&walk);
+	walk.frame.values[arch->pc] = link;
+	find_rule_at_caller(&walk);
 	*caller = walk_pc(&walk);
 	return walk.rule->kind != RULE_NOT_CODE &&
 	       !(rule->kind == RULE_INFERRED && walk.rule->follows_no_call);

@@ -74,7 +74,7 @@ static void report_losses(const struct tally *tally, const struct log *log)
 static void report_stack_ends(const struct tally *tally, const struct log *log)
 {
 	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
-		const struct unknown_text *text = stack_end_describe(end);
+		const struct stack_end_text *text = stack_end_describe(end);
 		const char *remedy = advice_for_stack_end(end);
 
 		if (tally->stack_ends[end])

@@ -119,7 +119,7 @@ static void advise_on_copy(struct findings *findings, const struct stack_counts 
 static void gather_unwound_stacks(struct findings *findings, const struct tally *tally)
 {
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
-		const struct unknown_text *text = stack_end_describe(end);
+		const struct stack_end_text *text = stack_end_describe(end);
 		struct finding finding = { TOPIC_STACKS, text->key, text->cause,
 					   tally->stack_ends[end], .end = end };
 

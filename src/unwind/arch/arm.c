@@ -2,65 +2,64 @@
  * 32-bit Arm. Without DWARF rules, a return address is unwound by the exception tables. From an
  * interrupted instruction, the code is first simulated up to a call, where those hold, or a return.
  */
-#include "formats/perfdata/register_names.h"
-#include "unwind/arm_code.h"
-#include "unwind/exidx.h"
+#include "unwind/arch/arm_code.h"
+#include "unwind/arch/exidx.h"
 
 #define FP 11
 #define THUMB_BIT 1
 #define MODE_SAMPLE_WORDS 8
 
-static bool follows_call(const struct site *site)
+static bool follows_call(const struct code_address *here)
 {
 	u32 code, before;
 
-	if (!site_read_u32(site, -4, &code))
+	if (!code_read_u32(here, -4, &code))
 		return true;
-	if (site->mode == THUMB_BIT)
+	if (here->mode == THUMB_BIT)
 		return thumb_is_narrow_call(code >> 16) ||
 		       thumb_is_wide_call(code << 16 | code >> 16);
 	/* Before ARMv5, `mov lr, pc` and a jump made an indirect call. */
-	return arm_is_call(code) || (site_read_u32(site, -8, &before) && before == 0xe1a0e00f);
+	return arm_is_call(code) || (code_read_u32(here, -8, &before) && before == 0xe1a0e00f);
 }
 
 /* Samples lack the status register. But most Arm instructions have "always" as their top bits. */
-static bool is_thumb(const struct site *site)
+static bool is_thumb(const struct code_address *here)
 {
 	size_t always = 0;
 	u32 code;
 
-	if (site->is_return || site->mode)
-		return site->mode == THUMB_BIT;
-	if (site->offset % sizeof(code))
+	if (here->is_return || here->mode)
+		return here->mode == THUMB_BIT;
+	if (here->offset % sizeof(code))
 		return true;
 	for (s64 i = -MODE_SAMPLE_WORDS / 2; i < MODE_SAMPLE_WORDS / 2; i++)
-		always += site_read_u32(site, i * 4, &code) && code >> 28 == 0xe;
+		always += code_read_u32(here, i * 4, &code) && code >> 28 == 0xe;
 	return always < MODE_SAMPLE_WORDS / 2;
 }
 
-static bool infer(const struct site *site, struct rule *rule)
+static bool infer(const struct code_address *here, struct rule *rule)
 {
 	struct simulation state;
 
-	simulation_init(&state, site->target);
-	if (site->is_return) {
+	simulation_init(&state, here->arch);
+	if (here->is_return) {
 		simulation_forget(&state, REGISTER_ARM_LR);
-		if (exidx_finish(site, &state, rule))
+		if (exidx_finish(here, &state, rule))
 			return true;
 	}
 
-	if (!is_thumb(site))
-		return simulate_return(site, &arm_instructions, rule);
+	if (!is_thumb(here))
+		return simulate_return(here, &arm_instructions, rule);
 
 	/* That was a guess. Thumb code that is read as Arm code hardly ever reaches a return. */
 	const struct instruction_set without_tables = { .execute = arm_instructions.execute };
-	struct site bare = *site;
+	struct code_address bare = *here;
 
 	bare.fde = NULL;
-	if (!site->is_return && site->offset % sizeof(u32) == 0 &&
+	if (!here->is_return && here->offset % sizeof(u32) == 0 &&
 	    simulate_return(&bare, &without_tables, rule))
 		return true;
-	return simulate_return(site, &thumb_instructions, rule);
+	return simulate_return(here, &thumb_instructions, rule);
 }
 
 /* A 64-bit kernel gives a 32-bit task's registers their own numbers, but for the last. */
@@ -83,8 +82,8 @@ static const struct trampoline trampolines[] = {
 
 static const u8 context_slots[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
 
-const struct target target_arm = {
-	.arch = ARCH_ARM,
+const struct unwind_arch unwind_arm = {
+	.id = ARCH_ARM,
 	.word_size = 4,
 	.pc = REGISTER_ARM_PC,
 	.sp = REGISTER_ARM_SP,

@@ -1,4 +1,4 @@
-#include "unwind/x86_code.h"
+#include "unwind/arch/x86_code.h"
 
 #define CALL_SIZE_MAX 7
 #define DIRECT_CALL_SIZE 5
@@ -8,7 +8,7 @@
 #define OPCODE_POP_BP 0x5d
 #define OPCODE_LEAVE 0xc9
 #define PLT_ENTRY_SIZE 16
-/* How far into a function, or back from a site that has no symbol, a prologue is looked for. */
+/* How far into a function, or back from an address that has no symbol, a prologue is looked for. */
 #define PROLOGUE_REACH 2048
 
 /* A string of instruction bytes; each `?` matches any byte. */
@@ -33,17 +33,17 @@ static bool matches(const struct pattern *pattern, const u8 *code, size_t size)
 	return true;
 }
 
-static bool is_at(const struct site *site, s64 distance, const struct pattern *pattern)
+static bool is_at(const struct code_address *here, s64 distance, const struct pattern *pattern)
 {
 	u8 code[PLT_ENTRY_SIZE];
 
-	return site_read(site, distance, code, pattern->size) &&
+	return code_read(here, distance, code, pattern->size) &&
 	       matches(pattern, code, pattern->size);
 }
 
-static bool is_wide(const struct site *site)
+static bool is_wide(const struct code_address *here)
 {
-	return site->target->word_size == sizeof(u64);
+	return here->arch->word_size == sizeof(u64);
 }
 
 /* The size of `call *OPERAND` with this ModR/M byte, and the one after it. */
@@ -56,11 +56,11 @@ static size_t indirect_call_size(u8 modrm, u8 sib)
 	return 2 + has_sib + (mode == 1) + (mode == 2 || is_absolute ? 4 : 0);
 }
 
-bool x86_follows_call(const struct site *site)
+bool x86_follows_call(const struct code_address *here)
 {
 	u8 code[CALL_SIZE_MAX + 1] = {};
 
-	if (!site_read(site, -CALL_SIZE_MAX, code, CALL_SIZE_MAX) ||
+	if (!code_read(here, -CALL_SIZE_MAX, code, CALL_SIZE_MAX) ||
 	    code[CALL_SIZE_MAX - DIRECT_CALL_SIZE] == OPCODE_CALL)
 		return true;
 	for (size_t size = 2; size <= CALL_SIZE_MAX; size++) {
@@ -73,26 +73,27 @@ bool x86_follows_call(const struct site *site)
 	return false;
 }
 
-bool x86_direct_callee(const struct site *site, s64 *distance)
+bool x86_direct_callee(const struct code_address *here, s64 *distance)
 {
 	u8 code[DIRECT_CALL_SIZE];
 
-	if (!site_read(site, -DIRECT_CALL_SIZE, code, sizeof(code)) || code[0] != OPCODE_CALL)
+	if (!code_read(here, -DIRECT_CALL_SIZE, code, sizeof(code)) || code[0] != OPCODE_CALL)
 		return false;
 	*distance = (s32)load_u32(code + 1, HOST_BIG_ENDIAN);
 	return true;
 }
 
-/* For a site with `size` bytes on the stack below the return address. */
-static bool above_stack_pointer(const struct site *site, s64 size, struct rule *rule)
+/* For an address with `size` bytes on the stack below the return address. */
+static bool above_stack_pointer(const struct code_address *here, s64 size, struct rule *rule)
 {
-	target_entry_rule(site->target, rule);
+	make_entry_rule(here->arch, rule);
 	rule->cfa.offset += size;
 	return true;
 }
 
 /* lld and mold describe their PLTs nowhere, so the pushes since the stub's start are counted. */
-static bool infer_in_plt(const struct site *site, const struct elf_section *plt, struct rule *rule)
+static bool infer_in_plt(const struct code_address *here, const struct elf_section *plt,
+			 struct rule *rule)
 {
 	static const struct {
 		struct pattern pattern;
@@ -112,28 +113,28 @@ static bool infer_in_plt(const struct site *site, const struct elf_section *plt,
 	u8 header;
 
 	if (strcmp(plt->name, ".plt") != 0)
-		return above_stack_pointer(site, 0, rule);
+		return above_stack_pointer(here, 0, rule);
 
-	s64 into = site->address - plt->address, at = -(into % PLT_ENTRY_SIZE);
+	s64 into = here->address - plt->address, at = -(into % PLT_ENTRY_SIZE);
 	/* A header that begins with a push is reached with the stub's index already pushed. */
-	size_t pushes = into < PLT_ENTRY_SIZE && site_read(site, at + 1, &header, 1) &&
+	size_t pushes = into < PLT_ENTRY_SIZE && code_read(here, at + 1, &header, 1) &&
 			(header == 0x35 || header == 0xb3);
 
 	while (at < 0) {
 		size_t i = 0;
 
-		while (i < ARRAY_SIZE(instructions) && !is_at(site, at, &instructions[i].pattern))
+		while (i < ARRAY_SIZE(instructions) && !is_at(here, at, &instructions[i].pattern))
 			i++;
 		if (i == ARRAY_SIZE(instructions))
 			return false;
 		pushes += instructions[i].pushes;
 		at += instructions[i].pattern.size;
 	}
-	return above_stack_pointer(site, pushes * site->target->word_size, rule);
+	return above_stack_pointer(here, pushes * here->arch->word_size, rule);
 }
 
 /* The size of `push %rbp; mov %rsp, %rbp` or its like at `code`, or 0. */
-static size_t prologue_size(const struct site *site, const u8 *code, size_t size)
+static size_t prologue_size(const struct code_address *here, const u8 *code, size_t size)
 {
 	static const struct pattern wide[] = {
 		PATTERN("\x55\x48\x89\xe5"),
@@ -148,74 +149,74 @@ static size_t prologue_size(const struct site *site, const u8 *code, size_t size
 						 PATTERN("\x55\x8b\xec"),
 						 {} };
 
-	for (const struct pattern *known = is_wide(site) ? wide : narrow; known->bytes; known++) {
+	for (const struct pattern *known = is_wide(here) ? wide : narrow; known->bytes; known++) {
 		if (matches(known, code, size))
 			return known->size;
 	}
 	return 0;
 }
 
-static bool is_pushing_prologue(const struct site *site, s64 distance)
+static bool is_pushing_prologue(const struct code_address *here, s64 distance)
 {
 	u8 code[4];
 
-	return site_read(site, distance, code, sizeof(code)) && code[0] == OPCODE_PUSH_BP &&
-	       prologue_size(site, code, sizeof(code));
+	return code_read(here, distance, code, sizeof(code)) && code[0] == OPCODE_PUSH_BP &&
+	       prologue_size(here, code, sizeof(code));
 }
 
 /* The few instructions that show by themselves where the return address is. */
-static bool infer_from_instruction(const struct site *site, struct rule *rule)
+static bool infer_from_instruction(const struct code_address *here, struct rule *rule)
 {
 	static const struct pattern ret = PATTERN("\xc3"), ret_and_pop = PATTERN("\xc2??"),
 				    release_and_ret = PATTERN("\x48\x83\xc4?\xc3"),
 				    release_much_and_ret = PATTERN("\x48\x81\xc4????\xc3");
 	u8 size[sizeof(u32)] = {};
 
-	if (is_at(site, 0, &ret) || is_at(site, 0, &ret_and_pop) || is_pushing_prologue(site, 0))
-		return above_stack_pointer(site, 0, rule);
-	if (is_pushing_prologue(site, -1))
-		return above_stack_pointer(site, site->target->word_size, rule);
+	if (is_at(here, 0, &ret) || is_at(here, 0, &ret_and_pop) || is_pushing_prologue(here, 0))
+		return above_stack_pointer(here, 0, rule);
+	if (is_pushing_prologue(here, -1))
+		return above_stack_pointer(here, here->arch->word_size, rule);
 
-	size_t length = is_at(site, 0, &release_and_ret)      ? 1 :
-			is_at(site, 0, &release_much_and_ret) ? sizeof(size) :
+	size_t length = is_at(here, 0, &release_and_ret)      ? 1 :
+			is_at(here, 0, &release_much_and_ret) ? sizeof(size) :
 								0;
 
-	return is_wide(site) && length && site_read(site, 3, size, length) &&
-	       above_stack_pointer(site, load_u32(size, HOST_BIG_ENDIAN), rule);
+	return is_wide(here) && length && code_read(here, 3, size, length) &&
+	       above_stack_pointer(here, load_u32(size, HOST_BIG_ENDIAN), rule);
 }
 
-/* Whether the function set up its frame pointer on the way to the site. */
-static bool has_frame_pointer(const struct site *site)
+/* Whether the function set up its frame pointer on the way to the address. */
+static bool has_frame_pointer(const struct code_address *here)
 {
 	u8 code[PROLOGUE_REACH];
 	u64 distance;
-	bool is_named = site_function(site, &distance);
+	bool is_named = code_function(here, &distance);
 
 	if (!is_named)
-		distance = MIN(sizeof(code), site->offset);
+		distance = MIN(sizeof(code), here->offset);
 
 	size_t size = MIN(distance, sizeof(code));
 
-	if (!site_read(site, -(s64)distance, code, size))
+	if (!code_read(here, -(s64)distance, code, size))
 		return false;
 	for (size_t at = size; at--;) {
-		if (prologue_size(site, code + at, size - at))
+		if (prologue_size(here, code + at, size - at))
 			return is_named ||
-			       (site->eh_frame &&
-				frame_index_next_start(site->eh_frame, site->address - size + at) >=
-					site->address);
+			       (here->eh_frame &&
+				frame_index_next_start(here->eh_frame, here->address - size + at) >=
+					here->address);
 		/* Without a symbol, that prologue could belong to the function before a leaf. */
-		if (!is_named && !site->is_return && code[at] == OPCODE_RET)
+		if (!is_named && !here->is_return && code[at] == OPCODE_RET)
 			return false;
 	}
 	return false;
 }
 
-static bool may_follow_epilogue(const struct site *site)
+static bool may_follow_epilogue(const struct code_address *here)
 {
 	u8 before;
 
-	return !site->is_return && site_read(site, -1, &before, 1) &&
+	return !here->is_return && code_read(here, -1, &before, 1) &&
 	       (before == OPCODE_POP_BP || before == OPCODE_LEAVE);
 }
 
@@ -223,7 +224,7 @@ static bool may_follow_epilogue(const struct site *site)
  * Go gives every function that has a frame a frame pointer, so until that is set there is no frame.
  * Only before 1.21 is the frame made first, and then the rest of the prologue tells its size.
  */
-static bool infer_in_frameless_go(const struct site *site, struct rule *rule)
+static bool infer_in_frameless_go(const struct code_address *here, struct rule *rule)
 {
 	static const struct {
 		struct pattern pattern;
@@ -236,32 +237,32 @@ static bool infer_in_frameless_go(const struct site *site, struct rule *rule)
 	u8 offset[sizeof(u32)] = {};
 	u64 distance;
 
-	if (!is_wide(site) || !site_function(site, &distance) ||
-	    !(elf_file_section(site->file, ".gopclntab") ||
-	      elf_file_section(site->file, ".data.rel.ro.gopclntab")))
+	if (!is_wide(here) || !code_function(here, &distance) ||
+	    !(elf_file_section(here->file, ".gopclntab") ||
+	      elf_file_section(here->file, ".data.rel.ro.gopclntab")))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(prologue); i++) {
-		if (is_at(site, 0, &prologue[i].pattern) &&
-		    site_read(site, prologue[i].pattern.size, offset, prologue[i].size_of_offset))
+		if (is_at(here, 0, &prologue[i].pattern) &&
+		    code_read(here, prologue[i].pattern.size, offset, prologue[i].size_of_offset))
 			return above_stack_pointer(
-				site, (s64)load_u32(offset, HOST_BIG_ENDIAN) + sizeof(u64), rule);
+				here, (s64)load_u32(offset, HOST_BIG_ENDIAN) + sizeof(u64), rule);
 	}
-	return above_stack_pointer(site, 0, rule);
+	return above_stack_pointer(here, 0, rule);
 }
 
-bool x86_infer(const struct site *site, struct rule *rule)
+bool x86_infer(const struct code_address *here, struct rule *rule)
 {
-	if (!site->is_return) {
-		const struct elf_section *plt = site_plt(site);
+	if (!here->is_return) {
+		const struct elf_section *plt = code_plt(here);
 
 		if (plt)
-			return infer_in_plt(site, plt, rule);
-		if (infer_from_instruction(site, rule))
+			return infer_in_plt(here, plt, rule);
+		if (infer_from_instruction(here, rule))
 			return true;
 	}
-	if (site_is_generated(site))
+	if (code_is_generated(here))
 		return false;
-	if (!has_frame_pointer(site))
-		return infer_in_frameless_go(site, rule);
-	return !may_follow_epilogue(site) && target_frame_pointer_rule(site->target, rule);
+	if (!has_frame_pointer(here))
+		return infer_in_frameless_go(here, rule);
+	return !may_follow_epilogue(here) && make_frame_pointer_rule(here->arch, rule);
 }

@@ -1,6 +1,4 @@
-#include "unwind/exidx.h"
-
-#include "formats/perfdata/register_names.h"
+#include "unwind/arch/exidx.h"
 
 #define ROW_SIZE 8
 #define CANNOT_UNWIND 1
@@ -173,13 +171,14 @@ static bool execute(struct opcodes *opcodes, u8 opcode, struct simulation *state
 	return registers || movement;
 }
 
-bool exidx_finish(const struct site *site, const struct simulation *state, struct rule *rule)
+bool exidx_finish(const struct code_address *here, const struct simulation *state,
+		  struct rule *rule)
 {
 	struct simulation unwound = *state;
 	struct opcodes opcodes;
 	u32 popped = 0;
 
-	if (!site->file || !find_opcodes(site->file, site->address + state->position - 1, &opcodes))
+	if (!here->file || !find_opcodes(here->file, here->address + state->position - 1, &opcodes))
 		return false;
 	while (has_opcode(&opcodes)) {
 		u8 opcode = next_opcode(&opcodes);

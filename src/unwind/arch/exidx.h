@@ -7,4 +7,5 @@
 #include "unwind/simulation.h"
 
 /* Finishes a simulation whose position is the return address of a call. */
-bool exidx_finish(const struct site *site, const struct simulation *state, struct rule *rule);
+bool exidx_finish(const struct code_address *here, const struct simulation *state,
+		  struct rule *rule);

@@ -1,17 +1,16 @@
 /* s390x. Leaf functions save general registers in floating-point ones, so both are followed. */
-#include "formats/perfdata/register_names.h"
-#include "unwind/site.h"
+#include "unwind/code.h"
 
 #define LINK 14
 #define DWARF_F0 16
 /* Every frame begins with room for its callee's registers. */
 #define SAVE_AREA_SIZE 160
 
-static bool follows_call(const struct site *site)
+static bool follows_call(const struct code_address *here)
 {
 	u8 code[6];
 
-	if (!site_read(site, -(s64)sizeof(code), code, sizeof(code)))
+	if (!code_read(here, -(s64)sizeof(code), code, sizeof(code)))
 		return true;
 	return (code[0] == 0xc0 && code[1] == 0xe5) ||			  /* brasl %r14 */
 	       (code[2] == 0xa7 && code[3] == 0xe5) || code[2] == 0x4d || /* bras %r14, bas */
@@ -19,11 +18,11 @@ static bool follows_call(const struct site *site)
 }
 
 /* The end of an epilogue: at `br %r14`, or after the `lmg` that restores the stack pointer. */
-static bool infer(const struct site *site, struct rule *rule)
+static bool infer(const struct code_address *here, struct rule *rule)
 {
 	u8 code[8];
 
-	if (site->is_return || !site_read(site, -6, code, sizeof(code)))
+	if (here->is_return || !code_read(here, -6, code, sizeof(code)))
 		return false;
 
 	bool is_return = code[6] == 0x07 && code[7] == 0xfe;
@@ -31,7 +30,7 @@ static bool infer(const struct site *site, struct rule *rule)
 			    (code[6] == 0xc0 || code[6] == 0x07) && code[7] >> 4 == 0xf;
 
 	if (is_return || is_tail_call)
-		target_entry_rule(site->target, rule);
+		make_entry_rule(here->arch, rule);
 	return is_return || is_tail_call;
 }
 
@@ -72,8 +71,8 @@ static const struct trampoline trampolines[] = {
 static const u8 context_slots[] = { SLOT_NONE, SLOT_PC, 0, 1,  2,  3,  4,  5,  6,
 				    7,	       8,	9, 10, 11, 12, 13, 14, 15 };
 
-const struct target target_s390x = {
-	.arch = ARCH_S390X,
+const struct unwind_arch unwind_s390x = {
+	.id = ARCH_S390X,
 	.word_size = 8,
 	.pc = SLOT_PC,
 	.sp = REGISTER_S390_SP,

@@ -1,5 +1,4 @@
-#include "formats/perfdata/register_names.h"
-#include "unwind/x86_code.h"
+#include "unwind/arch/x86_code.h"
 
 /* DWARF's numbers. */
 enum {
@@ -35,8 +34,8 @@ static const struct trampoline trampolines[] = {
 static const u8 context_slots[] = { EDI, ESI, EBP,	 ESP,	    EBX, EDX,
 				    ECX, EAX, SLOT_NONE, SLOT_NONE, EIP };
 
-const struct target target_i386 = {
-	.arch = ARCH_I386,
+const struct unwind_arch unwind_i386 = {
+	.id = ARCH_I386,
 	.word_size = 4,
 	.pc = EIP,
 	.sp = ESP,

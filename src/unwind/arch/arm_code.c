@@ -1,8 +1,7 @@
 /* A conditional instruction that is no branch is taken as executed: that is one possible path. */
-#include "unwind/arm_code.h"
+#include "unwind/arch/arm_code.h"
 
-#include "formats/perfdata/register_names.h"
-#include "unwind/exidx.h"
+#include "unwind/arch/exidx.h"
 
 #define FIRST_CALLEE_SAVED 4
 /* Thumb cannot realign the stack pointer, or compute it from another, but through this one. */
@@ -14,18 +13,18 @@
 #define PC REGISTER_ARM_PC
 #define ALWAYS 0xe
 
-static const struct flow next = { .kind = FLOW_NEXT }, lost = { .kind = FLOW_LOST },
-			 call = { .kind = FLOW_CALL };
+static const struct successor next = { .kind = SUCCESSOR_NEXT }, lost = { .kind = SUCCESSOR_LOST },
+			      call = { .kind = SUCCESSOR_CALL };
 
-static struct flow return_through(u8 slot)
+static struct successor return_through(u8 slot)
 {
-	return (struct flow){ .kind = FLOW_RETURN, .slot = slot };
+	return (struct successor){ .kind = SUCCESSOR_RETURN, .slot = slot };
 }
 
-static struct flow branch(bool is_conditional, s64 distance)
+static struct successor branch(bool is_conditional, s64 distance)
 {
-	return (struct flow){ .kind = is_conditional ? FLOW_BRANCH : FLOW_JUMP,
-			      .distance = distance };
+	return (struct successor){ .kind = is_conditional ? SUCCESSOR_BRANCH : SUCCESSOR_JUMP,
+				   .distance = distance };
 }
 
 static bool is_frame_register(u8 slot)
@@ -34,32 +33,32 @@ static bool is_frame_register(u8 slot)
 }
 
 /* For an instruction that we do not model. */
-static struct flow overwrite(struct simulation *state, u8 slot)
+static struct successor overwrite(struct simulation *state, u8 slot)
 {
 	if (slot == SP || slot == THUMB_SCRATCH)
 		simulation_forget(state, slot);
 	return slot == PC ? lost : next;
 }
 
-static struct flow add(struct simulation *state, u8 slot, u8 source, s64 addend)
+static struct successor add(struct simulation *state, u8 slot, u8 source, s64 addend)
 {
 	if (slot == PC && source == LR && !addend)
 		return return_through(LR);
 	if (slot == PC)
-		return (struct flow){ .kind = FLOW_INDIRECT };
+		return (struct successor){ .kind = SUCCESSOR_INDIRECT };
 	if (!is_frame_register(slot) || !is_frame_register(source))
 		return overwrite(state, slot);
 	simulation_add(state, slot, source, addend);
 	return next;
 }
 
-static struct flow push(struct simulation *state, u32 slots)
+static struct successor push(struct simulation *state, u32 slots)
 {
 	simulation_push(state, slots);
 	return next;
 }
 
-static struct flow pop(struct simulation *state, u32 slots)
+static struct successor pop(struct simulation *state, u32 slots)
 {
 	simulation_pop(state, slots);
 	return slots & BIT(PC) ? return_through(PC) : next;
@@ -73,7 +72,7 @@ struct access {
 	u8 slots[2];
 };
 
-static struct flow access_stack(struct simulation *state, struct access access)
+static struct successor access_stack(struct simulation *state, struct access access)
 {
 	s64 offset = access.is_upward ? access.distance : -(s64)access.distance;
 
@@ -101,7 +100,7 @@ static struct access usual_access(u32 code, bool is_load, u32 distance)
 				.slots = { bit_field(code, 12, 4) } };
 }
 
-static struct flow access_pair(struct simulation *state, struct access access, u8 second)
+static struct successor access_pair(struct simulation *state, struct access access, u8 second)
 {
 	access.count = 2;
 	access.slots[1] = second % (PC + 1);
@@ -109,16 +108,16 @@ static struct flow access_pair(struct simulation *state, struct access access, u
 }
 
 /* These are the same in both sets, but for Arm's condition on top. */
-static bool execute_shared(struct simulation *state, u32 code, struct flow *flow)
+static bool execute_shared(struct simulation *state, u32 code, struct successor *successor)
 {
 	if ((code & 0x0fff0000) == 0x092d0000) /* push */
-		*flow = push(state, (u16)code);
+		*successor = push(state, (u16)code);
 	else if ((code & 0x0fff0000) == 0x08bd0000) /* pop */
-		*flow = pop(state, (u16)code);
+		*successor = pop(state, (u16)code);
 	else if ((code & 0x0fbf0e00) == 0x0d2d0a00) /* vpush */
-		*flow = add(state, SP, SP, -4 * (u8)code);
+		*successor = add(state, SP, SP, -4 * (u8)code);
 	else if ((code & 0x0fbf0e00) == 0x0cbd0a00) /* vpop */
-		*flow = add(state, SP, SP, 4 * (u8)code);
+		*successor = add(state, SP, SP, 4 * (u8)code);
 	else
 		return false;
 	return true;
@@ -136,18 +135,18 @@ bool arm_is_call(u32 code)
 	       (code & 0x0ffffff0) == 0x012fff30;   /* blx to a register */
 }
 
-static struct flow execute_arm_word(struct simulation *state, u32 code)
+static struct successor execute_arm_word(struct simulation *state, u32 code)
 {
 	u8 slot = bit_field(code, 12, 4), source = bit_field(code, 16, 4);
 	s64 constant = rotate_right((u8)code, 2 * bit_field(code, 8, 4));
-	struct flow flow;
+	struct successor successor;
 
 	if (arm_is_call(code))
 		return call;
 	if (code >> 28 > ALWAYS || (code & 0x0fb0f000) == 0x0320f000) /* barriers, NEON; hints */
 		return next;
-	if (execute_shared(state, code, &flow))
-		return flow;
+	if (execute_shared(state, code, &successor))
+		return successor;
 	if ((code & 0x0f000000) == 0x0a000000) /* b */
 		return branch(code >> 28 != ALWAYS, 8 + signed_field(code, 0, 24) * 4);
 	if ((code & 0x0ffffff0) == 0x012fff10) /* bx */
@@ -179,11 +178,11 @@ static struct flow execute_arm_word(struct simulation *state, u32 code)
 	return next;
 }
 
-static struct flow execute_arm(const struct site *site, struct simulation *state)
+static struct successor execute_arm(const struct code_address *here, struct simulation *state)
 {
 	u32 code;
 
-	if (!site_read_u32(site, state->position, &code))
+	if (!code_read_u32(here, state->position, &code))
 		return lost;
 	state->position += sizeof(code);
 	return execute_arm_word(state, code);
@@ -194,7 +193,7 @@ bool thumb_is_narrow_call(u16 code)
 	return (code & 0xff87) == 0x4780;
 }
 
-static struct flow execute_narrow(struct simulation *state, u16 code)
+static struct successor execute_narrow(struct simulation *state, u16 code)
 {
 	u8 low_slot = bit_field(code, 8, 3), constant = code;
 	u8 high_slot = bit_field(code, 7, 1) << 3 | bit_field(code, 0, 3);
@@ -241,7 +240,7 @@ bool thumb_is_wide_call(u32 code)
 	return (code & 0xf800c000) == 0xf000c000;
 }
 
-static struct flow wide_branch(u32 code)
+static struct successor wide_branch(u32 code)
 {
 	u32 sign = bit_field(code, 26, 1), j1 = bit_field(code, 13, 1), j2 = bit_field(code, 11, 1);
 	u32 low = bit_field(code, 0, 11) << 1;
@@ -258,7 +257,7 @@ static struct flow wide_branch(u32 code)
 					    21));
 }
 
-static struct flow wide_arithmetic(struct simulation *state, u32 code)
+static struct successor wide_arithmetic(struct simulation *state, u32 code)
 {
 	u8 slot = bit_field(code, 8, 4), source = bit_field(code, 16, 4);
 	u32 plain = bit_field(code, 26, 1) << 11 | bit_field(code, 12, 3) << 8 | (u8)code;
@@ -278,15 +277,15 @@ static struct flow wide_arithmetic(struct simulation *state, u32 code)
 	return overwrite(state, slot);
 }
 
-static struct flow execute_wide(struct simulation *state, u32 code)
+static struct successor execute_wide(struct simulation *state, u32 code)
 {
 	struct access access = usual_access(code, bit_field(code, 20, 1), (u8)code);
-	struct flow flow;
+	struct successor successor;
 
 	if (thumb_is_wide_call(code))
 		return call;
-	if (code >> 28 == ALWAYS && execute_shared(state, code, &flow))
-		return flow;
+	if (code >> 28 == ALWAYS && execute_shared(state, code, &successor))
+		return successor;
 	if ((code & 0xf8008000) == 0xf0008000)
 		return wide_branch(code);
 	if ((code & 0xf8008000) == 0xf0000000 || (code & 0xfe000000) == 0xea000000)
@@ -307,22 +306,22 @@ static struct flow execute_wide(struct simulation *state, u32 code)
 		return access_stack(state, access);
 	}
 	if ((code & 0xfff0ffe0) == 0xe8d0f000) /* tbb, tbh */
-		return (struct flow){ .kind = FLOW_SWITCH };
+		return (struct successor){ .kind = SUCCESSOR_SWITCH };
 	if ((code & 0xff700000) == 0xf8500000) /* other ldr */
 		return overwrite(state, access.slots[0]);
 	return next;
 }
 
-static struct flow execute_thumb(const struct site *site, struct simulation *state)
+static struct successor execute_thumb(const struct code_address *here, struct simulation *state)
 {
 	u16 first, second;
 
-	if (!site_read_u16(site, state->position, &first))
+	if (!code_read_u16(here, state->position, &first))
 		return lost;
 	state->position += sizeof(first);
 	if (first < 0xe800)
 		return execute_narrow(state, first);
-	if (!site_read_u16(site, state->position, &second))
+	if (!code_read_u16(here, state->position, &second))
 		return lost;
 	state->position += sizeof(second);
 	return execute_wide(state, (u32)first << 16 | second);

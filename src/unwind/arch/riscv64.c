@@ -1,24 +1,23 @@
 /* riscv64. Older compilers give C code no tables by default, so that is simulated to its return. */
-#include "formats/perfdata/register_names.h"
 #include "unwind/simulation.h"
 
 #define RA 1
 #define SP REGISTER_RISCV_SP
 #define S0 8
 
-static bool follows_call(const struct site *site)
+static bool follows_call(const struct code_address *here)
 {
 	u32 code;
 
-	if (!site_read_u32(site, -(s64)sizeof(code), &code))
+	if (!code_read_u32(here, -(s64)sizeof(code), &code))
 		return true;
 	return (code & 0xfff) == 0x0ef || (code & 0xfff) == 0x0e7 || /* jal ra, jalr ra */
 	       (code >> 16 & 0xf07f) == 0x9002;			     /* c.jalr */
 }
 
-static const struct flow next = { .kind = FLOW_NEXT };
+static const struct successor next = { .kind = SUCCESSOR_NEXT };
 
-static struct flow add(struct simulation *state, u8 slot, u8 source, s64 addend)
+static struct successor add(struct simulation *state, u8 slot, u8 source, s64 addend)
 {
 	if (slot != SP && slot != S0)
 		return next;
@@ -29,12 +28,12 @@ static struct flow add(struct simulation *state, u8 slot, u8 source, s64 addend)
 	return next;
 }
 
-static struct flow overwrite(struct simulation *state, u8 slot)
+static struct successor overwrite(struct simulation *state, u8 slot)
 {
 	return add(state, slot, 0, 0);
 }
 
-static struct flow transfer(struct simulation *state, bool is_load, u8 slot, s64 offset)
+static struct successor transfer(struct simulation *state, bool is_load, u8 slot, s64 offset)
 {
 	/* ra, sp, s0, s1 and s2 to s11 */
 	const u32 preserved = BIT(RA) | BIT(SP) | BIT(S0) | BIT(S0 + 1) | 0x3ff << 18;
@@ -44,11 +43,12 @@ static struct flow transfer(struct simulation *state, bool is_load, u8 slot, s64
 	return next;
 }
 
-static struct flow jump_through(u8 link, u8 slot)
+static struct successor jump_through(u8 link, u8 slot)
 {
 	if (link)
-		return (struct flow){ .kind = link == RA ? FLOW_CALL : FLOW_LOST };
-	return (struct flow){ .kind = slot == RA ? FLOW_RETURN : FLOW_INDIRECT, .slot = RA };
+		return (struct successor){ .kind = link == RA ? SUCCESSOR_CALL : SUCCESSOR_LOST };
+	return (struct successor){ .kind = slot == RA ? SUCCESSOR_RETURN : SUCCESSOR_INDIRECT,
+				   .slot = RA };
 }
 
 static unsigned int base36_digit(char digit)
@@ -71,7 +71,7 @@ static s64 gather(u32 code, unsigned int top, const char *places, bool is_signed
 	return is_signed ? sign_extend(value, base36_digit(places[0]) + 1) : value;
 }
 
-static struct flow execute_wide(struct simulation *state, u32 code)
+static struct successor execute_wide(struct simulation *state, u32 code)
 {
 	u8 slot = bit_field(code, 7, 5), source = bit_field(code, 15, 5);
 
@@ -88,12 +88,13 @@ static struct flow execute_wide(struct simulation *state, u32 code)
 	case 0x6f: /* jal */
 		if (slot)
 			return jump_through(slot, 0);
-		return (struct flow){ .kind = FLOW_JUMP,
-				      .distance = gather(code, 31, "ka987654321bjihgfedc", true) };
+		return (struct successor){ .kind = SUCCESSOR_JUMP,
+					   .distance =
+						   gather(code, 31, "ka987654321bjihgfedc", true) };
 	case 0x63: /* beq and its like */
-		return (struct flow){ .kind = FLOW_BRANCH,
-				      .distance =
-					      gather(code, 31, "ca98765.............4321b", true) };
+		return (struct successor){ .kind = SUCCESSOR_BRANCH,
+					   .distance = gather(code, 31, "ca98765.............4321b",
+							      true) };
 	case 0x03: /* other loads and arithmetic */
 	case 0x13:
 	case 0x33:
@@ -103,12 +104,12 @@ static struct flow execute_wide(struct simulation *state, u32 code)
 	}
 }
 
-static struct flow execute_compressed(struct simulation *state, u16 code)
+static struct successor execute_compressed(struct simulation *state, u16 code)
 {
 	u8 slot = bit_field(code, 7, 5), source = bit_field(code, 2, 5);
 
 	if (code == 0 || code == 0x9002) /* illegal, ebreak */
-		return (struct flow){ .kind = FLOW_LOST };
+		return (struct successor){ .kind = SUCCESSOR_LOST };
 	switch (code & 0xe003) {
 	case 0x0000: /* addi4spn */
 		return add(state, S0 + bit_field(code, 2, 3), SP,
@@ -123,12 +124,12 @@ static struct flow execute_compressed(struct simulation *state, u16 code)
 	case 0xe002: /* sdsp */
 		return transfer(state, false, source, gather(code, 12, "543876", false));
 	case 0xa001: /* j */
-		return (struct flow){ .kind = FLOW_JUMP,
-				      .distance = gather(code, 12, "b498a673215", true) };
+		return (struct successor){ .kind = SUCCESSOR_JUMP,
+					   .distance = gather(code, 12, "b498a673215", true) };
 	case 0xc001: /* beqz, bnez */
 	case 0xe001:
-		return (struct flow){ .kind = FLOW_BRANCH,
-				      .distance = gather(code, 12, "843...76215", true) };
+		return (struct successor){ .kind = SUCCESSOR_BRANCH,
+					   .distance = gather(code, 12, "843...76215", true) };
 	case 0x8002: /* jr, jalr; mv, add */
 		if (!source)
 			return jump_through(bit_field(code, 12, 1), slot);
@@ -139,26 +140,26 @@ static struct flow execute_compressed(struct simulation *state, u16 code)
 	}
 }
 
-static struct flow execute(const struct site *site, struct simulation *state)
+static struct successor execute(const struct code_address *here, struct simulation *state)
 {
 	s64 position = state->position;
 	u16 half;
 	u32 code;
 
-	if (site_read_u16(site, position, &half) && bit_field(half, 0, 2) != 3) {
+	if (code_read_u16(here, position, &half) && bit_field(half, 0, 2) != 3) {
 		state->position += sizeof(half);
 		return execute_compressed(state, half);
 	}
 	state->position += sizeof(code);
-	return site_read_u32(site, position, &code) ? execute_wide(state, code) :
-						      (struct flow){ .kind = FLOW_LOST };
+	return code_read_u32(here, position, &code) ? execute_wide(state, code) :
+						      (struct successor){ .kind = SUCCESSOR_LOST };
 }
 
-static bool infer(const struct site *site, struct rule *rule)
+static bool infer(const struct code_address *here, struct rule *rule)
 {
 	static const struct instruction_set rv64 = { .execute = execute };
 
-	return simulate_return(site, &rv64, rule);
+	return simulate_return(here, &rv64, rule);
 }
 
 /* The kernel samples the program counter in the place of x0, which is always zero. */
@@ -178,8 +179,8 @@ static const u8 context_slots[] = { SLOT_PC, 1,	 2,  3,	 4,  5,	 6,  7,	 8,  9,	
 				    11,	     12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 				    22,	     23, 24, 25, 26, 27, 28, 29, 30, 31 };
 
-const struct target target_riscv64 = {
-	.arch = ARCH_RISCV64,
+const struct unwind_arch unwind_riscv64 = {
+	.id = ARCH_RISCV64,
 	.word_size = 8,
 	.pc = SLOT_PC,
 	.sp = REGISTER_RISCV_SP,

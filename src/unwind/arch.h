@@ -1,11 +1,10 @@
 /* What the unwinder needs to know about an architecture. Each has one file that fills this in. */
 #pragma once
 
-#include "base/arch.h"
-#include "formats/perfdata/sample.h"
 #include "unwind/rule.h"
+#include "unwind/unwind.h"
 
-struct site;
+struct code_address;
 
 /* Consecutive sampled registers: the kernel's number for the first, and its slot. */
 struct register_run {
@@ -27,8 +26,8 @@ struct frame_record {
 	s8 saved_fp, return_address;
 };
 
-struct target {
-	enum arch arch;
+struct unwind_arch {
+	enum arch id;
 	u8 word_size;
 	u8 pc, sp, fp, link; /* slots; SLOT_NONE for what it lacks */
 	u8 cfa_bias;	     /* the CFA less the caller's stack pointer */
@@ -44,32 +43,30 @@ struct target {
 	const u8 *context_slots;	      /* the words of a signal context, in order */
 	u8 context_size;
 
-	/* Whether the site is right after a call instruction. True if its code cannot be read. */
-	bool (*follows_call)(const struct site *site);
-	/* Fills in a rule from the code at a site that has no DWARF rules. May be NULL. */
-	bool (*infer)(const struct site *site, struct rule *rule);
-	/* The callee of a direct call that returns to the site, relative to it. May be NULL. */
-	bool (*direct_callee)(const struct site *site, s64 *distance);
+	/* Whether the address is right after a call instruction. True if its code cannot be read.
+	 */
+	bool (*follows_call)(const struct code_address *here);
+	/* Fills in a rule from the code at an address that has no DWARF rules. May be NULL. */
+	bool (*infer)(const struct code_address *here, struct rule *rule);
+	/* The callee of a direct call that returns to the address, relative to it. May be NULL. */
+	bool (*direct_callee)(const struct code_address *here, s64 *distance);
 };
 
-extern const struct target target_x86_64, target_i386, target_arm64, target_arm, target_s390x,
-	target_riscv64;
+extern const struct unwind_arch unwind_x86_64, unwind_i386, unwind_arm64, unwind_arm, unwind_s390x,
+	unwind_riscv64;
 
-/* How the sampled task is unwound on a kernel of `arch`; NULL if it cannot be. */
-const struct target *target_for(enum arch arch, enum registers_abi abi);
-
-static inline u8 target_slot(const struct target *target, u64 column)
+static inline u8 slot_of_column(const struct unwind_arch *arch, u64 column)
 {
 	if (column < SLOT_DWARF_COUNT)
 		return column;
-	return column == target->vector_length_column ? SLOT_VECTOR_LENGTH : SLOT_NONE;
+	return column == arch->vector_length_column ? SLOT_VECTOR_LENGTH : SLOT_NONE;
 }
 
 /* The rule at a function's first instruction. */
-void target_entry_rule(const struct target *target, struct rule *rule);
+void make_entry_rule(const struct unwind_arch *arch, struct rule *rule);
 
 /* The rule in a function that keeps a frame pointer. False if the architecture has none. */
-bool target_frame_pointer_rule(const struct target *target, struct rule *rule);
+bool make_frame_pointer_rule(const struct unwind_arch *arch, struct rule *rule);
 
-/* The rule at a signal trampoline. False if the site is not at one. */
-bool target_trampoline_rule(const struct site *site, struct rule *rule);
+/* The rule at a signal trampoline. False if the address is not at one. */
+bool make_trampoline_rule(const struct code_address *here, struct rule *rule);

@@ -1,5 +1,4 @@
-#include "formats/perfdata/register_names.h"
-#include "unwind/x86_code.h"
+#include "unwind/arch/x86_code.h"
 
 /* DWARF's numbers. */
 enum {
@@ -38,8 +37,8 @@ static const struct trampoline trampolines[] = {
 static const u8 context_slots[] = { R8,	 R9,  R10, R11, R12, R13, R14, R15, RDI,
 				    RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP };
 
-const struct target target_x86_64 = {
-	.arch = ARCH_X86_64,
+const struct unwind_arch unwind_x86_64 = {
+	.id = ARCH_X86_64,
 	.word_size = 8,
 	.pc = RIP,
 	.sp = RSP,

@@ -1,5 +1,4 @@
 /* arm64. Code without tables, such as the vdso of many kernels, is simulated up to its return. */
-#include "formats/perfdata/register_names.h"
 #include "unwind/simulation.h"
 
 #define FIRST_CALLEE_SAVED 19
@@ -14,34 +13,34 @@ static bool is_call(u32 code)
 	       (code & 0xfeff0000) == 0xd63f0000;   /* blr, blraa, blrab */
 }
 
-static bool follows_call(const struct site *site)
+static bool follows_call(const struct code_address *here)
 {
 	u32 code;
 
-	return site->offset % sizeof(code) == 0 &&
-	       (!site_read_u32(site, -(s64)sizeof(code), &code) || is_call(code));
+	return here->offset % sizeof(code) == 0 &&
+	       (!code_read_u32(here, -(s64)sizeof(code), &code) || is_call(code));
 }
 
-static struct flow decode_flow(u32 code)
+static struct successor decode_successor(u32 code)
 {
 	if (is_call(code))
-		return (struct flow){ .kind = FLOW_CALL };
+		return (struct successor){ .kind = SUCCESSOR_CALL };
 	if ((code & 0xfc000000) == 0x14000000) /* b */
-		return (struct flow){ .kind = FLOW_JUMP,
-				      .distance = signed_field(code, 0, 26) * 4 };
+		return (struct successor){ .kind = SUCCESSOR_JUMP,
+					   .distance = signed_field(code, 0, 26) * 4 };
 	if ((code & 0xff000000) == 0x54000000 || (code & 0x7e000000) == 0x34000000) /* b.cc, cbz */
-		return (struct flow){ .kind = FLOW_BRANCH,
-				      .distance = signed_field(code, 5, 19) * 4 };
+		return (struct successor){ .kind = SUCCESSOR_BRANCH,
+					   .distance = signed_field(code, 5, 19) * 4 };
 	if ((code & 0x7e000000) == 0x36000000) /* tbz */
-		return (struct flow){ .kind = FLOW_BRANCH,
-				      .distance = signed_field(code, 5, 14) * 4 };
+		return (struct successor){ .kind = SUCCESSOR_BRANCH,
+					   .distance = signed_field(code, 5, 14) * 4 };
 	if (code == 0xd65f03c0 || (code & 0xfffffbff) == 0xd65f0bff) /* ret, retaa, retab */
-		return (struct flow){ .kind = FLOW_RETURN, .slot = LR };
+		return (struct successor){ .kind = SUCCESSOR_RETURN, .slot = LR };
 	if ((code & 0xfe000000) == 0xd6000000) /* br, and ret through another register */
-		return (struct flow){ .kind = FLOW_INDIRECT };
+		return (struct successor){ .kind = SUCCESSOR_INDIRECT };
 	if ((code & 0xffe0001f) == 0xd4200000 || code >> 16 == 0) /* brk, udf */
-		return (struct flow){ .kind = FLOW_LOST };
-	return (struct flow){ .kind = FLOW_NEXT };
+		return (struct successor){ .kind = SUCCESSOR_LOST };
+	return (struct successor){ .kind = SUCCESSOR_NEXT };
 }
 
 struct access {
@@ -115,26 +114,26 @@ static void simulate_arithmetic(struct simulation *state, u32 code)
 	}
 }
 
-static struct flow execute(const struct site *site, struct simulation *state)
+static struct successor execute(const struct code_address *here, struct simulation *state)
 {
 	struct access access;
 	u32 code;
 
-	if (!site_read_u32(site, state->position, &code))
-		return (struct flow){ .kind = FLOW_LOST };
+	if (!code_read_u32(here, state->position, &code))
+		return (struct successor){ .kind = SUCCESSOR_LOST };
 	state->position += sizeof(code);
 	if (decode_access(code, &access))
 		simulate_access(state, code, &access);
 	else
 		simulate_arithmetic(state, code);
-	return decode_flow(code);
+	return decode_successor(code);
 }
 
-static bool infer(const struct site *site, struct rule *rule)
+static bool infer(const struct code_address *here, struct rule *rule)
 {
 	static const struct instruction_set a64 = { .execute = execute };
 
-	return simulate_return(site, &a64, rule);
+	return simulate_return(here, &a64, rule);
 }
 
 static const struct register_run registers[] = {
@@ -154,8 +153,8 @@ static const u8 context_slots[] = { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
 				    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 				    22, 23, 24, 25, 26, 27, 28, FP, LR, SP, SLOT_PC };
 
-const struct target target_arm64 = {
-	.arch = ARCH_ARM64,
+const struct unwind_arch unwind_arm64 = {
+	.id = ARCH_ARM64,
 	.word_size = 8,
 	.pc = SLOT_PC,
 	.sp = SP,

@@ -1,0 +1,69 @@
+#include "unwind/code.h"
+
+bool code_address_find(const struct code_map *map, const struct unwind_arch *arch, u64 address,
+		       bool is_return, struct code_address *here)
+{
+	u8 mode = address & arch->mode_bits;
+
+	*here = (struct code_address){
+		.arch = arch, .ops = map->ops, .is_return = is_return, .mode = mode
+	};
+	/* A call can be the last instruction of a mapping. */
+	if (!map->find(map->context, address - mode - is_return, &here->binary, &here->offset))
+		return false;
+	here->offset += is_return;
+	return true;
+}
+
+bool code_read_u16(const struct code_address *here, s64 distance, u16 *instruction)
+{
+	u8 code[sizeof(*instruction)] = {};
+	bool whole = code_read(here, distance, code, sizeof(code));
+
+	*instruction = load_u16(code, HOST_BIG_ENDIAN);
+	return whole;
+}
+
+bool code_read_u32(const struct code_address *here, s64 distance, u32 *instruction)
+{
+	u8 code[sizeof(*instruction)] = {};
+	bool whole = code_read(here, distance, code, sizeof(code));
+
+	*instruction = load_u32(code, HOST_BIG_ENDIAN);
+	return whole;
+}
+
+const char *code_function(const struct code_address *here, u64 *distance)
+{
+	const char *function = here->ops->find_function(here->binary.handle,
+							here->offset - here->is_return, distance);
+
+	*distance += here->is_return;
+	return function;
+}
+
+bool code_is_generated(const struct code_address *here)
+{
+	enum binary_kind kind = code_binary_kind(here);
+
+	if (kind == BINARY_JIT_MEMORY || kind == BINARY_JIT_FILE)
+		return true;
+
+	u64 distance;
+	const char *function = code_function(here, &distance);
+
+	/* V8 generates these when it is built, and links them in without unwind tables. */
+	return function && starts_with(function, "Builtins_");
+}
+
+const struct elf_section *code_plt(const struct code_address *here)
+{
+	for (size_t i = 0; here->file && i < here->file->section_count; i++) {
+		const struct elf_section *section = &here->file->sections[i];
+
+		if (here->address - section->address < section->size &&
+		    (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0))
+			return section;
+	}
+	return NULL;
+}
