@@ -151,6 +151,8 @@ static bool ends_the_search(const struct recording *recording, const struct reco
 {
 	if (recording->seekable)
 		return recording->form != RECORDING_PIPE && record->type == RECORD_SAMPLE;
+	if (recording->options.feed && record->type == RECORD_FINISHED_INIT)
+		return true;
 	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||
 	       record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
 	       record->offset > LONGEST_LOOKAHEAD;

@@ -8,6 +8,7 @@ core_sources += files(
   'event_name.c',
   'expander.c',
   'features.c',
+  'feed.c',
   'file_header.c',
   'reader.c',
   'record.c',

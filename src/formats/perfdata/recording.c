@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "formats/perfdata/definitions.h"
 #include "formats/perfdata/features.h"
+#include "formats/perfdata/feed.h"
 #include "formats/perfdata/file_header.h"
 #include "formats/perfdata/tracing_data.h"
 
@@ -18,7 +19,7 @@ static struct error *add_part(struct recording *recording, const char *path, int
 {
 	if (vector_push(&recording->parts, (struct recording_part){ path, fd, 0, UINT64_MAX }))
 		return NULL;
-	close(fd);
+	file_close(&fd);
 	return error_no_memory();
 }
 
@@ -91,22 +92,37 @@ static struct error *open_parts(struct recording *recording)
 	return NULL;
 }
 
+static struct error *open_feed(struct recording *recording)
+{
+	recording->owner = geteuid();
+	clock_gettime(CLOCK_REALTIME, &recording->modified);
+	return add_part(recording, recording->path, -1);
+}
+
+struct error *recording_read_pipe(struct recording *recording, void *data, size_t size, size_t *got)
+{
+	ssize_t result;
+
+	if (recording->options.feed) {
+		*got = feed_read(recording->options.feed, data, size);
+		return NULL;
+	}
+	do {
+		result = read(recording->parts.items[0].fd, data, size);
+	} while (result < 0 && errno == EINTR);
+	*got = MAX(result, 0);
+	return result < 0 ? error_os(errno, "cannot read") : NULL;
+}
+
 /* Appends up to `size` bytes to the lookahead; fewer only where the pipe ends. */
 static struct error *read_ahead(struct recording *recording, size_t size)
 {
 	struct buffer *lookahead = &recording->lookahead;
 
 	TRY_ALLOC(buffer_reserve(lookahead, size));
-	while (size) {
-		ssize_t got =
-			read(recording->parts.items[0].fd, lookahead->data + lookahead->size, size);
-
-		if (got == 0)
-			break;
-		if (got < 0 && errno != EINTR)
-			return error_os(errno, "cannot read");
-		lookahead->size += MAX(got, 0);
-		size -= MAX(got, 0);
+	for (size_t got = 1; size && got; size -= got) {
+		TRY(recording_read_pipe(recording, lookahead->data + lookahead->size, size, &got));
+		lookahead->size += got;
 	}
 	return NULL;
 }
@@ -124,7 +140,7 @@ static struct error *spool(struct recording *recording)
 		TRY(read_ahead(recording, COPY_STEP));
 	}
 	buffer_deinit(pending);
-	close(part->fd);
+	file_close(&part->fd);
 	part->fd = copy;
 	copy = -1;
 	recording->seekable = true;
@@ -165,7 +181,7 @@ static struct error *read_header(struct recording *recording)
 static struct error *load(struct recording *recording, const char *path)
 {
 	TRY_ALLOC(recording->path = arena_string(&recording->arena, path));
-	TRY(open_parts(recording));
+	TRY(recording->options.feed ? open_feed(recording) : open_parts(recording));
 	TRY(error_wrap(read_header(recording), "%s", path));
 	if (recording->form == RECORDING_PIPE)
 		TRY(definitions_read(recording));
@@ -198,7 +214,7 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	vector_for_each(part, &recording->parts)
-		close(part->fd);
+		file_close(&part->fd);
 	vector_deinit(&recording->parts);
 	events_deinit(&recording->events);
 	vector_deinit(&recording->build_ids);

@@ -17,6 +17,7 @@ struct recording_options {
 	const struct log *log;
 	const char *scratch_directory; /* for what does not fit in memory; may be NULL */
 	bool force;		       /* read a file that belongs to another user */
+	struct feed *feed;	       /* read this; the path is then only a name for messages */
 };
 
 enum recording_form {
@@ -93,6 +94,10 @@ void recording_close(struct recording *recording);
 
 /* Copies a real pipe to a temporary file, for work that takes two passes. Call before reading. */
 MUST_CHECK struct error *recording_make_seekable(struct recording *recording);
+
+/* Waits for the next bytes of a real pipe or a feed. Gives none at its end. */
+MUST_CHECK struct error *recording_read_pipe(struct recording *recording, void *data, size_t size,
+					     size_t *got);
 
 MUST_CHECK struct error *recording_add_build_id(struct recording *recording,
 						struct build_id_record entry);

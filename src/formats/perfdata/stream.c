@@ -1,8 +1,5 @@
 #include "formats/perfdata/stream.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/file.h"
 #include "formats/perfdata/definitions.h"
 #include "formats/perfdata/resync.h"
@@ -20,19 +17,13 @@ enum framing {
 static struct error *read_pipe(struct stream *stream, u8 *data, size_t size, size_t *got)
 {
 	struct buffer *lookahead = &stream->recording->lookahead;
-	ssize_t result;
 
 	if (stream->fill_offset < lookahead->size) {
 		*got = MIN(size, lookahead->size - stream->fill_offset);
 		memcpy(data, lookahead->data + stream->fill_offset, *got);
 		return NULL;
 	}
-	do {
-		result = read(stream->part->fd, data, size);
-	} while (result < 0 && errno == EINTR);
-	if (result < 0)
-		return error_os(errno, "cannot read");
-	*got = result;
+	TRY(recording_read_pipe(stream->recording, data, size, got));
 	if (stream->options.opening)
 		buffer_append(lookahead, data, *got);
 	return buffer_check(lookahead);
