@@ -142,20 +142,6 @@ static bool is_control(u8 byte)
 	return byte < ' ' || byte == 0x7f;
 }
 
-void buffer_printable(struct buffer *buffer, const char *text)
-{
-	while (*text) {
-		size_t plain = 0;
-
-		while (!is_control(text[plain]))
-			plain++;
-		buffer_append(buffer, text, plain);
-		text += plain;
-		if (*text)
-			buffer_printf(buffer, "\\x%02x", (u8)*text++);
-	}
-}
-
 /* The length of the character at `at`; 0 if it is ill-formed, a control or not allowed in XML. */
 static size_t printable_length(const u8 *at)
 {
@@ -181,7 +167,7 @@ static size_t printable_length(const u8 *at)
 	return code < smallest[length] || reserved ? 0 : length;
 }
 
-void buffer_printable_utf8(struct buffer *buffer, const char *text)
+void buffer_printable(struct buffer *buffer, const char *text)
 {
 	while (*text) {
 		size_t plain = 0;

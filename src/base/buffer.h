@@ -56,11 +56,12 @@ void buffer_hex(struct buffer *buffer, u64 value, int width);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Appends `text` with control characters as \xNN: it cannot steer a terminal or end a line. */
+/*
+ * Appends `text` with \xNN for the bytes of control characters, C1 included, and for bytes that are
+ * not UTF-8. So it cannot steer a terminal or end a line, and is valid in JSON and XML.
+ */
 void buffer_printable(struct buffer *buffer, const char *text);
-
-/* The same, and also for bytes that are not UTF-8 and for the C1 control characters. */
-void buffer_printable_utf8(struct buffer *buffer, const char *text);
+#define buffer_printable_utf8 buffer_printable
 
 /* The contents as a string, until the next change; "" after a failure. */
 const char *buffer_terminate(struct buffer *buffer);

@@ -3,6 +3,7 @@ core_sources += files(
   'arena.c',
   'buffer.c',
   'build_id.c',
+  'columns.c',
   'cursor.c',
   'decompress.c',
   'error.c',

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -72,4 +73,20 @@ struct error *cli_flush(struct cli *cli, struct buffer *output)
 	TRY(write_stdout(cli, buffer_bytes(output)));
 	output->size = 0;
 	return NULL;
+}
+
+void cli_allow_signal(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void cli_die_by(int number)
+{
+	cli_allow_signal(number);
+	raise(number);
 }

@@ -30,6 +30,10 @@ MUST_CHECK struct error *cli_flush(struct cli *cli, struct buffer *output);
 
 void cli_log_init(struct cli *cli);
 
+/* Gives a signal its default action again, and unblocks it in this thread. */
+void cli_allow_signal(int number);
+void cli_die_by(int number);
+
 extern const struct command archive_command, buildid_cache_command, buildid_list_command,
 	diff_command, doctor_command, evlist_command, export_command, flamegraph_command,
 	inject_command, list_command, record_command, report_command, script_command,

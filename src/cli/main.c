@@ -1,6 +1,8 @@
 /* Chooses the command, and turns its outcome into a message and an exit status. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/config.h"
@@ -124,10 +126,23 @@ static int conclude(struct cli *cli, const struct error *error)
 	return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
+/*
+ * A file that took the number of a closed standard descriptor would get what is printed. A stand-in
+ * can be neither read nor written, so using it fails as before, and no command inherits it.
+ */
+static void occupy_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+			_exit(EXIT_FAILED);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	struct cli cli = { .arguments = argv };
 
+	occupy_closed_descriptors();
 	cli_log_init(&cli);
 	truncation_watch();
 

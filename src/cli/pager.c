@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -11,9 +12,11 @@
 #include "cli/config.h"
 
 /* less quits at once if one screen is enough, leaves the text there, and does not fold lines. */
-#define SHELL_SCRIPT "export LESS=\"${LESS-FRSX}\"; eval \"$1\""
+#define SHELL_SCRIPT "export LESS=\"${LESS-FRSX}\"; exec /bin/sh -c \"$1\""
+#define PATIENCE_MS 1000
 
 static const int fatal_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
+static volatile sig_atomic_t pager_pid;
 
 /* NULL for none. */
 static const char *choose_pager(const struct cli *cli)
@@ -33,15 +36,35 @@ static const char *choose_pager(const struct cli *cli)
 	return NULL;
 }
 
-/* The shell must not take the terminal back while the pager is still on it. */
-static void wait_and_die(int number)
+/*
+ * The shell must not take the terminal back while the pager is still on it. The keyboard's signals
+ * reach the pager too, and are its own to answer. Any other ends it, as it ends us.
+ */
+static void wait_and_die(int number, siginfo_t *info, UNUSED void *context)
 {
+	bool from_keyboard = info->si_code == SI_KERNEL && number != SIGHUP;
+
 	close(STDOUT_FILENO);
 	close(STDERR_FILENO);
-	while (wait(NULL) > 0)
-		;
+	if (pager_pid && from_keyboard) {
+		waitpid(pager_pid, NULL, 0);
+	} else if (pager_pid) {
+		kill(pager_pid, SIGTERM);
+		for (int ms = 0; ms < PATIENCE_MS && !waitpid(pager_pid, NULL, WNOHANG); ms++)
+			poll(NULL, 0, 1);
+	}
 	signal(number, SIG_DFL);
 	raise(number);
+}
+
+static void catch_unless_ignored(int number)
+{
+	struct sigaction action;
+
+	if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+		action = (struct sigaction){ .sa_sigaction = wait_and_die, .sa_flags = SA_SIGINFO };
+		sigaction(number, &action, NULL);
+	}
 }
 
 static struct error *spawn_pager(const char *command, int input, pid_t *pid)
@@ -94,8 +117,9 @@ struct error *pager_open(struct cli *cli, struct pager *pager)
 	TRY(spawn_pager(command, reading, &pager->pid));
 	pager->terminal = redirect(STDOUT_FILENO, writing);
 	pager->errors = redirect(STDERR_FILENO, writing);
+	pager_pid = pager->pid;
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
-		signal(fatal_signals[i], wait_and_die);
+		catch_unless_ignored(fatal_signals[i]);
 	return NULL;
 }
 
@@ -107,5 +131,6 @@ void pager_close(struct pager *pager)
 	restore(STDERR_FILENO, pager->errors);
 	while (waitpid(pager->pid, NULL, 0) < 0 && errno == EINTR)
 		;
+	pager_pid = 0;
 	*pager = (struct pager){};
 }

@@ -49,7 +49,7 @@ static struct error *open_output(struct writer *writer, const char *path)
 		TRY(reuse_empty_file(&writer->file, path));
 	if (!writer->file.path)
 		TRY(output_file_open(&writer->file, path, OUTPUT_MODE));
-	if (strcmp(path, "-") == 0 || lseek(writer->file.fd, 0, SEEK_CUR) < 0)
+	if (strcmp(path, "-") == 0 || !output_file_can_rewind(&writer->file))
 		writer->options.pipe = true;
 	return NULL;
 }

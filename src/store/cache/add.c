@@ -196,7 +196,7 @@ static struct error *begin_addition(struct addition *addition, mode_t mode)
 	buffer_printf(&path, "%s/.new-%s", addition->key->root, addition->member);
 	buffer_terminate(&path);
 	TRY(buffer_check(&path));
-	return output_file_open(&addition->file, path.data, mode);
+	return output_file_replace(&addition->file, path.data, mode);
 }
 
 static struct error *commit_addition(struct addition *addition)

@@ -141,7 +141,7 @@ static struct error *begin_file(struct unpacker *unpacker, const char *root, con
 	if (lstat(path, &status) == 0 && (!overwrite || !S_ISREG(status.st_mode)))
 		return refusal(overwrite ? "something other than a file is in its place" :
 					   "it exists already; -f overwrites it");
-	TRY(output_file_open(file, path, PRIVATE_MODE));
+	TRY(output_file_replace(file, path, PRIVATE_MODE));
 	return tar_extract(unpacker->tar, file->fd, path);
 }
 

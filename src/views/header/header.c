@@ -27,8 +27,15 @@ static void print_command_line(struct section *section)
 	buffer_string(section->out, "# cmdline : ");
 	for_each_entry(i, cursor_u32(&section->cursor), section)
 	{
-		for (const char *at = feature_string(&section->cursor); *at; at++)
-			buffer_printable(section->out, *at == '\'' ? "\\'" : (char[]){ *at, '\0' });
+		CLEANUP(buffer_deinit) struct buffer word = {};
+
+		buffer_printable(&word, feature_string(&section->cursor));
+		for (const char *at = buffer_terminate(&word); *at; at++) {
+			if (*at == '\'')
+				buffer_char(section->out, '\\');
+			buffer_char(section->out, *at);
+		}
+		section->out->failed |= word.failed;
 		buffer_char(section->out, ' ');
 	}
 	buffer_char(section->out, '\n');

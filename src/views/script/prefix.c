@@ -1,4 +1,5 @@
 /* The columns that begin every line: who, where and when. */
+#include "base/columns.h"
 #include "views/script/printer.h"
 #include "views/units.h"
 
@@ -11,9 +12,11 @@
 
 static void print_comm(const struct line *line, const char *comm)
 {
-	if (!line->layout->call_chains)
-		buffer_repeat(line->out, ' ', COMM_WIDTH - strnlen(comm, COMM_WIDTH));
+	size_t start = line->out->size;
+
 	buffer_printable(line->out, comm);
+	if (!line->layout->call_chains)
+		cell_pad(line->out, start, COMM_WIDTH);
 	buffer_char(line->out, ' ');
 }
 

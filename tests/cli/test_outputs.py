@@ -1,0 +1,124 @@
+"""Links, descriptors, signals and odd names: the ways of a Unix tool.
+
+Links of the tests' own stand in for /dev/stderr, so that a fault cannot replace the real one.
+"""
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from conftest import PERFSYM
+from support import known_stacks, live
+from support.perfdata import Recording
+
+WRITERS = {"export": "export -q --format folded", "flamegraph": "flamegraph -q",
+           "inject": "inject -b", "archive": "archive -q"}
+RECORD = "$PERFSYM record -q -N -e cpu-clock:u"
+
+
+@pytest.fixture(scope="module")
+def program(module_lab):
+    return known_stacks.build(module_lab)
+
+
+@pytest.fixture
+def recorded(lab, program):
+    known_stacks.record(program, known_stacks.STACKS[:2]).write(lab.dir / "perf.data")
+    return lab
+
+
+def samples(lab, path):
+    return lab.perfsym("script", "-i", path, "-F", "tid").stdout.split()
+
+
+@pytest.mark.parametrize("command", WRITERS.values(), ids=WRITERS)
+def test_output_goes_through_links_and_descriptors(recorded, command):
+    lab = recorded
+    lab.sh(f"""mkdir far; echo old >far/real; ln -s real far/hop; ln -s far/hop link
+        ln -s far/new dangling; ln -s /proc/self/fd/2 stderr
+        for output in plain link dangling; do $PERFSYM {command} -o $output; done
+        $PERFSYM {command} -o stderr 2>from-stderr
+        $PERFSYM {command} -o /dev/fd/3 3>from-fd
+        test -L link -a -L far/hop -a -L dangling -a -L stderr""")
+    wanted = (lab.dir / "plain").read_bytes()
+    for name in "far/real", "far/new", "from-stderr", "from-fd":
+        found = (lab.dir / name).read_bytes()
+        # An archive has times in it.
+        size = 4 if "archive" in command else None
+        assert wanted and found[:size] == wanted[:size], name
+
+
+def test_a_descriptor_keeps_its_position(recorded):
+    text = recorded.sh(f"""echo first >log; $PERFSYM {WRITERS['export']} -o /dev/fd/3 3>>log
+        $PERFSYM inject -i perf.data -o /dev/fd/3 3>>appended; cat log""").stdout
+    assert text.startswith("first\n") and "hot" in text
+    assert samples(recorded, "appended") == samples(recorded, "perf.data") != []
+
+
+@pytest.mark.parametrize("output, message", [
+    ("/dev/fd/3 3>&-", "/dev/fd/3"), ("/dev/fd/99", "Bad file descriptor"),
+    ("loop", "Too many levels"), ("to-input", "would overwrite the input"),
+    ("/dev/fd/3 3>>perf.data", "would overwrite the input"), (".", "Is a directory")])
+def test_outputs_that_cannot_be(recorded, output, message):
+    before = (recorded.dir / "perf.data").read_bytes()
+    done = recorded.sh("ln -s loop loop; ln -s perf.data to-input;"
+                       f"$PERFSYM inject -i perf.data -o {output}", check=False)
+    assert done.returncode and message in done.stderr
+    assert (recorded.dir / "perf.data").read_bytes() == before
+
+
+@pytest.mark.parametrize("closed", ["2>&-", ">&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_standard_descriptors_spoil_no_output(recorded, closed):
+    recorded.sh(f"""$PERFSYM inject -v -b -i perf.data -o open
+        $PERFSYM inject -v -b -i perf.data -o closed {closed}; cmp open closed""")
+
+
+def test_a_closed_standard_output_is_an_error(recorded):
+    done = recorded.sh("$PERFSYM script >&-", check=False)
+    assert done.returncode == 255 and "standard output: Bad file descriptor" in done.stderr
+
+
+def test_the_command_inherits_closed_descriptors_as_closed(lab):
+    live.need_recording()
+    lab.sh(f"{RECORD} -v -o perf.data sh -c 'test ! -e /proc/$$/fd/1' >&- 2>&-")
+    assert "COMM events" in lab.perfsym("report", "--stats").stdout
+
+
+def test_a_signal_ends_the_wait_for_the_pager(recorded):
+    master, terminal = pty.openpty()
+    with subprocess.Popen([PERFSYM, "script"], cwd=recorded.dir, stdin=subprocess.DEVNULL,
+                          stdout=terminal,
+                          env=recorded.env | {"PAGER": "head -c1; exec sleep 120"}) as process:
+        os.read(master, 1)
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
+    os.close(master)
+    os.close(terminal)
+
+
+def named(*comms):
+    rec = Recording()
+    for pid, comm in enumerate(comms, 1):
+        rec.comm(pid, comm)
+        rec.mmap(pid, 0x1000, 0x1000, f"/no/{comm}", build_id=bytes([pid]) * 20)
+        rec.sample(pid, 0x1000)
+    return rec
+
+
+@pytest.mark.parametrize("command", [
+    "script", "script -D", "script --show-task-events --show-mmap-events", "buildid-list", "doctor",
+    "report --stdio", "export --format folded", "diff perf.data perf.data"])
+def test_no_name_steers_a_terminal(lab, command):
+    contents = named("a\u009b31mé@@").as_file()
+    (lab.dir / "perf.data").write_bytes(contents.replace(b"@@", b"\xff@"))
+    done = lab.perfsym(*command.split(), text=False)
+    assert r"a\xc2\x9b31mé\xff" in done.stdout.decode()
+    assert "\u009b" not in done.stdout.decode() + done.stderr and "\ufffd" not in done.stderr
+
+
+def test_script_pads_by_columns(lab):
+    named("abcd", "éèêë", "日本", "abce\u0301").write(lab.dir / "perf.data")
+    lines = lab.perfsym("script", "-F", "comm", env={"LC_ALL": "C"}).stdout.splitlines()
+    assert [len(line) - len(line.lstrip()) for line in lines] == [12] * 4
