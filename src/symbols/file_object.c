@@ -100,7 +100,7 @@ static bool address_by_section(const struct elf_file *binary, u64 offset, u64 *a
 
 bool file_object_address(struct object *object, u64 offset, u64 *address)
 {
-	struct elf_file *file = as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
+	struct elf_file *file = file_object_layout(object);
 
 	if (!file)
 		return false;
@@ -114,7 +114,7 @@ bool file_object_address(struct object *object, u64 offset, u64 *address)
 
 bool file_object_offset(struct object *object, u64 address, u64 *offset)
 {
-	struct elf_file *file = as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
+	struct elf_file *file = file_object_layout(object);
 	u64 end = 0;
 
 	for (size_t i = 0; file && i < file->segment_count; i++) {
@@ -173,18 +173,39 @@ static struct dwarf *dwarf_of(struct file_object *self)
 	return self->dwarf;
 }
 
-static void find_source(struct object *object, u64 offset, source_frames *frames)
+struct elf_file *file_object_layout(struct object *object)
+{
+	return as_file(object) ? file_set_layout(&as_file(object)->files) : NULL;
+}
+
+struct program_symbols *file_object_symbols(struct object *object)
+{
+	return symbols_of(as_file(object));
+}
+
+struct dwarf *file_object_dwarf(struct object *object)
+{
+	return dwarf_of(as_file(object));
+}
+
+void file_object_find_details(struct object *object, u64 address, source_frames *frames,
+			      struct source_details *details)
 {
 	struct file_object *self = as_file(object);
 	size_t before = frames->count;
-	u64 address;
 
-	if (!file_object_address(object, offset, &address))
-		return;
 	if (dwarf_of(self))
-		dwarf_find_source(dwarf_of(self), address, frames);
+		dwarf_find_details(dwarf_of(self), address, frames, details);
 	if (frames->count == before)
 		program_symbols_find_source(symbols_of(self), address, frames);
+}
+
+static void find_source(struct object *object, u64 offset, source_frames *frames)
+{
+	u64 address;
+
+	if (file_object_address(object, offset, &address))
+		file_object_find_details(object, address, frames, NULL);
 }
 
 static size_t read_code(struct object *object, u64 offset, void *code, size_t size)

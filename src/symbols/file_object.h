@@ -29,6 +29,19 @@ enum file_need {
 /* NULL if no file passes the rule of evidence, or if the object is of another kind. */
 struct elf_file *file_object_file(struct object *object, enum file_need need);
 
+/*
+ * The parts of an object of this kind, for look-ups by the addresses that its files use. The file
+ * whose segments say where offsets lie, and the DWARF, may be NULL.
+ */
+struct elf_file *file_object_layout(struct object *object);
+struct program_symbols *file_object_symbols(struct object *object);
+struct dwarf *file_object_dwarf(struct object *object);
+
+/* As object_ops.find_source, at such an address. `details` may be NULL; only DWARF gives any. */
+struct source_details;
+void file_object_find_details(struct object *object, u64 address, source_frames *frames,
+			      struct source_details *details);
+
 /* The address that the object's ELF files use for an offset. */
 bool file_object_address(struct object *object, u64 offset, u64 *address);
 

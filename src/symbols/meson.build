@@ -6,6 +6,7 @@ core_sources += files(
   'elf/plt.c',
   'elf/plt_formats.c',
   'elf/program_symbols.c',
+  'elf/symbol_queries.c',
   'embedded.c',
   'file_object.c',
   'jit/dump_clock.c',
@@ -23,5 +24,6 @@ core_sources += files(
   'kernel/vmlinux.c',
   'object.c',
   'symbol_table.c',
+  'symbolizer.c',
   'unknown.c',
 )
