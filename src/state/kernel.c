@@ -119,7 +119,7 @@ static struct error *apply_image(struct kernel_layout *layout, struct catalog *c
 	if (layout->kernel->recorded)
 		return NULL;
 	if (!guest)
-		origin_note_kernel_map(catalog, mmap);
+		origin_note_kernel_map(&catalog->store, mmap);
 	TRY(kernel_image_get(catalog, guest, mmap, &image));
 	kallsyms_sources_prefetch(image, false);
 	TRY(set_image(layout, image));

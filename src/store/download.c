@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/interner.h"
 #include "base/local_id.h"
 #include "base/own_descriptors.h"
 #include "base/shared_library.h"
@@ -43,8 +44,8 @@ struct download {
 };
 
 struct downloads {
-	struct catalog *catalog;
-	const struct library *library; /* NULL if it cannot be loaded */
+	struct store *store;
+	struct once loaded;
 	u64 patience_ms;
 
 	pthread_mutex_t lock;
@@ -122,30 +123,38 @@ static bool names_several(const char *urls)
 	return text_length(text_word(&rest));
 }
 
-static void *create_downloads(struct catalog *catalog)
+struct downloads *downloads_create(struct store *store)
 {
-	static pthread_once_t library_once = PTHREAD_ONCE_INIT;
 	struct downloads *downloads = calloc(1, sizeof(*downloads));
 
 	if (!downloads)
 		return NULL;
-	pthread_once(&library_once, load_library);
-	downloads->catalog = catalog;
+	downloads->store = store;
 	downloads->patience_ms = choose_patience();
 	downloads->most_silences =
-		names_several(catalog->options.debuginfod_urls) ? SILENCES_OF_SEVERAL : 1;
-	if (loaded_library.begin)
-		downloads->library = &loaded_library;
-	else
-		log_warning(catalog->options.log,
-			    "nothing is downloaded, since " LIBRARY_NAME " is missing or too old");
+		names_several(store->options.debuginfod_urls) ? SILENCES_OF_SEVERAL : 1;
 	return downloads;
 }
 
-static void destroy_downloads(void *state)
+static bool has_library(struct downloads *downloads)
 {
-	struct downloads *downloads = state;
+	static pthread_once_t library_once = PTHREAD_ONCE_INIT;
 
+	if (once_begin(&downloads->loaded)) {
+		pthread_once(&library_once, load_library);
+		if (!loaded_library.begin)
+			log_warning(downloads->store->options.log,
+				    "nothing is downloaded, since " LIBRARY_NAME
+				    " is missing or too old");
+		once_end(&downloads->loaded);
+	}
+	return loaded_library.begin;
+}
+
+void downloads_destroy(struct downloads *downloads)
+{
+	if (!downloads)
+		return;
 	vector_for_each(download, &downloads->by_key) {
 		if (*download)
 			free((*download)->path);
@@ -162,7 +171,7 @@ static void show_progress(struct downloads *downloads, u64 more_bytes, u64 now)
 	downloads->received += more_bytes;
 	if (now - downloads->shown_at_ms >= PROGRESS_INTERVAL_MS) {
 		downloads->shown_at_ms = now;
-		log_progress(downloads->catalog->options.log,
+		log_progress(downloads->store->options.log,
 			     "downloading from debuginfod: %u under way, %u done, %.1f MiB",
 			     downloads->active, downloads->fetched,
 			     (double)downloads->received / MIB);
@@ -210,7 +219,7 @@ static bool begin_transfer(struct transfer *transfer)
 static void run_transfer(void *context)
 {
 	struct transfer *transfer = context;
-	const struct library *library = transfer->downloads->library;
+	const struct library *library = &loaded_library;
 	debuginfod_client *client = library->begin();
 
 	transfer->result = -ENOMEM;
@@ -230,7 +239,7 @@ static void end_transfer(const struct transfer *transfer)
 {
 	int result = transfer->result;
 	struct downloads *downloads = transfer->downloads;
-	const struct symbol_options *options = &downloads->catalog->options;
+	const struct store_options *options = &downloads->store->options;
 	/* The library's own time-out may have come before ours. */
 	bool silent = result < 0 && now_ms() - transfer->last_change_ms >= transfer->patience_ms;
 	/* The other two are files that the user's limits turned down. */
@@ -316,7 +325,7 @@ static bool verify(struct downloads *downloads, const struct build_id *id, const
 	/* The library would serve it from its cache for good, also to other programs. */
 	unlink(path);
 	pthread_mutex_lock(&downloads->lock);
-	log_message(downloads->catalog->options.log, downloads->lied ? LOG_VERBOSE : LOG_WARNING,
+	log_message(downloads->store->options.log, downloads->lied ? LOG_VERBOSE : LOG_WARNING,
 		    "debuginfod sent another file for the build ID %s; it is not used",
 		    build_id_format(id, text));
 	downloads->lied = true;
@@ -363,21 +372,19 @@ static struct download *get_download(struct downloads *downloads, const struct b
 	return download;
 }
 
-const char *download_file(struct catalog *catalog, const struct build_id *id,
-			  enum download_kind kind)
+const char *download_file(struct store *store, const struct build_id *id, enum download_kind kind)
 {
-	if (!catalog->options.debuginfod_urls || !id->size || local_id_kind(id) != LOCAL_ID_NONE)
+	if (!store->downloads || !id->size || local_id_kind(id) != LOCAL_ID_NONE)
 		return NULL;
 
-	struct downloads *downloads =
-		catalog_slot(catalog, CATALOG_DOWNLOADS, create_downloads, destroy_downloads);
-	struct download *download = downloads ? get_download(downloads, id, kind) : NULL;
+	struct downloads *downloads = store->downloads;
+	struct download *download = get_download(downloads, id, kind);
 
 	if (!download) {
-		catalog_note_out_of_memory(catalog);
+		store_note_out_of_memory(store);
 		return NULL;
 	}
-	if (downloads->library && once_begin(&download->once)) {
+	if (has_library(downloads) && once_begin(&download->once)) {
 		struct build_id wanted = *id;
 
 		do
@@ -386,4 +393,12 @@ const char *download_file(struct catalog *catalog, const struct build_id *id,
 		once_end(&download->once);
 	}
 	return download->path;
+}
+
+void search_download(struct search *search, const struct build_id *id, enum download_kind kind)
+{
+	const char *path = search->done ? NULL : download_file(search->query.store, id, kind);
+
+	if (path)
+		search_path(search, PROVENANCE_GUESS, "%s", path);
 }

@@ -4,7 +4,7 @@
 
 #include "store/cache/cache.h"
 #include "store/download.h"
-#include "store/places.h"
+#include "store/evidence.h"
 
 #define PACKAGE_INDEX ".debug_cu_index"
 /* In version 2 of the index, which GNU tools write, this column holds macros. */
@@ -48,34 +48,35 @@ static struct supplement_link read_supplement_link(struct elf_file *file)
 	return (struct supplement_link){ path, build_id_from(cursor.at, cursor_left(&cursor)) };
 }
 
-static struct verdict weigh_supplement(struct search *search, struct elf_file *file, UNUSED int fd)
+static struct verdict weigh_supplement(struct search *search, struct candidate *candidate)
 {
+	struct elf_file *file = candidate->elf;
 	const struct build_id *id =
 		&container_of(search, struct companion_search, search)->supplement_id;
 	struct supplement_link own = read_debug_sup(file, true);
 
 	if (build_id_matches(id, &own.id))
-		return (struct verdict){ .standing = STANDING_PROVEN };
+		return verdict_admit(TRUST_PROVEN);
 	return evidence_weigh_id(id, file);
 }
+
+static const struct judge supplement_judge = { candidate_open_elf, weigh_supplement,
+					       .absence = "not found", .notes_cache_misses = true };
 
 /* A relative link starts from the debug file itself, and not from a symbolic link to it. */
 static void search_beside(struct search *search, const char *neighbour, const char *name)
 {
-	CLEANUP(buffer_deinit) struct buffer path = {};
 	AUTO_FREE char *real = realpath(neighbour, NULL);
 
-	if (!real)
-		return;
-	buffer_printf(&path, "%.*s%s", directory_length(real), real, name);
-	search_built_path(search, &path);
+	if (real)
+		search_path(search, PROVENANCE_GUESS, "%.*s%s", directory_length(real), real, name);
 }
 
 static struct elf_file *find_supplement(const struct companions *companions)
 {
-	struct object *object = companions->object;
+	const char *binary = companions->query.identity->path;
 	struct supplement_link link = read_supplement_link(companions->main);
-	struct companion_search own = { .search = { .object = object, .weigh = weigh_supplement },
+	struct companion_search own = { .search = { companions->query, &supplement_judge },
 					.supplement_id = link.id };
 	struct search *search = &own.search;
 
@@ -85,19 +86,18 @@ static struct elf_file *find_supplement(const struct companions *companions)
 	search_cache(search, &link.id, CACHE_ELF);
 	search_debug_directory(search, &link.id);
 	if (link.path[0] == '/') {
-		search_recorded_path(search, "%s", link.path);
+		search_recorded_path(search, PROVENANCE_GUESS, "%s", link.path);
 	} else {
 		search_beside(search, companions->main->path, link.path);
-		search_recorded_path(search, "%.*s%s", directory_length(object->identity.path),
-				     object->identity.path, link.path);
+		search_recorded_path(search, PROVENANCE_GUESS, "%.*s%s", directory_length(binary),
+				     binary, link.path);
 	}
-	if (!search->found)
-		search_path(search, download_file(object->catalog, &link.id, DOWNLOAD_DEBUGINFO));
+	search_download(search, &link.id, DOWNLOAD_DEBUGINFO);
 	if (!search->found)
 		log_warning(
-			object->catalog->options.log,
+			companions->query.store->options.log,
 			"%s: inlined functions may lack names, as its dwz file %s was not found",
-			object->identity.path, link.path);
+			binary, link.path);
 	return search->found;
 }
 
@@ -113,34 +113,33 @@ struct unit_file *companions_supplement(struct companions *companions)
 
 static const struct build_id *cache_id(const struct companions *companions)
 {
-	const struct build_id *recorded = &companions->object->identity.build_id;
+	const struct build_id *recorded = &companions->query.identity->build_id;
 
 	return recorded->size ? recorded : &companions->main->build_id;
 }
 
 /* A package has no ID of its own; each unit in it is checked. */
-static struct verdict weigh_package(UNUSED struct search *search, struct elf_file *file,
-				    UNUSED int fd)
+static struct verdict weigh_package(UNUSED struct search *search, struct candidate *candidate)
 {
-	if (elf_file_has_section(file, PACKAGE_INDEX))
-		return (struct verdict){ .standing = STANDING_PROVEN };
-	return (struct verdict){ .reason = UNKNOWN_FILE_UNREADABLE,
-				 .explanation = "it is no DWARF package" };
+	if (elf_file_has_section(candidate->elf, PACKAGE_INDEX))
+		return verdict_admit(TRUST_PROVEN);
+	return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "it is no DWARF package");
 }
+
+static const struct judge package_judge = { candidate_open_elf, weigh_package,
+					    .absence = "not found", .notes_cache_misses = true };
 
 static struct elf_file *package_of(struct companions *companions)
 {
-	struct search search = { .object = companions->object, .weigh = weigh_package };
-	const char *path = companions->object->identity.path;
-	CLEANUP(buffer_deinit) struct buffer beside_debug_file = {};
+	struct search search = { companions->query, &package_judge };
+	const char *path = companions->query.identity->path;
 
 	if (once_begin(&companions->package_once)) {
 		search_cache(&search, cache_id(companions), CACHE_DWP);
-		search_recorded_path(&search, "%s.dwp", path);
-		buffer_printf(&beside_debug_file, "%s.dwp", companions->main->path);
+		search_recorded_path(&search, PROVENANCE_GUESS, "%s.dwp", path);
 		if (strcmp(companions->main->path, path) != 0)
-			search_path(&search, buffer_terminate(&beside_debug_file));
-		search_recorded_path(&search, DEBUG_DIRECTORY "%s.dwp", path);
+			search_path(&search, PROVENANCE_GUESS, "%s.dwp", companions->main->path);
+		search_recorded_path(&search, PROVENANCE_GUESS, DEBUG_DIRECTORY "%s.dwp", path);
 		companions->package = search.found;
 		once_end(&companions->package_once);
 	}
@@ -255,36 +254,39 @@ static struct split_unit *open_in_package(struct elf_file *package, const struct
 	return split ? select_unit(split) : NULL;
 }
 
-static struct verdict weigh_dwo(struct search *search, struct elf_file *file, UNUSED int fd)
+static struct verdict weigh_dwo(struct search *search, struct candidate *candidate)
 {
+	struct elf_file *file = candidate->elf;
 	struct split_unit *split =
 		open_in_dwo(file, container_of(search, struct companion_search, search)->skeleton);
 
 	if (!split)
-		return (struct verdict){ .reason = UNKNOWN_BUILD_ID_MISMATCH,
-					 .explanation = "it is from another compilation" };
+		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH, "it is from another compilation");
 	split_unit_destroy(split);
-	return (struct verdict){ .standing = STANDING_PROVEN };
+	return verdict_admit(TRUST_PROVEN);
 }
+
+static const struct judge dwo_judge = { candidate_open_elf, weigh_dwo, .absence = "not found",
+					.notes_cache_misses = true };
 
 static struct elf_file *find_dwo(const struct companions *companions, const struct unit *skeleton,
 				 const char *name)
 {
-	struct companion_search own = {
-		.search = { .object = companions->object, .weigh = weigh_dwo }, .skeleton = skeleton
-	};
+	struct companion_search own = { .search = { companions->query, &dwo_judge },
+					.skeleton = skeleton };
 	const char *directory = unit_string(skeleton, skeleton->root.fields[FIELD_DIRECTORY]);
-	const char *binary = companions->object->identity.path;
+	const char *binary = companions->query.identity->path;
 	char member[CACHE_MEMBER_SIZE];
 
 	if (name[0] == '/')
-		search_recorded_path(&own.search, "%s", name);
+		search_recorded_path(&own.search, PROVENANCE_GUESS, "%s", name);
 	else if (directory && directory[0] == '/')
-		search_recorded_path(&own.search, "%s/%s", directory, name);
+		search_recorded_path(&own.search, PROVENANCE_GUESS, "%s/%s", directory, name);
 	if (name[0] != '/' && strchr(name, '/'))
-		search_recorded_path(&own.search, "%.*s%s", directory_length(binary), binary, name);
-	search_recorded_path(&own.search, "%.*s%s", directory_length(binary), binary,
-			     base_name(name));
+		search_recorded_path(&own.search, PROVENANCE_GUESS, "%.*s%s",
+				     directory_length(binary), binary, name);
+	search_recorded_path(&own.search, PROVENANCE_GUESS, "%.*s%s", directory_length(binary),
+			     binary, base_name(name));
 	snprintf(member, sizeof(member), CACHE_DWO_FORMAT, skeleton->dwo_id);
 	search_cache(&own.search, cache_id(companions), member);
 	return own.search.found;
@@ -306,9 +308,9 @@ struct split_unit *split_unit_find(struct companions *companions, const struct u
 		split->own_file = TAKE(dwo);
 	if (!split && !atomic_flag_test_and_set(&companions->warned_of_split_unit))
 		log_warning(
-			companions->object->catalog->options.log,
+			companions->query.store->options.log,
 			"%s: inline frames are missing, as its .dwo or .dwp files were not found; -v shows where they were sought",
-			companions->object->identity.path);
+			companions->query.identity->path);
 	return split;
 }
 

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "formats/dwarf/unit.h"
+#include "store/store.h"
 #include "store/used_file.h"
 #include "symbols/object.h"
 
-/* All zeros but for the first group is ready for use. */
+/* All zeros but for the first three members is ready for use. */
 struct companions {
-	struct object *object;
+	struct file_query query;
 	struct elf_file *main;
 	struct dwarf_listener *listener;
 

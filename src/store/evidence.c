@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
@@ -14,22 +13,6 @@
 
 #define LARGEST_PAGE (64 * KIB)
 
-static PRINTF_LIKE(2, 3) struct verdict refuse(enum unknown_reason reason, const char *format, ...)
-{
-	struct verdict verdict = { .standing = STANDING_REFUSED, .reason = reason };
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(verdict.explanation, sizeof(verdict.explanation), format, arguments);
-	va_end(arguments);
-	return verdict;
-}
-
-static struct verdict admit(enum standing standing)
-{
-	return (struct verdict){ .standing = standing };
-}
-
 struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_file *file)
 {
 	char found[BUILD_ID_TEXT_SIZE], wanted[BUILD_ID_TEXT_SIZE];
@@ -38,16 +21,19 @@ struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_fil
 		struct build_id hash = local_id_of_contents(file->image);
 
 		if (build_id_matches(id, &hash))
-			return admit(STANDING_PROVEN);
-		return refuse(UNKNOWN_FILE_CHANGED, "its contents are not the recorded ones");
+			return verdict_admit(TRUST_PROVEN);
+		return verdict_refuse(UNKNOWN_FILE_CHANGED,
+				      "its contents are not the recorded ones");
 	}
 	if (build_id_matches(id, &file->build_id))
-		return admit(STANDING_PROVEN);
+		return verdict_admit(TRUST_PROVEN);
 	if (!id->size)
-		return refuse(UNKNOWN_FILE_MISSING, "there is no build ID to check it against");
-	return refuse(UNKNOWN_BUILD_ID_MISMATCH, "its build ID is %s, not %s",
-		      file->build_id.size ? build_id_format(&file->build_id, found) : "missing",
-		      build_id_format(id, wanted));
+		return verdict_refuse(UNKNOWN_FILE_MISSING,
+				      "there is no build ID to check it against");
+	return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH, "its build ID is %s, not %s",
+			      file->build_id.size ? build_id_format(&file->build_id, found) :
+						    "missing",
+			      build_id_format(id, wanted));
 }
 
 /* Zero where the file system keeps none. */
@@ -70,9 +56,10 @@ static bool is_on_overlay(int fd)
 	return !fstatfs(fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-static enum likeness compare_inodes(const struct object *object, const struct stat *status, int fd)
+static enum likeness compare_inodes(const struct file_query *query, const struct stat *status,
+				    int fd)
 {
-	const struct object_identity *mapped = &object->identity;
+	const struct object_identity *mapped = query->identity;
 	bool same_device =
 		major(status->st_dev) == mapped->major && minor(status->st_dev) == mapped->minor;
 
@@ -88,18 +75,18 @@ static enum likeness compare_inodes(const struct object *object, const struct st
 	return same_device ? LIKENESS_SAME : LIKENESS_UNKNOWN;
 }
 
-static bool fits_mapping(const struct elf_file *file, const struct sighting *sighting)
+static bool fits_mapping(const struct elf_file *file, const struct first_mapping *mapping)
 {
-	if (!sighting->executable || !sighting->length || !file->segment_count)
+	if (!mapping->executable || !mapping->length || !file->segment_count)
 		return true;
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const struct elf_segment *segment = &file->segments[i];
 		bool overlaps =
-			segment->offset < add_saturating(sighting->offset, sighting->length) &&
-			sighting->offset < add_saturating(segment->offset, segment->file_size);
+			segment->offset < add_saturating(mapping->offset, mapping->length) &&
+			mapping->offset < add_saturating(segment->offset, segment->file_size);
 		/* Old programs have all their segments mapped as code, each from its start. */
-		bool is_whole = segment->offset - sighting->offset < LARGEST_PAGE &&
-				sighting->length <= segment->memory_size + 2 * LARGEST_PAGE;
+		bool is_whole = segment->offset - mapping->offset < LARGEST_PAGE &&
+				mapping->length <= segment->memory_size + 2 * LARGEST_PAGE;
 
 		if (segment->type == PT_LOAD && overlaps && ((segment->flags & PF_X) || is_whole))
 			return true;
@@ -107,62 +94,68 @@ static bool fits_mapping(const struct elf_file *file, const struct sighting *sig
 	return false;
 }
 
-static struct verdict admit_if_plausible(const struct object *object,
-					 const struct sighting *sighting,
-					 const struct elf_file *file, enum standing standing)
+static struct verdict admit_if_plausible(const struct file_query *query,
+					 const struct first_mapping *mapping,
+					 const struct elf_file *file, enum trust trust)
 {
-	const struct recording *recording = object->catalog->recording;
+	const struct recording *recording = query->store->recording;
 	enum arch arch = recording ? recording->environment.arch : ARCH_UNKNOWN;
 
 	if (arch && arch_compat(arch) != arch_compat(file->arch))
-		return refuse(UNKNOWN_OTHER_MACHINE, "its architecture is %s, not %s",
-			      arch_name(file->arch), arch_name(arch));
-	if (object->identity.kind == OBJECT_FILE && file->has_code && !fits_mapping(file, sighting))
-		return refuse(UNKNOWN_FILE_CHANGED, "its segments do not fit the mapping");
-	return admit(standing);
+		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "its architecture is %s, not %s",
+				      arch_name(file->arch), arch_name(arch));
+	if (query->identity->kind == OBJECT_FILE && file->has_code && !fits_mapping(file, mapping))
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "its segments do not fit the mapping");
+	return verdict_admit(trust);
 }
 
-static struct verdict weigh_without_id(const struct object *object, const struct sighting *sighting,
-				       const struct elf_file *file, int fd, enum lead lead)
+static struct verdict weigh_without_id(const struct file_query *query,
+				       const struct first_mapping *mapping,
+				       const struct candidate *candidate)
 {
-	const struct origin *origin = origin_of(object->catalog);
-	enum likeness inode = compare_inodes(object, &file->status, fd);
+	const struct elf_file *file = candidate->elf;
+	const struct origin *origin = origin_of(query->store);
+	enum likeness inode = compare_inodes(query, &file->status, candidate->fd);
 
-	if (object->identity.guest)
-		return refuse(UNKNOWN_OTHER_MACHINE, "a guest mapped it, without a build ID");
+	if (query->identity->guest)
+		return verdict_refuse(UNKNOWN_OTHER_MACHINE,
+				      "a guest mapped it, without a build ID");
 	if (inode != LIKENESS_SAME && origin->elsewhere)
-		return refuse(UNKNOWN_OTHER_MACHINE, "no build ID was recorded, and %s",
-			      origin->difference);
+		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "no build ID was recorded, and %s",
+				      origin->difference);
 	if (inode == LIKENESS_OTHER)
-		return refuse(UNKNOWN_FILE_CHANGED, "it is not the inode that was mapped");
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it is not the inode that was mapped");
 	if (origin->ended.tv_sec && is_later(file->status.st_mtim, origin->ended))
-		return refuse(UNKNOWN_FILE_CHANGED, "it was modified after the recording");
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it was modified after the recording");
 	if (inode == LIKENESS_SAME)
-		return admit(origin->ended.tv_sec ? STANDING_PROVEN : STANDING_UNVERIFIED);
-	if (lead == LEAD_GUESS)
-		return refuse(UNKNOWN_FILE_MISSING, "nothing shows that it is the mapped file");
-	return admit_if_plausible(object, sighting, file, STANDING_UNVERIFIED);
+		return verdict_admit(origin->ended.tv_sec ? TRUST_PROVEN : TRUST_UNVERIFIED);
+	if (candidate->provenance != PROVENANCE_RECORDED_PATH)
+		return verdict_refuse(UNKNOWN_FILE_MISSING,
+				      "nothing shows that it is the mapped file");
+	return admit_if_plausible(query, mapping, file, TRUST_UNVERIFIED);
 }
 
-struct verdict evidence_weigh(const struct object *object, const struct sighting *sighting,
-			      const struct elf_file *file, int fd, enum lead lead)
+struct verdict evidence_weigh(const struct file_query *query, const struct first_mapping *mapping,
+			      const struct candidate *candidate)
 {
-	const struct build_id *id = &object->identity.build_id;
+	const struct elf_file *file = candidate->elf;
+	const struct build_id *id = &query->identity->build_id;
 
 	if (id->size) {
 		struct verdict verdict = evidence_weigh_id(id, file);
 
-		if (verdict.standing || lead != LEAD_POINTED || file->build_id.size)
+		if (verdict.trust || candidate->provenance != PROVENANCE_USER ||
+		    file->build_id.size)
 			return verdict;
 	}
-	if (lead == LEAD_POINTED)
-		return admit_if_plausible(object, sighting, file, STANDING_POINTED);
-	return weigh_without_id(object, sighting, file, fd, lead);
+	if (candidate->provenance == PROVENANCE_USER)
+		return admit_if_plausible(query, mapping, file, TRUST_VOUCHED);
+	return weigh_without_id(query, mapping, candidate);
 }
 
-bool evidence_id_is_of_successor(const struct object *object)
+bool evidence_id_is_of_successor(const struct file_query *query)
 {
-	const struct object_identity *identity = &object->identity;
+	const struct object_identity *identity = query->identity;
 	AUTO_CLOSE int fd = -1;
 	struct build_id id = {};
 	struct stat status;
@@ -172,11 +165,11 @@ bool evidence_id_is_of_successor(const struct object *object)
 	if (!identity->build_id.size || !identity->inode)
 		return false;
 	error_destroy(file_open_regular(identity->path, &fd, &status));
-	if (compare_inodes(object, &status, fd) != LIKENESS_OTHER ||
+	if (compare_inodes(query, &status, fd) != LIKENESS_OTHER ||
 	    statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &times) || !(times.stx_mask & STATX_BTIME))
 		return false;
 
-	const struct origin *origin = origin_of(object->catalog);
+	const struct origin *origin = origin_of(query->store);
 	struct timespec born = { times.stx_btime.tv_sec, times.stx_btime.tv_nsec };
 
 	if (origin->elsewhere || !origin->began.tv_sec || !is_later(born, origin->began) ||

@@ -7,49 +7,39 @@
 #include "store/cache/label.h"
 #include "store/download.h"
 #include "store/origin.h"
-#include "store/places.h"
+#include "store/search.h"
 #include "store/vdso.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define LARGEST_PROC_PATH sizeof("/proc/2147483647/map_files/ffffffffffffffff-ffffffffffffffff")
 
 struct set_search {
 	struct search search;
 	struct file_set *set;
-	enum lead lead;
 	/* From the binary's .gnu_debuglink. */
 	const char *link_name;
 	u32 link_crc;
 };
 
-static struct verdict weigh_primary(struct search *search, struct elf_file *file, int fd)
+static struct set_search *set_search_of(struct search *search)
 {
-	const struct set_search *own = container_of(search, struct set_search, search);
-
-	return evidence_weigh(search->object, &own->set->sighting, file, fd, own->lead);
+	return container_of(search, struct set_search, search);
 }
 
-static struct verdict weigh_further(struct search *search, struct elf_file *file, UNUSED int fd)
+static struct verdict weigh_primary(struct search *search, struct candidate *candidate)
 {
-	const struct set_search *own = container_of(search, struct set_search, search);
-	const struct build_id *id = &own->set->id;
-
-	if (own->link_name && !build_id_matches(id, &file->build_id) &&
-	    libdeflate_crc32(0, file->image.data, file->image.size) == own->link_crc)
-		return (struct verdict){ .standing = STANDING_PROVEN };
-	if (own->link_name && !file->build_id.size)
-		return (struct verdict){ .reason = UNKNOWN_FILE_CHANGED,
-					 .explanation = "its CRC is not the debug link's" };
-	return evidence_weigh_id(id, file);
+	return evidence_weigh(&search->query, &set_search_of(search)->set->mapping, candidate);
 }
+
+static const struct judge primary_judge = { candidate_open_elf, weigh_primary,
+					    .absence = "not found", .notes_cache_misses = true };
 
 /* The ID that the kernel gave, or failing that the judgement of the kernel, decides. */
 static void try_running_vdso(struct search *search)
 {
-	struct object *object = search->object;
-	const struct build_id *id = &object->identity.build_id;
-	const struct origin *origin = origin_of(object->catalog);
-	const char *place = "the running kernel's vdso", *refusal = NULL;
+	const struct object_identity *identity = search->query.identity;
+	const struct build_id *id = &identity->build_id;
+	const struct origin *origin = origin_of(search->query.store);
+	const char *refusal = NULL;
 	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
 
 	error_destroy(vdso_open_running(&file));
@@ -59,103 +49,94 @@ static void try_running_vdso(struct search *search)
 		refusal = build_id_matches(id, &file->build_id) ? NULL : "it has another build ID";
 	else if (origin->kernel == LIKENESS_OTHER)
 		refusal = origin->difference;
-	else if (object->identity.guest || object->identity.instance)
+	else if (identity->guest || identity->instance)
 		refusal = "it serves another kind of process";
+	query_note_attempt(&search->query, "the running kernel's vdso", refusal);
 	if (refusal) {
-		object_note_attempt(object, place, "%s", refusal);
 		search->refusal = id->size ? UNKNOWN_BUILD_ID_MISMATCH : UNKNOWN_OTHER_MACHINE;
 		return;
 	}
-	object_note_attempt(object, place, NULL);
 	search->found = TAKE(file);
-	search->standing =
-		id->size || origin->kernel == LIKENESS_SAME ? STANDING_PROVEN : STANDING_UNVERIFIED;
+	search->trust =
+		id->size || origin->kernel == LIKENESS_SAME ? TRUST_PROVEN : TRUST_UNVERIFIED;
 }
 
 /* A process that still runs shows its files, even in a container or deleted. */
-static void search_process(struct search *search, const struct sighting *sighting)
+static void search_process(struct search *search, const struct first_mapping *mapping)
 {
-	CLEANUP(buffer_deinit) struct buffer path = {};
-	char process[LARGEST_PROC_PATH];
+	char root[sizeof("/proc/2147483647/root")];
 	struct stat status;
 
-	snprintf(process, sizeof(process), "/proc/%d/root", sighting->pid);
-	if (search->found || sighting->pid <= 0 || stat(process, &status) ||
-	    origin_of(search->object->catalog)->boot == LIKENESS_OTHER)
+	snprintf(root, sizeof(root), "/proc/%d/root", mapping->pid);
+	if (search->done || mapping->pid <= 0 || stat(root, &status) ||
+	    origin_of(search->query.store)->boot == LIKENESS_OTHER)
 		return;
-	buffer_printf(&path, "%s%s", process, search->object->identity.path);
-	search_built_path(search, &path);
-	snprintf(process, sizeof(process), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, sighting->pid,
-		 sighting->start, sighting->start + sighting->length);
-	search_path(search, process);
+	search_path(search, PROVENANCE_GUESS, "%s%s", root, search->query.identity->path);
+	search_path(search, PROVENANCE_GUESS, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+		    mapping->pid, mapping->start, mapping->start + mapping->length);
 }
 
 static void search_primary(struct set_search *own)
 {
 	struct search *search = &own->search;
-	const struct object_identity *identity = &search->object->identity;
-	const struct symbol_options *options = &search->object->catalog->options;
+	const struct object_identity *identity = search->query.identity;
+	const struct store *store = search->query.store;
 	bool is_vdso = identity->kind == OBJECT_VDSO;
+	bool is_users = store->options.symfs || store->options.trust_paths;
 	const char *path = identity->path;
 
 	search_cache(search, &identity->build_id, is_vdso ? CACHE_VDSO : CACHE_ELF);
 	own->set->is_from_cache = search->found;
-	own->lead = options->symfs || options->trust_paths ? LEAD_POINTED : LEAD_PATH;
-	if (path[0] == '/' || options->symfs || !search->object->catalog->recording)
-		search_recorded_path(search, "%s", path);
-	if (own->lead == LEAD_PATH)
-		own->lead = LEAD_GUESS;
+	if (path[0] == '/' || store->options.symfs || !store->recording)
+		search_recorded_path(search, is_users ? PROVENANCE_USER : PROVENANCE_RECORDED_PATH,
+				     "%s", path);
 	if (ends_with(path, DELETED_SUFFIX))
-		search_recorded_path(search, "%.*s", (int)(strlen(path) - strlen(DELETED_SUFFIX)),
-				     path);
-	own->lead = LEAD_GUESS;
+		search_recorded_path(search, is_users ? PROVENANCE_USER : PROVENANCE_GUESS, "%.*s",
+				     (int)(strlen(path) - strlen(DELETED_SUFFIX)), path);
 	if (is_vdso && !search->found)
 		try_running_vdso(search);
-	else if (path[0] == '/' && !options->symfs)
-		search_process(search, &own->set->sighting);
+	else if (path[0] == '/' && !store->options.symfs)
+		search_process(search, &own->set->mapping);
 }
 
 /* An archive holds the files that its recording has no ID for under labels. */
-static struct build_id search_label(struct set_search *own)
+static struct build_id search_label(struct search *search)
 {
-	struct object *object = own->search.object;
-	const struct object_identity *identity = &object->identity;
-	struct build_id label =
-		recording_label(object->catalog->recording, identity->path, identity->inode);
+	const struct object_identity *identity = search->query.identity;
+	const struct store *store = search->query.store;
+	struct build_id label = recording_label(store->recording, identity->path, identity->inode);
 	const char *member = identity->kind == OBJECT_VDSO ? CACHE_VDSO : CACHE_ELF;
 	CLEANUP(buffer_deinit) struct buffer path = {};
 
-	if (!cache_find(object->catalog->options.build_id_directory, &label, member, &path))
-		return (struct build_id){};
-	own->lead = LEAD_POINTED;
-	search_path(&own->search, path.data);
-	return own->search.found ? label : (struct build_id){};
+	for (size_t i = 0; i < store->cache_count; i++) {
+		if (cache_find(store->caches[i], &label, member, &path))
+			search_path(search, PROVENANCE_USER, "%s", path.data);
+	}
+	return search->found ? label : (struct build_id){};
 }
 
 static void find_primary(struct file_set *set)
 {
-	struct object *object = set->object;
-	const struct symbol_options *options = &object->catalog->options;
-	struct set_search own = { .search = { .object = object, .weigh = weigh_primary },
-				  .set = set };
+	const struct store_options *options = &set->query.store->options;
+	struct set_search own = { { set->query, &primary_judge }, set };
 
 	if (!once_begin(&set->primary_once))
 		return;
-	if (!options->trust_paths && !options->symfs && evidence_id_is_of_successor(object)) {
-		object_note_attempt(object, object->identity.path,
-				    "it replaced the mapped file during the recording");
+	if (!options->trust_paths && !options->symfs && evidence_id_is_of_successor(&set->query)) {
+		query_note_attempt(&set->query, set->query.identity->path,
+				   "it replaced the mapped file during the recording");
 		set->refusal = UNKNOWN_FILE_CHANGED;
 	} else {
-		set->id = object->identity.build_id;
+		set->id = set->query.identity->build_id;
 		if (!set->id.size)
-			set->id = search_label(&own);
+			set->id = search_label(&own.search);
 		if (!own.search.found)
 			search_primary(&own);
 		set->primary = own.search.found;
 		set->refusal = own.search.refusal;
 		if (set->primary && set->primary->build_id.size)
 			set->id = set->primary->build_id;
-		object->unverified = own.search.standing == STANDING_UNVERIFIED;
+		*set->unverified = own.search.trust == TRUST_UNVERIFIED;
 	}
 	once_end(&set->primary_once);
 }
@@ -195,18 +176,40 @@ static bool has_debug_info(const struct elf_file *file)
 	return file && elf_file_has_section(file, ".debug_info");
 }
 
-/* Takes in what the search found, and lets it go on unless nothing more is to be gained. */
-static bool lacks_more(struct set_search *own)
+static bool has_all_names(const struct file_set *set)
 {
-	struct file_set *set = own->set;
-	CLEANUP(elf_file_cleanup) struct elf_file *file = TAKE(own->search.found);
+	return set->local[NEED_SYMBOLS] && has_debug_info(set->local[NEED_DWARF]);
+}
+
+static struct verdict weigh_further(struct search *search, struct candidate *candidate)
+{
+	const struct set_search *own = set_search_of(search);
+	const struct elf_file *file = candidate->elf;
+	const struct build_id *id = &own->set->id;
+
+	if (own->link_name && !build_id_matches(id, &file->build_id) &&
+	    libdeflate_crc32(0, file->image.data, file->image.size) == own->link_crc)
+		return verdict_admit(TRUST_PROVEN);
+	if (own->link_name && !file->build_id.size)
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "its CRC is not the debug link's");
+	return evidence_weigh_id(id, file);
+}
+
+static bool keep_further(struct search *search, struct candidate *candidate)
+{
+	struct file_set *set = set_search_of(search)->set;
 
 	if (!vector_reserve(&set->others, set->others.count + 1))
-		catalog_note_out_of_memory(set->object->catalog);
-	else if (offer(set, file))
-		set->others.items[set->others.count++] = TAKE(file);
-	return !set->local[NEED_SYMBOLS] || !has_debug_info(set->local[NEED_DWARF]);
+		store_note_out_of_memory(search->query.store);
+	else if (offer(set, candidate->elf))
+		set->others.items[set->others.count++] = TAKE(candidate->elf);
+	return has_all_names(set);
 }
+
+static const struct judge further_judge = { candidate_open_elf, weigh_further, keep_further,
+					    .absence = "not found", .notes_cache_misses = true };
+static const struct judge download_judge = { candidate_open_elf, weigh_further,
+					     .absence = "not found" };
 
 static void read_debug_link(struct set_search *own, struct elf_file *binary)
 {
@@ -219,52 +222,44 @@ static void read_debug_link(struct set_search *own, struct elf_file *binary)
 	own->link_name = *name && !crc.failed ? name : NULL;
 }
 
-/* The places where tools and distributions put a debug file, going by its binary's path. */
+/* Where tools and distributions put a debug file, going by its binary's path. */
 static void search_by_name(struct set_search *own, const char *path)
 {
 	struct search *search = &own->search;
 	const char *name = own->link_name ? own->link_name : base_name(path);
 	int length = directory_length(path);
 
-	if (lacks_more(own) && strcmp(name, base_name(path)) != 0)
-		search_recorded_path(search, "%.*s%s", length, path, name);
-	if (lacks_more(own))
-		search_recorded_path(search, "%.*s.debug/%s", length, path, name);
-	if (lacks_more(own))
-		search_recorded_path(search, DEBUG_DIRECTORY "%.*s%s", length, path, name);
-	if (lacks_more(own))
-		search_recorded_path(search, DEBUG_DIRECTORY "%s.debug", path);
-	if (lacks_more(own) && starts_with(path, "/usr/"))
-		search_recorded_path(search, DEBUG_DIRECTORY "%s", path + strlen("/usr"));
+	if (strcmp(name, base_name(path)) != 0)
+		search_recorded_path(search, PROVENANCE_GUESS, "%.*s%s", length, path, name);
+	search_recorded_path(search, PROVENANCE_GUESS, "%.*s.debug/%s", length, path, name);
+	search_debug_path(search, "%.*s%s", length, path, name);
+	search_debug_path(search, "%s.debug", path);
+	if (starts_with(path, "/usr/"))
+		search_debug_path(search, "%s", path + strlen("/usr"));
 }
 
 static void search_further(struct set_search *own)
 {
 	struct search *search = &own->search;
 	struct file_set *set = own->set;
-	const char *path = set->object->identity.path;
+	const char *path = set->query.identity->path;
 
 	/* The copy in the cache may be poorer than the file itself. */
-	if (set->is_from_cache && path[0] == '/' && set->primary->build_id.size &&
-	    (lacks_more(own) || !set->local[NEED_CODE]))
-		search_recorded_path(search, "%s", path);
-	lacks_more(own);
+	search->done = has_all_names(set) && set->local[NEED_CODE];
+	if (set->is_from_cache && path[0] == '/' && set->primary->build_id.size)
+		search_recorded_path(search, PROVENANCE_GUESS, "%s", path);
+	search->done = has_all_names(set);
 	if (set->local[NEED_CODE])
 		read_debug_link(own, set->local[NEED_CODE]);
-	if (lacks_more(own))
-		search_cache(search, &set->id, CACHE_DEBUG);
-	if (lacks_more(own))
-		search_debug_directory(search, &set->id);
-	if ((path[0] == '/' || !set->object->catalog->recording) &&
-	    (own->link_name || set->id.size))
+	search_cache(search, &set->id, CACHE_DEBUG);
+	search_debug_directory(search, &set->id);
+	if ((path[0] == '/' || !set->query.store->recording) && (own->link_name || set->id.size))
 		search_by_name(own, path);
-	lacks_more(own);
 }
 
 static void find_local(struct file_set *set)
 {
-	struct set_search own = { .search = { .object = set->object, .weigh = weigh_further },
-				  .set = set };
+	struct set_search own = { { set->query, &further_judge }, set };
 
 	find_primary(set);
 	if (once_begin(&set->local_once)) {
@@ -278,11 +273,10 @@ static struct elf_file *download(struct file_set *set, enum download_kind kind)
 {
 	typeof(set->downloaded_binary) *slot =
 		kind == DOWNLOAD_EXECUTABLE ? &set->downloaded_binary : &set->downloaded_debug;
-	struct set_search own = { .search = { .object = set->object, .weigh = weigh_further },
-				  .set = set };
+	struct set_search own = { { set->query, &download_judge }, set };
 
 	if (once_begin(&slot->once)) {
-		search_path(&own.search, download_file(set->object->catalog, &set->id, kind));
+		search_download(&own.search, &set->id, kind);
 		slot->file = own.search.found;
 		once_end(&slot->once);
 	}

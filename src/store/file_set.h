@@ -1,16 +1,24 @@
 /*
- * The ELF files that have passed the rule of evidence for one object. Places are searched in a
+ * The ELF files that have passed the rule of evidence for one object. Paths are searched in a
  * fixed order and only as far as a need demands, so the answers do not depend on who asks first.
- * Any thread may call. All zeros but for `object` and `sighting` is ready for use.
+ * Any thread may call. All zeros but for the first three members is ready for use.
  */
 #pragma once
 
 #include "store/evidence.h"
-#include "symbols/file_object.h"
+
+/* The best file for each need is found separately, so a poor copy never hides a fuller one. */
+enum file_need {
+	NEED_CODE, /* loadable contents: code, .eh_frame, .ARM.exidx */
+	NEED_SYMBOLS,
+	NEED_DWARF, /* .debug_info, .debug_line, .debug_frame */
+	NEED_COUNT,
+};
 
 struct file_set {
-	struct object *object;
-	struct sighting sighting;
+	struct file_query query;
+	struct first_mapping mapping;
+	bool *unverified; /* the object's; set with `primary` */
 
 	/* The file at hand that stands for the mapped one. */
 	struct once primary_once;

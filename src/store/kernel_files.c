@@ -1,172 +1,109 @@
 #include "store/kernel_files.h"
 
-#include <errno.h>
-
-#include "store/cache/cache.h"
-#include "store/download.h"
 #include "store/origin.h"
 
-const char *kernel_error_cause(const struct error *error, const char *path)
+static struct kernel_search *kernel_search_of(struct search *search)
 {
-	const char *message = error->message;
-
-	if (starts_with(message, path) && starts_with(message + strlen(path), ": "))
-		return message + strlen(path) + strlen(": ");
-	return message;
+	return container_of(search, struct kernel_search, search);
 }
 
-void kernel_note_error(struct object *object, const char *path, struct error *error)
+static struct verdict weigh_without_id(const struct file_query *query,
+				       const struct candidate *candidate)
 {
-	if (error->code == ERROR_NO_MEMORY)
-		catalog_note_out_of_memory(object->catalog);
-	object_note_attempt(object, path, "%s", kernel_error_cause(error, path));
-	error_destroy(error);
-}
+	bool has_recorded_path = candidate->provenance == PROVENANCE_RECORDED_PATH;
 
-struct verdict {
-	enum unknown_reason reason;
-	const char *why;
-};
+	if (candidate->provenance == PROVENANCE_USER ||
+	    (has_recorded_path && query->store->options.trust_paths))
+		return verdict_admit(TRUST_VOUCHED);
 
-static struct verdict judge_without_id(const struct kernel_search *search, enum standing standing,
-				       const struct elf_file *file)
-{
-	struct catalog *catalog = search->object->catalog;
+	const struct origin *origin = origin_of(query->store);
 
-	if (standing == STANDING_POINTED_AT ||
-	    (standing == STANDING_LOCAL && catalog->options.trust_paths))
-		return (struct verdict){};
-
-	const struct origin *origin = origin_of(catalog);
-
-	if (standing == STANDING_NONE || search->object->identity.guest)
-		return (struct verdict){ UNKNOWN_OTHER_MACHINE, "no build ID was recorded" };
+	if (!has_recorded_path || query->identity->guest)
+		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "no build ID was recorded");
 	if (origin->elsewhere)
-		return (struct verdict){ UNKNOWN_OTHER_MACHINE, origin->difference };
-	if (origin->ended.tv_sec && is_later(file->status.st_mtim, origin->ended))
-		return (struct verdict){ UNKNOWN_FILE_CHANGED, "it is newer than the recording" };
-	return (struct verdict){};
+		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "%s", origin->difference);
+	if (origin->ended.tv_sec && is_later(candidate->status.st_mtim, origin->ended))
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it is newer than the recording");
+	return verdict_admit(TRUST_UNVERIFIED);
 }
 
-static struct verdict judge(const struct kernel_search *search, enum standing standing,
-			    struct elf_file *file)
+static struct verdict weigh_identity(const struct kernel_search *own,
+				     const struct candidate *candidate)
 {
-	const struct recording *recording = search->object->catalog->recording;
+	const struct recording *recording = own->search.query.store->recording;
 	enum arch arch = recording ? recording->environment.arch : ARCH_UNKNOWN;
-	struct verdict verdict = {};
+	const struct elf_file *file = candidate->elf;
 
 	if (arch && file->arch && arch_compat(arch) != arch_compat(file->arch))
-		return (struct verdict){ UNKNOWN_BUILD_ID_MISMATCH,
-					 "it is for another architecture" };
-	if (!search->build_id.size)
-		verdict = judge_without_id(search, standing, file);
-	else if (!file->build_id.size && standing != STANDING_POINTED_AT)
-		verdict = (struct verdict){ UNKNOWN_BUILD_ID_MISMATCH, "it has no build ID" };
-	else if (file->build_id.size && !build_id_matches(&search->build_id, &file->build_id))
-		verdict = (struct verdict){ UNKNOWN_BUILD_ID_MISMATCH,
-					    "its build ID is not the recorded one" };
-	if (!verdict.why)
-		verdict = (struct verdict){ UNKNOWN_FILE_UNREADABLE,
-					    search->objection(search->object, file) };
+		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH, "it is for another architecture");
+	if (!own->build_id.size)
+		return weigh_without_id(&own->search.query, candidate);
+	if (build_id_matches(&own->build_id, &file->build_id))
+		return verdict_admit(TRUST_PROVEN);
+	if (file->build_id.size)
+		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH,
+				      "its build ID is not the recorded one");
+	if (candidate->provenance != PROVENANCE_USER)
+		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH, "it has no build ID");
+	return verdict_admit(TRUST_VOUCHED);
+}
+
+static bool adds_symbols(const struct kernel_files *files, const struct elf_file *file)
+{
+	return !files->symbols && elf_file_section_of_type(file, SHT_SYMTAB);
+}
+
+static bool adds_code(const struct kernel_files *files, const struct elf_file *file)
+{
+	return !files->code && elf_file_has_section(file, ".text");
+}
+
+static struct verdict weigh(struct search *search, struct candidate *candidate)
+{
+	const struct kernel_search *own = kernel_search_of(search);
+	const struct elf_file *file = candidate->elf;
+	bool is_module = search->query.identity->kind == OBJECT_MODULE;
+	struct verdict verdict = weigh_identity(own, candidate);
+
+	if (verdict.trust == TRUST_REFUSED)
+		return verdict;
+	if (is_module && file->type != ET_REL)
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "it is not a module");
+	if (!is_module && file->type != ET_EXEC && file->type != ET_DYN)
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "it is not a linked kernel");
+	if (!adds_symbols(own->files, file) && !adds_code(own->files, file))
+		return verdict_refuse(UNKNOWN_STRIPPED, "it adds neither symbols nor code");
 	return verdict;
 }
 
-static bool take(const struct kernel_search *search, struct elf_file *file)
+static bool keep(struct search *search, struct candidate *candidate)
 {
-	struct kernel_files *files = search->files;
-	bool for_symbols = !files->symbols && elf_file_section_of_type(file, SHT_SYMTAB);
-	bool for_code = !files->code && elf_file_has_section(file, ".text");
+	struct kernel_files *files = kernel_search_of(search)->files;
+	struct elf_file *file = TAKE(candidate->elf);
 
-	if (for_symbols)
+	if (adds_symbols(files, file))
 		files->symbols = file;
-	if (for_code)
+	if (adds_code(files, file))
 		files->code = file;
-	return for_symbols || for_code;
+	return files->symbols && files->code;
 }
 
-static bool try_path(const struct kernel_search *search, enum standing standing, const char *path)
+struct kernel_search kernel_search_begin(struct file_query query, struct build_id build_id,
+					 struct kernel_files *files)
 {
-	struct elf_file *file;
-	struct error *error = elf_file_open(path, &file);
+	static const struct judge judge = { candidate_open_elf, weigh, keep };
 
-	if (error) {
-		if (error->errnum != ENOENT && error->errnum != ENOTDIR && !search->files->reason)
-			search->files->reason = UNKNOWN_FILE_UNREADABLE;
-		kernel_note_error(search->object, path, error);
-		return false;
-	}
-
-	struct verdict verdict = judge(search, standing, file);
-
-	if (!verdict.why && !take(search, file))
-		verdict = (struct verdict){ UNKNOWN_STRIPPED, "it adds neither symbols nor code" };
-	if (!verdict.why) {
-		object_note_attempt(search->object, path, NULL);
-		return true;
-	}
-	object_note_attempt(search->object, path, "%s", verdict.why);
-	if (!search->files->reason)
-		search->files->reason = verdict.reason;
-	elf_file_close(file);
-	return false;
+	return (struct kernel_search){
+		.search = { query, &judge, .done = files->symbols && files->code,
+			    .refusal = files->reason },
+		.build_id = build_id,
+		.files = files,
+	};
 }
 
-bool kernel_search_try(const struct kernel_search *search, enum standing standing,
-		       const char *format, ...)
+void kernel_search_end(struct kernel_search *search)
 {
-	CLEANUP(buffer_deinit) struct buffer path = {};
-	va_list arguments;
-
-	if (search->files->symbols && search->files->code)
-		return false;
-	va_start(arguments, format);
-	buffer_vprintf(&path, format, arguments);
-	va_end(arguments);
-	if (path.failed)
-		catalog_note_out_of_memory(search->object->catalog);
-	return try_path(search, standing, buffer_terminate(&path));
-}
-
-static void try_cache_member(const struct kernel_search *search, const char *member)
-{
-	CLEANUP(buffer_deinit) struct buffer path = {};
-
-	if (search->build_id.size && cache_find(search->object->catalog->options.build_id_directory,
-						&search->build_id, member, &path))
-		kernel_search_try(search, STANDING_NONE, "%s", buffer_terminate(&path));
-}
-
-void kernel_search_debug_files(const struct kernel_search *search)
-{
-	const char *symfs = search->object->catalog->options.symfs;
-	char id[BUILD_ID_TEXT_SIZE];
-
-	if (!search->build_id.size)
-		return;
-	build_id_format(&search->build_id, id);
-	try_cache_member(search, CACHE_DEBUG);
-	if (symfs)
-		kernel_search_try(search, STANDING_NONE, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
-				  symfs, id, id + 2);
-	kernel_search_try(search, STANDING_NONE, "/usr/lib/debug/.build-id/%.2s/%s.debug", id,
-			  id + 2);
-}
-
-void kernel_search_cached_file(const struct kernel_search *search)
-{
-	try_cache_member(search, CACHE_ELF);
-}
-
-void kernel_search_download(const struct kernel_search *search)
-{
-	if (!search->build_id.size)
-		return;
-
-	const char *path =
-		download_file(search->object->catalog, &search->build_id, DOWNLOAD_DEBUGINFO);
-
-	if (path)
-		kernel_search_try(search, STANDING_NONE, "%s", path);
+	search->files->reason = search->search.refusal;
 }
 
 void kernel_files_deinit(struct kernel_files *files)

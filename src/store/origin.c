@@ -28,14 +28,9 @@ struct origin_state {
 	struct build_id kernel_id;
 };
 
-static void *create_state(UNUSED struct catalog *catalog)
+struct origin_state *origin_state_create(void)
 {
 	return calloc(1, sizeof(struct origin_state));
-}
-
-static struct origin_state *state_of(struct catalog *catalog)
-{
-	return catalog_slot(catalog, CATALOG_ORIGIN, create_state, free);
 }
 
 static struct build_id listed_kernel_id(const struct recording *recording)
@@ -46,18 +41,18 @@ static struct build_id listed_kernel_id(const struct recording *recording)
 	return id ? *id : (struct build_id){};
 }
 
-void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *mmap)
+void origin_note_kernel_map(struct store *store, const struct mmap_record *mmap)
 {
-	struct origin_state *state = state_of(catalog);
+	struct origin_state *state = store->origin;
 
-	if (!state || !starts_with(mmap->path, KERNEL_NAME) || !once_begin(&state->once))
+	if (!starts_with(mmap->path, KERNEL_NAME) || !once_begin(&state->once))
 		return;
 	if (!state->has_map) {
 		const char *symbol = mmap->path + strlen(KERNEL_NAME);
 
 		state->has_map = true;
 		state->kernel_id =
-			mmap->build_id.size ? mmap->build_id : listed_kernel_id(catalog->recording);
+			mmap->build_id.size ? mmap->build_id : listed_kernel_id(store->recording);
 		state->reference_address = mmap->page_offset ? mmap->page_offset : mmap->start;
 		strcpy(state->reference_symbol, strcmp(symbol, "_stext") ? "_text" : "_stext");
 	}
@@ -190,20 +185,14 @@ static void judge(struct origin_state *state, const struct recording *recording)
 		weigh(origin, &origin->boot, false, "the recording is older than this boot");
 }
 
-const struct origin *origin_of(struct catalog *catalog)
+const struct origin *origin_of(struct store *store)
 {
-	static const struct origin without_memory = { .kernel = LIKENESS_OTHER,
-						      .boot = LIKENESS_OTHER,
-						      .elsewhere = true,
-						      .difference = "memory ran out" };
-	struct origin_state *state = state_of(catalog);
+	struct origin_state *state = store->origin;
 
-	if (!state)
-		return &without_memory;
 	if (once_begin(&state->once)) {
 		state->origin.running_kernel_id = running_kernel_id();
-		if (catalog->recording)
-			judge(state, catalog->recording);
+		if (store->recording)
+			judge(state, store->recording);
 		once_end(&state->once);
 	}
 	return &state->origin;

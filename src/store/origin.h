@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/catalog.h"
+#include "store/store.h"
 
 enum likeness {
 	LIKENESS_UNKNOWN,
@@ -25,14 +25,17 @@ struct origin {
 	struct timespec began; /* roughly; zero unless the recording gives its duration */
 };
 
+/* For the store, which frees it. NULL when memory runs out. */
+struct origin_state *origin_state_create(void);
+
 /*
  * The thread that reads records calls this with the host's "[kernel.kallsyms]..." record, which
  * counts if it comes before the first question.
  */
-void origin_note_kernel_map(struct catalog *catalog, const struct mmap_record *mmap);
+void origin_note_kernel_map(struct store *store, const struct mmap_record *mmap);
 
 /* Never NULL. Without a recording nothing is known, and nothing differs. */
-const struct origin *origin_of(struct catalog *catalog);
+const struct origin *origin_of(struct store *store);
 
 /* None if /sys does not show it. */
 struct build_id running_kernel_id(void);

@@ -1,13 +1,32 @@
 #include "symbols/catalog.h"
 
 struct error *catalog_create(const struct symbol_options *options, struct recording *recording,
-			     struct catalog **catalog)
+			     struct catalog **result)
 {
-	TRY_ALLOC(*catalog = calloc(1, sizeof(**catalog)));
-	(*catalog)->options = *options;
-	(*catalog)->recording = recording;
-	pthread_mutex_init(&(*catalog)->lock, NULL);
-	return NULL;
+	const struct store_options store_options = {
+		.log = options->log,
+		.symfs = options->symfs,
+		.symfs_flat = options->symfs_flat,
+		.debug_directories = options->debug_directories,
+		.cache = options->build_id_directory,
+		.debuginfod_urls = options->debuginfod_urls,
+		.trust_paths = options->trust_paths,
+	};
+	struct catalog *catalog = calloc(1, sizeof(*catalog));
+
+	TRY_ALLOC(catalog);
+	catalog->options = *options;
+	catalog->recording = recording;
+	pthread_mutex_init(&catalog->lock, NULL);
+
+	struct error *error =
+		store_init(&catalog->store, &store_options, recording, &catalog->out_of_memory);
+
+	if (error)
+		catalog_destroy(catalog);
+	else
+		*result = catalog;
+	return error;
 }
 
 void catalog_destroy(struct catalog *catalog)
@@ -22,6 +41,7 @@ void catalog_destroy(struct catalog *catalog)
 		if ((*object)->ops->deinit)
 			(*object)->ops->deinit(*object);
 	}
+	store_deinit(&catalog->store);
 	vector_deinit(&catalog->objects);
 	interner_deinit(&catalog->identities);
 	arena_deinit(&catalog->arena);

@@ -11,17 +11,16 @@
 
 /* State that the objects of one kind share. Its module creates it on first use. */
 enum catalog_slot {
-	CATALOG_ORIGIN,
 	CATALOG_EMBEDDED,
 	CATALOG_KERNEL,
 	CATALOG_JIT,
-	CATALOG_DOWNLOADS,
 	CATALOG_SLOT_COUNT,
 };
 
 struct catalog {
 	struct symbol_options options;
 	struct recording *recording; /* NULL when single files are symbolized */
+	struct store store;
 
 	pthread_mutex_t lock;
 	VECTOR(struct object *) objects; /* by index; read it only when no thread is resolving */

@@ -74,7 +74,7 @@ struct dwarf *dwarf_create(struct object *object, struct elf_file *file)
 	dwarf->file.sections.listener = dwarf->companions.listener = &dwarf->listener;
 	dwarf->file.find_supplement = find_supplement;
 	dwarf->file.lowest_code_address = file->type == ET_REL ? 1 : lowest_code_address(file);
-	dwarf->companions.object = object;
+	dwarf->companions.query = object_query(object);
 	if (file->type == ET_REL && !dwarf_sections_lay_out(&dwarf->file.sections)) {
 		free(dwarf);
 		return NULL;

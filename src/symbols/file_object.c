@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "store/file_set.h"
 #include "symbols/dwarf.h"
 #include "symbols/elf/program_symbols.h"
 #include "symbols/embedded.h"
@@ -252,10 +251,13 @@ struct error *file_object_visit_files(struct object *object, used_file_visitor *
 	return dwarf_visit_companions(dwarf_of(as_file(object)), visit, context);
 }
 
-static void init(struct object *object, const void *sighting)
+static void init(struct object *object, const void *mapping)
 {
-	as_file(object)->files.object = object;
-	as_file(object)->files.sighting = *(const struct sighting *)sighting;
+	struct file_set *files = &as_file(object)->files;
+
+	files->query = object_query(object);
+	files->mapping = *(const struct first_mapping *)mapping;
+	files->unverified = &object->unverified;
 }
 
 static void deinit(struct object *object)
@@ -290,17 +292,17 @@ static const struct object_class anonymous_class = {
 };
 
 static struct error *get(struct catalog *catalog, const struct object_identity *identity,
-			 const struct sighting *sighting, struct object **object)
+			 const struct first_mapping *mapping, struct object **object)
 {
 	return catalog_get(catalog, identity,
 			   identity->kind == OBJECT_ANONYMOUS ? &anonymous_class : &file_class,
-			   sighting, object);
+			   mapping, object);
 }
 
 struct error *file_object_get(struct catalog *catalog, const struct object_identity *identity,
 			      struct object **object)
 {
-	return get(catalog, identity, &(struct sighting){}, object);
+	return get(catalog, identity, &(struct first_mapping){}, object);
 }
 
 /* A 32-bit process on a 64-bit kernel has a vdso of its own, though under the same name. */
@@ -325,13 +327,13 @@ struct error *file_object_get_mapped(struct catalog *catalog,
 				     const struct mmap_record *mmap, struct object **object)
 {
 	struct object_identity own = *identity;
-	struct sighting sighting = { .pid = mmap->pid,
-				     .start = mmap->start,
-				     .length = mmap->length,
-				     .offset = mmap->page_offset,
-				     .executable = mmap->protection & PROT_EXEC };
+	struct first_mapping mapping = { .pid = mmap->pid,
+					 .start = mmap->start,
+					 .length = mmap->length,
+					 .offset = mmap->page_offset,
+					 .executable = mmap->protection & PROT_EXEC };
 
 	if (own.kind == OBJECT_VDSO)
 		set_apart_compat_vdso(catalog->recording, mmap, &own);
-	return get(catalog, &own, &sighting, object);
+	return get(catalog, &own, &mapping, object);
 }

@@ -1,6 +1,7 @@
 /* Objects that a process maps from ELF files, and the vdso. */
 #pragma once
 
+#include "store/file_set.h"
 #include "store/used_file.h"
 #include "symbols/catalog.h"
 
@@ -17,14 +18,6 @@ MUST_CHECK struct error *file_object_get_mapped(struct catalog *catalog,
 						const struct object_identity *identity,
 						const struct mmap_record *mmap,
 						struct object **object);
-
-/* The best file for each need is found separately, so a poor copy never hides a fuller one. */
-enum file_need {
-	NEED_CODE, /* loadable contents: code, .eh_frame, .ARM.exidx */
-	NEED_SYMBOLS,
-	NEED_DWARF, /* .debug_info, .debug_line, .debug_frame */
-	NEED_COUNT,
-};
 
 /* NULL if no file passes the rule of evidence, or if the object is of another kind. */
 struct elf_file *file_object_file(struct object *object, enum file_need need);

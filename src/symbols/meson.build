@@ -11,6 +11,7 @@ core_sources += files(
   'file_object.c',
   'jit/dump_clock.c',
   'jit/dump_object.c',
+  'jit/jit_file.c',
   'jit/perf_map.c',
   'kernel/bpf_programs.c',
   'kernel/identity.c',
@@ -25,5 +26,4 @@ core_sources += files(
   'object.c',
   'symbol_table.c',
   'symbolizer.c',
-  'unknown.c',
 )

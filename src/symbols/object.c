@@ -31,27 +31,15 @@ void object_short_name(struct object *object, struct buffer *name)
 		buffer_string(name, file);
 }
 
-static bool append_attempt(struct object *object, const char *path, const char *refusal)
+struct file_query object_query(struct object *object)
 {
-	struct arena *arena = &object->catalog->arena;
-	struct attempt *attempt = arena_alloc(arena, sizeof(*attempt)), **end = &object->attempts;
-
-	if (!attempt)
-		return false;
-	attempt->path = arena_string(arena, path);
-	attempt->refusal = refusal ? arena_string(arena, refusal) : NULL;
-	if (!attempt->path || (refusal && !attempt->refusal))
-		return false;
-	while (*end)
-		end = &(*end)->next;
-	*end = attempt;
-	return true;
+	return (struct file_query){ &object->catalog->store, &object->identity, &object->attempts };
 }
 
 void object_note_attempt(struct object *object, const char *path, const char *refusal, ...)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
-	struct catalog *catalog = object->catalog;
+	const struct file_query query = object_query(object);
 
 	if (refusal) {
 		va_list arguments;
@@ -61,10 +49,7 @@ void object_note_attempt(struct object *object, const char *path, const char *re
 		va_end(arguments);
 		refusal = buffer_terminate(&text);
 	}
-	log_verbose(catalog->options.log, "%s: %s: %s", object->identity.path, path,
-		    refusal ? refusal : "used");
-	pthread_mutex_lock(&catalog->lock);
-	if (text.failed || !append_attempt(object, path, refusal))
-		catalog_note_out_of_memory(catalog);
-	pthread_mutex_unlock(&catalog->lock);
+	if (text.failed)
+		catalog_note_out_of_memory(object->catalog);
+	query_note_attempt(&query, path, refusal);
 }

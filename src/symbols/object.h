@@ -11,31 +11,11 @@
 #include "base/build_id.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "symbols/unknown.h"
+#include "store/store.h"
+#include "store/unknown.h"
 
 struct catalog;
 struct object;
-
-enum object_kind {
-	OBJECT_FILE,
-	OBJECT_VDSO,
-	OBJECT_ANONYMOUS, /* memory without a file that cannot be executed */
-	OBJECT_JIT,
-	OBJECT_KERNEL,
-	OBJECT_MODULE,
-	OBJECT_KSYMBOL,
-};
-
-/* What the recording says an object is. */
-struct object_identity {
-	enum object_kind kind;
-	bool guest;
-	const char *path;
-	struct build_id build_id;
-	u32 major, minor;
-	u64 inode, generation; /* zero if not recorded */
-	u64 instance; /* tells apart objects that are otherwise alike, as its kind sees fit */
-};
 
 struct symbol_match {
 	enum unknown_reason reason; /* UNKNOWN_NONE if there is a name */
@@ -64,13 +44,6 @@ struct object_ops {
 	const char *(*display_name)(struct object *object);
 	void (*deinit)(struct object *object);
 	const char *(*file_place)(struct object *object, u64 *offset);
-};
-
-/* One place that was searched for an object's files. */
-struct attempt {
-	const char *path;
-	const char *refusal; /* why it was not used; NULL if it was */
-	struct attempt *next;
 };
 
 /* The first member of each kind's own struct. */
@@ -123,6 +96,9 @@ static inline const char *object_file_place(struct object *object, u64 *offset)
 struct buffer;
 void object_short_name(struct object *object, struct buffer *name);
 
-/* Notes a place that was searched, for `doctor` and -v. A NULL `refusal` means it was used. */
+/* How the store is asked for the object's files. */
+struct file_query object_query(struct object *object);
+
+/* Notes a path that was tried. A NULL `refusal` means it was used. */
 void object_note_attempt(struct object *object, const char *path, const char *refusal, ...)
 	PRINTF_LIKE(3, 4);

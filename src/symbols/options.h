@@ -7,8 +7,9 @@ struct symbol_options {
 	const struct log *log;
 
 	const char *symfs;
-	bool symfs_flat;		/* match files in it by base name */
-	const char *build_id_directory; /* the cache, usually ~/.debug */
+	bool symfs_flat;		      /* match files in it by base name */
+	const char *build_id_directory;	      /* the cache, usually ~/.debug */
+	const char *const *debug_directories; /* besides /usr/lib/debug; ends with NULL */
 	const char *debuginfod_urls;
 	bool trust_paths;
 

@@ -15,10 +15,10 @@ UNMAPPED = "[unknown] ([unknown])"
 SLIDE = 0x2a400000
 
 
-def cache_entry(lab, member, contents, build_id=KERNEL_ID):
+def cache_entry(lab, member, contents, build_id=KERNEL_ID, root="home/.debug"):
     place = f"[kernel.kallsyms]/{build_id.hex()}"
-    save(lab.home / ".debug" / place / member, contents)
-    link = lab.home / ".debug/.build-id" / build_id.hex()[:2] / build_id.hex()[2:]
+    save(lab.dir / root / place / member, contents)
+    link = lab.dir / root / ".build-id" / build_id.hex()[:2] / build_id.hex()[2:]
     link.parent.mkdir(parents=True, exist_ok=True)
     if not link.is_symlink():
         link.symlink_to("../../" + place)
@@ -109,6 +109,26 @@ def test_cached_kallsyms_of_any_boot_names_the_core(lab):
     cache_entry(lab, f"kallsyms-{TEXT + SLIDE:016x}-{'0' * 16}",
                 kallsyms(TEXT + SLIDE, ext4=[(MODULES, "ext4_read")]))
     assert named(lab, rec) == [SCHEDULE, "ext4_read+0x0 ([ext4])"]
+
+
+@pytest.mark.parametrize("member", ["kallsyms", f"kallsyms-{TEXT:016x}-0", "elf", "debug"])
+def test_the_cache_in_a_symfs_serves_the_kernel_too(lab, member):
+    contents = kallsyms() if member.startswith("kallsyms") else vmlinux()
+    cache_entry(lab, member, contents, root="root/.debug")
+    rec = KernelRecording().hit(TEXT + 0x108)
+    assert named(lab, rec) == [NAMELESS]
+    assert named(lab, rec, "--symfs", "root") == [SCHEDULE]
+
+
+@pytest.mark.parametrize("option", ["-k root/vmlinux", "--symfs root"])
+def test_a_vmlinux_that_does_not_fit_in_memory_fails_the_run(lab, option):
+    if lab.is_sanitized():
+        pytest.skip("the sanitizer has an allocator of its own")
+    os.truncate(save(lab.dir / "root/vmlinux", vmlinux()), 4 << 30)
+    assert named(lab, KernelRecording().hit(TEXT + 0x108), *option.split()) == [SCHEDULE]
+    done = lab.sh(f"ulimit -v 2000000; $PERFSYM script --jobs 1 {option}", check=False)
+    assert done.returncode and "out of memory" in done.stderr
+    assert "cannot map root/vmlinux" in done.stderr and "ELF" not in done.stderr
 
 
 def test_a_cached_kallsyms_needs_the_recorded_reference(lab):

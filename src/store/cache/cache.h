@@ -34,6 +34,10 @@ struct cache_key {
 bool cache_find(const char *root, const struct build_id *id, const char *member,
 		struct buffer *path);
 
+/* Sets `path` to where a member would be. */
+void cache_member_path(const char *root, const struct build_id *id, const char *member,
+		       struct buffer *path);
+
 /* Whether the entry has a binary, a debug file, a vdso or a kallsyms. */
 bool cache_holds(const char *root, const struct build_id *id);
 

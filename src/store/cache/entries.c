@@ -45,6 +45,15 @@ bool cache_find(const char *root, const struct build_id *id, const char *member,
 	return true;
 }
 
+void cache_member_path(const char *root, const struct build_id *id, const char *member,
+		       struct buffer *path)
+{
+	path->size = 0;
+	buffer_printf(path, "%s/", root);
+	cache_link_name(id, path);
+	buffer_printf(path, "/%s", member);
+}
+
 bool cache_holds(const char *root, const struct build_id *id)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/local_id.h"
 #include "base/sort.h"
-#include "store/jit_file.h"
+#include "symbols/jit/jit_file.h"
 #include "symbols/symbol_table.h"
 
 struct dump_object {

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "store/jit_file.h"
+#include "symbols/jit/jit_file.h"
 
 #define MAP_SIZE_MAX (2 * GIB)
 /* Of the entries that cover one address, only so many are compared. */

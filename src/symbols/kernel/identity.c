@@ -9,7 +9,7 @@ struct build_id kernel_object_build_id(struct object *object)
 	if (object->identity.build_id.size || object->identity.guest)
 		return object->identity.build_id;
 
-	const struct origin *origin = origin_of(object->catalog);
+	const struct origin *origin = origin_of(&object->catalog->store);
 
 	if (origin->kernel != LIKENESS_SAME || origin->elsewhere)
 		return (struct build_id){};

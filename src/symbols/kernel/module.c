@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "formats/kernel/module_list.h"
-#include "store/kernel_places.h"
+#include "store/kernel_paths.h"
 #include "symbols/embedded.h"
 #include "symbols/kernel/module_file.h"
 
@@ -64,22 +64,17 @@ static void choose_source(struct module *module)
 	}
 }
 
-static const char *objection(UNUSED struct object *object, struct elf_file *file)
-{
-	return file->type == ET_REL ? NULL : "it is not a module";
-}
-
 static void find_files(struct module *module)
 {
-	struct kernel_search search = { &module->object, module->object.identity.build_id,
-					&module->files, objection };
+	struct file_query query = object_query(&module->object);
+	struct build_id id = module->object.identity.build_id;
 
-	if (!search.build_id.size && module->source && module->source->kind == SOURCE_RUNNING)
-		search.build_id = running_module_build_id(module->name);
-	search_module_places(&search, module->object.identity.path, module->name);
+	if (!id.size && module->source && module->source->kind == SOURCE_RUNNING)
+		id = running_module_build_id(module->name);
+	kernel_find_module(query, id, module->name, &module->files);
 	if (!module->files.symbols &&
 	    (!module->source || module->object.catalog->options.source_lines))
-		kernel_search_download(&search);
+		kernel_download(query, id, &module->files);
 }
 
 /* Where the two disagree, one is of another build; a matching build ID says which. */

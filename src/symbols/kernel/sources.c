@@ -3,8 +3,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "store/kernel_places.h"
+#include "store/cache/label.h"
+#include "store/kallsyms_paths.h"
 #include "store/origin.h"
+#include "symbols/kernel/identity.h"
 #include "symbols/kernel/image.h"
 #include "symbols/kernel/running.h"
 
@@ -27,7 +29,7 @@ static bool has_other_host_name(const struct recording *recording)
 /* NULL if the running kernel is the recorded build, as far as can be told; else why not. */
 static const char *running_kernel_differs(struct kernel_image *image)
 {
-	const struct origin *origin = origin_of(image->object.catalog);
+	const struct origin *origin = origin_of(&image->object.catalog->store);
 	const struct build_id *recorded = &image->object.identity.build_id;
 
 	if (origin->kernel == LIKENESS_OTHER)
@@ -63,7 +65,7 @@ static void refuse_for_error(struct kernel_image *image, struct kallsyms_source 
 {
 	if (error->code == ERROR_NO_MEMORY)
 		catalog_note_out_of_memory(image->object.catalog);
-	refuse(image, source, UNKNOWN_NONE, kernel_error_cause(error, source->path));
+	refuse(image, source, UNKNOWN_NONE, error_cause(error, source->path));
 }
 
 static struct error *read_file(struct kernel_image *image, struct kallsyms_source *source)
@@ -143,7 +145,7 @@ static bool find_shift(struct kernel_image *image, struct kallsyms_source *sourc
 	source->shift = listed ? image->reference_address - listed : 0;
 	source->same_boot = !source->shift;
 	if (source->kind == SOURCE_RUNNING &&
-	    origin_of(image->object.catalog)->boot == LIKENESS_OTHER) {
+	    origin_of(&image->object.catalog->store)->boot == LIKENESS_OTHER) {
 		source->same_boot = false;
 		return listed;
 	}
@@ -226,9 +228,53 @@ static void judge(struct kernel_image *image, struct kallsyms_source *source)
 	}
 }
 
+static bool find_cached(struct kernel_image *image, enum source_kind kind, struct buffer *path)
+{
+	struct object *object = &image->object;
+	struct kallsyms_query query = { &object->catalog->store, kernel_object_build_id(object),
+					image->reference, image->reference_address };
+
+	/* That is where an archive has the symbols of a kernel whose ID was not recorded. */
+	if (!query.id.size)
+		query.id = recording_label(object->catalog->recording, object->identity.path, 0);
+	if (kind == SOURCE_CACHED_KCORE)
+		return kallsyms_find_with_kcore(&query, path);
+	return kallsyms_find_cached(&query, kind - SOURCE_CACHED, path);
+}
+
+/* A path to free, which need not exist; NULL if this recording has no source of that kind. */
+static char *source_path(struct kernel_image *image, enum source_kind kind)
+{
+	struct catalog *catalog = image->object.catalog;
+	const struct recording *recording = catalog->recording;
+	bool guest = image->object.identity.guest;
+	const char *option = guest ? catalog->options.guest_kallsyms : catalog->options.kallsyms;
+	struct buffer path = {};
+
+	if (kind == SOURCE_OPTION && option)
+		buffer_string(&path, option);
+	else if (kind == SOURCE_RUNNING && !guest)
+		buffer_string(&path, RUNNING_KALLSYMS);
+	else if (kind == SOURCE_KCORE_DIRECTORY && !guest && recording &&
+		 recording->form == RECORDING_DIRECTORY)
+		buffer_printf(&path, "%s/" KCORE_DIRECTORY "/kallsyms", recording->path);
+	else if (kind == SOURCE_EMBEDDED && !guest && recording &&
+		 recording->embedded_kallsyms.size)
+		buffer_string(&path, recording->path);
+	else if (kind >= SOURCE_CACHED && !find_cached(image, kind, &path))
+		buffer_deinit(&path);
+	if (path.size)
+		buffer_terminate(&path);
+	if (path.failed) {
+		catalog_note_out_of_memory(catalog);
+		buffer_deinit(&path);
+	}
+	return path.data;
+}
+
 static void load(struct kernel_image *image, struct kallsyms_source *source)
 {
-	source->path = kallsyms_place(image, source->kind);
+	source->path = source_path(image, source->kind);
 	if (!source->path)
 		return;
 	if (source->kind == SOURCE_RUNNING) {
@@ -314,12 +360,14 @@ static void open_kcore(struct kernel_image *image, struct kallsyms_source *sourc
 	buffer_append(&path, source->path, name - source->path);
 	buffer_string(&path, "kcore");
 
+	const struct file_query query = object_query(&image->object);
 	struct error *error = kcore_open(buffer_terminate(&path), &source->kcore);
 
 	if (error)
-		kernel_note_error(&image->object, buffer_terminate(&path), error);
+		query_note_error(&query, buffer_terminate(&path), error);
 	else
-		object_note_attempt(&image->object, source->kcore->path, NULL);
+		query_note_attempt(&query, source->kcore->path, NULL);
+	error_destroy(error);
 }
 
 size_t kallsyms_source_read(struct kernel_image *image, enum source_kind kind, u64 address,
@@ -370,7 +418,7 @@ void kallsyms_sources_prefetch(struct kernel_image *image, bool for_modules)
 		if (kind == SOURCE_RUNNING || (is_cached(kind) && !cache_serves))
 			continue;
 
-		AUTO_FREE char *path = kallsyms_place(image, kind);
+		AUTO_FREE char *path = source_path(image, kind);
 
 		if (path && access(path, R_OK) == 0)
 			return;

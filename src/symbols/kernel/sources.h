@@ -8,7 +8,7 @@
 #include "base/once.h"
 #include "formats/kernel/kallsyms.h"
 #include "formats/kernel/kcore.h"
-#include "symbols/unknown.h"
+#include "store/unknown.h"
 
 struct kernel_image;
 struct module_place;

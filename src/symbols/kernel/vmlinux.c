@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "store/kernel_places.h"
+#include "store/kernel_paths.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/kernel/identity.h"
 #include "symbols/kernel/image.h"
@@ -50,28 +50,16 @@ static u64 linked_address(struct elf_file *file, const char *name)
 	return 0;
 }
 
-static const char *objection(UNUSED struct object *object, struct elf_file *file)
-{
-	return file->type == ET_EXEC || file->type == ET_DYN ? NULL : "it is not a linked kernel";
-}
-
-static struct kernel_search search_for(struct kernel_image *image, struct kernel_files *files)
-{
-	return (struct kernel_search){ &image->object, kernel_object_build_id(&image->object),
-				       files, objection };
-}
-
 /* The running kernel's ID is a guess at an ID that was not recorded, and the user knows better. */
 static void try_given(struct kernel_image *image, const char *given)
 {
 	const struct symbol_options *options = &image->object.catalog->options;
 	struct kernel_files *files = &image->vmlinux.files;
-	struct kernel_search search = { &image->object, image->object.identity.build_id, files,
-					objection };
 	CLEANUP(buffer_deinit) struct buffer storage = {};
 
-	kernel_search_try(&search, STANDING_POINTED_AT, "%s", given_path(options, given, &storage));
-	if (!files->symbols)
+	kernel_find_given(object_query(&image->object), image->object.identity.build_id,
+			  given_path(options, given, &storage), files);
+	if (!files->symbols && !image->object.catalog->out_of_memory)
 		log_warning(
 			options->log, "%s gives no names: %s", given,
 			unknown_describe(files->reason ? files->reason : UNKNOWN_STRIPPED)->cause);
@@ -92,11 +80,10 @@ static void seek(struct kernel_image *image)
 		return;
 	if (given)
 		try_given(image, given);
-	if (may_search(image)) {
-		struct kernel_search search = search_for(image, &image->vmlinux.files);
-
-		search_vmlinux_places(&search);
-	}
+	if (may_search(image))
+		kernel_find_vmlinux(object_query(&image->object),
+				    kernel_object_build_id(&image->object), image->listed_path,
+				    &image->vmlinux.files);
 	once_end(&image->vmlinux.sought);
 }
 
@@ -113,10 +100,10 @@ bool vmlinux_download(struct kernel_image *image)
 	if (vmlinux_has_symbols(image))
 		return true;
 	if (once_begin(&vmlinux->download_tried)) {
-		struct kernel_search search = search_for(image, &vmlinux->downloaded);
-
 		if (may_search(image))
-			kernel_search_download(&search);
+			kernel_download(object_query(&image->object),
+					kernel_object_build_id(&image->object),
+					&vmlinux->downloaded);
 		once_end(&vmlinux->download_tried);
 	}
 	return vmlinux->downloaded.symbols;

@@ -8,9 +8,10 @@
 #include "pipeline/prefetch.h"
 #include "store/cache/kernel_cache.h"
 #include "store/cache/label.h"
-#include "store/jit_file.h"
+#include "store/jit_search.h"
 #include "store/origin.h"
 #include "symbols/file_object.h"
+#include "symbols/jit/jit_file.h"
 #include "symbols/kernel/image.h"
 
 #define LACKING_SHOWN 8
@@ -86,7 +87,7 @@ static struct error *add_kallsyms(struct collector *collector, struct kernel_ima
 	CLEANUP(buffer_deinit) struct buffer contents = {};
 	const char *root = collector->collection->root;
 	/* It may be a later boot's, whose symbols are only shifted to fit the recording. */
-	bool same_boot = origin_of(collector->catalog)->boot == LIKENESS_SAME;
+	bool same_boot = origin_of(&collector->catalog->store)->boot == LIKENESS_SAME;
 
 	if (!id->size)
 		return NULL;
@@ -210,7 +211,8 @@ struct error *collect_object(struct collection *collection, const struct hit *hi
 
 static struct error *collect_jit_file(struct collector *collector, struct object *object)
 {
-	const struct cache_key key = { collector->collection->root, jit_object_cache_id(object),
+	const struct cache_key key = { collector->collection->root,
+				       jit_cache_id(&object->catalog->store, &object->identity),
 				       object->identity.path };
 	const char *path = jit_object_path(object);
 
@@ -310,7 +312,7 @@ static struct error *cache_binary(struct object *object)
 	if (!key.id.size)
 		return NULL;
 	if (object->identity.kind == OBJECT_KERNEL && !object->identity.guest &&
-	    origin_of(catalog)->boot == LIKENESS_SAME)
+	    origin_of(&catalog->store)->boot == LIKENESS_SAME)
 		return cache_add_running_kallsyms(key.root, &key.id,
 						  kernel_image_of(object)->reference_address);
 

@@ -8,9 +8,9 @@
 #include "base/output_file.h"
 #include "base/sort.h"
 #include "state/process.h"
-#include "store/jit_file.h"
 #include "symbols/jit/dump_clock.h"
 #include "symbols/jit/dump_object.h"
+#include "symbols/jit/jit_file.h"
 #include "tools/inject/jit_elf.h"
 
 #define FILE_MODE 0644

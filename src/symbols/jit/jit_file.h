@@ -1,4 +1,4 @@
-/* Finds the file in which a runtime describes its code, and decides whether to believe it. */
+/* The file in which a runtime describes its code, sought when it is first needed. */
 #pragma once
 
 #include "base/once.h"
@@ -23,9 +23,5 @@ bool jit_file_find(struct jit_file *file);
 /* Notes that the file that was found could not be read, and consumes the error. */
 void jit_file_note_error(struct jit_file *file, struct error *error);
 
-/*
- * For archives: the path of the file behind an OBJECT_JIT, or NULL, and the ID under which the
- * cache is searched for it, as CACHE_ELF.
- */
+/* The path of the file behind an OBJECT_JIT, or NULL. */
 const char *jit_object_path(struct object *object);
-struct build_id jit_object_cache_id(const struct object *object);

@@ -1,4 +1,4 @@
-#include "symbols/unknown.h"
+#include "store/unknown.h"
 
 static const struct unknown_text texts[UNKNOWN_REASON_COUNT] = {
 	[UNKNOWN_NONE] = { "named", "the frame has a name" },
