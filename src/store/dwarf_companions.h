@@ -7,7 +7,6 @@
 #include "formats/dwarf/unit.h"
 #include "store/store.h"
 #include "store/used_file.h"
-#include "symbols/object.h"
 
 /* All zeros but for the first three members is ready for use. */
 struct companions {
