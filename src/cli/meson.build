@@ -14,6 +14,7 @@ command_sources += files(
   'inject.c',
   'input.c',
   'list.c',
+  'measuring.c',
   'merging.c',
   'options.c',
   'pager.c',

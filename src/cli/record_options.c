@@ -1,7 +1,12 @@
 #include "cli/record_options.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "cli/config.h"
+#include "cli/measuring.h"
 #include "cli/record_values.h"
+#include "formats/kernel/kcore.h"
 #include "formats/perfdata/format.h"
 
 static struct error *set_call_graph(void *target, const char *argument)
@@ -140,9 +145,9 @@ const struct cli_option record_cli_options[] = {
 	FLAG(0, "timestamp-filename", options.timestamp_filename, "append the time to the name"),
 	VALUE(0, "timestamp-boundary", options, NULL,
 	      "put the first and last sample's time in the header (always on)", keep_default),
-	VALUE('D', "delay", options.pausing, "MS",
+	VALUE('D', "delay", options.supervision.pausing, "MS",
 	      "begin this late, on a command (-1), or in ranges (10-20,30-40)", record_set_delay),
-	STRING(0, "control", options.control, "fd:CTL[,ACK]|fifo:CTL[,ACK]",
+	STRING(0, "control", options.supervision.control, "fd:CTL[,ACK]|fifo:CTL[,ACK]",
 	       "take enable, disable, stop and ping from there"),
 
 	FLAG('N', "no-buildid-cache", no_cache, "save no files in the cache"),
@@ -240,8 +245,53 @@ void record_arguments_complete(struct record_arguments *arguments)
 		options->cache = arguments->cli->build_id_directory;
 }
 
+static struct error *check_output(const struct record_options *options)
+{
+	bool renames = switches_output(&options->switching) || options->timestamp_filename;
+	struct stat status;
+	bool is_stream = options->supervision.stdout_is_taken ||
+			 (stat(options->output.path, &status) == 0 && !S_ISREG(status.st_mode) &&
+			  !S_ISDIR(status.st_mode));
+
+	if (options->supervision.stdout_is_taken && isatty(STDOUT_FILENO))
+		return error_create(ERROR_USAGE, "a recording is not for a terminal; redirect it");
+	if (is_stream && (renames || options->kcore))
+		return error_create(ERROR_USAGE,
+				    "--switch-output, --timestamp-filename and --kcore "
+				    "need a file to write to");
+	if (options->kcore && switches_output(&options->switching))
+		return error_create(ERROR_USAGE, "--kcore and --switch-output exclude each other");
+	if (options->switching.max_files && !switches_output(&options->switching))
+		return error_create(ERROR_USAGE, "--switch-max-files needs --switch-output");
+	return NULL;
+}
+
+static struct error *check_kcore(void)
+{
+	struct kcore *kcore = NULL;
+	struct error *error = kcore_open(RUNNING_KCORE, &kcore);
+
+	kcore_close(kcore);
+	return error_wrap(error, "--kcore takes root or CAP_SYS_RAWIO, CONFIG_PROC_KCORE, and a "
+				 "kernel that is not locked down");
+}
+
+struct error *record_arguments_check(const struct record_arguments *arguments)
+{
+	const struct record_options *options = &arguments->options;
+	const struct sampling_options *sampling = &options->sampling;
+
+	if (sampling->frequency && sampling->period)
+		return error_create(ERROR_USAGE, "-F and -c cannot be used together");
+	if (sampling->all_user && sampling->all_kernel)
+		return error_create(ERROR_USAGE, "--all-user and --all-kernel exclude each other");
+	TRY(measuring_check_target(arguments->cli, &options->target, options->supervision.command));
+	TRY(check_output(options));
+	return options->kcore ? check_kcore() : NULL;
+}
+
 void record_arguments_deinit(struct record_arguments *arguments)
 {
 	vector_deinit(&arguments->options.events);
-	vector_deinit(&arguments->options.pausing.toggles);
+	vector_deinit(&arguments->options.supervision.pausing.toggles);
 }

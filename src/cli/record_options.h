@@ -25,4 +25,7 @@ MUST_CHECK struct error *record_arguments_configure(struct record_arguments *arg
 /* Works the flags into `options`. Call after parsing. */
 void record_arguments_complete(struct record_arguments *arguments);
 
+/* Refuses what cannot go together. Call once the command and the output are known. */
+MUST_CHECK struct error *record_arguments_check(const struct record_arguments *arguments);
+
 void record_arguments_deinit(struct record_arguments *arguments);

@@ -61,7 +61,7 @@ struct error *record_set_exclude_self(void *target, UNUSED const char *argument)
 
 	if (!requests->count)
 		return error_create(ERROR_USAGE, "must follow an -e with a tracepoint");
-	vector_last(requests)->excludes_recorder = true;
+	vector_last(requests)->excludes_self = true;
 	return NULL;
 }
 

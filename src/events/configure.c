@@ -21,8 +21,6 @@ static struct error *choose_frequency(const struct configuration *configuration,
 	u64 highest = kernel_setting("perf_event_max_sample_rate", INT32_MAX);
 
 	*frequency = MIN(sampling->frequency ?: DEFAULT_FREQUENCY, highest);
-	if (sampling->frequency && sampling->period)
-		return error_create(ERROR_USAGE, "-F and -c cannot be used together");
 	if (sampling->frequency <= highest || sampling->frequency == UINT64_MAX)
 		return NULL;
 	if (sampling->strict_frequency)
@@ -105,9 +103,10 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 		attr->sample_regs_user |= bit_if(arch == ARCH_ARM64, BIT(REGISTER_ARM64_LR));
 		attr->flags |= bit_if(graph.deferred, ATTR_DEFER_CALLCHAIN);
 	} else if (attr->branch_sample_type || (attr->flags & ATTR_EXCLUDE_USER)) {
-		log_warning(configuration->log,
-			    "%s: lbr needs user space and no -b or -j; using frame pointers",
-			    event->name);
+		log_warning(
+			configuration->log,
+			"%s: lbr needs user space, and the branch stack to itself; using frame pointers",
+			event->name);
 	} else {
 		attr->branch_sample_type = LBR_CALL_STACK;
 	}
@@ -251,8 +250,6 @@ struct error *configure_events(struct selection *selection,
 	struct selected_event *tracker = NULL;
 	u64 frequency;
 
-	if (sampling->all_user && sampling->all_kernel)
-		return error_create(ERROR_USAGE, "--all-user and --all-kernel exclude each other");
 	TRY(choose_frequency(configuration, &frequency));
 	TRY(choose_tracker(selection, configuration, &tracker));
 	vector_for_each(event, &selection->events) {

@@ -8,8 +8,8 @@
 struct configuration {
 	const struct sampling_options *sampling;
 	const struct target *target;
-	bool starts_paused; /* by --delay */
-	bool may_pause;	    /* by that or by --control */
+	bool starts_paused; /* and so no exec starts them */
+	bool may_pause;	    /* at the start or later */
 	const struct log *log;
 };
 

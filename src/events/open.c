@@ -106,8 +106,38 @@ static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 	return NULL;
 }
 
-static struct error *open_threads(struct opening *opening, s32 cpu)
+/* Whether it counts whatever runs on a CPU, and not the target's threads. */
+static bool is_for_any_task(const struct selected_event *event, const struct target *target)
 {
+	return target_is_cpus(target) || event->system_wide ||
+	       (event->pmu && event->pmu->is_uncore);
+}
+
+/* Those to open it on, if its PMU has them. Empty if it follows its threads to any CPU. */
+static const number_set *cpus_of(const struct selected_event *event, const struct target *target,
+				 const struct host *host)
+{
+	bool everywhere =
+		target_is_cpus(target) ? event->side_band_only : is_for_any_task(event, target);
+
+	return everywhere ? &host->online_cpus : &target->cpus;
+}
+
+size_t event_count_instances(const struct selected_event *event, const struct target *target,
+			     const struct host *host)
+{
+	const number_set *cpus = cpus_of(event, target, host);
+	size_t places = !cpus->count;
+
+	vector_for_each(cpu, cpus)
+		places += pmu_covers(event->pmu, *cpu);
+	return places * (is_for_any_task(event, target) ? 1 : target->threads.count);
+}
+
+static struct error *open_on_cpu(struct opening *opening, s32 cpu)
+{
+	if (is_for_any_task(opening->event, opening->target))
+		return open_instance(opening, -1, cpu);
 	vector_for_each(tid, &opening->target->threads)
 		TRY(open_instance(opening, *tid, cpu));
 	return NULL;
@@ -115,18 +145,13 @@ static struct error *open_threads(struct opening *opening, s32 cpu)
 
 static struct error *open_instances(struct opening *opening, const struct host *host)
 {
-	const struct selected_event *event = opening->event;
-	const struct target *target = opening->target;
-	const struct pmu *pmu = event->pmu;
-	bool any_task = target_is_cpus(target) || event->system_wide || (pmu && pmu->is_uncore);
-	bool any_cpu = any_task && (!target_is_cpus(target) || event->side_band_only);
+	const number_set *cpus = cpus_of(opening->event, opening->target, host);
 
-	if (!any_task && !target->cpus.count)
-		return open_threads(opening, -1);
-	vector_for_each(cpu, any_cpu ? &host->online_cpus : &target->cpus) {
-		if (pmu && pmu->cpus.count && !number_set_has(&pmu->cpus, *cpu))
-			continue;
-		TRY(any_task ? open_instance(opening, -1, *cpu) : open_threads(opening, *cpu));
+	if (!cpus->count)
+		return open_on_cpu(opening, -1);
+	vector_for_each(cpu, cpus) {
+		if (pmu_covers(opening->event->pmu, *cpu))
+			TRY(open_on_cpu(opening, *cpu));
 	}
 	return NULL;
 }
@@ -162,8 +187,8 @@ static struct error *open_each(struct selection *selection, const struct target 
 	return NULL;
 }
 
-struct error *events_open(struct selection *selection, const struct target *target,
-			  const struct log *log)
+struct error *selection_open(struct selection *selection, const struct target *target,
+			     const struct log *log)
 {
 	for (;;) {
 		struct selected_event *refused = NULL;
@@ -192,6 +217,39 @@ struct error *event_enable(const struct selected_event *event, bool enabled)
 {
 	vector_for_each(instance, &event->instances)
 		TRY(event_instance_enable(event, instance, enabled));
+	return NULL;
+}
+
+struct error *selection_start(const struct selection *selection)
+{
+	vector_for_each(slot, &selection->events) {
+		const struct selected_event *event = *slot;
+		bool is_uncore = event->pmu && event->pmu->is_uncore;
+
+		if (event->leader == event &&
+		    (is_uncore || !(event->attr.flags & ATTR_ENABLE_ON_EXEC)))
+			TRY(event_enable(event, true));
+	}
+	return NULL;
+}
+
+struct error *selection_enable(struct selection *selection, const char *name, bool enabled,
+			       const struct log *log)
+{
+	bool found = false;
+
+	vector_for_each(slot, &selection->events) {
+		struct selected_event *event = *slot;
+
+		if (name ? strcmp(event->name, name) != 0 :
+			   event->side_band_only || event->leader != event)
+			continue;
+		found = true;
+		event->paused = !enabled;
+		TRY(event_enable(event, enabled));
+	}
+	if (name && !found)
+		log_warning(log, "no event is named '%s'", name);
 	return NULL;
 }
 

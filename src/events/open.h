@@ -11,13 +11,24 @@ int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, uns
 /* Tries the fields of `probe` on a dummy event of our own: 0, or why the kernel refuses. */
 int event_probe(struct attr probe);
 
+/* How many descriptors event_open() takes at most. */
+size_t event_count_instances(const struct selected_event *event, const struct target *target,
+			     const struct host *host);
+
 /* Opens an event on each CPU and thread of the target. A refusal by the kernel is ERROR_OS. */
 MUST_CHECK struct error *event_open(struct selected_event *event, const struct target *target,
 				    struct host *host);
 
 /* Opens all, settling for less where events/fallback.h allows, and explains a refusal. */
-MUST_CHECK struct error *events_open(struct selection *selection, const struct target *target,
-				     const struct log *log);
+MUST_CHECK struct error *selection_open(struct selection *selection, const struct target *target,
+					const struct log *log);
+
+/* Starts the events that no exec will start. */
+MUST_CHECK struct error *selection_start(const struct selection *selection);
+
+/* Resumes or pauses the events of that name, or with NULL all but the side-band ones. */
+MUST_CHECK struct error *selection_enable(struct selection *selection, const char *name,
+					  bool enabled, const struct log *log);
 
 /* Whether it asks for the kernel's samples or frames, which takes a privilege. */
 static inline bool event_sees_kernel(const struct selected_event *event)

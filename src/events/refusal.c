@@ -36,7 +36,7 @@ static struct error *explain_permission(const struct selected_event *event,
 		return needs_setting("Any recording", paranoid, 2);
 	if (event->attr.flags & ATTR_NAMESPACES)
 		return error_create(ERROR_LIMIT,
-				    LIMITED ". --namespaces takes root or CAP_PERFMON");
+				    LIMITED ". Recording namespaces takes root or CAP_PERFMON");
 	return error_create(ERROR_LIMIT,
 			    LIMITED ". %s takes root, or CAP_PERFMON and CAP_SYS_PTRACE",
 			    target->kind == TARGET_TASKS ? "Another user's task" : "This event");
@@ -63,12 +63,12 @@ static const char *likely_cause(const struct selected_event *event, int errnum)
 	case ENXIO:
 	case ENODEV:
 		return "this machine does not have it (a virtual one often has no hardware "
-		       "counters); see `perfsym list`";
+		       "counters)";
 	default:
 		break;
 	}
 	if (attr->sample_type & SAMPLE_BRANCH_STACK)
-		return "it cannot sample branches here (-b, -j, --call-graph lbr)";
+		return "it cannot sample branches here";
 	if (attr->flags & ATTR_PRECISE_IP)
 		return "it cannot be that precise here; use fewer p, or P";
 	if (event->leader != event)
@@ -86,5 +86,7 @@ struct error *refusal_explain(const struct selected_event *event, const struct t
 			explain_permission(event, target, errnum) :
 			error_create(ERROR_UNSUPPORTED, "%s", likely_cause(event, errnum));
 
+	if (errnum == ENOENT || errnum == ENXIO || errnum == ENODEV)
+		cause = error_because(REASON_NO_SUCH_EVENT, cause);
 	return error_wrap(cause, "cannot open %s (%s)", event->name, strerror(errnum));
 }

@@ -95,7 +95,8 @@ static struct error *add_tracepoints(struct selection *selection, const struct p
 		return error_create(ERROR_USAGE, "'%s' is not a list of modifiers", colon + 1);
 	TRY(tracefs_find(host, system, colon + 1, &found));
 	if (!found.count)
-		return error_create(ERROR_USAGE, "no such tracepoint; see `perfsym list`");
+		return error_because(REASON_NO_SUCH_EVENT,
+				     error_create(ERROR_USAGE, "no such tracepoint"));
 	vector_for_each(tracepoint, &found) {
 		struct selected_event event = {
 			.name = arena_format(&host->arena, "%s:%s", tracepoint->system,
@@ -180,6 +181,8 @@ struct error *resolve_event(struct selection *selection, const struct parsed_eve
 	TRY(add_by_alias(selection, parsed));
 	if (selection->events.count > before)
 		return NULL;
-	return error_create(ERROR_USAGE, "this machine has no %s named '%s'; see `perfsym list`",
-			    parsed->has_slashes ? "PMU or event" : "event", parsed->name);
+	return error_because(REASON_NO_SUCH_EVENT,
+			     error_create(ERROR_USAGE, "this machine has no %s named '%s'",
+					  parsed->has_slashes ? "PMU or event" : "event",
+					  parsed->name));
 }

@@ -5,12 +5,36 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "events/host/system_file.h"
+#include "events/budget.h"
 
 /* The kernel lets events share a ring if they have one CPU or, lacking any, one task. */
 static u64 place_of(const struct event_instance *instance)
 {
 	return instance->cpu >= 0 ? (u64)instance->cpu : (u64)instance->tid << 32;
+}
+
+static struct error *map_failure(const char *what, size_t size)
+{
+	if (errno == EPERM)
+		return error_because(REASON_RINGS_TOO_LARGE,
+				     budget_explain_locked_memory(what, size));
+	return error_os(errno, "cannot map %s of %zu KiB", what, size / KIB);
+}
+
+static struct error *map_aux(struct ring *ring, int fd, size_t page_size,
+			     struct ring_options options)
+{
+	ring->page->aux_offset = page_size + ring->data.size;
+	ring->page->aux_size = options.aux_size;
+
+	u8 *memory =
+		mmap(NULL, options.aux_size, PROT_READ | (options.overwrites_aux ? 0 : PROT_WRITE),
+		     MAP_SHARED, fd, (off_t)ring->page->aux_offset);
+
+	if (memory == MAP_FAILED)
+		return map_failure("trace buffers", options.aux_size);
+	ring->aux = (struct bytes){ memory, options.aux_size };
+	return NULL;
 }
 
 static struct error *add_ring(struct rings *rings, const struct event_instance *instance,
@@ -22,27 +46,22 @@ static struct error *add_ring(struct rings *rings, const struct event_instance *
 	TRY_ALLOC(vector_reserve(&rings->list, rings->list.count + 1));
 
 	u8 *memory = mmap(NULL, rings->page_size + options.size,
-			  PROT_READ | (options.only_wakes ? 0 : PROT_WRITE), MAP_SHARED,
+			  PROT_READ | (options.overwrites ? 0 : PROT_WRITE), MAP_SHARED,
 			  instance->fd, 0);
 
-	if (memory == MAP_FAILED && errno == EPERM)
-		return error_create(ERROR_LIMIT,
-				    "buffers of %zu KiB take more locked memory than is allowed; "
-				    "lower -m, raise `ulimit -l` or kernel.perf_event_mlock_kb (it "
-				    "is %" PRId64 "), or get CAP_IPC_LOCK",
-				    options.size / KIB, kernel_setting("perf_event_mlock_kb", 0));
 	if (memory == MAP_FAILED)
-		return error_os(errno, "cannot map a buffer of %zu KiB", options.size / KIB);
+		return map_failure("buffers", options.size);
 	rings->list.items[rings->list.count++] = (struct ring){
 		.page = (struct perf_event_mmap_page *)memory,
-		.data = memory + rings->page_size,
-		.size = options.size,
+		.data = { memory + rings->page_size, options.size },
 		.cpu = instance->cpu,
 		.tid = instance->tid,
 	};
 	TRY_ALLOC(slot = table_insert(&rings->by_place, place_of(instance)));
 	slot->number = rings->list.count - 1;
-	return NULL;
+	if (!options.aux_size)
+		return NULL;
+	return map_aux(vector_last(&rings->list), instance->fd, rings->page_size, options);
 }
 
 size_t rings_index_of(const struct rings *rings, const struct event_instance *instance)
@@ -72,9 +91,91 @@ struct error *rings_attach(struct rings *rings, const struct selected_event *eve
 void rings_deinit(struct rings *rings)
 {
 	vector_for_each(ring, &rings->list) {
-		munmap(ring->page, rings->page_size + ring->size);
+		if (ring->aux.size)
+			munmap((void *)ring->aux.data, ring->aux.size);
+		munmap(ring->page, rings->page_size + ring->data.size);
 		vector_deinit(&ring->fds);
 	}
 	vector_deinit(&rings->list);
 	table_deinit(&rings->by_place);
+}
+
+size_t rings_prepare_wait(const struct rings *rings, struct pollfd *polled)
+{
+	vector_for_each(ring, &rings->list) {
+		int fd = ring->watched < ring->fds.count ? ring->fds.items[ring->watched] : -1;
+
+		*polled++ = (struct pollfd){ .fd = fd, .events = POLLIN };
+	}
+	return rings->list.count;
+}
+
+bool rings_skip_ended(struct rings *rings, const struct pollfd *polled)
+{
+	bool any_left = false;
+
+	vector_for_each(ring, &rings->list) {
+		ring->watched += !!(polled++->revents & (POLLHUP | POLLERR));
+		any_left |= ring->watched < ring->fds.count;
+	}
+	return any_left;
+}
+
+static size_t offset_of(const struct ring *ring, u64 position)
+{
+	return position & (ring->data.size - 1);
+}
+
+/* Records are multiples of eight bytes long, so a header never wraps. */
+static size_t record_size_at(const struct ring *ring, u64 position)
+{
+	const u8 *header = ring->data.data + offset_of(ring, position);
+
+	return load_u16(header + offsetof(struct perf_event_header, size), false);
+}
+
+static struct error *write_wrapped(const struct ring *ring, u64 position,
+				   struct destination *destination)
+{
+	u8 whole[RECORD_MAX_SIZE];
+	size_t size = record_size_at(ring, position), offset = offset_of(ring, position);
+	size_t first = ring->data.size - offset;
+
+	memcpy(mempcpy(whole, ring->data.data + offset, first), ring->data.data, size - first);
+	return destination_write(destination, (struct bytes){ whole, size });
+}
+
+/* Writes the records from *position on that lie side by side, or else the one that wraps. */
+static struct error *write_run(const struct ring *ring, u64 *position, u64 end,
+			       struct destination *destination)
+{
+	u64 start = *position, wrap = start - offset_of(ring, start) + ring->data.size;
+
+	while (*position < MIN(end, wrap)) {
+		size_t size = record_size_at(ring, *position);
+
+		if (size < RECORD_HEADER_SIZE || size % sizeof(u64) || size > end - *position)
+			return error_create(ERROR_CORRUPT, "the kernel wrote a malformed record");
+		if (*position + size > wrap && *position != start)
+			break;
+		*position += size;
+	}
+	if (*position > wrap)
+		return write_wrapped(ring, start, destination);
+	return destination_write(
+		destination,
+		(struct bytes){ ring->data.data + offset_of(ring, start), *position - start });
+}
+
+struct error *ring_drain(struct ring *ring, struct destination *destination)
+{
+	u64 tail = ring->page->data_tail, head = ring_head(ring);
+
+	if (head == tail)
+		return NULL;
+	for (u64 position = tail; position < head;)
+		TRY(write_run(ring, &position, head, destination));
+	ring->was_full |= ring_head(ring) - tail + RECORD_MAX_SIZE >= ring->data.size;
+	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+	return NULL;
 }

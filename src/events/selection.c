@@ -111,6 +111,38 @@ struct error *selection_add(struct selection *selection, const char *list)
 	return NULL;
 }
 
+static struct error *add_request(struct selection *selection, const struct event_request *request)
+{
+	const char *filter = request->filter;
+	size_t first = selection->events.count;
+
+	TRY(selection_add(selection, request->list));
+	if (request->excludes_self)
+		TRY_ALLOC(filter = arena_format(&selection->host->arena, "%s%s%scommon_pid != %d",
+						filter ? "(" : "", filter ?: "",
+						filter ? ") && " : "", getpid()));
+	/* As in perf, a filter is for the last event that was typed, with all that this matches. */
+	for (size_t i = selection->events.count; filter && i-- > first;) {
+		selection->events.items[i]->filter = filter;
+		if (selection->events.items[i]->starts_name)
+			break;
+	}
+	return NULL;
+}
+
+struct error *selection_add_requests(struct selection *selection, const event_requests *requests,
+				     const char *defaults)
+{
+	vector_for_each(request, requests)
+		TRY(add_request(selection, request));
+	if (requests->count)
+		return NULL;
+	TRY(selection_add(selection, defaults));
+	vector_for_each(event, &selection->events)
+		(*event)->is_default = true;
+	return NULL;
+}
+
 struct error *selection_add_tracker(struct selection *selection, struct selected_event **tracker)
 {
 	TRY(selection_add(selection, "dummy:u"));
@@ -134,7 +166,7 @@ struct error *selection_assign_cgroups(struct selection *selection, const char *
 								text_length(name)));
 	}
 	if (text_length(rest))
-		return error_create(ERROR_USAGE, "-G names more cgroups than there are events");
+		return error_create(ERROR_USAGE, "there are more cgroups than events");
 	return NULL;
 }
 

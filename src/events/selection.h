@@ -1,4 +1,4 @@
-/* The events to record: from the words of -e to attrs. Main thread only. */
+/* The events to measure: from the words that name them to attrs. */
 #pragma once
 
 #include "events/host/tracefs.h"
@@ -47,6 +47,7 @@ struct selected_event {
 	bool plain_samples;
 
 	VECTOR(struct event_instance) instances;
+	bool paused; /* by selection_enable() */
 };
 
 /* All zeros but `host` is empty. Events never move, and a group's follow its leader. */
@@ -55,8 +56,21 @@ struct selection {
 	VECTOR(struct selected_event *) events;
 };
 
-/* Appends the events of one -e. On a hybrid CPU a hardware event becomes one per kind of core. */
+/* A list of events as it was typed, and a filter for the last of them. */
+struct event_request {
+	const char *list, *filter;
+	bool excludes_self; /* adds to the filter that this process is left out */
+};
+
+typedef VECTOR(struct event_request) event_requests;
+
+/* Appends the events of a list. On a hybrid CPU a hardware event becomes one per kind of core. */
 MUST_CHECK struct error *selection_add(struct selection *selection, const char *list);
+
+/* The same for each request, or for `defaults` if there is none. */
+MUST_CHECK struct error *selection_add_requests(struct selection *selection,
+						const event_requests *requests,
+						const char *defaults);
 
 /* Appends a dummy event that is side_band_only and tracks. */
 MUST_CHECK struct error *selection_add_tracker(struct selection *selection,

@@ -88,22 +88,15 @@ static struct error *choose_cpus(struct target *target, const char *list, const 
 }
 
 struct error *target_init(struct target *target, const struct target_options *options,
-			  bool has_command, const struct host *host, const struct log *log)
+			  bool has_command, const struct host *host)
 {
 	bool names_cpus = options->all_cpus || options->cpus;
 
 	*target = (struct target){ .inherits = !options->per_thread && !options->tids };
-	if (options->pids || options->tids || options->user)
+	if (target_names_tasks(options))
 		target->kind = TARGET_TASKS;
 	else if (names_cpus || options->cgroups || !has_command)
 		target->kind = TARGET_CPUS;
-	if (target->kind == TARGET_TASKS && options->cgroups)
-		return error_create(ERROR_USAGE,
-				    "-G records CPUs, so it cannot go with -p, -t or -u");
-	if (target_is_cpus(target) && options->per_thread)
-		return error_create(ERROR_USAGE, "--per-thread needs a command, -p, -t or -u");
-	if (target->kind == TARGET_TASKS && names_cpus)
-		log_warning(log, "-p, -t and -u override -a and -C");
 	if (options->pids)
 		TRY(add_tasks(target, options->pids, true));
 	if (options->tids)

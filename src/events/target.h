@@ -1,7 +1,6 @@
-/* What is recorded: a command, running tasks, or CPUs. */
+/* What is measured: a command, running tasks, or CPUs. */
 #pragma once
 
-#include "base/log.h"
 #include "events/host/host.h"
 
 /* As typed; NULL if not given. */
@@ -9,6 +8,11 @@ struct target_options {
 	const char *pids, *tids, *user, *cpus, *cgroups;
 	bool all_cpus, per_thread;
 };
+
+static inline bool target_names_tasks(const struct target_options *options)
+{
+	return options->pids || options->tids || options->user;
+}
 
 enum target_kind {
 	TARGET_COMMAND,
@@ -25,10 +29,9 @@ struct target {
 	bool skips_refusals; /* a task that we may not watch is left out */
 };
 
-/* With neither options nor a command, the target is every CPU. */
+/* Tasks win over CPUs. With neither options nor a command, the target is every CPU. */
 MUST_CHECK struct error *target_init(struct target *target, const struct target_options *options,
-				     bool has_command, const struct host *host,
-				     const struct log *log);
+				     bool has_command, const struct host *host);
 
 MUST_CHECK struct error *target_add_thread(struct target *target, u32 pid, u32 tid);
 

@@ -80,4 +80,5 @@ void workload_deinit(struct workload *workload)
 	close(workload->channel);
 	if (!workload->started && !workload->ended)
 		waitpid(workload->pid, NULL, 0);
+	*workload = (struct workload){};
 }

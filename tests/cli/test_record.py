@@ -211,5 +211,5 @@ def test_each_switched_file_stands_alone(lab):
 
 def test_max_size(lab):
     done = lab.sh(f"{RECORD} -m 16 --max-size 30K --call-graph dwarf,512 ./app 60000", check=False)
-    assert "--max-size" in done.stderr and has_samples(lab)
+    assert "maximum size" in done.stderr and has_samples(lab)
     assert (lab.dir / "perf.data").stat().st_size < 200_000

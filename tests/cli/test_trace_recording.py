@@ -122,7 +122,7 @@ def test_sink_and_per_thread(lab):
 @pytest.mark.parametrize("options, message", [
     ("-e intel_bts//", "needs --per-thread"), ("-e cs_etm/@nowhere/", "no sink 'nowhere'"),
     ("-e intel_pt//,cs_etm//", "holds one trace"), ("-e cpu-clock -S", "an event that traces"),
-    ("-e arm_spe// -F 100", "no frequency"), ("-e arm_spe// -S", "is for intel_pt and cs_etm")])
+    ("-e arm_spe// -F 100", "no frequency"), ("-e arm_spe// -S", "only intel_pt and cs_etm")])
 def test_refusals(lab, options, message):
     done = lab.perfsym("record", "--dry-run", *options.split(), "true", check=False)
     assert done.returncode and message in done.stderr

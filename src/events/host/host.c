@@ -1,6 +1,7 @@
 #include "events/host/host.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -96,4 +97,14 @@ const char *host_find_mount(struct host *host, const char *type, const char *opt
 	}
 	endmntent(mounts);
 	return found;
+}
+
+struct error *host_poll(struct pollfd *polled, size_t count, u64 deadline)
+{
+	u64 now = host_clock(CLOCK_MONOTONIC), wait = deadline - MIN(deadline, now);
+	u64 milliseconds = MIN(wait / NSEC_PER_MSEC + !!(wait % NSEC_PER_MSEC), INT_MAX);
+
+	if (poll(polled, count, (int)milliseconds) < 0 && errno != EINTR)
+		return error_os(errno, "poll");
+	return NULL;
 }

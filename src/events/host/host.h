@@ -1,12 +1,17 @@
 /* The machine that we record on. Immutable once `host_init` returns, but for its arena. */
 #pragma once
 
+#include <poll.h>
 #include <time.h>
 
 #include "base/arch.h"
 #include "base/arena.h"
 #include "events/host/number_set.h"
 #include "events/host/pmu.h"
+
+#define NSEC_PER_MSEC UINT64_C(1000000)
+/* A deadline that does not come. */
+#define NEVER UINT64_MAX
 
 struct host {
 	const char *sysfs;
@@ -45,3 +50,6 @@ static inline u64 host_clock(clockid_t clock)
 	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
+
+/* poll(2), until at most a time on the monotonic clock. */
+MUST_CHECK struct error *host_poll(struct pollfd *polled, size_t count, u64 deadline);

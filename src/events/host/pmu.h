@@ -16,6 +16,12 @@ struct pmu {
 MUST_CHECK struct error *pmu_init(struct pmu *pmu, const char *folder, const char *name,
 				  struct arena *arena);
 
+/* Whether its events can be opened on a CPU. NULL stands for a PMU that has them all. */
+static inline bool pmu_covers(const struct pmu *pmu, u32 cpu)
+{
+	return !pmu || !pmu->cpus.count || number_set_has(&pmu->cpus, cpu);
+}
+
 /* The terms that a named event stands for, or NULL. Case does not matter. */
 const char *pmu_alias(const struct pmu *pmu, const char *name, struct arena *arena);
 

@@ -70,26 +70,6 @@ struct error *output_set_aside(const char *path)
 	return rename(path, old) < 0 ? error_os(errno, "cannot rename %s to %s", path, old) : NULL;
 }
 
-struct error *output_open(struct output *output, const struct output_options *options)
-{
-	struct writer_options form = { .grows = true,
-				       .compression_level = options->compression_level };
-
-	*output = (struct output){ .compresses = form.compression_level,
-				   .threaded = options->asynchronous || form.compression_level };
-	return writer_open(options->path, form, &output->writer);
-}
-
-void output_close(struct output *output)
-{
-	job_queue_deinit(&output->thread);
-	writer_close(output->writer);
-	error_destroy(output->failure);
-	buffer_deinit(&output->gathered);
-	vector_deinit(&output->boundaries);
-	*output = (struct output){};
-}
-
 /* Keeps the first failure for output_finish(). */
 static void note_outcome(struct output *output, struct error *error)
 {
@@ -120,9 +100,9 @@ static struct error *note_boundary(struct output *output)
 
 static struct error *take_steps(struct output *output, unsigned int steps)
 {
-	if (steps & OUTPUT_END_ROUND)
+	if (steps & COMMIT_END_ROUND)
 		TRY(writer_write_round(output->writer));
-	if (steps & OUTPUT_FLUSH)
+	if (steps & COMMIT_FLUSH)
 		TRY(writer_flush(output->writer));
 	output->size = writer_totals(output->writer).written;
 	/* In between, the last compressed piece may end inside a record. */
@@ -141,8 +121,10 @@ static void write_pass(void *context, void *argument)
 	free(pass);
 }
 
-struct error *output_write(struct output *output, struct bytes records)
+static struct error *write_records(struct destination *destination, struct bytes records)
 {
+	struct output *output = container_of(destination, struct output, destination);
+
 	if (output->threaded) {
 		buffer_append(&output->gathered, records.data, records.size);
 		return buffer_check(&output->gathered);
@@ -152,8 +134,11 @@ struct error *output_write(struct output *output, struct bytes records)
 	return stop_if_failed(output);
 }
 
-struct error *output_commit(struct output *output, unsigned int steps)
+static struct error *commit(struct destination *destination, unsigned int steps)
 {
+	struct output *output = container_of(destination, struct output, destination);
+
+	steps &= COMMIT_END_ROUND | COMMIT_FLUSH;
 	if (!output->threaded) {
 		if (!output->failure)
 			note_outcome(output, take_steps(output, steps));
@@ -170,9 +155,30 @@ struct error *output_commit(struct output *output, unsigned int steps)
 	return stop_if_failed(output);
 }
 
+struct error *output_open(struct output *output, const struct output_options *options)
+{
+	struct writer_options form = { .grows = true,
+				       .compression_level = options->compression_level };
+
+	*output = (struct output){ .destination = { write_records, commit },
+				   .compresses = form.compression_level,
+				   .threaded = options->asynchronous || form.compression_level };
+	return writer_open(options->path, form, &output->writer);
+}
+
+void output_close(struct output *output)
+{
+	job_queue_deinit(&output->thread);
+	writer_close(output->writer);
+	error_destroy(output->failure);
+	buffer_deinit(&output->gathered);
+	vector_deinit(&output->boundaries);
+	*output = (struct output){};
+}
+
 struct error *output_writer(struct output *output, struct writer **writer)
 {
-	struct error *error = output_commit(output, OUTPUT_PASS_ON);
+	struct error *error = commit(&output->destination, 0);
 
 	job_queue_wait(&output->thread, 0);
 	*writer = output->writer;

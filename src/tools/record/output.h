@@ -1,11 +1,12 @@
 /*
- * The file that a recording grows in. With compression or `asynchronous`, a thread of its own does
- * the writing, and an error shows at a later call. For the main thread only.
+ * The file or pipe that a recording grows in. With compression or `asynchronous`, a thread of its
+ * own does the writing, and an error shows at a later call. For the main thread only.
  */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "events/destination.h"
 #include "formats/perfdata/writer.h"
 #include "tools/record/job_queue.h"
 
@@ -17,9 +18,10 @@ struct output_options {
 
 /* All zeros is safe to close. */
 struct output {
+	struct destination destination;
 	struct writer *writer;
 	bool threaded, compresses;
-	struct buffer gathered; /* for the thread, since the last output_commit() */
+	struct buffer gathered; /* for the thread, since the last commit */
 	struct job_queue thread;
 	_Atomic(struct error *) failure;
 	_Atomic u64 size;
@@ -34,18 +36,6 @@ void output_close(struct output *output);
 
 /* Waits until all that was given is with the writer, which is the caller's until the next call. */
 MUST_CHECK struct error *output_writer(struct output *output, struct writer **writer);
-
-/* The kernel's records; one may be split between calls. */
-MUST_CHECK struct error *output_write(struct output *output, struct bytes records);
-
-enum output_step {
-	OUTPUT_PASS_ON = 0,
-	OUTPUT_END_ROUND = 1 << 0,
-	OUTPUT_FLUSH = 1 << 1,
-};
-
-/* Ends a run of whole records. `steps` are output_steps. */
-MUST_CHECK struct error *output_commit(struct output *output, unsigned int steps);
 
 /*
  * Writes the features and the header. After a failure to write, now or earlier, it drops the last

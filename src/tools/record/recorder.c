@@ -1,93 +1,54 @@
 #include "tools/record/recorder.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sched.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "events/configure.h"
-#include "events/describe/kernel_maps.h"
-#include "events/host/system_file.h"
-#include "events/open.h"
-#include "formats/kernel/kcore.h"
-#include "tools/record/state.h"
+#include "tools/record/capture_stage.h"
+#include "tools/record/files.h"
 
 #define DEFAULT_EVENT "cycles:P"
+/* All that the kernel has written is in the file this much later, whatever then happens to us. */
+#define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
 
-static struct error *add_request(struct recorder *recorder, const struct event_request *request)
-{
-	struct selection *selection = &recorder->selection;
-	const char *filter = request->filter;
-	size_t first = selection->events.count;
+struct recorder {
+	const struct record_options *options;
+	struct host host;
+	struct target target;
+	struct selection selection;
+	struct tracing tracing;
+	struct supervisor supervisor;
+	struct sampler *sampler;
 
-	TRY(selection_add(selection, request->list));
-	if (request->excludes_recorder)
-		TRY_ALLOC(filter = arena_format(&recorder->host.arena, "%s%s%scommon_pid != %d",
-						filter ? "(" : "", filter ?: "",
-						filter ? ") && " : "", getpid()));
-	/* As in perf, a filter is for the last event that was typed, with all that this matches. */
-	for (size_t i = selection->events.count; filter && i-- > first;) {
-		selection->events.items[i]->filter = filter;
-		if (selection->events.items[i]->starts_name)
-			break;
-	}
-	return NULL;
-}
+	struct destination *destination; /* the first of the chain */
+	struct capture_stage capture_stage;
+	struct record_files files;
+
+	u64 next_flush, next_switch; /* on the monotonic clock */
+	bool done;
+};
 
 static struct error *select_events(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
+	const struct supervisor_options *supervision = &options->supervision;
 	struct selection *selection = &recorder->selection;
-
-	selection->host = &recorder->host;
-	vector_for_each(request, &options->events)
-		TRY(add_request(recorder, request));
-	if (!options->events.count) {
-		TRY(selection_add(selection, DEFAULT_EVENT));
-		vector_for_each(event, &selection->events)
-			(*event)->is_default = true;
-	}
-	if (options->target.cgroups)
-		TRY(selection_assign_cgroups(selection, options->target.cgroups));
-	TRY(tracing_select(&recorder->tracing, selection, &recorder->target, options));
-
 	struct configuration configuration = {
 		.sampling = &options->sampling,
 		.target = &recorder->target,
-		.starts_paused = options->pausing.starts_paused,
-		.may_pause = options->pausing.starts_paused || options->control,
+		.starts_paused = supervision->pausing.starts_paused,
+		.may_pause = supervision->pausing.starts_paused || supervision->control,
 		.log = options->log,
 	};
 
+	TRY(host_init(&recorder->host, options->sysfs));
+	TRY(target_init(&recorder->target, &options->target, supervision->command,
+			&recorder->host));
+	selection->host = &recorder->host;
+	TRY(selection_add_requests(selection, &options->events, DEFAULT_EVENT));
+	if (options->target.cgroups)
+		TRY(selection_assign_cgroups(selection, options->target.cgroups));
+	TRY(tracing_select(&recorder->tracing, selection, &recorder->target, options));
 	return configure_events(selection, &configuration);
-}
-
-static struct error *check_output(const struct record_options *options)
-{
-	bool renames = switches_output(&options->switching) || options->timestamp_filename;
-	struct stat status;
-	bool is_stream = strcmp(options->output.path, "-") == 0 ||
-			 (stat(options->output.path, &status) == 0 && !S_ISREG(status.st_mode) &&
-			  !S_ISDIR(status.st_mode));
-
-	if (is_stream && (renames || options->kcore))
-		return error_create(ERROR_USAGE,
-				    "--switch-output, --timestamp-filename and --kcore "
-				    "need a file to write to");
-	if (options->kcore && switches_output(&options->switching))
-		return error_create(ERROR_USAGE, "--kcore and --switch-output exclude each other");
-	if (options->switching.max_files && !switches_output(&options->switching))
-		return error_create(ERROR_USAGE, "--switch-max-files needs --switch-output");
-	if (!options->kcore)
-		return NULL;
-
-	struct kcore *kcore = NULL;
-	struct error *error = kcore_open(RUNNING_KCORE, &kcore);
-
-	kcore_close(kcore);
-	return error_wrap(error, "--kcore takes root or CAP_SYS_RAWIO, CONFIG_PROC_KCORE, and a "
-				 "kernel that is not locked down");
 }
 
 struct error *recorder_create(const struct record_options *options, struct recorder **result)
@@ -95,18 +56,10 @@ struct error *recorder_create(const struct record_options *options, struct recor
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 
 	TRY_ALLOC(recorder);
-	recorder->options = options;
-	recorder->control = CONTROL_NONE;
+	recorder->options = recorder->files.options = options;
 
-	struct error *error = check_output(options);
+	struct error *error = select_events(recorder);
 
-	if (!error)
-		error = host_init(&recorder->host, options->sysfs);
-	if (!error)
-		error = target_init(&recorder->target, &options->target, options->command,
-				    &recorder->host, options->log);
-	if (!error)
-		error = select_events(recorder);
 	if (error)
 		recorder_destroy(TAKE(recorder));
 	*result = recorder;
@@ -117,19 +70,12 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
-	capture_destroy(recorder->capture);
-	output_close(&recorder->output);
+	capture_stage_deinit(&recorder->capture_stage);
+	record_files_deinit(&recorder->files);
 	tracing_deinit(&recorder->tracing);
-	rings_deinit(&recorder->rings);
-	rings_deinit(&recorder->doorbell_rings);
-	selected_event_close(&recorder->doorbell);
+	sampler_close(recorder->sampler);
 	selection_deinit(&recorder->selection);
-	events_deinit(&recorder->events);
-	workload_deinit(&recorder->workload);
-	control_close(&recorder->control);
-	composer_deinit(&recorder->scratch);
-	vector_deinit(&recorder->finished_paths);
-	free(recorder->unwrapped);
+	supervisor_deinit(&recorder->supervisor);
 	target_deinit(&recorder->target);
 	host_deinit(&recorder->host);
 	free(recorder);
@@ -140,29 +86,29 @@ const struct selection *recorder_selection(const struct recorder *recorder)
 	return &recorder->selection;
 }
 
-static void find_kernel(struct recorder *recorder)
+static struct error *open_sampler(struct recorder *recorder)
 {
-	bool sampled = false;
+	const struct record_options *options = recorder->options;
+	struct sampler_options sampler = {
+		.log = options->log,
+		.rings = { .size = options->ring_size,
+			   .aux_size = recorder->tracing.area_size,
+			   .overwrites_aux = options->snapshots.enabled },
+		.traced = recorder->tracing.setup.event,
+		.wakes_at_mappings = true,
+		.describes_again = switches_output(&options->switching),
+		.description.omissions = options->omissions |
+					 (options->sampling.no_bpf_event ? OMIT_BPF_PROGRAMS : 0),
+	};
 
-	vector_for_each(event, &recorder->selection.events) {
-		sampled |= !((*event)->attr.flags & ATTR_EXCLUDE_KERNEL) ||
-			   ((*event)->attr.branch_sample_type & BRANCH_KERNEL);
-	}
-	if (!sampled)
-		return;
-	if (kernel_text_mapping(&recorder->host, &recorder->kernel)) {
-		capture_note_kernel(recorder->capture, &recorder->kernel);
-		return;
-	}
-	recorder->kernel = (struct mmap_record){};
-	log_warning(recorder->options->log,
-		    "the kernel hides its addresses, so its frames will have no names; that takes "
-		    "CAP_SYSLOG, or kernel.kptr_restrict=0 (it is %" PRId64
-		    ") with kernel.perf_event_paranoid at most 1",
-		    kernel_setting("kptr_restrict", 0));
+	if (!options->sampling.no_build_id_mmap)
+		sampler.description.read_build_id = capture_stage_read_build_id;
+	TRY(sampler_open(&recorder->selection, &recorder->target, &sampler, &recorder->sampler));
+	return tracing_find_areas(&recorder->tracing, sampler_rings(recorder->sampler));
 }
 
-static struct error *prepare(struct recorder *recorder)
+/* From the output backwards. */
+static struct error *build_chain(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 	struct capture_options capture = {
@@ -173,149 +119,191 @@ static struct error *prepare(struct recorder *recorder)
 		.all_are_hit = options->all_build_ids || recorder->tracing.tracer,
 	};
 
-	if (options->control)
-		TRY(control_open(&recorder->control, options->control));
-	if (options->command)
-		TRY(workload_prepare(&recorder->workload, options->command,
-				     &options->command_signal_mask,
-				     strcmp(options->output.path, "-") == 0));
-	if (recorder->target.kind == TARGET_COMMAND)
-		TRY(target_add_thread(&recorder->target, recorder->workload.pid,
-				      recorder->workload.pid));
-	TRY(recorder_open_events(recorder));
-	TRY(capture_create(&capture, &recorder->capture));
-	find_kernel(recorder);
+	recorder->destination = &recorder->files.output.destination;
+	TRY(capture_stage_init(&recorder->capture_stage, &capture,
+			       sampler_events(recorder->sampler), recorder->destination));
+	recorder->destination = &recorder->capture_stage.destination;
+	return NULL;
+}
 
-	struct sched_param priority = { .sched_priority = options->realtime_priority };
+static struct error *take_priority(unsigned int realtime_priority)
+{
+	struct sched_param priority = { .sched_priority = realtime_priority };
 
-	if (priority.sched_priority &&
+	if (realtime_priority &&
 	    sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority) < 0)
 		return error_os(errno, "cannot take real-time priority (that needs CAP_SYS_NICE)");
 	return NULL;
 }
 
-/* Starts the events that no exec will start. */
-static struct error *start_events(struct recorder *recorder)
+static struct error *begin_file(struct recorder *recorder)
 {
-	vector_for_each(slot, &recorder->selection.events) {
-		const struct selected_event *event = *slot;
-		bool is_uncore = event->pmu && event->pmu->is_uncore;
+	const struct record_options *options = recorder->options;
+	struct preamble preamble = { &recorder->selection, recorder->sampler, &recorder->tracing,
+				     &options->sampling, options->command_line };
+	u64 interval = options->switching.interval;
 
-		if (event->leader == event &&
-		    (is_uncore || !(event->attr.flags & ATTR_ENABLE_ON_EXEC)))
-			TRY(event_enable(event, true));
-	}
-	return NULL;
+	recorder->next_switch = interval ? host_clock(CLOCK_MONOTONIC) + interval : NEVER;
+	return record_files_begin(&recorder->files, &preamble);
 }
 
-/* If the event that tracks also samples, it starts late, and misses what was mapped meanwhile. */
-static bool may_have_missed_mappings(const struct recorder *recorder)
+/* The chain must have been told that a part has ended. */
+static struct error *finish_file(struct recorder *recorder)
 {
-	bool rang = false;
+	CLEANUP(composer_deinit) struct composer build_ids = {};
+	struct sampler_totals samples = sampler_totals(recorder->sampler);
 
-	vector_for_each(event, &recorder->selection.events) {
-		if ((*event)->tracks && (*event)->side_band_only)
-			return false;
-	}
-	vector_for_each(ring, &recorder->doorbell_rings.list)
-		rang |= ring_head(ring) != 0;
-	return rang;
+	if (!recorder->options->no_build_id_table)
+		capture_compose_table(recorder->capture_stage.capture, &build_ids);
+	return record_files_finish(&recorder->files, &build_ids, &samples);
+}
+
+static struct error *switch_file(struct recorder *recorder)
+{
+	TRY(destination_commit(recorder->destination, COMMIT_END_PART));
+	TRY(finish_file(recorder));
+	capture_begin_file(recorder->capture_stage.capture);
+	TRY(begin_file(recorder));
+	TRY(sampler_describe(recorder->sampler, recorder->destination));
+	return destination_commit(recorder->destination, 0);
 }
 
 static struct error *start(struct recorder *recorder)
 {
-	TRY(recorder_begin_file(recorder));
-	TRY(recorder_synthesize_tasks(recorder));
-	capture_submit(recorder->capture);
-	if (recorder->options->pausing.starts_paused)
-		log_note(recorder->options->log, "events disabled");
-	else
-		TRY(start_events(recorder));
-	if (may_have_missed_mappings(recorder))
-		TRY(recorder_synthesize_tasks(recorder));
-	if (recorder->workload.pid)
-		workload_start(&recorder->workload);
+	const struct record_options *options = recorder->options;
+	bool paused = options->supervision.pausing.starts_paused;
+
+	TRY(supervisor_init(&recorder->supervisor, &options->supervision, options->log));
+	TRY(supervisor_prepare(&recorder->supervisor, &recorder->target));
+	TRY(open_sampler(recorder));
+	TRY(build_chain(recorder));
+	TRY(take_priority(options->realtime_priority));
+	TRY(begin_file(recorder));
+	TRY(sampler_start(recorder->sampler, paused, recorder->destination));
+	TRY(destination_commit(recorder->destination, 0));
+	if (paused)
+		log_note(options->log, "events disabled");
+	supervisor_start(&recorder->supervisor);
 	return NULL;
 }
 
-/* A loss shows in a ring only once there is room again, but each event keeps a count too. */
-static void compose_losses(struct recorder *recorder)
+static struct error *drain(struct recorder *recorder)
 {
-	u64 total = 0;
+	u64 now = host_clock(CLOCK_MONOTONIC);
+	bool flush = now >= recorder->next_flush || recorder->options->sampling.no_buffering;
+	bool wrote = false;
 
-	for (size_t i = 0; i < recorder->selection.events.count; i++) {
-		const struct selected_event *event = recorder->selection.events.items[i];
+	if (flush)
+		recorder->next_flush = now + FLUSH_INTERVAL;
+	TRY(sampler_drain(recorder->sampler, recorder->destination, &wrote));
+	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
+	return destination_commit(recorder->destination,
+				  (wrote ? COMMIT_END_ROUND : 0) | (flush ? COMMIT_FLUSH : 0));
+}
 
-		vector_for_each(instance, &event->instances) {
-			size_t ring = rings_index_of(&recorder->rings, instance);
-			/* Some kernels also count as lost what :u and :k leave out. */
-			u64 lost = recorder->rings.list.items[ring].was_full ?
-					   event_read_lost(event, instance) :
-					   0;
+static struct error *obey(struct recorder *recorder, const struct order *order)
+{
+	const struct record_options *options = recorder->options;
+	bool enables = order->kind == ORDER_ENABLE;
 
-			if (!lost)
-				continue;
-
-			size_t begun = compose_begin(&recorder->scratch, RECORD_LOST_SAMPLES, 0);
-
-			compose_u64(&recorder->scratch, lost);
-			compose_trailer(&recorder->scratch, &event->attr,
-					&(struct sample_id){ .id = instance->id });
-			compose_end(&recorder->scratch, begun);
-			total += lost;
-		}
+	switch (order->kind) {
+	case ORDER_ENABLE:
+	case ORDER_DISABLE:
+		TRY(selection_enable(&recorder->selection, order->event, enables, options->log));
+		log_note(options->log, "%s %s", order->event ?: "events",
+			 enables ? "enabled" : "disabled");
+		return NULL;
+	case ORDER_USER_SIGNAL:
+		if (options->switching.on_signal)
+			recorder->next_switch = 0;
+		return tracing_snapshot(&recorder->tracing, &recorder->files.output);
+	case ORDER_SNAPSHOT:
+		if (!options->snapshots.enabled)
+			log_warning(options->log, "this recording takes no snapshots");
+		return tracing_snapshot(&recorder->tracing, &recorder->files.output);
+	default:
+		recorder->done = true;
+		return NULL;
 	}
-	recorder->outcome.lost = MAX(recorder->outcome.lost, total);
+}
+
+static struct error *obey_limits(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	u64 size = recorder->files.output.size;
+	bool switches = host_clock(CLOCK_MONOTONIC) >= recorder->next_switch ||
+			(options->switching.size && size >= options->switching.size);
+
+	if (options->max_size && recorder->files.finished_size + size >= options->max_size) {
+		log_note(options->log, "the recording has reached its maximum size, and ends");
+		recorder->done = true;
+	}
+	return switches && !recorder->done ? switch_file(recorder) : NULL;
+}
+
+static struct error *take_turn(struct recorder *recorder)
+{
+	struct supervisor *supervisor = &recorder->supervisor;
+	u64 deadline = MIN(recorder->next_flush, recorder->next_switch);
+	struct order order;
+
+	TRY(sampler_wait(recorder->sampler, supervisor->polled, SUPERVISOR_FDS,
+			 MIN(deadline, supervisor_deadline(supervisor))));
+	recorder->done = sampler_tasks_have_ended(recorder->sampler);
+	TRY(drain(recorder));
+	while (supervisor_next_order(supervisor, &order))
+		TRY(obey(recorder, &order));
+	return obey_limits(recorder);
+}
+
+/* The output asks us to stop when it cannot write, and finishing the file then tells why. */
+static struct error *unless_stop(struct error *error)
+{
+	return error && error->code == ERROR_STOP ? NULL : error;
+}
+
+static struct error *save_the_rest(struct recorder *recorder)
+{
+	bool wrote = false;
+
+	TRY(sampler_stop(recorder->sampler, recorder->destination));
+	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
+	if (recorder->options->snapshots.at_exit)
+		TRY(tracing_snapshot(&recorder->tracing, &recorder->files.output));
+	return NULL;
 }
 
 static struct error *stop(struct recorder *recorder)
 {
-	struct error *error =
-		recorder_enable(recorder, NULL, false) ?: recorder_drain(recorder, false);
-
-	if (!error && recorder->options->snapshots.at_exit)
-		error = tracing_snapshot(&recorder->tracing, &recorder->output);
-	compose_losses(recorder);
-	capture_submit(recorder->capture);
-	capture_settle(recorder->capture, true);
-	if (workload_is_running(&recorder->workload))
-		kill(recorder->workload.pid, SIGTERM);
-	return error_first(recorder_finish_file(recorder), error);
-}
-
-/* Gives up on a command that will not end when we are interrupted once more. */
-static void await_command(struct recorder *recorder)
-{
-	struct pollfd signals = { .fd = recorder->options->signal_fd, .events = POLLIN };
-
-	while (workload_is_running(&recorder->workload)) {
-		poll(&signals, 1, -1);
-
-		int signal = recorder_take_signal(recorder);
-
-		if (signal && signal != SIGCHLD && signal != SIGUSR2) {
-			recorder->outcome.signal = signal;
-			break;
-		}
+	if (!recorder->files.is_open) {
+		supervisor_end_command(&recorder->supervisor);
+		return NULL;
 	}
-	recorder->outcome.command_ended = workload_has_ended(&recorder->workload);
-	recorder->outcome.wait_status = recorder->workload.wait_status;
+
+	struct error *error = unless_stop(save_the_rest(recorder));
+
+	error = error_first(error,
+			    unless_stop(destination_commit(recorder->destination,
+							   COMMIT_END_PART | COMMIT_END_ALL)));
+	/* Only now, as the capture may have needed its view of the file system. */
+	supervisor_end_command(&recorder->supervisor);
+	return error_first(finish_file(recorder), error);
 }
 
 struct error *recorder_run(struct recorder *recorder, struct record_outcome *outcome)
 {
-	struct error *error = prepare(recorder) ?: start(recorder) ?: recorder_loop(recorder);
+	struct error *error = start(recorder);
 
-	/* That is how the output asks us to stop; finishing it tells why. */
-	if (error && error->code == ERROR_STOP)
-		error = NULL;
-	if (recorder->output.writer && recorder->outcome.path)
-		error = error_first(error, stop(recorder));
-	else if (workload_is_running(&recorder->workload))
-		kill(recorder->workload.pid, SIGTERM);
-	await_command(recorder);
+	while (!error && !recorder->done)
+		error = take_turn(recorder);
+	error = error_first(unless_stop(error), stop(recorder));
+	error = error_first(error, supervisor_finish(&recorder->supervisor, &outcome->ending));
 	/* Last, since a runtime may write its map as it exits. */
-	capture_destroy(TAKE(recorder->capture));
-	*outcome = recorder->outcome;
-	return error_first(error, workload_check_exec(&recorder->workload));
+	capture_stage_deinit(&recorder->capture_stage);
+	outcome->path = recorder->files.path;
+	outcome->size = recorder->files.finished_size;
+	outcome->totals = recorder->files.totals;
+	if (recorder->sampler)
+		outcome->sampled = sampler_totals(recorder->sampler);
+	return error;
 }

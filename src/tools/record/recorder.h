@@ -1,16 +1,30 @@
-/* Makes a recording. For one thread, which must be the only one when recorder_run() is called. */
+/*
+ * Makes a recording. The events folder does the measuring; this one decides where the records go:
+ *
+ *	sampler -> capture stage -> output -> a file or a pipe
+ *
+ * Each arrow is a destination (events/destination.h), and more stages can go between them.
+ *
+ *  - recorder.c puts the chain together, and runs the loop that obeys the supervisor and the
+ *limits.
+ *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
+ *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
+ *  - The output (output.h) writes, if need be on another thread, and survives a full disk.
+ *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
+ *  - A hardware trace (aux/) does not pass through the rings, and goes straight to the output.
+ *
+ * For one thread, which must be the only one when recorder_run() is called.
+ */
 #pragma once
 
-#include "events/selection.h"
 #include "tools/record/options.h"
 
 struct record_outcome {
 	const char *path; /* of the last file, until recorder_destroy(); NULL if none was begun */
-	u64 size, samples, lost, wakeups;
-	struct writer_totals totals;
-	int signal;	    /* that ended the recording; 0 if none did */
-	bool command_ended; /* with `wait_status` */
-	int wait_status;
+	u64 size;	  /* of all files */
+	struct writer_totals totals; /* of the last */
+	struct sampler_totals sampled;
+	struct ending ending;
 };
 
 struct recorder;

@@ -1,39 +1,9 @@
 #include "tools/record/aux/aux_area.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-
 /* Trace never has this many zeros in a row, so they show that an area has not been filled yet. */
 #define UNWRITTEN_PROOF 512
 /* Readers take a record's trace into memory at once. */
 #define LARGEST_PART (256 * MIB)
-
-struct error *aux_area_map(struct aux_area *area, const struct rings *rings, size_t index,
-			   size_t size, bool overwrites)
-{
-	const struct ring *ring = &rings->list.items[index];
-	void *data;
-
-	ring->page->aux_offset = rings->page_size + ring->size;
-	ring->page->aux_size = size;
-	data = mmap(NULL, size, PROT_READ | (overwrites ? 0 : PROT_WRITE), MAP_SHARED,
-		    ring->fds.items[0], (off_t)ring->page->aux_offset);
-	if (data == MAP_FAILED && errno == EPERM)
-		return error_create(
-			ERROR_LIMIT,
-			"trace buffers of %zu KiB take more locked memory than is allowed; "
-			"lower -m ,SIZE, raise `ulimit -l`, or get CAP_IPC_LOCK",
-			size / KIB);
-	if (data == MAP_FAILED)
-		return error_os(errno, "cannot map a trace buffer of %zu KiB", size / KIB);
-	*area = (struct aux_area){ ring->page, data, size, index, ring->cpu, ring->tid, 0 };
-	return NULL;
-}
-
-void aux_area_unmap(struct aux_area *area)
-{
-	munmap((void *)area->data, area->size);
-}
 
 /* Intel PT's timestamps lack their top byte, which a decoder takes from this. */
 static u64 read_reference(void)

@@ -13,11 +13,6 @@ struct aux_area {
 	u64 saved; /* the position up to which the file has it */
 };
 
-/* With `overwrites`, the hardware never waits for us. Too much locked memory is ERROR_LIMIT. */
-MUST_CHECK struct error *aux_area_map(struct aux_area *area, const struct rings *rings,
-				      size_t index, size_t size, bool overwrites);
-void aux_area_unmap(struct aux_area *area);
-
 static inline u64 aux_area_head(const struct aux_area *area)
 {
 	return __atomic_load_n(&area->page->aux_head, __ATOMIC_ACQUIRE);

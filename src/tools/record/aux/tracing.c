@@ -47,7 +47,7 @@ static struct error *configure_event(const struct tracing *tracing,
 	struct selected_event *event = tracing->setup.event;
 
 	if (tracing->setup.snapshots && !tracing->tracer->takes_snapshots)
-		return error_create(ERROR_USAGE, "--snapshot is for intel_pt and cs_etm");
+		return error_create(ERROR_USAGE, "only intel_pt and cs_etm take snapshots");
 	TRY(choose_period(tracing, sampling));
 	event->plain_samples = true;
 	event->attr.aux_watermark = MIN(tracing->area_size / WAKE_FRACTION, UINT32_MAX);
@@ -105,7 +105,7 @@ struct error *tracing_select(struct tracing *tracing, struct selection *selectio
 	if (!tracing->tracer && (options->snapshots.enabled || options->aux_size))
 		return error_create(
 			ERROR_USAGE,
-			"--snapshot and the second size of -m need an event that traces");
+			"snapshots and a size for trace buffers need an event that traces");
 	if (!tracing->tracer)
 		return NULL;
 	tracing->area_size = options->aux_size	    ?:
@@ -115,27 +115,21 @@ struct error *tracing_select(struct tracing *tracing, struct selection *selectio
 	return add_side_band(tracing, selection, &options->sampling);
 }
 
-struct error *tracing_map(struct tracing *tracing, const struct rings *rings)
+struct error *tracing_find_areas(struct tracing *tracing, const struct rings *rings)
 {
-	if (!tracing->tracer)
-		return NULL;
-	vector_for_each(instance, &tracing->setup.event->instances) {
-		size_t index = rings_index_of(rings, instance);
+	vector_for_each(ring, &rings->list) {
+		struct aux_area area = { ring->page,	 ring->aux.data,
+					 ring->aux.size, ring - rings->list.items,
+					 ring->cpu,	 ring->tid };
 
-		if (rings->list.items[index].fds.items[0] != instance->fd)
-			continue;
-		TRY_ALLOC(vector_reserve(&tracing->areas, tracing->areas.count + 1));
-		TRY(aux_area_map(&tracing->areas.items[tracing->areas.count], rings, index,
-				 tracing->area_size, tracing->setup.snapshots));
-		tracing->areas.count++;
+		if (area.size)
+			TRY_ALLOC(vector_push(&tracing->areas, area));
 	}
 	return NULL;
 }
 
 void tracing_deinit(struct tracing *tracing)
 {
-	vector_for_each(area, &tracing->areas)
-		aux_area_unmap(area);
 	vector_deinit(&tracing->areas);
 }
 
@@ -176,7 +170,7 @@ struct error *tracing_drain(struct tracing *tracing, struct output *output, bool
 		*wrote = true;
 		TRY(output_writer(output, &writer));
 		TRY(aux_area_drain(area, writer));
-		if (!tracing->paused)
+		if (!tracing->setup.event->paused)
 			TRY(restart(tracing, area));
 	}
 	return NULL;
@@ -192,5 +186,5 @@ struct error *tracing_snapshot(struct tracing *tracing, struct output *output)
 	TRY(output_writer(output, &writer));
 	vector_for_each(area, &tracing->areas)
 		TRY(aux_area_snapshot(area, tracing->tracer->head_wraps, writer));
-	return tracing->paused ? NULL : event_enable(tracing->setup.event, true);
+	return tracing->setup.event->paused ? NULL : event_enable(tracing->setup.event, true);
 }

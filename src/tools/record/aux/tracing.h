@@ -11,7 +11,6 @@ struct tracing {
 	struct trace_setup setup;
 	size_t area_size;
 	VECTOR(struct aux_area) areas;
-	bool paused;
 };
 
 /* Finds the event that traces, if any, and adds those that it needs. Before configure_events(). */
@@ -19,8 +18,8 @@ MUST_CHECK struct error *tracing_select(struct tracing *tracing, struct selectio
 					const struct target *target,
 					const struct record_options *options);
 
-/* The traced event must have been the first to be attached to the rings. */
-MUST_CHECK struct error *tracing_map(struct tracing *tracing, const struct rings *rings);
+/* Call once the rings are mapped. */
+MUST_CHECK struct error *tracing_find_areas(struct tracing *tracing, const struct rings *rings);
 void tracing_deinit(struct tracing *tracing);
 
 /* Appends RECORD_AUXTRACE_INFO. */

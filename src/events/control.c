@@ -1,4 +1,4 @@
-#include "tools/record/control.h"
+#include "events/control.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,8 +22,8 @@ static struct error *open_end(const char *name, bool is_fifo, int *fd)
 	else if (event_syntax_number(name, &number) && number <= INT_MAX)
 		*fd = fcntl(number, F_DUPFD_CLOEXEC, 0);
 	else
-		return error_create(ERROR_USAGE, "--control: '%s' is not a file descriptor", name);
-	return *fd < 0 ? error_os(errno, "--control: cannot open %s", name) : NULL;
+		return error_create(ERROR_USAGE, "'%s' is not a file descriptor", name);
+	return *fd < 0 ? error_os(errno, "cannot open %s", name) : NULL;
 }
 
 struct error *control_open(struct control *control, const char *specification)
@@ -31,7 +31,7 @@ struct error *control_open(struct control *control, const char *specification)
 	bool is_fifo = starts_with(specification, "fifo:");
 
 	if (!is_fifo && !starts_with(specification, "fd:"))
-		return error_create(ERROR_USAGE, "--control takes fd:CTL[,ACK] or fifo:CTL[,ACK]");
+		return error_create(ERROR_USAGE, "expected fd:CTL[,ACK] or fifo:CTL[,ACK]");
 
 	AUTO_FREE char *names = strdup(strchr(specification, ':') + 1);
 	char *ack = names;
@@ -75,6 +75,6 @@ void control_acknowledge(struct control *control)
 {
 	/* A client that has left needs no answer. */
 	if (control->ack_fd >= 0)
-		error_destroy(file_write(control->ack_fd, "--control", acknowledgement,
+		error_destroy(file_write(control->ack_fd, "the control channel", acknowledgement,
 					 sizeof(acknowledgement)));
 }

@@ -1,4 +1,4 @@
-#include "tools/record/describe/features.h"
+#include "tools/record/host_features.h"
 
 #include <unistd.h>
 

@@ -1,0 +1,91 @@
+#include "cli/measuring.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "views/attr_text.h"
+
+#define SHELL_STATUS_OF_SIGNAL 128
+
+struct error *measuring_check_target(struct cli *cli, const struct target_options *target,
+				     bool has_command)
+{
+	bool names_cpus = target->all_cpus || target->cpus;
+
+	if (!target_names_tasks(target)) {
+		if (target->per_thread && (names_cpus || target->cgroups || !has_command))
+			return error_create(ERROR_USAGE,
+					    "--per-thread needs a command, -p, -t or -u");
+	} else if (target->cgroups) {
+		return error_create(ERROR_USAGE,
+				    "-G is for CPUs, so it cannot go with -p, -t or -u");
+	} else if (names_cpus) {
+		log_warning(&cli->log, "-p, -t and -u override -a and -C");
+	}
+	return NULL;
+}
+
+struct error *measuring_divert_signals(struct supervisor_options *supervision)
+{
+	static const int diverted[] = { SIGINT, SIGTERM, SIGCHLD, SIGUSR2, SIGPIPE, SIGXFSZ };
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(diverted); i++)
+		sigaddset(&set, diverted[i]);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	/* If it were ignored, the command would leave no status. */
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, &supervision->command_signal_mask);
+	supervision->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return supervision->signal_fd < 0 ? error_os(errno, "signalfd") : NULL;
+}
+
+void measuring_allow_signal(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void measuring_pass_on_status(struct cli *cli, const struct ending *ending)
+{
+	int fatal = ending->signal;
+
+	if (ending->command_ended && WIFSIGNALED(ending->wait_status))
+		fatal = WTERMSIG(ending->wait_status);
+	else if (ending->command_ended)
+		cli->exit_status = WEXITSTATUS(ending->wait_status);
+	if (!fatal)
+		return;
+	cli->exit_status = SHELL_STATUS_OF_SIGNAL + fatal;
+	prctl(PR_SET_DUMPABLE, 0); /* the crash was not ours */
+	measuring_allow_signal(fatal);
+	raise(fatal);
+}
+
+struct error *measuring_show_attrs(const struct selection *selection)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	const struct recording none = {};
+
+	vector_for_each(event, &selection->events) {
+		struct attr attr = (*event)->attr;
+
+		attr.size = attr_smallest_size(&attr);
+		buffer_printf(&text, "%s: ", (*event)->name);
+		attr_print(&none, &attr, (*event)->name, ": ", &text);
+		buffer_char(&text, '\n');
+	}
+	TRY(buffer_check(&text));
+	return file_write(STDERR_FILENO, "standard error", text.data, text.size);
+}

@@ -1,0 +1,24 @@
+/* What the commands that measure the running system share: their signals and their exit status. */
+#pragma once
+
+#include "cli/cli.h"
+#include "events/events.h"
+
+/* Refuses the options for the target that contradict each other. */
+MUST_CHECK struct error *
+measuring_check_target(struct cli *cli, const struct target_options *target, bool has_command);
+
+/*
+ * Makes signals arrive through supervision->signal_fd, which the caller closes. No handler then
+ * runs, and no system call is interrupted.
+ */
+MUST_CHECK struct error *measuring_divert_signals(struct supervisor_options *supervision);
+
+/* Gives one of those its usual effect again. */
+void measuring_allow_signal(int number);
+
+/* As perf does, ends the way that the command did, or else by the signal that stopped us. */
+void measuring_pass_on_status(struct cli *cli, const struct ending *ending);
+
+/* Prints each event's attr on standard error. */
+MUST_CHECK struct error *measuring_show_attrs(const struct selection *selection);

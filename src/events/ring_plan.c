@@ -1,0 +1,75 @@
+#include "events/ring_plan.h"
+
+#include <errno.h>
+
+#include "events/budget.h"
+#include "events/open.h"
+
+/* A ring should hold this many samples of a copied stack, as long as all fit in so much memory. */
+#define STACKS_PER_RING 256
+#define LARGEST_DEFAULT_RING (8 * MIB)
+#define LARGEST_DEFAULT_TOTAL (256 * MIB)
+
+static size_t usual_size(const struct host *host, const struct sampler_options *options)
+{
+	size_t size = budget_usual_ring_size(host);
+
+	/* The AUX areas count against the same allowance. */
+	return options->traced && size > host->page_size ? size / 2 : size;
+}
+
+static size_t preferred_size(const struct selection *selection, const struct target *target,
+			     size_t size)
+{
+	size_t count = target->cpus.count ?: target->threads.count, wanted = 0;
+
+	vector_for_each(event, &selection->events)
+		wanted = MAX(wanted, (size_t)(*event)->attr.sample_stack_user * STACKS_PER_RING);
+	while (size < MIN(wanted, LARGEST_DEFAULT_RING) &&
+	       (u64)2 * size * count <= LARGEST_DEFAULT_TOTAL)
+		size *= 2;
+	return size;
+}
+
+static struct error *attach_all(struct rings *rings, const struct selection *selection,
+				const struct sampler_options *options, size_t size)
+{
+	struct ring_options ring = options->rings;
+
+	ring.size = size;
+	/* An AUX area belongs to the event whose ring it lies beside. */
+	if (options->traced)
+		TRY(rings_attach(rings, options->traced, ring));
+	ring.aux_size = 0;
+	vector_for_each(event, &selection->events) {
+		if (*event != options->traced)
+			TRY(rings_attach(rings, *event, ring));
+	}
+	return NULL;
+}
+
+struct error *ring_plan_map(struct rings *rings, struct selection *selection,
+			    const struct target *target, struct doorbell *doorbell,
+			    const struct sampler_options *options)
+{
+	size_t asked = options->rings.size, due = asked ?: usual_size(selection->host, options);
+
+	for (size_t size = asked ?: preferred_size(selection, target, due);;) {
+		struct error *error = attach_all(rings, selection, options, size);
+
+		if (!error || (error->code != ERROR_LIMIT && error->errnum != ENOMEM))
+			return error;
+		if (size <= due && doorbell_is_open(doorbell)) {
+			doorbell_drop(doorbell, error, options->log);
+		} else if (!asked && size > RECORD_MAX_SIZE + 1) {
+			/* Even the usual size may be too much, if the user is recording already. */
+			error_destroy(error);
+			size /= 2;
+		} else {
+			return error;
+		}
+		rings_deinit(rings);
+		/* An event that was mapped once keeps that size. */
+		TRY(selection_open(selection, target, options->log));
+	}
+}

@@ -1,0 +1,321 @@
+#include "events/sampler.h"
+
+#include "events/budget.h"
+#include "events/describe/kernel_maps.h"
+#include "events/host/process.h"
+#include "events/host/system_file.h"
+#include "events/open.h"
+#include "events/ring_plan.h"
+
+struct sampler {
+	struct sampler_options options;
+	struct selection *selection;
+	struct target *target;
+
+	struct rings rings;
+	struct doorbell doorbell;
+	struct pollfd *polled; /* room for the caller's, the rings' and the doorbell's */
+	bool tasks_have_ended;
+
+	struct events events;
+	struct record_origin origin; /* of the records that we make up */
+	struct mmap_record kernel;   /* its length is 0 if the kernel is not sampled, or hidden */
+	struct sampler_totals totals;
+};
+
+static struct error *add_event(struct sampler *sampler, const struct selected_event *selected,
+			       struct event **leader)
+{
+	size_t group_size = selection_group_size(sampler->selection, selected);
+	struct attr attr = selected->attr, encoded;
+	struct event *event;
+
+	attr.size = attr_smallest_size(&attr);
+	attr_encode(&attr, false, &encoded, sizeof(encoded));
+	TRY(events_add(&sampler->events, (struct bytes){ (const u8 *)&encoded, attr.size }, false,
+		       &event));
+	TRY(events_rename(&sampler->events, event, selected->name));
+	vector_for_each(instance, &selected->instances)
+		TRY(events_add_id(&sampler->events, event, instance->id));
+	if (group_size)
+		*leader = event;
+	if (group_size > 1) {
+		event->group_size = group_size;
+		event->group_name = *selected->group_name ? selected->group_name : NULL;
+	}
+	event->leader = *leader;
+	if (selected->tracks && event->ids.count && !sampler->origin.attr)
+		sampler->origin =
+			(struct record_origin){ &event->attr, .id.id = event->ids.items[0] };
+	return NULL;
+}
+
+static void find_kernel(struct sampler *sampler)
+{
+	bool sampled = false;
+
+	vector_for_each(event, &sampler->selection->events) {
+		sampled |= !((*event)->attr.flags & ATTR_EXCLUDE_KERNEL) ||
+			   ((*event)->attr.branch_sample_type & BRANCH_KERNEL);
+	}
+	if (!sampled || kernel_text_mapping(sampler->selection->host, &sampler->kernel))
+		return;
+	sampler->kernel = (struct mmap_record){};
+	log_warning(sampler->options.log,
+		    "the kernel hides its addresses, so its frames will have no names; that takes "
+		    "CAP_SYSLOG, or kernel.kptr_restrict=0 (it is %" PRId64
+		    ") with kernel.perf_event_paranoid at most 1",
+		    kernel_setting("kptr_restrict", 0));
+}
+
+static struct error *open_all(struct sampler *sampler)
+{
+	const struct sampler_options *options = &sampler->options;
+	struct selection *selection = sampler->selection;
+	struct event *leader = NULL;
+
+	budget_claim_descriptors();
+	if (options->wakes_at_mappings)
+		doorbell_open(&sampler->doorbell, selection, sampler->target, options->log);
+	TRY(selection_open(selection, sampler->target, options->log));
+	TRY(ring_plan_map(&sampler->rings, selection, sampler->target, &sampler->doorbell,
+			  options));
+	TRY_ALLOC(sampler->polled = calloc(SAMPLER_OTHER_FDS + sampler->rings.list.count +
+						   sampler->doorbell.rings.list.count,
+					   sizeof(*sampler->polled)));
+	vector_for_each(event, &selection->events)
+		TRY(add_event(sampler, *event, &leader));
+	if (!sampler->origin.attr)
+		return error_create(ERROR_NOT_FOUND, "the tasks to record have ended");
+	find_kernel(sampler);
+	return NULL;
+}
+
+struct error *sampler_open(struct selection *selection, struct target *target,
+			   const struct sampler_options *options, struct sampler **result)
+{
+	struct sampler *sampler = malloc(sizeof(*sampler));
+
+	TRY_ALLOC(sampler);
+	*sampler =
+		(struct sampler){ .options = *options, .selection = selection, .target = target };
+
+	struct error *error = open_all(sampler);
+
+	if (error)
+		sampler_close(TAKE(sampler));
+	*result = sampler;
+	return error;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	rings_deinit(&sampler->rings);
+	doorbell_close(&sampler->doorbell);
+	events_deinit(&sampler->events);
+	free(sampler->polled);
+	free(sampler);
+}
+
+const struct events *sampler_events(const struct sampler *sampler)
+{
+	return &sampler->events;
+}
+
+const struct rings *sampler_rings(const struct sampler *sampler)
+{
+	return &sampler->rings;
+}
+
+struct sampler_totals sampler_totals(const struct sampler *sampler)
+{
+	return sampler->totals;
+}
+
+static struct error *describe_running(const struct description *description, struct target *target)
+{
+	AUTO_FREE number_set running = {};
+	size_t kept = 0;
+
+	TRY(process_list_all(&running));
+	vector_for_each(pid, &target->processes) {
+		if (number_set_has(&running, *pid))
+			target->processes.items[kept++] = *pid;
+	}
+	target->processes.count = kept;
+	return describe_processes(description,
+				  target_is_cpus(target) ? &running : &target->processes);
+}
+
+static struct error *describe_surroundings(struct sampler *sampler, struct destination *destination,
+					   struct description *description)
+{
+	*description = (struct description){ sampler->options.description, sampler->selection->host,
+					     sampler->origin, destination };
+	sampler->totals.first_time = sampler->totals.last_time = 0;
+	if (sampler->kernel.length)
+		TRY(describe_kernel(description, &sampler->kernel));
+	return describe_cgroups(description);
+}
+
+struct error *sampler_describe(struct sampler *sampler, struct destination *destination)
+{
+	struct description description;
+
+	TRY(describe_surroundings(sampler, destination, &description));
+	return describe_running(&description, sampler->target);
+}
+
+/* If the event that tracks also samples, it starts late, and misses what was mapped meanwhile. */
+static bool may_have_missed_mappings(const struct sampler *sampler)
+{
+	vector_for_each(event, &sampler->selection->events) {
+		if ((*event)->tracks && (*event)->side_band_only)
+			return false;
+	}
+	return doorbell_may_have_rung(&sampler->doorbell);
+}
+
+struct error *sampler_start(struct sampler *sampler, bool paused, struct destination *destination)
+{
+	struct target *target = sampler->target;
+	bool is_held = target->kind == TARGET_COMMAND;
+	struct description description;
+
+	TRY(describe_surroundings(sampler, destination, &description));
+	TRY(is_held ? describe_held_command(&description, target->processes.items[0]) :
+		      describe_running(&description, target));
+	if (!paused)
+		TRY(selection_start(sampler->selection));
+	if (!is_held && may_have_missed_mappings(sampler))
+		TRY(describe_running(&description, target));
+	return NULL;
+}
+
+struct error *sampler_wait(struct sampler *sampler, struct pollfd *others, size_t count,
+			   u64 deadline)
+{
+	struct pollfd *rings = mempcpy(sampler->polled, others, count * sizeof(*others));
+	struct pollfd *doorbells = rings + rings_prepare_wait(&sampler->rings, rings);
+	size_t doorbell_count = doorbell_prepare_wait(
+		&sampler->doorbell, host_clock(CLOCK_MONOTONIC), doorbells, &deadline);
+
+	TRY(host_poll(sampler->polled, doorbells + doorbell_count - sampler->polled, deadline));
+	memcpy(others, sampler->polled, count * sizeof(*others));
+	sampler->totals.wakeups++;
+	doorbell_answer(&sampler->doorbell, doorbells, doorbell_count);
+	/* A command's end is told by SIGCHLD, which comes a little later and brings its status. */
+	sampler->tasks_have_ended =
+		!rings_skip_ended(&sampler->rings, rings) && sampler->target->kind == TARGET_TASKS;
+	return NULL;
+}
+
+bool sampler_tasks_have_ended(const struct sampler *sampler)
+{
+	return sampler->tasks_have_ended;
+}
+
+/* A stage that keeps the sampler's totals. */
+struct pass {
+	struct destination destination;
+	struct sampler *sampler;
+	struct destination *next;
+	bool wrote;
+};
+
+static void count_sample(struct sampler_totals *totals, u64 time)
+{
+	totals->samples++;
+	if (!totals->first_time || time < totals->first_time)
+		totals->first_time = time;
+	totals->last_time = MAX(totals->last_time, time);
+}
+
+static void count_lost(struct sampler_totals *totals, const struct record *record)
+{
+	struct cursor body = record_body(record);
+
+	if (record->type == RECORD_LOST)
+		cursor_skip(&body, sizeof(u64)); /* the ID */
+	totals->lost += cursor_u64(&body);
+}
+
+/* The next description must hold the processes that have joined the target by then. */
+static struct error *follow_fork(struct sampler *sampler, const struct record *record)
+{
+	struct task_record task;
+
+	if (!sampler->options.describes_again || target_is_cpus(sampler->target))
+		return NULL;
+	TRY(task_record_parse(record, &task));
+	TRY_ALLOC(number_set_add(&sampler->target->processes, task.pid));
+	return NULL;
+}
+
+static struct error *count_records(struct destination *destination, struct bytes records)
+{
+	struct pass *pass = container_of(destination, struct pass, destination);
+	struct sampler *sampler = pass->sampler;
+	struct record record;
+
+	for (struct bytes rest = records; records_next(&rest, &sampler->events, &record);) {
+		if (record.type == RECORD_SAMPLE)
+			count_sample(&sampler->totals, record.time);
+		else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES)
+			count_lost(&sampler->totals, &record);
+		else if (record.type == RECORD_FORK)
+			TRY(follow_fork(sampler, &record));
+	}
+	pass->wrote = true;
+	return destination_write(pass->next, records);
+}
+
+struct error *sampler_drain(struct sampler *sampler, struct destination *destination, bool *wrote)
+{
+	struct pass pass = { { .write = count_records }, sampler, destination };
+
+	vector_for_each(ring, &sampler->rings.list)
+		TRY(ring_drain(ring, &pass.destination));
+	*wrote |= pass.wrote;
+	return NULL;
+}
+
+/* A loss shows in a ring only once there is room again, but each event keeps a count too. */
+static u64 compose_losses(struct composer *out, const struct selected_event *event,
+			  const struct rings *rings)
+{
+	u64 total = 0;
+
+	vector_for_each(instance, &event->instances) {
+		/* Some kernels also count as lost what :u and :k leave out. */
+		bool was_full = rings->list.items[rings_index_of(rings, instance)].was_full;
+		u64 lost = was_full ? event_read_lost(event, instance) : 0;
+
+		if (!lost)
+			continue;
+
+		size_t begun = compose_begin(out, RECORD_LOST_SAMPLES, 0);
+
+		compose_u64(out, lost);
+		compose_trailer(out, &event->attr, &(struct sample_id){ .id = instance->id });
+		compose_end(out, begun);
+		total += lost;
+	}
+	return total;
+}
+
+struct error *sampler_stop(struct sampler *sampler, struct destination *destination)
+{
+	CLEANUP(composer_deinit) struct composer out = {};
+	bool wrote = false;
+	u64 lost = 0;
+
+	TRY(selection_enable(sampler->selection, NULL, false, NULL));
+	TRY(sampler_drain(sampler, destination, &wrote));
+	vector_for_each(event, &sampler->selection->events)
+		lost += compose_losses(&out, *event, &sampler->rings);
+	sampler->totals.lost = MAX(sampler->totals.lost, lost);
+	return destination_take(destination, &out);
+}

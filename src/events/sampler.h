@@ -1,0 +1,72 @@
+/*
+ * A selection that is open and has its rings. The sampler turns it into a stream of records that
+ * stands alone, and writes that to whatever destination it is given:
+ *
+ *	sampler_open, sampler_start, (sampler_wait, sampler_drain)..., sampler_stop, sampler_close
+ *
+ * It never commits the destination, so that its caller can add records of its own to a pass.
+ */
+#pragma once
+
+#include "base/log.h"
+#include "events/describe/describe.h"
+#include "events/ring.h"
+#include "events/target.h"
+
+/* How many descriptors of its own the caller may add to a wait. */
+#define SAMPLER_OTHER_FDS 4
+
+struct sampler_options {
+	const struct log *log;
+	/* Without a size, one is chosen that may be locked. The AUX areas are for `traced`. */
+	struct ring_options rings;
+	const struct selected_event *traced;
+	bool wakes_at_mappings;
+	bool describes_again; /* sampler_describe() will be called */
+	struct description_options description;
+};
+
+struct sampler_totals {
+	u64 samples, lost, wakeups;
+	/* Of the samples since the last description; 0 without any. */
+	u64 first_time, last_time;
+};
+
+struct sampler;
+
+/* Opens a configured selection, with sampling still off. The selection and target are borrowed. */
+MUST_CHECK struct error *sampler_open(struct selection *selection, struct target *target,
+				      const struct sampler_options *options,
+				      struct sampler **sampler);
+void sampler_close(struct sampler *sampler);
+
+/* The selection as a recording describes it, in the same order: what records_next() takes. */
+const struct events *sampler_events(const struct sampler *sampler);
+
+const struct rings *sampler_rings(const struct sampler *sampler);
+struct sampler_totals sampler_totals(const struct sampler *sampler);
+
+/*
+ * Describes the kernel and the tasks that are running and, unless `paused`, starts to sample. A
+ * command must still be held back.
+ */
+MUST_CHECK struct error *sampler_start(struct sampler *sampler, bool paused,
+				       struct destination *destination);
+
+/* Describes them again, so that what follows makes sense without what came before. */
+MUST_CHECK struct error *sampler_describe(struct sampler *sampler, struct destination *destination);
+
+/* Until a ring needs draining, one of `others` is ready, or the monotonic clock is at `deadline`.
+ */
+MUST_CHECK struct error *sampler_wait(struct sampler *sampler, struct pollfd *others, size_t count,
+				      u64 deadline);
+
+/* Whether the target is running tasks, and the last wait found that all of them have ended. */
+bool sampler_tasks_have_ended(const struct sampler *sampler);
+
+/* One pass over all rings. Sets *wrote if they held anything. */
+MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct destination *destination,
+				       bool *wrote);
+
+/* Stops sampling, drains the rings a last time, and adds the counts of what was lost. */
+MUST_CHECK struct error *sampler_stop(struct sampler *sampler, struct destination *destination);
