@@ -31,6 +31,7 @@ subdir('cli')
 core_libraries = [
   dependency('threads'),
   dependency('liblzma'),
+  dependency('libmd'),
   dependency('libzstd'),
   dependency('zlib'),
   cc.find_library('deflate'),

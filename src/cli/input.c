@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/advice/advice.h"
+#include "store/source_search.h"
 
 const struct cli_option input_options[] = {
 	OPTION_STRING('i', "input", struct input, path, "FILE",
@@ -74,6 +76,28 @@ const struct cli_option input_itrace_options[] = {
 		      .presence = CLI_OPTIONAL_ATTACHED),
 	OPTION_FLAG(0, "no-itrace", struct input, session.itrace.disabled,
 		    "do not decode hardware traces"),
+	{},
+};
+
+static struct error *set_maps(void *maps, const char *argument)
+{
+	for (struct text rest = text_from_string(argument), map;
+	     text_next_field(&rest, ',', &map);) {
+		if (!memchr(map.at, '=', text_length(map)))
+			return error_create(ERROR_USAGE, "'%.*s' is not OLD=NEW",
+					    (int)text_length(map), map.at);
+	}
+	*(const char **)maps = argument;
+	return NULL;
+}
+
+const struct cli_option input_source_options[] = {
+	OPTION_STRING(0, "prefix", struct source_options, prefix, "DIR",
+		      "look for source files under DIR"),
+	OPTION_UNSIGNED(0, "prefix-strip", struct source_options, prefix_strip, "N",
+			"and drop the first N folders of their paths"),
+	OPTION_CUSTOM(0, "source-map", struct source_options, maps, "OLD=NEW,...",
+		      "look in NEW for the source files that were in OLD", set_maps),
 	{},
 };
 

@@ -17,6 +17,9 @@ extern const struct cli_option input_symbol_options[];
 extern const struct cli_option input_filter_options[];
 extern const struct cli_option input_itrace_options[];
 
+/* A group over a struct source_options, for the commands that show source text. */
+extern const struct cli_option input_source_options[];
+
 #define OPTION_ALL_INPUT_GROUPS(type, field)                                                       \
 	OPTION_GROUP(type, field, input_options), OPTION_GROUP(type, field, input_symbol_options), \
 		OPTION_GROUP(type, field, input_filter_options),                                   \

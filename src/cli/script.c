@@ -37,9 +37,14 @@ static struct error *show_calls_and_returns(void *script, const char *argument U
 			  "-ip,-addr,-event,-period,+callindent,+flags");
 }
 
-static struct error *show_instructions(void *script, const char *argument UNUSED)
+static struct error *show_instructions(void *script, const char *form)
 {
-	return show_trace(ARGUMENTS_OF(script), "i0nse", "+insn,-event,-period");
+	bool raw = !form || strcmp(form, "raw") == 0;
+
+	if (!raw && strcmp(form, "disasm") != 0)
+		return error_create(ERROR_USAGE, "'%s' is neither raw nor disasm", form);
+	return show_trace(ARGUMENTS_OF(script), "i0nse",
+			  raw ? "+insn,-event,-period" : "+disasm,-event,-period");
 }
 
 #define TRACE_PRESET(name, setter, help) \
@@ -77,7 +82,12 @@ static const struct cli_option options[] = {
 	     "also print changes to kernel code"),
 	TRACE_PRESET("call-trace", show_calls, "print the calls in a hardware trace, indented"),
 	TRACE_PRESET("call-ret-trace", show_calls_and_returns, "the same with returns"),
-	TRACE_PRESET("insn-trace", show_instructions, "print every instruction, with its bytes"),
+	OPTION_CUSTOM(0, "insn-trace", struct script_arguments, script, "raw|disasm",
+		      "print every instruction, as bytes or as text", show_instructions,
+		      .presence = CLI_OPTIONAL_ATTACHED),
+	OPTION_UNSIGNED(0, "max-blocks", struct script_arguments, script.max_blocks, "N",
+			"print the code between the last N branches only"),
+	OPTION_GROUP(struct script_arguments, script.sources, input_source_options),
 	FLAG(0, "header", header, "first print what the recording says about itself"),
 	FLAG(0, "header-only", header_only, "print only that"),
 	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),

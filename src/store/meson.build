@@ -16,6 +16,7 @@ core_sources += files(
   'live_process.c',
   'origin.c',
   'search.c',
+  'source_search.c',
   'store.c',
   'unknown.c',
   'vdso.c',

@@ -257,6 +257,13 @@ static const char *path_of(struct dwarf *dwarf, const struct line_table *lines, 
 	return atomic_load(&file->path);
 }
 
+static void set_file(struct dwarf *dwarf, const struct line_table *lines, u32 number,
+		     struct source_frame *frame)
+{
+	frame->file = path_of(dwarf, lines, number);
+	frame->checksum = frame->file ? lines->files.items[number].checksum : NULL;
+}
+
 static struct source_declaration declared_at(struct dwarf *dwarf,
 					     const struct declaration *declaration)
 {
@@ -307,7 +314,7 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 	struct line_part part = {};
 
 	if (row) {
-		frame.file = path_of(dwarf, &decoded->lines, row->file);
+		set_file(dwarf, &decoded->lines, row->file, &frame);
 		frame.line = row->line;
 		part = line_table_part(&decoded->lines, row);
 	} else if (!scope) {
@@ -320,7 +327,7 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 			add_detail(dwarf, decoded, scope, part, details);
 		if (!scope || scope->parent == NO_SCOPE)
 			return;
-		frame.file = path_of(dwarf, &decoded->lines, scope->call_file);
+		set_file(dwarf, &decoded->lines, scope->call_file, &frame);
 		frame.line = scope->call_line;
 		part = scope->call_part;
 	}

@@ -30,6 +30,7 @@ struct source_frame {
 	const char *function; /* demangled; NULL if not known */
 	const char *file;     /* the full path; NULL if not known */
 	u32 line;
+	const u8 *checksum; /* the MD5 of the file as it was compiled; NULL if not known */
 };
 
 /* Innermost first. The last is the physical function, and the others were inlined into it. */

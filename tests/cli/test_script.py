@@ -71,7 +71,7 @@ def test_fields(lab, options, expected):
     ("hw:", 255, "hardware events do not exist"),
     ("ip,+sym", 129, "Cannot mix +-field with overridden fields"),
     ("colour", 129, "Invalid field requested: 'colour'"),
-    ("brstackinsn", 129, "'brstackinsn' is not supported"),
+    ("brcntr", 129, "'brcntr' is not supported"),
     ("gpu:ip", 129, "Invalid event type"),
     ("sw:trace", 129, "'trace' not valid for software events"),
     ("", 129, "Cannot set fields to 'none'"),

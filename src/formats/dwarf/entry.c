@@ -54,7 +54,7 @@ static const struct form forms[] = {
 	[DW_FORM_addrx] = { AS_ULEB, VALUE_ADDRESS_INDEX },
 	[DW_FORM_ref_sup4] = { 4, VALUE_SUPPLEMENT_REFERENCE },
 	[DW_FORM_strp_sup] = { AS_OFFSET, VALUE_SUPPLEMENT_STRING_OFFSET },
-	[DW_FORM_data16] = { 16, VALUE_NONE },
+	[DW_FORM_data16] = { 16, VALUE_BLOCK },
 	[DW_FORM_line_strp] = { AS_OFFSET, VALUE_LINE_STRING_OFFSET },
 	[DW_FORM_ref_sig8] = { 8, VALUE_NONE },
 	[DW_FORM_implicit_const] = { 0, VALUE_NONE },
@@ -131,6 +131,8 @@ struct value value_read(struct cursor *cursor, u64 number, struct encoding encod
 		cursor_fail(cursor);
 		break;
 	default:
+		if (form.kind == VALUE_BLOCK)
+			return read_block(cursor, form.storage);
 		if (form.kind == VALUE_NONE)
 			cursor_skip(cursor, form.storage);
 		else

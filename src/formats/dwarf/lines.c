@@ -22,15 +22,17 @@ static void add_directory(struct line_decoder *decoder, const char *name)
 	decoder->out_of_memory |= !vector_push(&decoder->table->directories, name);
 }
 
-static void add_file(struct line_decoder *decoder, const char *name, u64 directory)
+static void add_file(struct line_decoder *decoder, const char *name, u64 directory,
+		     const u8 *checksum)
 {
 	decoder->out_of_memory |= !vector_push(
-		&decoder->table->files, (struct line_file){ .name = name, .directory = directory });
+		&decoder->table->files,
+		(struct line_file){ .name = name, .directory = directory, .checksum = checksum });
 }
 
 static void read_old_file(struct line_decoder *decoder, const char *name, struct cursor *cursor)
 {
-	add_file(decoder, name, cursor_uleb128(cursor));
+	add_file(decoder, name, cursor_uleb128(cursor), NULL);
 	cursor_uleb128(cursor); /* time */
 	cursor_uleb128(cursor); /* size */
 }
@@ -43,9 +45,19 @@ static void read_old_names(struct line_decoder *decoder, struct cursor *header)
 	add_directory(decoder, unit_string(unit, unit->root.fields[FIELD_DIRECTORY]));
 	for (const char *name; *(name = cursor_string(header));)
 		add_directory(decoder, name);
-	add_file(decoder, NULL, 0);
+	add_file(decoder, NULL, 0, NULL);
 	for (const char *name; *(name = cursor_string(header));)
 		read_old_file(decoder, name, header);
+}
+
+/* Assemblers write zeros for a file that they have no checksum of, if other files have one. */
+static const u8 *checksum_of(struct value value)
+{
+	static const u8 zeros[16];
+
+	if (value.kind != VALUE_BLOCK || value.block_size != sizeof(zeros))
+		return NULL;
+	return memcmp(value.block, zeros, sizeof(zeros)) == 0 ? NULL : value.block;
 }
 
 static void read_names(struct line_decoder *decoder, struct cursor *header, bool of_files)
@@ -63,6 +75,7 @@ static void read_names(struct line_decoder *decoder, struct cursor *header, bool
 	for (; count && !header->failed; count--) {
 		struct cursor format = formats;
 		const char *name = NULL;
+		const u8 *checksum = NULL;
 		u64 directory = 0;
 
 		for (size_t i = 0; i < field_count; i++) {
@@ -74,9 +87,11 @@ static void read_names(struct line_decoder *decoder, struct cursor *header, bool
 				name = unit_string(decoder->unit, value);
 			else if (content == DW_LNCT_directory_index)
 				directory = value.number;
+			else if (content == DW_LNCT_MD5)
+				checksum = checksum_of(value);
 		}
 		if (of_files)
-			add_file(decoder, name, directory);
+			add_file(decoder, name, directory, checksum);
 		else
 			add_directory(decoder, name);
 	}

@@ -17,6 +17,7 @@ struct line_part {
 struct line_file {
 	const char *name;
 	u64 directory;
+	const u8 *checksum;	    /* MD5; NULL if there is none */
 	_Atomic(const char *) path; /* for the caller to remember */
 };
 

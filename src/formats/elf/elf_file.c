@@ -35,8 +35,8 @@ static struct error *read_header(struct elf_file *file, struct table_places *pla
 	file->type = cursor_u16(&cursor);
 	file->machine = cursor_u16(&cursor);
 	file->arch = arch_from_elf(file->machine, file->is_64bit);
-	cursor_u32(&cursor);	 /* version */
-	elf_word(file, &cursor); /* entry point */
+	cursor_u32(&cursor); /* version */
+	file->entry = elf_word(file, &cursor);
 	places->segments = elf_word(file, &cursor);
 	places->sections = elf_word(file, &cursor);
 	cursor_u32(&cursor); /* flags */

@@ -60,6 +60,7 @@ struct elf_file {
 	struct bytes image; /* the whole file, expanded if it was compressed */
 	enum arch arch;
 	u16 type, machine;
+	u64 entry;
 	bool is_64bit, swap;
 	bool has_code; /* a separate debug file has only the layout of its binary */
 	struct build_id build_id;

@@ -71,6 +71,11 @@ static const struct field {
 	{ .name = "bpf-output", .bit = FIELD_BPF_OUTPUT },
 	{ .name = "insnlen", .bit = FIELD_INSNLEN },
 	{ .name = "insn", .bit = FIELD_INSN },
+	{ .name = "disasm", .bit = FIELD_DISASM },
+	{ .name = "srccode", .bit = FIELD_SRCCODE },
+	{ .name = "brstackinsn", .bit = FIELD_BRSTACKINSN },
+	{ .name = "brstackinsnlen", .bit = FIELD_BRSTACKINSNLEN },
+	{ .name = "brstackdisasm", .bit = FIELD_BRSTACKDISASM },
 };
 
 #define for_each_field(field)                            \
@@ -78,8 +83,7 @@ static const struct field {
 	     (field) < known_fields + ARRAY_SIZE(known_fields); (field)++)
 
 static const char *const unsupported_fields[] = {
-	"brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "disasm",
-	"ipc",	  "machine_pid",   "metric",	  "srccode",	    "vcpu",
+	"brcntr", "ipc", "machine_pid", "metric", "vcpu",
 };
 
 enum event_class event_class_of(const struct event *event)
@@ -203,6 +207,15 @@ struct error *fields_edit(struct fields *fields, const char *argument)
 	return NULL;
 }
 
+static bool has_every_branch(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list) {
+		if ((*event)->attr.branch_sample_type & BRANCH_ANY)
+			return true;
+	}
+	return recording->has_auxtrace;
+}
+
 static struct error *fit_to_event(struct class_fields *fields, const struct event *event,
 				  const struct recording *recording)
 {
@@ -227,6 +240,10 @@ static struct error *fit_to_event(struct class_fields *fields, const struct even
 		return error_create(
 			ERROR_UNSUPPORTED,
 			"Display of source line number requested but sample IP is not selected.");
+	if ((fields->shown & FIELDS_OF_BRANCH_CODE) && !has_every_branch(recording))
+		return error_create(ERROR_UNSUPPORTED,
+				    "the code between branches can be shown only if all branches "
+				    "were sampled, as by `record -b`");
 	if ((fields->shown & FIELD_TOD) && !recording->environment.has_clock_data)
 		return error_create(ERROR_UNSUPPORTED,
 				    "Can't provide 'tod' time, missing clock data. "

@@ -1,8 +1,8 @@
 /* What the parts of the script view share. A printer belongs to one worker. */
 #pragma once
 
-#include "disasm/disasm.h"
 #include "formats/perfdata/register_names.h"
+#include "views/code_reader.h"
 #include "views/script/script.h"
 #include "views/script/tracepoints.h"
 
@@ -17,8 +17,9 @@ struct script {
 	struct sink sink;
 	struct view shown;		     /* only to tell which records get a line */
 	struct trace_formats *trace_formats; /* NULL if there are none */
-	u64 sample_fields;		     /* of all events */
-	bool identifies_records;	     /* other records than samples say who and when, too */
+	struct source_files *sources;
+	u64 sample_fields;	 /* of all events */
+	bool identifies_records; /* other records than samples say who and when, too */
 	size_t event_name_width;
 	struct interner stop_at;
 };
@@ -44,12 +45,13 @@ struct printer {
 	struct table other_styles;
 
 	struct tracepoints *tracepoints; /* made on first use */
-	struct disassembler disassembler;
+	struct code_reader code;
 
 	/* What a line takes from earlier ones; the view is serial if it needs any of these. */
 	u64 time_base;
 	size_t data_source_width, call_column;
 	struct table cgroup_paths;
+	struct table last_source; /* by thread: the line of source code that was printed last */
 	struct record last_dumped;
 };
 
@@ -121,11 +123,16 @@ void dump_sample(const struct line *line);
 void dump_sample_fields(const struct line *line);
 void dump_sample_place(const struct line *line);
 
+/* instructions.c */
+MUST_CHECK struct error *print_instruction(const struct line *line);
+MUST_CHECK struct error *print_branch_code(const struct line *line);
+MUST_CHECK struct error *print_source_code(const struct line *line,
+					   const struct location *location);
+
 /* trace_fields.c: what hardware traces add. */
 void print_flags(const struct line *line);
 void print_call_indent(const struct line *line);
 void print_synth(const struct line *line);
-MUST_CHECK struct error *print_instruction(const struct line *line);
 MUST_CHECK struct error *print_trace_error(const struct record *record, struct buffer *out);
 
 /* In the mode that a trace gave it, if any. */

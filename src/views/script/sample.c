@@ -111,6 +111,13 @@ static void print_fields_before_ip(const struct line *line)
 		print_cgroup(line);
 }
 
+static struct error *print_code(const struct line *line)
+{
+	if (line_shows(line, FIELDS_OF_INSTRUCTION))
+		TRY(print_instruction(line));
+	return line_shows(line, FIELDS_OF_BRANCH_CODE) ? print_branch_code(line) : NULL;
+}
+
 static struct error *print_fields_after_ip(const struct line *line)
 {
 	const struct sample *sample = line->sample;
@@ -123,8 +130,7 @@ static struct error *print_fields_after_ip(const struct line *line)
 		print_branch_stack(line);
 	if (line_shows(line, FIELD_BPF_OUTPUT) && line->layout->event->attr.type == EVENT_SOFTWARE)
 		print_bpf_output(line);
-	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
-		TRY(print_instruction(line));
+	TRY(print_code(line));
 	if (line_shows(line, FIELD_PHYS_ADDR))
 		buffer_hex(line->out, sample->phys_addr, COLUMN_WIDTH);
 	if (line_shows(line, FIELD_DATA_PAGE_SIZE)) {
@@ -182,8 +188,7 @@ static struct error *print_from_to(const struct line *line)
 	}
 	if (line_shows(line, FIELD_SRCLINE) && !layout->call_chains)
 		print_source_line(line, locate_ip(line));
-	if (line_shows(line, FIELD_INSN | FIELD_INSNLEN))
-		TRY(print_instruction(line));
+	TRY(print_code(line));
 	return NULL;
 }
 
@@ -204,5 +209,5 @@ struct error *print_sample(const struct line *line)
 		print_flags(line);
 	TRY(layout->from_to ? print_from_to(line) : print_ordinary_fields(line));
 	buffer_char(line->out, '\n');
-	return NULL;
+	return line_shows(line, FIELD_SRCCODE) ? print_source_code(line, locate_ip(line)) : NULL;
 }

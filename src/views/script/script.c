@@ -14,7 +14,7 @@ void script_configure_session(const struct script_options *options, struct sessi
 {
 	u64 fields = fields_union(&options->fields);
 
-	session->symbols.source_lines = fields & FIELD_SRCLINE;
+	session->symbols.source_lines = fields & (FIELD_SRCLINE | FIELD_SRCCODE);
 	session->itrace.purpose = ITRACE_FOR_LISTING;
 	session->filter.relative_time = options->relative_time;
 	if (options->show.round || options->dump)
@@ -75,7 +75,8 @@ static void deinit_printer(void *worker)
 	struct printer *printer = worker;
 
 	tracepoints_destroy(printer->tracepoints);
-	disassembler_deinit(&printer->disassembler);
+	code_reader_deinit(&printer->code);
+	table_deinit(&printer->last_source);
 	vector_deinit(&printer->layouts);
 	table_deinit(&printer->other_styles);
 	table_deinit(&printer->cgroup_paths);
@@ -171,15 +172,19 @@ static struct error *prepare(struct script *script)
 	if (fields & FIELD_TRACE)
 		TRY(trace_formats_create(recording, &script->trace_formats));
 	choose_records(script, fields);
-	script->view.serial = options->relative_time || options->delta_time || options->dump ||
-			      (fields & (FIELD_DATA_SRC | FIELD_CGROUP | FIELD_CALLINDENT));
-	script->view.needs_no_names = !(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM));
+	script->view.serial =
+		options->relative_time || options->delta_time || options->dump ||
+		(fields & (FIELD_DATA_SRC | FIELD_CGROUP | FIELD_CALLINDENT | FIELD_SRCCODE));
+	script->view.needs_no_names =
+		!(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM | FIELD_SRCCODE |
+			    FIELD_DISASM | FIELDS_OF_BRANCH_CODE));
 	return NULL;
 }
 
 struct error *script_print(struct session *session, const struct script_options *options,
 			   struct sink sink)
 {
+	CLEANUP(source_files_deinit) struct source_files sources = { options->sources };
 	struct script script = {
 		.view = {
 			.renders = true,
@@ -193,11 +198,13 @@ struct error *script_print(struct session *session, const struct script_options 
 		.options = *options,
 		.session = session,
 		.sink = sink,
+		.sources = &sources,
 	};
 	struct error *error = prepare(&script);
 
 	if (!error)
 		error = session_run(session, &script.view);
+	source_files_warn(&sources, session->catalog);
 	trace_formats_destroy(script.trace_formats);
 	interner_deinit(&script.stop_at);
 	return error;

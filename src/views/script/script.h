@@ -4,13 +4,16 @@
 #include "pipeline/session.h"
 #include "views/script/fields.h"
 #include "views/sink.h"
+#include "views/source_files.h"
 
 /* Deeper than any chain that a record can hold. */
 #define SCRIPT_WHOLE_STACK 16384
 
 struct script_options {
 	struct fields fields;
+	struct source_options sources;
 	unsigned int max_stack;
+	unsigned int max_blocks;   /* of code between branches; 0 for all */
 	unsigned int object_width; /* of the objects before indented calls */
 	const char *stop_at;	   /* functions at which call chains end, with commas between */
 	bool hide_call_chains, hide_unresolved, full_source_path;

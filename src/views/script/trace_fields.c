@@ -10,7 +10,6 @@
 #define CALL_COLUMN_STEP 32
 /* The column of names narrows again once it is this much too wide. */
 #define CALL_COLUMN_SLACK 52
-#define LONGEST_INSTRUCTION 15
 #define ERROR_TYPE_INSTRUCTION_TRACE 1
 #define ERROR_MESSAGE_SIZE 64
 
@@ -191,32 +190,6 @@ void print_synth(const struct line *line)
 	else
 		buffer_printf(out, " psb offs: %#" PRIx64, value);
 	pad_to(out, start, NOTE_WIDTH);
-}
-
-struct error *print_instruction(const struct line *line)
-{
-	size_t size = detail_of(line).instruction_size;
-	const struct sample *sample = line->sample;
-	u8 code[LONGEST_INSTRUCTION];
-	size_t got =
-		scene_read_code(line->item->scene, sample->mode, sample->ip, code, sizeof(code));
-
-	if (!size && sample->ip)
-		TRY(disassembler_measure(&line->printer->disassembler,
-					 isa_of(line_arch(line), false),
-					 (struct bytes){ code, got }, &size));
-	if (line_shows(line, FIELD_INSNLEN)) {
-		buffer_string(line->out, " ilen: ");
-		buffer_decimal(line->out, size, 0);
-	}
-	if (!line_shows(line, FIELD_INSN) || !size || got < size)
-		return NULL;
-	buffer_string(line->out, " insn:");
-	for (size_t i = 0; i < size; i++) {
-		buffer_string(line->out, code[i] < 0x10 ? " 0" : " ");
-		buffer_hex(line->out, code[i], 0);
-	}
-	return NULL;
 }
 
 struct error *print_trace_error(const struct record *record, struct buffer *out)
