@@ -56,6 +56,12 @@ bool code_is_generated(const struct code_address *here)
 	return function && starts_with(function, "Builtins_");
 }
 
+bool code_is_go(const struct code_address *here)
+{
+	return here->file && (elf_file_section(here->file, ".gopclntab") ||
+			      elf_file_section(here->file, ".data.rel.ro.gopclntab"));
+}
+
 const struct elf_section *code_plt(const struct code_address *here)
 {
 	for (size_t i = 0; here->file && i < here->file->section_count; i++) {

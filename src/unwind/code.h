@@ -44,5 +44,7 @@ const char *code_function(const struct code_address *here, u64 *distance);
 /* Whether a JIT compiler made the code, so that it follows that compiler's conventions. */
 bool code_is_generated(const struct code_address *here);
 
+bool code_is_go(const struct code_address *here);
+
 /* The section of PLT stubs that holds the address, or NULL. */
 const struct elf_section *code_plt(const struct code_address *here);

@@ -154,6 +154,58 @@ static void compile_for_generated_code(const struct code_address *here, struct r
 		compile_without_tables(here, rule);
 }
 
+/* Where the Go runtime starts a goroutine, a thread, or work on a thread's own stack. */
+static bool is_go_root(const struct code_address *here)
+{
+	static const char *const roots[] = { "goexit", "mstart", "rt0_go", "mcall" };
+	const size_t package_size = strlen("runtime.");
+	u64 distance;
+	const char *function = code_is_go(here) ? code_function(here, &distance) : NULL;
+
+	if (!function || !starts_with(function, "runtime."))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		const char *name = function + package_size;
+
+		/* Assembly has the suffix ".abi0". */
+		if (starts_with(name, roots[i]) && strchr(".", name[strlen(roots[i])]))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whoever makes a fiber plants a return address for its first function, which leads to code that
+ * ends the fiber. No call precedes that code: it is a function of its own, or a bare stub.
+ */
+static bool is_planted(const struct code_address *here, const struct rule *rule)
+{
+	struct code_address start = *here;
+	struct fde fde;
+	u64 distance;
+
+	if (!here->file)
+		return false;
+	if (find_fde(here, here->address, &fde))
+		return fde.start == here->address;
+	start.is_return = false;
+	return rule->kind == RULE_NONE || (code_function(&start, &distance) && distance == 0);
+}
+
+static void judge_return_address(const struct code_address *here, struct rule *rule)
+{
+	if (rule->kind == RULE_NOT_CODE)
+		return;
+	if (is_go_root(here))
+		*rule = (struct rule){ .kind = RULE_OUTERMOST };
+	else if (here->arch->follows_call(here))
+		return;
+	else if (is_planted(here, rule))
+		*rule = (struct rule){ .kind = RULE_FIBER_ROOT, .follows_no_call = true };
+	else
+		rule->follows_no_call = true;
+}
+
 void compile_rule(struct code_address *here, struct rule *rule)
 {
 	enum binary_kind kind = code_binary_kind(here);
@@ -168,6 +220,7 @@ void compile_rule(struct code_address *here, struct rule *rule)
 		compile_for_generated_code(here, rule);
 	else
 		compile_for_file(here, rule);
-	rule->follows_no_call =
-		here->is_return && rule->kind != RULE_SIGNAL && !here->arch->follows_call(here);
+	/* Interpreters and deoptimizers in generated code push return addresses of their own. */
+	if (here->is_return && kind != BINARY_JIT_MEMORY && rule->kind != RULE_SIGNAL)
+		judge_return_address(here, rule);
 }

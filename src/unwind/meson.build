@@ -9,6 +9,8 @@ core_sources += files(
   'arch/s390x.c',
   'arch/x86_64.c',
   'arch/x86_code.c',
+  'arch/x86_decode.c',
+  'arch/x86_simulation.c',
   'cfi.c',
   'code.c',
   'compile.c',

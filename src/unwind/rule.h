@@ -42,6 +42,7 @@ enum rule_kind {
 	RULE_NOT_CODE,
 	RULE_DAMAGED,
 	RULE_OUTERMOST,
+	RULE_FIBER_ROOT, /* outermost, at a return address that was planted and made no call */
 	/* These three have recipes. */
 	RULE_TABLE,
 	RULE_SIGNAL,   /* the caller was interrupted, and may be on another stack */

@@ -130,9 +130,61 @@ bool simulation_finish(const struct simulation *state, u8 slot, struct rule *rul
 	return true;
 }
 
+static bool is_same_sum(struct recipe a, struct recipe b)
+{
+	return a.kind == RECIPE_SUM && b.kind == RECIPE_SUM && a.base == b.base &&
+	       a.offset == b.offset;
+}
+
+/* Returns through a slot, or with SLOT_NONE through the word on top of the stack. */
+static bool finish_return(struct simulation *state, u8 slot, struct rule *rule)
+{
+	const u8 scratch = 0;
+
+	if (slot != SLOT_NONE)
+		return simulation_finish(state, slot, rule);
+	/* This is what running on from a call that never returns, into the next function, gives. */
+	if (is_same_sum(state->values[state->arch->sp], state->sp_at_call))
+		return false;
+	simulation_pop(state, BIT(scratch));
+	return simulation_finish(state, scratch, rule);
+}
+
+/* The values are in terms of those at the function's entry, so this inverts them. */
+static bool finish_from_entry(const struct simulation *state, struct rule *rule)
+{
+	const struct unwind_arch *arch = state->arch;
+	struct recipe sp = state->values[arch->sp];
+	u8 base = sp.kind == RECIPE_SUM ? arch->sp : arch->fp;
+	struct recipe below_entry = state->values[base];
+
+	if (below_entry.kind != RECIPE_SUM || below_entry.base != arch->sp ||
+	    below_entry.offset > 0)
+		return false;
+	make_entry_rule(arch, rule);
+	rule->cfa = recipe_sum(base, arch->word_size - below_entry.offset);
+	for (unsigned int slot = 0; slot < SLOT_DWARF_COUNT; slot++) {
+		struct recipe found = recipe_is_register(state->values[slot], slot) ?
+					      state->values[slot] :
+					      unknown;
+
+		for (size_t i = state->store_count; i--;) {
+			struct recipe address = state->stores[i].address;
+
+			if (recipe_is_register(state->stores[i].value, slot) &&
+			    address.base == arch->sp)
+				found = recipe_saved(SLOT_CFA, address.offset - arch->word_size);
+		}
+		if (slot != arch->sp && slot != arch->pc)
+			rule_set(rule, slot, found);
+	}
+	return true;
+}
+
 struct search {
 	const struct code_address *here;
 	const struct instruction_set *set;
+	bool from_entry; /* the goal is the address itself, and not a return */
 	size_t budget;
 	size_t taken_count, pending_count;
 	s64 taken[BRANCHES_MAX]; /* where branches led, so that no loop is run twice */
@@ -236,12 +288,48 @@ static bool finish_in_body(const struct search *search, const struct simulation 
 	       search->set->finish_in_body(search->here, state, rule);
 }
 
+/* False if the path that has just come back from a call has left its function by that. */
+static bool pass_call(const struct code_address *here, struct simulation *state)
+{
+	const struct unwind_arch *arch = state->arch;
+
+	/* If the call never returns, this spoils whatever function follows it. */
+	if (arch->link != SLOT_NONE) {
+		simulation_forget(state, arch->link);
+		return true;
+	}
+
+	struct code_address there = *here;
+	u64 distance;
+
+	there.offset += state->position;
+	there.is_return = false;
+	if (code_function(&there, &distance))
+		return distance != 0;
+	if (state->sp_at_call.kind == RECIPE_UNKNOWN)
+		state->sp_at_call = state->values[arch->sp];
+	/* What follows a named function without a name of its own is padding. */
+	there.is_return = true;
+	return !code_function(&there, &distance);
+}
+
+/* For a successor that leaves the function. */
+static bool leave_through(const struct search *search, struct simulation *state, u8 slot,
+			  struct rule *rule)
+{
+	return !search->from_entry && finish_return(state, slot, rule);
+}
+
 static bool follow_path(struct search *search, struct simulation *state, struct rule *rule)
 {
 	u8 link = state->arch->link;
 
 	for (; search->budget; search->budget--) {
 		s64 position = state->position;
+
+		if (search->from_entry && position == 0)
+			return finish_from_entry(state, rule);
+
 		struct successor successor = search->set->execute(search->here, state);
 
 		switch (successor.kind) {
@@ -253,7 +341,7 @@ static bool follow_path(struct search *search, struct simulation *state, struct 
 		case SUCCESSOR_JUMP:
 			state->position = position + successor.distance;
 			if (is_in_plt(search->here, state->position))
-				return simulation_finish(state, link, rule);
+				return leave_through(search, state, link, rule);
 			if (is_new_destination(search, state->position))
 				break;
 			FALLTHROUGH;
@@ -262,15 +350,16 @@ static bool follow_path(struct search *search, struct simulation *state, struct 
 			note_body(search, state);
 			return false;
 		case SUCCESSOR_INDIRECT:
-			return has_left_frame(state) && simulation_finish(state, link, rule);
+			return has_left_frame(state) && leave_through(search, state, link, rule);
 		case SUCCESSOR_CALL:
-			/* If the call never returns, this spoils whatever function follows it. */
-			simulation_forget(state, link);
+			if (!pass_call(search->here, state))
+				return search->from_entry && state->position == 0 &&
+				       finish_from_entry(state, rule);
 			if (finish_in_body(search, state, rule))
 				return true;
 			break;
 		case SUCCESSOR_RETURN:
-			return simulation_finish(state, successor.slot, rule);
+			return leave_through(search, state, successor.slot, rule);
 		case SUCCESSOR_LOST:
 			return false;
 		}
@@ -278,19 +367,52 @@ static bool follow_path(struct search *search, struct simulation *state, struct 
 	return false;
 }
 
+static bool follow_paths(struct search *search, struct simulation *state, struct rule *rule)
+{
+	while (!follow_path(search, state, rule)) {
+		if (!search->pending_count)
+			return search->has_body && finish_in_body(search, &search->body, rule);
+		*state = search->pending[--search->pending_count];
+	}
+	return true;
+}
+
+/* Most of a search is rarely used, so it is not zeroed. */
+static void search_init(struct search *search, const struct code_address *here,
+			const struct instruction_set *set, bool from_entry)
+{
+	search->here = here;
+	search->set = set;
+	search->from_entry = from_entry;
+	search->budget = INSTRUCTIONS_MAX;
+	search->taken_count = search->pending_count = 0;
+	search->has_body = false;
+}
+
 bool simulate_return(const struct code_address *here, const struct instruction_set *set,
 		     struct rule *rule)
 {
-	struct search search = { .here = here, .set = set, .budget = INSTRUCTIONS_MAX };
+	struct search search;
 	struct simulation state;
 
+	search_init(&search, here, set, false);
 	simulation_init(&state, here->arch);
-	if (here->is_return)
-		simulation_forget(&state, here->arch->link);
-	while (!follow_path(&search, &state, rule)) {
-		if (!search.pending_count)
-			return search.has_body && finish_in_body(&search, &search.body, rule);
-		state = search.pending[--search.pending_count];
-	}
-	return true;
+	if (here->is_return && !pass_call(here, &state))
+		return false;
+	return follow_paths(&search, &state, rule);
+}
+
+bool simulate_from_entry(const struct code_address *here, const struct instruction_set *set,
+			 struct rule *rule)
+{
+	struct search search;
+	struct simulation state;
+	u64 distance;
+
+	if (!code_function(here, &distance))
+		return false;
+	search_init(&search, here, set, true);
+	simulation_init(&state, here->arch);
+	state.position = -(s64)distance;
+	return follow_paths(&search, &state, rule);
 }

@@ -13,6 +13,7 @@ struct simulation {
 	const struct unwind_arch *arch;
 	s64 position; /* of the next instruction, from the address */
 	struct recipe values[SLOT_DWARF_COUNT];
+	struct recipe sp_at_call; /* at the first call that may never have returned */
 	size_t store_count;
 	struct {
 		struct recipe address, value;
@@ -45,7 +46,7 @@ struct successor {
 		SUCCESSOR_LOST,
 	} kind;
 	s64 distance; /* of a jump or branch, from the instruction */
-	u8 slot;      /* that a return goes through */
+	u8 slot;      /* that a return goes through; SLOT_NONE if it pops its address */
 };
 
 struct instruction_set {
@@ -59,6 +60,13 @@ struct instruction_set {
 /* Searches for a path to a return. False, with the rule untouched, if none is found. */
 bool simulate_return(const struct code_address *here, const struct instruction_set *set,
 		     struct rule *rule);
+
+/*
+ * For a function that never returns, where calls push their return address: searches for a path
+ * from its first instruction instead. That takes a symbol.
+ */
+bool simulate_from_entry(const struct code_address *here, const struct instruction_set *set,
+			 struct rule *rule);
 
 static inline u32 bit_field(u32 word, unsigned int low, unsigned int width)
 {

@@ -100,7 +100,8 @@ static bool tables_lead_outwards(struct walk walk)
 {
 	for (size_t count = 0; count < FRAMES_MAX; count++) {
 		if (walk.rule->kind != RULE_TABLE && walk.rule->kind != RULE_SIGNAL)
-			return walk.rule->kind == RULE_OUTERMOST;
+			return walk.rule->kind == RULE_OUTERMOST ||
+			       walk.rule->kind == RULE_FIBER_ROOT;
 
 		enum stack_end end = step(&walk, walk.rule);
 
@@ -154,6 +155,7 @@ static inline enum stack_end leave_frame(struct walk *walk)
 	case RULE_INFERRED:
 		return step(walk, rule);
 	case RULE_OUTERMOST:
+	case RULE_FIBER_ROOT:
 		return STACK_COMPLETE;
 	case RULE_NO_FILE:
 	case RULE_NOT_CODE:
@@ -186,11 +188,12 @@ static struct error *walk_stack(struct walk *walk, size_t max_frames, struct unw
 
 	find_rule(walk);
 	while (stack->end == STACK_NOT_UNWOUND) {
-		/* A signal handler returns to the start of a trampoline, which made no call. */
+		/* A signal handler or a fiber returns to the start of code that made no call. */
 		struct unwound_frame frame = {
 			.address = walk_pc(walk) & ~mode_bits,
 			.stack_pointer = walk->frame.floor,
-			.is_return = walk->frame.is_return && walk->rule->kind != RULE_SIGNAL,
+			.is_return = walk->frame.is_return && walk->rule->kind != RULE_SIGNAL &&
+				     walk->rule->kind != RULE_FIBER_ROOT,
 		};
 
 		if (unwinder->frames.count == max_frames) {

@@ -48,9 +48,38 @@ function leaf; .cfi_startproc
 .cfi_endproc; end leaf
 
 function bare
-    nop
-in_bare: nop
+    hlt
+in_bare: hlt
 end bare
+
+# These have no tables either, but their code tells.
+function simulated
+    push %rbp; sub $16, %rsp
+    call leaf
+in_simulated: vpaddd %ymm0, %ymm1, %ymm2; movabs $0xc3c3c3c3c3c3c3c3, %rax; test %eax, %eax
+    jne 1f; ud2
+1:  add $16, %rsp; pop %rbp; ret
+end simulated
+
+function never_returns
+    push %rbx
+1:  call leaf
+in_never_returns: jmp 1b
+end never_returns
+
+function aborts
+    push %rbx
+    call leaf
+end aborts
+after_aborts:
+function next_one
+    ret
+end next_one
+
+    .fill 8, 1, 0x90
+function fiber_end; .cfi_startproc
+    call leaf
+.cfi_endproc; end fiber_end
 
 function stuck; .cfi_startproc; .cfi_def_cfa_offset 0; .cfi_offset %rip, 0
     call leaf
@@ -179,6 +208,13 @@ FROM_MAIN = ["in_main", 0, "in_start"]
     ("in_bare", ["after_bare", 0, "in_start"], 0, "bare main _start", "complete"),
     ("in_bare", FROM_MAIN, 0, "bare", "no-rule"),
     ("in_bare", [0, 0, *FROM_MAIN], SP + 8, "bare", "no-rule"),
+    ("leaf", ["in_simulated", 0, 0, SP + 40, "in_framed", 0, *FROM_MAIN], 0,
+     "leaf simulated framed main _start", "complete"),
+    ("leaf", ["in_never_returns", 0, *FROM_MAIN], 0, "leaf never_returns main _start", "complete"),
+    # What looks like a return address is a saved register, and the `ret` is another function's.
+    ("leaf", ["after_aborts", "in_framed", *FROM_MAIN], 0, "leaf aborts main _start", "complete"),
+    # A planted return address is the root of a fiber.
+    ("leaf", ["fiber_end", 0, 0], 0, "leaf fiber_end", "complete"),
     # Generated code.
     (JIT, [0, 0, "after_indirect", 0, "in_start"], SP + 8, "[unknown] main _start", "complete"),
     (JIT, [0, SP + 24, JIT + 9, 0, *FROM_MAIN], SP + 8, "[unknown] [unknown] main _start",

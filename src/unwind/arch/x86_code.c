@@ -1,5 +1,7 @@
 #include "unwind/arch/x86_code.h"
 
+#include "unwind/arch/x86_simulation.h"
+
 #define CALL_SIZE_MAX 7
 #define DIRECT_CALL_SIZE 5
 #define OPCODE_CALL 0xe8
@@ -237,9 +239,7 @@ static bool infer_in_frameless_go(const struct code_address *here, struct rule *
 	u8 offset[sizeof(u32)] = {};
 	u64 distance;
 
-	if (!is_wide(here) || !code_function(here, &distance) ||
-	    !(elf_file_section(here->file, ".gopclntab") ||
-	      elf_file_section(here->file, ".data.rel.ro.gopclntab")))
+	if (!is_wide(here) || !code_function(here, &distance))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(prologue); i++) {
 		if (is_at(here, 0, &prologue[i].pattern) &&
@@ -261,8 +261,11 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 			return true;
 	}
 	if (code_is_generated(here))
-		return false;
-	if (!has_frame_pointer(here))
-		return infer_in_frameless_go(here, rule);
-	return !may_follow_epilogue(here) && make_frame_pointer_rule(here->arch, rule);
+		return here->file == NULL && simulate_return(here, &x86_instructions, rule);
+	if (!code_is_go(here) && simulate_return(here, &x86_instructions, rule))
+		return true;
+	if (has_frame_pointer(here))
+		return !may_follow_epilogue(here) && make_frame_pointer_rule(here->arch, rule);
+	return code_is_go(here) ? infer_in_frameless_go(here, rule) :
+				  simulate_from_entry(here, &x86_instructions, rule);
 }
