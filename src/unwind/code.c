@@ -5,9 +5,7 @@ bool code_address_find(const struct code_map *map, const struct unwind_arch *arc
 {
 	u8 mode = address & arch->mode_bits;
 
-	*here = (struct code_address){
-		.arch = arch, .ops = map->ops, .is_return = is_return, .mode = mode
-	};
+	*here = (struct code_address){ .arch = arch, .is_return = is_return, .mode = mode };
 	/* A call can be the last instruction of a mapping. */
 	if (!map->find(map->context, address - mode - is_return, &here->binary, &here->offset))
 		return false;
@@ -35,8 +33,8 @@ bool code_read_u32(const struct code_address *here, s64 distance, u32 *instructi
 
 const char *code_function(const struct code_address *here, u64 *distance)
 {
-	const char *function = here->ops->find_function(here->binary.handle,
-							here->offset - here->is_return, distance);
+	const char *function = here->binary.ops->find_function(
+		here->binary.handle, here->offset - here->is_return, distance);
 
 	*distance += here->is_return;
 	return function;

@@ -6,7 +6,6 @@
 
 struct code_address {
 	const struct unwind_arch *arch;
-	const struct binary_ops *ops;
 	struct binary binary;
 	u64 offset;
 	bool is_return; /* else the thread was interrupted before this instruction */
@@ -25,13 +24,14 @@ bool code_address_find(const struct code_map *map, const struct unwind_arch *arc
 
 static inline enum binary_kind code_binary_kind(const struct code_address *here)
 {
-	return here->ops->kind(here->binary.handle);
+	return here->binary.ops->kind(here->binary.handle);
 }
 
 /* Copies `size` bytes of code from `distance` bytes further on. False if some are missing. */
 static inline bool code_read(const struct code_address *here, s64 distance, void *code, size_t size)
 {
-	return here->ops->read_code(here->binary.handle, here->offset + distance, code, size);
+	return here->binary.ops->read_code(here->binary.handle, here->offset + distance, code,
+					   size);
 }
 
 /* Instructions of Arm and RISC-V are little-endian, whatever the order of data. */

@@ -17,18 +17,15 @@ enum binary_kind {
 	BINARY_DATA,	   /* memory that cannot be executed */
 };
 
-struct binary {
-	void *handle; /* the caller's */
-	u32 index;    /* small, and the same for as long as the unwinder lives */
-};
-
-/* What these return must last as long as the unwinder. */
+/* What these return must last as long as the unwinder. Those of other kinds may be NULL. */
 struct binary_ops {
 	enum binary_kind (*kind)(void *handle);
 	/* False unless all `size` bytes can be had. */
 	bool (*read_code)(void *handle, u64 offset, void *code, size_t size);
 	/* The function that holds an offset, and how far back it starts. NULL if no symbol says. */
 	const char *(*find_function)(void *handle, u64 offset, u64 *distance);
+
+	/* For files and the vdso. */
 
 	/* The file with the code, or NULL if it was not found. A debug file may still be at hand.
 	 */
@@ -43,9 +40,14 @@ struct binary_ops {
 	bool (*jit_frames)(void *handle, u64 offset, struct loose_frames *frames);
 };
 
+struct binary {
+	const struct binary_ops *ops;
+	void *handle; /* for the ops */
+	u32 index;    /* small, and the same for as long as the unwinder lives */
+};
+
 /* The address space of one process at one moment. */
 struct code_map {
-	const struct binary_ops *ops;
 	/* False if nothing is mapped at the address. */
 	bool (*find)(const void *context, u64 address, struct binary *binary, u64 *offset);
 	const void *context;

@@ -11,7 +11,7 @@ static bool find_fde(const struct code_address *here, u64 address, struct fde *f
 		return true;
 
 	const struct frame_index *debug_frame =
-		here->ops->frame_index(here->binary.handle, FRAME_SECTION_DEBUG);
+		here->binary.ops->frame_index(here->binary.handle, FRAME_SECTION_DEBUG);
 
 	return debug_frame && frame_index_find(debug_frame, address, fde);
 }
@@ -118,13 +118,13 @@ static void compile_for_file(struct code_address *here, struct rule *rule)
 	void *binary = here->binary.handle;
 	struct fde fde;
 
-	here->file = here->ops->file(binary);
-	here->eh_frame = here->ops->frame_index(binary, FRAME_SECTION_EH);
+	here->file = here->binary.ops->file(binary);
+	here->eh_frame = here->binary.ops->frame_index(binary, FRAME_SECTION_EH);
 
 	/* A call can be a function's last instruction, so its return address is not looked up. */
 	u64 address;
 
-	if (!here->ops->file_address(binary, here->offset - here->is_return, &address)) {
+	if (!here->binary.ops->file_address(binary, here->offset - here->is_return, &address)) {
 		rule->kind = here->file ? RULE_NOT_CODE : RULE_NO_FILE;
 		return;
 	}
@@ -147,7 +147,7 @@ static void compile_for_generated_code(const struct code_address *here, struct r
 	struct loose_frames frames = { .arch = here->arch->id };
 	struct fde fde;
 
-	if (here->ops->jit_frames(here->binary.handle, offset, &frames) &&
+	if (here->binary.ops->jit_frames(here->binary.handle, offset, &frames) &&
 	    loose_frames_find(&frames, offset, &fde))
 		cfi_compile(here->arch, &fde, offset, rule);
 	else

@@ -29,7 +29,12 @@ static const struct rule *find_or_compile(struct rule_cache *cache, struct code_
 	if (!vector_extend(&cache->by_binary, index + 1))
 		return NULL;
 
-	struct table_slot *slot = table_insert(&cache->by_binary.items[index], key);
+	struct binary_rules *rules = &cache->by_binary.items[index];
+
+	if (!rules->by_offset.count)
+		rules->is_generated = code_binary_kind(here) == BINARY_JIT_MEMORY;
+
+	struct table_slot *slot = table_insert(&rules->by_offset, key);
 
 	if (slot && !slot->pointer)
 		slot->pointer = (void *)compile(cache, here);
@@ -50,10 +55,24 @@ const struct rule *rule_cache_fill(struct rule_cache *cache, const struct code_m
 	return rule ? rule : &unmapped;
 }
 
+void rule_cache_forget_generated_code(struct rule_cache *cache)
+{
+	bool forgot = false;
+
+	vector_for_each(rules, &cache->by_binary) {
+		if (!rules->is_generated || !rules->by_offset.count)
+			continue;
+		table_deinit(&rules->by_offset);
+		forgot = true;
+	}
+	if (forgot)
+		memset(cache->recent, 0, sizeof(cache->recent));
+}
+
 void rule_cache_deinit(struct rule_cache *cache)
 {
-	vector_for_each(table, &cache->by_binary)
-		table_deinit(table);
+	vector_for_each(rules, &cache->by_binary)
+		table_deinit(&rules->by_offset);
 	vector_deinit(&cache->by_binary);
 	interner_deinit(&cache->distinct);
 }

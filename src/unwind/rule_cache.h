@@ -13,10 +13,15 @@ struct recent_rule {
 	const struct rule *rule;
 };
 
+struct binary_rules {
+	struct table by_offset;
+	bool is_generated;
+};
+
 /* All zeros is empty. */
 struct rule_cache {
 	struct recent_rule recent[BIT(RECENT_RULES_BITS)];
-	VECTOR(struct table) by_binary; /* by its index; each from an offset to a rule */
+	VECTOR(struct binary_rules) by_binary; /* by its index */
 	struct interner distinct;
 	bool out_of_memory;
 };
@@ -48,4 +53,5 @@ static inline const struct rule *rule_cache_find(struct rule_cache *cache,
 	return recent->rule;
 }
 
+void rule_cache_forget_generated_code(struct rule_cache *cache);
 void rule_cache_deinit(struct rule_cache *cache);

@@ -38,6 +38,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_forget_generated_code(struct unwinder *unwinder)
+{
+	rule_cache_forget_generated_code(&unwinder->rules);
+}
+
 static inline u64 walk_pc(const struct walk *walk)
 {
 	return walk->frame.values[walk->frame.arch->pc];
@@ -174,6 +179,7 @@ static void explain_miss(const struct stack_reader *reader, bool was_inferred,
 	u64 wanted = reader->missed - reader->start;
 	size_t copied = reader->memory.copy.size;
 
+	stack->missed = reader->missed;
 	if (reader->memory.is_full && wanted > copied && wanted <= STACK_SIZE_MAX)
 		stack->stack_wanted = wanted;
 	else
@@ -229,7 +235,7 @@ struct error *unwind_leaf_only(struct unwinder *unwinder, u64 address, struct un
 {
 	unwinder->frames.count = 0;
 	TRY_ALLOC(vector_push(&unwinder->frames, (struct unwound_frame){ .address = address }));
-	*stack = (struct unwound_stack){ unwinder->frames.items, 1, STACK_NO_RULE, 0 };
+	*stack = (struct unwound_stack){ unwinder->frames.items, 1, .end = STACK_NO_RULE };
 	return NULL;
 }
 
@@ -243,7 +249,7 @@ bool unwind_arch_fits(const struct thread_snapshot *thread)
 	    !code_address_find(&thread->code, arch, frame.values[arch->pc], false, &here))
 		return false;
 
-	const struct elf_file *file = here.ops->file(here.binary.handle);
+	const struct elf_file *file = here.binary.ops->file(here.binary.handle);
 
 	return !file || file->arch == arch->id;
 }

@@ -65,6 +65,7 @@ struct unwound_stack {
 	const struct unwound_frame *frames; /* leaf first; none without a program counter */
 	size_t count;
 	enum stack_end end;
+	u64 missed;	  /* the end of a word of the stack for want of which it ends; else 0 */
 	u64 stack_wanted; /* with STACK_COPY_EXHAUSTED: at least this large a copy was needed */
 };
 
@@ -72,6 +73,9 @@ struct unwinder;
 
 MUST_CHECK struct error *unwinder_create(struct unwinder **unwinder);
 void unwinder_destroy(struct unwinder *unwinder);
+
+/* For a caller that reads generated code from a live process, where it may be replaced. */
+void unwinder_forget_generated_code(struct unwinder *unwinder);
 
 /* Fails only for want of memory. */
 MUST_CHECK struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *thread,

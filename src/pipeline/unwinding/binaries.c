@@ -132,15 +132,14 @@ static bool find_binary(const void *scene, u64 address, struct binary *binary, u
 
 	if (!mapping)
 		return false;
-	*binary = (struct binary){ mapping->object, mapping->object->index };
+	*binary = (struct binary){ &object_binary_ops, mapping->object, mapping->object->index };
 	*offset = mapping_offset(mapping, address);
 	return true;
 }
 
 struct code_map scene_code_map(const struct scene *scene)
 {
-	return (struct code_map){ .ops = &object_binary_ops,
-				  .find = find_binary,
+	return (struct code_map){ .find = find_binary,
 				  .context = scene,
 				  .version = scene->versions[CPU_MODE_USER] };
 }

@@ -261,11 +261,19 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 			return true;
 	}
 	if (code_is_generated(here))
-		return here->file == NULL && simulate_return(here, &x86_instructions, rule);
-	if (!code_is_go(here) && simulate_return(here, &x86_instructions, rule))
+		return !here->file && simulate_return(here, &x86_instructions, rule);
+
+	u64 distance;
+	bool has_frame = has_frame_pointer(here), is_go = code_is_go(here);
+	/* A callee that realigned its stack leaves the frame pointer exact, but not the other. */
+	bool prefers_frame =
+		is_go || (has_frame && here->is_return && code_function(here, &distance));
+
+	if (!prefers_frame && simulate_return(here, &x86_instructions, rule))
 		return true;
-	if (has_frame_pointer(here))
+	if (has_frame)
 		return !may_follow_epilogue(here) && make_frame_pointer_rule(here->arch, rule);
-	return code_is_go(here) ? infer_in_frameless_go(here, rule) :
-				  simulate_from_entry(here, &x86_instructions, rule);
+	if (is_go)
+		return infer_in_frameless_go(here, rule);
+	return simulate_from_entry(here, &x86_instructions, rule);
 }
