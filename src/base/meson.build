@@ -13,7 +13,6 @@ core_sources += files(
   'log.c',
   'memory.c',
   'output_file.c',
-  'own_descriptors.c',
   'parallel.c',
   'shared_library.c',
   'sort.c',

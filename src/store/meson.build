@@ -5,6 +5,7 @@ core_sources += files(
   'cache/kernel_cache.c',
   'cache/label.c',
   'cache/layout.c',
+  'debuginfod.c',
   'download.c',
   'dwarf_companions.c',
   'evidence.c',

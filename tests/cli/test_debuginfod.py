@@ -218,10 +218,34 @@ def test_a_silent_server_costs_one_time_out_and_is_not_held_against_files(lab, l
         assert "[unknown]" not in names(lab, env=using(port))
 
 
+def test_a_library_that_never_calls_back_is_left_behind(lab, libraries):
+    """As libdebuginfod 0.192 and later, when the server stays silent."""
+    unused = "set_user_data get_user_data set_progressfn get_url end"
+    (lab.dir / "mute.c").write_text(
+        "int pause(void); void *debuginfod_begin(void) { return (void *)1; }\n"
+        + "".join(f"void debuginfod_{name}(void) {{}}\n" for name in unused.split())
+        + "".join(f"void debuginfod_find_{kind}(void) {{ for (;;) pause(); }}\n"
+                  for kind in ("debuginfo", "executable", "source")))
+    lab.sh("mkdir -p mute cache; gcc -shared -fPIC mute.c -o mute/libdebuginfod.so.1")
+    write_remote(lab, libraries, [1])
+    done = lab.perfsym("script", env={"DEBUGINFOD_URLS": "file:///nowhere",
+                                      "DEBUGINFOD_TIMEOUT": "1", "DEBUGINFOD_CACHE_PATH": "cache",
+                                      "LD_LIBRARY_PATH": str(lab.dir / "mute")})
+    assert "[unknown]" in done.stdout and done.stderr.count("no answer in time") == 1
+
+
+def test_a_home_that_cannot_be_written_is_named(lab, libraries):
+    write_remote(lab, libraries, [1])
+    with mock_server(honest(libraries)) as (port, _):
+        done = lab.perfsym("script", env=using(port, HOME="/proc/none"))
+        assert "/proc/none/.cache/debuginfod_client cannot be written" in done.stderr
+        assert "DEBUGINFOD_CACHE_PATH" in done.stderr and "debuginfod at" not in done.stderr
+        assert names(lab, env=using(port, HOME="/proc/none",
+                                    DEBUGINFOD_CACHE_PATH=str(lab.dir / "cache"))) == ["work0"]
+
+
 def test_a_download_has_descriptors_of_its_own(lab, libraries):
     """libdebuginfod 0.188 closes one twice, which hit other threads' files now and then."""
-    if b"__tsan_init" in Path(PERFSYM).read_bytes():
-        pytest.skip("ThreadSanitizer knows only one descriptor table")
     write_remote(lab, libraries, [1])
     serve, holders = honest(libraries), []
 
