@@ -4,6 +4,7 @@
 #include <setjmp.h>
 
 #include "base/text.h"
+#include "symbols/demangle_d.h"
 
 /* libiberty's own guard refuses C++ names beyond 1,024 bytes, which real programs have. */
 #define LONGEST_CXX_NAME (8 * KIB)
@@ -11,6 +12,7 @@
 #define LONGEST_RESULT (64 * KIB)
 
 #define OCAML_PREFIX "caml"
+#define ESCAPE_LENGTH (sizeof("$XX") - 1)
 
 struct sink {
 	struct buffer *buffer;
@@ -66,18 +68,52 @@ static bool is_ocaml(const char *name)
 	       name[strlen(OCAML_PREFIX)] <= 'Z';
 }
 
-/* OCaml writes "__" for a dot, and "$XX" for any other byte. */
+/* The byte that "$XX" stands for, or -1. */
+static int escaped_byte(const char *at)
+{
+	if (at[0] != '$' || hex_digit(at[1]) < 0 || hex_digit(at[2]) < 0)
+		return -1;
+	return hex_digit(at[1]) << 4 | hex_digit(at[2]);
+}
+
+/* Only punctuation and whole UTF-8 characters are ever escaped: "$add" is none of them. */
+static size_t count_escapes(const char *at)
+{
+	int first = escaped_byte(at);
+	size_t count = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+
+	if (first >= ' ' && first <= '~')
+		return 1;
+	if (first < 0xc2 || first > 0xf4)
+		return 0;
+	for (size_t i = 1; i < count; i++) {
+		if (escaped_byte(at + i * ESCAPE_LENGTH) >> 6 != 2)
+			return 0;
+	}
+	return count;
+}
+
+/*
+ * OCaml writes "$XX" for a byte that an assembler would refuse, and separates the parts of a name
+ * by
+ * "__", "." or "$". Where it separates by "$", newer versions write "$$XX".
+ */
 static void unescape_ocaml(const char *name, struct buffer *readable)
 {
-	for (const char *at = name + strlen(OCAML_PREFIX); *at; at++) {
-		if (starts_with(at, "__")) {
+	bool is_doubled = strstr(name, "$$");
+
+	for (const char *at = name + strlen(OCAML_PREFIX); *at;) {
+		size_t count =
+			is_doubled ? *at == '$' && escaped_byte(at + 1) > 0 : count_escapes(at);
+
+		if (count) {
+			for (at += is_doubled; count--; at += ESCAPE_LENGTH)
+				buffer_char(readable, (char)escaped_byte(at));
+		} else if (starts_with(at, "__") || *at == '$') {
 			buffer_char(readable, '.');
-			at++;
-		} else if (*at == '$' && hex_digit(at[1]) > 0 && hex_digit(at[2]) >= 0) {
-			buffer_char(readable, (char)(hex_digit(at[1]) << 4 | hex_digit(at[2])));
-			at += 2;
+			at += *at == '$' ? 1 : 2;
 		} else {
-			buffer_char(readable, *at);
+			buffer_char(readable, *at++);
 		}
 	}
 }
@@ -136,7 +172,7 @@ static bool spell_out_java(const char *name, struct buffer *readable)
 bool may_be_mangled(const char *name)
 {
 	return starts_with(name, "_Z") || starts_with(name, "_R") ||
-	       starts_with(name, "_GLOBAL_") || is_ocaml(name) || is_java(name);
+	       starts_with(name, "_GLOBAL_") || is_ocaml(name) || is_java(name) || is_d_name(name);
 }
 
 bool demangle(const char *name, enum demangling style, struct buffer *readable)
@@ -145,6 +181,8 @@ bool demangle(const char *name, enum demangling style, struct buffer *readable)
 		return false;
 	if (is_java(name))
 		return spell_out_java(name, readable);
+	if (is_d_name(name))
+		return demangle_d(name, style == DEMANGLE_PARAMETERS, readable);
 	if (is_ocaml(name)) {
 		unescape_ocaml(name, readable);
 		return true;

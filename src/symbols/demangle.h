@@ -1,4 +1,4 @@
-/* C++, Rust, OCaml and Java names as people write them. Any thread may call. */
+/* C++, Rust, D, OCaml and Java names as people write them. Any thread may call. */
 #pragma once
 
 #include "base/buffer.h"

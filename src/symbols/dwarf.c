@@ -1,11 +1,13 @@
 #include "symbols/dwarf.h"
 
 #include "base/sort.h"
-#include "formats/dwarf/declarations.h"
+#include "formats/dwarf/call_sites.h"
 #include "formats/dwarf/scopes.h"
+#include "formats/dwarf/unit_index.h"
 #include "store/dwarf_companions.h"
 #include "symbols/catalog.h"
 #include "symbols/demangle.h"
+#include "symbols/qualified_name.h"
 
 struct decoded_unit {
 	struct split_unit *split;
@@ -18,20 +20,17 @@ struct dwarf {
 	struct catalog *catalog;
 	struct dwarf_listener listener;
 	struct unit_file file;
+	struct unit_index index;
 	struct companions companions;
 
-	/* From addresses to the offsets of units: those in .debug_aranges, and the others. */
-	struct once listed_once, unlisted_once;
-	address_ranges listed, unlisted;
-	struct table is_listed;
-
 	_Atomic(struct decoded_unit *) decoded; /* all of them, to free */
-	struct once variables_once;
+	struct once variables_once, defined_once;
 	variables variables;
+	struct table defined_functions;
 
 	pthread_mutex_t strings_lock;
 	struct interner strings;
-	struct table readable_names; /* by the address of the mangled one */
+	struct table readable_names; /* by the address of the mangled one, or of its entry */
 };
 
 static void check_memory(struct dwarf *dwarf, bool enough)
@@ -42,7 +41,13 @@ static void check_memory(struct dwarf *dwarf, bool enough)
 
 static void note_loss(struct dwarf_listener *listener, struct error *loss)
 {
-	catalog_note_out_of_memory(container_of(listener, struct dwarf, listener)->catalog);
+	struct catalog *catalog = container_of(listener, struct dwarf, listener)->catalog;
+
+	if (loss->code == ERROR_NO_MEMORY)
+		catalog_note_out_of_memory(catalog);
+	else
+		log_loss(catalog->options.log,
+			 "%s, so source lines and inline frames may be missing", loss->message);
 	error_destroy(loss);
 }
 
@@ -95,83 +100,12 @@ void dwarf_destroy(struct dwarf *dwarf)
 	}
 	unit_file_deinit(&dwarf->file);
 	companions_deinit(&dwarf->companions);
-	vector_deinit(&dwarf->listed);
-	vector_deinit(&dwarf->unlisted);
-	table_deinit(&dwarf->is_listed);
+	unit_index_deinit(&dwarf->index);
+	table_deinit(&dwarf->defined_functions);
 	vector_deinit(&dwarf->variables);
 	interner_deinit(&dwarf->strings);
 	table_deinit(&dwarf->readable_names);
 	free(dwarf);
-}
-
-/* One unit's part of .debug_aranges. */
-static bool read_address_set(struct dwarf *dwarf, struct cursor *section)
-{
-	const u8 *start = section->at;
-	u8 offset_size;
-	struct cursor set = dwarf_take_contribution(section, &offset_size);
-
-	cursor_u16(&set); /* version */
-
-	u64 unit = cursor_uint(&set, offset_size);
-	u8 size = cursor_u8(&set), segment_size = cursor_u8(&set);
-
-	if (set.failed || segment_size || (size != sizeof(u32) && size != sizeof(u64)))
-		return true;
-	cursor_skip(&set, align_up(set.at - start, 2 * size) - (set.at - start));
-	while (cursor_left(&set)) {
-		u64 address = cursor_uint(&set, size), end = address + cursor_uint(&set, size);
-
-		if (address < end && address >= dwarf->file.lowest_code_address &&
-		    (!vector_push(&dwarf->listed, (struct address_range){ address, end, unit }) ||
-		     !table_insert(&dwarf->is_listed, unit)))
-			return false;
-	}
-	return true;
-}
-
-static const address_ranges *listed_units(struct dwarf *dwarf)
-{
-	if (once_begin(&dwarf->listed_once)) {
-		struct cursor section = dwarf_cursor(&dwarf->file.sections, DEBUG_ARANGES, 0);
-
-		while (cursor_left(&section))
-			check_memory(dwarf, read_address_set(dwarf, &section));
-		check_memory(dwarf, range_map_finish(&dwarf->listed));
-		once_end(&dwarf->listed_once);
-	}
-	return &dwarf->listed;
-}
-
-/* Clang writes no .debug_aranges, and a program may mix its units with GCC's. */
-static const address_ranges *unlisted_units(struct dwarf *dwarf)
-{
-	if (once_begin(&dwarf->unlisted_once)) {
-		unit_file_survey(&dwarf->file);
-		vector_for_each(start, &dwarf->file.starts) {
-			const struct unit *unit = table_find(&dwarf->is_listed, *start) ?
-							  NULL :
-							  unit_at(&dwarf->file, *start);
-
-			if (!unit)
-				continue;
-			check_memory(dwarf,
-				     unit_add_ranges(unit, &unit->root, *start, &dwarf->unlisted));
-			elf_file_release(dwarf->file.sections.elf, unit->bytes);
-		}
-		check_memory(dwarf, range_map_finish(&dwarf->unlisted));
-		once_end(&dwarf->unlisted_once);
-	}
-	return &dwarf->unlisted;
-}
-
-static struct unit *unit_of_address(struct dwarf *dwarf, u64 address)
-{
-	const struct address_range *range = range_map_find(listed_units(dwarf), address);
-
-	if (!range)
-		range = range_map_find(unlisted_units(dwarf), address);
-	return range ? unit_at(&dwarf->file, range->value) : NULL;
 }
 
 /* A skeleton keeps the lines, and sometimes a copy of the inlined calls. */
@@ -194,6 +128,13 @@ static struct decoded_unit *decode(struct dwarf *dwarf, struct unit *unit)
 	return unit->decoded;
 }
 
+static const struct decoded_unit *decode_at(struct dwarf *dwarf, u64 address)
+{
+	struct unit *unit = unit_index_find(&dwarf->index, &dwarf->file, address);
+
+	return unit ? decode(dwarf, unit) : NULL;
+}
+
 static const char *keep(struct dwarf *dwarf, struct buffer *text)
 {
 	pthread_mutex_lock(&dwarf->strings_lock);
@@ -205,25 +146,21 @@ static const char *keep(struct dwarf *dwarf, struct buffer *text)
 	return kept;
 }
 
-/* A function is inlined in many places, and its name is long: demangle it once. */
-static const char *readable_name(struct dwarf *dwarf, const char *raw)
+static const char *recall_name(struct dwarf *dwarf, const void *source)
 {
-	CLEANUP(buffer_deinit) struct buffer readable = {};
-	enum demangling style = demangling_of(&dwarf->catalog->options);
-
-	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
-		return raw;
 	pthread_mutex_lock(&dwarf->strings_lock);
 
-	const char *name = table_get(&dwarf->readable_names, (uintptr_t)raw);
+	const char *name = table_get(&dwarf->readable_names, (uintptr_t)source);
 
 	pthread_mutex_unlock(&dwarf->strings_lock);
-	if (name)
-		return name;
-	name = demangle(raw, style, &readable) ? keep(dwarf, &readable) : raw;
+	return name;
+}
+
+static const char *remember_name(struct dwarf *dwarf, const void *source, const char *name)
+{
 	pthread_mutex_lock(&dwarf->strings_lock);
 
-	struct table_slot *slot = table_insert(&dwarf->readable_names, (uintptr_t)raw);
+	struct table_slot *slot = table_insert(&dwarf->readable_names, (uintptr_t)source);
 
 	if (slot)
 		slot->pointer = (void *)name;
@@ -232,14 +169,60 @@ static const char *readable_name(struct dwarf *dwarf, const char *raw)
 	return name;
 }
 
+/* A function is inlined in many places, and its name is long: demangle it once. */
+static const char *readable_name(struct dwarf *dwarf, const char *raw)
+{
+	CLEANUP(buffer_deinit) struct buffer readable = {};
+	enum demangling style = demangling_of(&dwarf->catalog->options);
+
+	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
+		return raw;
+	return recall_name(dwarf, raw) ?:
+					 remember_name(dwarf, raw,
+				       demangle(raw, style, &readable) ? keep(dwarf, &readable) :
+											 raw);
+}
+
+/* NULL if it has no name. */
+static const char *qualified_name(struct dwarf *dwarf, const struct unit *unit,
+				  const struct declaration *function)
+{
+	CLEANUP(buffer_deinit) struct buffer qualified = {};
+
+	if (!function->name && !function->linkage_name)
+		return NULL;
+
+	const u8 *entry = function->home->bytes.data + function->home_entry;
+	const char *name = recall_name(dwarf, entry);
+
+	if (name)
+		return name;
+	append_qualified_name(unit, function, &qualified);
+	return remember_name(dwarf, entry, keep(dwarf, &qualified));
+}
+
+/* Names stay as the file has them on request, and for a symbolizer, whose peers print them so. */
+static bool wants_qualified_names(const struct symbol_options *options)
+{
+	return !options->no_demangle && !options->source_columns;
+}
+
+/* A physical function needs no qualifying, since it is shown by its symbol. */
 static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, struct scope *scope)
 {
 	const char *name = atomic_load(&scope->name);
 
-	if (!name) {
-		name = readable_name(dwarf, declaration_raw_name(tree->unit, scope->entry));
-		atomic_store(&scope->name, name);
-	}
+	if (name)
+		return name;
+
+	struct declaration function = declaration_read_name(tree->unit, scope->entry);
+
+	if (scope->parent != NO_SCOPE && wants_qualified_names(&dwarf->catalog->options) &&
+	    needs_qualifying(tree->unit, &function))
+		name = qualified_name(dwarf, tree->unit, &function);
+	else
+		name = readable_name(dwarf, function.linkage_name ?: function.name);
+	atomic_store(&scope->name, name);
 	return name;
 }
 
@@ -302,8 +285,7 @@ static void add_detail(struct dwarf *dwarf, const struct decoded_unit *decoded,
 void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 			struct source_details *details)
 {
-	struct unit *unit = unit_of_address(dwarf, address);
-	const struct decoded_unit *decoded = unit ? decode(dwarf, unit) : NULL;
+	const struct decoded_unit *decoded = decode_at(dwarf, address);
 
 	if (!decoded)
 		return;
@@ -338,17 +320,74 @@ void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames)
 	dwarf_find_details(dwarf, address, frames, NULL);
 }
 
+/* The entry of the physical function at an address, and its unit; or NULL. */
+static const struct unit *find_function(struct dwarf *dwarf, u64 address, u64 *entry)
+{
+	const struct decoded_unit *decoded = decode_at(dwarf, address);
+	const struct address_range *range =
+		decoded ? range_map_find(&decoded->scopes.functions, address) : NULL;
+
+	if (!range)
+		return NULL;
+	*entry = decoded->scopes.scopes.items[range->value].entry;
+	return decoded->scopes.unit;
+}
+
+const char *dwarf_function_at(struct dwarf *dwarf, u64 address)
+{
+	u64 entry;
+	const struct unit *unit = find_function(dwarf, address, &entry);
+
+	if (!unit)
+		return NULL;
+
+	struct declaration function = declaration_read_name(unit, entry);
+
+	return qualified_name(dwarf, unit, &function);
+}
+
+const char *dwarf_find_callee(struct dwarf *dwarf, u64 return_address)
+{
+	struct declaration callee;
+	u64 caller;
+	const struct unit *unit = find_function(dwarf, return_address - 1, &caller);
+
+	if (!unit || !call_site_find(unit, caller, return_address, &callee))
+		return NULL;
+	return qualified_name(dwarf, unit, &callee);
+}
+
+/* For a skeleton, this is the split unit with its entries. */
+static const struct unit *full_unit_at(struct dwarf *dwarf, u64 offset)
+{
+	struct unit *unit = unit_at(&dwarf->file, offset);
+	const struct decoded_unit *skeleton = unit && unit->dwo_id ? decode(dwarf, unit) : NULL;
+
+	return skeleton && skeleton->split ? skeleton->split->unit : unit;
+}
+
+bool dwarf_defines_function(struct dwarf *dwarf, const char *name, size_t length)
+{
+	if (once_begin(&dwarf->defined_once)) {
+		unit_file_survey(&dwarf->file);
+		vector_for_each(start, &dwarf->file.starts) {
+			const struct unit *unit = full_unit_at(dwarf, *start);
+
+			check_memory(dwarf, !unit || defined_functions_add(
+							     &dwarf->defined_functions, unit));
+		}
+		once_end(&dwarf->defined_once);
+	}
+	return table_find(&dwarf->defined_functions, hash_bytes(name, length));
+}
+
 static const variables *variables_of(struct dwarf *dwarf)
 {
 	if (once_begin(&dwarf->variables_once)) {
 		unit_file_survey(&dwarf->file);
 		vector_for_each(start, &dwarf->file.starts) {
-			struct unit *unit = unit_at(&dwarf->file, *start);
-			const struct decoded_unit *skeleton =
-				unit && unit->dwo_id ? decode(dwarf, unit) : NULL;
+			const struct unit *unit = full_unit_at(dwarf, *start);
 
-			if (skeleton && skeleton->split)
-				unit = skeleton->split->unit;
 			check_memory(dwarf, !unit || variables_add(&dwarf->variables, unit));
 		}
 		check_memory(dwarf, vector_sort_by_key(&dwarf->variables));

@@ -1,9 +1,7 @@
 /*
  * Inline frames and source lines from DWARF 2 to 5, with dwz, .dwo and .dwp files. A unit is
  * decoded when an address first falls into it. Any thread may look up, and different units decode
- * in parallel. Damaged DWARF gives fewer frames, never an error.
- *
- * libdw is not used: it serves one thread, and before 0.191 reads neither .dwp nor zstd.
+ * in parallel. Damaged DWARF gives fewer frames and a message in the log, never an error.
  */
 #pragma once
 
@@ -22,6 +20,17 @@ void dwarf_destroy(struct dwarf *dwarf);
 
 /* As object_ops.find_source, for an address as the file was linked. */
 void dwarf_find_source(struct dwarf *dwarf, u64 address, source_frames *frames);
+
+/*
+ * These tell folded functions apart. Their names are demangled and without parameters, whatever the
+ * options say, and NULL if not known: the physical function at an address, and the function that
+ * the source calls where a call returns to an address.
+ */
+const char *dwarf_function_at(struct dwarf *dwarf, u64 address);
+const char *dwarf_find_callee(struct dwarf *dwarf, u64 return_address);
+
+/* Whether a function of that plain name has a body of its own. The first call reads all units. */
+bool dwarf_defines_function(struct dwarf *dwarf, const char *name, size_t length);
 
 /* Where the source declares a function or a variable. What is not known is NULL or 0. */
 struct source_declaration {

@@ -1,6 +1,7 @@
 core_sources += files(
   'catalog.c',
   'demangle.c',
+  'demangle_d.c',
   'dwarf.c',
   'elf/elf_symbols.c',
   'elf/plt.c',
@@ -24,6 +25,7 @@ core_sources += files(
   'kernel/sources.c',
   'kernel/vmlinux.c',
   'object.c',
+  'qualified_name.c',
   'symbol_table.c',
   'symbolizer.c',
 )

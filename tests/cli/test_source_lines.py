@@ -1,8 +1,10 @@
 """Inline frames and source lines, from DWARF in each of its packagings."""
+import re
+
 import pytest
 
 from support.perfdata import USER, Event, Recording
-from support.programs import LOAD_ADDRESS, Frame, Program
+from support.programs import LOAD_ADDRESS, Frame, Program, compile_program
 
 HEADER = """extern volatile int sink;
 #define INLINE static inline __attribute__((always_inline))
@@ -155,3 +157,83 @@ def test_damaged_dwarf_does_no_harm(lab):
     outputs = [lab.script(rec, "-F", "ip,sym,srcline", "--jobs", jobs) for jobs in (1, 4)]
     assert outputs[0] == outputs[1]
     assert 100 < sum("innermost_function" in line for line in outputs[0]) < len(rec.records)
+
+
+def losses(lab):
+    return lab.perfsym("script", "-F", "ip,sym,srcline").stderr.splitlines()
+
+
+@pytest.mark.parametrize("section, start, filling", [
+    (".debug_info", 4, b"\xfe"), (".debug_info", 80, b"\x7e" * 60), (".debug_info", 80, bytes(60)),
+    (".debug_abbrev", 10, None), (".debug_line", 4, b"\xfe"), (".debug_line", 90, bytes(20)),
+    (".debug_str", 1, None), (".debug_rnglists", 12, b"\xfe" * 30)])
+def test_damaged_section_is_named(lab, section, start, filling):
+    """Without a filling, the section is cut."""
+    lib = build(lab)
+    assert found(lib) == chains(lab) and not losses(lab)
+    lab.sh(f"objcopy --dump-section {section}=part lib")
+    whole = (lab.dir / "part").read_bytes()
+    (lab.dir / "part").write_bytes(
+        whole[:start] + (filling + whole[start + len(filling):] if filling else b""))
+    lab.sh(f"objcopy --update-section {section}=part lib")
+    assert found(lib) != chains(lab)
+    assert [chain[-1].function for chain in found(lib)] == list(UNITS)
+    assert re.search(rf"/lib: section {section} is damaged at offset (0|0x\w+),", losses(lab)[0])
+
+
+def overwrite_section(lib, section, start, filling):
+    """Returns where the section lies in the file."""
+    listing = lib.lab.run("readelf", "-SW", lib.path).stdout
+    offset = int(re.search(rf"{section} +\w+ +\w+ (\w+)", listing)[1], 16)
+    with open(lib.path, "r+b") as file:
+        file.seek(offset + start)
+        file.write(filling)
+    return offset
+
+
+def test_damaged_compressed_section_is_named(lab):
+    lib = build(lab, link="-Wl,--compress-debug-sections=zlib")
+    offset = overwrite_section(lib, ".debug_info", 40, bytes(8))
+    assert found(lib) != chains(lab)
+    message, = losses(lab)
+    assert f"section .debug_info, at offset {offset:#x} of the file, is damaged" in message
+
+
+def test_section_that_does_not_fit_in_memory_is_named(lab):
+    if lab.is_sanitized():
+        pytest.skip("the sanitizer has an allocator of its own")
+    lib = build(lab)
+    lab.sh("objcopy --dump-section .debug_info=part lib; seq 300000 >>part;"
+           "objcopy --update-section .debug_info=part lib; objcopy --compress-debug-sections lib")
+    overwrite_section(lib, ".debug_info", 8, (200 << 20).to_bytes(8, "little"))  # its full size
+    lib.recording(lib.marks).write(lab.dir / "perf.data")
+    done = lab.sh("ulimit -v 150000; $PERFSYM script --jobs 1 -F ip,sym,srcline")
+    assert re.search(r"section .debug_info, .* does not fit in memory", done.stderr)
+    assert "two" in done.stdout
+
+
+LOCAL_FUNCTIONS = """#define INLINE __attribute__((always_inline))
+#define MARK(name) __asm__ volatile(#name ": nop")
+namespace { struct Lexer { INLINE void step() { MARK(m1); } };
+            struct Emitter { void step(); }; }
+INLINE inline void Emitter::step() { MARK(m2); }
+namespace json { INLINE static inline void skip() { MARK(m3); }
+void parse(int) {
+    struct Local { INLINE void step() { MARK(m4); } };
+    auto first = []() INLINE { MARK(m5); };
+    auto second = []() INLINE { [](int) INLINE { MARK(m6); }(0); };
+    Lexer().step(); Emitter().step(); skip(); Local().step(); first(); second();
+} }
+int main() { json::parse(0); }"""
+
+
+@pytest.mark.parametrize("flags", ["-g", "-gdwarf-4", "-g -flto", "-g -gsplit-dwarf"])
+def test_inlined_functions_without_linkage_names_are_qualified(lab, flags):
+    app = compile_program(lab, "app", LOCAL_FUNCTIONS, flags, compiler="g++", suffix="cc")
+    marks = [app.symbols()[f"m{number}"].start for number in range(1, 7)]
+    lab.sh("objcopy --wildcard --strip-symbol='m[1-6]' app")
+    assert [re.sub(r"(@\d+):\d+", r"\1", chain[0].function) for chain in app.frames(marks)] == [
+        "(anonymous namespace)::Lexer::step", "(anonymous namespace)::Emitter::step", "json::skip",
+        "json::parse::Local::step", "json::parse::{lambda@9}::operator()",
+        "json::parse::{lambda@10}::operator()::{lambda@10}::operator()"]
+    assert app.frames(marks[:1], "--no-demangle")[0][0].function == "step"

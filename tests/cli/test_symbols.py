@@ -94,12 +94,27 @@ def test_names_are_demangled(lab):
     names = {"_ZN5space4Type3runEi": "space::Type::run",
              "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
              "_RNvNtCs1234_7mycrate3foo3bar": "mycrate::foo::bar",
-             "camlStdlib__List__map_23": "Stdlib.List.map_23", "_Znonsense": "_Znonsense"}
+             "camlStdlib__List__map_23": "Stdlib.List.map_23", "_Znonsense": "_Znonsense",
+             "camlStdlib.$40_12": "Stdlib.@_12", "camlCaf$c3$a9.x$27_1": "Café.x'_1",
+             "camlShop$add_item_12": "Shop.add_item_12", "camlA__B$decode_3": "A.B.decode_3",
+             "camlShop$c3po_1": "Shop.c3po_1", "camlShop$$$2b$$2b_4": "Shop.++_4",
+             "camlCaf$$c3$$a9$face_2": "Café.face_2",
+             "_D4demo5grindFZv": "demo.grind", "_Dmain": "D main", "_DYNAMIC_": "_DYNAMIC_",
+             "_D4demo3Set4sizeMxFiZm.part.0": "demo.Set.size", "_D4demo": "_D4demo",
+             "_D4demo__T3addTiZQhFiZi": "demo.add!(int).add"}
     lib = assemble(lab, "".join(f"{name}: .skip 4\n" for name in names))
     addresses = starts(lib, *names)
     assert lib.names(addresses) == list(names.values())
     assert lib.names(addresses, "--no-demangle") == list(names)
     assert lib.names(addresses[:1], "-v") == ["space::Type::run(int)"]
+    assert lib.names(addresses[-1:], "-v") == ["demo.add!(int).add(int)"]
+
+
+def test_d_name_that_expands_without_end_stays_mangled(lab):
+    # Each parameter is a map from the one before it to the one before it.
+    name = "_D1a1fFHiiHQeQg" + "HQgQi" * 60 + "Zv"
+    lib = assemble(lab, f"{name}: .skip 4\n")
+    assert lib.names(starts(lib, name)) == [name]
 
 
 STUBS = """void first(void), second(void), taken(void);

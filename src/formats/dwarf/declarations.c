@@ -9,12 +9,17 @@ static void fill_gaps(struct declaration *declaration, const struct unit *unit,
 {
 	const struct value *fields = entry->fields;
 
+	declaration->home = unit;
+	declaration->home_entry = entry->offset;
+	declaration->tag = entry->tag;
 	if (!declaration->name)
 		declaration->name = unit_string(unit, fields[FIELD_NAME]);
 	if (!declaration->linkage_name)
 		declaration->linkage_name = unit_string(unit, fields[FIELD_LINKAGE_NAME]);
-	if (!declaration->line && fields[FIELD_DECLARED_LINE].kind == VALUE_NUMBER)
+	if (!declaration->line && fields[FIELD_DECLARED_LINE].kind == VALUE_NUMBER) {
 		declaration->line = fields[FIELD_DECLARED_LINE].number;
+		declaration->column = fields[FIELD_DECLARED_COLUMN].number;
+	}
 	if (!declaration->file_unit && fields[FIELD_DECLARED_FILE].kind == VALUE_NUMBER) {
 		declaration->file_unit = unit;
 		declaration->file = fields[FIELD_DECLARED_FILE].number;
@@ -44,11 +49,33 @@ struct declaration declaration_read(const struct unit *unit, u64 entry)
 	return follow(unit, entry, false);
 }
 
-const char *declaration_raw_name(const struct unit *unit, u64 entry)
+struct declaration declaration_read_name(const struct unit *unit, u64 entry)
 {
-	struct declaration declaration = follow(unit, entry, true);
+	return follow(unit, entry, true);
+}
 
-	return declaration.linkage_name ?: declaration.name;
+bool defined_functions_add(struct table *hashes, const struct unit *unit)
+{
+	struct cursor cursor = unit_cursor(unit, unit->first_child);
+
+	if (!unit_file_afford(unit->file, unit->bytes.size / sizeof(u32)))
+		return true;
+	while (cursor_left(&cursor)) {
+		u64 offset = cursor.at - unit->bytes.data;
+		const struct abbreviation *abbreviation = entry_begin(unit->abbreviations, &cursor);
+
+		if (!abbreviation)
+			continue;
+		entry_skip(unit->abbreviations, abbreviation, &cursor);
+		if (abbreviation->tag != DW_TAG_subprogram || abbreviation->is_declaration)
+			continue;
+
+		const char *name = declaration_read(unit, offset).name;
+
+		if (name && !table_insert(hashes, hash_bytes(name, strlen(name))))
+			return false;
+	}
+	return true;
 }
 
 /* Zero unless the expression is an address and nothing else. */
@@ -72,8 +99,7 @@ static u64 fixed_address(const struct unit *unit, struct value location)
 
 bool variables_add(variables *list, const struct unit *unit)
 {
-	struct cursor cursor =
-		cursor_from(unit->bytes, unit->first_child, unit->file->sections.elf->swap);
+	struct cursor cursor = unit_cursor(unit, unit->first_child);
 	struct entry entry;
 
 	if (!unit_file_afford(unit->file, unit->bytes.size / sizeof(u32)))

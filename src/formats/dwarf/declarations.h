@@ -11,14 +11,25 @@
 struct declaration {
 	const char *name, *linkage_name;
 	const struct unit *file_unit; /* whose line table numbers `file` */
-	u32 file, line;
+	u32 file, line, column;
 	u64 address; /* where the entry's own code starts, if that is one piece */
+
+	/* The last entry on the way, which stands in the scope that declares it. */
+	const struct unit *home;
+	u64 home_entry;
+	u16 tag;
 };
 
 struct declaration declaration_read(const struct unit *unit, u64 entry);
 
-/* The linkage name, or failing that the plain name, or NULL. Reads no further than it must. */
-const char *declaration_raw_name(const struct unit *unit, u64 entry);
+/* Faster, where only a name is wanted: it reads no further once it has the linkage name. */
+struct declaration declaration_read_name(const struct unit *unit, u64 entry);
+
+/*
+ * Adds the hash of the plain name of each function that the unit defines, even if the linker has
+ * discarded its code. False when memory runs out.
+ */
+MUST_CHECK bool defined_functions_add(struct table *hashes, const struct unit *unit);
 
 struct variable {
 	u64 address;

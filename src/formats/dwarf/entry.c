@@ -151,8 +151,10 @@ static enum field field_of(u64 name)
 		return FIELD_LINKAGE_NAME;
 	case DW_AT_abstract_origin:
 	case DW_AT_specification:
+	case DW_AT_call_origin:
 		return FIELD_ORIGIN;
 	case DW_AT_low_pc:
+	case DW_AT_call_return_pc:
 		return FIELD_LOW_PC;
 	case DW_AT_high_pc:
 		return FIELD_HIGH_PC;
@@ -170,6 +172,10 @@ static enum field field_of(u64 name)
 		return FIELD_DECLARED_FILE;
 	case DW_AT_decl_line:
 		return FIELD_DECLARED_LINE;
+	case DW_AT_decl_column:
+		return FIELD_DECLARED_COLUMN;
+	case DW_AT_language:
+		return FIELD_LANGUAGE;
 	case DW_AT_location:
 		return FIELD_LOCATION;
 	case DW_AT_stmt_list:
@@ -214,23 +220,24 @@ static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
 			cursor_fail(cursor);
 		abbreviation->size = MIN(abbreviation->size + attribute.size, SIZE_VARIES);
 		abbreviation->has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
+		abbreviation->is_declaration |= name == DW_AT_declaration;
 		if (!vector_push(&table->attributes, attribute))
 			return false;
 	}
 }
 
 bool abbreviations_parse(struct abbreviations *table, struct encoding encoding,
-			 struct cursor cursor)
+			 struct cursor *cursor)
 {
 	table->encoding = encoding;
-	for (u64 code; (code = cursor_uleb128(&cursor));) {
+	for (u64 code; (code = cursor_uleb128(cursor));) {
 		struct abbreviation abbreviation = { .code = code,
 						     .first_attribute = table->attributes.count };
 
-		abbreviation.tag = cursor_uleb128(&cursor);
-		abbreviation.has_children = cursor_u8(&cursor);
-		if (!parse_attributes(table, &cursor, &abbreviation) ||
-		    (!cursor.failed && !vector_push(&table->list, abbreviation)))
+		abbreviation.tag = cursor_uleb128(cursor);
+		abbreviation.has_children = cursor_u8(cursor);
+		if (!parse_attributes(table, cursor, &abbreviation) ||
+		    (!cursor->failed && !vector_push(&table->list, abbreviation)))
 			return false;
 	}
 	return vector_sort_by_key(&table->list);
@@ -272,7 +279,7 @@ static void skip_attribute(const struct abbreviations *table, const struct attri
 void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,
 		struct cursor *cursor, struct entry *entry)
 {
-	*entry = (struct entry){};
+	*entry = (struct entry){ .tag = abbreviation->tag };
 	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
 		const struct attribute *attribute =
 			&table->attributes.items[abbreviation->first_attribute + i];

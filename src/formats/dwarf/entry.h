@@ -42,8 +42,8 @@ struct value {
 enum field {
 	FIELD_NAME,
 	FIELD_LINKAGE_NAME,
-	FIELD_ORIGIN, /* the abstract instance, or the declaration */
-	FIELD_LOW_PC,
+	FIELD_ORIGIN, /* the abstract instance, the declaration, or a call's callee */
+	FIELD_LOW_PC, /* of a call, its return address */
 	FIELD_HIGH_PC,
 	FIELD_RANGES,
 	FIELD_CALL_FILE,
@@ -52,7 +52,9 @@ enum field {
 	FIELD_DISCRIMINATOR,
 	FIELD_DECLARED_FILE,
 	FIELD_DECLARED_LINE,
+	FIELD_DECLARED_COLUMN,
 	FIELD_LOCATION,
+	FIELD_LANGUAGE,
 	FIELD_LINES,
 	FIELD_DIRECTORY,
 	FIELD_DWO_NAME,
@@ -66,6 +68,8 @@ enum field {
 };
 
 struct entry {
+	u16 tag;
+	u64 offset; /* in its unit, if a reference led to it */
 	struct value fields[FIELD_COUNT];
 };
 
@@ -84,7 +88,7 @@ struct abbreviation {
 	u16 tag;
 	u8 attribute_count;
 	u8 size; /* of all attributes, or SIZE_VARIES */
-	bool has_children, has_code;
+	bool has_children, has_code, is_declaration;
 };
 
 /* Immutable once parsed. */
@@ -94,9 +98,9 @@ struct abbreviations {
 	VECTOR(struct attribute) attributes;
 };
 
-/* Keeps what comes before any damage. False when memory runs out. */
+/* Keeps what comes before any damage, which fails the cursor. False when memory runs out. */
 MUST_CHECK bool abbreviations_parse(struct abbreviations *table, struct encoding encoding,
-				    struct cursor cursor);
+				    struct cursor *cursor);
 void abbreviations_deinit(struct abbreviations *table);
 
 /* Consumes an entry's code. NULL at the end of a list of children; an unknown code fails. */

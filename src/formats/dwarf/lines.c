@@ -14,7 +14,7 @@ struct line_decoder {
 	struct line_row row;
 	struct line_part part;
 	size_t sequence_start;
-	bool out_of_memory;
+	bool is_damaged, out_of_memory;
 };
 
 static void add_directory(struct line_decoder *decoder, const char *name)
@@ -124,6 +124,7 @@ static bool read_header(struct line_decoder *decoder, struct cursor *program)
 		read_names(decoder, &header, false);
 		read_names(decoder, &header, true);
 	}
+	decoder->is_damaged = header.failed;
 	return true;
 }
 
@@ -187,6 +188,7 @@ static void run_extended(struct line_decoder *decoder, struct cursor operation)
 {
 	u8 opcode = cursor_u8(&operation);
 
+	decoder->is_damaged |= operation.failed;
 	if (opcode == DW_LNE_end_sequence)
 		end_sequence(decoder);
 	else if (opcode == DW_LNE_set_address)
@@ -266,8 +268,17 @@ bool line_table_decode(struct line_table *table, const struct unit *unit)
 	struct cursor section = dwarf_cursor(&unit->file->sections, DEBUG_LINE, offset.number);
 	struct cursor program = dwarf_take_contribution(&section, &decoder.encoding.offset_size);
 
-	if (unit_file_afford(unit->file, cursor_left(&program)) && read_header(&decoder, &program))
+	if (!unit_file_afford(unit->file, cursor_left(&program)))
+		return true;
+
+	bool has_header = read_header(&decoder, &program);
+
+	if (has_header)
 		run(&decoder, &program);
+	/* Rows that are left belong to a sequence without an end. */
+	if (!has_header || decoder.is_damaged || program.failed ||
+	    table->rows.count > decoder.sequence_start)
+		dwarf_note_damage(&unit->file->sections, DEBUG_LINE, offset.number);
 	return range_map_finish(&table->sequences) && !decoder.out_of_memory;
 }
 

@@ -1,6 +1,8 @@
 #include "formats/dwarf/scopes.h"
 
 #define DEEPEST_NESTING 1024
+/* After a unit's last entry. */
+#define MOST_PADDING 16
 
 /* A scope whose children are being read. */
 struct open_scope {
@@ -64,10 +66,12 @@ static bool read_entries(struct scope_decoder *decoder)
 {
 	const struct unit *unit = decoder->tree->unit;
 	struct cursor *cursor = &decoder->cursor;
+	u64 offset = 0;
 
 	while (cursor_left(cursor) && decoder->depth && decoder->depth < DEEPEST_NESTING &&
 	       decoder->tree->scopes.count < NO_SCOPE) {
-		u64 offset = cursor->at - unit->bytes.data;
+		offset = cursor->at - unit->bytes.data;
+
 		const struct abbreviation *abbreviation = entry_begin(unit->abbreviations, cursor);
 
 		if (!abbreviation) {
@@ -81,6 +85,8 @@ static bool read_entries(struct scope_decoder *decoder)
 			return false;
 		decoder->depth += abbreviation->has_children;
 	}
+	if (cursor->failed || cursor_left(cursor) > MOST_PADDING)
+		unit_note_damage(unit, offset);
 	return true;
 }
 
@@ -88,8 +94,7 @@ bool scope_tree_decode(struct scope_tree *tree, const struct unit *unit)
 {
 	struct scope_decoder decoder = {
 		.tree = tree,
-		.cursor =
-			cursor_from(unit->bytes, unit->first_child, unit->file->sections.elf->swap),
+		.cursor = unit_cursor(unit, unit->first_child),
 		.depth = 1,
 	};
 

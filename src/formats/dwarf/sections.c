@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#define NAME_SIZE sizeof(".debug_str_offsets.dwo")
 #define LENGTH_IS_64BIT 0xffffffffu
 /* Keeps sections off address zero, which marks discarded code, and apart from each other. */
 #define SECTION_GAP 16
@@ -100,13 +101,46 @@ static const struct elf_section *relocations_of(const struct elf_file *elf,
 	return NULL;
 }
 
+static const char *name_of(const struct dwarf_sections *sections, enum dwarf_section id,
+			   char name[NAME_SIZE])
+{
+	snprintf(name, NAME_SIZE, ".debug_%s%s", names[id], sections->is_split ? ".dwo" : "");
+	return name;
+}
+
+static bool is_first_loss(struct dwarf_sections *sections, enum dwarf_section id)
+{
+	return !atomic_exchange(&sections->slots[id].has_told_of_loss, true);
+}
+
+void dwarf_note_damage(struct dwarf_sections *sections, enum dwarf_section section, u64 offset)
+{
+	const char *path = sections->elf->path;
+	char name[NAME_SIZE];
+
+	if (!is_first_loss(sections, section))
+		return;
+	name_of(sections, section, name);
+	sections->listener->note_loss(
+		sections->listener,
+		elf_file_has_section(sections->elf, name) ?
+			error_create(ERROR_CORRUPT, "%s: section %s is damaged at offset %#" PRIx64,
+				     path, name, offset) :
+			error_create(ERROR_CORRUPT, "%s: section %s is missing", path, name));
+}
+
 static struct bytes load(struct dwarf_sections *sections, enum dwarf_section id)
 {
-	char name[sizeof(".debug_str_offsets.dwo")];
+	char name[NAME_SIZE];
+	const struct elf_section *section =
+		elf_file_section(sections->elf, name_of(sections, id, name));
+	struct error *loss = elf_file_check_section(sections->elf, section);
 
-	snprintf(name, sizeof(name), ".debug_%s%s", names[id], sections->is_split ? ".dwo" : "");
+	if (loss) {
+		sections->slots[id].has_told_of_loss = true;
+		sections->listener->note_loss(sections->listener, loss);
+	}
 
-	const struct elf_section *section = elf_file_section(sections->elf, name);
 	struct bytes contents = elf_file_section_data(sections->elf, section);
 	const struct elf_section *table = contents.size && sections->addresses ?
 						  relocations_of(sections->elf, section) :
@@ -117,8 +151,10 @@ static struct bytes load(struct dwarf_sections *sections, enum dwarf_section id)
 
 	u8 *copy = sections->slots[id].relocated = malloc(contents.size);
 
-	if (!copy)
+	if (!copy) {
+		dwarf_note_out_of_memory(sections);
 		return (struct bytes){};
+	}
 	relocate(sections, table, memcpy(copy, contents.data, contents.size), contents.size);
 	return (struct bytes){ copy, contents.size };
 }
@@ -130,6 +166,17 @@ struct bytes dwarf_section(struct dwarf_sections *sections, enum dwarf_section s
 		once_end(&sections->slots[section].once);
 	}
 	return sections->slots[section].contents;
+}
+
+bool dwarf_read_uint(struct dwarf_sections *sections, enum dwarf_section section, u64 offset,
+		     size_t size, u64 *value)
+{
+	struct cursor cursor = dwarf_cursor(sections, section, offset);
+
+	*value = cursor_uint(&cursor, size);
+	if (cursor.failed)
+		dwarf_note_damage(sections, section, offset);
+	return !cursor.failed;
 }
 
 void dwarf_section_replace(struct dwarf_sections *sections, enum dwarf_section section,

@@ -36,6 +36,7 @@ struct dwarf_sections {
 		struct once once;
 		struct bytes contents;
 		u8 *relocated;
+		atomic_bool has_told_of_loss;
 	} slots[DEBUG_SECTION_COUNT];
 };
 
@@ -52,6 +53,13 @@ static inline void dwarf_note_out_of_memory(const struct dwarf_sections *section
 {
 	sections->listener->note_loss(sections->listener, error_no_memory());
 }
+
+/* Tells the listener, unless it has heard of this section already. */
+void dwarf_note_damage(struct dwarf_sections *sections, enum dwarf_section section, u64 offset);
+
+/* Reads an entry of a table of numbers. False, after telling the listener, if there is none. */
+bool dwarf_read_uint(struct dwarf_sections *sections, enum dwarf_section section, u64 offset,
+		     size_t size, u64 *value);
 
 /* Makes `contents` stand for a section, before any other thread can ask for it. */
 void dwarf_section_replace(struct dwarf_sections *sections, enum dwarf_section section,

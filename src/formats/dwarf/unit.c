@@ -11,9 +11,15 @@
 bool unit_file_afford(struct unit_file *file, u64 count)
 {
 	u64 allowed = ITEMS_FOR_FREE + (u64)file->sections.elf->image.size * ITEMS_PER_BYTE;
+	u64 before = atomic_fetch_add_explicit(&file->items_made, count, memory_order_relaxed);
+	struct dwarf_listener *listener = file->sections.listener;
 
-	return atomic_fetch_add_explicit(&file->items_made, count, memory_order_relaxed) + count <=
-	       allowed;
+	if (before <= allowed && before + count > allowed)
+		listener->note_loss(
+			listener, error_create(ERROR_LIMIT,
+					       "%s: its DWARF describes far more than it can hold",
+					       file->sections.elf->path));
+	return before + count <= allowed;
 }
 
 static const struct abbreviations *parse_abbreviations(struct unit_file *file, u64 offset,
@@ -29,14 +35,19 @@ static const struct abbreviations *parse_abbreviations(struct unit_file *file, u
 	struct table_slot *slot = table_insert(&file->abbreviations, key);
 
 	table = slot ? slot->pointer = calloc(1, sizeof(*table)) : NULL;
-	if (!table || !abbreviations_parse(table, encoding,
-					   dwarf_cursor(&file->sections, DEBUG_ABBREV, offset))) {
+
+	struct cursor cursor = dwarf_cursor(&file->sections, DEBUG_ABBREV, offset);
+
+	if (!table || !abbreviations_parse(table, encoding, &cursor)) {
 		dwarf_note_out_of_memory(&file->sections);
 		return NULL;
 	}
+	if (cursor.failed)
+		dwarf_note_damage(&file->sections, DEBUG_ABBREV, offset);
 	return unit_file_afford(file, table->list.count + table->attributes.count) ? table : NULL;
 }
 
+/* False for the unit of a type, and with a failed cursor for one that is damaged. */
 static bool read_header(struct unit *unit, struct cursor *cursor, u64 *abbreviations)
 {
 	struct encoding *encoding = &unit->encoding;
@@ -52,10 +63,27 @@ static bool read_header(struct unit *unit, struct cursor *cursor, u64 *abbreviat
 		encoding->address_size = cursor_u8(cursor);
 	if (type == DW_UT_skeleton || type == DW_UT_split_compile)
 		unit->dwo_id = cursor_u64(cursor);
-	else if (type != DW_UT_compile && type != DW_UT_partial)
+	if (encoding->version < 2 || encoding->version > 5 || type < DW_UT_compile ||
+	    type > DW_UT_split_type ||
+	    (encoding->address_size != sizeof(u32) && encoding->address_size != sizeof(u64)))
+		cursor_fail(cursor);
+	return !cursor->failed && type != DW_UT_type && type != DW_UT_split_type;
+}
+
+static bool read_root(struct unit *unit, struct cursor *cursor)
+{
+	u64 abbreviations;
+
+	if (!read_header(unit, cursor, &abbreviations))
 		return false;
-	return !cursor->failed && encoding->version >= 2 && encoding->version <= 5 &&
-	       (encoding->address_size == sizeof(u32) || encoding->address_size == sizeof(u64));
+	unit->abbreviations = parse_abbreviations(unit->file, abbreviations, unit->encoding);
+
+	const struct abbreviation *root =
+		unit->abbreviations ? entry_begin(unit->abbreviations, cursor) : NULL;
+
+	if (root)
+		entry_read(unit->abbreviations, root, cursor, &unit->root);
+	return root && !cursor->failed;
 }
 
 static void set_bases(struct unit *unit)
@@ -89,20 +117,12 @@ static struct unit *open_unit(struct unit_file *file, u64 offset)
 	struct cursor section = dwarf_cursor(&file->sections, DEBUG_INFO, offset);
 	struct unit unit = { .file = file, .offset = offset, .bytes.data = section.at };
 	struct cursor cursor = dwarf_take_contribution(&section, &unit.encoding.offset_size);
-	u64 abbreviations;
 
-	if (!read_header(&unit, &cursor, &abbreviations))
+	if (!read_root(&unit, &cursor)) {
+		if (cursor.failed)
+			unit_note_damage(&unit, 0);
 		return NULL;
-	unit.abbreviations = parse_abbreviations(file, abbreviations, unit.encoding);
-
-	const struct abbreviation *root =
-		unit.abbreviations ? entry_begin(unit.abbreviations, &cursor) : NULL;
-
-	if (!root)
-		return NULL;
-	entry_read(unit.abbreviations, root, &cursor, &unit.root);
-	if (cursor.failed)
-		return NULL;
+	}
 	unit.bytes.size = cursor.end - unit.bytes.data;
 	unit.first_child = cursor.at - unit.bytes.data;
 	set_bases(&unit);
@@ -146,6 +166,9 @@ void unit_file_survey(struct unit_file *file)
 		u8 offset_size;
 		struct cursor unit = dwarf_take_contribution(&cursor, &offset_size);
 
+		/* Linkers may pad the section with zeros. */
+		if (unit.failed && cursor.end - section - start >= sizeof(u64))
+			dwarf_note_damage(&file->sections, DEBUG_INFO, start);
 		if (cursor_left(&unit) && !vector_push(&file->starts, start))
 			dwarf_note_out_of_memory(&file->sections);
 		/* The kernel maps many pages around each header that we touch. */
@@ -189,21 +212,28 @@ const struct unit *unit_follow(const struct unit *unit, struct value reference, 
 	if (!unit)
 		return NULL;
 
-	struct cursor cursor =
-		cursor_from(unit->bytes, offset - unit->offset, unit->file->sections.elf->swap);
+	struct cursor cursor = unit_cursor(unit, offset - unit->offset);
 	const struct abbreviation *abbreviation = entry_begin(unit->abbreviations, &cursor);
 
-	if (!abbreviation)
-		return NULL;
-	entry_read(unit->abbreviations, abbreviation, &cursor, entry);
-	return cursor.failed ? NULL : unit;
+	if (abbreviation)
+		entry_read(unit->abbreviations, abbreviation, &cursor, entry);
+	entry->offset = offset - unit->offset;
+	if (abbreviation && !cursor.failed)
+		return unit;
+	unit_note_damage(unit, entry->offset);
+	return NULL;
 }
 
 static const char *string_in(struct unit_file *file, enum dwarf_section section, u64 offset)
 {
-	const char *string =
-		file ? elf_string(dwarf_section(&file->sections, section), offset) : "";
+	if (!file)
+		return NULL;
 
+	struct bytes strings = dwarf_section(&file->sections, section);
+	const char *string = elf_string(strings, offset);
+
+	if (offset >= strings.size)
+		dwarf_note_damage(&file->sections, section, offset);
 	return *string ? string : NULL;
 }
 
@@ -222,11 +252,12 @@ const char *unit_string(const struct unit *unit, struct value value)
 		return string_in(supplement_of(file), DEBUG_STR, value.number);
 	case VALUE_STRING_INDEX: {
 		u8 size = unit->encoding.offset_size;
-		struct cursor cursor = dwarf_cursor(&file->sections, DEBUG_STR_OFFSETS,
-						    unit->strings_base + value.number * size);
-		u64 offset = cursor_uint(&cursor, size);
+		u64 offset;
 
-		return cursor.failed ? NULL : string_in(file, DEBUG_STR, offset);
+		return dwarf_read_uint(&file->sections, DEBUG_STR_OFFSETS,
+				       unit->strings_base + value.number * size, size, &offset) ?
+			       string_in(file, DEBUG_STR, offset) :
+			       NULL;
 	}
 	default:
 		return NULL;
@@ -235,8 +266,13 @@ const char *unit_string(const struct unit *unit, struct value value)
 
 void unit_file_deinit(struct unit_file *file)
 {
-	table_for_each(slot, &file->units)
-		free(slot->pointer);
+	table_for_each(slot, &file->units) {
+		struct unit *unit = slot->pointer;
+
+		if (unit)
+			vector_deinit(&unit->nesting);
+		free(unit);
+	}
 	table_for_each(slot, &file->abbreviations) {
 		if (slot->pointer)
 			abbreviations_deinit(slot->pointer);

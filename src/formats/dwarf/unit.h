@@ -1,6 +1,17 @@
 /*
- * The units of a file's .debug_info, each opened on first use, and the meaning of the values in
- * them. Any thread may call.
+ * This folder reads DWARF 2 to 5, as far as it locates and names things.
+ *
+ * Nothing is read before it is needed. sections.h expands and relocates a section. unit_index.h
+ * finds the unit that describes an address. This header opens the units, and gives the values in
+ * their entries (entry.h) a meaning, following references into dwz files and split units. From a
+ * unit, lines.h decodes the line table and scopes.h the tree of functions and inlined calls, each
+ * into flat arrays. declarations.h, nesting.h and call_sites.h answer single questions from the
+ * entries where they lie.
+ *
+ * Every reader keeps what comes before any damage, and tells the listener of sections.h where that
+ * begins. The folder opens no files: the layer above finds them. Any thread may call.
+ *
+ * libdw is not used: it serves one thread, and before 0.191 reads neither .dwp nor zstd.
  */
 #pragma once
 
@@ -37,6 +48,9 @@ struct unit {
 	u64 dwo_id, base_address;
 	u64 addresses_base, strings_base, lists_base;
 
+	struct once nesting_once;
+	address_ranges nesting; /* see nesting.h */
+
 	/* What the layer above has decoded. It frees that, too. */
 	struct once decoded_once;
 	struct decoded_unit *decoded;
@@ -49,12 +63,23 @@ void unit_file_survey(struct unit_file *file);
 
 /*
  * Tables may be shared or overlap, so a small file can describe huge ones. False once `count` more
- * items in memory would be out of proportion to the file.
+ * items in memory would be out of proportion to the file; the listener hears of that.
  */
 MUST_CHECK bool unit_file_afford(struct unit_file *file, u64 count);
 
 /* The unit whose header is at `offset`. NULL if it is damaged, or describes a type. */
 struct unit *unit_at(struct unit_file *file, u64 offset);
+
+/* Over the unit's bytes, from an offset in them. */
+static inline struct cursor unit_cursor(const struct unit *unit, u64 offset)
+{
+	return cursor_from(unit->bytes, offset, unit->file->sections.elf->swap);
+}
+
+static inline void unit_note_damage(const struct unit *unit, u64 offset)
+{
+	dwarf_note_damage(&unit->file->sections, DEBUG_INFO, unit->offset + offset);
+}
 
 /* The entry that a reference points at, and its unit; or NULL. */
 const struct unit *unit_follow(const struct unit *unit, struct value reference,

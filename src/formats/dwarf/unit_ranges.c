@@ -17,10 +17,11 @@ static struct unit_file *linked_file(const struct unit *unit)
 static u64 indexed_address(const struct unit *unit, u64 index)
 {
 	u8 size = unit->encoding.address_size;
-	struct cursor cursor = dwarf_cursor(&linked_file(unit)->sections, DEBUG_ADDR,
-					    unit->addresses_base + index * size);
+	u64 address;
 
-	return cursor_uint(&cursor, size);
+	dwarf_read_uint(&linked_file(unit)->sections, DEBUG_ADDR,
+			unit->addresses_base + index * size, size, &address);
+	return address;
 }
 
 u64 unit_address(const struct unit *unit, struct value value)
@@ -51,6 +52,8 @@ static void read_pairs(struct range_reader *reader, u64 offset)
 	while (unit_file_afford(linked_file(unit), 1)) {
 		u64 start = cursor_uint(&cursor, size), end = cursor_uint(&cursor, size);
 
+		if (cursor.failed)
+			dwarf_note_damage(&linked_file(unit)->sections, DEBUG_RANGES, offset);
 		if (cursor.failed || (!start && !end))
 			return;
 		if (start == sets_base)
@@ -95,6 +98,8 @@ static void read_list(struct range_reader *reader, u64 offset)
 			end = reader->base + cursor_uleb128(&cursor);
 			break;
 		default:
+			if (kind != DW_RLE_end_of_list || cursor.failed)
+				dwarf_note_damage(&unit->file->sections, DEBUG_RNGLISTS, offset);
 			return;
 		}
 		if (!cursor.failed)
@@ -105,11 +110,12 @@ static void read_list(struct range_reader *reader, u64 offset)
 static u64 indexed_list(const struct unit *unit, u64 index)
 {
 	u8 size = unit->encoding.offset_size;
-	struct cursor cursor = dwarf_cursor(&unit->file->sections, DEBUG_RNGLISTS,
-					    unit->lists_base + index * size);
-	u64 offset = cursor_uint(&cursor, size);
+	u64 offset;
 
-	return cursor.failed ? UINT64_MAX : unit->lists_base + offset;
+	if (!dwarf_read_uint(&unit->file->sections, DEBUG_RNGLISTS, unit->lists_base + index * size,
+			     size, &offset))
+		return UINT64_MAX;
+	return unit->lists_base + offset;
 }
 
 bool unit_add_ranges(const struct unit *unit, const struct entry *entry, u64 value,

@@ -78,27 +78,33 @@ static enum compression read_compression_header(const struct elf_file *file,
 	return type == ELFCOMPRESS_ZLIB ? COMPRESSION_ZLIB : COMPRESSION_NONE;
 }
 
-static struct bytes expand_section(struct elf_file *file, const struct elf_section *section,
-				   struct bytes stored)
+/* Returns what went wrong, or NULL. */
+static const char *expand_section(struct elf_file *file, const struct elf_section *section,
+				  struct bytes stored, struct bytes *expanded)
 {
 	struct cursor cursor = cursor_over(stored, file->swap);
 	u64 size;
 	enum compression compression = read_compression_header(file, section, &cursor, &size);
 
-	if (cursor.failed || compression == COMPRESSION_NONE || !size ||
-	    size > decompress_limit(stored.size))
-		return (struct bytes){};
+	if (cursor.failed || compression == COMPRESSION_NONE)
+		return "is compressed in an unknown way";
+	if (!size)
+		return NULL;
 	/* Sections may overlap, so their sum has a limit too. */
-	if (atomic_fetch_add(&file->expanded_size, size) + size >
-	    decompress_limit(file->image.size))
-		return (struct bytes){};
+	if (size > decompress_limit(stored.size) ||
+	    atomic_fetch_add(&file->expanded_size, size) + size >
+		    decompress_limit(file->image.size))
+		return "would expand out of all proportion";
 
 	AUTO_FREE u8 *contents = malloc(size);
 
-	if (!contents || !decompress_exact(compression, cursor_bytes(&cursor, cursor_left(&cursor)),
-					   contents, size))
-		return (struct bytes){};
-	return (struct bytes){ TAKE(contents), size };
+	if (!contents)
+		return "does not fit in memory";
+	if (!decompress_exact(compression, cursor_bytes(&cursor, cursor_left(&cursor)), contents,
+			      size))
+		return "is damaged, and cannot be expanded";
+	*expanded = (struct bytes){ TAKE(contents), size };
+	return NULL;
 }
 
 struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section)
@@ -113,10 +119,26 @@ struct bytes elf_file_section_data(struct elf_file *file, const struct elf_secti
 	    (section->type != SHT_PROGBITS || !is_zdebug(section)))
 		return stored;
 	if (once_begin(&expansion->once)) {
-		expansion->contents = expand_section(file, section, stored);
+		expansion->failure = expand_section(file, section, stored, &expansion->contents);
 		once_end(&expansion->once);
 	}
 	return expansion->contents;
+}
+
+struct error *elf_file_check_section(struct elf_file *file, const struct elf_section *section)
+{
+	if (!section || section->type == SHT_NOBITS || !section->size ||
+	    elf_file_section_data(file, section).size)
+		return NULL;
+
+	const char *failure = elf_file_range(file, section->offset, section->size).size ?
+				      file->expansions[section - file->sections].failure :
+				      "reaches past the end of the file";
+
+	if (!failure)
+		return NULL;
+	return error_create(ERROR_CORRUPT, "%s: section %s, at offset %#" PRIx64 " of the file, %s",
+			    file->path, section->name, section->offset, failure);
 }
 
 static struct cursor table_entry(struct elf_file *file, const struct elf_section *table,

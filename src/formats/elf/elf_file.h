@@ -52,6 +52,7 @@ struct elf_relocation {
 struct elf_expansion {
 	struct once once;
 	struct bytes contents;
+	const char *failure; /* why there are none */
 };
 
 struct elf_file {
@@ -118,6 +119,10 @@ bool elf_file_has_section(const struct elf_file *file, const char *name);
 
 /* Expanded once if compressed. Empty for NULL, SHT_NOBITS and a section outside the file. */
 struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section);
+
+/* Fails if the section should have contents and gives none. It may be NULL. */
+MUST_CHECK struct error *elf_file_check_section(struct elf_file *file,
+						const struct elf_section *section);
 
 static inline struct bytes elf_file_named_data(struct elf_file *file, const char *name)
 {

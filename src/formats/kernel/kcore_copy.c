@@ -153,7 +153,7 @@ static struct error *begin_file(struct extract *extract, const char *name,
 
 	TRY_ALLOC(path);
 	TRY(buffer_check(contents));
-	TRY(output_file_open(file, path, PRIVATE_MODE));
+	TRY(output_file_replace(file, path, PRIVATE_MODE));
 	return file_write(file->fd, path, contents->data, contents->size);
 }
 

@@ -140,7 +140,7 @@ static struct error *write_file(const char *path, const struct buffer *contents)
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 
-	TRY(output_file_open(&file, path, FILE_MODE));
+	TRY(output_file_replace(&file, path, FILE_MODE));
 	TRY(file_write(file.fd, path, contents->data, contents->size));
 	return output_file_commit(&file);
 }
