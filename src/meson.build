@@ -15,6 +15,7 @@ subdir('unwind')
 subdir('disasm')
 subdir('hwtrace')
 subdir('pipeline')
+subdir('profile')
 subdir('api')
 
 command_sources = []

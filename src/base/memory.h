@@ -8,6 +8,9 @@
 /* Asks for huge pages, if the block is large enough to hold one. Only advice. */
 void memory_prefer_huge_pages(void *block, size_t size);
 
+/* As malloc(), for a large array. The thread that first writes to a page pays for it. */
+MUST_CHECK void *memory_for_array(size_t count, size_t item_size);
+
 /*
  * As calloc(), but the pages are written at once. A fresh page that is first read and then written
  * faults twice, and the second fault interrupts every CPU that runs one of our threads.

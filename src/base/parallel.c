@@ -53,3 +53,27 @@ struct error *parallel_for(size_t count, size_t threads, parallel_turn *turn, vo
 	}
 	return caller.error;
 }
+
+struct slicing {
+	struct error *(*turn)(void *context, struct slice slice);
+	void *context;
+	size_t count, size;
+};
+
+static struct error *take_slice(void *context, size_t index, size_t thread)
+{
+	const struct slicing *slicing = context;
+	size_t first = index * slicing->size;
+
+	return slicing->turn(
+		slicing->context,
+		(struct slice){ first, MIN(first + slicing->size, slicing->count), index, thread });
+}
+
+struct error *parallel_slices(size_t count, size_t slice_size, size_t threads,
+			      struct error *(*turn)(void *context, struct slice slice),
+			      void *context)
+{
+	return parallel_for(slice_count(count, slice_size), threads, take_slice,
+			    &(struct slicing){ turn, context, count, slice_size });
+}

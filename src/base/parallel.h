@@ -13,3 +13,19 @@ typedef struct error *parallel_turn(void *context, size_t index, size_t thread);
  */
 MUST_CHECK struct error *parallel_for(size_t count, size_t threads, parallel_turn *turn,
 				      void *context);
+
+/* The items from `first` up to `end`, as the `index`th turn. */
+struct slice {
+	size_t first, end;
+	size_t index, thread;
+};
+
+static inline size_t slice_count(size_t count, size_t slice_size)
+{
+	return (count + slice_size - 1) / slice_size;
+}
+
+/* The same for many small items, `slice_size` of them to a turn. */
+MUST_CHECK struct error *parallel_slices(size_t count, size_t slice_size, size_t threads,
+					 struct error *(*turn)(void *context, struct slice slice),
+					 void *context);

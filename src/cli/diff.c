@@ -29,10 +29,10 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static bool has_samples(const struct merged_profile *merged, u32 input, u32 event)
+static bool has_samples(const struct profile *profile, u32 input, u32 event)
 {
-	vector_for_each(stack, &merged->stacks) {
-		if (stack->input == input && stack->event == event)
+	vector_for_each(labels, &profile->labels) {
+		if (labels->input == input && labels->event == event)
 			return true;
 	}
 	return false;
@@ -40,17 +40,17 @@ static bool has_samples(const struct merged_profile *merged, u32 input, u32 even
 
 static struct error *choose_common_event(struct merging *merging)
 {
-	const struct merged_profile *merged = &merging->merged;
-	u32 *event = &merging->drawing.measure.event;
+	const struct profile *profile = &merging->merger.profile;
+	u32 *event = &merging->drawing.event;
 
-	for (; *event < merged->events.count; ++*event) {
-		if (has_samples(merged, 0, *event) && has_samples(merged, 1, *event))
+	for (; *event < profile->events.count; ++*event) {
+		if (has_samples(profile, 0, *event) && has_samples(profile, 1, *event))
 			return NULL;
 		if (merging->event)
 			break;
 	}
 	return error_create(ERROR_NOT_FOUND, "%s and %s do not both have samples of %s",
-			    merged->inputs.items[0].path, merged->inputs.items[1].path,
+			    profile->inputs.items[0].path, profile->inputs.items[1].path,
 			    merging->event ? merging->event : "any one event");
 }
 
@@ -74,7 +74,7 @@ static struct error *compare(struct cli *cli, struct merging *merging, char **op
 		writer = flamegraph_page;
 	else
 		merging->input.no_inline = true;
-	merging->merged.across_builds = merging->drawing.differential = true;
+	merging->merger.across_builds = merging->drawing.differential = true;
 	TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
 	TRY(choose_common_event(merging));
 	return merging_write(merging, writer);

@@ -14,7 +14,7 @@ static const struct format {
 } formats[] = {
 	{ "folded", export_folded, { .by_function = true }, .has_one_event = true },
 	{ "pprof", export_pprof, {}, .has_lines = true, .is_binary = true },
-	{ "firefox", export_firefox, { .timeline = true }, .has_lines = true },
+	{ "firefox", export_firefox, { .time_index = true }, .has_lines = true },
 	{ "speedscope", export_speedscope, {}, .has_lines = true },
 	{ "jsonl", export_jsonl, {}, .has_lines = true },
 };
@@ -48,7 +48,7 @@ static const struct cli_option options[] = {
 
 static struct error *export(struct cli *cli, struct merging *merging, const struct format *format)
 {
-	const struct merged_profile *merged = &merging->merged;
+	const struct profile *profile = &merging->merger.profile;
 
 	if (!format)
 		return error_create(ERROR_USAGE, "choose a format with --format " FORMAT_NAMES);
@@ -57,12 +57,14 @@ static struct error *export(struct cli *cli, struct merging *merging, const stru
 				    format->name);
 	merging->input.session.symbols.source_lines = format->has_lines;
 	TRY(merging_collect(cli, merging, format->profile));
-	if (merging->event)
-		TRY(merged_keep_event(&merging->merged, &merging->drawing.measure.event));
-	else if (format->has_one_event && merged->events.count > 1)
+	if (merging->event) {
+		TRY(profile_keep_event(&merging->merger.profile, merging->drawing.event));
+		merging->drawing.event = 0;
+	} else if (format->has_one_event && profile->events.count > 1) {
 		log_note(&cli->log,
 			 "exporting %s, the first of %zu events; --event chooses another",
-			 merged->events.items[0].name, merged->events.count);
+			 profile->events.items[0].name, profile->events.count);
+	}
 	return merging_write(merging, format->write);
 }
 

@@ -51,7 +51,7 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 	merging->damage = error_first(merging->damage, error);
 	merging->drawing.jobs = session->options.jobs;
 	input_summarize(session);
-	return merged_add(&merging->merged, session, &profile);
+	return profile_merge(&merging->merger, &profile, session->options.jobs);
 }
 
 static struct error *choose_title(struct cli *cli, const struct merging *merging,
@@ -62,7 +62,7 @@ static struct error *choose_title(struct cli *cli, const struct merging *merging
 	if (merging->title) {
 		buffer_printable_utf8(&text, merging->title);
 	} else {
-		vector_for_each(input, &merging->merged.inputs) {
+		vector_for_each(input, &merging->merger.profile.inputs) {
 			if (text.size)
 				buffer_string(&text, merging->drawing.differential ? " → " : ", ");
 			buffer_string(&text, base_name(input->path));
@@ -85,11 +85,11 @@ struct error *merging_collect(struct cli *cli, struct merging *merging,
 	vector_for_each(path, &merging->paths)
 		TRY(add_recording(cli, merging, *path, &options));
 
-	drawing->merged = &merging->merged;
-	drawing->measure.by_samples = merging->by_samples;
-	TRY(merged_find_event(drawing->merged, merging->event, &drawing->measure.event));
-	if (!drawing->merged->stacks.count)
-		log_warning(&cli->log, "%s has no samples", drawing->merged->inputs.items[0].path);
+	drawing->profile = &merging->merger.profile;
+	drawing->weight = merging->by_samples ? PROFILE_SAMPLES : PROFILE_PERIOD;
+	TRY(profile_find_event(drawing->profile, merging->event, &drawing->event));
+	if (!drawing->profile->stacks.count)
+		log_warning(&cli->log, "%s has no samples", drawing->profile->inputs.items[0].path);
 	return choose_title(cli, merging, &drawing->title);
 }
 
@@ -110,6 +110,6 @@ struct error *merging_write(struct merging *merging, drawing_writer *writer)
 void merging_deinit(struct merging *merging)
 {
 	vector_deinit(&merging->paths);
-	merged_deinit(&merging->merged);
+	profile_merger_deinit(&merging->merger);
 	error_destroy(merging->damage);
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "cli/input.h"
-#include "views/merged/drawing.h"
+#include "profile/collect.h"
+#include "profile/merge.h"
+#include "views/drawing.h"
 
 struct merging {
 	struct input input;
@@ -11,7 +13,7 @@ struct merging {
 	bool by_samples;
 	unsigned int max_stack;
 
-	struct merged_profile merged;
+	struct profile_merger merger;
 	struct drawing drawing;
 	struct error *damage; /* in an input whose intact samples are shown all the same */
 };

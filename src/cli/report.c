@@ -4,9 +4,11 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "profile/collect.h"
 #include "views/browser/browser.h"
 #include "views/header/header.h"
 #include "views/report/print.h"
+#include "views/report/trace_writer.h"
 #include "views/stats.h"
 
 #define USUAL_CALL_GRAPH "graph,0.5,caller,function,percent"
@@ -165,18 +167,20 @@ static const char *sole_name(const char *list)
 /* What a command line makes a report from. */
 struct work {
 	struct session *session;
-	struct filter *sample_filter, *frame_filter;
+	struct filter *sample_filter, *location_filter;
 	struct report_layout layout;
+	struct trace_writer trace_writer;
 	struct profile profile;
-	struct places places;
+	struct report_frames frames;
 };
 
 static void work_deinit(struct work *work)
 {
-	places_deinit(&work->places);
+	report_frames_deinit(&work->frames);
 	profile_deinit(&work->profile);
 	filter_destroy(work->sample_filter);
-	filter_destroy(work->frame_filter);
+	filter_destroy(work->location_filter);
+	trace_writer_deinit(&work->trace_writer);
 	session_close(work->session);
 }
 
@@ -212,8 +216,10 @@ static struct error *open_work(struct cli *cli, struct report_arguments *argumen
 		samples.dsos = TAKE(frames.dsos);
 		samples.symbols = TAKE(frames.symbols);
 	}
+	if (work->layout.traits & KEY_NEEDS_TRACE)
+		TRY(trace_writer_init(&work->trace_writer, recording));
 	TRY(filter_create(&samples, recording, &work->sample_filter));
-	return filter_create(&frames, recording, &work->frame_filter);
+	return filter_create(&frames, recording, &work->location_filter);
 }
 
 /* The browser can show callers and source lines whatever the options say. */
@@ -230,10 +236,10 @@ static struct profile_options choose_detail(const struct work *work,
 		.by_function = !needs_addresses && !browses,
 		.unnamed_by_address = true,
 		.per_cpu = layout->traits & KEY_NEEDS_CPU,
-		.per_trace = layout->traits & KEY_NEEDS_TRACE,
+		.per_trace = work->trace_writer.context ? &work->trace_writer : NULL,
 		.branches = layout->branches,
 		.sample_filter = work->sample_filter,
-		.frame_filter = work->frame_filter,
+		.location_filter = work->location_filter,
 	};
 }
 
@@ -261,20 +267,21 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	struct report report = {
 		.options = &arguments->report,
 		.layout = &work->layout,
-		.places = &work->places,
+		.frames = &work->frames,
 		.focus.name_part = arguments->report.name_part,
+		.jobs = work->session->options.jobs,
 	};
 
 	if (!work->profile.stacks.count) {
 		log_note(&cli->log, "The %s data has no samples!", recording->path);
 		return browses ? NULL : print_preamble(cli, arguments, work);
 	}
-	TRY(places_init(&work->places, &work->profile, &arguments->report,
-			work->session->options.symbols.source_lines));
-	TRY(report_build(&report, &recording->events));
+	TRY(report_frames_init(&work->frames, &work->profile, &arguments->report,
+			       work->session->options.symbols.source_lines));
+	TRY(report_build(&report));
 	if (browses) {
 		setlocale(LC_CTYPE, "");
-		return browser_run(&report, recording);
+		return browser_run(&report);
 	}
 	TRY(pager_open(cli, &pager));
 	TRY(print_preamble(cli, arguments, work));

@@ -2,40 +2,60 @@
 
 #include <math.h>
 
+#include "profile/group.h"
+
 #define SIDES 2
 #define WIDEST_OBJECT ((size_t)24)
 
 struct row {
-	const struct merged_function *function;
+	const struct profile_function *function;
 	u64 self[SIDES], total[SIDES];
-	const struct merged_stack *counted; /* so that recursion counts once */
 	double self_change, total_change;
 };
 
 struct comparison {
-	VECTOR(struct row) rows; /* by function, until they are sorted */
+	VECTOR(struct row) rows;
 	u64 weight[SIDES], samples[SIDES];
 };
 
-static void add_stack(struct comparison *comparison, const struct drawing *drawing,
-		      const struct merged_stack *stack)
+/* An inlined function counts as the one that holds it. */
+static size_t write_function_key(const void *context, struct stack_frame frame,
+				 UNUSED unsigned int level, u64 *key)
 {
-	u64 weight = measure_of(drawing->measure, stack);
+	const struct profile *profile = context;
 
-	comparison->weight[stack->input] += weight;
-	comparison->samples[stack->input] += stack->samples;
-	for (u32 i = 0; i < stack->location_count; i++) {
-		const struct merged_location *location =
-			&drawing->merged->locations.items[stack->locations[i]];
-		struct row *row =
-			&comparison->rows.items[location->lines[location->line_count - 1].function];
+	*key = profile->frames.items[frame.frame].function;
+	return frame.frame == location_outer_frame(frame_location(profile, frame.frame));
+}
 
-		if (i == 0)
-			row->self[stack->input] += weight;
-		if (row->counted != stack)
-			row->total[stack->input] += weight;
-		row->counted = stack;
+static struct error *group_by_function(struct comparison *comparison, const struct drawing *drawing,
+				       struct groups *groups)
+{
+	const struct profile *profile = drawing->profile;
+	CLEANUP(paths_deinit) struct paths paths = { .profile = profile, .jobs = drawing->jobs };
+	AUTO_FREE VECTOR(u32) sides = {};
+
+	vector_for_each(labels, &profile->labels)
+		TRY_ALLOC(vector_push(&sides, labels->input));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_labels *labels = stack_labels(profile, stack);
+
+		if (labels->event != drawing->event)
+			continue;
+		comparison->weight[labels->input] += stack_value(profile, stack, drawing->weight);
+		comparison->samples[labels->input] += stack_value(profile, stack, PROFILE_SAMPLES);
+		TRY_ALLOC(vector_push(&paths.list, (struct path){ .stack = stack }));
 	}
+	TRY(paths_expand(&paths));
+	return profile_group(&(struct grouping){ .paths = &paths,
+						 .weight = drawing->weight,
+						 .totals = true,
+						 .self_from_chain = true,
+						 .series = sides.items,
+						 .series_count = SIDES,
+						 .key = write_function_key,
+						 .context = profile },
+			     groups);
 }
 
 static double percent(const struct comparison *comparison, const u64 weights[SIDES], int side)
@@ -58,14 +78,14 @@ static int compare_rows(const void *a, const void *b)
 static void print_heading(const struct comparison *comparison, const struct drawing *drawing,
 			  int object_width, struct buffer *out)
 {
-	const struct merged_profile *merged = drawing->merged;
+	const struct profile *profile = drawing->profile;
 	const u64 *weight = comparison->weight;
 
-	buffer_printf(out, "# Event '%s'\n", merged->events.items[drawing->measure.event].name);
+	buffer_printf(out, "# Event '%s'\n", profile->events.items[drawing->event].name);
 	for (int side = 0; side < SIDES; side++) {
 		buffer_printf(out, "# %s: %s, %" PRIu64 " samples", side ? "New" : "Old",
-			      merged->inputs.items[side].path, comparison->samples[side]);
-		if (!drawing->measure.by_samples)
+			      profile->inputs.items[side].path, comparison->samples[side]);
+		if (drawing->weight != PROFILE_SAMPLES)
 			buffer_printf(out, ", event count %" PRIu64, weight[side]);
 		if (side && weight[0])
 			buffer_printf(out, " (%+.2f%%)",
@@ -92,26 +112,26 @@ static const char *object_of(const struct row *row)
 
 static struct error *compare(struct comparison *comparison, const struct drawing *drawing)
 {
-	const struct merged_profile *merged = drawing->merged;
-	size_t kept = 0;
+	CLEANUP(groups_deinit) struct groups groups = {};
 
-	TRY_ALLOC(vector_extend(&comparison->rows, merged->functions.count));
-	vector_for_each(stack, &merged->stacks) {
-		if (stack->event == drawing->measure.event)
-			add_stack(comparison, drawing, stack);
-	}
-	vector_for_each(row, &comparison->rows) {
-		double old_total = percent(comparison, row->total, 0),
-		       new_total = percent(comparison, row->total, 1);
+	TRY(group_by_function(comparison, drawing, &groups));
+	for (size_t i = 0; i < groups.list.count; i++) {
+		const struct group_sums *sums = group_sums(&groups, i);
+		struct row row = {
+			.function =
+				frame_function(drawing->profile, groups.list.items[i].first.frame),
+			.self = { sums[0].self, sums[1].self },
+			.total = { sums[0].total, sums[1].total },
+		};
+		double old_total = percent(comparison, row.total, 0),
+		       new_total = percent(comparison, row.total, 1);
 
-		row->function = &merged->functions.items[row - comparison->rows.items];
-		row->self_change =
-			percent(comparison, row->self, 1) - percent(comparison, row->self, 0);
-		row->total_change = new_total - old_total;
-		if (row->counted && fmax(old_total, new_total) >= drawing->percent_limit)
-			comparison->rows.items[kept++] = *row;
+		row.self_change =
+			percent(comparison, row.self, 1) - percent(comparison, row.self, 0);
+		row.total_change = new_total - old_total;
+		if (fmax(old_total, new_total) >= drawing->percent_limit)
+			TRY_ALLOC(vector_push(&comparison->rows, row));
 	}
-	comparison->rows.count = kept;
 	vector_sort(&comparison->rows, compare_rows);
 	return NULL;
 }

@@ -34,12 +34,6 @@ void json_literal(struct json *json, const char *key, const char *literal)
 	buffer_string(begin_value(json, key), literal);
 }
 
-void json_long_literal(struct json *json, const char *key, struct bytes literal)
-{
-	begin_value(json, key);
-	output_stream_append(json->stream, literal);
-}
-
 /* Only "</" and "<!" can end or derail a script element, and C++ names are full of other "<". */
 static void append_escaped(struct buffer *out, const char *text)
 {

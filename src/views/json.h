@@ -25,7 +25,6 @@ void json_address(struct json *json, const char *key, u64 address);
 void json_fixed(struct json *json, const char *key, u64 value, int decimals);
 /* `literal` is JSON already. */
 void json_literal(struct json *json, const char *key, const char *literal);
-void json_long_literal(struct json *json, const char *key, struct bytes literal);
 
 void json_end_line(struct json *json);
 

@@ -24,6 +24,8 @@ static struct error *write_text(struct output_stream *stream, bool last)
 	u8 packed[OUTPUT_STREAM_PIECE_SIZE];
 
 	TRY(buffer_check(&stream->text));
+	if (stream->sink.write)
+		return stream->sink.write(stream->sink.context, buffer_bytes(&stream->text));
 	if (!stream->gzip)
 		return file_write(stream->fd, stream->path, stream->text.data, stream->text.size);
 	stream->gzip->next_in = (const u8 *)stream->text.data;

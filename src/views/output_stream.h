@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "views/sink.h"
 
 #define OUTPUT_STREAM_PIECE_SIZE (64 * KIB)
 
 struct output_stream {
 	struct buffer text; /* append here */
-	int fd;		    /* -1 keeps all the text */
+	struct sink sink;   /* if it is set, the text goes there and not to `fd` */
+	int fd;
 	const char *path;
 	struct z_stream_s *gzip;
 	struct error *failure;
@@ -22,7 +24,7 @@ void output_stream_flush(struct output_stream *stream);
 /* The same, if there is much of it. */
 static inline void output_stream_drain(struct output_stream *stream)
 {
-	if (stream->text.size >= OUTPUT_STREAM_PIECE_SIZE && stream->fd >= 0)
+	if (stream->text.size >= OUTPUT_STREAM_PIECE_SIZE)
 		output_stream_flush(stream);
 }
 

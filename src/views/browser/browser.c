@@ -32,7 +32,6 @@ static const char *const help[] = {
 
 struct browser {
 	struct report *report;
-	const struct recording *recording;
 	struct screen *screen;
 	size_t table;
 	struct outline outline;
@@ -105,11 +104,11 @@ static struct page main_page(struct browser *browser)
 	};
 }
 
-/* Puts the cursor on the first of the top rows that the site counts for. */
-static bool select_row(struct browser *browser, struct site site)
+/* Puts the cursor on the first of the top rows that the occurrence counts for. */
+static bool select_row(struct browser *browser, struct occurrence occurrence)
 {
 	vector_for_each(entry, &browser->outline.entries) {
-		if (!entry->depth && row_matches(browser->report, entry->row, site)) {
+		if (!entry->depth && row_matches(browser->report, entry->row, occurrence)) {
 			browser->position.selected = entry - browser->outline.entries.items;
 			return true;
 		}
@@ -127,14 +126,15 @@ static struct error *show_top_rows(struct browser *browser)
 static struct error *rebuild(struct browser *browser, bool keeps_row)
 {
 	const struct entry *entry = current_entry(browser);
-	struct site site = entry && keeps_row ? entry->row->site : (struct site){};
+	struct occurrence occurrence =
+		entry && keeps_row ? entry->row->occurrence : (struct occurrence){};
 
 	outline_deinit(&browser->outline);
 	report_deinit(browser->report);
-	TRY(report_build(browser->report, &browser->recording->events));
+	TRY(report_build(browser->report));
 	TRY(show_top_rows(browser));
-	if (site.place)
-		select_row(browser, site);
+	if (occurrence.frame)
+		select_row(browser, occurrence);
 	return NULL;
 }
 
@@ -186,18 +186,18 @@ static struct error *zoom_out(struct browser *browser)
 static struct error *toggle_thread(struct browser *browser, const struct entry *entry)
 {
 	const struct report_layout *layout = browser->report->layout;
-	const struct places *places = browser->report->places;
 	struct focus *focus = &browser->report->focus;
-	u32 thread = entry->row->site.stack->thread;
+	const struct profile_thread *thread =
+		stack_thread(browser->report->frames->profile, entry->row->occurrence.stack);
 
 	if (focus->has_tid || focus->comm) {
 		focus->has_tid = false;
 		focus->comm = NULL;
 	} else if (report_layout_find(layout, "pid") || report_layout_find(layout, "tid")) {
 		focus->has_tid = true;
-		focus->tid = places->profile->threads.items[thread].tid;
+		focus->tid = thread->tid;
 	} else {
-		focus->comm = places->threads.items[thread].comm;
+		focus->comm = thread->settled_comm;
 	}
 	return rebuild(browser, true);
 }
@@ -207,7 +207,7 @@ static struct error *pick_thread(struct browser *browser)
 	struct focus *focus = &browser->report->focus;
 	const struct profile_thread *thread;
 
-	TRY(choose_thread(browser->screen, browser->report->places,
+	TRY(choose_thread(browser->screen, browser->report->frames->profile,
 			  current_table(browser)->members.items[0].event, &thread));
 	if (!thread)
 		return NULL;
@@ -221,11 +221,11 @@ static struct error *toggle_object(struct browser *browser, const struct entry *
 {
 	struct focus *focus = &browser->report->focus;
 
-	if (!focus->object && !entry_place(entry)->object) {
+	if (!focus->object && !entry_frame(entry)->object) {
 		browser->notice = "This address is in no object";
 		return NULL;
 	}
-	focus->object = focus->object ? NULL : entry_place(entry)->object;
+	focus->object = focus->object ? NULL : entry_frame(entry)->object;
 	return rebuild(browser, true);
 }
 
@@ -234,21 +234,21 @@ static struct error *show_source(struct browser *browser, const struct entry *en
 	const struct column *symbol = report_layout_find(browser->report->layout, "symbol");
 	bool is_call = entry->tree && entry->node != CALL_TREE_ROOT;
 
-	if (!entry_place(entry)->name ||
+	if (!entry_frame(entry)->name ||
 	    !(is_call || (symbol && symbol->level <= entry->row->level))) {
 		browser->notice = "This is not a function with a name";
 		return NULL;
 	}
 	return show_hot_lines(browser->screen, browser->report,
-			      current_table(browser)->members.items, entry_place(entry));
+			      current_table(browser)->members.items, entry_frame(entry));
 }
 
 static void follow_call(struct browser *browser, const struct entry *entry)
 {
-	struct site site = entry->row->site;
+	struct occurrence occurrence = entry->row->occurrence;
 
-	site.place = entry_place(entry);
-	if (!select_row(browser, site))
+	occurrence.frame = entry_frame(entry);
+	if (!select_row(browser, occurrence))
 		browser->notice = "This function has no row here";
 }
 
@@ -331,10 +331,10 @@ static struct error *act(struct browser *browser, const struct page *page, int k
 	}
 }
 
-struct error *browser_run(struct report *report, const struct recording *recording)
+struct error *browser_run(struct report *report)
 {
 	CLEANUP(browser_deinit)
-	struct browser browser = { .report = report, .recording = recording };
+	struct browser browser = { .report = report };
 
 	while (browser.table + 1 < report->tables.count &&
 	       !table_totals(report, current_table(&browser)).samples)

@@ -4,4 +4,4 @@
 #include "views/report/report.h"
 
 /* Returns when the user leaves. Zooming builds `report` anew. */
-MUST_CHECK struct error *browser_run(struct report *report, const struct recording *recording);
+MUST_CHECK struct error *browser_run(struct report *report);

@@ -10,17 +10,16 @@ struct hot_line {
 	const char *path;
 	u32 number;
 	u64 self, total; /* the second with what the line calls */
-	u32 last_stack;	 /* one too high */
 };
 
 struct hot_lines {
 	const struct report *report;
-	const struct place *function;
+	const struct report_frame *function;
 	u64 whole;
 
 	VECTOR(struct hot_line) lines;
-	struct interner labels; /* numbered as the lines */
-	struct table line_by_place;
+	struct interner labels;	   /* numbered as the lines */
+	VECTOR(u32) line_by_frame; /* one too high; for each frame as a caller, and as sampled */
 	size_t label_width;
 	source_frames found;
 	struct buffer text;
@@ -34,26 +33,32 @@ static void hot_lines_deinit(struct hot_lines *hot)
 {
 	vector_deinit(&hot->lines);
 	interner_deinit(&hot->labels);
-	table_deinit(&hot->line_by_place);
+	vector_deinit(&hot->line_by_frame);
 	vector_deinit(&hot->found);
 	buffer_deinit(&hot->text);
 	buffer_deinit(&hot->source);
 }
 
 /* A return address lies just past its call, perhaps on the next line. */
-static struct source_frame look_up(struct hot_lines *hot, const struct place *place, bool is_leaf)
+static struct source_frame look_up(struct hot_lines *hot, const struct report_frame *frame,
+				   bool is_leaf)
 {
+	size_t inline_level =
+		location_outer_frame(frame->location) - (frame - hot->report->frames->list.items);
+
 	hot->found.count = 0;
-	object_find_source(place->frame->object, place->frame->offset - !is_leaf, &hot->found);
-	if (place->inline_level >= hot->found.count)
+	if (frame->mapping && frame->mapping->object)
+		object_find_source(frame->mapping->object, frame->location->offset - !is_leaf,
+				   &hot->found);
+	if (inline_level >= hot->found.count)
 		return (struct source_frame){};
-	return hot->found.items[hot->found.count - 1 - place->inline_level];
+	return hot->found.items[hot->found.count - 1 - inline_level];
 }
 
-static struct error *add_line(struct hot_lines *hot, const struct place *place, bool is_leaf,
+static struct error *add_line(struct hot_lines *hot, const struct report_frame *frame, bool is_leaf,
 			      u32 *number)
 {
-	struct source_frame source = look_up(hot, place, is_leaf);
+	struct source_frame source = look_up(hot, frame, is_leaf);
 
 	hot->text.size = 0;
 	if (source.file) {
@@ -62,14 +67,13 @@ static struct error *add_line(struct hot_lines *hot, const struct place *place, 
 							  base_name(source.file));
 		buffer_printf(&hot->text, ":%" PRIu32, source.line);
 	} else {
-		buffer_printf(&hot->text, "+0x%" PRIx64, place->frame->symbol_offset);
+		buffer_printf(&hot->text, "+0x%" PRIx64, frame->location->symbol_offset);
 	}
 	TRY(buffer_check(&hot->text));
 	*number = interner_add(&hot->labels, hot->text.data, hot->text.size);
 	TRY_ALLOC(*number != INTERNER_NONE);
 	if (*number < hot->lines.count)
 		return NULL;
-	hot->label_width = MAX(hot->label_width, hot->text.size);
 	TRY_ALLOC(vector_push(&hot->lines,
 			      (struct hot_line){
 				      .label = (const char *)vector_last(&hot->labels.keys)->data,
@@ -79,48 +83,67 @@ static struct error *add_line(struct hot_lines *hot, const struct place *place, 
 	return NULL;
 }
 
-static struct error *count_place(struct hot_lines *hot, u32 stack, u32 place_number, bool is_leaf)
+static struct error *find_lines(struct hot_lines *hot)
 {
-	const struct places *places = hot->report->places;
-	const struct place *place = &places->list.items[place_number];
-	u64 period = places->profile->stacks.items[stack].period;
-	u32 number;
+	const struct report_frames *frames = hot->report->frames;
 
-	if (place->function != hot->function->function)
-		return NULL;
+	TRY_ALLOC(vector_extend(&hot->line_by_frame, 2 * frames->profile->frames.count));
+	for (size_t i = 0; i < hot->line_by_frame.count; i++) {
+		const struct report_frame *frame = &frames->list.items[i / 2];
+		u32 number;
 
-	struct table_slot *slot =
-		table_insert(&hot->line_by_place, (u64)place_number << 1 | is_leaf);
-
-	TRY_ALLOC(slot);
-	if (!slot->number) {
-		TRY(add_line(hot, place, is_leaf, &number));
-		slot->number = number + 1;
-	}
-
-	struct hot_line *line = &hot->lines.items[slot->number - 1];
-
-	if (line->last_stack != stack + 1) {
-		line->last_stack = stack + 1;
-		line->total += period;
-		line->self += is_leaf ? period : 0;
+		if (frame->function != hot->function->function)
+			continue;
+		TRY(add_line(hot, frame, i % 2, &number));
+		hot->line_by_frame.items[i] = number + 1;
 	}
 	return NULL;
 }
 
-static struct error *count_stack(struct hot_lines *hot, u32 number)
+static size_t write_line_key(const void *context, struct stack_frame frame,
+			     UNUSED unsigned int level, u64 *key)
 {
-	const struct places *places = hot->report->places;
-	const struct profile_stack *stack = &places->profile->stacks.items[number];
-	const struct profile_frame *leaf = &places->profile->frames.items[stack->leaf];
-	struct chain chain = places->chains.items[number];
+	const struct hot_lines *hot = context;
 
-	TRY(count_place(hot, number, stack->leaf, true));
-	for (u32 i = 0; i < chain.length; i++) {
-		u32 place = places->links.items[chain.start + i];
+	*key = hot->line_by_frame.items[2 * frame.frame + frame.is_self];
+	return *key != 0;
+}
 
-		TRY(count_place(hot, number, place,
-				i < leaf->source_count && places->list.items[place].frame == leaf));
+/* Keeps the lines that have samples. */
+static struct error *count_lines(struct hot_lines *hot, const struct member *member)
+{
+	const struct profile *profile = hot->report->frames->profile;
+	CLEANUP(paths_deinit)
+	struct paths paths = { .profile = profile, .jobs = hot->report->jobs };
+	CLEANUP(groups_deinit) struct groups groups = {};
+	struct grouping grouping = { .paths = &paths,
+				     .weight = PROFILE_PERIOD,
+				     .totals = true,
+				     .callers_only = true,
+				     .key = write_line_key,
+				     .context = hot };
+
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		if (report_counts(hot->report, member, stack))
+			TRY_ALLOC(vector_push(&paths.list, (struct path){ .stack = stack }));
+	}
+	TRY(paths_expand(&paths));
+	TRY(profile_group(&grouping, &groups));
+
+	AUTO_FREE struct hot_line *all = hot->lines.items;
+
+	memset(&hot->lines, 0, sizeof(hot->lines));
+	for (size_t i = 0; i < groups.list.count; i++) {
+		u64 key;
+
+		write_line_key(hot, groups.list.items[i].first, 0, &key);
+
+		struct hot_line line = all[key - 1];
+
+		line.self = group_sums(&groups, i)->self;
+		line.total = group_sums(&groups, i)->total;
+		hot->label_width = MAX(hot->label_width, strlen(line.label));
+		TRY_ALLOC(vector_push(&hot->lines, line));
 	}
 	return NULL;
 }
@@ -175,20 +198,16 @@ static void write_line(void *context, size_t index, struct page_line *out)
 }
 
 struct error *show_hot_lines(struct screen *screen, const struct report *report,
-			     const struct member *member, const struct place *function)
+			     const struct member *member, const struct report_frame *function)
 {
 	CLEANUP(hot_lines_deinit)
 	struct hot_lines hot = { .report = report,
 				 .function = function,
 				 .whole = report_totals(report, member).period };
 	CLEANUP(buffer_deinit) struct buffer title = {};
-	const struct profile *profile = report->places->profile;
 
-	vector_for_each(stack, &profile->stacks) {
-		if (stack->event == member->event && !stack->excluded &&
-		    report_covers(report, stack))
-			TRY(count_stack(&hot, stack - profile->stacks.items));
-	}
+	TRY(find_lines(&hot));
+	TRY(count_lines(&hot, member));
 	TRY_ALLOC(merge_sort(hot.lines.items, hot.lines.count, sizeof(*hot.lines.items),
 			     compare_lines, NULL));
 	buffer_printf(&title, "Hottest lines of %s in %s", function->name, function->object);

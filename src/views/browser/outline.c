@@ -14,10 +14,10 @@ static const struct call_node *node_of(const struct entry *entry)
 	return &entry->tree->nodes.items[entry->node];
 }
 
-const struct place *entry_place(const struct entry *entry)
+const struct report_frame *entry_frame(const struct entry *entry)
 {
-	return entry->tree && node_of(entry)->place ? node_of(entry)->place :
-						      entry->row->site.place;
+	return entry->tree && node_of(entry)->frame ? node_of(entry)->frame :
+						      entry->row->occurrence.frame;
 }
 
 static void release(struct entry *first, size_t count)
@@ -28,7 +28,7 @@ static void release(struct entry *first, size_t count)
 				container_of(first[i].tree, struct relatives, tree);
 
 			call_tree_deinit(&owned->tree);
-			trails_deinit(&owned->trails);
+			paths_deinit(&owned->paths);
 			free(owned);
 		}
 	}
@@ -49,67 +49,70 @@ static bool can_open(const struct outline *outline, const struct entry *entry)
 
 	if (entry->tree)
 		return node_of(entry)->all.samples > node_of(entry)->own.samples;
-	return entry->row->children.count ||
-	       ((layout->children || layout->call_graphs) &&
-		event_has_stacks(outline->table->members.items[0].event));
+	return entry->row->children.count || ((layout->children || layout->call_graphs) &&
+					      outline->table->members.items[0].event->has_stacks);
 }
 
 struct neighbours {
-	struct trails callers, callees;
+	struct paths callers, callees;
 };
 
 static void neighbours_deinit(struct neighbours *neighbours)
 {
-	trails_deinit(&neighbours->callers);
-	trails_deinit(&neighbours->callees);
+	paths_deinit(&neighbours->callers);
+	paths_deinit(&neighbours->callees);
 }
 
 /* A recursion counts once: callers go from its innermost frame, and callees from its outermost. */
-static struct error *add_trails(const struct report *report, const struct row *row, u32 number,
-				struct neighbours *neighbours)
+static struct error *add_paths(const struct report *report, const struct row *row, u32 stack,
+			       struct neighbours *neighbours)
 {
-	const struct places *places = report->places;
-	struct chain chain = places->chains.items[number];
-	struct site site = { places, &places->profile->stacks.items[number], NULL };
-	u32 innermost = chain.length, outermost = 0;
+	const struct report_frames *frames = report->frames;
+	const struct profile *profile = frames->profile;
+	struct occurrence occurrence = { frames, stack,
+					 sampled_frame(frames, profile->stacks.leaf[stack]) };
+	bool is_leaf = row_matches(report, row, occurrence);
+	u32 innermost = PROFILE_NONE, outermost = 0, length = 0;
 
-	site.place = &places->list.items[site.stack->leaf];
-
-	bool is_leaf = row_matches(report, row, site);
-
-	if (!chain.length || (!is_leaf && !report->layout->children))
+	if (!stack_labels(profile, stack)->has_call_chain ||
+	    (!is_leaf && !report->layout->children))
 		return NULL;
-	for (u32 i = 0; i < chain.length; i++) {
-		site.place = &places->list.items[places->links.items[chain.start + i]];
-		if (row_matches(report, row, site)) {
-			innermost = MIN(innermost, i);
-			outermost = i;
+	for (struct stack_walk walk = stack_walk(profile, stack, false); stack_walk_next(&walk);) {
+		if (frames->calls.items[walk.frame] == PROFILE_NONE)
+			continue;
+		occurrence.frame = &frames->list.items[walk.frame];
+		if (row_matches(report, row, occurrence)) {
+			innermost = MIN(innermost, length);
+			outermost = length;
 		}
+		length++;
 	}
-	if (innermost == chain.length && !is_leaf)
+	if (!length || (innermost == PROFILE_NONE && !is_leaf))
 		return NULL;
-	if (innermost == chain.length)
+	if (innermost == PROFILE_NONE)
 		innermost = 0;
 	TRY_ALLOC(vector_push(&neighbours->callers.list,
-			      (struct trail){ number, chain.start + innermost + 1,
-					      chain.length - innermost - 1, 0 }));
+			      (struct path){ .stack = stack, .skipped = innermost + 1 }));
 	if (report->layout->children && outermost)
 		TRY_ALLOC(vector_push(
 			&neighbours->callees.list,
-			(struct trail){ number, chain.start + outermost - 1, outermost, 0 }));
+			(struct path){ .stack = stack, .skipped = length - outermost }));
 	return NULL;
 }
 
 static struct error *find_neighbours(const struct outline *outline, const struct row *row,
 				     struct neighbours *neighbours)
 {
-	const struct profile *profile = outline->report->places->profile;
+	const struct report *report = outline->report;
+	struct paths empty = { .profile = report->frames->profile,
+			       .keys = report->frames->calls.items,
+			       .jobs = report->jobs };
 
-	vector_for_each(stack, &profile->stacks) {
-		if (stack->event == outline->table->members.items[0].event && !stack->excluded &&
-		    report_covers(outline->report, stack))
-			TRY(add_trails(outline->report, row, stack - profile->stacks.items,
-				       neighbours));
+	neighbours->callers = neighbours->callees = empty;
+	neighbours->callees.from_root = true;
+	for (u32 stack = 0; stack < empty.profile->stacks.count; stack++) {
+		if (report_counts(report, outline->table->members.items, stack))
+			TRY(add_paths(report, row, stack, neighbours));
 	}
 	return NULL;
 }
@@ -161,22 +164,30 @@ static struct error *add_calls(struct unfolding *unfolding, struct entry parent)
 	return NULL;
 }
 
-/* Takes the list of trails over. */
-static struct error *add_tree(struct unfolding *unfolding, struct entry row, struct trails *trails)
+static struct error *start_tree(struct relatives *relatives, const struct report_frames *frames)
 {
-	struct run all = { 0, trails->list.count, 0 };
+	struct path_range all = { 0, relatives->paths.list.count, 0 };
+
+	TRY(paths_expand(&relatives->paths));
+	TRY(paths_sort(&relatives->paths, PATHS_ENDED_FIRST));
+	TRY(paths_sum(&relatives->paths));
+	return call_tree_reset(&relatives->tree, frames, &relatives->paths, &all, 1);
+}
+
+/* Takes the list of paths over. */
+static struct error *add_tree(struct unfolding *unfolding, struct entry row, struct paths *paths)
+{
 	struct entry root = entry_under(row);
 	struct relatives *relatives;
 
-	if (!all.end)
+	if (!paths->list.count)
 		return NULL;
 	TRY_ALLOC(relatives = calloc(1, sizeof(*relatives)));
-	relatives->trails = *trails;
-	*trails = (struct trails){};
+	relatives->paths = *paths;
+	*paths = (struct paths){};
 	root.tree = &relatives->tree;
 
-	struct error *error = trails_arrange(&relatives->trails) ?:
-				      call_tree_reset(root.tree, &relatives->trails, &all, 1);
+	struct error *error = start_tree(relatives, unfolding->outline->report->frames);
 
 	if (error)
 		release(&root, 1);
@@ -186,11 +197,7 @@ static struct error *add_tree(struct unfolding *unfolding, struct entry row, str
 static struct error *add_children(struct unfolding *unfolding, struct entry parent)
 {
 	const struct outline *outline = unfolding->outline;
-	CLEANUP(neighbours_deinit)
-	struct neighbours neighbours = {
-		.callers = { .places = outline->report->places },
-		.callees = { .places = outline->report->places, .towards_leaf = true },
-	};
+	CLEANUP(neighbours_deinit) struct neighbours neighbours = {};
 	struct entry child = entry_under(parent);
 
 	if (parent.tree)
@@ -317,18 +324,17 @@ static void write_row(const struct outline *outline, const struct row *row, stru
 static void write_call(const struct outline *outline, const struct entry *entry,
 		       struct page_line *line)
 {
-	const struct place *place = node_of(entry)->place;
+	const struct report_frame *frame = node_of(entry)->frame;
 
-	if (!place) {
-		buffer_string(&line->text,
-			      entry->tree->trails->towards_leaf ? " callees" : " callers");
+	if (!frame) {
+		buffer_string(&line->text, entry->tree->paths->from_root ? " callees" : " callers");
 		return;
 	}
 	buffer_printf(&line->text, " %.2f%% ", line->percent);
 	line->heat_end = line->text.size;
-	place_label(place, &outline->report->options->graph, &line->text);
-	if (place->object && place->object != entry->row->site.place->object)
-		buffer_printf(&line->text, GAP "%s", place->object);
+	write_call_label(frame, &outline->report->options->graph, &line->text);
+	if (frame->object && frame->object != entry->row->occurrence.frame->object)
+		buffer_printf(&line->text, GAP "%s", frame->object);
 }
 
 void outline_write(void *context, size_t index, struct page_line *line)

@@ -7,7 +7,7 @@
 
 /* The callers or the callees of one row. */
 struct relatives {
-	struct trails trails;
+	struct paths paths;
 	struct call_tree tree;
 };
 
@@ -17,7 +17,7 @@ struct entry {
 	struct call_tree *tree;
 	u32 node;
 	u32 depth;
-	u32 indent; /* less than the depth under a run of calls without a fork */
+	u32 indent; /* less than the depth under a series of calls without a fork */
 	bool open;
 };
 
@@ -40,8 +40,8 @@ void outline_close(struct outline *outline, size_t index);
 /* The entry that this one is under; for a top row, itself. */
 size_t outline_parent(const struct outline *outline, size_t index);
 
-/* The place that an entry stands for: a call's, or else its row's first. */
-const struct place *entry_place(const struct entry *entry);
+/* The frame that an entry stands for: a call's, or else its row's first. */
+const struct report_frame *entry_frame(const struct entry *entry);
 
 void outline_write_heading(const struct outline *outline, struct buffer *out);
 

@@ -1,10 +1,11 @@
 #include "views/browser/threads.h"
 
+#include "base/table.h"
 #include "views/report/merge_sort.h"
+#include "views/report/report.h"
 
 struct busy_thread {
 	const struct profile_thread *thread;
-	const char *name;
 	u64 period;
 };
 
@@ -20,11 +21,10 @@ static void thread_list_deinit(struct thread_list *list)
 	table_deinit(&list->by_tid);
 }
 
-static struct error *count_stack(struct thread_list *list, const struct places *places,
-				 const struct profile_stack *stack)
+static struct error *count_stack(struct thread_list *list, const struct profile *profile, u32 stack)
 {
-	struct busy_thread busy = { &places->profile->threads.items[stack->thread],
-				    places->threads.items[stack->thread].last_comm, 0 };
+	struct busy_thread busy = { stack_thread(profile, stack), 0 };
+	u64 period = stack_value(profile, stack, PROFILE_PERIOD);
 	struct table_slot *slot = table_insert(&list->by_tid, (u32)busy.thread->tid);
 
 	TRY_ALLOC(slot);
@@ -32,8 +32,8 @@ static struct error *count_stack(struct thread_list *list, const struct places *
 		TRY_ALLOC(vector_push(&list->threads, busy));
 		slot->number = list->threads.count;
 	}
-	list->threads.items[slot->number - 1].period += stack->period;
-	list->period += stack->period;
+	list->threads.items[slot->number - 1].period += period;
+	list->period += period;
 	return NULL;
 }
 
@@ -53,17 +53,19 @@ static void write_thread(void *context, size_t index, struct page_line *line)
 	buffer_printf(&line->text, "%9.2f%%", line->percent);
 	line->heat_end = line->text.size;
 	buffer_printf(&line->text, "  %7d  %7d  %s", busy->thread->pid, busy->thread->tid,
-		      busy->name);
+		      busy->thread->last_comm);
 }
 
-struct error *choose_thread(struct screen *screen, const struct places *places,
-			    const struct event *event, const struct profile_thread **chosen)
+struct error *choose_thread(struct screen *screen, const struct profile *profile,
+			    const struct profile_event *event, const struct profile_thread **chosen)
 {
 	CLEANUP(thread_list_deinit) struct thread_list list = {};
 
-	vector_for_each(stack, &places->profile->stacks) {
-		if (stack->event == event && !stack->excluded)
-			TRY(count_stack(&list, places, stack));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_labels *labels = stack_labels(profile, stack);
+
+		if (&profile->events.items[labels->event] == event && !labels->excluded)
+			TRY(count_stack(&list, profile, stack));
 	}
 	TRY_ALLOC(merge_sort(list.threads.items, list.threads.count, sizeof(*list.threads.items),
 			     compare_threads, NULL));

@@ -1,9 +1,9 @@
 /* A merged profile in other tools' formats. */
 #pragma once
 
-#include "views/merged/drawing.h"
+#include "views/drawing.h"
 
 MUST_CHECK drawing_writer export_folded, export_pprof, export_speedscope, export_jsonl;
 
-/* Needs the timeline. */
+/* Needs the time index. */
 MUST_CHECK drawing_writer export_firefox;

@@ -1,6 +1,9 @@
 /* The Firefox Profiler's processed format. It upgrades older versions as it loads them. */
+#include "base/sort.h"
+#include "base/table.h"
 #include "views/export/export.h"
-#include "views/export/firefox_batch.h"
+#include "views/export/firefox_track.h"
+#include "views/ordered_output.h"
 
 #define GECKO_VERSION 24
 #define PROCESSED_VERSION 49
@@ -15,71 +18,56 @@ struct tracks {
 static void tracks_deinit(struct tracks *tracks)
 {
 	vector_for_each(track, &tracks->list)
-		vector_deinit(&track->moments);
+		vector_deinit(&track->samples);
 	vector_deinit(&tracks->list);
 	table_deinit(&tracks->by_thread_and_event);
 	table_deinit(&tracks->count_by_tid);
 }
 
-static int compare_times(const void *a, const void *b)
+static struct error *add_sample(struct tracks *tracks, const struct profile *profile, size_t sample)
 {
-	const struct profile_moment *first = *(const struct profile_moment *const *)a;
-	const struct profile_moment *second = *(const struct profile_moment *const *)b;
-
-	return COMPARE(first->time, second->time) ?: COMPARE(first->sequence, second->sequence);
-}
-
-static struct error *add_moment(struct tracks *tracks, const struct merged_profile *merged,
-				const struct profile_moment *moment)
-{
-	const struct merged_stack *stack = &merged->stacks.items[moment->stack];
-	struct table_slot *slot =
-		table_insert(&tracks->by_thread_and_event, (u64)stack->thread << 32 | stack->event);
+	u32 stack = profile->samples.stack[sample];
+	const struct profile_labels *labels = stack_labels(profile, stack);
+	struct table_slot *slot = table_insert(&tracks->by_thread_and_event,
+					       (u64)labels->thread << 32 | labels->event);
 
 	TRY_ALLOC(slot);
 	if (!slot->number) {
 		struct table_slot *uses = table_insert(
-			&tracks->count_by_tid, (u32)merged->threads.items[stack->thread].tid);
+			&tracks->count_by_tid, (u32)profile->threads.items[labels->thread].tid);
 
 		TRY_ALLOC(uses && vector_push(&tracks->list,
-					      (struct firefox_track){ .thread = stack->thread,
-								      .event = stack->event,
+					      (struct firefox_track){ .thread = labels->thread,
+								      .event = labels->event,
 								      .repeat = uses->number++ }));
 		slot->number = tracks->list.count;
 	}
-	TRY_ALLOC(vector_push(&tracks->list.items[slot->number - 1].moments, moment));
+
+	struct firefox_track *track = &tracks->list.items[slot->number - 1];
+	u64 time = profile->samples.time[sample] - profile->inputs.items[labels->input].start_time;
+
+	track->period += profile->samples.period[sample];
+	TRY_ALLOC(vector_push(&track->samples, (struct track_sample){ time, stack }));
 	return NULL;
 }
 
-static void sort_by_time(struct firefox_track *track)
-{
-	for (size_t i = 1; i < track->moments.count; i++) {
-		if (track->moments.items[i]->time < track->moments.items[i - 1]->time) {
-			vector_sort(&track->moments, compare_times);
-			return;
-		}
-	}
-}
-
 /* What one sample stands for: a clock's mean period, or else the time between close samples. */
-static u64 interval_ns(const struct tracks *tracks, const struct merged_profile *merged)
+static u64 interval_ns(const struct tracks *tracks, const struct profile *profile)
 {
 	const struct firefox_track *busiest = NULL;
-	u64 total = 0;
 
 	vector_for_each(track, &tracks->list) {
-		if (!busiest || track->moments.count > busiest->moments.count)
+		if (!busiest || track->samples.count > busiest->samples.count)
 			busiest = track;
 	}
 	if (!busiest)
 		return DEFAULT_INTERVAL_NS;
-	if (merged->events.items[busiest->event].counts_nanoseconds) {
-		vector_for_each(moment, &busiest->moments)
-			total += (*moment)->period;
-	} else {
-		total = (*vector_last(&busiest->moments))->time - busiest->moments.items[0]->time;
-	}
-	return total / busiest->moments.count ?: DEFAULT_INTERVAL_NS;
+
+	u64 total = profile->events.items[busiest->event].counts_nanoseconds ?
+			    busiest->period :
+			    vector_last(&busiest->samples)->time - busiest->samples.items[0].time;
+
+	return total / busiest->samples.count ?: DEFAULT_INTERVAL_NS;
 }
 
 static void write_meta(const struct drawing *drawing, const struct tracks *tracks,
@@ -93,8 +81,8 @@ static void write_meta(const struct drawing *drawing, const struct tracks *track
 	json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
 	json_string(json, "product", drawing->title);
 	json_string(json, "importedFrom", "perfsym");
-	json_fixed(json, "interval", interval_ns(tracks, drawing->merged), 6);
-	json_fixed(json, "startTime", drawing->merged->inputs.items[0].wall_clock_ns, 6);
+	json_fixed(json, "interval", interval_ns(tracks, drawing->profile), 6);
+	json_fixed(json, "startTime", drawing->profile->inputs.items[0].wall_clock_ns, 6);
 	json_unsigned(json, "processType", 0);
 	json_unsigned(json, "stackwalk", 1);
 	json_bool(json, "symbolicated", true);
@@ -127,12 +115,12 @@ static void write_breakpad_id(const struct build_id *id, struct json *json)
 	json_string(json, "breakpadId", text);
 }
 
-static void write_libraries(const struct merged_profile *merged, struct json *json)
+static void write_libraries(const struct profile *profile, struct json *json)
 {
 	char id[BUILD_ID_TEXT_SIZE];
 
 	json_open(json, "libs", '[');
-	vector_for_each(mapping, &merged->mappings) {
+	vector_for_each(mapping, &profile->mappings) {
 		json_open(json, NULL, '{');
 		json_string(json, "name", mapping->name);
 		json_string(json, "path", mapping->path);
@@ -148,22 +136,63 @@ static void write_libraries(const struct merged_profile *merged, struct json *js
 	json_close(json, ']');
 }
 
+struct track_writer {
+	const struct profile *profile;
+	const struct tracks *tracks;
+	u32 *leaf_by_stack;
+	VECTOR(u32 *) first_frames; /* by thread */
+};
+
+static void track_writer_deinit(struct track_writer *writer)
+{
+	vector_for_each(first_frames, &writer->first_frames)
+		free(*first_frames);
+	vector_deinit(&writer->first_frames);
+	free(writer->leaf_by_stack);
+}
+
+static struct error *write_track(void *context, size_t index, size_t thread,
+				 struct output_stream *out)
+{
+	const struct track_writer *writer = context;
+	u32 **first_frames = &writer->first_frames.items[thread];
+	struct json json = { .stream = out, .after_value = index };
+
+	if (!*first_frames)
+		TRY_ALLOC(*first_frames =
+				  calloc(writer->profile->locations.count + 1, sizeof(u32)));
+	return firefox_track_write(&writer->tracks->list.items[index], writer->profile,
+				   (struct firefox_scratch){ writer->leaf_by_stack, *first_frames },
+				   &json);
+}
+
+static struct error *write_tracks(const struct drawing *drawing, const struct tracks *tracks,
+				  struct output_stream *stream)
+{
+	CLEANUP(track_writer_deinit)
+	struct track_writer writer = { .profile = drawing->profile, .tracks = tracks };
+
+	TRY_ALLOC(writer.leaf_by_stack = calloc(drawing->profile->stacks.count + 1, sizeof(u32)));
+	TRY_ALLOC(vector_extend(&writer.first_frames, drawing->jobs));
+	return write_in_order(stream, tracks->list.count, drawing->jobs, write_track, &writer);
+}
+
 struct error *export_firefox(const struct drawing *drawing, struct output_stream *stream)
 {
-	const struct merged_profile *merged = drawing->merged;
+	const struct profile *profile = drawing->profile;
 	CLEANUP(tracks_deinit) struct tracks tracks = {};
 	struct json json = { .stream = stream };
 
-	vector_for_each(moment, &merged->timeline)
-		TRY(add_moment(&tracks, merged, moment));
+	for (size_t sample = 0; sample < profile->samples.count; sample++)
+		TRY(add_sample(&tracks, profile, sample));
 	vector_for_each(track, &tracks.list)
-		sort_by_time(track);
+		TRY_ALLOC(vector_sort_by_key(&track->samples));
 
 	json_open(&json, NULL, '{');
 	write_meta(drawing, &tracks, &json);
-	write_libraries(merged, &json);
+	write_libraries(profile, &json);
 	json_open(&json, "threads", '[');
-	TRY(firefox_batch_write(drawing, tracks.list.items, tracks.list.count, &json));
+	TRY(write_tracks(drawing, &tracks, stream));
 	json_close(&json, ']');
 	json_close(&json, '}');
 	json_end_line(&json);

@@ -1,6 +1,6 @@
 #include "views/export/firefox_track.h"
 
-#include "views/merged/prefix_tree.h"
+#include "profile/prefix_tree.h"
 
 #define MILLISECOND_DECIMALS 6
 #define RESOURCE_LIBRARY "1"
@@ -21,7 +21,7 @@ struct step {
 };
 
 struct tables {
-	const struct merged_profile *merged;
+	const struct profile *profile;
 	struct firefox_scratch scratch;
 	struct prefix_tree stacks; /* labelled by frame */
 	VECTOR(struct step) path;  /* of the last stack added, from the root */
@@ -62,23 +62,23 @@ static u64 pair(u32 high, u32 low)
 	return (u64)high << 32 | low;
 }
 
-static const struct merged_location *location_of(const struct tables *tables,
-						 struct frame_row frame)
+static const struct profile_location *location_of(const struct tables *tables,
+						  struct frame_row frame)
 {
-	return &tables->merged->locations.items[frame.location];
+	return &tables->profile->locations.items[frame.location];
 }
 
-static struct merged_line line_of(const struct tables *tables, struct frame_row frame)
+static struct profile_frame line_of(const struct tables *tables, struct frame_row frame)
 {
-	return location_of(tables, frame)->lines[frame.depth];
+	return tables->profile->frames.items[location_of(tables, frame)->first_frame + frame.depth];
 }
 
 static struct error *add_frames(struct tables *tables, u32 number)
 {
-	const struct merged_location *location = &tables->merged->locations.items[number];
-	u32 depth = location->line_count;
+	const struct profile_location *location = &tables->profile->locations.items[number];
+	u32 depth = location->frame_count;
 	enum function_kind kind =
-		tables->merged->functions.items[location->lines[depth - 1].function].kind;
+		frame_function(tables->profile, location_outer_frame(location))->kind;
 
 	while (depth--)
 		TRY_ALLOC(vector_push(&tables->frames, (struct frame_row){ number, depth, kind }));
@@ -101,16 +101,17 @@ static struct error *descend(struct tables *tables, u32 location, u32 *node)
 }
 
 /* A thread's next stack mostly begins like its last. */
-static struct error *add_stack(struct tables *tables, const struct merged_stack *stack, u32 *leaf)
+static struct error *add_stack(struct tables *tables, u32 stack, u32 *leaf)
 {
-	const u32 *outermost = &stack->locations[stack->location_count - 1];
-	size_t depth = 0, most = MIN(tables->path.count, (size_t)stack->location_count);
+	size_t count = stack_depth(tables->profile, stack);
+	const u32 *outermost = &stack_locations(tables->profile, stack)[count - 1];
+	size_t depth = 0, most = MIN(tables->path.count, count);
 
 	while (depth < most && tables->path.items[depth].location == *(outermost - depth))
 		depth++;
 	tables->path.count = depth;
 	*leaf = depth ? tables->path.items[depth - 1].node : 0;
-	for (; depth < stack->location_count; depth++) {
+	for (; depth < count; depth++) {
 		u32 location = *(outermost - depth);
 
 		TRY(descend(tables, location, leaf));
@@ -121,11 +122,11 @@ static struct error *add_stack(struct tables *tables, const struct merged_stack 
 
 static struct error *add_stacks(struct tables *tables, const struct firefox_track *track)
 {
-	vector_for_each(moment, &track->moments) {
-		u32 stack = (*moment)->stack, *leaf = &tables->scratch.leaf_by_stack[stack];
+	vector_for_each(sample, &track->samples) {
+		u32 stack = sample->stack, *leaf = &tables->scratch.leaf_by_stack[stack];
 
 		if (!*leaf)
-			TRY(add_stack(tables, &tables->merged->stacks.items[stack], leaf));
+			TRY(add_stack(tables, stack, leaf));
 	}
 	return NULL;
 }
@@ -168,14 +169,14 @@ static void write_samples(const struct tables *tables, const struct firefox_trac
 			  struct json *json)
 {
 	const u32 *leaves = tables->scratch.leaf_by_stack;
-	const struct profile_moment **moments = track->moments.items;
-	size_t count = track->moments.count;
+	const struct track_sample *samples = track->samples.items;
+	size_t count = track->samples.count;
 
 	open_table(json, "samples", count);
 	/* Their table has no root. */
-	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[moments[row]->stack] - 1));
+	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[samples[row].stack] - 1));
 	COLUMN(json, "time", count,
-	       json_fixed(json, NULL, moments[row]->time, MILLISECOND_DECIMALS));
+	       json_fixed(json, NULL, samples[row].time, MILLISECOND_DECIMALS));
 	json_literal(json, "weight", "null");
 	json_string(json, "weightType", "samples");
 	json_close(json, '}');
@@ -199,9 +200,9 @@ static void write_stacks(const struct tables *tables, struct json *json)
 /* They keep 32 bits, counted from the library's base. */
 static void write_address(const struct tables *tables, struct frame_row frame, struct json *json)
 {
-	const struct merged_location *location = location_of(tables, frame);
+	const struct profile_location *location = location_of(tables, frame);
 
-	write_if(json, location->mapping != MERGED_NONE && location->object_address <= INT32_MAX,
+	write_if(json, location->mapping != PROFILE_NONE && location->object_address <= INT32_MAX,
 		 location->object_address, "-1");
 }
 
@@ -214,7 +215,8 @@ static void write_frames(struct tables *tables, struct json *json)
 	COLUMN(json, "address", count, write_address(tables, frames[row], json));
 	COLUMN(json, "inlineDepth", count,
 	       json_unsigned(json, NULL,
-			     location_of(tables, frames[row])->line_count - 1 - frames[row].depth));
+			     location_of(tables, frames[row])->frame_count - 1 -
+				     frames[row].depth));
 	COLUMN(json, "category", count, json_unsigned(json, NULL, frames[row].category));
 	COLUMN(json, "func", count,
 	       json_unsigned(json, NULL,
@@ -234,14 +236,14 @@ static void write_frames(struct tables *tables, struct json *json)
 
 static void write_resource_number(struct tables *tables, u32 mapping, struct json *json)
 {
-	bool mapped = mapping != MERGED_NONE;
+	bool mapped = mapping != PROFILE_NONE;
 
 	write_if(json, mapped, mapped ? number_of(tables, &tables->resources, mapping) : 0, "-1");
 }
 
 static void write_functions(struct tables *tables, struct json *json)
 {
-	const struct merged_function *functions = tables->merged->functions.items;
+	const struct profile_function *functions = tables->profile->functions.items;
 	const u64 *keys = tables->functions.keys.items;
 	size_t count = tables->functions.keys.count;
 
@@ -267,23 +269,23 @@ static void write_resources(struct tables *tables, struct json *json)
 	COLUMN(json, "lib", count, json_unsigned(json, NULL, mappings[row]));
 	COLUMN(json, "name", count,
 	       write_string_number(tables, json,
-				   tables->merged->mappings.items[mappings[row]].name));
+				   tables->profile->mappings.items[mappings[row]].name));
 	constant_column(json, "host", count, "null");
 	constant_column(json, "type", count, RESOURCE_LIBRARY);
 	json_close(json, '}');
 }
 
 static struct error *write_identity(const struct firefox_track *track,
-				    const struct merged_profile *merged, struct json *json)
+				    const struct profile *profile, struct json *json)
 {
-	const struct merged_thread *thread = &merged->threads.items[track->thread];
+	const struct profile_thread *thread = &profile->threads.items[track->thread];
 	CLEANUP(buffer_deinit) struct buffer text = {};
 
 	buffer_string(&text, thread->comm);
-	if (merged->events.count > 1)
-		buffer_printf(&text, " (%s)", merged->events.items[track->event].name);
+	if (profile->events.count > 1)
+		buffer_printf(&text, " (%s)", profile->events.items[track->event].name);
 	json_string(json, "name", buffer_terminate(&text));
-	json_string(json, "processName", thread->process_comm);
+	json_string(json, "processName", thread->process_comm ?: thread->comm);
 	json_string(json, "processType", "default");
 	json_bool(json, "isMainThread", thread->pid == thread->tid && !track->repeat);
 
@@ -295,7 +297,7 @@ static struct error *write_identity(const struct firefox_track *track,
 		      track->repeat);
 	json_string(json, "tid", buffer_terminate(&text));
 
-	json_fixed(json, "registerTime", track->moments.items[0]->time, MILLISECOND_DECIMALS);
+	json_fixed(json, "registerTime", track->samples.items[0].time, MILLISECOND_DECIMALS);
 	json_literal(json, "unregisterTime", "null");
 	json_unsigned(json, "processStartupTime", 0);
 	json_literal(json, "processShutdownTime", "null");
@@ -303,15 +305,14 @@ static struct error *write_identity(const struct firefox_track *track,
 	return buffer_check(&text);
 }
 
-struct error *firefox_track_write(const struct firefox_track *track,
-				  const struct merged_profile *merged,
+struct error *firefox_track_write(const struct firefox_track *track, const struct profile *profile,
 				  struct firefox_scratch scratch, struct json *json)
 {
-	CLEANUP(tables_deinit) struct tables tables = { .merged = merged, .scratch = scratch };
+	CLEANUP(tables_deinit) struct tables tables = { .profile = profile, .scratch = scratch };
 
 	TRY(add_stacks(&tables, track));
 	json_open(json, NULL, '{');
-	TRY(write_identity(track, merged, json));
+	TRY(write_identity(track, profile, json));
 	/* Each table numbers the rows of the next. */
 	write_samples(&tables, track, json);
 	write_stacks(&tables, json);

@@ -1,13 +1,19 @@
 /* One thread's samples of one event, with the tables that the Firefox Profiler keeps for each. */
 #pragma once
 
+#include "profile/profile.h"
 #include "views/json.h"
-#include "views/merged/merged.h"
+
+struct track_sample {
+	u64 time; /* from the start of its input */
+	u32 stack;
+};
 
 struct firefox_track {
 	u32 thread, event;
 	u32 repeat; /* how many earlier tracks have its tid, which must be unique there */
-	VECTOR(const struct profile_moment *) moments;
+	u64 period; /* of all its samples */
+	VECTOR(struct track_sample) samples;
 };
 
 /* Arrays that serve track after track, since most tracks use little of them. They begin as zeros.
@@ -19,5 +25,5 @@ struct firefox_scratch {
 
 /* Categories are numbered as enum function_kind, and libraries as the mappings. */
 MUST_CHECK struct error *firefox_track_write(const struct firefox_track *track,
-					     const struct merged_profile *merged,
+					     const struct profile *profile,
 					     struct firefox_scratch scratch, struct json *json);

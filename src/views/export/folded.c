@@ -1,6 +1,6 @@
 /* "thread;caller;callee WEIGHT" lines, as flamegraph.pl reads them. */
+#include "profile/prefix_tree.h"
 #include "views/export/export.h"
-#include "views/merged/prefix_tree.h"
 
 static void append_name(struct buffer *line, const char *name)
 {
@@ -15,24 +15,18 @@ static void append_name(struct buffer *line, const char *name)
 
 struct error *export_folded(const struct drawing *drawing, struct output_stream *stream)
 {
-	const struct merged_profile *merged = drawing->merged;
+	const struct profile *profile = drawing->profile;
 	CLEANUP(prefix_tree_deinit) struct prefix_tree tree = {};
 	CLEANUP(buffer_deinit) struct buffer path = {};
 	AUTO_FREE VECTOR(u64) weights = {};
 	AUTO_FREE VECTOR(size_t) path_sizes = {}; /* by depth */
 	AUTO_FREE prefix_visits visits = {};
 
-	TRY_ALLOC(vector_push(&weights, 0) && vector_push(&path_sizes, 0)); /* the root's */
-	vector_for_each(stack, &merged->stacks) {
-		u32 leaf;
-
-		if (stack->event != drawing->measure.event)
-			continue;
-		TRY(prefix_tree_add_stack(&tree, merged, stack, &leaf));
-		TRY_ALLOC(vector_extend(&weights, tree.nodes.count));
-		weights.items[leaf] += measure_of(drawing->measure, stack);
-	}
-	TRY(prefix_tree_walk(&tree, merged, &visits));
+	TRY(prefix_tree_build(&tree, profile, drawing->event, drawing->jobs));
+	TRY_ALLOC(vector_extend(&weights, tree.nodes.count) && vector_push(&path_sizes, 0));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++)
+		weights.items[tree.leaves[stack]] += stack_value(profile, stack, drawing->weight);
+	TRY(prefix_tree_walk(&tree, profile, &visits));
 	vector_for_each(visit, &visits) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a visit is of a node */
 		u32 function = tree.nodes.items[visit->node].label;
@@ -40,9 +34,9 @@ struct error *export_folded(const struct drawing *drawing, struct output_stream 
 		TRY_ALLOC(vector_extend(&path_sizes, visit->depth + 2));
 		path.size = path_sizes.items[visit->depth];
 		buffer_string(&path, visit->depth ? ";" : "");
-		append_name(&path, merged->functions.items[function].name);
+		append_name(&path, profile->functions.items[function].name);
 		path_sizes.items[visit->depth + 1] = path.size;
-		if (visit->node >= weights.count || !weights.items[visit->node])
+		if (!weights.items[visit->node])
 			continue;
 		buffer_string(&stream->text, buffer_terminate(&path));
 		buffer_printf(&stream->text, " %" PRIu64 "\n", weights.items[visit->node]);

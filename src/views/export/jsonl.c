@@ -2,13 +2,12 @@
 #include "views/export/export.h"
 #include "views/json.h"
 
-static void write_frame(struct json *json, const struct merged_profile *merged,
-			const struct merged_location *location, struct merged_line line)
+static void write_frame(struct json *json, const struct profile *profile, u32 frame)
 {
-	const struct merged_function *function = &merged->functions.items[line.function];
-	const struct merged_mapping *mapping = location->mapping == MERGED_NONE ?
-						       NULL :
-						       &merged->mappings.items[location->mapping];
+	const struct profile_function *function = frame_function(profile, frame);
+	const struct profile_location *location = frame_location(profile, frame);
+	const struct profile_mapping *mapping = location_mapping(profile, location);
+	u32 line = profile->frames.items[frame].line;
 	char id[BUILD_ID_TEXT_SIZE];
 
 	json_open(json, NULL, '{');
@@ -22,8 +21,8 @@ static void write_frame(struct json *json, const struct merged_profile *merged,
 							NULL);
 	json_address(json, "address", mapping ? location->object_address : location->address);
 	json_string(json, "file", function->file);
-	if (line.line)
-		json_unsigned(json, "line", line.line);
+	if (line)
+		json_unsigned(json, "line", line);
 	else
 		json_literal(json, "line", "null");
 	json_close(json, '}');
@@ -31,28 +30,25 @@ static void write_frame(struct json *json, const struct merged_profile *merged,
 
 struct error *export_jsonl(const struct drawing *drawing, struct output_stream *stream)
 {
-	const struct merged_profile *merged = drawing->merged;
+	const struct profile *profile = drawing->profile;
 	struct json json = { .stream = stream };
 
-	vector_for_each(stack, &merged->stacks) {
-		const struct merged_thread *thread = &merged->threads.items[stack->thread];
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_labels *labels = stack_labels(profile, stack);
+		const struct profile_thread *thread = stack_thread(profile, stack);
 
 		json_open(&json, NULL, '{');
-		json_string(&json, "input", merged->inputs.items[stack->input].path);
-		json_string(&json, "event", merged->events.items[stack->event].name);
+		json_string(&json, "input", profile->inputs.items[labels->input].path);
+		json_string(&json, "event", profile->events.items[labels->event].name);
 		json_string(&json, "comm", thread->comm);
 		json_signed(&json, "pid", thread->pid);
 		json_signed(&json, "tid", thread->tid);
-		json_unsigned(&json, "samples", stack->samples);
-		json_unsigned(&json, "period", stack->period);
+		json_unsigned(&json, "samples", stack_value(profile, stack, PROFILE_SAMPLES));
+		json_unsigned(&json, "period", stack_value(profile, stack, PROFILE_PERIOD));
 		json_open(&json, "frames", '[');
-		for (u32 i = 0; i < stack->location_count; i++) {
-			const struct merged_location *location =
-				&merged->locations.items[stack->locations[i]];
-
-			for (u32 depth = 0; depth < location->line_count; depth++)
-				write_frame(&json, merged, location, location->lines[depth]);
-		}
+		for (struct stack_walk walk = stack_walk(profile, stack, false);
+		     stack_walk_next(&walk);)
+			write_frame(&json, profile, walk.frame);
 		json_close(&json, ']');
 		json_close(&json, '}');
 		json_end_line(&json);

@@ -53,7 +53,7 @@ enum wire_type {
 };
 
 struct encoder {
-	const struct merged_profile *merged;
+	const struct profile *profile;
 	struct output_stream *stream;
 	struct interner strings;
 	struct buffer message, inner; /* a field of the profile, and a field of that */
@@ -123,22 +123,23 @@ static void write_sample_type(struct encoder *encoder, const char *name, const c
 }
 
 /* Two for each event: its samples, and their period. */
-static struct error *write_sample_types(struct encoder *encoder, struct measure first_shown)
+static struct error *write_sample_types(struct encoder *encoder, const struct drawing *drawing)
 {
-	const struct merged_profile *merged = encoder->merged;
+	const struct profile *profile = encoder->profile;
 	CLEANUP(buffer_deinit) struct buffer name = {};
 
-	vector_for_each(event, &merged->events) {
+	vector_for_each(event, &profile->events) {
 		name.size = 0;
-		if (merged->events.count > 1)
+		if (profile->events.count > 1)
 			buffer_printf(&name, "%s_", event->name);
 		buffer_string(&name, "samples");
 		write_sample_type(encoder, buffer_terminate(&name), "count");
 		write_sample_type(encoder, event->name,
 				  event->counts_nanoseconds ? "nanoseconds" : "count");
-		if (event == &merged->events.items[first_shown.event])
+		if (event == &profile->events.items[drawing->event])
 			put_string(encoder, &encoder->stream->text, PROFILE_DEFAULT_SAMPLE_TYPE,
-				   first_shown.by_samples ? buffer_terminate(&name) : event->name);
+				   drawing->weight == PROFILE_SAMPLES ? buffer_terminate(&name) :
+									event->name);
 	}
 	return buffer_check(&name);
 }
@@ -151,16 +152,21 @@ static void write_label(struct encoder *encoder, const char *key, const char *te
 	end_inner(encoder, PPROF_SAMPLE_LABEL);
 }
 
-static void write_sample(struct encoder *encoder, const struct merged_stack *stack)
+static void write_sample(struct encoder *encoder, u32 stack)
 {
-	const struct merged_thread *thread = &encoder->merged->threads.items[stack->thread];
+	const struct profile *profile = encoder->profile;
+	const struct profile_thread *thread = stack_thread(profile, stack);
 
-	for (u32 i = 0; i < stack->location_count; i++)
-		put_varint(&encoder->inner, stack->locations[i] + 1);
+	for (u32 i = 0; i < stack_depth(profile, stack); i++)
+		put_varint(&encoder->inner, stack_locations(profile, stack)[i] + 1);
 	end_inner(encoder, PPROF_SAMPLE_LOCATIONS);
-	for (u32 event = 0; event < encoder->merged->events.count; event++) {
-		put_varint(&encoder->inner, event == stack->event ? stack->samples : 0);
-		put_varint(&encoder->inner, event == stack->event ? stack->period : 0);
+	for (u32 event = 0; event < profile->events.count; event++) {
+		bool is_own = event == stack_labels(profile, stack)->event;
+
+		put_varint(&encoder->inner,
+			   is_own ? stack_value(profile, stack, PROFILE_SAMPLES) : 0);
+		put_varint(&encoder->inner,
+			   is_own ? stack_value(profile, stack, PROFILE_PERIOD) : 0);
 	}
 	end_inner(encoder, PPROF_SAMPLE_VALUES);
 	write_label(encoder, "comm", thread->comm, 0);
@@ -169,12 +175,12 @@ static void write_sample(struct encoder *encoder, const struct merged_stack *sta
 	end_message(encoder, PROFILE_SAMPLE);
 }
 
-static void write_mapping(struct encoder *encoder, const struct merged_mapping *mapping)
+static void write_mapping(struct encoder *encoder, const struct profile_mapping *mapping)
 {
 	struct buffer *out = &encoder->message;
 	char id[BUILD_ID_TEXT_SIZE];
 
-	put_number(out, MAPPING_ID, mapping - encoder->merged->mappings.items + 1);
+	put_number(out, MAPPING_ID, mapping - encoder->profile->mappings.items + 1);
 	put_number(out, MAPPING_START, mapping->start);
 	put_number(out, MAPPING_END, mapping->end);
 	put_number(out, MAPPING_OFFSET, mapping->offset);
@@ -188,25 +194,27 @@ static void write_mapping(struct encoder *encoder, const struct merged_mapping *
 	end_message(encoder, PROFILE_MAPPING);
 }
 
-static void write_location(struct encoder *encoder, const struct merged_location *location)
+static void write_location(struct encoder *encoder, const struct profile_location *location)
 {
+	const struct profile_frame *frames = &encoder->profile->frames.items[location->first_frame];
 	struct buffer *out = &encoder->message;
 
-	put_number(out, LOCATION_ID, location - encoder->merged->locations.items + 1);
+	put_number(out, LOCATION_ID, location - encoder->profile->locations.items + 1);
 	put_number(out, LOCATION_MAPPING,
-		   location->mapping == MERGED_NONE ? 0 : location->mapping + 1);
+		   location->mapping == PROFILE_NONE ? 0 : location->mapping + 1);
 	put_number(out, LOCATION_ADDRESS, location->address);
-	for (u32 depth = 0; depth < location->line_count; depth++) {
-		put_number(&encoder->inner, LINE_FUNCTION, location->lines[depth].function + 1);
-		put_number(&encoder->inner, LINE_NUMBER, location->lines[depth].line);
+	for (u32 depth = 0; depth < location->frame_count; depth++) {
+		put_number(&encoder->inner, LINE_FUNCTION, frames[depth].function + 1);
+		put_number(&encoder->inner, LINE_NUMBER, frames[depth].line);
 		end_inner(encoder, LOCATION_LINE);
 	}
 	end_message(encoder, PROFILE_LOCATION);
 }
 
-static void write_function(struct encoder *encoder, const struct merged_function *function)
+static void write_function(struct encoder *encoder, const struct profile_function *function)
 {
-	put_number(&encoder->message, FUNCTION_ID, function - encoder->merged->functions.items + 1);
+	put_number(&encoder->message, FUNCTION_ID,
+		   function - encoder->profile->functions.items + 1);
 	put_string(encoder, &encoder->message, FUNCTION_NAME, function->name);
 	put_string(encoder, &encoder->message, FUNCTION_FILE, function->file);
 	end_message(encoder, PROFILE_FUNCTION);
@@ -214,19 +222,19 @@ static void write_function(struct encoder *encoder, const struct merged_function
 
 struct error *export_pprof(const struct drawing *drawing, struct output_stream *stream)
 {
-	const struct merged_profile *merged = drawing->merged;
-	CLEANUP(encoder_deinit) struct encoder encoder = { .merged = merged, .stream = stream };
+	const struct profile *profile = drawing->profile;
+	CLEANUP(encoder_deinit) struct encoder encoder = { .profile = profile, .stream = stream };
 
 	output_stream_use_gzip(stream);
 	TRY_ALLOC(interner_string(&encoder.strings, ""));
-	TRY(write_sample_types(&encoder, drawing->measure));
-	vector_for_each(stack, &merged->stacks)
+	TRY(write_sample_types(&encoder, drawing));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++)
 		write_sample(&encoder, stack);
-	vector_for_each(mapping, &merged->mappings)
+	vector_for_each(mapping, &profile->mappings)
 		write_mapping(&encoder, mapping);
-	vector_for_each(location, &merged->locations)
+	vector_for_each(location, &profile->locations)
 		write_location(&encoder, location);
-	vector_for_each(function, &merged->functions) {
+	vector_for_each(function, &profile->functions) {
 		if (function->kind != FUNCTION_THREAD)
 			write_function(&encoder, function);
 	}
@@ -234,7 +242,7 @@ struct error *export_pprof(const struct drawing *drawing, struct output_stream *
 		put_bytes(&stream->text, PROFILE_STRING, *string);
 		output_stream_drain(stream);
 	}
-	put_number(&stream->text, PROFILE_TIME, merged->inputs.items[0].wall_clock_ns);
-	put_number(&stream->text, PROFILE_DURATION, merged->inputs.items[0].duration_ns);
+	put_number(&stream->text, PROFILE_TIME, profile->inputs.items[0].wall_clock_ns);
+	put_number(&stream->text, PROFILE_DURATION, profile->inputs.items[0].duration_ns);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /* Flame graphs, plain or differential. */
 #pragma once
 
-#include "views/merged/drawing.h"
+#include "views/drawing.h"
 
 /* An interactive page that needs no other file and no network. */
 MUST_CHECK drawing_writer flamegraph_page;

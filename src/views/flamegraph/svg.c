@@ -1,8 +1,8 @@
 /* A flame graph as a static picture, with each frame's figures in its tooltip. */
 #include <math.h>
 
+#include "profile/prefix_tree.h"
 #include "views/flamegraph/flamegraph.h"
-#include "views/merged/prefix_tree.h"
 
 #define WIDTH 1200
 #define MARGIN 10
@@ -43,22 +43,18 @@ static struct error *add_up(struct picture *picture)
 {
 	const struct drawing *drawing = picture->drawing;
 
-	TRY_ALLOC(vector_extend(&picture->totals, 1));
-	vector_for_each(stack, &drawing->merged->stacks) {
-		u32 leaf;
+	TRY(prefix_tree_build(&picture->tree, drawing->profile, drawing->event, drawing->jobs));
+	TRY_ALLOC(vector_extend(&picture->totals, picture->tree.nodes.count));
+	for (u32 stack = 0; stack < drawing->profile->stacks.count; stack++) {
+		struct total *total = &picture->totals.items[picture->tree.leaves[stack]];
 
-		if (stack->event != drawing->measure.event)
+		if (!picture->tree.leaves[stack])
 			continue;
-		TRY(prefix_tree_add_stack(&picture->tree, drawing->merged, stack, &leaf));
-		TRY_ALLOC(vector_extend(&picture->totals, picture->tree.nodes.count));
-
-		struct total *total = &picture->totals.items[leaf];
-
-		if (drawing->differential && stack->input == 0) {
-			total->old_weight += measure_of(drawing->measure, stack);
+		if (drawing->differential && stack_labels(drawing->profile, stack)->input == 0) {
+			total->old_weight += stack_value(drawing->profile, stack, drawing->weight);
 		} else {
-			total->weight += measure_of(drawing->measure, stack);
-			total->samples += stack->samples;
+			total->weight += stack_value(drawing->profile, stack, drawing->weight);
+			total->samples += stack_value(drawing->profile, stack, PROFILE_SAMPLES);
 		}
 	}
 	for (size_t node = picture->totals.count - 1; node; node--) {
@@ -70,7 +66,7 @@ static struct error *add_up(struct picture *picture)
 		parent->samples += child->samples;
 		parent->old_weight += child->old_weight;
 	}
-	return prefix_tree_walk(&picture->tree, drawing->merged, &picture->visits);
+	return prefix_tree_walk(&picture->tree, drawing->profile, &picture->visits);
 }
 
 static double share(u64 part, u64 whole)
@@ -108,7 +104,7 @@ static void append_markup(struct buffer *out, const char *text, size_t most)
 }
 
 static struct flame_color color_of(const struct picture *picture,
-				   const struct merged_function *function,
+				   const struct profile_function *function,
 				   const struct total *total)
 {
 	if (picture->drawing->differential) {
@@ -130,7 +126,7 @@ static struct flame_color color_of(const struct picture *picture,
 	return color;
 }
 
-static void draw_frame(const struct picture *picture, const struct merged_function *function,
+static void draw_frame(const struct picture *picture, const struct profile_function *function,
 		       const struct total *total, u32 row, struct buffer *out)
 {
 	struct flame_color color = color_of(picture, function, total);
@@ -171,17 +167,16 @@ static void draw_heading(const struct picture *picture, struct buffer *out)
 		      "<text x=\"%d\" y=\"22\" font-size=\"14\" font-weight=\"bold\">",
 		      WIDTH, height, WIDTH, height, MARGIN);
 	append_markup(out, drawing->title, SIZE_MAX);
-	if (drawing->merged->events.count) {
+	if (drawing->profile->events.count) {
 		buffer_string(out, ": ");
-		append_markup(out, drawing->merged->events.items[drawing->measure.event].name,
-			      SIZE_MAX);
+		append_markup(out, drawing->profile->events.items[drawing->event].name, SIZE_MAX);
 	}
 	buffer_string(out, "</text>\n");
 }
 
 struct error *flamegraph_svg(const struct drawing *drawing, struct output_stream *stream)
 {
-	static const struct merged_function all = { .name = "all", .kind = FUNCTION_THREAD };
+	static const struct profile_function all = { .name = "all", .kind = FUNCTION_THREAD };
 	CLEANUP(picture_deinit) struct picture picture = { .drawing = drawing, .rows = 1 };
 
 	TRY(add_up(&picture));
@@ -198,7 +193,7 @@ struct error *flamegraph_svg(const struct drawing *drawing, struct output_stream
 		total->left = picture.totals.items[node->parent].left;
 		picture.totals.items[node->parent].left += total->weight;
 		if (pixels(&picture, total->weight) >= NARROWEST)
-			draw_frame(&picture, &drawing->merged->functions.items[node->label], total,
+			draw_frame(&picture, &drawing->profile->functions.items[node->label], total,
 				   visit->depth + 1, &stream->text);
 		output_stream_drain(stream);
 	}

@@ -11,22 +11,20 @@ struct statistics {
 	u64 by_type[BRANCH_TYPE_COUNT], by_new_type[BRANCH_TYPE_COUNT];
 };
 
-static void count(struct statistics *statistics, const struct profile_stack *stack)
+static void count(struct statistics *statistics, const struct profile_branch *branch, u64 samples)
 {
-	const struct profile_branch *branch = &stack->branch;
-
 	if (branch->type == BRANCH_TYPE_EXTENDED) {
-		statistics->by_new_type[branch->new_type % BRANCH_TYPE_COUNT] += stack->samples;
+		statistics->by_new_type[branch->new_type % BRANCH_TYPE_COUNT] += samples;
 	} else {
-		statistics->by_type[branch->type % BRANCH_TYPE_COUNT] += stack->samples;
-		statistics->total += stack->samples;
+		statistics->by_type[branch->type % BRANCH_TYPE_COUNT] += samples;
+		statistics->total += samples;
 	}
 	if (branch->type == BRANCH_TYPE_CONDITIONAL)
-		*(branch->forward ? &statistics->forward : &statistics->backward) += stack->samples;
+		*(branch->forward ? &statistics->forward : &statistics->backward) += samples;
 	if (branch->crosses_2m)
-		statistics->crossing_2m += stack->samples;
+		statistics->crossing_2m += samples;
 	else if (branch->crosses_4k)
-		statistics->crossing_4k += stack->samples;
+		statistics->crossing_4k += samples;
 }
 
 static void print_share(struct buffer *out, const char *name, u64 part, u64 total)
@@ -37,11 +35,14 @@ static void print_share(struct buffer *out, const char *name, u64 part, u64 tota
 
 void print_branch_statistics(const struct report *report, enum arch arch, struct buffer *out)
 {
+	const struct profile *profile = report->frames->profile;
 	struct statistics statistics = {};
 
-	vector_for_each(stack, &report->places->profile->stacks) {
-		if (stack->branch.type && report_covers(report, stack))
-			count(&statistics, stack);
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_branch *branch = &stack_labels(profile, stack)->branch;
+
+		if (branch->type && report_covers(report, stack))
+			count(&statistics, branch, stack_value(profile, stack, PROFILE_SAMPLES));
 	}
 
 	u64 total = statistics.total;

@@ -4,115 +4,115 @@
 
 #define PREFETCH_DISTANCE ((size_t)6)
 
-static void add_run(const struct trails *trails, struct run run, struct call_node *node)
+static void add_range(const struct paths *paths, struct path_range range, struct call_node *node)
 {
-	u32 ended = run.first;
+	u32 ended = range.first;
 
-	while (ended < run.end && trails->list.items[ended].length == run.depth)
+	while (ended < range.end && paths->list.items[ended].length == range.depth)
 		ended++;
-	trails_add_totals(trails, run.first, run.end, &node->all);
-	trails_add_totals(trails, run.first, ended, &node->own);
-	node->run_count++;
+	paths_add_totals(paths, range.first, range.end, &node->all);
+	paths_add_totals(paths, range.first, ended, &node->own);
+	node->range_count++;
 }
 
-struct error *call_tree_reset(struct call_tree *tree, const struct trails *trails,
-			      const struct run *start, size_t run_count)
+struct error *call_tree_reset(struct call_tree *tree, const struct report_frames *frames,
+			      const struct paths *paths, const struct path_range *start,
+			      size_t range_count)
 {
 	struct call_node root = {};
 
-	tree->trails = trails;
-	tree->nodes.count = tree->runs.count = 0;
-	TRY_ALLOC(vector_extend(&tree->node_by_call, trails->places->call_count));
-	for (size_t i = 0; i < run_count; i++) {
-		TRY_ALLOC(vector_push(&tree->runs, start[i]));
-		add_run(trails, start[i], &root);
+	tree->frames = frames;
+	tree->paths = paths;
+	tree->nodes.count = tree->ranges.count = 0;
+	TRY_ALLOC(vector_extend(&tree->node_by_call, frames->call_count));
+	for (size_t i = 0; i < range_count; i++) {
+		TRY_ALLOC(vector_push(&tree->ranges, start[i]));
+		add_range(paths, start[i], &root);
 	}
 	TRY_ALLOC(vector_push(&tree->nodes, root));
 	return NULL;
 }
 
-/* The place through which a child's run has come. */
-static const struct place *last_place(const struct trails *trails, struct run run)
+static struct error *add_to_child(struct call_tree *tree, u32 parent, struct path_range range)
 {
-	u32 number = trail_place(trails, &trails->list.items[run.first], run.depth - 1);
-
-	return &trails->places->list.items[number];
-}
-
-static struct error *add_to_child(struct call_tree *tree, u32 parent, struct run run)
-{
-	const struct place *place = last_place(tree->trails, run);
-	u32 *number = &tree->node_by_call.items[place->call];
+	const struct paths *paths = tree->paths;
+	u32 index = path_frames(paths, &paths->list.items[range.first])[range.depth - 1];
+	const struct report_frame *frame = &tree->frames->list.items[index];
+	u32 *number = &tree->node_by_call.items[paths->keys[index]];
 
 	if (!*number) {
 		TRY_ALLOC(vector_push(&tree->nodes,
-				      (struct call_node){ .place = place, .parent = parent }));
+				      (struct call_node){ .frame = frame, .parent = parent }));
 		*number = tree->nodes.count - 1;
 	}
-	add_run(tree->trails, run, &tree->nodes.items[*number]);
-	TRY_ALLOC(vector_push(&tree->spare, (struct child_run){ run, *number }));
+	add_range(tree->paths, range, &tree->nodes.items[*number]);
+	TRY_ALLOC(vector_push(&tree->spare, (struct child_range){ range, *number }));
 	return NULL;
 }
 
-/* A node's runs lie all over the list, and the way to each one's next place is a chain of reads. */
-static void prefetch_runs(const struct trails *trails, const struct run *next, size_t count)
+/* A node's ranges lie all over the list, and the way to each one's next frame is a chain of reads.
+ */
+static void prefetch_ranges(const struct paths *paths, const struct path_range *next, size_t count)
 {
 	if (count > 2 * PREFETCH_DISTANCE) {
 		u32 first = next[2 * PREFETCH_DISTANCE].first;
 
-		prefetch_line(&trails->list.items[first]);
-		prefetch_line(&trails->shared[first + 1]);
-		prefetch_line(&trails->sums[first]);
+		prefetch_line(&paths->list.items[first]);
+		prefetch_line(&paths->shared[first + 1]);
+		prefetch_line(&paths->sums[first]);
 	}
 	if (count > PREFETCH_DISTANCE) {
-		struct run run = next[PREFETCH_DISTANCE];
-		const struct trail *trail = &trails->list.items[run.first];
+		struct path_range range = next[PREFETCH_DISTANCE];
+		const struct path *path = &paths->list.items[range.first];
 
-		if (trail->length > run.depth)
-			prefetch_line(trail_link(trails, trail, run.depth));
+		if (path->length > range.depth)
+			prefetch_line(path_frames(paths, path) + range.depth);
 	}
 }
 
-/* Cuts the parent's runs where they fork, into `spare`, and adds a node for each next place. */
+/* Cuts the parent's ranges where they fork, into `spare`, and adds a node for each next frame. */
 static struct error *count_children(struct call_tree *tree, u32 parent)
 {
-	const struct trails *trails = tree->trails;
+	const struct paths *paths = tree->paths;
 	struct call_node node = tree->nodes.items[parent];
 
 	tree->spare.count = 0;
-	for (u32 i = 0; i < node.run_count; i++) {
-		struct run run = tree->runs.items[node.first_run + i];
+	for (u32 i = 0; i < node.range_count; i++) {
+		struct path_range range = tree->ranges.items[node.first_range + i];
 
-		prefetch_runs(trails, &tree->runs.items[node.first_run + i], node.run_count - i);
-		for (u32 first = run.first, end; first < run.end; first = end) {
-			for (end = first + 1; end < run.end && trails->shared[end] > run.depth;)
+		prefetch_ranges(paths, &tree->ranges.items[node.first_range + i],
+				node.range_count - i);
+		for (u32 first = range.first, end; first < range.end; first = end) {
+			for (end = first + 1; end < range.end && paths->shared[end] > range.depth;)
 				end++;
-			if (trails->list.items[first].length > run.depth)
-				TRY(add_to_child(tree, parent,
-						 (struct run){ first, end, run.depth + 1 }));
+			if (paths->list.items[first].length > range.depth)
+				TRY(add_to_child(
+					tree, parent,
+					(struct path_range){ first, end, range.depth + 1 }));
 		}
 	}
 	return NULL;
 }
 
-/* Keeps the runs in `spare`, each child's together. */
-static struct error *deal_runs(struct call_tree *tree, const struct call_node *parent)
+/* Keeps the ranges in `spare`, each child's together. */
+static struct error *deal_ranges(struct call_tree *tree, const struct call_node *parent)
 {
 	struct call_node *children = &tree->nodes.items[parent->first_child];
 
-	TRY_ALLOC(vector_reserve(&tree->runs, tree->runs.count + tree->spare.count));
+	TRY_ALLOC(vector_reserve(&tree->ranges, tree->ranges.count + tree->spare.count));
 	for (u32 i = 0; i < parent->child_count; i++) {
-		children[i].first_run = tree->runs.count;
-		tree->runs.count += children[i].run_count;
-		children[i].run_count = 0;
+		children[i].first_range = tree->ranges.count;
+		tree->ranges.count += children[i].range_count;
+		children[i].range_count = 0;
 	}
 	vector_for_each(spare, &tree->spare) {
 		struct call_node *child = &tree->nodes.items[spare->child];
 
-		tree->runs.items[child->first_run + child->run_count++] = spare->run;
+		tree->ranges.items[child->first_range + child->range_count++] = spare->range;
 	}
 	for (u32 i = 0; i < parent->child_count; i++)
-		tree->node_by_call.items[children[i].place->call] = 0;
+		tree->node_by_call
+			.items[tree->paths->keys[children[i].frame - tree->frames->list.items]] = 0;
 	return NULL;
 }
 
@@ -120,7 +120,7 @@ static struct error *deal_runs(struct call_tree *tree, const struct call_node *p
  * perf lists ties from the highest address down, or by name if one is inlined. Between objects it
  * goes by where they lie in its heap, for which the order of their first mappings stands in.
  */
-static int compare_places(const struct place *a, const struct place *b, bool by_line)
+static int compare_frames(const struct report_frame *a, const struct report_frame *b, bool by_line)
 {
 	bool named = a->name && b->name;
 
@@ -131,9 +131,9 @@ static int compare_places(const struct place *a, const struct place *b, bool by_
 	if (a->object != b->object && (!a->object || !b->object))
 		return a->object ? -1 : 1;
 	if (a->object != b->object)
-		return COMPARE(a->frame->mode == CPU_MODE_KERNEL, b->frame->mode == CPU_MODE_KERNEL) ?:
-			       COMPARE(b->frame->mapping.start, a->frame->mapping.start);
-	return named ? COMPARE(b->frame->offset, a->frame->offset) :
+		return COMPARE(a->location->mode == CPU_MODE_KERNEL, b->location->mode == CPU_MODE_KERNEL) ?:
+			       COMPARE(b->mapping->start, a->mapping->start);
+	return named ? COMPARE(b->location->offset, a->location->offset) :
 		       COMPARE(b->address, a->address);
 }
 
@@ -143,7 +143,7 @@ static int compare_nodes(const void *left, const void *right, const void *by_wei
 
 	if (*(const bool *)by_weight && a->all.period != b->all.period)
 		return COMPARE(b->all.period, a->all.period);
-	return compare_places(a->place, b->place, a->place->line);
+	return compare_frames(a->frame, b->frame, a->frame->line);
 }
 
 struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
@@ -159,7 +159,7 @@ struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
 	parent->expanded = true;
 	parent->first_child = first_child;
 	parent->child_count = tree->nodes.count - first_child;
-	TRY(deal_runs(tree, parent));
+	TRY(deal_ranges(tree, parent));
 	TRY_ALLOC(merge_sort(&tree->nodes.items[first_child], parent->child_count, sizeof(*parent),
 			     compare_nodes, &by_weight));
 	return NULL;
@@ -168,7 +168,7 @@ struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
 void call_tree_deinit(struct call_tree *tree)
 {
 	vector_deinit(&tree->nodes);
-	vector_deinit(&tree->runs);
+	vector_deinit(&tree->ranges);
 	vector_deinit(&tree->spare);
 	vector_deinit(&tree->node_by_call);
 }

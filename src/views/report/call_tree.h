@@ -1,46 +1,49 @@
 /*
- * The tree that some runs of trails make. A node's children are worked out only when someone asks
+ * The tree that some ranges of paths make. A node's children are worked out only when someone asks
  * for them, so what stays under a threshold or folded away costs nothing. One thread at a time.
  */
 #pragma once
 
-#include "views/report/trails.h"
+#include "profile/paths.h"
+#include "views/report/frames.h"
 
 #define CALL_TREE_ROOT 0
 
 struct call_node {
-	const struct place *place; /* NULL in the root */
+	const struct report_frame *frame; /* NULL in the root */
 	struct totals all;
-	struct totals own; /* of the trails that end here */
+	struct totals own; /* of the paths that end here */
 	u32 parent;
-	u32 first_run, run_count;
+	u32 first_range, range_count;
 	u32 first_child, child_count; /* once it is expanded */
 	bool expanded;
 };
 
-struct child_run {
-	struct run run;
+struct child_range {
+	struct path_range range;
 	u32 child;
 };
 
 /* All zeros is ready for call_tree_reset(). */
 struct call_tree {
-	const struct trails *trails;
+	const struct report_frames *frames;
+	const struct paths *paths;
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
-	runs runs;
-	VECTOR(struct child_run) spare;
+	path_ranges ranges;
+	VECTOR(struct child_range) spare;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
-MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct trails *trails,
-					 const struct run *start, size_t run_count);
+MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct report_frames *frames,
+					 const struct paths *paths, const struct path_range *start,
+					 size_t range_count);
 
 /* The children come heaviest first if `by_weight`, and otherwise in perf's order of ties. */
 MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight);
 
 void call_tree_deinit(struct call_tree *tree);
 
-/* Whether all trails of an expanded node go on to the same place. */
+/* Whether all paths of an expanded node go on to the same frame. */
 static inline bool call_node_continues(const struct call_node *node)
 {
 	return node->child_count == 1 && !node->own.samples;

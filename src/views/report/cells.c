@@ -12,14 +12,14 @@ static void measure_rows(const struct report *report, struct report_table *table
 			if (!key)
 				continue;
 
-			struct site site = key_site(key, (*row)->site);
+			struct occurrence occurrence = key_occurrence(key, (*row)->occurrence);
 
 			scratch->size = 0;
-			key->write(&site, report->options, scratch);
+			key->write(&occurrence, report->options, scratch);
 
-			size_t width = key->width ?
-					       key->width(&site, report->options, scratch->size) :
-					       scratch->size;
+			size_t width = key->width ? key->width(&occurrence, report->options,
+							       scratch->size) :
+						    scratch->size;
 
 			table->widths[i] = MAX(table->widths[i], width);
 		}
@@ -114,10 +114,10 @@ static void write_key(const struct report *report, const struct column *column,
 {
 	const struct key *key = column->key;
 	const char *separator = report->options->separator;
-	struct site site = key_site(key, row->site);
+	struct occurrence occurrence = key_occurrence(key, row->occurrence);
 	size_t start = out->size;
 
-	key->write(&site, report->options, out);
+	key->write(&occurrence, report->options, out);
 	if (out->size - start > width && (column->chosen_width || (key->traits & KEY_IS_PADDED)))
 		out->size = start + width;
 	if (separator)
@@ -150,21 +150,21 @@ void write_cell(const struct report *report, const struct report_table *table,
 void write_table_name(const struct report *report, const struct report_table *table,
 		      struct buffer *out)
 {
-	const struct event *leader = table->members.items[0].event;
+	const struct profile_event *leader = table->members.items[0].event;
 	bool braces = table->members.count > 1 && !table->forced;
 	const char *separator = "";
 
 	if (braces) {
 		bool named = leader->group_name && strcmp(leader->group_name, "{anon_group}") != 0;
 
-		buffer_printable_utf8(out, named ? leader->group_name : "anon group");
+		buffer_string(out, named ? leader->group_name : "anon group");
 		buffer_string(out, " { ");
 	}
 	vector_for_each(member, &table->members) {
 		if (table->members.count > 1 && !report_shows_member(report, member))
 			continue;
 		buffer_string(out, separator);
-		buffer_printable_utf8(out, member->event->name);
+		buffer_string(out, member->event->name);
 		separator = ", ";
 	}
 	if (braces)

@@ -19,122 +19,124 @@ static struct key_value from_number(s64 number)
 	return (struct key_value){ .identity = number, .number = number };
 }
 
-static const struct profile_thread *thread_at(const struct site *site)
+static const struct profile_thread *thread_at(const struct occurrence *occurrence)
 {
-	return &site->places->profile->threads.items[site->stack->thread];
+	return stack_thread(occurrence->frames->profile, occurrence->stack);
 }
 
-static const struct thread_names *names_at(const struct site *site)
+static const struct profile_labels *labels_at(const struct occurrence *occurrence)
 {
-	return &site->places->threads.items[site->stack->thread];
+	return stack_labels(occurrence->frames->profile, occurrence->stack);
 }
 
-static struct key_value comm_value(const struct site *site)
+static struct key_value comm_value(const struct occurrence *occurrence)
 {
-	return from_text(names_at(site)->comm);
+	return from_text(thread_at(occurrence)->settled_comm);
 }
 
-static void write_comm(const struct site *site, UNUSED const struct report_options *options,
-		       struct buffer *out)
+static void write_comm(const struct occurrence *occurrence,
+		       UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_string(out, names_at(site)->comm);
+	buffer_string(out, thread_at(occurrence)->settled_comm);
 }
 
 /* perf measures the thread's last name, and so cuts "perf-exec" to "perf-ex" before a short one. */
-static size_t comm_width(const struct site *site, UNUSED const struct report_options *options,
-			 UNUSED size_t written)
+static size_t comm_width(const struct occurrence *occurrence,
+			 UNUSED const struct report_options *options, UNUSED size_t written)
 {
-	return strlen(names_at(site)->last_comm);
+	return strlen(thread_at(occurrence)->last_comm);
 }
 
-static struct key_value thread_value(const struct site *site)
+static struct key_value thread_value(const struct occurrence *occurrence)
 {
-	return from_number(thread_at(site)->tid);
+	return from_number(thread_at(occurrence)->tid);
 }
 
-static void write_thread(const struct site *site, UNUSED const struct report_options *options,
-			 struct buffer *out)
+static void write_thread(const struct occurrence *occurrence,
+			 UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(site)->tid, names_at(site)->last_comm);
+	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(occurrence)->tid,
+		      thread_at(occurrence)->last_comm);
 }
 
-static struct key_value process_value(const struct site *site)
+static struct key_value process_value(const struct occurrence *occurrence)
 {
-	return from_number(thread_at(site)->pid);
+	return from_number(thread_at(occurrence)->pid);
 }
 
-static void write_process(const struct site *site, UNUSED const struct report_options *options,
-			  struct buffer *out)
+static void write_process(const struct occurrence *occurrence,
+			  UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(site)->pid, names_at(site)->process_comm);
+	buffer_printf(out, "%*d:%s", ID_WIDTH, thread_at(occurrence)->pid,
+		      thread_at(occurrence)->process_comm ?: "");
 }
 
-static struct key_value cpu_value(const struct site *site)
+static struct key_value cpu_value(const struct occurrence *occurrence)
 {
-	return from_number((s32)site->stack->cpu);
+	return from_number((s32)labels_at(occurrence)->cpu);
 }
 
-static void write_cpu(const struct site *site, UNUSED const struct report_options *options,
-		      struct buffer *out)
+static void write_cpu(const struct occurrence *occurrence,
+		      UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_printf(out, "%.3d", (s32)site->stack->cpu);
+	buffer_printf(out, "%.3d", (s32)labels_at(occurrence)->cpu);
 }
 
-static struct key_value trace_value(const struct site *site)
+static struct key_value trace_value(const struct occurrence *occurrence)
 {
-	return from_text(site->stack->trace);
+	return from_text(labels_at(occurrence)->trace);
 }
 
-static void write_trace(const struct site *site, UNUSED const struct report_options *options,
-			struct buffer *out)
+static void write_trace(const struct occurrence *occurrence,
+			UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_printable_utf8(out, site->stack->trace ?: "N/A");
+	buffer_printable_utf8(out, labels_at(occurrence)->trace ?: "N/A");
 }
 
-static struct key_value object_value(const struct site *site)
+static struct key_value object_value(const struct occurrence *occurrence)
 {
-	return from_text(site->place->object);
+	return from_text(occurrence->frame->object);
 }
 
-static void write_object(const struct site *site, UNUSED const struct report_options *options,
-			 struct buffer *out)
+static void write_object(const struct occurrence *occurrence,
+			 UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_string(out, site->place->object ?: "[unknown]");
+	buffer_string(out, occurrence->frame->object ?: "[unknown]");
 }
 
-static size_t object_width(const struct site *site, const struct report_options *options,
-			   size_t written)
+static size_t object_width(const struct occurrence *occurrence,
+			   const struct report_options *options, size_t written)
 {
-	if (site->place->name || options->separator || options->column_widths ||
+	if (occurrence->frame->name || options->separator || options->column_widths ||
 	    options->filters_objects)
 		return written;
 	return MAX(written, ADDRESS_DIGITS);
 }
 
-static struct key_value function_value(const struct site *site)
+static struct key_value function_value(const struct occurrence *occurrence)
 {
-	const struct place *place = site->place;
+	const struct report_frame *frame = occurrence->frame;
 
-	return (struct key_value){ place->function, place->name,
-				   (s64)(place->name ? place_start(place) : place->address) };
+	return (struct key_value){ frame->function, frame->name,
+				   (s64)(frame->name ? function_start(frame) : frame->address) };
 }
 
 /* Functions go by address here, and an unnamed end by its address in the process. */
-static struct key_value branch_end_value(const struct site *site)
+static struct key_value branch_end_value(const struct occurrence *occurrence)
 {
-	const struct place *place = site->place;
+	const struct report_frame *frame = occurrence->frame;
 
-	if (!place->name)
-		return from_number((s64)place->frame->address);
-	return (struct key_value){ ~(u64)place->function, "", (s64)place_start(place) };
+	if (!frame->name)
+		return from_number((s64)frame->location->address);
+	return (struct key_value){ ~(u64)frame->function, "", (s64)function_start(frame) };
 }
 
 /* perf's letter for where the names come from. */
-static char origin_letter(const struct place *place)
+static char origin_letter(const struct report_frame *frame)
 {
-	if (!place->name)
+	if (!frame->name)
 		return '!';
-	switch (place->frame->object->identity.kind) {
+	switch (frame->mapping ? frame->mapping->kind : OBJECT_FILE) {
 	case OBJECT_JIT:
 		return 'j';
 	case OBJECT_KERNEL:
@@ -147,149 +149,166 @@ static char origin_letter(const struct place *place)
 	}
 }
 
-static void write_marked_name(const struct place *place, struct buffer *out)
+static char mode_mark(enum cpu_mode mode)
 {
-	if (place->name)
-		buffer_printf(out, "[%c] %s", place->mark, place->name);
-	else
-		buffer_printf(out, "[%c] %#.*" PRIx64, place->mark, ADDRESS_DIGITS, place->address);
+	switch (mode) {
+	case CPU_MODE_KERNEL:
+		return 'k';
+	case CPU_MODE_USER:
+		return '.';
+	case CPU_MODE_GUEST_KERNEL:
+		return 'g';
+	case CPU_MODE_GUEST_USER:
+		return 'u';
+	default:
+		return 'H';
+	}
 }
 
-static void write_function(const struct site *site, const struct report_options *options,
-			   struct buffer *out)
+static void write_marked_name(const struct report_frame *frame, struct buffer *out)
 {
-	const struct place *place = site->place;
+	if (frame->name)
+		buffer_printf(out, "[%c] %s", mode_mark(frame->location->mode), frame->name);
+	else
+		buffer_printf(out, "[%c] %#.*" PRIx64, mode_mark(frame->location->mode),
+			      ADDRESS_DIGITS, frame->address);
+}
+
+static void write_function(const struct occurrence *occurrence,
+			   const struct report_options *options, struct buffer *out)
+{
+	const struct report_frame *frame = occurrence->frame;
 
 	if (options->verbose)
-		buffer_printf(out, "%-#*" PRIx64 " %c ", ADDRESS_WIDTH, place->address,
-			      origin_letter(place));
-	write_marked_name(place, out);
-	if (place->inlined)
+		buffer_printf(out, "%-#*" PRIx64 " %c ", ADDRESS_WIDTH, frame->address,
+			      origin_letter(frame));
+	write_marked_name(frame, out);
+	if (frame->inlined)
 		buffer_string(out, INLINED);
 }
 
-static size_t function_width(const struct site *site, const struct report_options *options,
-			     size_t written)
+static size_t function_width(const struct occurrence *occurrence,
+			     const struct report_options *options, size_t written)
 {
-	if (!site->place->name)
+	if (!occurrence->frame->name)
 		return MARK_WIDTH + ADDRESS_WIDTH + (options->verbose ? VERBOSE_WIDTH : 0);
-	return written - (site->place->inlined ? strlen(INLINED) : 0);
+	return written - (occurrence->frame->inlined ? strlen(INLINED) : 0);
 }
 
-static struct key_value address_value(const struct site *site)
+static struct key_value address_value(const struct occurrence *occurrence)
 {
-	struct key_value value = function_value(site);
-	u64 offset = site->place->frame->symbol_offset;
+	struct key_value value = function_value(occurrence);
+	u64 offset = occurrence->frame->location->symbol_offset;
 
 	value.identity |= offset << 32;
 	value.number = (s64)((u64)value.number + offset);
 	return value;
 }
 
-static void write_address(const struct site *site, UNUSED const struct report_options *options,
-			  struct buffer *out)
+static void write_address(const struct occurrence *occurrence,
+			  UNUSED const struct report_options *options, struct buffer *out)
 {
-	write_marked_name(site->place, out);
-	if (site->place->name)
-		buffer_printf(out, "+0x%" PRIx64, site->place->frame->symbol_offset);
+	write_marked_name(occurrence->frame, out);
+	if (occurrence->frame->name)
+		buffer_printf(out, "+0x%" PRIx64, occurrence->frame->location->symbol_offset);
 }
 
-static struct key_value size_value(const struct site *site)
+static struct key_value size_value(const struct occurrence *occurrence)
 {
-	return from_number((s64)site->place->frame->symbol_size);
+	return from_number((s64)occurrence->frame->location->symbol_size);
 }
 
-static void write_size(const struct site *site, UNUSED const struct report_options *options,
-		       struct buffer *out)
+static void write_size(const struct occurrence *occurrence,
+		       UNUSED const struct report_options *options, struct buffer *out)
 {
-	if (site->place->name)
-		buffer_decimal(out, site->place->frame->symbol_size, 0);
+	if (occurrence->frame->name)
+		buffer_decimal(out, occurrence->frame->location->symbol_size, 0);
 	else
 		buffer_string(out, "unknown");
 }
 
-static struct key_value line_value(const struct site *site)
+static struct key_value line_value(const struct occurrence *occurrence)
 {
-	return from_text(site->place->line);
+	return from_text(occurrence->frame->line);
 }
 
-static void write_line(const struct site *site, UNUSED const struct report_options *options,
-		       struct buffer *out)
+static void write_line(const struct occurrence *occurrence,
+		       UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_string(out, site->place->line);
+	buffer_string(out, occurrence->frame->line);
 }
 
-static struct key_value file_value(const struct site *site)
+static struct key_value file_value(const struct occurrence *occurrence)
 {
-	return from_text(site->place->file);
+	return from_text(occurrence->frame->file);
 }
 
-static void write_file(const struct site *site, UNUSED const struct report_options *options,
-		       struct buffer *out)
+static void write_file(const struct occurrence *occurrence,
+		       UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_string(out, site->place->file);
+	buffer_string(out, occurrence->frame->file);
 }
 
-static struct key_value no_value(UNUSED const struct site *site)
+static struct key_value no_value(UNUSED const struct occurrence *occurrence)
 {
 	return from_number(0);
 }
 
-static void write_no_ipc(UNUSED const struct site *site,
+static void write_no_ipc(UNUSED const struct occurrence *occurrence,
 			 UNUSED const struct report_options *options, struct buffer *out)
 {
 	buffer_string(out, "-      -");
 }
 
-static struct key_value cycles_value(const struct site *site)
+static struct key_value cycles_value(const struct occurrence *occurrence)
 {
-	return from_number(site->stack->branch.cycles);
+	return from_number(labels_at(occurrence)->branch.cycles);
 }
 
-static void write_cycles(const struct site *site, UNUSED const struct report_options *options,
-			 struct buffer *out)
+static void write_cycles(const struct occurrence *occurrence,
+			 UNUSED const struct report_options *options, struct buffer *out)
 {
-	if (site->stack->branch.cycles)
-		buffer_decimal(out, site->stack->branch.cycles, 0);
+	if (labels_at(occurrence)->branch.cycles)
+		buffer_decimal(out, labels_at(occurrence)->branch.cycles, 0);
 	else
 		buffer_char(out, '-');
 }
 
-static struct key_value prediction_value(const struct site *site)
+static struct key_value prediction_value(const struct occurrence *occurrence)
 {
-	const struct profile_branch *branch = &site->stack->branch;
+	const struct profile_branch *branch = &labels_at(occurrence)->branch;
 
 	return from_number(branch->predicted ? 0 : branch->mispredicted ? 1 : 2);
 }
 
-static void write_prediction(const struct site *site, UNUSED const struct report_options *options,
-			     struct buffer *out)
+static void write_prediction(const struct occurrence *occurrence,
+			     UNUSED const struct report_options *options, struct buffer *out)
 {
 	static const char *const mispredicted[] = { "N", "Y", "N/A" };
 
-	buffer_string(out, mispredicted[prediction_value(site).number]);
+	buffer_string(out, mispredicted[prediction_value(occurrence).number]);
 }
 
-static struct key_value transaction_value(const struct site *site)
+static struct key_value transaction_value(const struct occurrence *occurrence)
 {
-	return from_number(site->stack->branch.in_transaction);
+	return from_number(labels_at(occurrence)->branch.in_transaction);
 }
 
-static void write_transaction(const struct site *site, UNUSED const struct report_options *options,
-			      struct buffer *out)
+static void write_transaction(const struct occurrence *occurrence,
+			      UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_char(out, site->stack->branch.in_transaction ? 'T' : '.');
+	buffer_char(out, labels_at(occurrence)->branch.in_transaction ? 'T' : '.');
 }
 
-static struct key_value abort_value(const struct site *site)
+static struct key_value abort_value(const struct occurrence *occurrence)
 {
-	return from_number(site->stack->branch.aborted);
+	return from_number(labels_at(occurrence)->branch.aborted);
 }
 
-static void write_abort(const struct site *site, UNUSED const struct report_options *options,
-			struct buffer *out)
+static void write_abort(const struct occurrence *occurrence,
+			UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_char(out, site->stack->branch.aborted ? 'A' : '.');
+	buffer_char(out, labels_at(occurrence)->branch.aborted ? 'A' : '.');
 }
 
 #define THREAD (KEY_OF_THREAD | KEY_IS_PADDED)

@@ -2,24 +2,24 @@
 #pragma once
 
 #include "base/text.h"
-#include "views/report/places.h"
+#include "views/report/frames.h"
 
-/* One place in one stack: all that a key can ask about. */
-struct site {
-	const struct places *places;
-	const struct profile_stack *stack;
-	const struct place *place; /* in a branch, the target */
+/* One frame in one stack: all that a key can ask about. */
+struct occurrence {
+	const struct report_frames *frames;
+	u32 stack;
+	const struct report_frame *frame; /* in a branch, the target */
 };
 
 struct key_value {
-	u64 identity; /* equal for the sites of one row; must not show in output */
+	u64 identity; /* equal for the occurrences of one row; must not show in output */
 	/* Rows are ordered by text, those with none last, and then by number. */
 	const char *text;
 	s64 number;
 };
 
 enum key_trait {
-	KEY_OF_THREAD = 1 << 0, /* the same for every place of a stack */
+	KEY_OF_THREAD = 1 << 0, /* the same for every frame of a stack */
 	KEY_OF_BRANCH = 1 << 1,
 	KEY_OF_SOURCE = 1 << 2, /* looks at the source of a branch in place of the target */
 	KEY_NEEDS_CPU = 1 << 3,
@@ -35,11 +35,11 @@ enum key_trait {
 struct key {
 	const char *name, *header;
 	unsigned int traits;
-	struct key_value (*value)(const struct site *site);
-	void (*write)(const struct site *site, const struct report_options *options,
+	struct key_value (*value)(const struct occurrence *occurrence);
+	void (*write)(const struct occurrence *occurrence, const struct report_options *options,
 		      struct buffer *out);
 	/* How wide the row makes the column. If NULL, as wide as what it writes. */
-	size_t (*width)(const struct site *site, const struct report_options *options,
+	size_t (*width)(const struct occurrence *occurrence, const struct report_options *options,
 			size_t written);
 };
 
@@ -65,16 +65,18 @@ struct figure_column {
 const struct key *key_find(struct text name);
 const struct figure_column *figure_column_find(struct text name);
 
-/* The site as the key's functions want it. */
-static inline struct site key_site(const struct key *key, struct site site)
+/* The occurrence as the key's functions want it. */
+static inline struct occurrence key_occurrence(const struct key *key, struct occurrence occurrence)
 {
 	if (key->traits & KEY_OF_SOURCE)
-		site.place = &site.places->list.items[site.stack->frames[1]];
-	return site;
+		occurrence.frame =
+			sampled_frame(occurrence.frames, stack_locations(occurrence.frames->profile,
+									 occurrence.stack)[1]);
+	return occurrence;
 }
 
-static inline struct key_value key_value_at(const struct key *key, struct site site)
+static inline struct key_value key_value_at(const struct key *key, struct occurrence occurrence)
 {
-	site = key_site(key, site);
-	return key->value(&site);
+	occurrence = key_occurrence(key, occurrence);
+	return key->value(&occurrence);
 }

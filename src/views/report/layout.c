@@ -1,5 +1,7 @@
 #include "views/report/layout.h"
 
+#include "pipeline/resolver.h"
+
 #define DEFAULT_SORT "comm,dso,symbol"
 #define DEFAULT_BRANCH_SORT "comm,dso_from,symbol_from,symbol_to,cycles"
 #define DEFAULT_TRACEPOINT_SORT "trace"

@@ -1,6 +1,7 @@
 /* What --sort, --fields and the recording make of a report: its columns, order and contents. */
 #pragma once
 
+#include "formats/perfdata/recording.h"
 #include "views/report/keys.h"
 
 /* No key or figure appears twice, and there are fewer than this. */
@@ -29,7 +30,7 @@ struct report_layout {
 	unsigned int traits; /* of all keys together */
 
 	bool branches, children, call_graphs, callers_first;
-	/* A call graph's trunk is printed from its second place on, as the first is the row. */
+	/* A call graph's trunk is printed from its second frame on, as the first is the row. */
 	bool graphs_skip_first;
 };
 

@@ -10,7 +10,7 @@ struct ranking {
 
 static s32 thread_of(const struct row *row)
 {
-	return row->site.places->profile->threads.items[row->site.stack->thread].tid;
+	return stack_thread(row->occurrence.frames->profile, row->occurrence.stack)->tid;
 }
 
 /* Of two functions that are on the same stacks, the one that a call graph begins with is first. */
@@ -19,8 +19,8 @@ static int compare_depth(const struct report_layout *layout, const struct row *a
 {
 	if (!layout->call_graphs || thread_of(a) != thread_of(b))
 		return 0;
-	return layout->callers_first ? COMPARE(b->longest_trail, a->longest_trail) :
-				       COMPARE(a->longest_trail, b->longest_trail);
+	return layout->callers_first ? COMPARE(b->group->longest_path, a->group->longest_path) :
+				       COMPARE(a->group->longest_path, b->group->longest_path);
 }
 
 static int compare_figures(const struct ranking *ranking, enum figure figure, const struct row *a,
@@ -52,7 +52,8 @@ static int compare_text(const char *a, const char *b)
 static int compare_keys(const struct key *key, const struct row *a, const struct row *b,
 			bool last_resort)
 {
-	struct key_value left = key_value_at(key, a->site), right = key_value_at(key, b->site);
+	struct key_value left = key_value_at(key, a->occurrence),
+			 right = key_value_at(key, b->occurrence);
 	int order = compare_text(left.text, right.text);
 
 	if (!order && (last_resort || !(key->traits & KEY_NUMBER_COMES_LAST)))

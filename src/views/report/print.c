@@ -1,10 +1,13 @@
 #include "views/report/print.h"
 
+#include "base/parallel.h"
+#include "views/ordered_output.h"
 #include "views/report/branch_statistics.h"
 #include "views/report/cells.h"
-#include "views/report/graph_batch.h"
+#include "views/report/print_graph.h"
 
-#define FLUSH_SIZE (64 * KIB)
+/* Without call graphs; with them, each row is a turn. */
+#define LINES_PER_TURN 256
 #define LEVEL_INDENT 3
 #define GAP "  "
 #define TIP "Tip: `perfsym doctor` says why frames have no name, and how to mend that"
@@ -14,24 +17,8 @@ struct printer {
 	const struct report_table *table;
 	const struct columns *columns;
 	const char *gap; /* between columns */
-	struct sink sink;
-	struct buffer out;
-	struct graph_batch batch;
+	struct buffer *out;
 };
-
-static void printer_deinit(struct printer *printer)
-{
-	buffer_deinit(&printer->out);
-	graph_batch_deinit(&printer->batch);
-}
-
-static struct error *flush(struct printer *printer)
-{
-	TRY(buffer_check(&printer->out));
-	TRY(printer->sink.write(printer->sink.context, buffer_bytes(&printer->out)));
-	printer->out.size = 0;
-	return NULL;
-}
 
 static size_t width_of(const struct printer *printer, const struct column *column)
 {
@@ -47,7 +34,7 @@ static size_t width_of(const struct printer *printer, const struct column *colum
 
 static void print_flat_headings(struct printer *printer)
 {
-	struct buffer *out = &printer->out;
+	struct buffer *out = printer->out;
 	const char *gap = "# ";
 
 	for_each_shown(column, printer)
@@ -76,12 +63,12 @@ static void print_flat_row(struct printer *printer, const struct row *row)
 
 	for_each_shown(column, printer)
 	{
-		buffer_string(&printer->out, gap);
+		buffer_string(printer->out, gap);
 		write_cell(printer->report, printer->table, column, row, column == last,
-			   &printer->out);
+			   printer->out);
 		gap = printer->gap;
 	}
-	buffer_char(&printer->out, '\n');
+	buffer_char(printer->out, '\n');
 }
 
 /* The room in which the figures of a hierarchy move right, level by level. */
@@ -95,7 +82,7 @@ static size_t level_room(const struct printer *printer)
 /* Writes them as "Command / Shared Object+Symbol", and returns the width of the widest level. */
 static size_t print_level_names(struct printer *printer)
 {
-	struct buffer *out = &printer->out;
+	struct buffer *out = printer->out;
 	size_t start = out->size, widest = 0;
 
 	for (unsigned int level = 0; level < printer->report->layout->level_count; level++) {
@@ -118,7 +105,7 @@ static size_t print_level_names(struct printer *printer)
 
 static void print_hierarchy_headings(struct printer *printer)
 {
-	struct buffer *out = &printer->out;
+	struct buffer *out = printer->out;
 	const char *separator = printer->report->options->separator, *gap = "";
 
 	buffer_string(out, "# ");
@@ -163,7 +150,7 @@ static void print_hierarchy_row(struct printer *printer, const struct row *row)
 {
 	const struct report *report = printer->report;
 	const char *gap = report->options->separator ? "" : GAP;
-	struct buffer *out = &printer->out;
+	struct buffer *out = printer->out;
 
 	buffer_repeat(out, ' ', row->level * LEVEL_INDENT);
 	for_each_shown(column, printer)
@@ -201,43 +188,92 @@ static void print_no_entry(struct printer *printer, const struct row *parent)
 	}
 	if (!options->separator)
 		indent += level_room(printer) + (parent->level + 1) * LEVEL_INDENT;
-	buffer_repeat(&printer->out, ' ', indent);
-	buffer_printf(&printer->out, "no entry >= %.2f%%\n", options->percent_limit);
+	buffer_repeat(printer->out, ' ', indent);
+	buffer_printf(printer->out, "no entry >= %.2f%%\n", options->percent_limit);
 }
 
-static struct error *print_rows(struct printer *printer, const rows *level,
-				const struct row *parent)
+/* A row, or the note that all rows under it are below the limit. */
+struct table_line {
+	const struct row *row;
+	bool is_note;
+};
+
+struct table_body {
+	const struct printer *printer;
+	VECTOR(struct table_line) lines;
+	size_t lines_per_turn;
+	VECTOR(struct graph_printer *) graph_printers; /* by thread */
+};
+
+static void table_body_deinit(struct table_body *body)
+{
+	vector_for_each(graphs, &body->graph_printers) {
+		if (*graphs)
+			graph_printer_deinit(*graphs);
+		free(*graphs);
+	}
+	vector_deinit(&body->graph_printers);
+	vector_deinit(&body->lines);
+}
+
+static struct error *list_lines(struct table_body *body, const rows *level)
+{
+	vector_for_each(row, level) {
+		if (!row_reaches_limit(body->printer->report, body->printer->table, *row))
+			continue;
+		TRY_ALLOC(vector_push(&body->lines, (struct table_line){ *row, false }));
+
+		size_t count = body->lines.count;
+
+		TRY(list_lines(body, &(*row)->children));
+		if ((*row)->children.count && body->lines.count == count)
+			TRY_ALLOC(vector_push(&body->lines, (struct table_line){ *row, true }));
+	}
+	return NULL;
+}
+
+static struct error *print_lines(void *context, size_t turn, size_t thread,
+				 struct output_stream *stream)
+{
+	const struct table_body *body = context;
+	struct graph_printer **graphs = &body->graph_printers.items[thread];
+	struct printer printer = *body->printer;
+	const struct report *report = printer.report;
+	size_t first = turn * body->lines_per_turn;
+
+	if (!*graphs)
+		TRY_ALLOC(*graphs = calloc(1, sizeof(**graphs)));
+	(*graphs)->report = report;
+	(*graphs)->stream = stream;
+	printer.out = &stream->text;
+	for (size_t i = first; i < MIN(first + body->lines_per_turn, body->lines.count); i++) {
+		const struct row *row = body->lines.items[i].row;
+
+		if (body->lines.items[i].is_note)
+			print_no_entry(&printer, row);
+		else if (report->options->hierarchy)
+			print_hierarchy_row(&printer, row);
+		else
+			print_flat_row(&printer, row);
+		if (report->layout->call_graphs && !row->children.count)
+			TRY(print_graph(*graphs, printer.table, row));
+	}
+	return NULL;
+}
+
+static struct error *print_rows(const struct printer *printer, struct output_stream *stream)
 {
 	const struct report *report = printer->report;
-	bool printed = false;
+	CLEANUP(table_body_deinit)
+	struct table_body body = {
+		.printer = printer,
+		.lines_per_turn = report->layout->call_graphs ? 1 : LINES_PER_TURN,
+	};
 
-	for (size_t i = 0; i < level->count; i++) {
-		const struct row *row = level->items[i];
-		bool has_graph = report->layout->call_graphs && !row->children.count;
-
-		if (has_graph && i % GRAPH_BATCH_SIZE == 0)
-			TRY(graph_batch_draw(&printer->batch, printer->table, &level->items[i],
-					     MIN(level->count - i, GRAPH_BATCH_SIZE)));
-		if (!row_reaches_limit(report, printer->table, row))
-			continue;
-		printed = true;
-		if (report->options->hierarchy)
-			print_hierarchy_row(printer, row);
-		else
-			print_flat_row(printer, row);
-		if (has_graph) {
-			const struct buffer *graph = &printer->batch.graphs[i % GRAPH_BATCH_SIZE];
-
-			buffer_append(&printer->out, graph->data, graph->size);
-		} else if (row->children.count) {
-			TRY(print_rows(printer, &row->children, row));
-		}
-		if (printer->out.size >= FLUSH_SIZE)
-			TRY(flush(printer));
-	}
-	if (parent && !printed)
-		print_no_entry(printer, parent);
-	return NULL;
+	TRY(list_lines(&body, &printer->table->rows));
+	TRY_ALLOC(vector_extend(&body.graph_printers, report->jobs));
+	return write_in_order(stream, slice_count(body.lines.count, body.lines_per_turn),
+			      report->jobs, print_lines, &body);
 }
 
 static void write_rounded_count(struct buffer *out, u64 count)
@@ -256,7 +292,7 @@ static void print_title(struct printer *printer, const char *time_spans)
 	const struct report_table *table = printer->table;
 	struct totals totals = table_totals(printer->report, table);
 	bool several = table->members.count > 1 || table->members.items[0].event->group_size > 1;
-	struct buffer *out = &printer->out;
+	struct buffer *out = printer->out;
 
 	buffer_string(out, "# Samples: ");
 	write_rounded_count(out, totals.samples);
@@ -277,7 +313,8 @@ static bool shows_table(const struct report *report, const struct report_table *
 	return false;
 }
 
-static struct error *print_table(struct printer *printer, const struct session *session)
+static struct error *print_table(struct printer *printer, const struct session *session,
+				 struct output_stream *stream)
 {
 	const struct report_options *options = printer->report->options;
 
@@ -288,8 +325,8 @@ static struct error *print_table(struct printer *printer, const struct session *
 		else
 			print_flat_headings(printer);
 	}
-	TRY(print_rows(printer, &printer->table->rows, NULL));
-	buffer_string(&printer->out, "\n\n");
+	TRY(print_rows(printer, stream));
+	buffer_string(printer->out, "\n\n");
 	return NULL;
 }
 
@@ -303,29 +340,36 @@ void report_print_constants(const struct report_layout *layout, struct buffer *o
 	}
 }
 
-struct error *report_print(const struct report *report, const struct session *session,
-			   struct sink sink)
+static struct error *print_tables(const struct report *report, const struct session *session,
+				  struct output_stream *stream)
 {
-	CLEANUP(printer_deinit)
 	struct printer printer = {
 		.report = report,
 		.columns = &report->layout->shown,
 		.gap = report->options->separator ?: GAP,
-		.sink = sink,
-		.batch = { .report = report, .jobs = session->options.jobs },
+		.out = &stream->text,
 	};
 
 	if (!report->options->quiet)
-		buffer_printf(&printer.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
+		buffer_printf(printer.out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
 			      session->tally.lost_samples);
 	vector_for_each(table, &report->tables) {
 		printer.table = table;
 		if (shows_table(report, table))
-			TRY(print_table(&printer, session));
+			TRY(print_table(&printer, session, stream));
 	}
 	if (!report->options->quiet)
-		buffer_string(&printer.out, "#\n# (" TIP ")\n#\n");
+		buffer_string(printer.out, "#\n# (" TIP ")\n#\n");
 	if (report->layout->branches)
-		print_branch_statistics(report, session->recording->environment.arch, &printer.out);
-	return flush(&printer);
+		print_branch_statistics(report, session->recording->environment.arch, printer.out);
+	return NULL;
+}
+
+struct error *report_print(const struct report *report, const struct session *session,
+			   struct sink sink)
+{
+	struct output_stream stream = { .sink = sink };
+	struct error *error = print_tables(report, session, &stream);
+
+	return error_first(error, output_stream_finish(&stream));
 }

@@ -1,6 +1,7 @@
 /* A report as text, in the layout of `perf report --stdio`. */
 #pragma once
 
+#include "pipeline/session.h"
 #include "views/report/report.h"
 #include "views/sink.h"
 

@@ -8,7 +8,7 @@
 #define GRAPH_MARGIN 12
 #define BRANCH_WIDTH 10
 #define FLAT_VALUE_MARGIN 11
-#define FLAT_PLACE_MARGIN 16
+#define FLAT_FRAME_MARGIN 16
 
 static const struct call_graph_options *options_of(const struct graph_printer *printer)
 {
@@ -23,32 +23,33 @@ static struct call_node node_at(const struct graph_printer *printer, u32 number)
 static void write_value(const struct graph_printer *printer, struct totals value, u64 whole)
 {
 	if (options_of(printer)->value == VALUE_PERCENT)
-		buffer_printf(printer->out, "%.2f%%", percent_of(value.period, whole));
+		buffer_printf(&printer->stream->text, "%.2f%%", percent_of(value.period, whole));
 	else
-		buffer_decimal(printer->out,
+		buffer_decimal(&printer->stream->text,
 			       options_of(printer)->value == VALUE_COUNT ? value.samples :
 									   value.period,
 			       0);
 }
 
-static void write_place_line(const struct graph_printer *printer, u32 node)
+static void write_frame_line(const struct graph_printer *printer, u32 node)
 {
-	place_label(node_at(printer, node).place, options_of(printer), printer->out);
-	buffer_char(printer->out, '\n');
+	write_call_label(node_at(printer, node).frame, options_of(printer), &printer->stream->text);
+	buffer_char(&printer->stream->text, '\n');
 }
 
-static void write_margin(const struct graph_printer *printer)
+static void write_margin(struct graph_printer *printer)
 {
-	buffer_append(printer->out, printer->margin.data, printer->margin.size);
+	output_stream_drain(printer->stream);
+	printer->has_printed = true;
+	buffer_append(&printer->stream->text, printer->margin.data, printer->margin.size);
 }
 
-static void write_fork(const struct graph_printer *printer, bool goes_on, struct totals value,
-		       u64 whole)
+static void write_fork(struct graph_printer *printer, bool goes_on, struct totals value, u64 whole)
 {
 	write_margin(printer);
-	buffer_string(printer->out, goes_on ? "|--" : " --");
+	buffer_string(&printer->stream->text, goes_on ? "|--" : " --");
 	write_value(printer, value, whole);
-	buffer_string(printer->out, "--");
+	buffer_string(&printer->stream->text, "--");
 }
 
 /* How many children of an expanded node pass the threshold. They are its first. */
@@ -69,17 +70,19 @@ static u32 count_shown(const struct graph_printer *printer, struct call_node nod
 
 static struct error *print_branches(struct graph_printer *printer, u32 parent, u64 whole);
 
-/* A branch is a run of places without a fork, and then the branches of its last. */
+/* A branch is a series of frames without a fork, and then the branches of its last. */
 static struct error *print_branch(struct graph_printer *printer, u32 node, bool goes_on, u64 whole)
 {
 	size_t margin_size = printer->margin.size;
 
+	if (printer->stream->failure)
+		return NULL;
 	write_margin(printer);
-	buffer_printf(printer->out, "|%*s\n", BRANCH_WIDTH, "");
+	buffer_printf(&printer->stream->text, "|%*s\n", BRANCH_WIDTH, "");
 	write_fork(printer, goes_on, node_at(printer, node).all, whole);
 	buffer_printf(&printer->margin, "%c%*s", goes_on ? '|' : ' ', BRANCH_WIDTH, "");
 	for (;; node = node_at(printer, node).first_child) {
-		write_place_line(printer, node);
+		write_frame_line(printer, node);
 		TRY(call_tree_expand(&printer->tree, node, true));
 		if (!call_node_continues(&printer->tree.nodes.items[node]))
 			break;
@@ -112,12 +115,12 @@ static struct error *print_branches(struct graph_printer *printer, u32 parent, u
 	if (fractal && rest.period && rest.period != whole &&
 	    (rest.samples || options->value != VALUE_COUNT)) {
 		write_fork(printer, false, rest, whole);
-		buffer_string(printer->out, "[...]\n");
+		buffer_string(&printer->stream->text, "[...]\n");
 	}
 	return NULL;
 }
 
-/* The places that all of a row's samples share need no percentage. Moves *node to the last. */
+/* The frames that all of a row's samples share need no percentage. Moves *node to the last. */
 static struct error *print_trunk(struct graph_printer *printer, u32 *node)
 {
 	unsigned int limit = options_of(printer)->print_limit, printed = 0;
@@ -132,21 +135,21 @@ static struct error *print_trunk(struct graph_printer *printer, u32 *node)
 		}
 		write_margin(printer);
 		if (printed++ == 0) {
-			buffer_string(printer->out, "|\n");
+			buffer_string(&printer->stream->text, "|\n");
 			write_margin(printer);
-			buffer_string(printer->out, "---");
+			buffer_string(&printer->stream->text, "---");
 			buffer_string(&printer->margin, "   ");
 		}
-		write_place_line(printer, *node);
+		write_frame_line(printer, *node);
 	} while (call_node_continues(&printer->tree.nodes.items[*node]));
 	return NULL;
 }
 
 static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 total)
 {
-	size_t start = printer->out->size;
 	u32 node = CALL_TREE_ROOT;
 
+	printer->has_printed = false;
 	printer->margin.size = 0;
 	buffer_repeat(&printer->margin, ' ', GRAPH_MARGIN);
 	TRY(call_tree_expand(&printer->tree, node, true));
@@ -158,12 +161,12 @@ static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 t
 		TRY(print_trunk(printer, &node));
 	TRY(print_branches(printer, node,
 			   options_of(printer)->style == GRAPH_FRACTAL ? weight : total));
-	if (printer->out->size > start)
-		buffer_char(printer->out, '\n');
+	if (printer->has_printed)
+		buffer_char(&printer->stream->text, '\n');
 	return buffer_check(&printer->margin);
 }
 
-/* Lists the nodes where enough trails end, each after those below it. */
+/* Lists the nodes where enough paths end, each after those below it. */
 static struct error *find_ends(struct graph_printer *printer, u32 number)
 {
 	for (;; number = node_at(printer, number).first_child) {
@@ -193,7 +196,7 @@ static struct error *print_path(struct graph_printer *printer, u32 end, u64 tota
 {
 	bool folded = options_of(printer)->style == GRAPH_FOLDED;
 	const char *separator = printer->report->options->separator ?: ";";
-	struct buffer *out = printer->out;
+	struct buffer *out = &printer->stream->text;
 
 	printer->path.count = 0;
 	for (u32 node = end; node != CALL_TREE_ROOT; node = node_at(printer, node).parent)
@@ -202,17 +205,18 @@ static struct error *print_path(struct graph_printer *printer, u32 end, u64 tota
 	write_value(printer, folded ? node_at(printer, end).own : node_at(printer, end).all, total);
 	buffer_char(out, folded ? ' ' : '\n');
 	for (size_t i = printer->path.count; i--;) {
-		buffer_repeat(out, ' ', folded ? 0 : FLAT_PLACE_MARGIN);
+		buffer_repeat(out, ' ', folded ? 0 : FLAT_FRAME_MARGIN);
 
 		size_t start = out->size;
 
-		place_label(node_at(printer, printer->path.items[i]).place, options_of(printer),
-			    out);
+		write_call_label(node_at(printer, printer->path.items[i]).frame,
+				 options_of(printer), out);
 		if (folded)
 			replace_separator(out, start, separator);
 		buffer_string(out, !folded ? "\n" : i ? separator : "");
 	}
 	buffer_char(out, '\n');
+	output_stream_drain(printer->stream);
 	return NULL;
 }
 
@@ -239,9 +243,11 @@ struct error *print_graph(struct graph_printer *printer, const struct report_tab
 	double least = (double)total * (options->threshold / 100);
 
 	printer->least_period = least < (double)UINT64_MAX ? (u64)least : UINT64_MAX;
-	if (!row->runs.count || (options->style != GRAPH_FRACTAL && weight < printer->least_period))
+	if (!row->group->ranges.count ||
+	    (options->style != GRAPH_FRACTAL && weight < printer->least_period))
 		return NULL;
-	TRY(call_tree_reset(&printer->tree, &report->trails, row->runs.items, row->runs.count));
+	TRY(call_tree_reset(&printer->tree, report->frames, &report->paths,
+			    row->group->ranges.items, row->group->ranges.count));
 	if (options->style == GRAPH_FLAT || options->style == GRAPH_FOLDED)
 		return print_paths(printer, leader->all.period);
 	return print_tree(printer, weight, leader->all.period);

@@ -1,17 +1,19 @@
 /* The call graph under a row of the text report, in each of perf's styles. */
 #pragma once
 
+#include "views/output_stream.h"
 #include "views/report/call_tree.h"
 #include "views/report/report.h"
 
 /* The caller sets the first two fields, and zeros the rest. */
 struct graph_printer {
 	const struct report *report;
-	struct buffer *out;
+	struct output_stream *stream;
 
 	struct call_tree tree;
 	struct buffer margin;
 	VECTOR(u32) ends, path;
+	bool has_printed; /* anything of the graph in hand */
 	u64 least_period; /* that the threshold lets through */
 };
 

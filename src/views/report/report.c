@@ -4,92 +4,82 @@
 #include "views/report/cells.h"
 #include "views/report/order.h"
 
-/* The row that a place last counted for. Most places are only ever met in one kind of thread. */
-struct recent_row {
-	struct row *row;
-	u32 context;
-};
-
-struct builder {
-	struct report *report;
-	struct interner row_keys; /* numbered as report->all_rows */
-	struct interner contexts;
-	struct recent_row *recent; /* by place */
-
-	/* The stack at hand. */
-	u32 trail_number;
-	const struct profile_stack *stack;
-	struct seat seat;
-	u32 context;
-};
-
-static void builder_deinit(struct builder *builder)
+static bool has_groups(const struct profile *profile)
 {
-	interner_deinit(&builder->row_keys);
-	interner_deinit(&builder->contexts);
-	free(builder->recent);
-}
-
-static bool has_groups(const struct events *events)
-{
-	vector_for_each(event, &events->list) {
-		if ((*event)->leader != *event)
+	for (u32 event = 0; event < profile->events.count; event++) {
+		if (profile->events.items[event].leader != event)
 			return true;
 	}
 	return false;
 }
 
-static struct error *seat_events(struct report *report, const struct events *events)
+static struct error *add_tables(struct report *report)
 {
+	const struct profile *profile = report->frames->profile;
 	enum choice group = report->options->group;
-	bool forced = group == CHOICE_YES && !has_groups(events);
+	bool forced = group == CHOICE_YES && !has_groups(profile);
 
-	vector_for_each(item, &events->list) {
-		const struct event *event = *item;
-		u32 leader = forced ? 0 : group == CHOICE_NO ? event->index : event->leader->index;
-		struct seat seat = { .table = report->tables.count };
+	vector_for_each(event, &profile->events) {
+		u32 number = event - profile->events.items;
+		u32 leader = forced ? 0 : group == CHOICE_NO ? number : event->leader;
+		struct member_index index = { .table = report->tables.count };
 
-		if (leader < event->index)
-			seat.table = report->seats.items[leader].table;
+		if (leader < number)
+			index.table = report->members.items[leader].table;
 		else
 			TRY_ALLOC(vector_push(&report->tables,
 					      (struct report_table){ .forced = forced }));
 
-		struct report_table *table = &report->tables.items[seat.table];
+		struct report_table *table = &report->tables.items[index.table];
 
-		seat.member = table->members.count;
+		index.member = table->members.count;
 		TRY_ALLOC(vector_push(&table->members, (struct member){ .event = event }));
-		TRY_ALLOC(vector_push(&report->seats, seat));
+		TRY_ALLOC(vector_push(&report->members, index));
 	}
 	return NULL;
 }
 
-bool report_covers(const struct report *report, const struct profile_stack *stack)
+static struct member_index member_index_of(const struct report *report, u32 stack)
 {
-	const struct places *places = report->places;
-	const struct profile *profile = places->profile;
+	return report->members.items[stack_labels(report->frames->profile, stack)->event];
+}
+
+bool report_covers(const struct report *report, u32 stack)
+{
+	const struct report_frames *frames = report->frames;
+	const struct profile *profile = frames->profile;
 	const struct focus *focus = &report->focus;
 
-	if (focus->has_tid && profile->threads.items[stack->thread].tid != focus->tid)
+	if (focus->has_tid && stack_thread(profile, stack)->tid != focus->tid)
 		return false;
-	if (focus->comm && places->threads.items[stack->thread].comm != focus->comm)
+	if (focus->comm && stack_thread(profile, stack)->settled_comm != focus->comm)
 		return false;
 	if (!report->options->hide_unresolved)
 		return true;
-	return profile->frames.items[stack->leaf].name &&
-	       (!report->layout->branches || profile->frames.items[stack->frames[1]].name);
+	return sampled_frame(frames, profile->stacks.leaf[stack])->name &&
+	       (!report->layout->branches ||
+		sampled_frame(frames, stack_locations(profile, stack)[1])->name);
 }
 
-static bool keeps_place(const struct report *report, const struct place *place)
+bool report_counts(const struct report *report, const struct member *member, u32 stack)
+{
+	const struct profile *profile = report->frames->profile;
+	const struct profile_labels *labels = stack_labels(profile, stack);
+
+	return &profile->events.items[labels->event] == member->event && !labels->excluded &&
+	       report_covers(report, stack);
+}
+
+static bool keeps_frame(const struct report *report, const struct report_frame *frame)
 {
 	const struct focus *focus = &report->focus;
 
-	if (place->frame->excluded || (focus->object && place->object != focus->object))
+	if (frame->location->excluded || (focus->object && frame->object != focus->object))
 		return false;
-	return !focus->name_part || (place->name && strstr(place->name, focus->name_part));
+	return !focus->name_part || (frame->name && strstr(frame->name, focus->name_part));
 }
 
-bool row_matches(const struct report *report, const struct row *row, struct site site)
+bool row_matches(const struct report *report, const struct row *row, struct occurrence occurrence)
 {
 	const struct columns *columns = &report->layout->order;
 
@@ -97,10 +87,11 @@ bool row_matches(const struct report *report, const struct row *row, struct site
 		const struct key *key = columns->items[i].key;
 
 		if (key && columns->items[i].level <= row->level &&
-		    key_value_at(key, site).identity != key_value_at(key, row->site).identity)
+		    key_value_at(key, occurrence).identity !=
+			    key_value_at(key, row->occurrence).identity)
 			return false;
 	}
-	return keeps_place(report, site.place);
+	return keeps_frame(report, occurrence.frame);
 }
 
 bool row_reaches_limit(const struct report *report, const struct report_table *table,
@@ -113,224 +104,188 @@ bool row_reaches_limit(const struct report *report, const struct report_table *t
 	       (float)report->options->percent_limit;
 }
 
-static struct error *add_row(struct builder *builder, struct site site, struct row *parent)
-{
-	struct report *report = builder->report;
-	struct report_table *table = &report->tables.items[builder->seat.table];
-	struct row *row = arena_alloc(&report->arena,
-				      sizeof(*row) + table->members.count * sizeof(*row->figures));
-	rows *siblings = parent ? &parent->children : &table->rows;
-
-	TRY_ALLOC(row);
-	row->site = site;
-	row->parent = parent;
-	row->level = parent ? parent->level + 1 : 0;
-	TRY_ALLOC(vector_push(&report->all_rows, row) && vector_push(siblings, row));
-	return NULL;
-}
-
-/* Moves *row, which is NULL above the first level, down to its child for the site. */
-static struct error *descend(struct builder *builder, struct site site, unsigned int level,
-			     struct row **row)
-{
-	struct report *report = builder->report;
-	const struct columns *columns = &report->layout->order;
-	u64 identity[COLUMN_MAX + 2];
-	size_t count = 0;
-
-	identity[count++] = builder->seat.table;
-	identity[count++] = (uintptr_t)*row;
-	for (size_t i = 0; i < columns->count; i++) {
-		if (columns->items[i].key && columns->items[i].level == level)
-			identity[count++] = key_value_at(columns->items[i].key, site).identity;
-	}
-
-	u32 number = interner_add(&builder->row_keys, identity, count * sizeof(*identity));
-
-	TRY_ALLOC(number != INTERNER_NONE);
-	if (number == report->all_rows.count)
-		TRY(add_row(builder, site, *row));
-	*row = report->all_rows.items[number];
-	return NULL;
-}
-
-/* The row on the last level; NULL for a place that is left out. */
-static struct error *find_row(struct builder *builder, u32 place, struct row **row)
-{
-	const struct report *report = builder->report;
-	struct recent_row *recent = &builder->recent[place];
-
-	if (recent->context != builder->context || report->layout->branches) {
-		struct site site = { report->places, builder->stack,
-				     &report->places->list.items[place] };
-		unsigned int levels =
-			keeps_place(report, site.place) ? report->layout->level_count : 0;
-
-		*recent = (struct recent_row){ .context = builder->context };
-		for (unsigned int level = 0; level < levels; level++)
-			TRY(descend(builder, site, level, &recent->row));
-	}
-	*row = recent->row;
-	return NULL;
-}
-
-/* Numbers, from 1, a stack's table with its values of the keys that do not depend on the place. */
-static struct error *find_context(struct builder *builder, const struct profile_stack *stack,
+/* Numbers a stack's table with its values of the keys that do not depend on the frame. */
+static struct error *find_context(const struct report *report, struct interner *contexts, u32 stack,
 				  u32 *context)
 {
-	const struct report *report = builder->report;
 	const struct columns *columns = &report->layout->order;
-	struct site site = { .places = report->places, .stack = stack };
+	struct occurrence occurrence = { .frames = report->frames, .stack = stack };
 	u64 identity[COLUMN_MAX + 1];
 	size_t count = 0;
 
-	identity[count++] = report->seats.items[stack->event->index].table;
+	identity[count++] = member_index_of(report, stack).table;
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct key *key = columns->items[i].key;
 
 		if (key && (key->traits & KEY_OF_THREAD))
-			identity[count++] = key->value(&site).identity;
+			identity[count++] = key->value(&occurrence).identity;
 	}
-	*context = interner_add(&builder->contexts, identity, count * sizeof(*identity)) + 1;
-	TRY_ALLOC(*context);
+	*context = interner_add(contexts, identity, count * sizeof(*identity));
+	TRY_ALLOC(*context != INTERNER_NONE);
 	return NULL;
 }
 
-static void add_self(const struct builder *builder, struct row *row)
+static void add_to_totals(struct totals *totals, const struct report *report, u32 stack)
 {
-	static const enum figure by_mode[CPU_MODE_COUNT] = {
-		[CPU_MODE_KERNEL] = FIGURE_KERNEL,
-		[CPU_MODE_USER] = FIGURE_USER,
-		[CPU_MODE_GUEST_KERNEL] = FIGURE_GUEST_KERNEL,
-		[CPU_MODE_GUEST_USER] = FIGURE_GUEST_USER,
-	};
-	const struct profile_stack *stack = builder->stack;
-	enum figure mode =
-		by_mode[builder->report->places->profile->frames.items[stack->leaf].mode];
+	const struct profile *profile = report->frames->profile;
 
-	for (; row; row = row->parent) {
-		u64 *figures = row->figures[builder->seat.member].of;
-
-		figures[FIGURE_SELF] += stack->period;
-		figures[FIGURE_SAMPLES] += stack->samples;
-		if (mode != FIGURE_SELF)
-			figures[mode] += stack->period;
-	}
+	if (!report->layout->branches || stack_labels(profile, stack)->branch.ends_sample)
+		totals->samples += stack_value(profile, stack, PROFILE_SAMPLES);
+	totals->period += stack_value(profile, stack, PROFILE_PERIOD);
 }
 
-static struct error *add_to_graph(const struct builder *builder, struct row *row, u32 depth)
+/* Lists the stacks that make rows, and sums the members' totals. */
+static struct error *list_paths(struct report *report)
 {
-	const struct trails *trails = &builder->report->trails;
-	u32 number = builder->trail_number, length = trails->list.items[number].length;
+	const struct profile *profile = report->frames->profile;
+	CLEANUP(interner_deinit) struct interner contexts = {};
+	AUTO_FREE u32 *context_by_labels = malloc((profile->labels.count + 1) * sizeof(u32));
+	AUTO_FREE bool *kept = malloc(profile->locations.count + 1);
 
-	if (length == depth)
-		return NULL;
-	row->longest_trail = MAX(row->longest_trail, length - depth);
-	if (row->runs.count && vector_last(&row->runs)->end == number &&
-	    vector_last(&row->runs)->depth == depth && trails->shared[number] >= depth)
-		vector_last(&row->runs)->end++;
-	else
-		TRY_ALLOC(vector_push(&row->runs, (struct run){ number, number + 1, depth }));
-	return NULL;
-}
-
-/* Counts the stack for the row, unless it already has. Its call graph begins at `depth`. */
-static struct error *add_visit(const struct builder *builder, struct row *row, u32 place, u32 depth)
-{
-	const struct report *report = builder->report;
-	u32 stamp = builder->trail_number + 1;
-
-	if (!row || row->last_trail == stamp)
-		return NULL;
-	if (report->layout->call_graphs && builder->seat.member == 0)
-		TRY(add_to_graph(builder, row, depth));
-	for (; row && row->last_trail != stamp; row = row->parent) {
-		row->last_trail = stamp;
-		row->figures[builder->seat.member].of[FIGURE_CHILDREN] += builder->stack->period;
-		if (builder->stack < row->site.stack) {
-			row->site.stack = builder->stack;
-			row->site.place = &report->places->list.items[place];
-		}
-	}
-	return NULL;
-}
-
-static void add_to_totals(struct totals *totals, const struct report *report,
-			  const struct profile_stack *stack)
-{
-	if (!report->layout->branches || stack->branch.ends_sample)
-		totals->samples += stack->samples;
-	totals->period += stack->period;
-}
-
-static struct member *member_of(const struct report *report, const struct profile_stack *stack)
-{
-	struct seat seat = report->seats.items[stack->event->index];
-
-	return &report->tables.items[seat.table].members.items[seat.member];
-}
-
-static struct error *list_trails(struct builder *builder)
-{
-	struct report *report = builder->report;
-	const struct profile *profile = report->places->profile;
-	struct trails *trails = &report->trails;
-
-	trails->places = report->places;
-	trails->towards_leaf = report->layout->callers_first;
-	vector_for_each(stack, &profile->stacks) {
-		u32 number = stack - profile->stacks.items;
-		struct chain chain = report->places->chains.items[number];
-		struct trail trail = { number, chain.start, chain.length, 0 };
+	TRY_ALLOC(context_by_labels && kept &&
+		  vector_reserve(&report->paths.list, profile->stacks.count));
+	memset(context_by_labels, 0xff, profile->labels.count * sizeof(u32));
+	for (u32 location = 0; location < profile->locations.count; location++)
+		kept[location] = keeps_frame(report, sampled_frame(report->frames, location));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		struct member_index index = member_index_of(report, stack);
+		struct member *member =
+			&report->tables.items[index.table].members.items[index.member];
+		u32 *context = &context_by_labels[profile->stacks.labels[stack]];
 
 		if (!report_covers(report, stack))
 			continue;
-		add_to_totals(&member_of(report, stack)->all, report, stack);
-		if (stack->excluded)
+		add_to_totals(&member->all, report, stack);
+		if (stack_labels(profile, stack)->excluded)
 			continue;
-		if (trails->towards_leaf)
-			trail.first_link += chain.length - 1;
-		TRY(find_context(builder, stack, &trail.group));
-		TRY_ALLOC(vector_push(&trails->list, trail));
-	}
-	return report->layout->call_graphs ? trails_arrange(trails) : NULL;
-}
-
-static struct error *add_trail(struct builder *builder, const struct trail *trail)
-{
-	struct report *report = builder->report;
-	const struct profile_stack *stack = &report->places->profile->stacks.items[trail->stack];
-	struct row *row;
-
-	builder->trail_number = trail - report->trails.list.items;
-	builder->stack = stack;
-	builder->seat = report->seats.items[stack->event->index];
-	builder->context = trail->group;
-	TRY(find_row(builder, stack->leaf, &row));
-	if (row)
-		add_to_totals(&member_of(report, stack)->kept, report, stack);
-	add_self(builder, row);
-	TRY(add_visit(builder, row, stack->leaf, 0));
-	for (u32 depth = 0; report->layout->children && depth < trail->length; depth++) {
-		u32 place = trail_place(&report->trails, trail, depth);
-
-		TRY(find_row(builder, place, &row));
-		TRY(add_visit(builder, row, place, depth));
+		if (kept[profile->stacks.leaf[stack]])
+			add_to_totals(&member->kept, report, stack);
+		if (*context == PROFILE_NONE)
+			TRY(find_context(report, &contexts, stack, context));
+		report->paths.list.items[report->paths.list.count++] =
+			(struct path){ .stack = stack, .context = *context };
 	}
 	return NULL;
 }
 
-struct error *report_build(struct report *report, const struct events *events)
+static struct error *prepare_paths(struct report *report)
 {
-	CLEANUP(builder_deinit) struct builder builder = { .report = report };
+	const struct report_layout *layout = report->layout;
 
-	TRY(seat_events(report, events));
-	TRY_ALLOC(builder.recent = calloc(report->places->list.count + 1, sizeof(*builder.recent)));
-	TRY(list_trails(&builder));
-	for (size_t i = 0; i < report->trails.list.count; i++) {
-		trails_prefetch_ahead(&report->trails, i);
-		TRY(add_trail(&builder, &report->trails.list.items[i]));
+	report->paths = (struct paths){ .profile = report->frames->profile,
+					.keys = report->frames->calls.items,
+					.from_root = layout->callers_first,
+					.call_chains_only = true,
+					.jobs = report->jobs };
+	TRY(list_paths(report));
+	if (layout->children || layout->call_graphs)
+		TRY(paths_expand(&report->paths));
+	if (!layout->call_graphs)
+		return NULL;
+	TRY(paths_sort(&report->paths, PATHS_ENDED_FIRST));
+	return paths_sum(&report->paths);
+}
+
+static struct occurrence occurrence_of(const struct report *report, struct stack_frame frame)
+{
+	const struct report_frames *frames = report->frames;
+	u32 location = frames->profile->frames.items[frame.frame].location;
+
+	return (struct occurrence){ frames, frame.stack,
+				    frame.is_self ? sampled_frame(frames, location) :
+						    &frames->list.items[frame.frame] };
+}
+
+static size_t write_row_key(const void *context, struct stack_frame frame, unsigned int level,
+			    u64 *key)
+{
+	const struct report *report = context;
+	const struct columns *columns = &report->layout->order;
+	struct occurrence occurrence = occurrence_of(report, frame);
+	size_t count = 0;
+
+	/* As in perf, an inlined function has no self value: that goes to the one that holds it. */
+	if ((frame.is_self && frame.frame != location_outer_frame(occurrence.frame->location)) ||
+	    !keeps_frame(report, occurrence.frame))
+		return 0;
+	key[count++] = member_index_of(report, frame.stack).table;
+	for (size_t i = 0; i < columns->count; i++) {
+		if (columns->items[i].key && columns->items[i].level == level)
+			key[count++] = key_value_at(columns->items[i].key, occurrence).identity;
 	}
+	return count;
+}
+
+static struct error *group_paths(struct report *report)
+{
+	const struct profile *profile = report->frames->profile;
+	AUTO_FREE VECTOR(u32) members = {};
+	struct grouping grouping = {
+		.paths = &report->paths,
+		.weight = PROFILE_PERIOD,
+		.totals = report->layout->children,
+		.lists_ranges = report->layout->call_graphs,
+		.key = write_row_key,
+		.context = report,
+		.level_count = report->layout->level_count,
+		.key_needs_stack = report->layout->branches,
+	};
+
+	_Static_assert(COLUMN_MAX < GROUP_KEY_MAX, "a key has the table and each column");
+	vector_for_each(labels, &profile->labels) {
+		u32 member = report->members.items[labels->event].member;
+
+		TRY_ALLOC(vector_push(&members, member));
+		grouping.series_count = MAX(grouping.series_count, member + 1);
+	}
+	if (grouping.series_count > 1)
+		grouping.series = members.items;
+	return profile_group(&grouping, &report->groups);
+}
+
+static struct figures figures_of(const struct group_sums *sums)
+{
+	return (struct figures){ {
+		[FIGURE_SELF] = sums->self,
+		[FIGURE_KERNEL] = sums->self_by_mode[CPU_MODE_KERNEL],
+		[FIGURE_USER] = sums->self_by_mode[CPU_MODE_USER],
+		[FIGURE_GUEST_KERNEL] = sums->self_by_mode[CPU_MODE_GUEST_KERNEL],
+		[FIGURE_GUEST_USER] = sums->self_by_mode[CPU_MODE_GUEST_USER],
+		[FIGURE_CHILDREN] = sums->total,
+		[FIGURE_SAMPLES] = sums->self_samples,
+	} };
+}
+
+/* Rows are numbered as the groups. */
+static struct error *add_row(struct report *report, const struct group *group)
+{
+	const struct group_sums *sums = group_sums(&report->groups, report->all_rows.count);
+	struct report_table *table =
+		&report->tables.items[member_index_of(report, group->first.stack).table];
+	struct row *row = arena_alloc(&report->arena,
+				      sizeof(*row) + table->members.count * sizeof(*row->figures));
+
+	TRY_ALLOC(row);
+	row->occurrence = occurrence_of(report, group->first);
+	row->parent = group->level ? report->all_rows.items[group->parent] : NULL;
+	row->level = group->level;
+	row->group = group;
+	for (size_t i = 0; i < MIN(table->members.count, report->groups.series_count); i++)
+		row->figures[i] = figures_of(&sums[i]);
+
+	rows *siblings = row->parent ? &row->parent->children : &table->rows;
+
+	TRY_ALLOC(vector_push(&report->all_rows, row) && vector_push(siblings, row));
+	return NULL;
+}
+
+struct error *report_build(struct report *report)
+{
+	TRY(add_tables(report));
+	TRY(prepare_paths(report));
+	TRY(group_paths(report));
+	vector_for_each(group, &report->groups.list)
+		TRY(add_row(report, group));
 	vector_for_each(table, &report->tables) {
 		TRY(sort_rows(report, table));
 		TRY(measure_columns(report, table));
@@ -340,17 +295,16 @@ struct error *report_build(struct report *report, const struct events *events)
 
 void report_deinit(struct report *report)
 {
-	vector_for_each(row, &report->all_rows) {
+	vector_for_each(row, &report->all_rows)
 		vector_deinit(&(*row)->children);
-		vector_deinit(&(*row)->runs);
-	}
 	vector_for_each(table, &report->tables) {
 		vector_deinit(&table->members);
 		vector_deinit(&table->rows);
 	}
 	vector_deinit(&report->all_rows);
 	vector_deinit(&report->tables);
-	vector_deinit(&report->seats);
-	trails_deinit(&report->trails);
+	vector_deinit(&report->members);
+	paths_deinit(&report->paths);
+	groups_deinit(&report->groups);
 	arena_deinit(&report->arena);
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "profile/group.h"
 #include "views/report/layout.h"
-#include "views/report/trails.h"
 
 typedef VECTOR(struct row *) rows;
 
@@ -14,18 +14,16 @@ struct figures {
 };
 
 struct row {
-	struct site site; /* the first that counted for it */
+	struct occurrence occurrence; /* the first that counted for it */
 	struct row *parent;
 	rows children; /* in a hierarchy */
 	unsigned int level;
-	u32 last_trail; /* one too high; keeps a recursion from counting twice */
-	u32 longest_trail;
-	runs runs;		  /* of the table's first event, if there are call graphs */
-	struct figures figures[]; /* by member */
+	const struct group *group; /* with the paths of the table's first event, for call graphs */
+	struct figures figures[];  /* by member */
 };
 
 struct member {
-	const struct event *event;
+	const struct profile_event *event;
 	struct totals all, kept; /* the second without what the filters exclude */
 };
 
@@ -37,7 +35,7 @@ struct report_table {
 };
 
 /* Where an event is counted. */
-struct seat {
+struct member_index {
 	u32 table, member;
 };
 
@@ -45,29 +43,34 @@ struct seat {
 struct focus {
 	bool has_tid;
 	s32 tid;
-	const char *comm, *object; /* strings of the places */
+	const char *comm, *object; /* strings of the profile */
 	const char *name_part;
 };
 
 struct report {
 	const struct report_options *options;
 	const struct report_layout *layout;
-	const struct places *places;
+	const struct report_frames *frames;
 	struct focus focus;
+	unsigned int jobs;
 
 	VECTOR(struct report_table) tables;
-	VECTOR(struct seat) seats; /* by event */
+	VECTOR(struct member_index) members; /* by event */
 	rows all_rows;
-	struct trails trails; /* one for each stack that is not excluded */
+	struct paths paths; /* one for each stack that is not excluded */
+	struct groups groups;
 	struct arena arena;
 };
 
-/* The caller sets the first four fields and zeros the rest, and must deinit in any case. */
-MUST_CHECK struct error *report_build(struct report *report, const struct events *events);
+/* The caller sets the first five fields and zeros the rest, and must deinit in any case. */
+MUST_CHECK struct error *report_build(struct report *report);
 void report_deinit(struct report *report);
 
 /* Whether the stack is among those that the report is made of, and its totals. */
-bool report_covers(const struct report *report, const struct profile_stack *stack);
+bool report_covers(const struct report *report, u32 stack);
+
+/* Whether the stack counts for the member's rows. */
+bool report_counts(const struct report *report, const struct member *member, u32 stack);
 
 /* What a member's percentages are of. */
 static inline struct totals report_totals(const struct report *report, const struct member *member)
@@ -94,5 +97,5 @@ static inline double percent_of(u64 part, u64 whole)
 bool row_reaches_limit(const struct report *report, const struct report_table *table,
 		       const struct row *row);
 
-/* Whether the site counts for the row. */
-bool row_matches(const struct report *report, const struct row *row, struct site site);
+/* Whether the occurrence counts for the row. */
+bool row_matches(const struct report *report, const struct row *row, struct occurrence occurrence);

@@ -1,0 +1,373 @@
+/* The view that collects a profile: what a worker does with each sample. */
+#include "profile/collect.h"
+
+#include "profile/describe.h"
+#include "profile/location_cache.h"
+
+#define SAMPLES_BETWEEN_CLOCK_READS 4096
+#define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
+#define SMALL_PAGE (4 * KIB)
+#define HUGE_PAGE (2 * MIB)
+#define RECENT_LABELS 256
+
+struct collector {
+	struct view view;
+	struct session *session;
+	struct profile_options options;
+	struct profile_builder *builder;
+
+	pthread_mutex_t progress_lock;
+	u64 samples_seen, progress_due;
+};
+
+struct worker {
+	struct collector *collector;
+	struct resolver *resolver;
+	struct stack_counter *counter;
+	struct location_cache location_cache;
+	VECTOR(u32) locations; /* of the stack in hand */
+	struct buffer trace;
+	void *trace_state;
+	u64 samples_seen;
+
+	/* By thread, event and CPU. A free one has no comm. */
+	struct recent_labels {
+		struct labels_description description;
+		u32 number;
+	} recent_labels[RECENT_LABELS];
+};
+
+static u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static void show_progress(const struct recording *recording, u64 samples, u64 offset)
+{
+	const struct log *log = recording->options.log;
+	u64 end = recording->parts.count == 1 ? recording->parts.items[0].end : UINT64_MAX;
+
+	if (end == UINT64_MAX || offset >= end || recording->has_auxtrace)
+		log_progress(log, "Reading: %" PRIu64 " samples", samples);
+	else
+		log_progress(log, "Reading: %" PRIu64 " samples, %.0f%%", samples,
+			     100.0 * (double)offset / (double)end);
+}
+
+static void note_progress(struct collector *collector, const struct item *item)
+{
+	u64 now = monotonic_ns();
+
+	pthread_mutex_lock(&collector->progress_lock);
+	collector->samples_seen += SAMPLES_BETWEEN_CLOCK_READS;
+	if (now >= collector->progress_due) {
+		collector->progress_due = now + PROGRESS_INTERVAL_NS;
+		show_progress(collector->session->recording, collector->samples_seen,
+			      item->record.offset);
+	}
+	pthread_mutex_unlock(&collector->progress_lock);
+}
+
+static bool counts_cpu_time(const struct event *event)
+{
+	return event->attr.type == EVENT_SOFTWARE && event->attr.config <= SOFTWARE_TASK_CLOCK;
+}
+
+static struct error *find_labels(struct worker *worker,
+				 const struct labels_description *description, u32 *number)
+{
+	const struct profile_labels *labels = &description->labels;
+	u32 hash = (u32)description->tid + labels->event * 37 + labels->cpu * 11;
+	struct recent_labels *recent = &worker->recent_labels[hash % RECENT_LABELS];
+
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zero */
+	if (unlikely(memcmp(&recent->description, description, sizeof(*description)) != 0)) {
+		TRY(builder_add_labels(worker->collector->builder, description, &recent->number));
+		memcpy(&recent->description, description, sizeof(*description));
+	}
+	*number = recent->number;
+	return NULL;
+}
+
+/* `counted` brings the values. An empty stack stands for the leaf alone. */
+static struct error *count_stack(struct worker *worker, const struct item *item,
+				 const struct labels_description *labels, const struct frame *leaf,
+				 struct stack stack, struct counted_sample *counted)
+{
+	counted->sequence = item->sequence;
+	counted->time = item->record.time;
+	counted->depth = 1;
+	counted->locations = &counted->leaf;
+	TRY(find_labels(worker, labels, &counted->labels));
+	TRY(location_cache_find(&worker->location_cache, item, leaf, 1, &counted->leaf));
+	if (stack.count) {
+		TRY_ALLOC(vector_reserve(&worker->locations, stack.count));
+		TRY(location_cache_find(&worker->location_cache, item, stack.frames, stack.count,
+					worker->locations.items));
+		counted->depth = stack.count;
+		counted->locations = worker->locations.items;
+	}
+	return counter_add(worker->counter, counted);
+}
+
+static struct profile_branch describe_branch(struct branch branch, bool ends_sample)
+{
+	bool has_type = branch.type && branch.from;
+	u64 differing_bits = branch.from ^ branch.to;
+
+	return (struct profile_branch){
+		.cycles = branch.cycles,
+		.type = has_type ? branch.type : 0,
+		.new_type = branch.new_type,
+		.mispredicted = branch.mispredicted,
+		.predicted = branch.predicted,
+		.in_transaction = branch.in_transaction,
+		.aborted = branch.aborted,
+		.forward = has_type && branch.to > branch.from,
+		.crosses_4k = has_type && differing_bits >= SMALL_PAGE,
+		.crosses_2m = has_type && differing_bits >= HUGE_PAGE,
+		.ends_sample = ends_sample,
+	};
+}
+
+static struct error *count_branches(struct worker *worker, const struct item *item,
+				    const struct sample *sample, struct labels_description *labels)
+{
+	struct resolver *resolver = worker->resolver;
+
+	for (u32 i = 0; i < sample->branches.count; i++) {
+		struct branch branch = sample_branch(sample, i);
+		struct frame ends[] = {
+			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.to),
+			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.from),
+		};
+		struct counted_sample counted = {
+			.part = i,
+			.values = { [PROFILE_SAMPLES] = 1, [PROFILE_PERIOD] = 1 },
+		};
+
+		if (i == 0)
+			resolver_account(resolver, ends, ARRAY_SIZE(ends));
+		labels->labels.branch = describe_branch(branch, i == sample->branches.count - 1);
+		TRY(count_stack(worker, item, labels, &ends[0],
+				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) },
+				&counted));
+	}
+	return NULL;
+}
+
+static struct error *count_call_chain(struct worker *worker, const struct item *item,
+				      const struct sample *sample,
+				      struct labels_description *labels)
+{
+	const struct profile_options *options = &worker->collector->options;
+	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
+	struct frame leaf = {
+		.address = sample->ip,
+		.location =
+			resolver_locate(worker->resolver, item->scene, sample->mode, sample->ip),
+		.mode = sample->mode,
+	};
+	struct stack stack = {};
+	struct counted_sample counted;
+
+	if (options->call_chains)
+		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
+	if (!labels->labels.excluded)
+		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
+				 stack.count ?: 1);
+	labels->labels.has_call_chain = stack.count;
+	counted.part = 0;
+	counted.values[PROFILE_SAMPLES] = 1;
+	counted.values[PROFILE_PERIOD] = sample->period;
+	counted.values[PROFILE_ON_CPU] = counts_cpu_time(item->event) ? sample->period : 0;
+	counted.values[PROFILE_OFF_CPU] = item->event->off_cpu ? sample->period : 0;
+	return count_stack(worker, item, labels, &leaf, stack, &counted);
+}
+
+static struct error *render_trace(struct worker *worker, const struct item *item,
+				  const struct sample *sample, const char **trace)
+{
+	const struct collector *collector = worker->collector;
+
+	if (!worker->trace_state || item->event->attr.type != EVENT_TRACEPOINT || !sample->raw.size)
+		return NULL;
+	worker->trace.size = 0;
+	collector->options.per_trace->write(worker->trace_state, item, sample, &worker->trace);
+	*trace = builder_keep_text(collector->builder, buffer_terminate(&worker->trace));
+	TRY_ALLOC(*trace && !worker->trace.failed);
+	return NULL;
+}
+
+static struct error *take_sample(void *state, const struct item *item, const struct sample *sample,
+				 UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+	const struct profile_options *options = &worker->collector->options;
+	struct labels_description description;
+	struct profile_labels *labels = &description.labels;
+
+	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0 && !options->live)
+		note_progress(worker->collector, item);
+	memset(&description, 0, sizeof(description));
+	description.comm = item->scene->comm;
+	description.comm_recorded = item->scene->comm_recorded;
+	description.pid = item->scene->pid;
+	description.tid = item->scene->tid;
+	labels->event = item->event->index;
+	labels->cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
+	labels->excluded = options->sample_filter &&
+			   !filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	TRY(render_trace(worker, item, sample, &labels->trace));
+	if (options->branches)
+		return count_branches(worker, item, sample, &description);
+	return count_call_chain(worker, item, sample, &description);
+}
+
+static struct error *take_comm(void *state, const struct item *item, UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+
+	if (!item->scene)
+		return NULL;
+	return builder_note_comm(worker->collector->builder, item->scene->tid,
+				 (struct timed_comm){ item->scene->comm, item->sequence });
+}
+
+static struct error *worker_init(struct view *view, void *state, struct resolver *resolver)
+{
+	struct collector *collector = container_of(view, struct collector, view);
+	const struct trace_writer *writer = collector->options.per_trace;
+	struct worker *worker = state;
+
+	worker->collector = collector;
+	worker->resolver = resolver;
+	worker->location_cache = (struct location_cache){ .builder = collector->builder,
+							  .options = &collector->options,
+							  .resolver = resolver };
+	TRY(counts_add_counter(&collector->builder->counts, &worker->counter));
+	return writer ? writer->create(writer->context, resolver, &worker->trace_state) : NULL;
+}
+
+static void worker_deinit(void *state)
+{
+	struct worker *worker = state;
+
+	location_cache_deinit(&worker->location_cache);
+	vector_deinit(&worker->locations);
+	buffer_deinit(&worker->trace);
+	if (worker->trace_state)
+		worker->collector->options.per_trace->destroy(worker->trace_state);
+}
+
+struct error *collector_create(struct session *session, const struct profile_options *options,
+			       struct collector **result)
+{
+	AUTO_FREE struct collector *collector = malloc(sizeof(*collector));
+
+	TRY_ALLOC(collector);
+	*collector = (struct collector){
+		.view = {
+			.worker_size = sizeof(struct worker),
+			.worker_init = worker_init,
+			.sample = take_sample,
+			.record = take_comm,
+			.worker_deinit = worker_deinit,
+		},
+		.session = session,
+		.options = *options,
+		.progress_lock = PTHREAD_MUTEX_INITIALIZER,
+		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
+	};
+	view_want(&collector->view, RECORD_COMM);
+	TRY(builder_create(options->time_index, options->live, &collector->builder));
+	*result = TAKE(collector);
+	return NULL;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	if (collector)
+		builder_destroy(collector->builder);
+	free(collector);
+}
+
+struct error *collector_run(struct collector *collector)
+{
+	struct error *error = session_run(collector->session, &collector->view);
+
+	log_progress(collector->session->recording->options.log, "%s", "");
+	return error;
+}
+
+static struct error *add_event(struct profile *profile, const struct event *source)
+{
+	struct profile_event event = {
+		.name = source->name,
+		.group_name = source->group_name,
+		.leader = source->leader->index,
+		.group_size = source->group_size,
+		.counts_nanoseconds = counts_cpu_time(source),
+		.has_stacks = event_has_stacks(source),
+	};
+
+	TRY(profile_keep_string(profile, &event.name));
+	TRY(profile_keep_string(profile, &event.group_name));
+	TRY_ALLOC(vector_push(&profile->events, event));
+	return NULL;
+}
+
+static struct error *add_input(struct profile *profile, const struct recording *recording)
+{
+	const struct environment *environment = &recording->environment;
+	const struct profile_samples *samples = &profile->samples;
+	u64 first = samples->count ? UINT64_MAX : environment->first_sample_time;
+	u64 last = environment->last_sample_time;
+	struct profile_input input = { .path = recording->path };
+
+	for (size_t i = 0; i < samples->count; i++) {
+		first = MIN(first, samples->time[i]);
+		last = MAX(last, samples->time[i]);
+	}
+	input.start_time = first;
+	input.duration_ns = last > first ? last - first : 0;
+	if (environment->has_clock_data)
+		input.wall_clock_ns = environment->wall_clock_ns +
+				      (first ? first - environment->sample_clock_ns : 0);
+	TRY(profile_keep_string(profile, &input.path));
+	TRY_ALLOC(vector_push(&profile->inputs, input));
+	return NULL;
+}
+
+struct error *collector_snapshot(struct collector *collector, struct profile *profile)
+{
+	const struct recording *recording = collector->session->recording;
+
+	TRY(builder_snapshot(collector->builder, collector->session->options.jobs, profile));
+	vector_for_each(event, &recording->events.list)
+		TRY(add_event(profile, *event));
+	return add_input(profile, recording);
+}
+
+struct error *collector_decay(struct collector *collector, double factor)
+{
+	return builder_decay(collector->builder, factor);
+}
+
+struct error *profile_collect(struct session *session, const struct profile_options *options,
+			      struct profile *profile)
+{
+	struct collector *collector;
+
+	TRY(collector_create(session, options, &collector));
+
+	struct error *error = collector_run(collector);
+
+	if (!error || error->code == ERROR_CORRUPT)
+		error = error_first(collector_snapshot(collector, profile), error);
+	collector_destroy(collector);
+	return error;
+}

@@ -1,0 +1,343 @@
+#include "profile/counts.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+/* A counter is spilled when half of its slots are used, or its room for entries. */
+#define COUNTER_SLOT_BITS 15
+#define COUNTER_SLOTS ((size_t)1 << COUNTER_SLOT_BITS)
+#define COUNTER_ROOM (2 * MIB / sizeof(u64))
+#define FIRST_SHARD_CAPACITY 64
+/* How many entries go to a shard together, so that their cache misses overlap. */
+#define SPILL_GROUP 32
+
+static size_t entry_size(u32 depth)
+{
+	return align_up(sizeof(struct stack_entry) + depth * sizeof(u32), sizeof(u64));
+}
+
+static bool holds_stack(const struct stack_entry *entry, u32 labels, u32 leaf, u32 depth,
+			const u32 *locations)
+{
+	u32 differs = 0;
+
+	if (entry->labels != labels || entry->leaf != leaf || entry->depth != depth)
+		return false;
+	for (u32 i = 0; i < depth; i++)
+		differs |= entry->locations[i] ^ locations[i];
+	return !differs;
+}
+
+static void add_values(struct stack_entry *entry, const u64 *values, u64 sequence, u32 part)
+{
+	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
+		entry->values[value] += values[value];
+	if (unlikely(sequence < entry->first_sequence)) {
+		entry->first_sequence = sequence;
+		entry->first_part = part;
+	}
+}
+
+/* The high bits of a hash choose the shard, and the low ones the slot in it. */
+static struct stack_shard *shard_of(struct stack_counts *counts, u64 hash)
+{
+	return &counts->shards[hash >> (64 - COUNTS_SHARD_BITS)];
+}
+
+static void put_in_free_slot(struct stack_slot *slots, size_t capacity, struct stack_slot slot)
+{
+	size_t i = slot.hash & (capacity - 1);
+
+	while (slots[i].entry)
+		i = (i + 1) & (capacity - 1);
+	slots[i] = slot;
+}
+
+static struct error *rehash(struct stack_shard *shard, size_t capacity)
+{
+	struct stack_slot *slots = memory_for_slots(capacity, sizeof(*slots));
+
+	TRY_ALLOC(slots);
+	for (size_t i = 0; i < shard->capacity; i++) {
+		if (shard->slots[i].entry)
+			put_in_free_slot(slots, capacity, shard->slots[i]);
+	}
+	free(shard->slots);
+	shard->slots = slots;
+	shard->capacity = capacity;
+	return NULL;
+}
+
+static struct error *add_to_shard(struct stack_shard *shard, struct stack_slot own,
+				  struct arena *arena)
+{
+	struct stack_entry *entry = own.entry;
+	size_t mask = shard->capacity - 1, i = own.hash & mask;
+
+	for (; shard->slots[i].entry; i = (i + 1) & mask) {
+		if (shard->slots[i].hash == own.hash &&
+		    holds_stack(shard->slots[i].entry, entry->labels, entry->leaf, entry->depth,
+				entry->locations)) {
+			entry->shared = shard->slots[i].entry;
+			add_values(entry->shared, entry->values, entry->first_sequence,
+				   entry->first_part);
+			return NULL;
+		}
+	}
+	TRY_ALLOC(entry->shared = arena_copy(arena, entry, entry_size(entry->depth)));
+	shard->slots[i] = (struct stack_slot){ own.hash, entry->shared };
+	shard->count++;
+	return NULL;
+}
+
+static struct error *add_group(struct stack_shard *shard, const struct stack_slot *group,
+			       size_t count, struct arena *arena)
+{
+	if (shard->count + count > shard->capacity / 8 * 5)
+		TRY(rehash(shard, MAX(shard->capacity * 2, FIRST_SHARD_CAPACITY)));
+
+	size_t mask = shard->capacity - 1;
+
+	for (size_t i = 0; i < count; i++) {
+		prefetch_line(&shard->slots[group[i].hash & mask]);
+		prefetch_bytes(group[i].entry, 2 * CACHE_LINE);
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t at = group[i].hash & mask;
+
+		while (shard->slots[at].entry && shard->slots[at].hash != group[i].hash)
+			at = (at + 1) & mask;
+		if (shard->slots[at].entry)
+			prefetch_bytes(shard->slots[at].entry, 3 * CACHE_LINE);
+	}
+	for (size_t i = 0; i < count; i++)
+		TRY(add_to_shard(shard, group[i], arena));
+	return NULL;
+}
+
+static struct error *spill_group(struct stack_counter *counter, const struct stack_slot *group,
+				 size_t count)
+{
+	struct stack_shard *shard = shard_of(counter->counts, group->hash);
+
+	pthread_mutex_lock(&shard->lock);
+
+	struct error *error = add_group(shard, group, count, &counter->arena);
+
+	pthread_mutex_unlock(&shard->lock);
+	return error;
+}
+
+/* A counter's slots are in the order of the high bits too, so neighbours go to the same shard. */
+static struct error *spill(struct stack_counter *counter)
+{
+	struct stack_slot group[SPILL_GROUP];
+	size_t count = 0;
+
+	for (size_t i = counter->first_slot; counter->count; i = (i + 1) % COUNTER_SLOTS) {
+		struct stack_slot *slot = &counter->slots[i];
+
+		if (!slot->entry)
+			continue;
+		if (count == SPILL_GROUP ||
+		    (count && shard_of(counter->counts, slot->hash) !=
+				      shard_of(counter->counts, group->hash))) {
+			TRY(spill_group(counter, group, count));
+			count = 0;
+		}
+		group[count++] = *slot;
+		slot->entry = NULL;
+		counter->count--;
+	}
+	if (count)
+		TRY(spill_group(counter, group, count));
+	for (; counter->spilled_samples < counter->samples.count; counter->spilled_samples++) {
+		struct timed_sample *sample = &counter->samples.items[counter->spilled_samples];
+
+		sample->entry = sample->entry->shared;
+	}
+	counter->entries.count = 0;
+	return NULL;
+}
+
+static struct stack_entry *create_entry(struct stack_counter *counter,
+					const struct counted_sample *sample)
+{
+	struct stack_entry *entry = (void *)&counter->entries.items[counter->entries.count];
+
+	*entry = (struct stack_entry){ .first_sequence = sample->sequence,
+				       .first_part = sample->part,
+				       .labels = sample->labels,
+				       .leaf = sample->leaf,
+				       .depth = sample->depth };
+	memcpy(entry->locations, sample->locations, sample->depth * sizeof(u32));
+	counter->entries.count += entry_size(sample->depth) / sizeof(u64);
+	counter->count++;
+	return entry;
+}
+
+static struct error *add_sample(struct stack_counter *counter, const struct counted_sample *sample)
+{
+	size_t words = entry_size(sample->depth) / sizeof(u64);
+	u64 hash = hash_bytes(sample->locations, sample->depth * sizeof(u32)) ^
+		   hash_u64((u64)sample->labels << 32 | sample->leaf);
+	size_t i = hash >> (64 - COUNTER_SLOT_BITS);
+
+	if (unlikely(counter->count == COUNTER_SLOTS / 2 ||
+		     counter->entries.count + words > counter->entries.capacity)) {
+		TRY(spill(counter));
+		TRY_ALLOC(vector_reserve(&counter->entries, MAX(words, COUNTER_ROOM)));
+	}
+	while (counter->slots[i].entry &&
+	       (counter->slots[i].hash != hash ||
+		!holds_stack(counter->slots[i].entry, sample->labels, sample->leaf, sample->depth,
+			     sample->locations)))
+		i = (i + 1) % COUNTER_SLOTS;
+	if (!counter->slots[i].entry)
+		counter->slots[i] = (struct stack_slot){ hash, create_entry(counter, sample) };
+	add_values(counter->slots[i].entry, sample->values, sample->sequence, sample->part);
+	if (counter->counts->keeps_samples)
+		TRY_ALLOC(vector_push(&counter->samples,
+				      (struct timed_sample){ sample->sequence, sample->time,
+							     sample->values[PROFILE_PERIOD],
+							     counter->slots[i].entry }));
+	return NULL;
+}
+
+struct error *counter_add(struct stack_counter *counter, const struct counted_sample *sample)
+{
+	bool live = counter->counts->live;
+
+	if (live)
+		pthread_mutex_lock(&counter->lock);
+
+	struct error *error = add_sample(counter, sample);
+
+	if (live)
+		pthread_mutex_unlock(&counter->lock);
+	return error;
+}
+
+static void counter_destroy(struct stack_counter *counter)
+{
+	free(counter->slots);
+	vector_deinit(&counter->entries);
+	arena_deinit(&counter->arena);
+	vector_deinit(&counter->samples);
+	free(counter);
+}
+
+struct error *counts_add_counter(struct stack_counts *counts, struct stack_counter **result)
+{
+	struct stack_counter *counter =
+		aligned_alloc(CACHE_LINE, align_up(sizeof(*counter), CACHE_LINE));
+
+	TRY_ALLOC(counter);
+	pthread_mutex_lock(&counts->lock);
+	*counter = (struct stack_counter){
+		.counts = counts,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.slots = memory_for_slots(COUNTER_SLOTS, sizeof(*counter->slots)),
+		.first_slot = hash_u64(counts->counters.count) % COUNTER_SLOTS,
+	};
+
+	bool added = counter->slots && vector_push(&counts->counters, counter);
+
+	pthread_mutex_unlock(&counts->lock);
+	if (!added) {
+		counter_destroy(counter);
+		return error_no_memory();
+	}
+	*result = counter;
+	return NULL;
+}
+
+static struct error *spill_counter(void *context, size_t index, UNUSED size_t thread)
+{
+	struct stack_counts *counts = context;
+
+	return spill(counts->counters.items[index]);
+}
+
+struct error *counts_pause(struct stack_counts *counts, unsigned int jobs)
+{
+	size_t waiting = 0;
+
+	pthread_mutex_lock(&counts->lock);
+	vector_for_each(counter, &counts->counters) {
+		if (counts->live)
+			pthread_mutex_lock(&(*counter)->lock);
+		waiting += (*counter)->count;
+	}
+	return parallel_for(counts->counters.count, MIN(jobs, 1 + waiting / (COUNTER_SLOTS / 8)),
+			    spill_counter, counts);
+}
+
+void counts_resume(struct stack_counts *counts)
+{
+	vector_for_each(counter, &counts->counters) {
+		if (counts->live)
+			pthread_mutex_unlock(&(*counter)->lock);
+	}
+	pthread_mutex_unlock(&counts->lock);
+}
+
+/* What is left moves to `arena`. Without memory, a stack is forgotten early. */
+static struct error *decay_shard(struct stack_shard *shard, double factor, struct arena *arena)
+{
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < shard->capacity; i++) {
+		struct stack_entry *entry = TAKE(shard->slots[i].entry);
+		u64 left = 0;
+
+		if (!entry)
+			continue;
+		for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++) {
+			entry->values[value] = (u64)((double)entry->values[value] * factor);
+			left |= entry->values[value];
+		}
+		if (left &&
+		    !(shard->slots[i].entry = arena_copy(arena, entry, entry_size(entry->depth))))
+			error = error_no_memory();
+		shard->count -= !shard->slots[i].entry;
+	}
+	return shard->capacity ? error ?: rehash(shard, shard->capacity) : NULL;
+}
+
+struct error *counts_decay(struct stack_counts *counts, double factor)
+{
+	struct arena survivors = {};
+	struct error *error = NULL;
+
+	for (size_t i = 0; i < COUNTS_SHARDS; i++)
+		error = error_first(error, decay_shard(&counts->shards[i], factor, &survivors));
+	vector_for_each(counter, &counts->counters) {
+		arena_deinit(&(*counter)->arena);
+		(*counter)->samples.count = (*counter)->spilled_samples = 0;
+	}
+	arena_deinit(&counts->arena);
+	counts->arena = survivors;
+	return error;
+}
+
+void counts_init(struct stack_counts *counts, bool keeps_samples, bool live)
+{
+	*counts = (struct stack_counts){ .keeps_samples = keeps_samples,
+					 .live = live,
+					 .lock = PTHREAD_MUTEX_INITIALIZER };
+	/* A shard is held for less time than it takes to fall asleep and wake up. */
+	for (size_t i = 0; i < COUNTS_SHARDS; i++)
+		counts->shards[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+void counts_deinit(struct stack_counts *counts)
+{
+	vector_for_each(counter, &counts->counters)
+		counter_destroy(*counter);
+	vector_deinit(&counts->counters);
+	arena_deinit(&counts->arena);
+	for (size_t i = 0; i < COUNTS_SHARDS; i++)
+		free(counts->shards[i].slots);
+}

@@ -1,0 +1,125 @@
+#include "profile/location_cache.h"
+
+#include "pipeline/inline_frames.h"
+
+static bool differs_by_address(const struct profile_options *options,
+			       const struct location *location)
+{
+	return !location->object || (!location->symbol.name && options->unnamed_by_address);
+}
+
+static bool is_excluded(const struct location_cache *cache, const struct item *item,
+			const struct frame *frame)
+{
+	const struct filter *filter = cache->options->location_filter;
+	struct sample there = { .ip = frame->address, .mode = frame->mode };
+
+	return filter && !filter_accepts(filter, cache->resolver, item, &there);
+}
+
+static struct error *list_source(struct location_cache *cache, const struct location *location)
+{
+	struct inline_frames frames = inline_frames_of(location, location->symbol.name);
+
+	for (cache->source.count = 0; inline_frames_next(&frames);) {
+		struct source_frame source = { .function = inline_frames_name(&frames) };
+
+		if (!cache->options->by_function) {
+			source.file = frames.source.file;
+			source.line = frames.source.line;
+		}
+		TRY_ALLOC(vector_push(&cache->source, source));
+	}
+	return NULL;
+}
+
+static struct error *describe(struct location_cache *cache, const struct item *item,
+			      const struct frame *frame, u32 *number)
+{
+	const struct location *location = frame->location;
+	const struct symbol_match *symbol = &location->symbol;
+	const struct mapping *mapping = scene_find(item->scene, frame->mode, frame->address);
+	u64 rewind = symbol->name && cache->options->by_function ? symbol->offset : 0;
+
+	TRY(list_source(cache, location));
+
+	struct location_description description = {
+		.location = {
+			.frame_count = cache->source.count,
+			.mode = frame->mode,
+			.reason = symbol->reason,
+			.excluded = is_excluded(cache, item, frame),
+			.address = frame->address - rewind,
+			.offset = location->offset - rewind,
+			.symbol_offset = symbol->name ? symbol->offset - rewind : 0,
+			.symbol_size = symbol->name ? symbol->size : 0,
+		},
+		.object = location->object,
+		.mapping = mapping ? *mapping : (struct mapping){},
+		.differs_by_address = differs_by_address(cache->options, location),
+		.source = cache->source.items,
+		.sequence = item->sequence,
+	};
+
+	TRY(builder_add_location(cache->builder, &description, &cache->scratch, number));
+	TRY_ALLOC(vector_extend(&cache->described_at, (size_t)*number + 1));
+	cache->described_at.items[*number] = item->sequence;
+	cache->last_described_at = MAX(cache->last_described_at, item->sequence);
+	return NULL;
+}
+
+static struct error *find_by_address(struct location_cache *cache, const struct item *item,
+				     const struct frame *frame, u32 *number)
+{
+	const u64 key[] = { frame->address, (u64)frame->mode << 32 | frame->location->index };
+	u32 index = interner_add(&cache->keys, key, sizeof(key));
+
+	TRY_ALLOC(index != INTERNER_NONE);
+	if (index == cache->numbers.count) {
+		TRY(describe(cache, item, frame, number));
+		TRY_ALLOC(vector_push(&cache->numbers, *number));
+	}
+	*number = cache->numbers.items[index];
+	return NULL;
+}
+
+/* A location's memo is its mode in the upper half, and one more than its number in the lower. */
+static struct error *find_without_memo(struct location_cache *cache, const struct item *item,
+				       const struct frame *frame, u32 *number)
+{
+	struct location *location = frame->location;
+
+	if (location->memo.number || differs_by_address(cache->options, location))
+		return find_by_address(cache, item, frame, number);
+	TRY(describe(cache, item, frame, number));
+	location->memo.number = (u64)frame->mode << 32 | (*number + 1);
+	return NULL;
+}
+
+struct error *location_cache_find(struct location_cache *cache, const struct item *item,
+				  const struct frame *frames, size_t count, u32 *numbers)
+{
+	for (size_t i = 0; i < count; i++) {
+		u64 memo = frames[i].location->memo.number;
+
+		if (likely(memo && memo >> 32 == frames[i].mode))
+			numbers[i] = (u32)memo - 1;
+		else
+			TRY(find_without_memo(cache, item, &frames[i], &numbers[i]));
+	}
+	/* A location has the address of its earliest sample, in whatever order they come here. */
+	for (size_t i = 0; unlikely(item->sequence < cache->last_described_at) && i < count; i++) {
+		if (item->sequence < cache->described_at.items[numbers[i]])
+			TRY(describe(cache, item, &frames[i], &numbers[i]));
+	}
+	return NULL;
+}
+
+void location_cache_deinit(struct location_cache *cache)
+{
+	interner_deinit(&cache->keys);
+	vector_deinit(&cache->numbers);
+	vector_deinit(&cache->described_at);
+	vector_deinit(&cache->source);
+	buffer_deinit(&cache->scratch);
+}

@@ -1,0 +1,29 @@
+/* One worker's way from the resolver's frames to the builder's locations, seldom with a lock. */
+#pragma once
+
+#include "profile/builder.h"
+#include "profile/collect.h"
+
+/* The caller sets the first three fields, and zeros the rest. */
+struct location_cache {
+	struct profile_builder *builder;
+	const struct profile_options *options;
+	struct resolver *resolver;
+
+	/* For the frames that the resolver's location alone does not identify. */
+	struct interner keys;
+	VECTOR(u32) numbers;
+
+	/* When this worker described each, by number; and the latest of those sequences. */
+	VECTOR(u64) described_at;
+	u64 last_described_at;
+
+	source_frames source;
+	struct buffer scratch;
+};
+
+/* Gives the builder's number for each of the frames. */
+MUST_CHECK struct error *location_cache_find(struct location_cache *cache, const struct item *item,
+					     const struct frame *frames, size_t count,
+					     u32 *numbers);
+void location_cache_deinit(struct location_cache *cache);

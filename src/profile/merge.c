@@ -1,0 +1,254 @@
+#include "profile/merge.h"
+
+#include "base/hash.h"
+#include "profile/tables.h"
+
+typedef VECTOR(u32) numbers;
+
+/* The merging of one more profile. */
+struct addition {
+	struct profile_merger *merger;
+	struct profile *into, *from;
+	/* The merged profile's numbers, by those of `from`. */
+	numbers events, functions, threads, labels, mappings, locations;
+};
+
+static void addition_deinit(struct addition *addition)
+{
+	vector_deinit(&addition->events);
+	vector_deinit(&addition->functions);
+	vector_deinit(&addition->threads);
+	vector_deinit(&addition->labels);
+	vector_deinit(&addition->mappings);
+	vector_deinit(&addition->locations);
+}
+
+static bool keep(struct profile *profile, const char **string)
+{
+	return !*string || (*string = interner_string(&profile->strings, *string));
+}
+
+static size_t length_without_clone_suffix(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.",	   ".cold",
+						".lto_priv.", ".llvm.",	     ".localalias" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]);
+
+		if (found && found > name && !strpbrk(found, " /()"))
+			length = MIN(length, (size_t)(found - name));
+	}
+	return length;
+}
+
+static struct error *add_function(struct addition *addition, struct profile_function function,
+				  u32 *number)
+{
+	struct profile *into = addition->into;
+	bool by_name = addition->merger->across_builds;
+	u32 name = interner_add(&into->strings, function.name,
+				by_name ? length_without_clone_suffix(function.name) :
+					  strlen(function.name));
+
+	TRY_ALLOC(name != INTERNER_NONE && keep(into, &function.object_name) &&
+		  keep(into, &function.file));
+	function.name = (const char *)into->strings.keys.items[name].data;
+
+	const u64 key[] = {
+		name,
+		by_name && function.kind == FUNCTION_INLINED ? FUNCTION_USER : function.kind,
+		by_name ? 0 : (uintptr_t)function.object_name,
+		by_name ? 0 : (uintptr_t)function.file,
+	};
+
+	FIND_OR_ADD(&addition->merger->function_keys, key, &into->functions, function, number);
+	return NULL;
+}
+
+static struct error *add_thread(struct addition *addition, struct profile_thread thread,
+				u32 *number)
+{
+	struct profile *into = addition->into;
+
+	TRY_ALLOC(keep(into, &thread.comm) && keep(into, &thread.settled_comm) &&
+		  keep(into, &thread.last_comm) && keep(into, &thread.process_comm));
+	thread.function = addition->functions.items[thread.function];
+
+	const u64 key[] = { into->inputs.count, (u32)thread.pid, (u32)thread.tid,
+			    (uintptr_t)thread.comm };
+
+	FIND_OR_ADD(&addition->merger->thread_keys, key, &into->threads, thread, number);
+	return NULL;
+}
+
+/* An event without samples is left out, and the others stand alone. */
+static struct error *add_event(struct addition *addition, struct profile_event event, u32 *number)
+{
+	struct profile *into = addition->into;
+
+	if (*number != PROFILE_NONE)
+		return NULL;
+	TRY_ALLOC(keep(into, &event.name));
+	event.group_name = NULL;
+	event.group_size = 1;
+	event.leader = into->events.count;
+
+	const u64 key[] = { (uintptr_t)event.name };
+
+	FIND_OR_ADD(&addition->merger->event_keys, key, &into->events, event, number);
+	return NULL;
+}
+
+static struct error *add_labels(struct addition *addition, struct profile_labels labels,
+				u32 *number)
+{
+	struct profile *into = addition->into;
+
+	labels.input += into->inputs.count;
+	labels.event = addition->events.items[labels.event];
+	labels.thread = addition->threads.items[labels.thread];
+	*number = into->labels.count;
+	TRY_ALLOC(keep(into, &labels.trace) && vector_push(&into->labels, labels));
+	return NULL;
+}
+
+static struct error *add_mapping(struct addition *addition, struct profile_mapping mapping,
+				 u32 *number)
+{
+	struct profile *into = addition->into;
+
+	TRY_ALLOC(keep(into, &mapping.path) && keep(into, &mapping.name));
+	mapping.object = NULL;
+
+	const u64 key[] = { (uintptr_t)mapping.path,
+			    hash_bytes(mapping.build_id.bytes, BUILD_ID_MAX), mapping.offset,
+			    mapping.end - mapping.start };
+
+	FIND_OR_ADD(&addition->merger->mapping_keys, key, &into->mappings, mapping, number);
+	into->mappings.items[*number].has_lines |= mapping.has_lines;
+	return NULL;
+}
+
+static struct error *add_location(struct addition *addition, struct profile_location location,
+				  u32 *number)
+{
+	const struct profile_frame *frames = &addition->from->frames.items[location.first_frame];
+	const struct profile_mapping *mapping = location_mapping(addition->from, &location);
+	struct profile *into = addition->into;
+	size_t known = into->locations.count;
+	u64 frames_hash = 0;
+
+	if (mapping) {
+		location.mapping = addition->mappings.items[location.mapping];
+		location.address += into->mappings.items[location.mapping].start - mapping->start;
+	}
+	location.first_frame = into->frames.count;
+	for (u32 i = 0; i < location.frame_count; i++) {
+		struct profile_frame frame = { known, addition->functions.items[frames[i].function],
+					       frames[i].line };
+
+		frames_hash = hash_u64(frames_hash + 1) ^ ((u64)frame.function << 32 | frame.line);
+		TRY_ALLOC(vector_push(&into->frames, frame));
+	}
+
+	const u64 key[] = { location.mapping, location.address, location.reason, frames_hash };
+
+	FIND_OR_ADD(&addition->merger->location_keys, key, &into->locations, location, number);
+	if (*number < known)
+		into->frames.count = location.first_frame;
+	return NULL;
+}
+
+#define ADD_ROWS(addition, table, add_row)                                                   \
+	do {                                                                                 \
+		TRY_ALLOC(vector_extend(&(addition)->table, (addition)->from->table.count)); \
+		for (size_t row = 0; row < (addition)->from->table.count; row++)             \
+			TRY(add_row(addition, (addition)->from->table.items[row],            \
+				    &(addition)->table.items[row]));                         \
+	} while (0)
+
+static struct error *add_small_tables(struct addition *addition)
+{
+	TRY_ALLOC(vector_extend(&addition->events, addition->from->events.count));
+	vector_for_each(labels, &addition->from->labels)
+		addition->events.items[labels->event] = PROFILE_NONE;
+	ADD_ROWS(addition, events, add_event);
+	ADD_ROWS(addition, functions, add_function);
+	ADD_ROWS(addition, threads, add_thread);
+	ADD_ROWS(addition, labels, add_labels);
+	ADD_ROWS(addition, mappings, add_mapping);
+	ADD_ROWS(addition, locations, add_location);
+	vector_for_each(input, &addition->from->inputs) {
+		TRY_ALLOC(keep(addition->into, &input->path) &&
+			  vector_push(&addition->into->inputs, *input));
+	}
+	return NULL;
+}
+
+#define append_column(into, from, column, at, count) \
+	memcpy((into)->column + (at), (from)->column, (count) * sizeof(*(from)->column))
+
+static struct error *append_stacks(struct profile_stacks *into, const struct profile_stacks *from)
+{
+	size_t at = into->count, count = from->count;
+	u64 start = into->starts[at], location_count = from->starts[count];
+
+	TRY(profile_stacks_resize(into, at + count, start + location_count));
+	append_column(into, from, labels, at, count);
+	append_column(into, from, leaf, at, count);
+	append_column(into, from, locations, start, location_count);
+	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
+		append_column(into, from, values[value], at, count);
+	for (size_t i = 0; i < count; i++)
+		into->starts[at + i] = start + from->starts[i];
+	return NULL;
+}
+
+static struct error *append_samples(struct profile_samples *into,
+				    const struct profile_samples *from, u32 first_stack)
+{
+	size_t at = into->count;
+
+	if (!from->count)
+		return NULL;
+	TRY(profile_samples_resize(into, at + from->count));
+	append_column(into, from, time, at, from->count);
+	append_column(into, from, period, at, from->count);
+	for (size_t i = 0; i < from->count; i++)
+		into->stack[at + i] = first_stack + from->stack[i];
+	return NULL;
+}
+
+struct error *profile_merge(struct profile_merger *merger, struct profile *from, unsigned int jobs)
+{
+	struct profile *into = &merger->profile;
+	CLEANUP(addition_deinit)
+	struct addition addition = { .merger = merger, .into = into, .from = from };
+
+	TRY(add_small_tables(&addition));
+	if (!from->stacks.count)
+		return NULL;
+	TRY(profile_stacks_renumber(&from->stacks, addition.labels.items, addition.locations.items,
+				    jobs));
+	if (into->stacks.starts) {
+		TRY(append_samples(&into->samples, &from->samples, into->stacks.count));
+		return append_stacks(&into->stacks, &from->stacks);
+	}
+	into->stacks = from->stacks;
+	into->samples = from->samples;
+	from->stacks = (struct profile_stacks){};
+	from->samples = (struct profile_samples){};
+	return NULL;
+}
+
+void profile_merger_deinit(struct profile_merger *merger)
+{
+	profile_deinit(&merger->profile);
+	interner_deinit(&merger->event_keys);
+	interner_deinit(&merger->thread_keys);
+	interner_deinit(&merger->mapping_keys);
+	interner_deinit(&merger->function_keys);
+	interner_deinit(&merger->location_keys);
+}

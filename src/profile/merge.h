@@ -1,0 +1,22 @@
+/*
+ * Puts the profiles of several recordings into one. Events are matched by name, and mappings by
+ * their file and build ID, so a location is one row wherever its library was loaded. Threads,
+ * labels and stacks stay apart by input. Only events that have samples are kept.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Zero it, and set the option. One thread at a time. */
+struct profile_merger {
+	/* Match functions by name alone, less the suffixes that compilers give to their clones. */
+	bool across_builds;
+
+	struct profile profile; /* the result so far */
+	struct interner event_keys, thread_keys, mapping_keys, function_keys, location_keys;
+};
+
+/* Afterwards `from` is good only for profile_deinit(). */
+MUST_CHECK struct error *profile_merge(struct profile_merger *merger, struct profile *from,
+				       unsigned int jobs);
+void profile_merger_deinit(struct profile_merger *merger);

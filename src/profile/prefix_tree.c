@@ -1,0 +1,239 @@
+#include "profile/prefix_tree.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "profile/paths.h"
+#include "profile/tables.h"
+
+#define PREFETCH_DISTANCE 8
+
+static struct error *add_node(struct prefix_tree *tree, u32 label, u32 *node)
+{
+	TRY_ALLOC(vector_extend(&tree->nodes, 1) && tree->nodes.count < UINT32_MAX);
+	TRY_ALLOC(vector_push(&tree->nodes, (struct prefix_node){ *node, label }));
+	*node = tree->nodes.count - 1;
+	return NULL;
+}
+
+/* Most children directly follow their parent, and need no slot in the table. */
+struct error *prefix_tree_descend(struct prefix_tree *tree, u32 label, u32 *node)
+{
+	u32 next = *node + 1;
+
+	if (next >= tree->nodes.count)
+		return add_node(tree, label, node);
+	if (tree->nodes.items[next].parent == *node && tree->nodes.items[next].label == label) {
+		*node = next;
+		return NULL;
+	}
+
+	struct table_slot *slot =
+		table_insert(&tree->by_parent_and_label, (u64)*node << 32 | label);
+
+	TRY_ALLOC(slot);
+	if (!slot->number) {
+		TRY(add_node(tree, label, node));
+		slot->number = *node;
+	}
+	*node = slot->number;
+	return NULL;
+}
+
+/*
+ * With the paths sorted by appearance, a path is the first to reach all its nodes beyond those that
+ * it shares with the one before. These new nodes are a chain, and get consecutive numbers.
+ */
+struct chain {
+	u32 first_node, parent;
+};
+
+/* One that the path in hand goes through, and the depth at which it begins. */
+struct open_chain {
+	u32 first_node, depth;
+};
+
+struct tree_builder {
+	struct prefix_tree *tree;
+	struct paths paths;
+	u32 *functions;	      /* by frame */
+	struct chain *chains; /* by path */
+};
+
+static void tree_builder_deinit(struct tree_builder *builder)
+{
+	paths_deinit(&builder->paths);
+	free(builder->functions);
+	free(builder->chains);
+}
+
+/* With the thread's name, which is the context. */
+static u32 shared_nodes(const struct paths *paths, size_t index)
+{
+	const struct path *path = &paths->list.items[index];
+
+	return index && path[-1].context == path->context ? 1 + paths->shared[index] : 0;
+}
+
+static struct error *sort_paths(struct tree_builder *builder, u32 event)
+{
+	struct paths *paths = &builder->paths;
+	const struct profile *profile = paths->profile;
+
+	TRY_ALLOC(paths->keys = builder->functions =
+			  calloc(profile->frames.count + 1, sizeof(u32)));
+	for (size_t i = 0; i < profile->frames.count; i++)
+		builder->functions[i] = profile->frames.items[i].function;
+	TRY_ALLOC(vector_reserve(&paths->list, profile->stacks.count));
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		if (event == PROFILE_NONE || stack_labels(profile, stack)->event == event)
+			paths->list.items[paths->list.count++] =
+				(struct path){ .stack = stack,
+					       .context = stack_thread(profile, stack)->function };
+	}
+	TRY(paths_expand(paths));
+	return paths_sort(paths, PATHS_BY_APPEARANCE);
+}
+
+/* Puts the first of each stack's new nodes in `leaves`, for the time being. */
+static struct error *number_nodes(struct tree_builder *builder)
+{
+	const struct paths *paths = &builder->paths;
+	size_t stack_count = paths->profile->stacks.count;
+	struct prefix_tree *tree = builder->tree;
+	u64 total = 1;
+
+	TRY_ALLOC(tree->leaves = calloc(stack_count + 1, sizeof(*tree->leaves)));
+	for (size_t i = 0; i < paths->list.count; i++)
+		tree->leaves[paths->list.items[i].stack] =
+			1 + paths->list.items[i].length - shared_nodes(paths, i);
+	for (size_t stack = 0; stack < stack_count; stack++) {
+		u32 count = tree->leaves[stack];
+
+		tree->leaves[stack] = count ? total : 0;
+		total += count;
+	}
+	TRY_ALLOC(total < UINT32_MAX && vector_reserve(&tree->nodes, total));
+	tree->nodes.count = total;
+	tree->nodes.items[0] = (struct prefix_node){};
+	return NULL;
+}
+
+static struct error *link_chains(struct tree_builder *builder)
+{
+	const struct paths *paths = &builder->paths;
+	AUTO_FREE VECTOR(struct open_chain) open = {};
+
+	TRY_ALLOC(builder->chains = memory_for_array(paths->list.count + 1, sizeof(struct chain)));
+	for (size_t i = 0; i < paths->list.count; i++) {
+		u32 depth = shared_nodes(paths, i);
+		struct chain chain = { builder->tree->leaves[paths->list.items[i].stack], 0 };
+
+		while (open.count && vector_last(&open)->depth >= depth)
+			open.count--;
+		if (open.count)
+			chain.parent = vector_last(&open)->first_node + depth - 1 -
+				       vector_last(&open)->depth;
+		builder->chains[i] = chain;
+		TRY_ALLOC(vector_push(&open, (struct open_chain){ chain.first_node, depth }));
+	}
+	return NULL;
+}
+
+static struct error *fill_nodes(void *context, struct slice slice)
+{
+	const struct tree_builder *builder = context;
+	const struct paths *paths = &builder->paths;
+	struct prefix_node *nodes = builder->tree->nodes.items;
+
+	for (size_t i = slice.first; i < slice.end; i++) {
+		const struct path *path = &paths->list.items[i];
+		const u32 *frames = path_frames(paths, path);
+		u32 node = builder->chains[i].first_node, parent = builder->chains[i].parent;
+		size_t ahead = MIN(i + PREFETCH_DISTANCE, slice.end - 1);
+
+		prefetch_line(path_frames(paths, &paths->list.items[ahead]) + paths->shared[ahead]);
+		prefetch_line(&nodes[builder->chains[ahead].first_node]);
+		for (u32 depth = shared_nodes(paths, i); depth <= path->length; depth++) {
+			nodes[node] = (struct prefix_node){ parent,
+							    depth ? paths->keys[frames[depth - 1]] :
+								    path->context };
+			parent = node++;
+		}
+		builder->tree->leaves[path->stack] = parent;
+	}
+	return NULL;
+}
+
+struct error *prefix_tree_build(struct prefix_tree *tree, const struct profile *profile, u32 event,
+				unsigned int jobs)
+{
+	CLEANUP(tree_builder_deinit)
+	struct tree_builder builder = {
+		.tree = tree,
+		.paths = { .profile = profile, .from_root = true, .jobs = jobs },
+	};
+
+	TRY(sort_paths(&builder, event));
+	TRY(number_nodes(&builder));
+	TRY(link_chains(&builder));
+	return parallel_slices(builder.paths.list.count, STACKS_PER_SLICE, jobs, fill_nodes,
+			       &builder);
+}
+
+struct sibling {
+	u32 parent, node;
+	const char *name;
+};
+
+static int compare_siblings(const void *a, const void *b)
+{
+	const struct sibling *first = a, *second = b;
+
+	if (first->parent != second->parent)
+		return COMPARE(first->parent, second->parent);
+	return first->name == second->name ? COMPARE(first->node, second->node) :
+					     strcmp(first->name, second->name);
+}
+
+struct error *prefix_tree_walk(const struct prefix_tree *tree, const struct profile *profile,
+			       prefix_visits *visits)
+{
+	const struct prefix_node *nodes = tree->nodes.items;
+	AUTO_FREE VECTOR(struct sibling) siblings = {};
+	AUTO_FREE struct links {
+		u32 first_child, next_sibling;
+	} *links = calloc(tree->nodes.count + 1, sizeof(*links));
+
+	TRY_ALLOC(links);
+	for (u32 node = 1; node < tree->nodes.count; node++)
+		TRY_ALLOC(vector_push(
+			&siblings,
+			(struct sibling){ nodes[node].parent, node,
+					  profile->functions.items[nodes[node].label].name }));
+	vector_sort(&siblings, compare_siblings);
+	for (size_t i = siblings.count; i--;) {
+		struct sibling sibling = siblings.items[i];
+
+		links[sibling.node].next_sibling = links[sibling.parent].first_child;
+		links[sibling.parent].first_child = sibling.node;
+	}
+	for (u32 node = links[0].first_child, depth = 0; node;) {
+		TRY_ALLOC(vector_push(visits, (struct prefix_visit){ node, depth }));
+		if (links[node].first_child) {
+			node = links[node].first_child;
+			depth++;
+			continue;
+		}
+		for (; depth && !links[node].next_sibling; depth--)
+			node = nodes[node].parent;
+		node = links[node].next_sibling;
+	}
+	return NULL;
+}
+
+void prefix_tree_deinit(struct prefix_tree *tree)
+{
+	vector_deinit(&tree->nodes);
+	table_deinit(&tree->by_parent_and_label);
+	free(tree->leaves);
+}
