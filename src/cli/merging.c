@@ -60,7 +60,7 @@ static struct error *choose_title(struct cli *cli, const struct merging *merging
 	CLEANUP(buffer_deinit) struct buffer text = {};
 
 	if (merging->title) {
-		buffer_printable_utf8(&text, merging->title);
+		buffer_printable(&text, merging->title);
 	} else {
 		vector_for_each(input, &merging->merger.profile.inputs) {
 			if (text.size)

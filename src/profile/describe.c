@@ -27,7 +27,7 @@ struct error *profile_keep_string(struct profile *profile, const char **string)
 
 	if (!*string)
 		return NULL;
-	buffer_printable_utf8(&text, *string);
+	buffer_printable(&text, *string);
 	*string = interner_string(&profile->strings, buffer_terminate(&text));
 	TRY_ALLOC(*string && !text.failed);
 	return NULL;

@@ -62,7 +62,7 @@ static struct error *add_line(struct hot_lines *hot, const struct report_frame *
 
 	hot->text.size = 0;
 	if (source.file) {
-		buffer_printable_utf8(&hot->text, hot->report->options->full_source_path ?
+		buffer_printable(&hot->text, hot->report->options->full_source_path ?
 							  source.file :
 							  base_name(source.file));
 		buffer_printf(&hot->text, ":%" PRIu32, source.line);
@@ -194,7 +194,7 @@ static void write_line(void *context, size_t index, struct page_line *out)
 	hot->text.size = 0;
 	for (; text.at < text.end; text.at++)
 		buffer_char(&hot->text, *text.at == '\t' ? ' ' : *text.at);
-	buffer_printable_utf8(&out->text, buffer_terminate(&hot->text));
+	buffer_printable(&out->text, buffer_terminate(&hot->text));
 }
 
 struct error *show_hot_lines(struct screen *screen, const struct report *report,

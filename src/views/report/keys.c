@@ -90,7 +90,7 @@ static struct key_value trace_value(const struct occurrence *occurrence)
 static void write_trace(const struct occurrence *occurrence,
 			UNUSED const struct report_options *options, struct buffer *out)
 {
-	buffer_printable_utf8(out, labels_at(occurrence)->trace ?: "N/A");
+	buffer_printable(out, labels_at(occurrence)->trace ?: "N/A");
 }
 
 static struct key_value object_value(const struct occurrence *occurrence)
