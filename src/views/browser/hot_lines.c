@@ -63,8 +63,8 @@ static struct error *add_line(struct hot_lines *hot, const struct report_frame *
 	hot->text.size = 0;
 	if (source.file) {
 		buffer_printable(&hot->text, hot->report->options->full_source_path ?
-							  source.file :
-							  base_name(source.file));
+						     source.file :
+						     base_name(source.file));
 		buffer_printf(&hot->text, ":%" PRIu32, source.line);
 	} else {
 		buffer_printf(&hot->text, "+0x%" PRIx64, frame->location->symbol_offset);
