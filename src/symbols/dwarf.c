@@ -366,7 +366,7 @@ static const struct unit *full_unit_at(struct dwarf *dwarf, u64 offset)
 	return skeleton && skeleton->split ? skeleton->split->unit : unit;
 }
 
-bool dwarf_defines_function(struct dwarf *dwarf, const char *name, size_t length)
+bool dwarf_defines_function(struct dwarf *dwarf, const char *name)
 {
 	if (once_begin(&dwarf->defined_once)) {
 		unit_file_survey(&dwarf->file);
@@ -378,7 +378,7 @@ bool dwarf_defines_function(struct dwarf *dwarf, const char *name, size_t length
 		}
 		once_end(&dwarf->defined_once);
 	}
-	return table_find(&dwarf->defined_functions, hash_bytes(name, length));
+	return table_find(&dwarf->defined_functions, hash_bytes(name, strlen(name)));
 }
 
 static const variables *variables_of(struct dwarf *dwarf)

@@ -30,7 +30,7 @@ const char *dwarf_function_at(struct dwarf *dwarf, u64 address);
 const char *dwarf_find_callee(struct dwarf *dwarf, u64 return_address);
 
 /* Whether a function of that plain name has a body of its own. The first call reads all units. */
-bool dwarf_defines_function(struct dwarf *dwarf, const char *name, size_t length);
+bool dwarf_defines_function(struct dwarf *dwarf, const char *name);
 
 /* Where the source declares a function or a variable. What is not known is NULL or 0. */
 struct source_declaration {

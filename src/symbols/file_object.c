@@ -5,6 +5,7 @@
 #include "symbols/dwarf.h"
 #include "symbols/elf/program_symbols.h"
 #include "symbols/embedded.h"
+#include "symbols/folded.h"
 
 #define COMPAT_VDSO_NAME "[vdso32]"
 
@@ -144,6 +145,26 @@ static struct program_symbols *symbols_of(struct file_object *self)
 	return &self->symbols;
 }
 
+static struct dwarf *dwarf_of(struct file_object *self)
+{
+	if (once_begin(&self->dwarf_once)) {
+		struct elf_file *file = file_set_get(&self->files, NEED_DWARF);
+
+		self->dwarf = file ? dwarf_create(&self->object, file) : NULL;
+		if (file && !self->dwarf)
+			catalog_note_out_of_memory(self->object.catalog);
+		once_end(&self->dwarf_once);
+	}
+	return self->dwarf;
+}
+
+static void choose_folded(struct file_object *self, u64 address, const char *callee,
+			  struct symbol_match *match)
+{
+	if (!folded_choose(&symbols_of(self)->table, dwarf_of(self), address, callee, match))
+		catalog_note_out_of_memory(self->object.catalog);
+}
+
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
 {
 	struct file_object *self = as_file(object);
@@ -157,19 +178,28 @@ static void find_symbol(struct object *object, u64 offset, struct symbol_match *
 		match->reason = UNKNOWN_NO_SYMBOL;
 	else
 		match->reason = file_set_refusal(&self->files);
+	if (match->is_ambiguous)
+		choose_folded(self, address, NULL, match);
 }
 
-static struct dwarf *dwarf_of(struct file_object *self)
+static const char *find_callee(struct object *object, u64 return_offset)
 {
-	if (once_begin(&self->dwarf_once)) {
-		struct elf_file *file = file_set_get(&self->files, NEED_DWARF);
+	struct file_object *self = as_file(object);
+	u64 call;
 
-		self->dwarf = file ? dwarf_create(&self->object, file) : NULL;
-		if (file && !self->dwarf)
-			catalog_note_out_of_memory(self->object.catalog);
-		once_end(&self->dwarf_once);
-	}
-	return self->dwarf;
+	if (!file_object_address(object, return_offset - 1, &call) || !dwarf_of(self))
+		return NULL;
+	return dwarf_find_callee(dwarf_of(self), call + 1);
+}
+
+static bool match_callee(struct object *object, u64 offset, const char *callee,
+			 struct symbol_match *match)
+{
+	u64 address;
+
+	if (file_object_address(object, offset, &address))
+		choose_folded(as_file(object), address, callee, match);
+	return !match->is_ambiguous;
 }
 
 struct elf_file *file_object_layout(struct object *object)
@@ -276,7 +306,9 @@ static const struct object_class file_class = {
 	.ops = { .find_symbol = find_symbol,
 		 .find_source = find_source,
 		 .read_code = read_code,
-		 .deinit = deinit },
+		 .deinit = deinit,
+		 .find_callee = find_callee,
+		 .match_callee = match_callee },
 	.init = init,
 };
 

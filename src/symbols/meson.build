@@ -10,6 +10,7 @@ core_sources += files(
   'elf/symbol_queries.c',
   'embedded.c',
   'file_object.c',
+  'folded.c',
   'jit/dump_clock.c',
   'jit/dump_object.c',
   'jit/jit_file.c',

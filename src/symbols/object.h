@@ -19,9 +19,11 @@ struct object;
 
 struct symbol_match {
 	enum unknown_reason reason; /* UNKNOWN_NONE if there is a name */
-	const char *name;	    /* demangled as the options ask; lives as long as the object */
-	u64 offset;		    /* from the start of the symbol */
-	u64 size;		    /* of the symbol */
+	bool is_data;
+	bool is_ambiguous; /* the name is one of several that share the code; see folded.h */
+	const char *name;  /* demangled as the options ask; lives as long as the object */
+	u64 offset;	   /* from the start of the symbol */
+	u64 size;	   /* of the symbol */
 	/* The object to show, if not the one asked: a module that only kallsyms knows of. */
 	struct object *owner;
 };
@@ -45,6 +47,9 @@ struct object_ops {
 	const char *(*display_name)(struct object *object);
 	void (*deinit)(struct object *object);
 	const char *(*file_place)(struct object *object, u64 *offset);
+	const char *(*find_callee)(struct object *object, u64 return_offset);
+	bool (*match_callee)(struct object *object, u64 offset, const char *callee,
+			     struct symbol_match *match);
 };
 
 /* The first member of each kind's own struct. */
@@ -69,6 +74,21 @@ static inline void object_find_source(struct object *object, u64 offset, source_
 {
 	if (object->ops->find_source)
 		object->ops->find_source(object, offset, frames);
+}
+
+/* Whom the source calls, where a call returns to that offset. NULL if that is not known. */
+static inline const char *object_find_callee(struct object *object, u64 return_offset)
+{
+	return object->ops->find_callee ? object->ops->find_callee(object, return_offset) : NULL;
+}
+
+/* For an ambiguous match at `offset`: true, with the name set, if the callee is a function there.
+ */
+static inline bool object_match_callee(struct object *object, u64 offset, const char *callee,
+				       struct symbol_match *match)
+{
+	return object->ops->match_callee &&
+	       object->ops->match_callee(object, offset, callee, match);
 }
 
 /* Copies up to `size` bytes of verified code, and returns how many. */

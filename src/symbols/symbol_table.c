@@ -222,6 +222,17 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, u64 add
 	return best;
 }
 
+const struct symbol *symbol_table_group(const struct symbol_table *table,
+					const struct symbol *symbol, size_t *count)
+{
+	size_t first = symbol - table->symbols.items;
+
+	while (first && table->symbols.items[first - 1].start == symbol->start)
+		first--;
+	*count = next_group(table, first) - first;
+	return &table->symbols.items[first];
+}
+
 const struct symbol *symbol_table_match(const struct symbol_table *table, u64 address,
 					struct symbol_match *match)
 {
@@ -232,6 +243,7 @@ const struct symbol *symbol_table_match(const struct symbol_table *table, u64 ad
 		match->name = symbol_table_name(table, symbol);
 		match->offset = address - symbol->start;
 		match->size = symbol->size;
+		match->is_data = symbol->is_data;
 	}
 	return symbol;
 }

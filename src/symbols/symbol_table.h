@@ -23,6 +23,7 @@ struct symbol {
 	 * such at one address the last added answers, as in perf.
 	 */
 	bool open_ended;
+	bool is_data;
 };
 
 struct symbol_range {
@@ -53,6 +54,10 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* NULL if no symbol covers `address`. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address);
+
+/* The first of the `count` symbols that start where `symbol` does. */
+const struct symbol *symbol_table_group(const struct symbol_table *table,
+					const struct symbol *symbol, size_t *count);
 
 /* The name to show. Lives as long as the table. */
 const char *symbol_table_name(const struct symbol_table *table, const struct symbol *symbol);

@@ -201,7 +201,8 @@ static bool find(const struct kallsyms *table, const kallsyms_symbols *symbols, 
 	}
 	*match = (struct kallsyms_match){ .name = kallsyms_name(table, symbol),
 					  .start = start,
-					  .size = end - start };
+					  .size = end - start,
+					  .is_data = !kallsyms_is_code((char)symbol->type) };
 	if (symbols == &table->loaded)
 		match->owner = kallsyms_owner_name(table, symbol);
 	return address < end;

@@ -44,6 +44,7 @@ struct kallsyms_match {
 	const char *name;
 	const char *owner; /* NULL in the core image */
 	u64 start, size;
+	bool is_data;
 };
 
 /* Gives ERROR_STOP if it was cancelled. */

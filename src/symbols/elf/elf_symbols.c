@@ -36,7 +36,9 @@ static struct symbol convert(const struct elf_file *file, const struct elf_symbo
 				 .tag = entry->section,
 				 .type = entry->type,
 				 .binding = entry->binding,
-				 .open_ended = !entry->size };
+				 .open_ended = !entry->size,
+				 .is_data = entry->type == STT_OBJECT ||
+					    !(home->flags & SHF_EXECINSTR) };
 
 	if (file->machine == EM_ARM && entry->type != STT_OBJECT && entry->type != STT_NOTYPE)
 		symbol.start &= ~(u64)1; /* the Thumb bit */

@@ -4,6 +4,7 @@
 #include "formats/go/go_frames.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/plt.h"
+#include "symbols/folded.h"
 
 static bool add_table(struct program_symbols *symbols, struct elf_file *file, u32 type)
 {
@@ -145,6 +146,8 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 	if (!symbol || match->offset >= match->size)
 		*match = (struct symbol_match){ .reason = symbols->stripped ? UNKNOWN_STRIPPED :
 									      UNKNOWN_NO_SYMBOL };
+	else
+		match->is_ambiguous = may_be_folded(&symbols->table, symbol);
 }
 
 void program_symbols_find_source(struct program_symbols *symbols, u64 address,

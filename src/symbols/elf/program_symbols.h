@@ -31,6 +31,7 @@ void program_symbols_init(struct program_symbols *symbols, struct catalog *catal
 			  struct elf_file *binary, struct elf_file *symtab_file);
 void program_symbols_deinit(struct program_symbols *symbols);
 
+/* The match is ambiguous if the symbol may be folded; folded_choose() settles that. */
 void program_symbols_match(struct program_symbols *symbols, u64 address,
 			   struct symbol_match *match);
 

@@ -60,7 +60,8 @@ static bool find_in_core(struct kernel_image *image, u64 address, struct symbol_
 		return false;
 	*match = (struct symbol_match){ .name = found.name,
 					.offset = address - image->core_source->shift - found.start,
-					.size = found.size };
+					.size = found.size,
+					.is_data = found.is_data };
 	return true;
 }
 
@@ -243,7 +244,12 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 {
 	static const struct object_class class = {
 		.size = sizeof(struct kernel_image),
-		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_place },
+		.ops = { .find_symbol = find_symbol,
+			 .find_source = find_source,
+			 .read_code = read_code,
+			 .display_name = display_name,
+			 .deinit = deinit,
+			 .file_place = file_place },
 		.init = init,
 	};
 	struct object_identity identity = {

@@ -186,7 +186,8 @@ static void find_listed_symbol(struct module *module, u64 address, struct symbol
 		return;
 	*match = (struct symbol_match){ .name = found.name,
 					.offset = offset,
-					.size = size ? size : found.size };
+					.size = size ? size : found.size,
+					.is_data = found.is_data };
 }
 
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)

@@ -169,7 +169,8 @@ bool vmlinux_find_symbol(struct kernel_image *image, u64 address, struct symbol_
 		return false;
 	*match = (struct symbol_match){ .name = symbol_table_name(&vmlinux->symbols, symbol),
 					.offset = linked - symbol->start,
-					.size = symbol->size };
+					.size = symbol->size,
+					.is_data = symbol->is_data };
 	return true;
 }
 
