@@ -1,62 +1,23 @@
-/* The pipeline turned inside out: the caller pulls, and its thread is the only worker. */
+/* A recording sample by sample: the caller's thread is the pipeline's only worker. */
 #include "api/api.h"
-#include "pipeline/sequencer.h"
+#include "pipeline/driver.h"
 
 struct perfsym_recording {
 	struct api_options options;
 	struct session *session;
-	struct view samples_only;
-	struct sequencer sequencer;
+	struct view view;
+	struct driver *driver; /* NULL after the last sample */
 	struct resolver *resolver;
-	struct batch batch;
-	size_t next_item;
-	struct error *damage;
 
 	struct api_stack stack;
 	struct perfsym_sample sample;
+	bool has_sample;
 };
 
-static struct error *start(struct perfsym_recording *recording, const char *path,
-			   const struct perfsym_options *options)
+static struct error *publish(void *worker, const struct item *item, const struct sample *sample,
+			     UNUSED struct buffer *out)
 {
-	TRY(api_options_init(&recording->options, options));
-	TRY(session_open(path, &recording->options.session, &recording->session));
-	TRY(resolver_create(recording->session->catalog, &recording->resolver));
-	TRY(session_prepare_names(recording->session));
-	return sequencer_init(&recording->sequencer, recording->session, &recording->samples_only,
-			      recording->session->options.jobs);
-}
-
-struct perfsym_error *perfsym_recording_open(const char *path,
-					     const struct perfsym_options *options,
-					     struct perfsym_recording **recording)
-{
-	*recording = calloc(1, sizeof(**recording));
-
-	struct error *error = *recording ? start(*recording, path, options) : error_no_memory();
-
-	if (error)
-		perfsym_recording_close(TAKE(*recording));
-	return api_error(error);
-}
-
-void perfsym_recording_close(struct perfsym_recording *recording)
-{
-	if (!recording)
-		return;
-	api_stack_deinit(&recording->stack);
-	error_destroy(recording->damage);
-	batch_deinit(&recording->batch);
-	resolver_destroy(recording->resolver);
-	sequencer_deinit(&recording->sequencer);
-	session_close(recording->session);
-	api_options_deinit(&recording->options);
-	free(recording);
-}
-
-static struct error *publish(struct perfsym_recording *recording, const struct item *item,
-			     const struct sample *sample)
-{
+	struct perfsym_recording *recording = *(struct perfsym_recording **)worker;
 	struct frame leaf = { .address = sample->ip, .mode = sample->mode };
 	struct stack stack;
 
@@ -79,48 +40,70 @@ static struct error *publish(struct perfsym_recording *recording, const struct i
 		.tid = sample->id.tid,
 		.cpu = (s32)sample->id.cpu,
 	};
+	recording->has_sample = true;
 	return resolver_check(recording->resolver);
 }
 
-static struct error *advance(struct perfsym_recording *recording,
-			     const struct perfsym_sample **next)
+static struct error *init_worker(struct view *view, void *worker, struct resolver *resolver)
 {
-	struct batch *batch = &recording->batch;
+	struct perfsym_recording *recording = container_of(view, struct perfsym_recording, view);
 
-	while (recording->next_item < batch->items.count || !recording->sequencer.ended) {
-		struct sample sample;
-
-		if (recording->next_item == batch->items.count) {
-			sequencer_fill(&recording->sequencer, batch);
-			recording->next_item = 0;
-			continue;
-		}
-
-		const struct item *item = &batch->items.items[recording->next_item++];
-
-		if (item_sample(item, &sample)) {
-			TRY(publish(recording, item, &sample));
-			*next = &recording->sample;
-			return NULL;
-		}
-		if (!recording->damage)
-			recording->damage = error_wrap(record_malformed(&item->record), "%s",
-						       recording->session->recording->path);
-	}
+	*(struct perfsym_recording **)worker = recording;
+	recording->resolver = resolver;
 	return NULL;
+}
+
+static struct error *start(struct perfsym_recording *recording, const char *path,
+			   const struct perfsym_options *options)
+{
+	recording->view = (struct view){ .worker_size = sizeof(struct perfsym_recording *),
+					 .worker_init = init_worker,
+					 .sample = publish };
+	TRY(api_options_init(&recording->options, options));
+	TRY(session_open(path, &recording->options.session, &recording->session));
+	return driver_open(recording->session, &recording->view, 1, &recording->driver);
+}
+
+struct perfsym_error *perfsym_recording_open(const char *path,
+					     const struct perfsym_options *options,
+					     struct perfsym_recording **recording)
+{
+	*recording = calloc(1, sizeof(**recording));
+
+	struct error *error = *recording ? start(*recording, path, options) : error_no_memory();
+
+	if (error)
+		perfsym_recording_close(TAKE(*recording));
+	return api_error(error);
+}
+
+void perfsym_recording_close(struct perfsym_recording *recording)
+{
+	if (!recording)
+		return;
+	api_stack_deinit(&recording->stack);
+	driver_close(&recording->driver);
+	session_close(recording->session);
+	api_options_deinit(&recording->options);
+	free(recording);
 }
 
 struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording,
 					     const struct perfsym_sample **sample)
 {
 	*sample = NULL;
-
-	struct error *error = advance(recording, sample);
-
-	if (*sample)
+	if (!recording->driver)
 		return NULL;
-	recording->sequencer.ended = true;
-	recording->next_item = recording->batch.items.count;
-	error = error_first(error, TAKE(recording->sequencer.failure));
-	return api_error(error_first(error, TAKE(recording->damage)));
+	recording->has_sample = false;
+	while (driver_step(recording->driver)) {
+		if (recording->has_sample) {
+			*sample = &recording->sample;
+			return NULL;
+		}
+	}
+
+	struct error *error = driver_finish(recording->driver);
+
+	driver_close(&recording->driver);
+	return api_error(error);
 }

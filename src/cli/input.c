@@ -136,6 +136,7 @@ struct error *input_complete(struct cli *cli, struct input *input)
 	if (!input->path)
 		input->path = default_path();
 	options->batch_items = batch_items_override();
+	options->recording.may_map = true;
 	options->recording.log = &cli->log;
 	options->recording.scratch_directory = cli->scratch_directory;
 	options->symbols.log = &cli->log;

@@ -3,6 +3,8 @@
 /* Records alternate among the chunks of the CPUs, so a few recent ones are worth a look. */
 #define RECENT_CHUNKS ((size_t)8)
 
+#define PREFETCH_DISTANCE (16 * CACHE_LINE)
+
 bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 {
 	for (size_t i = 1; i <= MIN(batch->chunks.count, RECENT_CHUNKS); i++) {
@@ -15,13 +17,46 @@ bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 	return true;
 }
 
-void batch_clear(struct batch *batch)
+void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes)
+{
+	struct sorted_run *runs = batch->runs.items + slice.first_run;
+	struct item *item = batch->items.items + slice.first_item;
+
+	for (size_t count = slice.run_count; count; item++) {
+		const struct block_entry *entry = runs->at;
+
+		block_get_record(runs->block, entry, &item->record);
+		prefetch_bytes(item->record.data + PREFETCH_DISTANCE, 3 * CACHE_LINE);
+		item->event = entry->event;
+		item->scene = with_scenes ? batch->run_scenes.items[runs->tag] : NULL;
+		item->sequence = batch->first_sequence + (item - batch->items.items);
+		item->counter_delta = 0;
+		item->deferred_callchain = (struct words){};
+		runs->tag += entry->thread_samples == 1;
+		run_heap_advance(runs, &count, 1);
+	}
+}
+
+void batch_expand(struct batch *batch)
+{
+	vector_for_each(slice, &batch->slices)
+		batch_expand_slice(batch, *slice, true);
+	batch->slices.count = 0;
+}
+
+void batch_release_input(struct batch *batch)
 {
 	vector_for_each(chunk, &batch->chunks)
 		chunk_release(*chunk);
+	batch->chunks.count = batch->items.count = batch->input_bytes = 0;
+	batch->slices.count = batch->runs.count = batch->run_scenes.count = 0;
+}
+
+void batch_clear(struct batch *batch)
+{
+	batch_release_input(batch);
 	scenes_clear(&batch->scenes);
-	batch->chunks.count = batch->items.count = 0;
-	batch->input_bytes = batch->output.size = 0;
+	batch->output.size = 0;
 }
 
 void batch_deinit(struct batch *batch)
@@ -29,6 +64,9 @@ void batch_deinit(struct batch *batch)
 	batch_clear(batch);
 	vector_deinit(&batch->items);
 	vector_deinit(&batch->chunks);
+	vector_deinit(&batch->slices);
+	vector_deinit(&batch->runs);
+	vector_deinit(&batch->run_scenes);
 	scenes_deinit(&batch->scenes);
 	buffer_deinit(&batch->output);
 	error_destroy(TAKE(batch->failure));

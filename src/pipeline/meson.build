@@ -1,6 +1,7 @@
 core_sources += files(
   'batch.c',
   'deferred.c',
+  'driver.c',
   'filter.c',
   'hits.c',
   'item.c',
@@ -13,5 +14,5 @@ core_sources += files(
   'time_spans.c',
   'unwinding/binaries.c',
   'unwinding/samples.c',
-  'workers.c',
+  'worker.c',
 )

@@ -13,11 +13,13 @@ struct error *sequencer_init(struct sequencer *sequencer, struct session *sessio
 		.order = session->options.order,
 		.quiet = view->quiet,
 		.show_compressed = view_names(view, RECORD_COMPRESSED),
+		.jobs = jobs,
 	};
 
 	*sequencer = (struct sequencer){ .session = session, .view = view };
 	TRY(machine_create(session->catalog, &session->comms, &sequencer->machine));
 	TRY(reader_open(session->recording, options, &sequencer->source));
+	sequencer->reader = sequencer->source;
 	return session->hwtrace ? hwtrace_merge(session->hwtrace, jobs, &sequencer->source) : NULL;
 }
 
@@ -32,11 +34,10 @@ void sequencer_deinit(struct sequencer *sequencer)
 	error_destroy(sequencer->failure);
 }
 
-static struct error *add_item(struct sequencer *sequencer, struct batch *batch,
-			      const struct item *item)
+static struct error *add_item(struct batch *batch, const struct item *item)
 {
 	TRY_ALLOC(batch_hold(batch, item->record.chunk) && vector_push(&batch->items, *item));
-	vector_last(&batch->items)->sequence = sequencer->items++;
+	vector_last(&batch->items)->sequence = batch->first_sequence + batch->items.count - 1;
 	batch->input_bytes += item->record.size + item->record.payload_size;
 	return NULL;
 }
@@ -72,9 +73,32 @@ static struct error *add_counters(struct sequencer *sequencer, struct batch *bat
 		}
 		TRY(counter_delta(sequencer, item, counter, &item->counter_delta));
 		if (item->counter_delta)
-			TRY(add_item(sequencer, batch, item));
+			TRY(add_item(batch, item));
 	}
 	return NULL;
+}
+
+static bool reads_counters(const struct sequencer *sequencer, const struct event *event)
+{
+	return event_has(event, SAMPLE_READ) && (event->attr.read_format & READ_ID) &&
+	       !sequencer->view->whole_samples;
+}
+
+static bool defers_chains(const struct sequencer *sequencer, const struct event *event)
+{
+	return (event->attr.flags & ATTR_DEFER_CALLCHAIN) &&
+	       !sequencer->session->options.keep_deferred_apart && !sequencer->view->whole_samples;
+}
+
+static struct error *stamp_sample(struct sequencer *sequencer, struct batch *batch,
+				  struct item *item)
+{
+	const struct record *record = &item->record;
+	s32 pid, tid;
+
+	record_sample_thread(record, &pid, &tid);
+	return machine_scene(sequencer->machine, pid, tid, record_cpu_mode(record), record->time,
+			     &batch->scenes, &item->scene);
 }
 
 static struct error *add_sample(struct sequencer *sequencer, struct batch *batch,
@@ -84,18 +108,11 @@ static struct error *add_sample(struct sequencer *sequencer, struct batch *batch
 	struct item item = { .record = *record,
 			     .event = event,
 			     .deferred_callchain = deferred_callchain };
-	s32 pid = -1, tid = -1;
 
-	if (event->tid_offset && event->tid_offset + sizeof(u64) <= record->size) {
-		pid = (s32)load_u32(record->data + event->tid_offset, record->swap);
-		tid = (s32)load_u32(record->data + event->tid_offset + sizeof(u32), record->swap);
-	}
-	TRY(machine_scene(sequencer->machine, pid, tid, record_cpu_mode(record), record->time,
-			  &batch->scenes, &item.scene));
-	if (unlikely(event_has(event, SAMPLE_READ)) && (event->attr.read_format & READ_ID) &&
-	    !sequencer->view->whole_samples)
+	TRY(stamp_sample(sequencer, batch, &item));
+	if (unlikely(reads_counters(sequencer, event)))
 		return add_counters(sequencer, batch, &item);
-	return add_item(sequencer, batch, &item);
+	return add_item(batch, &item);
 }
 
 static struct error *take_sample(struct sequencer *sequencer, struct batch *batch,
@@ -110,8 +127,7 @@ static struct error *take_sample(struct sequencer *sequencer, struct batch *batc
 	if (sequencer->view->no_samples)
 		return NULL;
 	sequencer->last_sample_time = record->time;
-	if (unlikely(record->event->attr.flags & ATTR_DEFER_CALLCHAIN) &&
-	    !sequencer->session->options.keep_deferred_apart && !sequencer->view->whole_samples)
+	if (unlikely(defers_chains(sequencer, record->event)))
 		TRY(deferred_offer(&sequencer->deferred, record, &held));
 	return held ? NULL : add_sample(sequencer, batch, record, (struct words){});
 }
@@ -196,7 +212,7 @@ static struct error *take_other(struct sequencer *sequencer, struct batch *batch
 		TRY(machine_scene(sequencer->machine, id.pid, id.tid, CPU_MODE_UNKNOWN,
 				  record->time, &batch->scenes, &item.scene));
 	}
-	return add_item(sequencer, batch, &item);
+	return add_item(batch, &item);
 }
 
 /* One malformed record does not spoil the others. */
@@ -209,28 +225,135 @@ static void note_failure(struct sequencer *sequencer, struct error *error)
 		sequencer->failure, error_wrap(error, "%s", sequencer->session->recording->path));
 }
 
+/* Gives the run a scene for each stretch of one thread's samples, unless one needs several. */
+static struct error *stamp_run(struct sequencer *sequencer, struct batch *batch,
+			       struct sorted_run *run, bool *steady)
+{
+	const struct block_entry *last = run->end - 1;
+
+	run->tag = batch->run_scenes.count;
+	for (const struct block_entry *entry = run->at; entry <= last;
+	     entry += entry->thread_samples) {
+		const struct scene *scene;
+
+		TRY(machine_is_steady(sequencer->machine, entry->pid, entry->tid, last->time,
+				      steady));
+		if (!*steady)
+			return NULL;
+		TRY(machine_scene(sequencer->machine, entry->pid, entry->tid, CPU_MODE_UNKNOWN,
+				  entry->time, &batch->scenes, &scene));
+		TRY_ALLOC(vector_push(&batch->run_scenes, scene));
+	}
+	return NULL;
+}
+
+static struct error *add_slice(struct sequencer *sequencer, struct batch *batch,
+			       struct batch_slice slice)
+{
+	struct sorted_run *runs = batch->runs.items + slice.first_run;
+	size_t end = slice.first_item;
+	bool steady = true;
+
+	sequencer->last_sample_time = 0;
+	for (struct sorted_run *run = runs; run < runs + slice.run_count; run++) {
+		const struct block_entry *last = run->end - 1;
+
+		end += run->end - run->at;
+		batch->input_bytes += last->offset + last->size - run->at->offset;
+		sequencer->last_sample_time = MAX(sequencer->last_sample_time, last->time);
+		sequencer->sample_size = last->size;
+		if (steady)
+			TRY(stamp_run(sequencer, batch, run, &steady));
+	}
+	TRY_ALLOC(vector_reserve(&batch->items, end));
+	if (likely(steady)) {
+		TRY_ALLOC(vector_push(&batch->slices, slice));
+		batch->items.count = end;
+		return NULL;
+	}
+	batch_expand_slice(batch, slice, false);
+	for (; batch->items.count < end; batch->items.count++)
+		TRY(stamp_sample(sequencer, batch, &batch->items.items[batch->items.count]));
+	return NULL;
+}
+
+/* *taken stays false where a single record is next. */
+static struct error *take_slice(struct sequencer *sequencer, struct batch *batch, size_t wanted,
+				bool *taken)
+{
+	struct batch_slice slice = { batch->items.count, batch->runs.count };
+	bool is_wanted = !sequencer->view->no_samples, held = true;
+
+	wanted = MIN(wanted, BATCH_INPUT_BYTES / MAX(sequencer->sample_size, 1));
+	TRY(reader_take_slice(sequencer->reader, wanted, &batch->runs));
+	slice.run_count = batch->runs.count - slice.first_run;
+	*taken = slice.run_count;
+	for (size_t i = slice.first_run; i < batch->runs.count; i++) {
+		struct chunk *chunk = &batch->runs.items[i].block->chunk;
+
+		held = held && (!is_wanted || batch_hold(batch, chunk));
+		chunk_release(chunk);
+	}
+	TRY_ALLOC(held);
+	if (*taken && is_wanted)
+		return add_slice(sequencer, batch, slice);
+	batch->runs.count = slice.first_run;
+	return NULL;
+}
+
+/* Not where a sample depends on the one before it. A pipe can add such an event at any time. */
+static bool can_take_slices(struct sequencer *sequencer)
+{
+	const struct events *events = &sequencer->session->recording->events;
+
+	for (; sequencer->events_seen < events->list.count; sequencer->events_seen++) {
+		const struct event *event = events->list.items[sequencer->events_seen];
+
+		sequencer->takes_each_sample |=
+			reads_counters(sequencer, event) || defers_chains(sequencer, event);
+	}
+	return !sequencer->takes_each_sample && sequencer->source == sequencer->reader;
+}
+
+/* Returns whether it was a round mark. */
+static bool take_record(struct sequencer *sequencer, struct batch *batch)
+{
+	struct record record;
+	struct error *error = sequencer->source->next(sequencer->source, &record);
+
+	if (unlikely(error || !record.data)) {
+		sequencer->failure = error_first(sequencer->failure, error);
+		sequencer->ended = true;
+		note_failure(sequencer, release_deferred(sequencer, batch));
+		return false;
+	}
+	note_failure(sequencer, record.type == RECORD_SAMPLE ?
+					take_sample(sequencer, batch, &record) :
+					take_other(sequencer, batch, &record));
+	return record.type == RECORD_FINISHED_ROUND;
+}
+
 void sequencer_fill(struct sequencer *sequencer, struct batch *batch)
 {
 	const struct session *session = sequencer->session;
 	size_t limit = session->options.batch_items ? session->options.batch_items : BATCH_ITEMS;
 
 	batch_clear(batch);
+	batch->first_sequence = sequencer->items;
+	reader_check_files(sequencer->reader);
 	while (!sequencer->ended && batch->items.count < limit &&
 	       batch->input_bytes < BATCH_INPUT_BYTES) {
-		struct record record;
-		struct error *error = sequencer->source->next(sequencer->source, &record);
+		bool taken = false;
 
-		if (unlikely(error || !record.data)) {
-			sequencer->failure = error_first(sequencer->failure, error);
-			sequencer->ended = true;
-			note_failure(sequencer, release_deferred(sequencer, batch));
-		} else if (likely(record.type == RECORD_SAMPLE)) {
-			note_failure(sequencer, take_sample(sequencer, batch, &record));
-		} else {
-			note_failure(sequencer, take_other(sequencer, batch, &record));
-			/* A live pipe may now be silent for long, so show what there is. */
-			if (record.type == RECORD_FINISHED_ROUND && !session->recording->seekable)
-				break;
+		if (can_take_slices(sequencer))
+			note_failure(sequencer, take_slice(sequencer, batch, limit, &taken));
+		if (!taken && !sequencer->ended && take_record(sequencer, batch))
+			sequencer->round_is_due = !session->recording->seekable;
+		/* A live pipe may now be silent for long, so show what there is. */
+		if (sequencer->round_is_due && !reader_has_released(sequencer->reader)) {
+			sequencer->round_is_due = false;
+			break;
 		}
 	}
+	sequencer->items += batch->items.count;
 }

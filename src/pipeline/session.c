@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include "hwtrace/hwtrace.h"
+#include "pipeline/driver.h"
 #include "pipeline/prefetch.h"
-#include "pipeline/workers.h"
 #include "symbols/kernel/prefetch.h"
 
 #define MOST_JOBS 1024
@@ -76,20 +76,9 @@ struct error *session_prepare_names(struct session *session)
 
 struct error *session_run(struct session *session, struct view *view)
 {
-	CLEANUP(sequencer_deinit) struct sequencer sequencer = {};
-	unsigned int jobs = session->options.jobs;
+	CLEANUP(driver_close) struct driver *driver = NULL;
 
-	if (!view->needs_no_names && !view->no_samples)
-		TRY(session_prepare_names(session));
-	tally_deinit(&session->tally);
-	TRY(sequencer_init(&sequencer, session, view, jobs));
-
-	struct error *error = workers_run(&sequencer, view, view->serial ? 1 : jobs);
-
-	if (error && error->code != ERROR_CORRUPT)
-		return error;
-	error = error_first(tally_merge(&session->tally, &sequencer.tally),
-			    error_first(TAKE(sequencer.failure), error));
-	tally_sort(&session->tally);
-	return error;
+	TRY(driver_open(session, view, view->serial ? 1 : session->options.jobs, &driver));
+	driver_run(driver);
+	return driver_finish(driver);
 }

@@ -228,6 +228,20 @@ static struct error *capture(struct machine *machine, struct thread *thread, str
 	return NULL;
 }
 
+static bool jit_changes_by(const struct process *process, u64 time)
+{
+	return process->jit.next_change && process->jit.next_change <= time;
+}
+
+struct error *machine_is_steady(struct machine *machine, s32 pid, s32 tid, u64 time, bool *steady)
+{
+	struct thread *thread;
+
+	TRY(threads_get(&machine->threads, pid, tid, &thread));
+	*steady = !thread->process->before_exec.root && !jit_changes_by(thread->process, time);
+	return NULL;
+}
+
 struct error *machine_scene(struct machine *machine, s32 pid, s32 tid, enum cpu_mode mode, u64 time,
 			    struct scenes *scenes, const struct scene **scene)
 {
@@ -241,7 +255,7 @@ struct error *machine_scene(struct machine *machine, s32 pid, s32 tid, enum cpu_
 		space_release(&process->before_exec);
 		touch(machine, process);
 	}
-	if (unlikely(process->jit.next_change && process->jit.next_change <= time)) {
+	if (unlikely(jit_changes_by(process, time))) {
 		touch(machine, process);
 		TRY(jit_process_advance(&process->jit, time));
 	}

@@ -27,6 +27,14 @@ MUST_CHECK struct error *machine_scene(struct machine *machine, s32 pid, s32 tid
 				       enum cpu_mode mode, u64 time, struct scenes *scenes,
 				       const struct scene **scene);
 
+/*
+ * Whether one scene serves all the thread's samples from now up to `time`, if no record comes
+ * between. It does not where the next sample may show that an exec is over, or where JIT code is
+ * due to change.
+ */
+MUST_CHECK struct error *machine_is_steady(struct machine *machine, s32 pid, s32 tid, u64 time,
+					   bool *steady);
+
 /* On the thread that owns the machine, though the machine may be gone. */
 void scenes_clear(struct scenes *scenes);
 void scenes_deinit(struct scenes *scenes);

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 
 #define MEMORY_LIMIT GIB
 #define SPILLED_CHUNK_SIZE (64 * MIB)
 #define LARGEST_POOLED_CHUNK (4 * MIB)
+#define DROP_AGAIN_DISTANCE (64 * CHUNK_DROP_SIZE)
 #define LONGEST_SEARCH ((size_t)64)
 
 struct chunk *chunk_create(size_t capacity)
@@ -20,6 +22,54 @@ struct chunk *chunk_create(size_t capacity)
 					 .capacity = capacity,
 					 .data = (u8 *)(chunk + 1) };
 	return chunk;
+}
+
+static void unmap(struct chunk *chunk)
+{
+	munmap(chunk->data, chunk->capacity);
+	free(chunk);
+}
+
+static struct chunk *adopt_mapping(void *data, size_t size, bool is_input_file)
+{
+	struct chunk *chunk = chunk_create(0);
+
+	if (chunk)
+		*chunk = (struct chunk){ 1, is_input_file, size, data, unmap };
+	else
+		munmap(data, size);
+	return chunk;
+}
+
+struct chunk *chunk_map_file(int fd, u64 size)
+{
+	struct rlimit limit;
+
+	/* Where addresses are scarce, they are better spent on symbols. */
+	if (sizeof(void *) < sizeof(u64) || getrlimit(RLIMIT_AS, &limit) ||
+	    limit.rlim_cur != RLIM_INFINITY)
+		return NULL;
+
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	return data == MAP_FAILED ? NULL : adopt_mapping(data, size, true);
+}
+
+static void drop_range(const struct chunk *chunk, u64 start)
+{
+	madvise(chunk->data + start, MIN(CHUNK_DROP_SIZE, chunk->capacity - start), MADV_DONTNEED);
+}
+
+void chunk_drop_pages(const struct chunk *chunk, u64 offset)
+{
+	u64 start = offset - offset % CHUNK_DROP_SIZE;
+
+	if (!chunk->is_input_file)
+		return;
+	drop_range(chunk, start);
+	/* A record that straddles two ranges can bring back one that was dropped already. */
+	if (start >= DROP_AGAIN_DISTANCE)
+		drop_range(chunk, start - DROP_AGAIN_DISTANCE);
 }
 
 static struct error *create_spilled(size_t capacity, const char *directory, struct chunk **chunk)
@@ -36,14 +86,7 @@ static struct error *create_spilled(size_t capacity, const char *directory, stru
 	if (data == MAP_FAILED)
 		return error_os(failure ? failure : errno,
 				"no room for the records that wait to be sorted");
-	*chunk = chunk_create(0);
-	if (!*chunk) {
-		munmap(data, capacity);
-		return error_no_memory();
-	}
-	(*chunk)->capacity = capacity;
-	(*chunk)->data = data;
-	(*chunk)->spilled = true;
+	TRY_ALLOC(*chunk = adopt_mapping(data, capacity, false));
 	return NULL;
 }
 
@@ -57,9 +100,10 @@ void chunk_release(struct chunk *chunk)
 {
 	if (!chunk || atomic_fetch_sub_explicit(&chunk->references, 1, memory_order_acq_rel) > 1)
 		return;
-	if (chunk->spilled)
-		munmap(chunk->data, chunk->capacity);
-	free(chunk);
+	if (chunk->destroy)
+		chunk->destroy(chunk);
+	else
+		free(chunk);
 }
 
 static struct chunk *find_idle(struct chunk_pool *pool, size_t capacity)

@@ -1,4 +1,4 @@
-/* Blocks of input that records point into. Any thread may hold and release them. */
+/* The bytes of input that records point into. Any thread may hold and release them. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,15 +9,26 @@
 /* Whoever keeps a record holds its chunk. */
 struct chunk {
 	atomic_uint references;
+	bool is_input_file;
 	size_t capacity;
-	bool spilled; /* backed by a temporary file, not by memory */
 	u8 *data;
+	void (*destroy)(struct chunk *chunk); /* NULL if free() does it */
 };
 
 /* With one reference; NULL when memory runs out. */
 MUST_CHECK struct chunk *chunk_create(size_t capacity);
 struct chunk *chunk_hold(struct chunk *chunk);
 void chunk_release(struct chunk *chunk);
+
+/* The first `size` bytes of a file, read-only. NULL if they cannot be mapped, or had better not. */
+MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size);
+
+/*
+ * Says that the aligned range around `offset` is done with, so that a mapped file takes up no more
+ * of the process's memory than one that is read. The bytes stay readable. Other chunks ignore it.
+ */
+#define CHUNK_DROP_SIZE (2 * MIB)
+void chunk_drop_pages(const struct chunk *chunk, u64 offset);
 
 /*
  * Hands out chunks and reuses those that nobody holds any longer, which spares the page faults of

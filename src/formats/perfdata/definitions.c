@@ -154,8 +154,7 @@ static bool ends_the_search(const struct recording *recording, const struct reco
 	if (recording->options.feed && record->type == RECORD_FINISHED_INIT)
 		return true;
 	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||
-	       record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
-	       record->offset > LONGEST_LOOKAHEAD;
+	       record_is_compressed(record) || record->offset > LONGEST_LOOKAHEAD;
 }
 
 struct error *definitions_read(struct recording *recording)
@@ -190,7 +189,6 @@ struct error *definitions_read_rest(struct recording *recording)
 	CLEANUP(stream_deinit) struct stream stream;
 	struct record record;
 
-	/* The stream applies what lies beyond defined_up_to as it goes. */
 	stream_init(&stream, recording, 0,
 		    (struct stream_options){ .quiet = true, .no_expansion = true });
 	do {
@@ -199,6 +197,9 @@ struct error *definitions_read_rest(struct recording *recording)
 		if (error && error->code != ERROR_CORRUPT)
 			return error;
 		error_destroy(error);
+		if (record.data && definitions_are_late(recording, &record))
+			TRY(error_wrap(definitions_apply_late(recording, &record), "%s",
+				       recording->path));
 	} while (record.data);
 	recording->defined_up_to = UINT64_MAX;
 	return NULL;

@@ -9,6 +9,13 @@ MUST_CHECK struct error *definitions_read(struct recording *recording);
 /* Applies the later ones, once a real pipe has been copied to a file. */
 MUST_CHECK struct error *definitions_read_rest(struct recording *recording);
 
-/* For a real pipe's later records, of which only new events and build IDs still count. */
+/* Of a real pipe's records after those, new events and build IDs still count. */
+static inline bool definitions_are_late(const struct recording *recording,
+					const struct record *record)
+{
+	return (record->type == RECORD_ATTR || record->type == RECORD_BUILD_ID) &&
+	       record->offset >= recording->defined_up_to;
+}
+
 MUST_CHECK struct error *definitions_apply_late(struct recording *recording,
 						const struct record *record);

@@ -166,9 +166,9 @@ static struct error *read_build_ids(struct recording *recording)
 
 		build_id_entry_read(&body, header.misc, &entry);
 		if (body.failed) {
-			log_warning(recording->options.log,
-				    "%s: the build ID table is damaged after %zu entries",
-				    recording->path, recording->build_ids.count);
+			log_loss(recording->options.log,
+				 "%s: the build ID table is damaged after %zu entries",
+				 recording->path, recording->build_ids.count);
 			break;
 		}
 		TRY(recording_add_build_id(recording, entry));

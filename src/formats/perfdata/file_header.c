@@ -168,9 +168,9 @@ static struct error *read_features(struct loader *loader, const u64 bitmap[BITMA
 	}
 	recording->unfinished = missing;
 	if (missing)
-		log_warning(recording->options.log,
-			    "%s: cut short: %zu of its %" PRIu64 " feature sections are missing",
-			    recording->path, missing, table.size / SECTION_ENTRY_SIZE);
+		log_loss(recording->options.log,
+			 "%s: cut short: %zu of its %" PRIu64 " feature sections are missing",
+			 recording->path, missing, table.size / SECTION_ENTRY_SIZE);
 	return NULL;
 }
 
@@ -210,7 +210,7 @@ static struct error *read_data_and_features(struct loader *loader, struct sectio
 	if (lacks_size || outgrew_header) {
 		recording->unfinished = true;
 		part->end = UINT64_MAX;
-		log_warning(
+		log_loss(
 			recording->options.log,
 			"%s: unfinished, as its recorder was killed or still runs: the last samples and the feature sections are missing",
 			recording->path);

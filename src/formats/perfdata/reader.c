@@ -1,127 +1,240 @@
-/*
- * Each part has a horizon: a time that none of its unread records precedes. Waiting records are
- * released up to the lowest horizon, and the part that has it is read further.
+/* Waiting records are released up to the lowest horizon, and the part that has it is read further.
  */
 #include "formats/perfdata/reader.h"
 
-#include "formats/perfdata/run_heap.h"
-#include "formats/perfdata/stream.h"
-#include "formats/perfdata/survey.h"
+#include "formats/perfdata/part_reader.h"
 
-struct part_reader {
-	struct stream stream;
-	u64 horizon;
-	bool ended;
-
-	bool survey_due;
-	survey earliest;
-	u64 position;
-
-	/* Without a survey. Rounds overlap, so a mark vouches for the one before it. */
-	u64 latest_time, latest_time_last_round;
-};
+/* A slice takes more samples from few runs than from many, but from none fewer than this. */
+#define LEAST_SAMPLES_PER_RUN ((size_t)8)
+#define MOST_RUNS_PER_SLICE 1024
 
 struct reader {
 	struct record_source source;
-	struct recording *recording;
 	bool ordered;
-	struct run_heap waiting;
-	struct chunk *spent; /* holds the record that the caller has now */
+	/* Each run holds its block. */
+	run_heap waiting;
+	run_heap unordered; /* at most one, which goes before all that wait */
+	u64 arrivals;
+	struct block *spent; /* holds the record that the caller has now */
 	struct error *failure;
+	bool has_samples; /* or trace data */
+
 	/* The part with the lowest horizon; NULL when all have ended. */
 	struct part_reader *lagging;
 	u64 horizon;
+	atomic_size_t part_to_index;
+	size_t part_to_check;
 	size_t part_count;
 	struct part_reader parts[];
 };
+
+static struct reader *reader_of(const struct record_source *source)
+{
+	return container_of(source, struct reader, source);
+}
 
 static void choose_lagging_part(struct reader *reader)
 {
 	reader->lagging = NULL;
 	for (struct part_reader *part = reader->parts; part < reader->parts + reader->part_count;
 	     part++) {
-		if (!part->ended && (!reader->lagging || part->horizon < reader->lagging->horizon))
+		/* Parts that are read as stored have no horizon, and take their turns in order. */
+		if (!part->ended && (!reader->lagging ||
+				     (reader->ordered && part->horizon < reader->lagging->horizon)))
 			reader->lagging = part;
 	}
-	reader->horizon = reader->lagging ? reader->lagging->horizon : UINT64_MAX;
-}
-
-static void advance_horizon(struct part_reader *part, const struct record *record)
-{
-	/* The survey does not count the compressed records themselves. */
-	if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
-		part->position += record->size;
-	if (part->earliest.count) {
-		part->horizon = survey_earliest(&part->earliest, part->position);
-	} else if (record->type == RECORD_FINISHED_ROUND) {
-		part->horizon = part->latest_time_last_round;
-		part->latest_time_last_round = part->latest_time;
-	} else if (!record_is_untimed(record)) {
-		part->latest_time = MAX(part->latest_time, record->time);
-	}
+	reader->horizon =
+		reader->lagging && reader->ordered ? reader->lagging->horizon : UINT64_MAX;
 }
 
 /* Reads until something can be released, or up to a record that must not wait. */
-static struct error *read_on(struct reader *reader, struct part_reader *part, struct record *record)
+static struct error *read_on(struct reader *reader, struct part_reader *part)
 {
 	for (u64 horizon = part->horizon; part->horizon == horizon;) {
-		struct error *error = stream_next(&part->stream, record);
+		struct sorted_run run;
 
-		if (!record->data) {
-			reader->failure = error_first(reader->failure, error);
-			part->ended = true;
-			return NULL;
-		}
-		if (!reader->ordered)
-			return NULL;
-		/* Not sooner: the records without a time set off the reading of kallsyms. */
-		if (unlikely(part->survey_due) && !record_is_untimed(record)) {
-			part->survey_due = false;
-			TRY(survey_take(reader->recording, part - reader->parts, &part->earliest));
-		}
-		advance_horizon(part, record);
-		if (record_is_untimed(record))
-			return NULL;
-		TRY(run_heap_add(&reader->waiting, record, part->stream.expanding));
+		reader->failure = error_first(reader->failure, part_reader_next(part, &run));
+		if (!run.block)
+			break;
+
+		bool waits = reader->ordered && !time_is_missing(run.time);
+
+		reader->has_samples |= run.block->has_samples;
+		run.arrival = reader->arrivals++;
+		TRY_ALLOC(run_heap_add(waits ? &reader->waiting : &reader->unordered, run));
+		chunk_hold(&run.block->chunk);
 		/* Among records of one time, the survey's horizon would never move. */
-		if (part->earliest.count && record->time <= horizon)
+		if (!waits || (part->earliest.count && run.time <= horizon))
 			break;
 	}
-	record->data = NULL;
+	choose_lagging_part(reader);
+	return NULL;
+}
+
+bool reader_has_released(const struct record_source *source)
+{
+	const struct reader *reader = reader_of(source);
+
+	return reader->unordered.count ||
+	       (reader->waiting.count && reader->waiting.items->time <= reader->horizon);
+}
+
+/* The heap whose first record is next; it is empty at the end. */
+static struct error *find_next(struct reader *reader, run_heap **heap)
+{
+	block_release(&reader->spent);
+	while (!reader_has_released(&reader->source) && reader->lagging)
+		TRY(read_on(reader, reader->lagging));
+	*heap = reader->unordered.count ? &reader->unordered : &reader->waiting;
+	return NULL;
+}
+
+/* A cut costs only a warning, unless it has left nothing to show. */
+static struct error *check_for_samples(struct reader *reader)
+{
+	for (size_t i = 0; !reader->has_samples && i < reader->part_count; i++) {
+		const struct stream *stream = &reader->parts[i].streamed.stream;
+
+		if (stream->cut_at)
+			return error_create(ERROR_CORRUPT,
+					    "%s: cut at offset %#" PRIx64
+					    ", before its first sample",
+					    stream->part->path, stream->cut_at);
+	}
 	return NULL;
 }
 
 static struct error *next(struct record_source *source, struct record *record)
 {
-	struct reader *reader = container_of(source, struct reader, source);
+	struct reader *reader = reader_of(source);
+	run_heap *heap;
 
-	if (reader->spent)
-		chunk_release(TAKE(reader->spent));
-	while (!run_heap_has_up_to(&reader->waiting, reader->horizon)) {
-		record->data = NULL;
-		if (!reader->lagging)
-			return TAKE(reader->failure);
-		TRY(read_on(reader, reader->lagging, record));
-		TRY(run_heap_close_run(&reader->waiting));
-		choose_lagging_part(reader);
-		if (record->data)
-			return NULL;
-	}
-	reader->spent = run_heap_take(&reader->waiting, &reader->recording->events,
-				      reader->recording->swap, record);
+	record->data = NULL;
+	TRY(find_next(reader, &heap));
+	if (!heap->count)
+		return error_first(TAKE(reader->failure), check_for_samples(reader));
+
+	const struct sorted_run *run = heap->items;
+
+	block_get_record(run->block, run->at, record);
+	record_prefetch_successors(record);
+	if (run->at + 1 == run->end)
+		reader->spent = run->block;
+	run_heap_advance(heap->items, &heap->count, 1);
 	return NULL;
+}
+
+/*
+ * Moves the runs that begin before *limit into the slice, whole. Each lowers the limit to the time
+ * of its first record that the slice cannot have: one that is no sample, or one too many.
+ */
+static void gather_runs(run_heap *heap, size_t wanted, run_heap *slice, u64 *limit)
+{
+	for (size_t taken = 0; heap->count && heap->items->time < *limit; taken++) {
+		const struct sorted_run run = *heap->items;
+		size_t share = MAX(wanted / (taken + 2), MIN(wanted, LEAST_SAMPLES_PER_RUN));
+		size_t allowed = taken < MOST_RUNS_PER_SLICE ? MIN(share, run.at->samples) : 0;
+
+		if (run.at + allowed < run.end)
+			*limit = MIN(*limit, run.at[allowed].time);
+		if (run.time >= *limit)
+			break;
+		slice->items[slice->count++] = run;
+		run_heap_advance(heap->items, &heap->count, run.end - run.at);
+	}
+}
+
+/* Cuts the gathered runs at the limit, and lets their rests wait again. */
+static void cut_runs(run_heap *heap, run_heap *slice, size_t first, u64 limit)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < slice->count; i++) {
+		struct sorted_run run = slice->items[i], rest = run;
+		size_t candidates = MIN((size_t)(run.end - run.at), run.at->samples);
+
+		rest.at = run.end = run.at + count_at_most(&run.at->time, candidates,
+							   sizeof(*run.at), limit - 1);
+		if (rest.at < rest.end) {
+			rest.time = rest.at->time;
+			/* It has just left the heap, so there is room. */
+			if (run_heap_add(heap, rest) && run.at < run.end)
+				chunk_hold(&run.block->chunk);
+		}
+		if (run.at < run.end)
+			slice->items[kept++] = run;
+	}
+	slice->count = kept;
+}
+
+struct error *reader_take_slice(struct record_source *source, size_t wanted, run_heap *slice)
+{
+	struct reader *reader = reader_of(source);
+	size_t first = slice->count;
+	run_heap *heap;
+
+	TRY(find_next(reader, &heap));
+	if (!heap->count || !heap->items->at->samples)
+		return NULL;
+	TRY_ALLOC(vector_reserve(slice, first + MIN(heap->count, MOST_RUNS_PER_SLICE)));
+
+	u64 limit = heap == &reader->waiting ? add_saturating(reader->horizon, 1) : UINT64_MAX;
+
+	gather_runs(heap, wanted, slice, &limit);
+	cut_runs(heap, slice, first, limit);
+	return NULL;
+}
+
+bool reader_index_ahead(struct record_source *source)
+{
+	struct reader *reader = reader_of(source);
+	size_t part = reader->part_count > 1 ? reader->part_to_index++ % reader->part_count : 0;
+
+	return mapped_blocks_index_ahead(&reader->parts[part].mapped);
+}
+
+static void trim_runs(const struct part_reader *part, run_heap *heap)
+{
+	size_t count = heap->count;
+
+	heap->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct sorted_run run = heap->items[i];
+
+		part_reader_trim(part, &run);
+		if (run.at == run.end || !run_heap_add(heap, run))
+			block_release(&run.block);
+	}
+}
+
+void reader_check_files(struct record_source *source)
+{
+	struct reader *reader = reader_of(source);
+	struct part_reader *part = &reader->parts[reader->part_to_check++ % reader->part_count];
+
+	if (likely(!part_reader_has_shrunk(part)))
+		return;
+	trim_runs(part, &reader->waiting);
+	trim_runs(part, &reader->unordered);
+	choose_lagging_part(reader);
+}
+
+static void release_runs(run_heap *heap)
+{
+	vector_for_each(run, heap)
+		block_release(&run->block);
+	vector_deinit(heap);
 }
 
 static void destroy(struct record_source *source)
 {
-	struct reader *reader = container_of(source, struct reader, source);
+	struct reader *reader = reader_of(source);
 
-	chunk_release(reader->spent);
-	run_heap_deinit(&reader->waiting);
-	for (size_t i = 0; i < reader->part_count; i++) {
-		stream_deinit(&reader->parts[i].stream);
-		vector_deinit(&reader->parts[i].earliest);
-	}
+	block_release(&reader->spent);
+	release_runs(&reader->waiting);
+	release_runs(&reader->unordered);
+	for (size_t i = 0; i < reader->part_count; i++)
+		part_reader_deinit(&reader->parts[i]);
 	error_destroy(reader->failure);
 	free(reader);
 }
@@ -134,18 +247,6 @@ static bool can_be_ordered(const struct recording *recording)
 	return events->list.count && events->list.items[0]->trailer_size;
 }
 
-static void add_part(struct reader *reader, struct read_options options)
-{
-	size_t index = reader->part_count++;
-	struct part_reader *part = &reader->parts[index];
-
-	stream_init(&part->stream, reader->recording, index,
-		    (struct stream_options){ .quiet = options.quiet,
-					     .show_compressed = options.show_compressed });
-	part->survey_due = reader->recording->seekable &&
-			   (options.order != READ_BY_ROUNDS || reader->recording->parts.count > 1);
-}
-
 struct error *reader_open(struct recording *recording, struct read_options options,
 			  struct record_source **source)
 {
@@ -153,11 +254,13 @@ struct error *reader_open(struct recording *recording, struct read_options optio
 		calloc(1, sizeof(*reader) + recording->parts.count * sizeof(*reader->parts));
 
 	TRY_ALLOC(reader);
+	if (!can_be_ordered(recording))
+		options.order = READ_AS_STORED;
 	reader->source = (struct record_source){ .next = next, .destroy = destroy };
-	reader->recording = recording;
-	reader->ordered = options.order != READ_AS_STORED && can_be_ordered(recording);
-	while (reader->part_count < recording->parts.count)
-		add_part(reader, options);
+	reader->ordered = options.order != READ_AS_STORED;
+	reader->part_count = recording->parts.count;
+	for (size_t i = 0; i < reader->part_count; i++)
+		part_reader_init(&reader->parts[i], recording, i, options);
 	choose_lagging_part(reader);
 	*source = &reader->source;
 	return NULL;

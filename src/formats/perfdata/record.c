@@ -48,6 +48,20 @@ static const char *const names[] = {
 	[RECORD_SCHEDSTAT_DOMAIN] = "SCHEDSTAT_DOMAIN",
 };
 
+/* perf's RECORD_TRACING_DATA is a bare header of at most this size; simpleperf's holds its data. */
+#define TRACING_DATA_HEADER_SIZE 16
+
+u64 record_stated_payload_size(const struct record *record)
+{
+	struct cursor cursor = record_body(record);
+
+	if (record->type == RECORD_AUXTRACE)
+		return cursor_u64(&cursor);
+	if (record->type == RECORD_TRACING_DATA && record->size <= TRACING_DATA_HEADER_SIZE)
+		return cursor_u32(&cursor);
+	return 0;
+}
+
 const char *record_type_name(u32 type)
 {
 	return type < ARRAY_SIZE(names) ? names[type] : NULL;

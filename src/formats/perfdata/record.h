@@ -54,6 +54,29 @@ static inline void record_identify(struct record *record, const struct events *e
 			       0;
 }
 
+/* A record with such a time takes no part in the ordering. */
+static inline bool time_is_missing(u64 time)
+{
+	return time == 0 || time == UINT64_MAX;
+}
+
+/* For a sample of a known event. Both are -1 if it does not say. */
+static inline void record_sample_thread(const struct record *record, s32 *pid, s32 *tid)
+{
+	size_t offset = record->event->tid_offset;
+
+	*pid = *tid = -1;
+	if (likely(offset && offset + sizeof(u64) <= record->size)) {
+		*pid = (s32)load_u32(record->data + offset, record->swap);
+		*tid = (s32)load_u32(record->data + offset + sizeof(u32), record->swap);
+	}
+}
+
+static inline bool record_is_compressed(const struct record *record)
+{
+	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
+
 /* Each header must be loaded to find the next, so a walk over records looks some way ahead. */
 static inline void record_prefetch_successors(const struct record *record)
 {
@@ -77,11 +100,20 @@ static inline struct bytes record_payload(const struct record *record)
 	return (struct bytes){ record->data + record->size, record->payload_size };
 }
 
+/* How many bytes follow the record that its header does not count. */
+u64 record_stated_payload_size(const struct record *record);
+
 /* perf's name without "PERF_RECORD_", or NULL for a type that we do not know. */
 const char *record_type_name(u32 type);
 
 /* Also true for simpleperf's own types, which have no such name. */
 bool record_type_is_known(u32 type);
+
+/* Whether a newer perf might use it. */
+static inline bool record_type_is_likely(u32 type)
+{
+	return type && type <= UINT8_MAX;
+}
 
 /* Says that the record is shorter than its contents claim. The caller adds the file's name. */
 MUST_CHECK struct error *record_malformed(const struct record *record);

@@ -17,7 +17,8 @@ struct recording_options {
 	const struct log *log;
 	const char *scratch_directory; /* for what does not fit in memory; may be NULL */
 	bool force;		       /* read a file that belongs to another user */
-	struct feed *feed;	       /* read this; the path is then only a name for messages */
+	bool may_map; /* faster, but the process must then survive SIGBUS if the file shrinks */
+	struct feed *feed; /* read this; the path is then only a name for messages */
 };
 
 enum recording_form {

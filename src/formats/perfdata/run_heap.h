@@ -4,49 +4,33 @@
  */
 #pragma once
 
-#include "formats/perfdata/record.h"
+#include "formats/perfdata/block.h"
 
-struct run {
-	u64 time;    /* of its first record */
+/* What is left of a run in a block. Never empty. */
+struct sorted_run {
+	u64 time;    /* of its first entry */
 	u64 arrival; /* orders equal times */
-	const u8 *at, *end;
-	struct chunk *chunk;
-	u64 offset;
-	bool expanded; /* its records share the offset of a compressed one */
+	const struct block_entry *at, *end;
+	struct block *block;
+	size_t tag; /* for whoever has it */
 };
 
-/* All zeros is empty. */
-struct run_heap {
-	VECTOR(struct run) runs;
-	struct run open; /* still growing, and not yet in the heap */
-	u64 open_last_time;
-	u64 arrivals;
-};
+/* A binary heap with the earliest run first; a sorted array is one too. */
+typedef VECTOR(struct sorted_run) run_heap;
 
-MUST_CHECK struct error *run_heap_start_run(struct run_heap *heap, const struct record *record,
-					    bool expanded);
+/* False when memory runs out. */
+MUST_CHECK bool run_heap_add(run_heap *heap, struct sorted_run run);
 
-MUST_CHECK static inline struct error *run_heap_add(struct run_heap *heap,
-						    const struct record *record, bool expanded)
+void run_heap_sink_first(struct sorted_run *runs, size_t count);
+
+/* Drops `entries` from the earliest of `*count` runs, and the run itself if that empties it. */
+static inline void run_heap_advance(struct sorted_run *runs, size_t *count, size_t entries)
 {
-	if (unlikely(record->data != heap->open.end || record->chunk != heap->open.chunk ||
-		     record->time < heap->open_last_time))
-		TRY(run_heap_start_run(heap, record, expanded));
-	heap->open.end += record->size;
-	heap->open_last_time = record->time;
-	return NULL;
+	runs->at += entries;
+	if (likely(runs->at < runs->end))
+		runs->time = runs->at->time;
+	else
+		*runs = runs[--*count];
+	if (*count > 1)
+		run_heap_sink_first(runs, *count);
 }
-
-/* Puts what was added into the heap. */
-MUST_CHECK struct error *run_heap_close_run(struct run_heap *heap);
-
-static inline bool run_heap_has_up_to(const struct run_heap *heap, u64 time)
-{
-	return heap->runs.count && heap->runs.items[0].time <= time;
-}
-
-/* Takes the earliest record. Returns its chunk if the caller must release it afterwards. */
-struct chunk *run_heap_take(struct run_heap *heap, const struct events *events, bool swap,
-			    struct record *record);
-
-void run_heap_deinit(struct run_heap *heap);

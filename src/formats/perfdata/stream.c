@@ -1,11 +1,10 @@
 #include "formats/perfdata/stream.h"
 
-#include "base/file.h"
-#include "formats/perfdata/definitions.h"
-#include "formats/perfdata/resync.h"
+#include <errno.h>
+#include <poll.h>
 
-/* perf's RECORD_TRACING_DATA is a bare header of at most this size; simpleperf's holds its data. */
-#define TRACING_DATA_HEADER_SIZE 16
+#include "base/file.h"
+#include "formats/perfdata/resync.h"
 
 enum framing {
 	FRAMED,
@@ -13,6 +12,17 @@ enum framing {
 	CUT_SHORT,
 	GARBAGE,
 };
+
+static struct error *await_pipe(const struct stream *stream)
+{
+	struct pollfd polled[] = { { stream->part->fd, POLLIN }, { stream->interruption, POLLIN } };
+
+	while (poll(polled, ARRAY_SIZE(polled), -1) < 0) {
+		if (errno != EINTR)
+			return error_os(errno, "cannot read");
+	}
+	return polled[1].revents ? error_stop() : NULL;
+}
 
 static struct error *read_pipe(struct stream *stream, u8 *data, size_t size, size_t *got)
 {
@@ -23,13 +33,14 @@ static struct error *read_pipe(struct stream *stream, u8 *data, size_t size, siz
 		memcpy(data, lookahead->data + stream->fill_offset, *got);
 		return NULL;
 	}
+	if (stream->interruption >= 0)
+		TRY(await_pipe(stream));
 	TRY(recording_read_pipe(stream->recording, data, size, got));
 	if (stream->options.opening)
 		buffer_append(lookahead, data, *got);
 	return buffer_check(lookahead);
 }
 
-/* Reads rather than maps, since a mapped file that shrinks would kill the process. */
 static struct error *read_part(struct window *window, u8 *data, size_t size, size_t *got)
 {
 	struct stream *stream = container_of(window, struct stream, window);
@@ -51,6 +62,7 @@ void stream_init(struct stream *stream, struct recording *recording, size_t part
 		.recording = recording,
 		.part = &recording->parts.items[part],
 		.options = options,
+		.interruption = -1,
 		.pool.scratch_directory = recording->options.scratch_directory,
 		.window = { .fill = read_part, .pool = &stream->pool },
 		.fill_offset = recording->parts.items[part].start,
@@ -72,34 +84,17 @@ static u64 current_offset(const struct stream *stream)
 				   stream->fill_offset - window_size(&stream->window);
 }
 
-/* The bytes after a record that its header does not count. */
-static u64 payload_size(const struct record *record)
-{
-	struct cursor cursor = record_body(record);
-
-	if (record->type == RECORD_AUXTRACE)
-		return cursor_u64(&cursor);
-	if (record->type == RECORD_TRACING_DATA && record->size <= TRACING_DATA_HEADER_SIZE)
-		return cursor_u32(&cursor);
-	return 0;
-}
-
-static bool is_likely_type(u32 type)
-{
-	return type && type <= UINT8_MAX;
-}
-
 /* A type that we do not know is believed if it is a likely one, or if such a record follows. */
 static bool is_believable(const struct window *window, const struct record *record)
 {
 	struct record next;
 
-	if (is_likely_type(record->type))
+	if (record_type_is_likely(record->type))
 		return true;
 	if (window_size(window) < (size_t)record->size + RECORD_HEADER_SIZE)
 		return window_size(window) == record->size;
 	record_read_header(&next, window->at + record->size, record->swap);
-	return resync_header_is_sound(&next) || is_likely_type(next.type) ||
+	return resync_header_is_sound(&next) || record_type_is_likely(next.type) ||
 	       next.type == record->type;
 }
 
@@ -123,7 +118,7 @@ static struct error *frame(struct window *window, bool swap, struct record *reco
 		return NULL;
 	record->data = window->at;
 
-	u64 payload = payload_size(record);
+	u64 payload = record_stated_payload_size(record);
 
 	if (payload > INT32_MAX) {
 		*outcome = GARBAGE;
@@ -139,13 +134,13 @@ static struct error *frame(struct window *window, bool swap, struct record *reco
 	return NULL;
 }
 
-static void warn_unfinished(const struct stream *stream, u64 offset)
+void stream_warn_unfinished(struct stream *stream, u64 offset)
 {
+	stream->cut_at = offset;
 	if (!stream->options.quiet)
-		log_warning(stream->recording->options.log,
-			    "%s: the records break off at offset %#" PRIx64
-			    "; all before it are used",
-			    stream->part->path, offset);
+		log_loss(stream->recording->options.log,
+			 "%s: the records break off at offset %#" PRIx64 "; all before it are used",
+			 stream->part->path, offset);
 }
 
 /*
@@ -155,6 +150,11 @@ static void warn_unfinished(const struct stream *stream, u64 offset)
 static bool is_filler(u8 byte)
 {
 	return !byte || byte == '\n' || (byte >= ' ' && byte <= '~');
+}
+
+static void note_damage(struct stream *stream, struct error *error)
+{
+	stream->damage = error_first(stream->damage, error_wrap(error, "%s", stream->part->path));
 }
 
 /* Moves on to the next run of sound records, or to the end. */
@@ -176,12 +176,12 @@ static struct error *skip_damage(struct stream *stream)
 				       &recording->events, recording->swap));
 
 	if (only_filler && !window_size(window) && stream->part->end == UINT64_MAX)
-		warn_unfinished(stream, start);
+		stream_warn_unfinished(stream, start);
 	else if (!stream->damage)
-		stream->damage = error_create(ERROR_CORRUPT,
-					      "damaged at offset %#" PRIx64 ": %" PRIu64
-					      " bytes hold no records and were skipped",
-					      start, current_offset(stream) - start);
+		note_damage(stream, error_create(ERROR_CORRUPT,
+						 "damaged at offset %#" PRIx64 ": %" PRIu64
+						 " bytes hold no records and were skipped",
+						 start, current_offset(stream) - start));
 	return NULL;
 }
 
@@ -191,7 +191,7 @@ static void reach_end(struct stream *stream, enum framing outcome)
 		stream->part->end != UINT64_MAX && stream->fill_offset < stream->part->end;
 
 	if (outcome == CUT_SHORT || promised_more || window_size(&stream->expander.window))
-		warn_unfinished(stream, current_offset(stream));
+		stream_warn_unfinished(stream, current_offset(stream));
 	stream->ended = true;
 }
 
@@ -230,14 +230,12 @@ static struct error *next_record(struct stream *stream, struct record *record, b
 	record_identify(record, &stream->recording->events);
 	if (stream->expanding)
 		return NULL;
-	if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2) {
+	if (record_is_compressed(record)) {
 		if (stream->options.no_expansion)
 			return NULL;
 		TRY(expander_feed(&stream->expander, record));
 		stream->expanding = true;
 		*found = stream->options.show_compressed;
-	} else if (!stream->options.opening && record->offset >= stream->recording->defined_up_to) {
-		TRY(definitions_apply_late(stream->recording, record));
 	}
 	return NULL;
 }
@@ -249,7 +247,7 @@ struct error *stream_next_in_general(struct stream *stream, struct record *recor
 		struct error *error = next_record(stream, record, &found);
 
 		if (error) {
-			stream->damage = error_first(stream->damage, error);
+			note_damage(stream, error);
 			stream->ended = true;
 		} else if (found) {
 			return NULL;
@@ -258,5 +256,5 @@ struct error *stream_next_in_general(struct stream *stream, struct record *recor
 	stream->expanding = false;
 	stream->window.at = stream->window.end;
 	*record = (struct record){};
-	return error_wrap(TAKE(stream->damage), "%s", stream->part->path);
+	return TAKE(stream->damage);
 }

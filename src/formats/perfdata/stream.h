@@ -19,16 +19,33 @@ struct stream {
 	struct stream_options options;
 	struct chunk_pool pool;
 	struct window window;
-	u64 fill_offset; /* in the file, of window.end */
+	u64 fill_offset;  /* in the file, of window.end; may be moved before the first record */
+	int interruption; /* unless -1, a descriptor that ends the wait for a pipe */
 	struct expander expander;
 	bool expanding; /* the last record came from the expander, and more may */
 	bool ended;
+	u64 cut_at;	      /* where the records broke off; else 0 */
 	struct error *damage; /* the first; held back until the end */
 };
 
 void stream_init(struct stream *stream, struct recording *recording, size_t part,
 		 struct stream_options options);
 void stream_deinit(struct stream *stream);
+
+void stream_warn_unfinished(struct stream *stream, u64 offset);
+
+/* Whether a whole record is in view, so that taking it will hardly read. */
+static inline bool stream_has_record(const struct stream *stream)
+{
+	const struct window *window =
+		stream->expanding ? &stream->expander.window : &stream->window;
+	struct record record;
+
+	if (window_size(window) < RECORD_HEADER_SIZE)
+		return false;
+	record_read_header(&record, window->at, stream->recording->swap);
+	return record.size <= window_size(window);
+}
 
 MUST_CHECK struct error *stream_next_in_general(struct stream *stream, struct record *record);
 

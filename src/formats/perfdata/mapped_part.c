@@ -1,0 +1,64 @@
+#include "formats/perfdata/mapped_part.h"
+
+#include <sys/stat.h>
+
+#include "formats/perfdata/resync.h"
+
+#define SEGMENT_SIZE CHUNK_DROP_SIZE
+
+u64 mapped_part_check_end(struct mapped_part *mapped)
+{
+	struct stat status;
+
+	if (mapped->file && fstat(mapped->fd, &status) == 0 && (u64)status.st_size < mapped->end)
+		mapped->end = status.st_size;
+	return mapped->end;
+}
+
+void mapped_part_init(struct mapped_part *mapped, const struct recording *recording, size_t part)
+{
+	const struct recording_part *bounds = &recording->parts.items[part];
+	struct stat status;
+
+	*mapped = (struct mapped_part){ recording, bounds->fd, .start = bounds->start };
+	if (!recording->options.may_map || !recording->seekable || fstat(bounds->fd, &status))
+		return;
+
+	u64 end = MIN(bounds->end, (u64)status.st_size);
+
+	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end)))
+		return;
+	mapped->end = end;
+	mapped->first_segment = bounds->start / SEGMENT_SIZE;
+	mapped->segment_count = (end - 1) / SEGMENT_SIZE + 1 - mapped->first_segment;
+}
+
+void mapped_part_deinit(struct mapped_part *mapped)
+{
+	chunk_release(TAKE(mapped->file));
+}
+
+/* Where nothing convinces, any offset will do: the guess is then found to be wrong. */
+static u64 guess_start(const struct mapped_part *mapped, u64 from, u64 end)
+{
+	const struct recording *recording = mapped->recording;
+	u64 first = mapped->start + align_up(from - mapped->start, sizeof(u64));
+
+	for (u64 at = first; at < MIN(end, first + RECORD_MAX_SIZE); at += sizeof(u64)) {
+		struct bytes rest = { mapped->file->data + at, end - at };
+
+		if (resync_finds_records(rest, &recording->events, recording->swap))
+			return at;
+	}
+	return end;
+}
+
+struct segment_walk segment_walk_begin(struct mapped_part *mapped, size_t segment, u64 start)
+{
+	u64 from = (u64)(mapped->first_segment + segment) * SEGMENT_SIZE;
+	u64 end = mapped_part_check_end(mapped);
+
+	if (start == SEGMENT_START_UNKNOWN)
+		start = segment ? guess_start(mapped, from, end) : mapped->start;
+	return (struct segment_walk){ mapped, start, start, from + SEGMENT_SIZE, end };
+}
