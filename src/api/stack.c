@@ -1,5 +1,6 @@
 #include "api/api.h"
 #include "base/local_id.h"
+#include "pipeline/inline_frames.h"
 #include "symbols/file_object.h"
 
 static struct error *build_id_text(struct api_stack *stack, struct object *object,
@@ -35,13 +36,12 @@ static struct error *add_frames(struct api_stack *stack, const struct frame *fra
 		shared.object = object_display_name(location->object);
 		TRY(build_id_text(stack, location->object, &shared.build_id));
 	}
-	for (u32 i = 0, count = MAX(location->source_count, 1U); i < count; i++) {
-		struct source_frame source =
-			location->source_count ? location->source[i] : (struct source_frame){};
+	for (struct inline_frames frames = inline_frames_of(location, true);
+	     inline_frames_next(&frames);) {
 		struct perfsym_frame out = shared;
 
-		out.inlined = i + 1 < count;
-		out.function = out.inlined ? source.function : symbol->name;
+		out.inlined = frames.inlined;
+		out.function = frames.source.function;
 		if (!out.function) {
 			const struct unknown_text *text =
 				unknown_describe(symbol->reason ?: UNKNOWN_NO_SYMBOL);
@@ -50,8 +50,8 @@ static struct error *add_frames(struct api_stack *stack, const struct frame *fra
 			out.reason_text = text->cause;
 		}
 		if (options->source_lines) {
-			out.file = source.file;
-			out.line = source.line;
+			out.file = frames.source.file;
+			out.line = frames.source.line;
 		}
 		TRY_ALLOC(vector_push(&stack->frames, out));
 	}

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/columns.h"
 #include "profile/group.h"
 
 #define SIDES 2
@@ -143,13 +144,19 @@ struct error *diff_table(const struct drawing *drawing, struct output_stream *st
 
 	TRY(compare(&comparison, drawing));
 	vector_for_each(row, &comparison.rows)
-		object_width = MAX(object_width, MIN(strlen(object_of(row)), WIDEST_OBJECT));
+		object_width =
+			MAX(object_width, MIN(string_columns(object_of(row)), WIDEST_OBJECT));
 	print_heading(&comparison, drawing, (int)object_width, &stream->text);
 	vector_for_each(row, &comparison.rows) {
 		print_shares(&comparison, row->self, row->self_change, &stream->text);
 		print_shares(&comparison, row->total, row->total_change, &stream->text);
-		buffer_printf(&stream->text, "  %-*s  %s\n", (int)object_width, object_of(row),
-			      row->function->name);
+		buffer_string(&stream->text, "  ");
+
+		size_t start = stream->text.size;
+
+		buffer_string(&stream->text, object_of(row));
+		cell_pad(&stream->text, start, -(int)object_width);
+		buffer_printf(&stream->text, "  %s\n", row->function->name);
 		output_stream_drain(stream);
 	}
 	return NULL;

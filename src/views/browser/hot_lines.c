@@ -1,5 +1,6 @@
 #include "views/browser/hot_lines.h"
 
+#include "base/columns.h"
 #include "base/file.h"
 #include "views/report/merge_sort.h"
 
@@ -142,7 +143,7 @@ static struct error *count_lines(struct hot_lines *hot, const struct member *mem
 
 		line.self = group_sums(&groups, i)->self;
 		line.total = group_sums(&groups, i)->total;
-		hot->label_width = MAX(hot->label_width, strlen(line.label));
+		hot->label_width = MAX(hot->label_width, string_columns(line.label));
 		TRY_ALLOC(vector_push(&hot->lines, line));
 	}
 	return NULL;
@@ -184,8 +185,8 @@ static void write_line(void *context, size_t index, struct page_line *out)
 	out->percent = percent_of(line->total, hot->whole);
 	buffer_printf(&out->text, "%8.2f%%", out->percent);
 	out->heat_end = out->text.size;
-	buffer_printf(&out->text, "%8.2f%%  %-*s  ", percent_of(line->self, hot->whole),
-		      (int)hot->label_width, line->label);
+	buffer_printf(&out->text, "%8.2f%%  %s", percent_of(line->self, hot->whole), line->label);
+	buffer_repeat(&out->text, ' ', hot->label_width - string_columns(line->label) + 2);
 	if (!line->path)
 		return;
 

@@ -1,5 +1,7 @@
 #include "views/report/cells.h"
 
+#include "base/columns.h"
+
 static void measure_rows(const struct report *report, struct report_table *table, const rows *level,
 			 struct buffer *scratch)
 {
@@ -17,9 +19,10 @@ static void measure_rows(const struct report *report, struct report_table *table
 			scratch->size = 0;
 			key->write(&occurrence, report->options, scratch);
 
-			size_t width = key->width ? key->width(&occurrence, report->options,
-							       scratch->size) :
-						    scratch->size;
+			size_t written = cell_columns(scratch, 0);
+			size_t width = key->width ?
+					       key->width(&occurrence, report->options, written) :
+					       written;
 
 			table->widths[i] = MAX(table->widths[i], width);
 		}
@@ -118,19 +121,12 @@ static void write_key(const struct report *report, const struct column *column,
 	size_t start = out->size;
 
 	key->write(&occurrence, report->options, out);
-	if (out->size - start > width && (column->chosen_width || (key->traits & KEY_IS_PADDED)))
-		out->size = start + width;
+	if (column->chosen_width || (key->traits & KEY_IS_PADDED))
+		cell_cut(out, start, width);
 	if (separator)
 		replace_separator(out, start, separator);
-	if ((key->traits & KEY_ALIGNS_RIGHT) && out->size - start < width) {
-		size_t written = out->size - start;
-
-		buffer_repeat(out, ' ', width - written);
-		if (!out->failed) {
-			memmove(out->data + out->size - written, out->data + start, written);
-			memset(out->data + start, ' ', width - written);
-		}
-	}
+	if (key->traits & KEY_ALIGNS_RIGHT)
+		cell_pad(out, start, (int)width);
 }
 
 void write_cell(const struct report *report, const struct report_table *table,
@@ -142,9 +138,8 @@ void write_cell(const struct report *report, const struct report_table *table,
 		write_key(report, column, row, width, out);
 	else
 		write_figures(report, table, column, row, out);
-	if (out->size - start < width &&
-	    (!last || (column->key && (column->key->traits & KEY_IS_PADDED))))
-		buffer_repeat(out, ' ', width - (out->size - start));
+	if (!last || (column->key && (column->key->traits & KEY_IS_PADDED)))
+		cell_pad(out, start, -(int)width);
 }
 
 void write_table_name(const struct report *report, const struct report_table *table,

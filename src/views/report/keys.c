@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "base/columns.h"
+
 #define ID_WIDTH 7
 #define MARK_WIDTH (sizeof("[k] ") - 1)
 #define ADDRESS_DIGITS 16
@@ -44,7 +46,7 @@ static void write_comm(const struct occurrence *occurrence,
 static size_t comm_width(const struct occurrence *occurrence,
 			 UNUSED const struct report_options *options, UNUSED size_t written)
 {
-	return strlen(thread_at(occurrence)->last_comm);
+	return string_columns(thread_at(occurrence)->last_comm);
 }
 
 static struct key_value thread_value(const struct occurrence *occurrence)

@@ -2,6 +2,7 @@
  * Addresses with their names. This is the hot path: a location is rendered once, and every later
  * frame at it is one copy.
  */
+#include "pipeline/inline_frames.h"
 #include "symbols/file_object.h"
 #include "views/script/printer.h"
 
@@ -156,16 +157,14 @@ static void render_function(const struct script *script, struct buffer *out,
 }
 
 static void render_inlined(const struct script *script, struct buffer *out,
-			   const struct location *location, const struct source_frame *source,
-			   u64 style)
+			   const struct inline_frames *frames, u64 style)
 {
 	if (style & FIELD_SYM) {
 		buffer_char(out, ' ');
-		print_name(out, source->function ? source->function : "??", location->symbol.offset,
-			   style);
+		print_name(out, inline_frames_name(frames), frames->location->symbol.offset, style);
 	}
 	if (style & FIELD_SRCLINE)
-		print_source(script, out, location, source);
+		print_source(script, out, frames->location, &frames->source);
 	buffer_string(out, " (inlined)");
 }
 
@@ -180,24 +179,20 @@ static void render_chain_lines(const struct script *script, struct buffer *out,
 {
 	/* Without a name or a line, an inlined frame would only repeat an address. */
 	bool expands = (style & (FIELD_SYM | FIELD_SRCLINE)) && location->symbol.name;
-	size_t inlined = expands && location->source_count ? location->source_count - 1 : 0;
+	struct inline_frames frames = inline_frames_of(location, expands);
 
 	if (script->options.hide_unresolved && !location->symbol.name)
 		return;
-	for (size_t i = 0; i <= inlined && !header->ends_chain; i++) {
-		const struct source_frame *source =
-			location->source_count ? &location->source[i] : NULL;
-
+	while (!header->ends_chain && inline_frames_next(&frames)) {
 		buffer_char(out, '\t');
 		buffer_hex(out, header->address, COLUMN_WIDTH);
 		header->addresses++;
-		if (i < inlined)
-			render_inlined(script, out, location, source, style);
+		if (frames.inlined)
+			render_inlined(script, out, &frames, style);
 		else
-			render_function(script, out, location, source, style);
+			render_function(script, out, location, &frames.source, style);
 		buffer_char(out, '\n');
-		header->ends_chain =
-			is_stop(script, i < inlined ? source->function : location->symbol.name);
+		header->ends_chain = is_stop(script, frames.source.function);
 	}
 }
 
