@@ -10,6 +10,9 @@
 /* What a side-band record's trailer can hold, and so all that a tracking event needs. */
 #define TRAILER_FIELDS (SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU | SAMPLE_IDENTIFIER)
 
+#define COPIED_PER_SECOND (64 * MIB)
+#define WAKEUPS_PER_SECOND 1000
+
 static u64 bit_if(bool condition, u64 bits)
 {
 	return condition ? bits : 0;
@@ -62,11 +65,10 @@ static struct call_graph call_graph_of(const struct selected_event *event,
 				all->mode      ?:
 				own->max_depth ? CALL_GRAPH_FP :
 						 CALL_GRAPH_NONE,
-		.stack_size = own->stack_size	      ?:
-				      all->stack_size ?:
-							DEFAULT_STACK_SIZE,
+		.stack_size = own->stack_size ?: all->stack_size,
 		.max_depth = own->max_depth ?: all->max_depth,
 		.deferred = own->deferred || all->deferred,
+		.no_joining = own->no_joining || all->no_joining,
 	};
 }
 
@@ -78,6 +80,24 @@ static u64 unwinding_registers(enum arch arch)
 
 	return register_mask_general(arch) |
 	       bit_if(arch == ARCH_ARM64 && !event_probe(probe), probe.sample_regs_user);
+}
+
+/*
+ * The kernel's copies for unwinding while recording are as large as a budget of bytes allows. What
+ * lies beyond them must be read soon after, so each millisecond's samples wake the recorder.
+ */
+static void set_unwinding(struct selected_event *event, const struct call_graph *graph)
+{
+	struct attr *attr = &event->attr;
+	u64 rate = attr->flags & ATTR_FREQ ? MAX(attr->sample_period, 1) : DEFAULT_FREQUENCY;
+	u64 affordable = COPIED_PER_SECOND / rate & ~(sizeof(u64) - 1);
+
+	event->is_unwound = true;
+	event->joins_stacks = !graph->no_joining;
+	attr->sample_stack_user =
+		graph->stack_size ?: MIN(MAX(affordable, DEFAULT_STACK_SIZE), LARGEST_STACK_SIZE);
+	if (event->joins_stacks && !attr->wakeup_events)
+		attr->wakeup_events = MAX(rate / WAKEUPS_PER_SECOND, 1);
 }
 
 static void set_call_graph(struct selected_event *event, const struct configuration *configuration,
@@ -93,11 +113,15 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 	attr->sample_max_stack = graph.max_depth;
 	attr->flags |= bit_if(sampling->kernel_callchains, ATTR_EXCLUDE_CALLCHAIN_USER) |
 		       bit_if(sampling->user_callchains, ATTR_EXCLUDE_CALLCHAIN_KERNEL);
-	if (graph.mode == CALL_GRAPH_DWARF) {
+	if (graph.mode == CALL_GRAPH_AUTO && sampling->kernel_callchains)
+		return;
+	if (graph.mode == CALL_GRAPH_DWARF || graph.mode == CALL_GRAPH_AUTO) {
 		attr->sample_type |= SAMPLE_STACK_USER;
-		attr->sample_stack_user = graph.stack_size;
+		attr->sample_stack_user = graph.stack_size ?: DEFAULT_STACK_SIZE;
 		attr->sample_regs_user |= unwinding_registers(arch);
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
+		if (graph.mode == CALL_GRAPH_AUTO)
+			set_unwinding(event, &graph);
 	} else if (graph.mode == CALL_GRAPH_FP) {
 		/* The link register gives the caller of a leaf that has no frame. */
 		attr->sample_regs_user |= bit_if(arch == ARCH_ARM64, BIT(REGISTER_ARM64_LR));
@@ -187,7 +211,9 @@ static void set_tracking(struct selected_event *tracker, const struct selection 
 		const struct attr *attr = &(*event)->attr;
 
 		/* perf's unwinders find a file's base address by its first mapping. */
-		flags |= bit_if(attr->sample_type & SAMPLE_STACK_USER, ATTR_MMAP_DATA) |
+		flags |= bit_if(attr->sample_type & SAMPLE_STACK_USER &&
+					!(*event)->leader->is_unwound && !(*event)->is_unwound,
+				ATTR_MMAP_DATA) |
 			 bit_if(attr->flags & ATTR_DEFER_CALLCHAIN, ATTR_DEFER_OUTPUT);
 	}
 	tracker->attr.flags |= flags;

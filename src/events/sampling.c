@@ -9,7 +9,6 @@
 #include "formats/perfdata/format.h"
 #include "formats/perfdata/register_names.h"
 
-#define LARGEST_STACK_SIZE (UINT16_MAX & ~(sizeof(u64) - 1))
 #define BRANCH_LEVELS (BRANCH_USER | BRANCH_KERNEL | BRANCH_HV)
 
 struct word {
@@ -18,8 +17,13 @@ struct word {
 };
 
 static const struct word call_graph_modes[] = {
-	{ "fp", CALL_GRAPH_FP },   { "dwarf", CALL_GRAPH_DWARF }, { "lbr", CALL_GRAPH_LBR },
-	{ "no", CALL_GRAPH_NONE }, { "none", CALL_GRAPH_NONE },	  {},
+	{ "fp", CALL_GRAPH_FP },
+	{ "dwarf", CALL_GRAPH_DWARF },
+	{ "lbr", CALL_GRAPH_LBR },
+	{ "no", CALL_GRAPH_NONE },
+	{ "none", CALL_GRAPH_NONE },
+	{ "auto", CALL_GRAPH_AUTO },
+	{},
 };
 
 static const struct word branch_filters[] = {
@@ -114,6 +118,18 @@ static struct error *parse_frame_pointer_detail(struct text detail, struct call_
 	return NULL;
 }
 
+static struct error *parse_auto_detail(struct text detail, struct call_graph *graph)
+{
+	AUTO_FREE char *word = strndup(detail.at, text_length(detail));
+
+	TRY_ALLOC(word);
+	if (strcmp(word, "nojoin") != 0)
+		return error_wrap(sampling_parse_stack_size(word, &graph->stack_size),
+				  "expected a stack size or 'nojoin'");
+	graph->no_joining = true;
+	return NULL;
+}
+
 struct error *sampling_parse_call_graph(const char *text, struct call_graph *graph)
 {
 	struct text rest = text_from_string(text), field = rest;
@@ -124,10 +140,11 @@ struct error *sampling_parse_call_graph(const char *text, struct call_graph *gra
 	graph->mode = mode;
 	if (mode == CALL_GRAPH_DWARF && text_length(rest))
 		return sampling_parse_stack_size(rest.at, &graph->stack_size);
-	if (mode != CALL_GRAPH_FP && text_length(rest))
+	if (mode != CALL_GRAPH_FP && mode != CALL_GRAPH_AUTO && text_length(rest))
 		return error_create(ERROR_USAGE, "unexpected '%s'", rest.at);
 	while (text_next_field(&rest, ',', &field))
-		TRY(parse_frame_pointer_detail(field, graph));
+		TRY(mode == CALL_GRAPH_FP ? parse_frame_pointer_detail(field, graph) :
+					    parse_auto_detail(field, graph));
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #define DEFAULT_FREQUENCY 4000
 #define DEFAULT_STACK_SIZE 8192
+#define LARGEST_STACK_SIZE (UINT16_MAX & ~(sizeof(u64) - 1))
 
 enum call_graph_mode {
 	CALL_GRAPH_UNSET,
@@ -13,13 +14,14 @@ enum call_graph_mode {
 	CALL_GRAPH_FP,
 	CALL_GRAPH_DWARF,
 	CALL_GRAPH_LBR,
+	CALL_GRAPH_AUTO, /* copies of the stack, which the recorder unwinds */
 };
 
 struct call_graph {
 	enum call_graph_mode mode;
 	u32 stack_size; /* 0 for the default */
 	u16 max_depth;	/* 0 for the kernel's limit */
-	bool deferred;
+	bool deferred, no_joining;
 };
 
 /* All zeros is perf's default. */
@@ -40,7 +42,8 @@ struct sampling_options {
 	bool text_poke;
 };
 
-/* fp[,DEPTH][,defer], dwarf[,SIZE], lbr or no. Keeps the sizes that `text` does not give. */
+/* fp[,DEPTH][,defer], dwarf[,SIZE], auto[,SIZE][,nojoin], lbr or no. Keeps the sizes that `text`
+ * does not give. */
 MUST_CHECK struct error *sampling_parse_call_graph(const char *text, struct call_graph *graph);
 MUST_CHECK struct error *sampling_parse_stack_size(const char *text, u32 *size);
 MUST_CHECK struct error *sampling_parse_branch_filter(const char *text, u64 *filter);

@@ -45,6 +45,9 @@ struct selected_event {
 	bool system_wide;
 	/* Its samples take no call chains, branches, registers or raw data. */
 	bool plain_samples;
+	/* Its stack copies are to be unwound while recording, and joined to what lies beyond them.
+	 */
+	bool is_unwound, joins_stacks;
 
 	VECTOR(struct event_instance) instances;
 	bool paused; /* by selection_enable() */

@@ -49,7 +49,7 @@ struct binary {
 /* The address space of one process at one moment. */
 struct code_map {
 	/* False if nothing is mapped at the address. */
-	bool (*find)(const void *context, u64 address, struct binary *binary, u64 *offset);
-	const void *context;
+	bool (*find)(void *context, u64 address, struct binary *binary, u64 *offset);
+	void *context;
 	u64 version; /* never zero; maps with equal versions must give equal answers */
 };

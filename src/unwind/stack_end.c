@@ -10,6 +10,10 @@ static const struct stack_end_text texts[STACK_END_COUNT] = {
 	[STACK_NO_RULE] = { "no-rule", "the code has neither unwind tables nor a frame pointer" },
 	[STACK_BAD_RULE] = { "bad-rule", "the unwind tables lead to no valid caller" },
 	[STACK_TOO_DEEP] = { "too-deep", "the limit on frames was reached" },
+	[STACK_SHORTENED] = { "shortened",
+			      "samples came faster than the recorder could unwind them" },
+	[STACK_CALLERS_CHANGED] = { "callers-changed",
+				    "the callers beyond the copy changed while they were being read" },
 };
 
 const struct stack_end_text *stack_end_describe(enum stack_end end)

@@ -1,6 +1,7 @@
 /* Why a stack ends where it does. */
 #pragma once
 
+/* Recordings store these numbers, so new ones go last. */
 enum stack_end {
 	STACK_NOT_UNWOUND, /* the kernel supplied the chain, or there is none */
 	STACK_COMPLETE,
@@ -10,6 +11,9 @@ enum stack_end {
 	STACK_NO_RULE,
 	STACK_BAD_RULE,
 	STACK_TOO_DEEP,
+	/* Only a recorder that unwinds gives these. */
+	STACK_SHORTENED,
+	STACK_CALLERS_CHANGED,
 	STACK_END_COUNT,
 };
 

@@ -15,6 +15,7 @@ core_sources += files(
   'mapped_part.c',
   'part_reader.c',
   'reader.c',
+  'recompose.c',
   'record.c',
   'recording.c',
   'register_names.c',

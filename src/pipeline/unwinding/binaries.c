@@ -126,7 +126,7 @@ static const struct binary_ops object_binary_ops = {
 	.jit_frames = find_jit_frames,
 };
 
-static bool find_binary(const void *scene, u64 address, struct binary *binary, u64 *offset)
+static bool find_binary(void *scene, u64 address, struct binary *binary, u64 *offset)
 {
 	const struct mapping *mapping = scene_find(scene, CPU_MODE_USER, address);
 
@@ -140,6 +140,6 @@ static bool find_binary(const void *scene, u64 address, struct binary *binary, u
 struct code_map scene_code_map(const struct scene *scene)
 {
 	return (struct code_map){ .find = find_binary,
-				  .context = scene,
+				  .context = (void *)scene,
 				  .version = scene->versions[CPU_MODE_USER] };
 }

@@ -149,7 +149,7 @@ struct error *preamble_write(const struct preamble *preamble, struct writer *wri
 	const struct selection *selection = preamble->selection;
 	const struct rings *rings = sampler_rings(preamble->sampler);
 
-	TRY(describe_events(sampler_events(preamble->sampler), writer));
+	TRY(describe_events(preamble->events, writer));
 	TRY(describe_tracepoints(selection, writer));
 	TRY(host_write_features(selection->host, writer));
 	TRY(describe_command_line(preamble->command_line, writer));

@@ -6,6 +6,7 @@
 struct preamble {
 	const struct selection *selection;
 	const struct sampler *sampler;
+	const struct events *events; /* as the records that reach the file have them */
 	const struct tracing *tracing;
 	const struct sampling_options *sampling;
 	char *const *command_line;

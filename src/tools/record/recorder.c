@@ -5,6 +5,7 @@
 
 #include "tools/record/capture_stage.h"
 #include "tools/record/files.h"
+#include "tools/record/unwinding/unwinding.h"
 
 #define DEFAULT_EVENT "cycles:P"
 /* All that the kernel has written is in the file this much later, whatever then happens to us. */
@@ -21,7 +22,9 @@ struct recorder {
 
 	struct destination *destination; /* the first of the chain */
 	struct capture_stage capture_stage;
+	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
 	struct record_files files;
+	const struct events *written; /* as the file has them */
 
 	u64 next_flush, next_switch; /* on the monotonic clock */
 	bool done;
@@ -70,6 +73,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	unwinding_stage_destroy(recorder->unwinding);
 	capture_stage_deinit(&recorder->capture_stage);
 	record_files_deinit(&recorder->files);
 	tracing_deinit(&recorder->tracing);
@@ -107,6 +111,23 @@ static struct error *open_sampler(struct recorder *recorder)
 	return tracing_find_areas(&recorder->tracing, sampler_rings(recorder->sampler));
 }
 
+static struct error *add_unwinding(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	struct unwinding_options unwinding = {
+		.log = options->log,
+		.selection = &recorder->selection,
+		.events = sampler_events(recorder->sampler),
+		.symbols = { .build_id_directory = options->cache, .no_demangle = true },
+		.keeps_registers = options->sampling.user_registers,
+	};
+
+	TRY(unwinding_stage_create(&unwinding, recorder->destination, &recorder->unwinding));
+	recorder->destination = unwinding_stage_destination(recorder->unwinding);
+	recorder->written = unwinding_stage_events(recorder->unwinding);
+	return NULL;
+}
+
 /* From the output backwards. */
 static struct error *build_chain(struct recorder *recorder)
 {
@@ -120,6 +141,9 @@ static struct error *build_chain(struct recorder *recorder)
 	};
 
 	recorder->destination = &recorder->files.output.destination;
+	recorder->written = sampler_events(recorder->sampler);
+	if (selection_needs_unwinding(&recorder->selection))
+		TRY(add_unwinding(recorder));
 	TRY(capture_stage_init(&recorder->capture_stage, &capture,
 			       sampler_events(recorder->sampler), recorder->destination));
 	recorder->destination = &recorder->capture_stage.destination;
@@ -139,8 +163,10 @@ static struct error *take_priority(unsigned int realtime_priority)
 static struct error *begin_file(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	struct preamble preamble = { &recorder->selection, recorder->sampler, &recorder->tracing,
-				     &options->sampling, options->command_line };
+	struct preamble preamble = {
+		&recorder->selection, recorder->sampler,  recorder->written,
+		&recorder->tracing,   &options->sampling, options->command_line
+	};
 	u64 interval = options->switching.interval;
 
 	recorder->next_switch = interval ? host_clock(CLOCK_MONOTONIC) + interval : NEVER;
@@ -298,6 +324,7 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 		error = take_turn(recorder);
 	error = error_first(unless_stop(error), stop(recorder));
 	error = error_first(error, supervisor_finish(&recorder->supervisor, &outcome->ending));
+	unwinding_stage_destroy(TAKE(recorder->unwinding));
 	/* Last, since a runtime may write its map as it exits. */
 	capture_stage_deinit(&recorder->capture_stage);
 	outcome->path = recorder->files.path;

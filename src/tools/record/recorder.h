@@ -1,7 +1,7 @@
 /*
  * Makes a recording. The events folder does the measuring; this one decides where the records go:
  *
- *	sampler -> capture stage -> output -> a file or a pipe
+ *	sampler -> capture stage -> [unwinding] -> output -> a file or a pipe
  *
  * Each arrow is a destination (events/destination.h), and more stages can go between them.
  *
@@ -9,6 +9,7 @@
  *limits.
  *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
  *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
+ *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.
  *  - The output (output.h) writes, if need be on another thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
  *  - A hardware trace (aux/) does not pass through the rings, and goes straight to the output.

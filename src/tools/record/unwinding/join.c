@@ -1,0 +1,161 @@
+#include "tools/record/unwinding/join.h"
+
+/* How many of the copy's outermost frames a reading must give too, if it holds them. */
+#define OVERLAP_FRAMES 8
+/* A reading that stands alone must confirm so many, and be no further than this from the sample. */
+#define LONE_OVERLAP_FRAMES 4
+#define LONE_AGE_MAX (NSEC_PER_SEC / 500)
+
+/* One reading, put to the test. */
+struct trial {
+	const struct stack_reading *reading;
+	u64 age;
+	u64 seam;	/* from here on, the reading takes the place of the copy */
+	size_t overlap; /* the return addresses that both hold */
+	bool fits;
+	struct unwound_stack stack;
+};
+
+void joiner_deinit(struct joiner *joiner)
+{
+	vector_deinit(&joiner->cut);
+	for (size_t i = 0; i < ARRAY_SIZE(joiner->joined); i++)
+		vector_deinit(&joiner->joined[i]);
+}
+
+/* Moves a stack's frames out of the unwinder, which is about to be used again. */
+static struct error *keep_frames(unwound_frames *kept, struct unwound_stack *stack)
+{
+	TRY_ALLOC(vector_reserve(kept, stack->count));
+	stack->frames = memcpy(kept->items, stack->frames, stack->count * sizeof(*stack->frames));
+	return NULL;
+}
+
+static bool have_same_frames(const struct unwound_stack *a, const struct unwound_stack *b,
+			     size_t count)
+{
+	if (a->count < count || b->count < count)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (a->frames[i].address != b->frames[i].address ||
+		    a->frames[i].stack_pointer != b->frames[i].stack_pointer)
+			return false;
+	}
+	return true;
+}
+
+static const u8 *reading_at(const struct stack_reading *reading, u64 address, size_t size)
+{
+	struct cursor cursor = cursor_from(reading->bytes, address - reading->start, false);
+
+	return cursor_take(&cursor, size);
+}
+
+static bool read_from_reading(void *reading, u64 address, void *data, size_t size)
+{
+	const u8 *bytes = reading_at(reading, address, size);
+
+	if (bytes)
+		memcpy(data, bytes, size);
+	return bytes;
+}
+
+static void choose_seam(const struct unwound_stack *cut, u64 copy_end, struct trial *trial)
+{
+	u64 lowest = MAX(trial->reading->start, cut->frames[0].stack_pointer);
+
+	trial->seam = copy_end;
+	for (size_t i = cut->count; i-- && cut->count - i <= OVERLAP_FRAMES + 1;) {
+		u64 sp = cut->frames[i].stack_pointer;
+
+		if (sp < lowest)
+			break;
+		trial->seam = MIN(sp, copy_end);
+		trial->overlap = cut->count - 1 - i;
+	}
+}
+
+static struct error *try_reading(struct unwinder *unwinder, struct thread_snapshot thread,
+				 const struct unwound_stack *cut, size_t max_frames,
+				 struct trial *trial)
+{
+	u64 sp = cut->frames[0].stack_pointer;
+
+	choose_seam(cut, sp + thread.stack.copy.size, trial);
+	thread.stack.copy.size = trial->seam - sp;
+	thread.stack.read = read_from_reading;
+	thread.stack.context = (void *)trial->reading;
+	TRY(unwind(unwinder, &thread, max_frames, &trial->stack));
+	trial->fits = (trial->stack.end == STACK_COMPLETE || trial->stack.end == STACK_TOO_DEEP) &&
+		      have_same_frames(cut, &trial->stack, cut->count);
+	return NULL;
+}
+
+/* Whether the reading has the copy's very bytes from `seam` on, local variables and all. */
+static bool repeats_copy(const struct trial *trial, const struct unwound_stack *cut,
+			 struct bytes copy, u64 seam)
+{
+	size_t skipped = seam - cut->frames[0].stack_pointer, size = copy.size - skipped;
+	const u8 *bytes = reading_at(trial->reading, seam, size);
+
+	return bytes && (!size || memcmp(bytes, copy.data + skipped, size) == 0);
+}
+
+static bool can_stand_alone(const struct trial *trial)
+{
+	return trial->fits && trial->age <= LONE_AGE_MAX && trial->overlap >= LONE_OVERLAP_FRAMES;
+}
+
+/* The trial to believe, or NULL. */
+static const struct trial *weigh(const struct trial *before, const struct trial *after,
+				 const struct unwound_stack *cut, struct bytes copy)
+{
+	const struct trial *likelier = after->fits ? after : before;
+
+	if (before->fits && after->fits) {
+		if (before->stack.count == after->stack.count &&
+		    have_same_frames(&before->stack, &after->stack, after->stack.count))
+			return after;
+
+		u64 seam = MAX(before->seam, after->seam);
+		bool is_like_before = repeats_copy(before, cut, copy, seam);
+
+		if (is_like_before == repeats_copy(after, cut, copy, seam))
+			return NULL;
+		likelier = is_like_before ? before : after;
+	}
+	return can_stand_alone(likelier) ? likelier : NULL;
+}
+
+static u64 age_of(const struct stack_reading *reading, u64 time)
+{
+	return MAX(reading->ended, time) - MIN(reading->began, time);
+}
+
+struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
+			 const struct thread_snapshot *thread, const struct bracket *bracket,
+			 size_t max_frames, struct unwound_stack *stack)
+{
+	struct trial trials[] = { { bracket->before }, { bracket->after } };
+
+	TRY(keep_frames(&joiner->cut, stack));
+	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
+		struct trial *trial = &trials[i];
+
+		if (!trial->reading)
+			continue;
+		trial->age = age_of(trial->reading, bracket->time);
+		if (trial->age <= READING_AGE_MAX)
+			TRY(try_reading(unwinder, *thread, stack, max_frames, trial));
+		if (trial->fits)
+			TRY(keep_frames(&joiner->joined[i], &trial->stack));
+	}
+
+	const struct trial *chosen = weigh(&trials[0], &trials[1], stack, thread->stack.copy);
+
+	if (chosen)
+		*stack = chosen->stack;
+	else if (trials[0].fits && trials[1].fits)
+		stack->end = STACK_CALLERS_CHANGED;
+	return NULL;
+}

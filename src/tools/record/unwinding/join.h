@@ -1,0 +1,49 @@
+/*
+ * Completes a stack that its copy cuts short, from readings of the same thread's stack that were
+ * taken shortly before and after the sample.
+ *
+ * A reading is put to the test by unwinding the sample again, with the reading in place of the
+ * copy's outer part. It fits if that gives the very frames that the copy gave, and then leads on
+ * to the outermost frame. The stack is joined if both readings fit and name the same callers, or if
+ * only one fits, and that one is fresh and confirms several frames. Where both fit and differ, the
+ * callers changed between them, and the stack stays cut unless the copy is one reading's very
+ * bytes and not the other's.
+ */
+#pragma once
+
+#include "base/vector.h"
+#include "unwind/unwind.h"
+
+/* A part of a thread's stack, as it was at some time between `began` and `ended`. */
+struct stack_reading {
+	u64 start;
+	struct bytes bytes;
+	u64 began, ended;
+};
+
+/* The readings on either side of a sample; either may be NULL. All times are on one clock. */
+struct bracket {
+	u64 time; /* of the sample */
+	const struct stack_reading *before, *after;
+};
+
+/* A reading that is further from its sample than this is of no use. */
+#define READING_AGE_MAX (NSEC_PER_SEC / 80)
+
+typedef VECTOR(struct unwound_frame) unwound_frames;
+
+/* One thread at a time. All zeros is empty. */
+struct joiner {
+	unwound_frames cut, joined[2];
+};
+
+void joiner_deinit(struct joiner *joiner);
+
+/*
+ * `stack` is what the thread's copy gave, and has missed a word. If it can be joined, it becomes
+ * complete, and if the readings conflict, it says so. Its frames are then the joiner's.
+ */
+MUST_CHECK struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
+				    const struct thread_snapshot *thread,
+				    const struct bracket *bracket, size_t max_frames,
+				    struct unwound_stack *stack);

@@ -1,0 +1,52 @@
+/*
+ * Reads the stacks of running threads beyond the kernel's copies, as soon after their samples as
+ * it can. Reading may wait for a lock or a page of the process, so it has a thread of its own.
+ *
+ * Most samples need no reading, but only unwinding tells, and that comes too late. So the reader
+ * learns from each thread's earlier stacks where its outermost frame is, and reads only if a copy
+ * stops short of that. A thread is read once for each pass over the rings, and reading takes at
+ * most half of one CPU.
+ */
+#pragma once
+
+#include "tools/record/unwinding/join.h"
+
+/* One sample's request. Its owner fills in the first four members, and zeroes the rest. */
+struct reading_request {
+	s32 tid;
+	u64 time; /* by the samples' clock */
+	u64 sp, copy_end;
+
+	struct bracket bracket; /* on the reader's clock; see stack_reader_await() */
+	bool is_pending;
+	struct reading_request *next;
+};
+
+struct stack_reader;
+
+MUST_CHECK struct error *stack_reader_create(struct stack_reader **reader);
+void stack_reader_destroy(struct stack_reader *reader);
+
+/* These are for the thread that drains the rings. */
+
+/* The request must stay where it is until it has been released. */
+MUST_CHECK struct error *stack_reader_ask(struct stack_reader *reader,
+					  struct reading_request *request);
+/* Starts on what was asked for. */
+void stack_reader_submit(struct stack_reader *reader);
+/* For a thread that has ended, or has started another program. */
+void stack_reader_forget(struct stack_reader *reader, s32 tid);
+
+/* These are for any thread. */
+
+/* Waits until a submitted request has its readings, if it gets any. */
+const struct bracket *stack_reader_await(struct stack_reader *reader,
+					 const struct reading_request *request);
+/* Tells what became of the sample; `stack` is NULL if nothing did. */
+void stack_reader_release(struct stack_reader *reader, struct reading_request *request,
+			  const struct unwound_stack *stack, bool copy_was_short);
+
+/* The memory that the readings take. */
+size_t stack_reader_size(const struct stack_reader *reader);
+/* Whether the kernel has ever denied us a reading. */
+bool stack_reader_was_refused(const struct stack_reader *reader);
