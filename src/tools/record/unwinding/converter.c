@@ -15,12 +15,6 @@ struct worker {
 	u64 ends[STACK_END_COUNT];
 };
 
-/* What became of one sample. */
-struct outcome {
-	struct unwound_stack stack;
-	bool copy_was_short, is_joined;
-};
-
 static struct error *worker_init(struct view *view, void *state, UNUSED struct resolver *resolver)
 {
 	struct worker *worker = state;
@@ -49,7 +43,7 @@ static void worker_deinit(void *state)
 
 static struct error *unwind_held(struct worker *worker, const struct item *item,
 				 const struct sample *sample, const struct held_stack *held,
-				 struct outcome *outcome)
+				 struct unwinding_outcome *outcome)
 {
 	struct converter *converter = worker->converter;
 	size_t room = plain_chain_room(&item->record, sample);
@@ -70,7 +64,8 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 		stack->end = STACK_SHORTENED;
 	} else if (converter->reader) {
 		TRY(join_stack(&worker->joiner, worker->unwinder, &thread,
-			       stack_reader_await(converter->reader, &held->request), room, stack));
+			       stack_reader_await(converter->reader, &held->request), room, stack,
+			       &outcome->steadiness));
 		outcome->is_joined = !stack->missed;
 	}
 	return NULL;
@@ -78,7 +73,7 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 
 static struct error *write_plain(struct worker *worker, const struct event *written,
 				 const struct record *record, const struct sample *sample,
-				 const struct outcome *outcome, struct buffer *out)
+				 const struct unwinding_outcome *outcome, struct buffer *out)
 {
 	const struct unwound_stack *stack = &outcome->stack;
 	/* A thread of the kernel's has no user part, and so nothing that could be missing. */
@@ -118,7 +113,7 @@ static struct error *convert(void *state, const struct item *item, const struct 
 	const struct record *record = &item->record;
 	const struct event *written = events_of_record(
 		converter->written, record->type, (struct bytes){ record->data, record->size });
-	struct outcome outcome = {};
+	struct unwinding_outcome outcome = {};
 
 	if (!event_was_unwound(written))
 		return pass_on(worker, item, out);
@@ -128,8 +123,7 @@ static struct error *convert(void *state, const struct item *item, const struct 
 	struct error *error = held ? unwind_held(worker, item, sample, held, &outcome) : NULL;
 
 	if (held && converter->reader)
-		stack_reader_release(converter->reader, &held->request,
-				     error ? NULL : &outcome.stack, outcome.copy_was_short);
+		stack_reader_release(converter->reader, &held->request, error ? NULL : &outcome);
 	return error ?: write_plain(worker, written, record, sample, &outcome, out);
 }
 

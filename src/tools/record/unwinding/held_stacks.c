@@ -43,7 +43,7 @@ void held_stacks_deinit(struct held_stacks *stacks, struct stack_reader *reader)
 		struct held_stack *stack = slot->pointer;
 
 		if (reader)
-			stack_reader_release(reader, &stack->request, NULL, false);
+			stack_reader_release(reader, &stack->request, NULL);
 		free(stack);
 	}
 	table_deinit(&stacks->by_ticket);

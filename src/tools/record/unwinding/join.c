@@ -106,17 +106,21 @@ static bool can_stand_alone(const struct trial *trial)
 	return trial->fits && trial->age <= LONE_AGE_MAX && trial->overlap >= LONE_OVERLAP_FRAMES;
 }
 
+static bool agree(const struct trial *a, const struct trial *b)
+{
+	return a->fits && b->fits && a->stack.count == b->stack.count &&
+	       have_same_frames(&a->stack, &b->stack, a->stack.count);
+}
+
 /* The trial to believe, or NULL. */
 static const struct trial *weigh(const struct trial *before, const struct trial *after,
 				 const struct unwound_stack *cut, struct bytes copy)
 {
 	const struct trial *likelier = after->fits ? after : before;
 
+	if (agree(before, after))
+		return after;
 	if (before->fits && after->fits) {
-		if (before->stack.count == after->stack.count &&
-		    have_same_frames(&before->stack, &after->stack, after->stack.count))
-			return after;
-
 		u64 seam = MAX(before->seam, after->seam);
 		bool is_like_before = repeats_copy(before, cut, copy, seam);
 
@@ -134,9 +138,11 @@ static u64 age_of(const struct stack_reading *reading, u64 time)
 
 struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 			 const struct thread_snapshot *thread, const struct bracket *bracket,
-			 size_t max_frames, struct unwound_stack *stack)
+			 size_t max_frames, struct unwound_stack *stack,
+			 enum steadiness *steadiness)
 {
 	struct trial trials[] = { { bracket->before }, { bracket->after } };
+	size_t tried = 0;
 
 	TRY(keep_frames(&joiner->cut, stack));
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
@@ -145,14 +151,22 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 		if (!trial->reading)
 			continue;
 		trial->age = age_of(trial->reading, bracket->time);
-		if (trial->age <= READING_AGE_MAX)
-			TRY(try_reading(unwinder, *thread, stack, max_frames, trial));
+		if (trial->age > bracket->reach)
+			continue;
+		TRY(try_reading(unwinder, *thread, stack, max_frames, trial));
+		tried++;
 		if (trial->fits)
 			TRY(keep_frames(&joiner->joined[i], &trial->stack));
 	}
 
 	const struct trial *chosen = weigh(&trials[0], &trials[1], stack, thread->stack.copy);
 
+	if (agree(&trials[0], &trials[1]))
+		*steadiness = STEADINESS_SHOWN;
+	else if (tried < 2 && tried == (size_t)trials[0].fits + trials[1].fits)
+		*steadiness = STEADINESS_UNTESTED;
+	else
+		*steadiness = STEADINESS_BROKEN;
 	if (chosen)
 		*stack = chosen->stack;
 	else if (trials[0].fits && trials[1].fits)

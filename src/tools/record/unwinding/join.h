@@ -23,12 +23,17 @@ struct stack_reading {
 
 /* The readings on either side of a sample; either may be NULL. All times are on one clock. */
 struct bracket {
-	u64 time; /* of the sample */
+	u64 time;  /* of the sample */
+	u64 reach; /* a reading that is further from the sample than this is of no use */
 	const struct stack_reading *before, *after;
 };
 
-/* A reading that is further from its sample than this is of no use. */
-#define READING_AGE_MAX (NSEC_PER_SEC / 80)
+/* What the readings around a sample have shown about its thread. */
+enum steadiness {
+	STEADINESS_UNTESTED, /* one was missing, or out of reach */
+	STEADINESS_SHOWN,    /* both fit, and name the same callers */
+	STEADINESS_BROKEN,
+};
 
 typedef VECTOR(struct unwound_frame) unwound_frames;
 
@@ -46,4 +51,4 @@ void joiner_deinit(struct joiner *joiner);
 MUST_CHECK struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 				    const struct thread_snapshot *thread,
 				    const struct bracket *bracket, size_t max_frames,
-				    struct unwound_stack *stack);
+				    struct unwound_stack *stack, enum steadiness *steadiness);

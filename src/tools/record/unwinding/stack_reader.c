@@ -1,7 +1,10 @@
 #include "tools/record/unwinding/stack_reader.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/table.h"
 #include "events/host/host.h"
@@ -17,11 +20,14 @@
 /* What the outermost frame may read above its stack pointer. */
 #define ROOT_FRAME_SIZE 256
 #define MAPS_INTERVAL (100 * NSEC_PER_MSEC)
-#define SWEEP_INTERVAL (100 * NSEC_PER_MSEC)
+#define USUAL_REACH (10 * NSEC_PER_MSEC)
+#define LONGEST_REACH (100 * NSEC_PER_MSEC)
+#define STEADY_TIME_PER_REACH 4
 /* How much reading may be done at once, on the credit of the time without any. */
 #define BURST_TIME (20 * NSEC_PER_MSEC)
 /* The two clocks may drift apart by one part in so many. */
 #define DRIFT_RATIO 4096
+#define SHORT_SLICE (NSEC_PER_MSEC / 2)
 #define KEPT_READINGS 2
 
 struct shared_reading {
@@ -35,6 +41,7 @@ struct watched_thread {
 	bool root_is_steady; /* the last two were the same, so it does not switch stacks */
 	bool copy_sufficed;  /* for the latest stack */
 	bool is_refused;
+	u64 steady_since, steady_until; /* its readings have named the same callers; 0 if not */
 
 	u64 mapping_start, mapping_end;		      /* of the memory that held its stack */
 	u64 next_maps;				      /* when that may be looked up again */
@@ -63,8 +70,30 @@ static u64 reader_clock(void)
 	return host_clock(CLOCK_MONOTONIC_RAW);
 }
 
+/*
+ * Since Linux 6.12, a thread that asks for short time slices preempts others when it wakes, and
+ * gets no larger a share for it. The threads that it starts inherit that.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attr = {};
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) != 0 ||
+	    attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = SHORT_SLICE;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 struct error *stack_reader_create(struct stack_reader **reader)
 {
+	ask_for_short_slices();
 	TRY_ALLOC(*reader = malloc(sizeof(**reader)));
 	**reader = (struct stack_reader){ .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .answered = PTHREAD_COND_INITIALIZER };
@@ -182,6 +211,17 @@ static bool needs_reading(const struct watched_thread *thread,
 }
 
 /*
+ * Two readings that agree are wrong if the callers changed and changed back between them. So they
+ * must be close together, and less so only where the callers have long been the same.
+ */
+static u64 reach_of(const struct watched_thread *thread)
+{
+	u64 earned = (thread->steady_until - thread->steady_since) / STEADY_TIME_PER_REACH;
+
+	return MIN(MAX(earned, USUAL_REACH), LONGEST_REACH);
+}
+
+/*
  * The samples' clock cannot be read from user space. The sample that reaches us soonest gives the
  * best bound on its distance from ours.
  */
@@ -206,6 +246,7 @@ struct error *stack_reader_ask(struct stack_reader *reader, struct reading_reque
 	const struct watched_thread *thread = watch_thread(reader, request->tid);
 
 	if (thread && needs_reading(thread, request)) {
+		request->bracket.reach = reach_of(thread);
 		request->is_pending = true;
 		request->next = reader->asked;
 		reader->asked = request;
@@ -301,7 +342,7 @@ static bool may_read(const struct stack_reader *reader, const struct reading_req
 {
 	u64 now = reader_clock();
 
-	return now - request->bracket.time <= READING_AGE_MAX &&
+	return now - request->bracket.time <= request->bracket.reach &&
 	       reader->rested_until <= now + BURST_TIME;
 }
 
@@ -370,10 +411,10 @@ static void drop_old_readings(struct stack_reader *reader, u64 now)
 		struct watched_thread *thread = slot->pointer;
 		const struct shared_reading *newest = thread->recent[KEPT_READINGS - 1];
 
-		if (newest && now - newest->reading.ended > SWEEP_INTERVAL)
+		if (newest && now - newest->reading.ended > LONGEST_REACH)
 			drop_recent(reader, thread);
 	}
-	reader->next_sweep = now + SWEEP_INTERVAL;
+	reader->next_sweep = now + LONGEST_REACH;
 }
 
 static void serve_requests(void *context, void *requests)
@@ -405,12 +446,18 @@ const struct bracket *stack_reader_await(struct stack_reader *reader,
 	return &request->bracket;
 }
 
-static void learn(struct watched_thread *thread, const struct unwound_stack *stack,
-		  bool copy_was_short)
+static void learn(struct watched_thread *thread, const struct unwinding_outcome *outcome, u64 time)
 {
+	const struct unwound_stack *stack = &outcome->stack;
 	u64 root = stack->frames[stack->count - 1].stack_pointer;
 
-	thread->copy_sufficed = !copy_was_short;
+	thread->copy_sufficed = !outcome->copy_was_short;
+	if (thread->copy_sufficed || outcome->steadiness == STEADINESS_BROKEN) {
+		thread->steady_since = thread->steady_until = 0;
+	} else if (outcome->steadiness == STEADINESS_SHOWN) {
+		thread->steady_since = thread->steady_since ?: time;
+		thread->steady_until = MAX(thread->steady_since, time);
+	}
 	if (stack->end == STACK_COMPLETE) {
 		thread->root_is_steady = root == thread->root;
 		thread->root = root;
@@ -420,7 +467,7 @@ static void learn(struct watched_thread *thread, const struct unwound_stack *sta
 }
 
 void stack_reader_release(struct stack_reader *reader, struct reading_request *request,
-			  const struct unwound_stack *stack, bool copy_was_short)
+			  const struct unwinding_outcome *outcome)
 {
 	pthread_mutex_lock(&reader->lock);
 	while (request->is_pending)
@@ -428,8 +475,8 @@ void stack_reader_release(struct stack_reader *reader, struct reading_request *r
 
 	struct watched_thread *thread = find_thread(reader, request->tid);
 
-	if (thread && stack && stack->count)
-		learn(thread, stack, copy_was_short);
+	if (thread && outcome && outcome->stack.count)
+		learn(thread, outcome, request->bracket.time);
 	unshare_reading(reader, TAKE(request->bracket.before));
 	unshare_reading(reader, TAKE(request->bracket.after));
 	pthread_mutex_unlock(&reader->lock);

@@ -22,8 +22,16 @@ struct reading_request {
 	struct reading_request *next;
 };
 
+/* What became of a sample. */
+struct unwinding_outcome {
+	struct unwound_stack stack;
+	bool copy_was_short, is_joined;
+	enum steadiness steadiness; /* if the copy was short */
+};
+
 struct stack_reader;
 
+/* Call on the thread that drains the rings, which from then on is woken more promptly. */
 MUST_CHECK struct error *stack_reader_create(struct stack_reader **reader);
 void stack_reader_destroy(struct stack_reader *reader);
 
@@ -42,9 +50,9 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid);
 /* Waits until a submitted request has its readings, if it gets any. */
 const struct bracket *stack_reader_await(struct stack_reader *reader,
 					 const struct reading_request *request);
-/* Tells what became of the sample; `stack` is NULL if nothing did. */
+/* `outcome` is NULL if the sample was not unwound. */
 void stack_reader_release(struct stack_reader *reader, struct reading_request *request,
-			  const struct unwound_stack *stack, bool copy_was_short);
+			  const struct unwinding_outcome *outcome);
 
 /* The memory that the readings take. */
 size_t stack_reader_size(const struct stack_reader *reader);
