@@ -66,6 +66,7 @@ const struct cli_option record_cli_options[] = {
 
 	VALUE('e', "event", options.events, "EVENTS", "what to sample; see `perfsym list`",
 	      record_set_event),
+	VALUE(0, "pfm-events", options.events, "EVENTS", "the same as -e", record_set_event),
 	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the event before it",
 	      record_set_filter),
 	VALUE(0, "exclude-perf", options.events, NULL,
@@ -101,7 +102,7 @@ const struct cli_option record_cli_options[] = {
 	FLAG('R', "raw-samples", raw, "sample raw data"),
 	FLAG('P', "period", period, "sample the period even if it is fixed"),
 	FLAG(0, "no-period", no_period, "leave out the period"),
-	VALUE('T', "timestamp", options, NULL, "sample the time (always on)", keep_default),
+	FLAG('T', "timestamp", timestamp, "sample the time; on unless --no-timestamp is given"),
 	FLAG(0, "sample-cpu", sample_cpu, "sample the CPU's number"),
 	FLAG(0, "sample-identifier", sample_identifier, "put the event's ID in every record"),
 	OPTIONAL('I', "intr-regs", options.sampling.interrupt_registers, "NAMES",
@@ -188,6 +189,7 @@ struct error *record_arguments_configure(struct record_arguments *arguments)
 				   config_get(config, "call-graph.record-mode");
 	const char *stack_size = config_get(config, "call-graph.dump-size");
 
+	arguments->timestamp = true;
 	arguments->debuginfod = config_get(config, "record.debuginfod");
 	arguments->options.output.asynchronous = config_flag(config, "record.aio", false);
 	if (stack_size)
@@ -233,7 +235,8 @@ void record_arguments_complete(struct record_arguments *arguments)
 	struct sampling_options *sampling = &options->sampling;
 
 	sampling->fields = chosen_fields(arguments);
-	sampling->omitted_fields = arguments->no_period ? SAMPLE_PERIOD : 0;
+	sampling->omitted_fields = (arguments->no_period ? SAMPLE_PERIOD : 0) |
+				   (arguments->timestamp ? 0 : SAMPLE_TIME);
 	sampling->data_mmap |= arguments->data;
 	/* The configuration only says how call graphs are recorded, not whether. */
 	if (!arguments->call_graph && !arguments->call_graph_chosen)

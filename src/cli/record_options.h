@@ -11,7 +11,7 @@ struct record_arguments {
 	unsigned int verbosity;
 	bool call_graph, call_graph_chosen;
 	bool data, data_source, physical_data, data_page_size, code_page_size;
-	bool period, no_period;
+	bool period, no_period, timestamp;
 	bool sample_cpu, sample_identifier, raw, weight, transaction;
 	bool no_build_id, no_cache;
 	const char *debuginfod;

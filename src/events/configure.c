@@ -1,5 +1,6 @@
 #include "events/configure.h"
 
+#include "events/groups.h"
 #include "events/host/system_file.h"
 #include "events/open.h"
 #include "formats/perfdata/register_names.h"
@@ -72,14 +73,15 @@ static struct call_graph call_graph_of(const struct selected_event *event,
 	};
 }
 
-/* With SVE, the size of a frame can depend on the vector length. */
-static u64 unwinding_registers(enum arch arch)
+/* With SVE, the size of a frame can depend on the vector length. Only a core's PMU gives that. */
+static u64 unwinding_registers(const struct selected_event *event, enum arch arch)
 {
 	struct attr probe = { .sample_type = SAMPLE_REGS_USER,
 			      .sample_regs_user = BIT(REGISTER_ARM64_VG) };
+	bool has_length = arch == ARCH_ARM64 && event->pmu && event->pmu->is_core &&
+			  !event_probe_cycles(probe);
 
-	return register_mask_general(arch) |
-	       bit_if(arch == ARCH_ARM64 && !event_probe(probe), probe.sample_regs_user);
+	return register_mask_general(arch) | bit_if(has_length, probe.sample_regs_user);
 }
 
 /*
@@ -118,7 +120,7 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 	if (graph.mode == CALL_GRAPH_DWARF || graph.mode == CALL_GRAPH_AUTO) {
 		attr->sample_type |= SAMPLE_STACK_USER;
 		attr->sample_stack_user = graph.stack_size ?: DEFAULT_STACK_SIZE;
-		attr->sample_regs_user |= unwinding_registers(arch);
+		attr->sample_regs_user |= unwinding_registers(event, arch);
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
 		if (graph.mode == CALL_GRAPH_AUTO)
 			set_unwinding(event, &graph);
@@ -134,6 +136,23 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 	} else {
 		attr->branch_sample_type = LBR_CALL_STACK;
 	}
+}
+
+/* It may interrupt the handling of a page fault, so the kernel reads no user memory for it. */
+static void suit_function_tracer(struct selected_event *event, const struct log *log)
+{
+	struct attr *attr = &event->attr;
+
+	if (!event->tracepoint.name || strcmp(event->tracepoint.system, "ftrace") != 0 ||
+	    strcmp(event->tracepoint.name, "function") != 0)
+		return;
+	if (attr->sample_type & SAMPLE_CALLCHAIN)
+		log_note(log, "the call graphs of ftrace:function have only the kernel's part");
+	attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
+	attr->flags &= ~ATTR_DEFER_CALLCHAIN;
+	attr->sample_type &= ~(u64)SAMPLE_STACK_USER;
+	attr->sample_stack_user = 0;
+	event->is_unwound = event->joins_stacks = false;
 }
 
 static void set_contents(struct selected_event *event, const struct configuration *configuration,
@@ -219,20 +238,23 @@ static void set_tracking(struct selected_event *tracker, const struct selection 
 	tracker->attr.flags |= flags;
 }
 
-/* With :S the leader alone samples, and its samples carry the counts of all. */
+/* With :S one event of a group samples, and its samples carry the counts of all. */
 static void set_group_reading(struct selected_event *event, const struct selection *selection)
 {
-	const struct selected_event *leader = event->leader;
+	const struct selected_event *sampler = group_sampler(selection, event->leader);
+	bool is_core = event->pmu && event->pmu->is_core;
 
-	if (event->reads_counters && selection_group_size(selection, leader) > 1)
+	if (event->reads_counters && selection_group_size(selection, event->leader) > 1)
 		event->attr.read_format |= READ_GROUP;
-	if (event == leader || !leader->reads_counters || event->overrides.period ||
+	if (event == sampler || !event->leader->reads_counters || event->overrides.period ||
 	    event->overrides.frequency)
 		return;
 	event->attr.flags &= ~ATTR_FREQ;
 	event->attr.sample_period = 0;
-	event->attr.sample_type |= leader->attr.sample_type;
-	event->attr.sample_regs_user = leader->attr.sample_regs_user;
+	event->attr.sample_type |= sampler->attr.sample_type;
+	event->attr.sample_regs_user = sampler->attr.sample_regs_user;
+	if (!is_core)
+		attr_drop_core_registers(&event->attr, selection->host->arch);
 }
 
 /* Records of several events must say whose they are, in a place that a reader can find. */
@@ -249,12 +271,20 @@ static void set_identification(struct selection *selection)
 		(*event)->attr.sample_type |= alike ? SAMPLE_ID : SAMPLE_IDENTIFIER;
 }
 
+static bool covers_all_cpus(const struct pmu *pmu, const struct host *host)
+{
+	vector_for_each(cpu, &host->online_cpus) {
+		if (!pmu_covers(pmu, *cpu))
+			return false;
+	}
+	return true;
+}
+
 static struct error *choose_tracker(struct selection *selection,
 				    const struct configuration *configuration,
 				    struct selected_event **tracker)
 {
 	struct selected_event *first = selection->events.items[0];
-	size_t cpus = first->pmu ? first->pmu->cpus.count : 0;
 
 	vector_for_each(event, &selection->events) {
 		*tracker = *event;
@@ -262,7 +292,7 @@ static struct error *choose_tracker(struct selection *selection,
 			return NULL;
 	}
 	if (target_is_cpus(configuration->target) || configuration->may_pause ||
-	    (cpus && cpus < selection->host->online_cpus.count))
+	    !covers_all_cpus(first->pmu, selection->host))
 		return selection_add_tracker(selection, tracker);
 	first->tracks = true;
 	*tracker = first;
@@ -279,11 +309,16 @@ struct error *configure_events(struct selection *selection,
 	TRY(choose_frequency(configuration, &frequency));
 	TRY(choose_tracker(selection, configuration, &tracker));
 	vector_for_each(event, &selection->events) {
+		if ((*event)->timer)
+			return error_create(ERROR_USAGE, "%s can be counted, but not sampled",
+					    (*event)->name);
 		set_flags(*event, configuration);
 		set_rate(*event, sampling, frequency);
 		set_contents(*event, configuration, selection->host->arch);
-		set_group_reading(*event, selection);
+		suit_function_tracer(*event, configuration->log);
 	}
+	vector_for_each(event, &selection->events)
+		set_group_reading(*event, selection);
 	set_tracking(tracker, selection, sampling);
 	set_identification(selection);
 	return NULL;

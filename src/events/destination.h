@@ -52,6 +52,18 @@ MUST_CHECK static inline struct error *destination_take(struct destination *dest
 	return composer_check(composer) ?: destination_write(destination, records);
 }
 
+/* For a stage that leaves out one of `records`: writes those before it, and keeps those after. */
+MUST_CHECK static inline struct error *destination_skip(struct destination *destination,
+							struct bytes *records,
+							const struct record *record)
+{
+	struct bytes before = { records->data, record->data - records->data };
+
+	records->data += before.size + record->size;
+	records->size -= before.size + record->size;
+	return destination_write(destination, before);
+}
+
 /* Takes the first of the records that a destination was given; false if none is left. */
 static inline bool records_next(struct bytes *records, const struct events *events,
 				struct record *record)

@@ -46,7 +46,7 @@ static struct error *check_descriptors(const struct selected_event *event,
 }
 
 void doorbell_open(struct doorbell *doorbell, const struct selection *selection,
-		   const struct target *target, const struct log *log)
+		   const struct target *target)
 {
 	struct ring_options ring = { .size = selection->host->page_size, .overwrites = true };
 
@@ -56,26 +56,30 @@ void doorbell_open(struct doorbell *doorbell, const struct selection *selection,
 				      event_open(&doorbell->event, target, selection->host) ?:
 				      rings_attach(&doorbell->rings, &doorbell->event, ring);
 
-	/* If the kernel refuses this event it will refuse the user's too, which explains why. */
 	if (error)
-		doorbell_drop(doorbell, error, error->code == ERROR_LIMIT ? log : NULL);
+		doorbell_drop(doorbell, error);
 }
 
 void doorbell_close(struct doorbell *doorbell)
 {
 	rings_deinit(&doorbell->rings);
 	selected_event_close(&doorbell->event);
+	error_destroy(TAKE(doorbell->dropped));
 }
 
-void doorbell_drop(struct doorbell *doorbell, struct error *cause, const struct log *log)
+void doorbell_drop(struct doorbell *doorbell, struct error *cause)
 {
-	log_warning(log,
-		    "new mappings are noticed up to %d ms late, so the files of shorter programs "
-		    "may be gone by then: %s",
-		    TIMER_MSEC, cause->message);
-	error_destroy(cause);
 	doorbell_close(doorbell);
-	doorbell->dropped = true;
+	doorbell->dropped = cause;
+}
+
+void doorbell_warn(const struct doorbell *doorbell, const struct log *log)
+{
+	if (doorbell->dropped)
+		log_warning(log,
+			    "new mappings are noticed up to %d ms late, so the files of shorter "
+			    "programs may be gone by then: %s",
+			    TIMER_MSEC, doorbell->dropped->message);
 }
 
 bool doorbell_may_have_rung(const struct doorbell *doorbell)

@@ -14,8 +14,8 @@
 struct doorbell {
 	struct selected_event event;
 	struct rings rings;
-	bool dropped;
-	u64 rests_until; /* on the monotonic clock */
+	struct error *dropped; /* why, if it was */
+	u64 rests_until;       /* on the monotonic clock */
 };
 
 /*
@@ -23,11 +23,14 @@ struct doorbell {
  * then in the selection's ring by the time that this rings.
  */
 void doorbell_open(struct doorbell *doorbell, const struct selection *selection,
-		   const struct target *target, const struct log *log);
+		   const struct target *target);
 void doorbell_close(struct doorbell *doorbell);
 
 /* Gives up its descriptors and its locked memory, because of `cause`, which it consumes. */
-void doorbell_drop(struct doorbell *doorbell, struct error *cause, const struct log *log);
+void doorbell_drop(struct doorbell *doorbell, struct error *cause);
+
+/* Says so if it was dropped. Call once it is certain that the measurement goes ahead. */
+void doorbell_warn(const struct doorbell *doorbell, const struct log *log);
 
 static inline bool doorbell_is_open(const struct doorbell *doorbell)
 {

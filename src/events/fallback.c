@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "events/groups.h"
 #include "events/host/system_file.h"
 #include "events/open.h"
 
@@ -82,10 +83,10 @@ static bool keep_to_user_space(struct selection *selection, const struct selecte
 		(*event)->attr.flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
 		(*event)->name = with_user_modifier(*event, &selection->host->arena);
 	}
-	log_note(log,
-		 "recording user space only: the kernel's part takes CAP_PERFMON, or "
-		 "kernel.perf_event_paranoid at most 1 (it is %" PRId64 ")",
-		 paranoid);
+	log_message(log, selection->counts ? LOG_VERBOSE : LOG_NOTE,
+		    "measuring user space only: the kernel's part takes CAP_PERFMON, or "
+		    "kernel.perf_event_paranoid at most 1 (it is %" PRId64 ")",
+		    paranoid);
 	return true;
 }
 
@@ -104,16 +105,17 @@ static bool split_group(struct selection *selection, const struct selected_event
 	const struct selected_event *leader = refused->leader;
 	u64 start = leader->attr.flags & (ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
 
-	if (!refused->weak_group || leader == refused)
+	if (!refused->weak_group || leader == refused || event_needs_leader(refused))
 		return false;
 	vector_for_each(event, &selection->events) {
-		if ((*event)->leader != leader)
+		if ((*event)->leader != leader || event_needs_leader(*event))
 			continue;
 		(*event)->leader = *event;
 		(*event)->attr.flags |= start;
 		(*event)->attr.read_format &= ~(u64)READ_GROUP;
 	}
-	log_note(log, "the group of %s does not fit the PMU, and is split", leader->name);
+	log_message(log, selection->counts ? LOG_VERBOSE : LOG_NOTE,
+		    "the group of %s does not fit the PMU, and is split", leader->name);
 	return true;
 }
 
@@ -141,7 +143,8 @@ static bool use_clock(struct selection *selection, struct selected_event *refuse
 {
 	u64 levels = refused->attr.flags & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER);
 
-	if (!is_cycles(refused) || (refused->attr.sample_type & SAMPLE_BRANCH_STACK) ||
+	if (selection->counts || !is_cycles(refused) ||
+	    (refused->attr.sample_type & SAMPLE_BRANCH_STACK) ||
 	    (!refused->is_default && host_count_core_pmus(selection->host) > 1))
 		return false;
 	if (refused->is_default)
@@ -149,6 +152,7 @@ static bool use_clock(struct selection *selection, struct selected_event *refuse
 	refused->attr.type = EVENT_SOFTWARE;
 	refused->attr.config = SOFTWARE_CPU_CLOCK;
 	refused->attr.flags &= ~ATTR_PRECISE_IP;
+	attr_drop_core_registers(&refused->attr, selection->host->arch);
 	refused->pmu = NULL;
 	refused->name = levels == ATTR_EXCLUDE_KERNEL ? "cpu-clock:u" :
 			levels == ATTR_EXCLUDE_USER   ? "cpu-clock:k" :
@@ -171,7 +175,9 @@ static bool drop_extended_type(struct selected_event *refused)
 	struct attr *attr = &refused->attr;
 
 	if ((attr->type != EVENT_HARDWARE && attr->type != EVENT_HW_CACHE) ||
-	    attr->config <= UINT32_MAX)
+	    attr->config <= UINT32_MAX ||
+	    event_probe_cycles((struct attr){ .config = attr->config }) != ENOENT ||
+	    event_probe_cycles((struct attr){}))
 		return false;
 	attr->config = (u32)attr->config;
 	return true;
@@ -195,6 +201,43 @@ static bool drop_branch_index(struct selected_event *refused)
 	return had;
 }
 
+static bool opens_alone(const struct selected_event *event, const struct target *target,
+			struct host *host)
+{
+	struct selected_event trial = *event;
+
+	trial.leader = &trial;
+	trial.instances = (typeof(trial.instances)){};
+	if (trial.most_precise)
+		trial.attr.flags &= ~ATTR_PRECISE_IP;
+
+	struct error *error = event_open(&trial, target, host);
+	bool opens = !error && trial.instances.count;
+
+	selected_event_close(&trial);
+	error_destroy(error);
+	return opens;
+}
+
+/* On a hybrid CPU, an event that one kind of core lacks is still of use on the others. */
+static bool leave_to_other_cores(struct selection *selection, struct selected_event *refused,
+				 const struct target *target, const struct log *log)
+{
+	if (selection->counts || !refused->pmu || !refused->pmu->is_core || refused->tracks)
+		return false;
+	vector_for_each(slot, &selection->events) {
+		const struct selected_event *sibling = *slot;
+
+		if (sibling->typed != refused->typed || sibling->pmu == refused->pmu ||
+		    !(sibling->instances.count || opens_alone(sibling, target, selection->host)))
+			continue;
+		log_note(log, "%s is left out, as those cores cannot sample it", refused->name);
+		selection_remove(selection, refused);
+		return true;
+	}
+	return false;
+}
+
 bool fallback_apply(struct selection *selection, struct selected_event *refused,
 		    const struct target *target, int errnum, const struct log *log)
 {
@@ -206,16 +249,19 @@ bool fallback_apply(struct selection *selection, struct selected_event *refused,
 	case EINVAL:
 		return suit_old_kernel(selection) || stop_inheriting(selection, refused, log) ||
 		       lower_precision(refused) || split_group(selection, refused, log) ||
-		       drop_branch_index(refused);
+		       drop_branch_index(refused) ||
+		       leave_to_other_cores(selection, refused, target, log);
 	case ENOSPC:
 		return split_group(selection, refused, log);
 	case EOPNOTSUPP:
 		return lower_precision(refused) || exclude_guests(refused, selection->host->arch) ||
+		       leave_to_other_cores(selection, refused, target, log) ||
 		       (refused->is_default && use_clock(selection, refused, log));
 	case ENOENT:
 	case ENXIO:
 	case ENODEV:
 		return lower_precision(refused) || drop_extended_type(refused) ||
+		       leave_to_other_cores(selection, refused, target, log) ||
 		       use_clock(selection, refused, log);
 	default:
 		return false;

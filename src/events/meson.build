@@ -9,7 +9,9 @@ command_sources += files(
   'doorbell.c',
   'fallback.c',
   'generic.c',
+  'groups.c',
   'host/host.c',
+  'host/hotplug.c',
   'host/number_set.c',
   'host/pmu.c',
   'host/process.c',
@@ -27,5 +29,6 @@ command_sources += files(
   'syntax.c',
   'target.c',
   'terms.c',
+  'vendor.c',
   'workload.c',
 )

@@ -26,15 +26,29 @@ int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, uns
 	return fd < 0 ? -errno : fd;
 }
 
-int event_probe(struct attr probe)
+static int try_on_ourselves(struct attr probe)
 {
-	probe.type = EVENT_SOFTWARE;
-	probe.config = SOFTWARE_DUMMY;
 	probe.flags |= ATTR_DISABLED | ATTR_EXCLUDE_KERNEL;
 
 	AUTO_CLOSE int fd = event_open_attr(&probe, 0, -1, -1, 0);
 
 	return fd < 0 ? -fd : 0;
+}
+
+int event_probe(struct attr probe)
+{
+	probe.type = EVENT_SOFTWARE;
+	probe.config = SOFTWARE_DUMMY;
+	return try_on_ourselves(probe);
+}
+
+int event_probe_cycles(struct attr probe)
+{
+	probe.type = EVENT_HARDWARE;
+	probe.config &= ~(u64)UINT32_MAX;
+	/* Apple's PMUs insist on this, and it does the others no harm. */
+	probe.flags |= ATTR_EXCLUDE_GUEST;
+	return try_on_ourselves(probe);
 }
 
 static struct error *open_cgroup(const char *name, struct host *host, int *fd)
@@ -57,6 +71,7 @@ static struct error *open_cgroup(const char *name, struct host *host, int *fd)
 struct opening {
 	struct selected_event *event;
 	const struct target *target;
+	const struct host *host;
 	int cgroup_fd;
 	size_t next_of_leader; /* instances come in the same order in each event of a group */
 };
@@ -88,7 +103,8 @@ static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 	instance.fd =
 		event_open_attr(&event->attr, in_cgroup ? opening->cgroup_fd : tid, cpu,
 				leader ? leader->fd : -1, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-	if (instance.fd == -ESRCH)
+	if (instance.fd == -ESRCH ||
+	    (instance.fd == -ENODEV && cpu >= 0 && hotplug_has_left(opening->host, cpu)))
 		return NULL;
 	if (instance.fd == -EACCES && opening->target->skips_refusals && !event_sees_kernel(event))
 		return NULL;
@@ -143,9 +159,9 @@ static struct error *open_on_cpu(struct opening *opening, s32 cpu)
 	return NULL;
 }
 
-static struct error *open_instances(struct opening *opening, const struct host *host)
+static struct error *open_instances(struct opening *opening)
 {
-	const number_set *cpus = cpus_of(opening->event, opening->target, host);
+	const number_set *cpus = cpus_of(opening->event, opening->target, opening->host);
 
 	if (!cpus->count)
 		return open_on_cpu(opening, -1);
@@ -161,48 +177,75 @@ struct error *event_open(struct selected_event *event, const struct target *targ
 {
 	AUTO_CLOSE int cgroup_fd = -1;
 
+	if (event->timer)
+		return NULL;
 	if (event->cgroup)
 		TRY(open_cgroup(event->cgroup, host, &cgroup_fd));
-	return open_instances(&(struct opening){ event, target, cgroup_fd, 0 }, host);
+	return open_instances(&(struct opening){ event, target, host, cgroup_fd, 0 });
 }
 
-static struct error *open_each(struct selection *selection, const struct target *target,
-			       struct selected_event **refused)
+static bool means_lacking(int errnum)
 {
-	bool samples = false;
+	return errnum == ENOENT || errnum == ENXIO || errnum == ENODEV || errnum == EINVAL ||
+	       errnum == EOPNOTSUPP || errnum == ENOSPC;
+}
 
+/* Sets *again if the kernel refused one, and the selection now asks for less. */
+static struct error *open_each(struct selection *selection, const struct target *target,
+			       const struct log *log, bool *again)
+{
 	vector_for_each(event, &selection->events)
 		selected_event_close(*event);
-	vector_for_each(event, &selection->events) {
-		*refused = *event;
-		TRY(event_open(*event, target, selection->host));
-		samples |= (*event)->instances.count && !(*event)->side_band_only;
+	vector_for_each(slot, &selection->events) {
+		struct selected_event *event = *slot;
+		struct error *error =
+			event->refusal ? NULL : event_open(event, target, selection->host);
+
+		if (!error || error->code != ERROR_OS) {
+			TRY(error);
+			continue;
+		}
+
+		int errnum = error->errnum;
+
+		error_destroy(error);
+		*again = fallback_apply(selection, event, target, errnum, log);
+		if (*again)
+			return NULL;
+		if (!selection->counts || !means_lacking(errnum))
+			return refusal_explain(event, target, errnum);
+		selected_event_close(event);
+		event->refusal = errnum;
 	}
-	if (!samples)
-		return error_create(
-			ERROR_NOT_FOUND, "%s",
-			target_is_cpus(target) ?
-				"none of the events counts on those CPUs" :
-				"the tasks to record have ended, or are not ours to watch");
 	return NULL;
+}
+
+static struct error *check_any_is_open(const struct selection *selection,
+				       const struct target *target)
+{
+	const struct selected_event *refused = NULL;
+
+	vector_for_each(event, &selection->events) {
+		if ((*event)->timer || ((*event)->instances.count && !(*event)->side_band_only))
+			return NULL;
+		refused = refused ?: (*event)->refusal ? *event : NULL;
+	}
+	if (refused)
+		return refusal_explain(refused, target, refused->refusal);
+	return error_create(ERROR_NOT_FOUND, "%s",
+			    target_is_cpus(target) ?
+				    "none of the events counts on those CPUs" :
+				    "the tasks have ended, or are not ours to watch");
 }
 
 struct error *selection_open(struct selection *selection, const struct target *target,
 			     const struct log *log)
 {
-	for (;;) {
-		struct selected_event *refused = NULL;
-		struct error *error = open_each(selection, target, &refused);
-
-		if (!error || error->code != ERROR_OS || !refused)
-			return error;
-
-		int errnum = error->errnum;
-
-		error_destroy(error);
-		if (!fallback_apply(selection, refused, target, errnum, log))
-			return refusal_explain(refused, target, errnum);
+	for (bool again = true; again;) {
+		again = false;
+		TRY(open_each(selection, target, log, &again));
 	}
+	return selection->events.count ? check_any_is_open(selection, target) : NULL;
 }
 
 struct error *event_instance_enable(const struct selected_event *event,

@@ -4,12 +4,23 @@
 #include "base/log.h"
 #include "events/selection.h"
 #include "events/target.h"
+#include "formats/perfdata/register_names.h"
 
 /* perf_event_open(2): a descriptor, or a negative errno. */
 int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, unsigned long flags);
 
 /* Tries the fields of `probe` on a dummy event of our own: 0, or why the kernel refuses. */
 int event_probe(struct attr probe);
+
+/* The same on the cycle counter. `probe.config` may name a kind of core. */
+int event_probe_cycles(struct attr probe);
+
+/* Takes out the registers that only a core's PMU can sample. */
+static inline void attr_drop_core_registers(struct attr *attr, enum arch arch)
+{
+	if (arch == ARCH_ARM64)
+		attr->sample_regs_user &= ~BIT(REGISTER_ARM64_VG);
+}
 
 /* How many descriptors event_open() takes at most. */
 size_t event_count_instances(const struct selected_event *event, const struct target *target,

@@ -3,17 +3,22 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "events/groups.h"
 #include "events/host/system_file.h"
+#include "events/open.h"
 
 /* Tools that drive perf look for these words. */
 #define LIMITED "Access to performance monitoring and observability operations is limited"
 
 static struct error *needs_setting(const char *what, s64 paranoid, int highest)
 {
+	/* Debian, Ubuntu and Android have a level above 2, at which CAP_PERFMON does not count. */
+	bool refuses_all = paranoid > 2 && event_probe((struct attr){}) == EACCES;
+
 	return error_create(ERROR_LIMIT,
-			    LIMITED ". %s takes root, CAP_PERFMON, or `sysctl "
+			    LIMITED ". %s takes root, %s, or `sysctl "
 				    "kernel.perf_event_paranoid=%d` (it is %" PRId64 ")",
-			    what, highest, paranoid);
+			    what, refuses_all ? "CAP_SYS_ADMIN" : "CAP_PERFMON", highest, paranoid);
 }
 
 static struct error *explain_permission(const struct selected_event *event,
@@ -27,13 +32,15 @@ static struct error *explain_permission(const struct selected_event *event,
 		return error_create(ERROR_LIMIT, LIMITED
 				    ". A seccomp filter, security module or kernel lockdown "
 				    "forbids it; a container needs CAP_PERFMON");
-	if ((target_is_cpus(target) || event->system_wide) && paranoid > 0)
-		return needs_setting("Recording whole CPUs", paranoid, 0);
+	if ((target_is_cpus(target) || event->system_wide ||
+	     (event->pmu && event->pmu->is_uncore)) &&
+	    paranoid > 0)
+		return needs_setting("Measuring whole CPUs", paranoid, 0);
 	if (!(event->attr.flags & ATTR_EXCLUDE_KERNEL) && paranoid > 1 &&
 	    (event->levels_chosen || paranoid == 2))
-		return needs_setting("Recording the kernel", paranoid, 1);
+		return needs_setting("Measuring the kernel", paranoid, 1);
 	if (paranoid > 2)
-		return needs_setting("Any recording", paranoid, 2);
+		return needs_setting("Any measuring", paranoid, 2);
 	if (event->attr.flags & ATTR_NAMESPACES)
 		return error_create(ERROR_LIMIT,
 				    LIMITED ". Recording namespaces takes root or CAP_PERFMON");
@@ -42,11 +49,23 @@ static struct error *explain_permission(const struct selected_event *event,
 			    target->kind == TARGET_TASKS ? "Another user's task" : "This event");
 }
 
+static bool is_always_there(const struct selected_event *event)
+{
+	return event->attr.type == EVENT_SOFTWARE || event->attr.type == EVENT_TRACEPOINT;
+}
+
 static const char *likely_cause(const struct selected_event *event, int errnum)
 {
 	const struct attr *attr = &event->attr;
 
+	if (event->cgroup && (errnum == EBADF || (errnum == ENOENT && is_always_there(event))))
+		return "its cgroup was removed, or lacks the perf_event controller";
+	if (event_needs_leader(event) && (attr->sample_period || event->leader->attr.sample_period))
+		return "top-down metrics take no samples; group them with an event that does, and "
+		       "read them with :S";
 	switch (errnum) {
+	case ENODATA:
+		return "on this CPU it must be in a group that mem-loads-aux leads";
 	case ENOSYS:
 		return "this kernel was built without CONFIG_PERF_EVENTS";
 	case EMFILE:
@@ -75,7 +94,9 @@ static const char *likely_cause(const struct selected_event *event, int errnum)
 		return "it does not fit into its group; :W after the group allows splitting it";
 	if (attr->flags & ATTR_DEFER_CALLCHAIN)
 		return "deferred call graphs need Linux 6.19";
-	return "it cannot sample, or not with these options";
+	if (!attr->sample_type)
+		return "it cannot count with these settings";
+	return "it cannot sample, or not with these settings";
 }
 
 struct error *refusal_explain(const struct selected_event *event, const struct target *target,
@@ -86,7 +107,7 @@ struct error *refusal_explain(const struct selected_event *event, const struct t
 			explain_permission(event, target, errnum) :
 			error_create(ERROR_UNSUPPORTED, "%s", likely_cause(event, errnum));
 
-	if (errnum == ENOENT || errnum == ENXIO || errnum == ENODEV)
+	if ((errnum == ENOENT || errnum == ENXIO || errnum == ENODEV) && !is_always_there(event))
 		cause = error_because(REASON_NO_SUCH_EVENT, cause);
 	return error_wrap(cause, "cannot open %s (%s)", event->name, strerror(errnum));
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "events/generic.h"
 #include "events/terms.h"
+#include "events/vendor.h"
 
 /* A generic event names its PMU in the upper half of `config`. */
 #define EXTENDED_TYPE_SHIFT 32
@@ -50,7 +51,7 @@ static struct error *add_for_each_core(struct selection *selection,
 	vector_for_each(pmu, &selection->host->pmus) {
 		struct selected_event event = { .attr = attr, .pmu = pmu };
 
-		if (!pmu->is_core)
+		if (!pmu->is_core || (kinds > 1 && pmu->is_offline))
 			continue;
 		if (kinds > 1)
 			TRY_ALLOC(event.name = qualified_name(selection->host, pmu, parsed));
@@ -132,10 +133,12 @@ static struct error *add_by_pmu(struct selection *selection, const struct parsed
 {
 	const struct pmu *exact = host_find_pmu(selection->host, parsed->name);
 
+	if (exact && exact->is_offline)
+		return error_create(ERROR_NOT_FOUND, "no CPU of %s is online", exact->name);
 	vector_for_each(pmu, &selection->host->pmus) {
 		struct selected_event event = { .attr.type = pmu->type, .pmu = pmu };
 
-		if (exact ? pmu == exact : pmu_matches(pmu->name, parsed->name))
+		if (exact ? pmu == exact : !pmu->is_offline && pmu_matches(pmu->name, parsed->name))
 			TRY(append(selection, parsed, event));
 	}
 	return NULL;
@@ -146,43 +149,112 @@ static struct error *add_by_alias(struct selection *selection, const struct pars
 	struct host *host = selection->host;
 
 	vector_for_each(pmu, &host->pmus) {
-		const char *definition = pmu_alias(pmu, parsed->name, &host->arena);
+		struct pmu_alias alias;
 		struct selected_event event = { .attr.type = pmu->type,
 						.pmu = pmu,
 						.terms = parsed->terms };
 
-		if (!definition)
+		if (pmu->is_offline || !pmu_find_alias(pmu, parsed->name, &host->arena, &alias))
 			continue;
 		if (pmu->is_core && host_count_core_pmus(host) > 1)
 			TRY_ALLOC(event.name = qualified_name(host, pmu, parsed));
-		TRY(terms_apply_alias(&event, definition, &host->arena));
+		TRY(terms_apply_alias(&event, &alias, &host->arena));
 		TRY(append(selection, parsed, event));
 	}
 	return NULL;
 }
 
-struct error *resolve_event(struct selection *selection, const struct parsed_event *parsed)
+static struct error *add_vendor_event(struct selection *selection,
+				      const struct parsed_event *parsed,
+				      const struct vendor_event *known)
+{
+	struct host *host = selection->host;
+	size_t kinds = host_count_core_pmus(host);
+
+	/* So that the kernel's refusal says what is missing, as it does for `cycles`. */
+	if (!kinds && known->attr.type == EVENT_RAW)
+		return append(selection, parsed, (struct selected_event){ .attr = known->attr });
+	vector_for_each(pmu, &host->pmus) {
+		struct selected_event event = { .attr = known->attr, .pmu = pmu };
+
+		if (pmu->is_offline || !pmu_takes_type(pmu, known->attr.type))
+			continue;
+		event.attr.type = pmu->type;
+		if (pmu->is_core && kinds > 1)
+			TRY_ALLOC(event.name = qualified_name(host, pmu, parsed));
+		TRY(append(selection, parsed, event));
+	}
+	return NULL;
+}
+
+/* The last resort. Consumes `failure`, which is the result if no vendor has such a name. */
+static struct error *add_by_vendor_name(struct selection *selection,
+					const struct parsed_event *parsed, struct error *failure)
+{
+	AUTO_FREE vendor_events found = {};
+	struct error *error = vendor_events_find(parsed->name, &selection->host->arena, &found);
+	size_t before = selection->events.count;
+
+	/* Only a name that looks like a vendor's is a reason to miss the library. */
+	if (error && error->code == ERROR_NOT_FOUND && !strchr(parsed->name, '.') &&
+	    !strstr(parsed->name, "::"))
+		error_destroy(TAKE(error));
+	vector_for_each(known, &found)
+		error = error ?: add_vendor_event(selection, parsed, known);
+	if (!error && selection->events.count == before)
+		return failure;
+	error_destroy(failure);
+	return error;
+}
+
+static bool find_timer(const char *name, enum event_timer *timer)
+{
+	for (*timer = TIMER_NONE + 1; *timer < TIMER_COUNT; (*timer)++) {
+		if (strcmp(name, event_timer_name(*timer)) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct error *add_by_name(struct selection *selection, const struct parsed_event *parsed)
 {
 	size_t before = selection->events.count;
-	struct attr attr = { .type = EVENT_RAW };
+	struct selected_event event = { .attr.type = EVENT_RAW };
+	enum event_timer timer;
 
-	if (starts_with(parsed->name, "mem:"))
-		return add_breakpoint(selection, parsed);
-	if (strchr(parsed->name, ':'))
-		return add_tracepoints(selection, parsed);
-	if (parsed->has_slashes)
-		TRY(add_by_pmu(selection, parsed));
-	if (selection->events.count > before)
-		return NULL;
-	if (generic_event_find(parsed->name, &attr) || terms_raw_code(parsed->name, &attr.config))
-		return attr.type == EVENT_SOFTWARE ?
-			       append(selection, parsed, (struct selected_event){ .attr = attr }) :
-			       add_for_each_core(selection, parsed, attr);
+	if (find_timer(parsed->name, &timer))
+		return append(selection, parsed,
+			      (struct selected_event){ .timer = timer, .unit.name = "ns" });
+	if (generic_event_find(parsed->name, &event.attr) ||
+	    terms_raw_code(parsed->name, &event.attr.config))
+		return event.attr.type == EVENT_SOFTWARE ?
+			       append(selection, parsed, event) :
+			       add_for_each_core(selection, parsed, event.attr);
 	TRY(add_by_alias(selection, parsed));
 	if (selection->events.count > before)
 		return NULL;
-	return error_because(REASON_NO_SUCH_EVENT,
-			     error_create(ERROR_USAGE, "this machine has no %s named '%s'",
-					  parsed->has_slashes ? "PMU or event" : "event",
-					  parsed->name));
+
+	struct error *failure =
+		error_create(ERROR_USAGE, "this machine has no %s named '%s'",
+			     parsed->has_slashes ? "PMU or event" : "event", parsed->name);
+
+	return add_by_vendor_name(selection, parsed, error_because(REASON_NO_SUCH_EVENT, failure));
+}
+
+struct error *resolve_event(struct selection *selection, const struct parsed_event *parsed)
+{
+	size_t before = selection->events.count;
+
+	if (starts_with(parsed->name, "mem:"))
+		return add_breakpoint(selection, parsed);
+	if (strchr(parsed->name, ':')) {
+		struct error *failure = add_tracepoints(selection, parsed);
+
+		return failure && selection->events.count == before ?
+			       add_by_vendor_name(selection, parsed, failure) :
+			       failure;
+	}
+	if (parsed->has_slashes)
+		TRY(add_by_pmu(selection, parsed));
+	return selection->events.count > before ? NULL : add_by_name(selection, parsed);
 }

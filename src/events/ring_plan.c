@@ -60,7 +60,7 @@ struct error *ring_plan_map(struct rings *rings, struct selection *selection,
 		if (!error || (error->code != ERROR_LIMIT && error->errnum != ENOMEM))
 			return error;
 		if (size <= due && doorbell_is_open(doorbell)) {
-			doorbell_drop(doorbell, error, options->log);
+			doorbell_drop(doorbell, error);
 		} else if (!asked && size > RECORD_MAX_SIZE + 1) {
 			/* Even the usual size may be too much, if the user is recording already. */
 			error_destroy(error);

@@ -7,6 +7,8 @@
 #include "events/open.h"
 #include "events/ring_plan.h"
 
+#define CPU_CHECK_INTERVAL (200 * NSEC_PER_MSEC)
+
 struct sampler {
 	struct sampler_options options;
 	struct selection *selection;
@@ -16,6 +18,8 @@ struct sampler {
 	struct doorbell doorbell;
 	struct pollfd *polled; /* room for the caller's, the rings' and the doorbell's */
 	bool tasks_have_ended;
+	struct hotplug_watch cpus;
+	u64 next_cpu_check;
 
 	struct events events;
 	struct record_origin origin; /* of the records that we make up */
@@ -76,7 +80,7 @@ static struct error *open_all(struct sampler *sampler)
 
 	budget_claim_descriptors();
 	if (options->wakes_at_mappings)
-		doorbell_open(&sampler->doorbell, selection, sampler->target, options->log);
+		doorbell_open(&sampler->doorbell, selection, sampler->target);
 	TRY(selection_open(selection, sampler->target, options->log));
 	TRY(ring_plan_map(&sampler->rings, selection, sampler->target, &sampler->doorbell,
 			  options));
@@ -87,6 +91,7 @@ static struct error *open_all(struct sampler *sampler)
 		TRY(add_event(sampler, *event, &leader));
 	if (!sampler->origin.attr)
 		return error_create(ERROR_NOT_FOUND, "the tasks to record have ended");
+	doorbell_warn(&sampler->doorbell, options->log);
 	find_kernel(sampler);
 	return NULL;
 }
@@ -115,6 +120,7 @@ void sampler_close(struct sampler *sampler)
 	rings_deinit(&sampler->rings);
 	doorbell_close(&sampler->doorbell);
 	events_deinit(&sampler->events);
+	hotplug_watch_deinit(&sampler->cpus);
 	free(sampler->polled);
 	free(sampler);
 }
@@ -139,6 +145,8 @@ static struct error *describe_running(const struct description *description, str
 	AUTO_FREE number_set running = {};
 	size_t kept = 0;
 
+	if (!process_numbers_are_ours())
+		return NULL;
 	TRY(process_list_all(&running));
 	vector_for_each(pid, &target->processes) {
 		if (number_set_has(&running, *pid))
@@ -184,6 +192,9 @@ struct error *sampler_start(struct sampler *sampler, bool paused, struct destina
 	bool is_held = target->kind == TARGET_COMMAND;
 	struct description description;
 
+	if (!is_held && !process_numbers_are_ours())
+		log_warning(sampler->options.log,
+			    "tasks that are running already will have no names: " FOREIGN_PROC);
 	TRY(describe_surroundings(sampler, destination, &description));
 	TRY(is_held ? describe_held_command(&description, target->processes.items[0]) :
 		      describe_running(&description, target));
@@ -194,14 +205,25 @@ struct error *sampler_start(struct sampler *sampler, bool paused, struct destina
 	return NULL;
 }
 
+static void check_cpus(struct sampler *sampler, u64 now)
+{
+	if (now < sampler->next_cpu_check)
+		return;
+	sampler->next_cpu_check = add_saturating(now, CPU_CHECK_INTERVAL);
+	target_check_cpus(sampler->target, sampler->selection->host, &sampler->cpus,
+			  sampler->options.log);
+}
+
 struct error *sampler_wait(struct sampler *sampler, struct pollfd *others, size_t count,
 			   u64 deadline)
 {
+	u64 now = host_clock(CLOCK_MONOTONIC);
 	struct pollfd *rings = mempcpy(sampler->polled, others, count * sizeof(*others));
 	struct pollfd *doorbells = rings + rings_prepare_wait(&sampler->rings, rings);
-	size_t doorbell_count = doorbell_prepare_wait(
-		&sampler->doorbell, host_clock(CLOCK_MONOTONIC), doorbells, &deadline);
+	size_t doorbell_count =
+		doorbell_prepare_wait(&sampler->doorbell, now, doorbells, &deadline);
 
+	check_cpus(sampler, now);
 	TRY(host_poll(sampler->polled, doorbells + doorbell_count - sampler->polled, deadline));
 	memcpy(others, sampler->polled, count * sizeof(*others));
 	sampler->totals.wakeups++;
@@ -254,21 +276,44 @@ static struct error *follow_fork(struct sampler *sampler, const struct record *r
 	return NULL;
 }
 
+/*
+ * The kernel gives every task outside our PID namespace the number 0. Their names and mappings
+ * would mix with each other and with the idle task's, and so give wrong names.
+ */
+static bool describes_outsider(const struct record *record)
+{
+	bool has_pid_first = record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
+			     record->type == RECORD_COMM || record->type == RECORD_FORK ||
+			     record->type == RECORD_EXIT;
+
+	return has_pid_first && !load_u32(record->data + RECORD_HEADER_SIZE, false);
+}
+
+static void count_outsider(struct sampler_totals *totals, const struct record *sample)
+{
+	if (sample->event && sample->event->tid_offset && record_cpu_mode(sample) == CPU_MODE_USER)
+		totals->outsiders += !load_u32(sample->data + sample->event->tid_offset, false);
+}
+
 static struct error *count_records(struct destination *destination, struct bytes records)
 {
 	struct pass *pass = container_of(destination, struct pass, destination);
 	struct sampler *sampler = pass->sampler;
 	struct record record;
 
-	for (struct bytes rest = records; records_next(&rest, &sampler->events, &record);) {
-		if (record.type == RECORD_SAMPLE)
-			count_sample(&sampler->totals, record.time);
-		else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES)
-			count_lost(&sampler->totals, &record);
-		else if (record.type == RECORD_FORK)
-			TRY(follow_fork(sampler, &record));
-	}
 	pass->wrote = true;
+	for (struct bytes rest = records; records_next(&rest, &sampler->events, &record);) {
+		if (record.type == RECORD_SAMPLE) {
+			count_sample(&sampler->totals, record.time);
+			count_outsider(&sampler->totals, &record);
+		} else if (describes_outsider(&record)) {
+			TRY(destination_skip(pass->next, &records, &record));
+		} else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES) {
+			count_lost(&sampler->totals, &record);
+		} else if (record.type == RECORD_FORK) {
+			TRY(follow_fork(sampler, &record));
+		}
+	}
 	return destination_write(pass->next, records);
 }
 
@@ -316,6 +361,13 @@ struct error *sampler_stop(struct sampler *sampler, struct destination *destinat
 	TRY(sampler_drain(sampler, destination, &wrote));
 	vector_for_each(event, &sampler->selection->events)
 		lost += compose_losses(&out, *event, &sampler->rings);
+	check_cpus(sampler, NEVER);
+	if (sampler->totals.outsiders)
+		log_warning(sampler->options.log,
+			    "%" PRIu64
+			    " samples are in programs outside our PID namespace; they have "
+			    "the process ID 0, and no names",
+			    sampler->totals.outsiders);
 	sampler->totals.lost = MAX(sampler->totals.lost, lost);
 	return destination_take(destination, &out);
 }

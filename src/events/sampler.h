@@ -28,6 +28,7 @@ struct sampler_options {
 
 struct sampler_totals {
 	u64 samples, lost, wakeups;
+	u64 outsiders; /* samples in the user space of tasks that our PID namespace does not have */
 	/* Of the samples since the last description; 0 without any. */
 	u64 first_time, last_time;
 };

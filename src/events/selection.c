@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "events/groups.h"
 #include "events/resolve.h"
 
 #define LEVELS (ATTR_EXCLUDE_USER | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV)
@@ -54,42 +55,12 @@ static struct error *add_parsed(struct selection *selection, const struct parsed
 	TRY_ALLOC(modifiers);
 	TRY(resolve_event(selection, parsed));
 	for (size_t i = first; i < selection->events.count; i++) {
-		selection->events.items[i]->starts_name = i == first;
+		selection->events.items[i]->typed = selection->typed_count;
 		selection->events.items[i]->group_name = parsed->group_name;
 		TRY(apply_modifiers(selection->events.items[i], modifiers));
 	}
+	selection->typed_count++;
 	return NULL;
-}
-
-static const struct pmu *core_of(const struct selected_event *event)
-{
-	return event->pmu && event->pmu->is_core ? event->pmu : NULL;
-}
-
-/*
- * Makes a group of the events from `first` on. The kernel cannot group two kinds of core, so each
- * gets a group of its own, and software events stay with the first.
- */
-static void form_groups(struct selection *selection, size_t first)
-{
-	struct selected_event **events = selection->events.items;
-
-	while (first < selection->events.count) {
-		struct selected_event *leader = events[first++];
-		const struct pmu *core = core_of(leader);
-
-		for (size_t i = first; i < selection->events.count; i++) {
-			struct selected_event *member = events[i];
-
-			if (core && core_of(member) && core_of(member) != core)
-				continue;
-			core = core ?: core_of(member);
-			member->leader = leader;
-			member->attr.flags &= ~(ATTR_PINNED | ATTR_EXCLUSIVE);
-			memmove(events + first + 1, events + first, (i - first) * sizeof(*events));
-			events[first++] = member;
-		}
-	}
 }
 
 struct error *selection_add(struct selection *selection, const char *list)
@@ -106,7 +77,7 @@ struct error *selection_add(struct selection *selection, const char *list)
 			group_start = selection->events.count;
 		TRY(error_wrap(add_parsed(selection, event), "event '%s'", event->text));
 		if (event->group_name && (is_last || event[1].opens_group || !event[1].group_name))
-			form_groups(selection, group_start);
+			groups_form(selection, group_start);
 	}
 	return NULL;
 }
@@ -114,7 +85,6 @@ struct error *selection_add(struct selection *selection, const char *list)
 static struct error *add_request(struct selection *selection, const struct event_request *request)
 {
 	const char *filter = request->filter;
-	size_t first = selection->events.count;
 
 	TRY(selection_add(selection, request->list));
 	if (request->excludes_self)
@@ -122,10 +92,9 @@ static struct error *add_request(struct selection *selection, const struct event
 						filter ? "(" : "", filter ?: "",
 						filter ? ") && " : "", getpid()));
 	/* As in perf, a filter is for the last event that was typed, with all that this matches. */
-	for (size_t i = selection->events.count; filter && i-- > first;) {
-		selection->events.items[i]->filter = filter;
-		if (selection->events.items[i]->starts_name)
-			break;
+	vector_for_each(event, &selection->events) {
+		if ((*event)->typed == selection->typed_count - 1)
+			(*event)->filter = filter;
 	}
 	return NULL;
 }
@@ -136,7 +105,7 @@ struct error *selection_add_requests(struct selection *selection, const event_re
 	vector_for_each(request, requests)
 		TRY(add_request(selection, request));
 	if (requests->count)
-		return NULL;
+		return groups_gather_top_down(selection);
 	TRY(selection_add(selection, defaults));
 	vector_for_each(event, &selection->events)
 		(*event)->is_default = true;
@@ -155,18 +124,32 @@ struct error *selection_add_tracker(struct selection *selection, struct selected
 
 struct error *selection_assign_cgroups(struct selection *selection, const char *list)
 {
+	AUTO_FREE VECTOR(const char *) names = {};
 	struct text rest = text_from_string(list), name;
 	bool is_single = !strchr(list, ',');
 
-	vector_for_each(event, &selection->events) {
-		if (is_single)
-			rest = text_from_string(list);
-		if (text_next_field(&rest, ',', &name) && text_length(name))
-			TRY_ALLOC((*event)->cgroup = arena_copy(&selection->host->arena, name.at,
-								text_length(name)));
+	while (text_next_field(&rest, ',', &name)) {
+		const char *copy = arena_copy(&selection->host->arena, name.at, text_length(name));
+
+		TRY_ALLOC(copy && vector_push(&names, copy));
 	}
-	if (text_length(rest))
+	if (names.count > selection->events.count)
 		return error_create(ERROR_USAGE, "there are more cgroups than events");
+	vector_for_each(slot, &selection->events) {
+		struct selected_event *event = *slot;
+		/* perf wants one for each of the events that a name stands for. */
+		size_t index = is_single ? 0 :
+			       names.count > selection->typed_count ?
+					   (size_t)(slot - selection->events.items) :
+					   event->typed;
+
+		event->cgroup =
+			index < names.count && *names.items[index] ? names.items[index] : NULL;
+		if (strcmp(event->cgroup ?: "", event->leader->cgroup ?: "") != 0)
+			return error_create(ERROR_USAGE,
+					    "%s and %s are a group, and need the same cgroup",
+					    event->leader->name, event->name);
+	}
 	return NULL;
 }
 

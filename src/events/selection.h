@@ -15,6 +15,22 @@ struct event_overrides {
 	u64 flags, cleared_flags;   /* ATTR_* */
 };
 
+/* What perf offers as events, and no PMU counts. They are never opened, and cannot be sampled. */
+enum event_timer {
+	TIMER_NONE,
+	TIMER_DURATION,
+	TIMER_USER,
+	TIMER_SYSTEM,
+	TIMER_COUNT,
+};
+
+static inline const char *event_timer_name(enum event_timer timer)
+{
+	return timer == TIMER_DURATION ? "duration_time" :
+	       timer == TIMER_USER     ? "user_time" :
+					 "system_time";
+}
+
 /* One file descriptor of an event. */
 struct event_instance {
 	int fd;
@@ -30,6 +46,8 @@ struct selected_event {
 	struct event_overrides overrides;
 	struct tracepoint tracepoint;
 	const char *filter, *cgroup;
+	struct count_unit unit;
+	enum event_timer timer;
 
 	struct selected_event *leader; /* itself, outside a group */
 	const char *group_name;
@@ -37,8 +55,10 @@ struct selected_event {
 	bool most_precise, reads_counters;
 	bool levels_chosen; /* by u, k or h */
 	bool is_default;
-	bool starts_name; /* the first of those that one typed name stands for */
-	bool tracks;	  /* brings the mappings, names and forks */
+	/* Counts the names that were typed. One may stand for several events, its siblings. */
+	u32 typed;
+	bool traces; /* into an AUX area */
+	bool tracks; /* brings the mappings, names and forks */
 	/* Takes no samples, is never paused, and with a CPU target sees every CPU. */
 	bool side_band_only;
 	/* Is on every CPU for every task, whatever the target. */
@@ -50,6 +70,7 @@ struct selected_event {
 	bool is_unwound, joins_stacks;
 
 	VECTOR(struct event_instance) instances;
+	int refusal; /* the errno for which it stays closed, if the selection tolerates that */
 	bool paused; /* by selection_enable() */
 };
 
@@ -57,6 +78,9 @@ struct selected_event {
 struct selection {
 	struct host *host;
 	VECTOR(struct selected_event *) events;
+	u32 typed_count;
+	/* It only counts, so an event that the machine lacks is no reason to give up the others. */
+	bool counts;
 };
 
 /* A list of events as it was typed, and a filter for the last of them. */
@@ -79,7 +103,7 @@ MUST_CHECK struct error *selection_add_requests(struct selection *selection,
 MUST_CHECK struct error *selection_add_tracker(struct selection *selection,
 					       struct selected_event **tracker);
 
-/* Gives the events their cgroups in order; a single name serves all. */
+/* Gives each typed name its cgroup, in order; a single one serves all. */
 MUST_CHECK struct error *selection_assign_cgroups(struct selection *selection, const char *list);
 
 /* The number of events in the group that `leader` leads. */

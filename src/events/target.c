@@ -97,6 +97,9 @@ struct error *target_init(struct target *target, const struct target_options *op
 		target->kind = TARGET_TASKS;
 	else if (names_cpus || options->cgroups || !has_command)
 		target->kind = TARGET_CPUS;
+	if (target->kind == TARGET_TASKS && !process_numbers_are_ours())
+		return error_create(ERROR_UNSUPPORTED, "cannot find the tasks: " FOREIGN_PROC);
+	target->has_all_cpus = !options->per_thread && !(target_is_cpus(target) && options->cpus);
 	if (options->pids)
 		TRY(add_tasks(target, options->pids, true));
 	if (options->tids)

@@ -1,7 +1,7 @@
 /* What is measured: a command, running tasks, or CPUs. */
 #pragma once
 
-#include "events/host/host.h"
+#include "events/host/hotplug.h"
 
 /* As typed; NULL if not given. */
 struct target_options {
@@ -25,6 +25,7 @@ struct target {
 	enum target_kind kind;
 	number_set cpus; /* empty if each thread is followed with a ring of its own */
 	number_set processes, threads;
+	bool has_all_cpus;   /* `cpus` are all that were online, and not a choice */
 	bool inherits;	     /* tasks that these start are recorded too */
 	bool skips_refusals; /* a task that we may not watch is left out */
 };
@@ -40,4 +41,13 @@ void target_deinit(struct target *target);
 static inline bool target_is_cpus(const struct target *target)
 {
 	return target->kind == TARGET_CPUS;
+}
+
+/* Warns of CPUs that have come or gone, where that leaves a gap in what is measured. */
+static inline void target_check_cpus(const struct target *target, const struct host *host,
+				     struct hotplug_watch *watch, const struct log *log)
+{
+	/* A task's events outlast their CPU. */
+	hotplug_check(watch, host, target_is_cpus(target) ? &target->cpus : &(number_set){},
+		      target->has_all_cpus, log);
 }

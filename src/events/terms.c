@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "events/generic.h"
 #include "events/host/system_file.h"
+#include "events/vendor.h"
 
 bool terms_raw_code(const char *name, u64 *code)
 {
@@ -130,12 +131,13 @@ static bool was_typed(const struct selected_event *event, const char *name)
 	return false;
 }
 
-struct error *terms_apply_alias(struct selected_event *event, const char *definition,
+struct error *terms_apply_alias(struct selected_event *event, const struct pmu_alias *alias,
 				struct arena *arena)
 {
 	const struct event_term *term;
 
-	TRY(event_syntax_parse_terms(definition, arena, &term));
+	event->unit = alias->unit;
+	TRY(event_syntax_parse_terms(alias->terms, arena, &term));
 	for (; term; term = term->next) {
 		if (was_typed(event, term->name))
 			continue;
@@ -158,16 +160,34 @@ static struct error *unknown_term(const struct pmu *pmu, const char *name, struc
 			    pmu->name, name, buffer_terminate(&fields));
 }
 
+static bool apply_vendor_name(struct selected_event *event, const char *name, struct arena *arena)
+{
+	AUTO_FREE vendor_events found = {};
+
+	error_destroy(vendor_events_find(name, arena, &found));
+	vector_for_each(known, &found) {
+		if (pmu_takes_type(event->pmu, known->attr.type)) {
+			event->attr.config |= known->attr.config;
+			event->attr.config1 |= known->attr.config1;
+			event->attr.config2 |= known->attr.config2;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* A term that is no field may name a whole event. */
 static struct error *apply_event_name(struct selected_event *event, const struct event_term *term,
 				      struct arena *arena)
 {
-	const char *definition = pmu_alias(event->pmu, term->name, arena);
+	struct pmu_alias alias;
 
-	if (definition && !term->value)
-		return terms_apply_alias(event, definition, arena);
+	if (!term->value && pmu_find_alias(event->pmu, term->name, arena, &alias))
+		return terms_apply_alias(event, &alias, arena);
 	if (!term->value && (terms_raw_code(term->name, &event->attr.config) ||
 			     (event->pmu->is_core && generic_event_find(term->name, &event->attr))))
+		return NULL;
+	if (!term->value && apply_vendor_name(event, term->name, arena))
 		return NULL;
 	return unknown_term(event->pmu, term->name, arena);
 }

@@ -24,12 +24,19 @@ static struct error *read_names(struct host *host)
 	return NULL;
 }
 
+struct error *host_read_online_cpus(const struct host *host, number_set *cpus)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+
+	return number_set_parse(
+		cpus, system_text(&arena, "%s/devices/system/cpu/online", host->sysfs) ?: "");
+}
+
 static struct error *read_cpus(struct host *host)
 {
-	const char *online = system_text(&host->arena, "%s/devices/system/cpu/online", host->sysfs);
-
-	if (online)
-		return number_set_parse(&host->online_cpus, online);
+	TRY(host_read_online_cpus(host, &host->online_cpus));
+	if (host->online_cpus.count)
+		return NULL;
 	for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
 		TRY_ALLOC(number_set_add(&host->online_cpus, cpu));
 	return NULL;
@@ -42,7 +49,8 @@ static struct error *read_pmus(struct host *host)
 	TRY_ALLOC(folder);
 	for (const char *const *name = system_names(&host->arena, "%s", folder); *name; name++) {
 		TRY_ALLOC(vector_push(&host->pmus, (struct pmu){}));
-		TRY(pmu_init(vector_last(&host->pmus), folder, *name, &host->arena));
+		TRY(pmu_init(vector_last(&host->pmus), folder, *name, &host->online_cpus,
+			     &host->arena));
 	}
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* The machine that we record on. Immutable once `host_init` returns, but for its arena. */
+/* The machine that we measure. Immutable once `host_init` returns, but for its arena. */
 #pragma once
 
 #include <poll.h>
@@ -26,6 +26,9 @@ struct host {
 /* `sysfs` is NULL for /sys. */
 MUST_CHECK struct error *host_init(struct host *host, const char *sysfs);
 void host_deinit(struct host *host);
+
+/* Adds those that are online now; none if sysfs does not say. */
+MUST_CHECK struct error *host_read_online_cpus(const struct host *host, number_set *cpus);
 
 const struct pmu *host_find_pmu(const struct host *host, const char *name);
 

@@ -4,7 +4,8 @@
 
 #include "events/host/system_file.h"
 
-struct error *pmu_init(struct pmu *pmu, const char *folder, const char *name, struct arena *arena)
+struct error *pmu_init(struct pmu *pmu, const char *folder, const char *name,
+		       const number_set *online_cpus, struct arena *arena)
 {
 	pmu->name = name;
 	TRY_ALLOC(pmu->path = arena_format(arena, "%s/%s", folder, name));
@@ -17,6 +18,10 @@ struct error *pmu_init(struct pmu *pmu, const char *folder, const char *name, st
 	/* Arm's SPE has a cpumask too, but it lists the CPUs that can trace. */
 	pmu->is_uncore = delegates && !pmu->is_core && !starts_with(name, "arm_spe");
 	error_destroy(number_set_parse(&pmu->cpus, cores ?: delegates ?: ""));
+	pmu->is_offline = cores || delegates;
+	vector_for_each(cpu, &pmu->cpus)
+		pmu->is_offline &= !number_set_has(online_cpus, *cpu);
+	pmu->has_top_down = pmu->is_core && system_text(arena, "%s/events/slots", pmu->path);
 	return NULL;
 }
 
@@ -46,13 +51,28 @@ const char *const *pmu_aliases(const struct pmu *pmu, struct arena *arena)
 	return aliases;
 }
 
-const char *pmu_alias(const struct pmu *pmu, const char *name, struct arena *arena)
+static struct pmu_alias read_alias(const char *path, struct arena *arena)
 {
-	for (const char *const *alias = pmu_aliases(pmu, arena); *alias; alias++) {
-		if (strcasecmp(*alias, name) == 0)
-			return system_text(arena, "%s/events/%s", pmu->path, *alias);
+	return (struct pmu_alias){
+		.terms = system_text(arena, "%s", path),
+		.unit = { .name = system_text(arena, "%s.unit", path),
+			  .scale = strtod(system_text(arena, "%s.scale", path) ?: "0", NULL),
+			  .per_package = system_number(0, "%s.per-pkg", path),
+			  .is_level = system_number(0, "%s.snapshot", path) },
+	};
+}
+
+bool pmu_find_alias(const struct pmu *pmu, const char *name, struct arena *arena,
+		    struct pmu_alias *alias)
+{
+	for (const char *const *known = pmu_aliases(pmu, arena); *known; known++) {
+		if (strcasecmp(*known, name) != 0)
+			continue;
+		*alias = read_alias(arena_format(arena, "%s/events/%s", pmu->path, *known) ?: "",
+				    arena);
+		return alias->terms;
 	}
-	return NULL;
+	return false;
 }
 
 u64 *attr_config_word(struct attr *attr, const char *name)

@@ -17,6 +17,17 @@ static struct error *add_numbered(const char *const *names, number_set *numbers)
 	return NULL;
 }
 
+bool process_numbers_are_ours(void)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+	const char *lines = system_text(&arena, "/proc/self/status");
+	/* Our number in each namespace, from that of /proc down to our own. */
+	struct text numbers = system_field(lines, "NSpid");
+
+	text_word(&numbers);
+	return lines && !text_length(numbers);
+}
+
 struct error *process_list_all(number_set *pids)
 {
 	CLEANUP(arena_deinit) struct arena arena = {};

@@ -6,6 +6,7 @@
 #include "formats/perfdata/sideband.h"
 
 #define TASK_NAME_SIZE 64
+#define FOREIGN_PROC "/proc is not that of our PID namespace; `mount -t proc proc /proc` mends it"
 
 struct task_status {
 	char name[TASK_NAME_SIZE];
@@ -13,6 +14,9 @@ struct task_status {
 	u32 uid; /* effective */
 	u32 threads;
 };
+
+/* False if /proc was mounted in another PID namespace, and so has other numbers than ours. */
+bool process_numbers_are_ours(void);
 
 MUST_CHECK struct error *process_list_all(number_set *pids);
 MUST_CHECK struct error *process_list_threads(s32 pid, number_set *tids);

@@ -53,10 +53,8 @@ static struct error *write_records(struct destination *destination, struct bytes
 						  capture_note_record(stage->capture, &record));
 		if (!stage->scratch.out.size)
 			continue;
-		records.size = record.data - records.data;
-		TRY(destination_write(stage->next, records));
+		TRY(destination_skip(stage->next, &records, &record));
 		TRY(destination_take(stage->next, &stage->scratch));
-		records = rest;
 	}
 	return destination_write(stage->next, records);
 }

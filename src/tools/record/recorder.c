@@ -136,7 +136,9 @@ static struct error *build_chain(struct recorder *recorder)
 		.host = &recorder->host,
 		.log = options->log,
 		.cache = options->cache,
-		.amends = !options->sampling.no_build_id_mmap,
+		/* An amendment finds its place by its time. */
+		.amends = !options->sampling.no_build_id_mmap &&
+			  !(options->sampling.omitted_fields & SAMPLE_TIME),
 		.all_are_hit = options->all_build_ids || recorder->tracing.tracer,
 	};
 

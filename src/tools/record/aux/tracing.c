@@ -49,7 +49,7 @@ static struct error *configure_event(const struct tracing *tracing,
 	if (tracing->setup.snapshots && !tracing->tracer->takes_snapshots)
 		return error_create(ERROR_USAGE, "only intel_pt and cs_etm take snapshots");
 	TRY(choose_period(tracing, sampling));
-	event->plain_samples = true;
+	event->plain_samples = event->traces = true;
 	event->attr.aux_watermark = MIN(tracing->area_size / WAKE_FRACTION, UINT32_MAX);
 	return tracing->tracer->configure(&tracing->setup);
 }
