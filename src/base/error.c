@@ -73,13 +73,6 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
 	return error;
 }
 
-struct error *error_because(enum reason reason, struct error *error)
-{
-	if (error && !is_static(error))
-		error->reason = reason;
-	return error;
-}
-
 void error_destroy(struct error *error)
 {
 	if (!is_static(error))

@@ -48,7 +48,12 @@ MUST_CHECK struct error *error_os(int errnum, const char *format, ...) PRINTF_LI
 MUST_CHECK struct error *error_wrap(struct error *cause, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Attaches a reason to `error`, which error_wrap() keeps, and returns it. NULL stays NULL. */
-MUST_CHECK struct error *error_because(enum reason reason, struct error *error);
+MUST_CHECK static inline struct error *error_because(enum reason reason, struct error *error)
+{
+	if (error && error != error_no_memory() && error != error_stop())
+		error->reason = reason;
+	return error;
+}
 
 void error_destroy(struct error *error);
 

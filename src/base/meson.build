@@ -15,6 +15,7 @@ core_sources += files(
   'output_file.c',
   'parallel.c',
   'shared_library.c',
+  'shell.c',
   'sort.c',
   'table.c',
   'text.c',

@@ -136,6 +136,14 @@ bool output_file_is_stream(const char *path)
 	return resolved && is_stream(resolved);
 }
 
+bool output_file_is_standard(const char *path)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	error_destroy(output_file_resolve(path, &resolved));
+	return resolved && own_descriptor(resolved) == STDOUT_FILENO;
+}
+
 /* A copy shares the position with the caller's descriptor, so that `>>` and sockets work. */
 static int open_stream(const char *resolved)
 {

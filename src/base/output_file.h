@@ -33,6 +33,7 @@ void output_file_deinit(struct output_file *file);
  */
 MUST_CHECK struct error *output_file_resolve(const char *path, char **resolved);
 bool output_file_is_stream(const char *path);
+bool output_file_is_standard(const char *path); /* "-", /dev/stdout or the like */
 
 /* Whether a writer that has not yet written can come back to its first byte, at offset 0. */
 bool output_file_can_rewind(const struct output_file *file);

@@ -10,9 +10,12 @@
 
 enum reason {
 	REASON_NONE,
+	/* Something that perf may well have. Nothing has been done yet, so perf can take over. */
+	REASON_NOT_IMPLEMENTED,
 
 	/* Reading */
 	REASON_FOREIGN_OWNER,
+	REASON_NO_CPUS_RECORDED,
 	REASON_SEARCH_FAILED,
 	REASON_OTHER_CLOCK,
 	REASON_NO_TRACE_DECODER,

@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/unused.h"
 
 #define ARCHIVE_ENDING ".tar.bz2"
 #define EXCLUSION_LIST_LIMIT (64 * MIB)
@@ -151,6 +152,10 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 				    "--unpack does not go with --all, -o or --exclude-buildids");
 	if (argc)
 		options.input.path = argv[0];
+	cli->quiet = options.input.quiet;
+	unused_options_warn(cli, "no-inline no-demangle", "here, as an archive holds whole files");
+	if (options.unpack)
+		unused_options_warn(cli, INPUT_SYMBOL_FILE_NAMES, "with --unpack");
 	return options.unpack ? unpack(cli, &options.input) : pack(cli, &options);
 }
 

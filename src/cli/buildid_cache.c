@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/input.h"
+#include "cli/unused.h"
 #include "formats/perfdata/file_header.h"
 #include "store/cache/kernel_cache.h"
 #include "symbols/file_object.h"
@@ -291,6 +292,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	options->input.session.itrace.disabled = true;
 	TRY(input_complete(cli, &options->input));
 	TRY(input_need_cache(&options->input, &task.root));
+	unused_options_warn(cli, "no-inline no-demangle", "here, as the cache holds whole files");
 
 	struct error *error = perform(&task);
 

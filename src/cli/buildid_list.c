@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "cli/input.h"
+#include "cli/unused.h"
 #include "formats/elf/elf_file.h"
 #include "formats/kernel/kallsyms_reader.h"
 #include "formats/kernel/module_list.h"
@@ -104,6 +105,11 @@ static struct error *print(struct cli *cli, struct list_options *options, struct
 	const char *path = options->input.path;
 	struct build_id id;
 
+	cli->quiet = options->input.quiet;
+	if (options->kernel || options->kernel_maps)
+		unused_options_warn(
+			cli, options->kernel ? "input with-hits kernel-maps" : "input with-hits",
+			"when the running kernel is listed");
 	if (options->kernel) {
 		id = running_kernel_id();
 		return print_id(&id, "the running kernel", out);

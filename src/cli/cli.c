@@ -19,7 +19,7 @@ static bool is_shown(const struct cli *cli, enum log_level level)
 	return level != LOG_PROGRESS || isatty(STDERR_FILENO);
 }
 
-/* Also guards `progress_shown`. */
+/* Also guards `progress_shown` and `first_loss`. */
 static pthread_mutex_t stderr_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void erase_progress(struct cli *cli)
@@ -29,11 +29,21 @@ static void erase_progress(struct cli *cli)
 	cli->progress_shown = false;
 }
 
+static void note_loss(struct cli *cli, const char *message)
+{
+	pthread_mutex_lock(&stderr_lock);
+	if (!*cli->first_loss)
+		snprintf(cli->first_loss, sizeof(cli->first_loss), "%s", message);
+	pthread_mutex_unlock(&stderr_lock);
+}
+
 static void write_log(void *context, enum log_level level, const char *message)
 {
 	CLEANUP(buffer_deinit) struct buffer line = {};
 	struct cli *cli = context;
 
+	if (level == LOG_LOSS)
+		note_loss(cli, message);
 	if (!is_shown(cli, level))
 		return;
 	if (level != LOG_PROGRESS)

@@ -10,10 +10,16 @@ struct cli {
 	struct log log; /* to stderr */
 	bool quiet;
 	unsigned int verbosity;
-	bool progress_shown;
-	bool no_pager;
+	bool progress_shown, warned_of_settings;
+	bool no_pager, no_browser;
+	bool strict;	      /* a loss is a failure */
+	char first_loss[KIB]; /* its message, shown or not */
+	bool read_from_pipe;  /* no other program can read that input now */
 
-	char **arguments;		/* the whole command line, untouched */
+	char **arguments; /* the whole command line, untouched */
+	const char *command_name;
+	const struct command *command;	/* NULL if we have none of that name */
+	char **command_words;		/* from its name on, untouched */
 	struct config *config;		/* .perfconfig; see cli/config.h */
 	const char *build_id_directory; /* NULL if there is no home */
 	const char *debuginfod_urls;	/* NULL if unset or empty */

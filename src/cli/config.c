@@ -13,12 +13,9 @@
 #define SYSTEM_CONFIG "/etc/perfconfig"
 #define CONFIG_LIMIT MIB
 
-struct setting {
-	const char *key, *value;
-};
-
 struct config {
 	VECTOR(struct setting) settings;
+	const char *foreign_file;
 	struct arena arena;
 };
 
@@ -27,6 +24,7 @@ struct parser {
 	struct config *config;
 	struct text rest;
 	size_t line;
+	const char *path;
 	struct buffer section, value;
 };
 
@@ -141,14 +139,15 @@ static struct error *parse_setting(struct parser *parser, bool *valid)
 	*valid = next == '\n' || (next == '=' && parse_value(parser));
 
 	struct setting setting = { arena_string(arena, buffer_terminate(&key)),
-				   arena_string(arena, buffer_terminate(&parser->value)) };
+				   arena_string(arena, buffer_terminate(&parser->value)),
+				   parser->path };
 
 	TRY_ALLOC(setting.key && setting.value && !key.failed && !parser->value.failed &&
 		  !parser->section.failed && vector_push(&parser->config->settings, setting));
 	return NULL;
 }
 
-static struct error *parse(struct parser *parser, const char *path)
+static struct error *parse(struct parser *parser)
 {
 	while (text_length(parser->rest)) {
 		size_t line = parser->line;
@@ -165,8 +164,8 @@ static struct error *parse(struct parser *parser, const char *path)
 			valid = isspace((unsigned char)first);
 		if (!valid)
 			return error_create(ERROR_CORRUPT,
-					    "%s:%zu: expected [section] or key = value", path,
-					    line);
+					    "%s:%zu: expected [section] or key = value",
+					    parser->path, line);
 	}
 	return NULL;
 }
@@ -176,14 +175,18 @@ static struct error *load_file(struct config *config, const char *path)
 	CLEANUP(buffer_deinit) struct buffer contents = {};
 	struct stat status;
 
-	/* As perf does: under sudo, HOME may be that of a user who must not steer root's writes. */
-	if (stat(path, &status) || !S_ISREG(status.st_mode) ||
-	    (status.st_uid != 0 && status.st_uid != geteuid()) || access(path, R_OK))
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || access(path, R_OK))
 		return NULL;
+	/* As perf does: under sudo, HOME may be that of a user who must not steer root's writes. */
+	if (status.st_uid != 0 && status.st_uid != geteuid()) {
+		config->foreign_file = path;
+		return NULL;
+	}
 	TRY(file_read(path, CONFIG_LIMIT, &contents));
 
-	struct parser parser = { config, text_from_file(buffer_bytes(&contents)), .line = 1 };
-	struct error *error = parse(&parser, path);
+	struct parser parser = { config, text_from_file(buffer_bytes(&contents)), .line = 1,
+				 .path = path };
+	struct error *error = parse(&parser);
 
 	buffer_deinit(&parser.section);
 	buffer_deinit(&parser.value);
@@ -224,20 +227,58 @@ void config_destroy(struct config *config)
 	free(config);
 }
 
+/* The last of that key, which overrides the others. */
+static const struct setting *consult(const struct config *config, const char *key,
+				     enum setting_use use)
+{
+	struct setting *last = NULL;
+
+	if (!config)
+		return NULL;
+	vector_for_each(setting, &config->settings) {
+		if (strcasecmp(setting->key, key) != 0)
+			continue;
+		if (last)
+			last->use = SETTING_READ;
+		last = setting;
+		last->use = use;
+	}
+	return last;
+}
+
 const char *config_get(const struct config *config, const char *key)
 {
-	for (size_t i = config ? config->settings.count : 0; i--;) {
-		if (strcasecmp(config->settings.items[i].key, key) == 0)
-			return config->settings.items[i].value;
-	}
-	return NULL;
+	const struct setting *setting = consult(config, key, SETTING_READ);
+
+	return setting ? setting->value : NULL;
+}
+
+static bool is_false(const char *value)
+{
+	return !*value || !strcasecmp(value, "false") || !strcasecmp(value, "no") ||
+	       !strcasecmp(value, "off") || *value == '0';
 }
 
 bool config_flag(const struct config *config, const char *key, bool otherwise)
 {
 	const char *value = config_get(config, key);
 
-	return value ? is_true(value) : otherwise;
+	if (value && (is_true(value) || is_false(value)))
+		return is_true(value);
+	consult(config, key, SETTING_NOT_A_FLAG);
+	return otherwise;
+}
+
+const struct setting *config_next(const struct config *config, const struct setting *previous)
+{
+	size_t next = previous ? previous - config->settings.items + 1 : 0;
+
+	return config && next < config->settings.count ? &config->settings.items[next] : NULL;
+}
+
+const char *config_foreign_file(const struct config *config)
+{
+	return config ? config->foreign_file : NULL;
 }
 
 struct error *config_choose_debuginfod(const char *choice, const char **urls)

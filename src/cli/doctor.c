@@ -37,12 +37,16 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {};
 
 	TRY(options_parse(&doctor_command, &values, &argc, &argv));
+	values.input.no_inline &= !values.input.session.filter.symbols;
 	TRY(input_open(cli, &values.input, &session));
 
 	struct error *error = diagnose(session, &diagnosis);
 
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
+	advice_explain_empty_filter(session);
+	if (cli->strict)
+		advice_report_losses(session);
 	return error_first(show(&diagnosis, values.json), error);
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/input.h"
+#include "cli/unused.h"
 #include "tools/inject/build_ids.h"
 #include "tools/inject/callchains.h"
 #include "tools/inject/itrace.h"
@@ -101,6 +102,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (!reads_code(&options))
 		cli->debuginfod_urls = NULL;
 	TRY(input_open(cli, &options.input, &session));
+	unused_options_warn(cli, "no-inline no-demangle", "here, as the output holds no names");
 	TRY(inject_init(&inject, session, options.output));
 	TRY(add_stages(&inject, &options));
 	return inject_run(&inject);

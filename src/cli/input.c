@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/advice/advice.h"
+#include "cli/unused.h"
 #include "store/source_search.h"
 
 const struct cli_option input_options[] = {
@@ -15,6 +16,8 @@ const struct cli_option input_options[] = {
 	OPTION_FLAG('q', "quiet", struct input, quiet, "show no warnings"),
 	OPTION_COUNT('v', "verbose", struct input, verbosity,
 		     "show the files tried, and parameter lists in names"),
+	OPTION_FLAG(0, "strict", struct input, strict,
+		    "fail if any samples, records or debug information are lost"),
 	OPTION_UNSIGNED(0, "jobs", struct input, session.jobs, "N",
 			"threads to use: by default, one for each CPU"),
 	{},
@@ -108,6 +111,13 @@ static const char *default_path(void)
 	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
+static bool can_be_read_only_once(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
 static struct error *split_symfs_layout(struct cli *cli, struct symbol_options *symbols)
 {
 	const char *symfs = symbols->symfs;
@@ -135,6 +145,10 @@ struct error *input_complete(struct cli *cli, struct input *input)
 	cli->verbosity = input->verbosity;
 	if (!input->path)
 		input->path = default_path();
+	cli->strict |= input->strict;
+	cli->read_from_pipe |= can_be_read_only_once(input->path);
+	if (!options->filter.symbols)
+		unused_options_warn(cli, "addr-range", "without --symbols");
 	options->batch_items = batch_items_override();
 	options->recording.may_map = true;
 	options->recording.log = &cli->log;
@@ -171,4 +185,9 @@ void input_close(struct session **session)
 void input_summarize(const struct session *session)
 {
 	advice_summarize(session);
+}
+
+bool input_is_filtered_away(const struct session *session)
+{
+	return tally_empty_filter(&session->tally) != FILTER_KIND_COUNT;
 }

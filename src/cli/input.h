@@ -6,7 +6,7 @@
 
 struct input {
 	const char *path;
-	bool quiet, no_inline;
+	bool quiet, strict, no_inline;
 	unsigned int verbosity;
 	struct session_options session;
 };
@@ -19,6 +19,11 @@ extern const struct cli_option input_itrace_options[];
 
 /* A group over a struct source_options, for the commands that show source text. */
 extern const struct cli_option input_source_options[];
+
+/* For unused_options_warn(). */
+#define INPUT_FILTER_NAMES "pid tid comms dsos symbols cpu time"
+#define INPUT_SYMBOL_FILE_NAMES \
+	"symfs trust-paths kallsyms vmlinux ignore-vmlinux guestkallsyms guestvmlinux guestmodules"
 
 #define OPTION_ALL_INPUT_GROUPS(type, field)                                                       \
 	OPTION_GROUP(type, field, input_options), OPTION_GROUP(type, field, input_symbol_options), \
@@ -39,3 +44,6 @@ void input_close(struct session **session);
 
 /* The closing lines about unnamed frames and lost data. */
 void input_summarize(const struct session *session);
+
+/* Whether a filter left nothing of a recording that has samples. The closing lines then say so. */
+bool input_is_filtered_away(const struct session *session);

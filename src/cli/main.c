@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/advice/advice.h"
 #include "cli/cli.h"
 #include "cli/config.h"
+#include "cli/handover.h"
 #include "cli/truncation.h"
+#include "cli/unused.h"
 
 /* As perf's, which tools that drive it look for. */
 #define EXIT_USAGE 129
@@ -23,23 +26,48 @@ static struct error *show_overview(struct cli *cli)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
 
-	buffer_string(&text,
-		      "Usage: perfsym [--buildid-dir DIR] COMMAND [OPTION...]\n\n"
-		      "Record Linux profiles, and turn any perf.data into named stacks.\n\n");
+	buffer_string(
+		&text,
+		"Usage: perfsym [--buildid-dir DIR] [--no-pager] [--strict] COMMAND [OPTION...]\n\n"
+		"Record Linux profiles, and turn any perf.data into named stacks.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		buffer_printf(&text, "  %-15s%s\n", commands[i]->name, commands[i]->summary);
 	buffer_string(&text, "\n`perfsym COMMAND --help` lists a command's options.\n");
 	return cli_flush(cli, &text);
 }
 
+/* pager.COMMAND and tui.COMMAND turn those off. */
+static struct error *read_command_switches(struct cli *cli, const char *name)
+{
+	const char *pager = arena_format(&cli->arena, "pager.%s", name);
+	const char *browser = arena_format(&cli->arena, "tui.%s", name);
+
+	TRY_ALLOC(pager && browser);
+	cli->no_pager |= !config_flag(cli->config, pager, true);
+	cli->no_browser = !config_flag(cli->config, browser, true);
+	return NULL;
+}
+
+static struct error *run(struct cli *cli, const struct command *command, int argc, char **argv)
+{
+	cli->command = command;
+	TRY_ALLOC(cli->command_words = arena_copy(&cli->arena, argv, (argc + 1) * sizeof(*argv)));
+	TRY(read_command_switches(cli, command->name));
+	TRY(command->run(cli, argc, argv));
+	unused_settings_warn(cli);
+	if (cli->strict && *cli->first_loss)
+		return error_create(ERROR_CORRUPT, "--strict allows no loss: %s", cli->first_loss);
+	return NULL;
+}
+
 static struct error *run_command(struct cli *cli, const char *name, int argc, char **argv)
 {
+	cli->command_name = name;
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(commands[i]->name, name) == 0)
-			return commands[i]->run(cli, argc, argv);
+			return run(cli, commands[i], argc, argv);
 	}
-	return error_create(ERROR_USAGE, "'%s' is not a perfsym command; see `perfsym --help`",
-			    name);
+	return advice_refuse_command(name);
 }
 
 static const char *getenv_nonempty(const char *name)
@@ -70,7 +98,7 @@ static struct error *read_environment(struct cli *cli)
 
 struct global_options {
 	const char *build_id_directory;
-	bool help, version, no_pager;
+	bool help, version, no_pager, strict;
 };
 
 static const struct cli_option global_options[] = {
@@ -78,6 +106,7 @@ static const struct cli_option global_options[] = {
 	OPTION_FLAG('h', "help", struct global_options, help, ""),
 	OPTION_FLAG('v', "version", struct global_options, version, ""),
 	OPTION_FLAG(0, "no-pager", struct global_options, no_pager, ""),
+	OPTION_FLAG(0, "strict", struct global_options, strict, ""),
 	{},
 };
 
@@ -109,6 +138,7 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 		return run_command(cli, argv[0], 2, (char *[]){ argv[0], "--help", NULL });
 	cli->build_id_directory = options.build_id_directory;
 	cli->no_pager = options.no_pager;
+	cli->strict = options.strict;
 	TRY(read_environment(cli));
 	return run_command(cli, argv[0], argc, argv);
 }
@@ -119,8 +149,12 @@ static int conclude(struct cli *cli, const struct error *error)
 	/* A reader that went away, as in `| head`, has what it wanted. */
 	if (!error || error->code == ERROR_STOP || error->errnum == EPIPE)
 		return cli->exit_status;
+	if (error->reason == REASON_NOT_IMPLEMENTED)
+		handover_to_perf(cli);
 	cli->quiet = false;
 	log_because(&cli->log, LOG_NOTE, error->reason, "%s", error->message);
+	if (error->reason == REASON_NOT_IMPLEMENTED)
+		advice_suggest_perf(&cli->log, cli->command_name, cli->arguments);
 	if (cli->exit_status)
 		return cli->exit_status;
 	return error->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
@@ -140,7 +174,7 @@ static void occupy_closed_descriptors(void)
 
 int main(int argc, char **argv)
 {
-	struct cli cli = { .arguments = argv };
+	struct cli cli = { .arguments = argv, .command_name = "" };
 
 	occupy_closed_descriptors();
 	cli_log_init(&cli);

@@ -47,16 +47,6 @@ struct error *measuring_divert_signals(struct supervisor_options *supervision)
 	return supervision->signal_fd < 0 ? error_os(errno, "signalfd") : NULL;
 }
 
-void measuring_allow_signal(int number)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
-	signal(number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-}
-
 void measuring_pass_on_status(struct cli *cli, const struct ending *ending)
 {
 	int fatal = ending->signal;
@@ -69,8 +59,7 @@ void measuring_pass_on_status(struct cli *cli, const struct ending *ending)
 		return;
 	cli->exit_status = SHELL_STATUS_OF_SIGNAL + fatal;
 	prctl(PR_SET_DUMPABLE, 0); /* the crash was not ours */
-	measuring_allow_signal(fatal);
-	raise(fatal);
+	cli_die_by(fatal);
 }
 
 struct error *measuring_show_attrs(const struct selection *selection)

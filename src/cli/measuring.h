@@ -14,9 +14,6 @@ measuring_check_target(struct cli *cli, const struct target_options *target, boo
  */
 MUST_CHECK struct error *measuring_divert_signals(struct supervisor_options *supervision);
 
-/* Gives one of those its usual effect again. */
-void measuring_allow_signal(int number);
-
 /* As perf does, ends the way that the command did, or else by the signal that stopped us. */
 void measuring_pass_on_status(struct cli *cli, const struct ending *ending);
 

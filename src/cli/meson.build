@@ -1,4 +1,6 @@
 command_sources += files(
+  'advice/filters.c',
+  'advice/lacking.c',
   'advice/reasons.c',
   'advice/summary.c',
   'archive.c',
@@ -11,6 +13,7 @@ command_sources += files(
   'evlist.c',
   'export.c',
   'flamegraph.c',
+  'handover.c',
   'inject.c',
   'input.c',
   'list.c',
@@ -23,6 +26,8 @@ command_sources += files(
   'record_values.c',
   'report.c',
   'script.c',
+  'stalled_output.c',
   'truncation.c',
+  'unused.c',
   'version.c',
 )

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/advice/advice.h"
 
 #define HELP_COLUMN 34
 
@@ -12,7 +13,8 @@ struct parser {
 	const struct command *command;
 	cli_options options;
 	void *values;
-	char **next; /* the words not yet read */
+	cli_options *given; /* if set, the options are listed there and not stored */
+	char **next;	    /* the words not yet read */
 };
 
 static struct error *add_options(const struct cli_option *table, size_t base, cli_options *options)
@@ -120,16 +122,12 @@ static struct error *apply(struct parser *parser, const struct cli_option *optio
 		error = error_create(ERROR_USAGE, "takes no value");
 	else if (!argument && option->argument && option->presence == CLI_REQUIRED)
 		error = error_create(ERROR_USAGE, "needs a value");
+	else if (parser->given)
+		error = vector_push(parser->given, *option) ? NULL : error_no_memory();
 	else
 		error = store(option, (char *)parser->values + option->offset, argument, negated);
 	return option->name ? error_wrap(error, "--%s", option->name) :
 			      error_wrap(error, "-%c", option->letter);
-}
-
-static struct error *unsupported(const struct parser *parser, const char *dashes, struct text name)
-{
-	return error_create(ERROR_USAGE, "option %s%.*s is not supported; see `perfsym %s --help`",
-			    dashes, (int)text_length(name), name.at, parser->command->name);
 }
 
 enum match {
@@ -185,7 +183,7 @@ static struct error *parse_long(struct parser *parser, const char *word)
 	if (best_rank < MATCH_EXACT && text_equals(typed, "help"))
 		return show_help(parser);
 	if (!best)
-		return unsupported(parser, "--", typed);
+		return advice_refuse_option(parser->command->name, "--", typed);
 	if (ties)
 		return error_create(ERROR_USAGE, "option --%.*s is ambiguous",
 				    (int)text_length(typed), typed.at);
@@ -209,7 +207,8 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 		if (!option && *letters == 'h')
 			return show_help(parser);
 		if (!option)
-			return unsupported(parser, "-", (struct text){ letters, letters + 1 });
+			return advice_refuse_option(parser->command->name, "-",
+						    (struct text){ letters, letters + 1 });
 		if (option->argument && letters[1]) {
 			bool equals = letters[1] == '=' && option->presence != CLI_REQUIRED;
 
@@ -230,8 +229,9 @@ static struct error *parse_words(struct parser *parser, char **operands, int *co
 
 		if (!in_options || word[0] != '-' || !word[1]) {
 			if (!parser->command->takes_operands)
-				return error_create(ERROR_USAGE, "unexpected argument '%s'", word);
-			operands[(*count)++] = word;
+				return advice_refuse_operand(parser->command->name, word);
+			if (operands)
+				operands[(*count)++] = word;
 			in_options &= !parser->command->options_end_at_operand;
 		} else if (strcmp(word, "--") == 0) {
 			in_options = false;
@@ -240,7 +240,8 @@ static struct error *parse_words(struct parser *parser, char **operands, int *co
 					     parse_letters(parser, word + 1));
 		}
 	}
-	operands[*count] = NULL;
+	if (operands)
+		operands[*count] = NULL;
 	return NULL;
 }
 
@@ -252,6 +253,16 @@ struct error *options_parse(const struct command *command, void *values, int *ar
 	*argc = 0;
 	if (!error)
 		error = parse_words(&parser, *argv, argc);
+	vector_deinit(&parser.options);
+	return error;
+}
+
+struct error *options_given(const struct command *command, char **words, cli_options *given)
+{
+	struct parser parser = { .command = command, .given = given, .next = words + 1 };
+	struct error *error =
+		options_flatten(command, &parser.options) ?: parse_words(&parser, NULL, NULL);
+
 	vector_deinit(&parser.options);
 	return error;
 }

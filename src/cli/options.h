@@ -83,5 +83,9 @@ MUST_CHECK struct error *options_parse(const struct command *command, void *valu
 typedef VECTOR(struct cli_option) cli_options;
 MUST_CHECK struct error *options_flatten(const struct command *command, cli_options *options);
 
+/* The options among `words`, which begin with the command's name; the caller frees them. */
+MUST_CHECK struct error *options_given(const struct command *command, char **words,
+				       cli_options *given);
+
 void options_print_help(const struct command *command, const cli_options *options,
 			struct buffer *out);

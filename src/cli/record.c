@@ -6,6 +6,8 @@
 #include "cli/input.h"
 #include "cli/measuring.h"
 #include "cli/record_options.h"
+#include "cli/stalled_output.h"
+#include "cli/unused.h"
 #include "tools/build_ids/collect.h"
 #include "tools/record/recorder.h"
 
@@ -31,12 +33,15 @@ static void summarize(struct cli *cli, const struct record_outcome *outcome)
 			(double)totals->before_compression / MIB,
 			(double)totals->before_compression / totals->after_compression);
 	fputs(" ]\n", stderr);
+}
+
+static void report_lost(struct cli *cli, const struct sampler_totals *sampled)
+{
 	if (sampled->lost)
-		log_warning(
-			&cli->log,
-			"lost %" PRIu64 " samples (%.1f%%), as they came faster than they could "
-			"be written; try a larger -m, a lower -F or a faster disk",
-			sampled->lost, 100.0 * sampled->lost / (sampled->lost + sampled->samples));
+		log_loss(&cli->log,
+			 "lost %" PRIu64 " samples (%.1f%%), as they came faster than they could "
+			 "be written; try a larger -m, a lower -F or a faster disk",
+			 sampled->lost, 100.0 * sampled->lost / (sampled->lost + sampled->samples));
 }
 
 /* Only the finished file tells which of its objects need more than this machine has. */
@@ -45,8 +50,8 @@ static struct error *download_debug_files(struct cli *cli, const char *path)
 	CLEANUP(input_close) struct session *session = NULL;
 	struct input input = { .path = path, .quiet = cli->quiet, .verbosity = cli->verbosity };
 
-	measuring_allow_signal(SIGINT);
-	measuring_allow_signal(SIGTERM);
+	cli_allow_signal(SIGINT);
+	cli_allow_signal(SIGTERM);
 	TRY(input_open(cli, &input, &session));
 	return cache_recording(session);
 }
@@ -58,6 +63,18 @@ static bool is_pipe(int fd)
 	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+/* The old recording is set aside and the new one renamed where they are, not where a link is. */
+static struct error *follow_links(struct cli *cli, const char **path)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	if (output_file_is_stream(*path))
+		return NULL;
+	TRY(output_file_resolve(*path, &resolved));
+	TRY_ALLOC(*path = arena_string(&cli->arena, resolved));
+	return NULL;
+}
+
 static struct error *read_arguments(struct record_arguments *arguments, int argc, char **argv)
 {
 	struct record_options *options = &arguments->options;
@@ -67,6 +84,7 @@ static struct error *read_arguments(struct record_arguments *arguments, int argc
 	TRY(options_parse(&record_command, arguments, &argc, &argv));
 	record_arguments_complete(arguments);
 	cli->quiet = arguments->quiet;
+	cli->strict |= arguments->strict;
 	cli->verbosity = arguments->verbosity;
 	options->log = &cli->log;
 	options->sysfs = getenv("SYSFS_PATH");
@@ -74,8 +92,10 @@ static struct error *read_arguments(struct record_arguments *arguments, int argc
 	options->command_line = cli->arguments;
 	if (!options->output.path)
 		options->output.path = is_pipe(STDOUT_FILENO) ? "-" : "perf.data";
-	options->supervision.stdout_is_taken = strcmp(options->output.path, "-") == 0;
+	TRY(follow_links(cli, &options->output.path));
+	options->supervision.stdout_is_taken = output_file_is_standard(options->output.path);
 	TRY(record_arguments_check(arguments));
+	unused_settings_warn(cli);
 
 	/* The command's environment is not ours to change, so this waits until it has run. */
 	cli->debuginfod_urls = NULL;
@@ -87,6 +107,7 @@ static struct error *read_arguments(struct record_arguments *arguments, int argc
 static struct error *record(struct record_arguments *arguments, struct record_outcome *outcome)
 {
 	CLEANUP(recorder_close) struct recorder *recorder = NULL;
+	CLEANUP(stall_watch_deinit) struct stall_watch watch = {};
 	struct record_options *options = &arguments->options;
 	struct cli *cli = arguments->cli;
 
@@ -95,14 +116,17 @@ static struct error *record(struct record_arguments *arguments, struct record_ou
 		TRY(measuring_show_attrs(recorder_selection(recorder)));
 	if (arguments->dry_run)
 		return NULL;
+	TRY(stall_watch_open(&watch, cli, options->output.path));
 	TRY(measuring_divert_signals(&options->supervision));
+	TRY(stall_watch_start(&watch));
 
 	struct error *error = recorder_run(recorder, outcome);
 
 	file_close(&options->supervision.signal_fd);
 	TRY(error);
 	summarize(cli, outcome);
-	if (!arguments->debuginfod || !options->cache || strcmp(outcome->path, "-") == 0)
+	report_lost(cli, &outcome->sampled);
+	if (!arguments->debuginfod || !options->cache || output_file_is_stream(outcome->path))
 		return NULL;
 	TRY(config_choose_debuginfod(arguments->debuginfod, &cli->debuginfod_urls));
 	return cli->debuginfod_urls ? download_debug_files(cli, outcome->path) : NULL;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output_file.h"
 #include "cli/config.h"
 #include "cli/measuring.h"
 #include "cli/record_values.h"
@@ -162,6 +163,7 @@ const struct cli_option record_cli_options[] = {
 
 	FLAG(0, "dry-run", dry_run, "check the options and events, and record nothing"),
 	FLAG('q', "quiet", quiet, "print no notes or warnings"),
+	FLAG(0, "strict", strict, "fail if any samples are lost"),
 	OPTION_COUNT('v', "verbose", struct record_arguments, verbosity,
 		     "say more; twice, show each event's attr"),
 	{},
@@ -251,14 +253,10 @@ void record_arguments_complete(struct record_arguments *arguments)
 static struct error *check_output(const struct record_options *options)
 {
 	bool renames = switches_output(&options->switching) || options->timestamp_filename;
-	struct stat status;
-	bool is_stream = options->supervision.stdout_is_taken ||
-			 (stat(options->output.path, &status) == 0 && !S_ISREG(status.st_mode) &&
-			  !S_ISDIR(status.st_mode));
 
 	if (options->supervision.stdout_is_taken && isatty(STDOUT_FILENO))
 		return error_create(ERROR_USAGE, "a recording is not for a terminal; redirect it");
-	if (is_stream && (renames || options->kcore))
+	if ((renames || options->kcore) && output_file_is_stream(options->output.path))
 		return error_create(ERROR_USAGE,
 				    "--switch-output, --timestamp-filename and --kcore "
 				    "need a file to write to");

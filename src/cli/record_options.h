@@ -7,7 +7,7 @@
 struct record_arguments {
 	struct record_options options;
 	struct cli *cli;
-	bool quiet, dry_run;
+	bool quiet, strict, dry_run;
 	unsigned int verbosity;
 	bool call_graph, call_graph_chosen;
 	bool data, data_source, physical_data, data_page_size, code_page_size;

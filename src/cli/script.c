@@ -1,6 +1,7 @@
 #include "views/script/script.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "cli/unused.h"
 #include "views/header/header.h"
 
 struct script_arguments {
@@ -109,6 +110,16 @@ static struct error *show_header(struct cli *cli, const struct recording *record
 	return cli_flush(cli, &text);
 }
 
+static void warn_of_unused_options(struct cli *cli, const struct script_arguments *arguments)
+{
+	if (!arguments->header && !arguments->header_only)
+		unused_options_warn(cli, "show-info", "without --header");
+	if (arguments->header_only)
+		unused_options_warn(cli, "fields " INPUT_FILTER_NAMES, "with --header-only");
+	if (arguments->script.hide_call_chains)
+		unused_options_warn(cli, "max-stack stop-bt", "with --hide-call-graph");
+}
+
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(input_close) struct session *session = NULL;
@@ -121,6 +132,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error_create(ERROR_USAGE, "--reltime and --deltatime exclude each other");
 	script_configure_session(&arguments.script, &arguments.input.session);
 	TRY(input_open(cli, &arguments.input, &session));
+	warn_of_unused_options(cli, &arguments);
 	TRY(pager_open(cli, &pager));
 	if (arguments.header || arguments.header_only)
 		TRY(show_header(cli, session->recording, arguments.full_header));

@@ -94,7 +94,9 @@ static struct error *apply_common(struct selected_event *event, const struct eve
 	if (strcmp(term->name, "aux-output") == 0)
 		return switch_bits(term, ATTR_AUX_OUTPUT, &own->flags, &own->cleared_flags);
 	if (strcmp(term->name, "max-stack") != 0)
-		return error_create(ERROR_NOT_FOUND, "the term '%s' is not supported", term->name);
+		return error_because(REASON_NOT_IMPLEMENTED,
+				     error_create(ERROR_NOT_FOUND, "the term '%s' is not supported",
+						  term->name));
 	TRY(number_of(term, 1, UINT16_MAX, &depth));
 	own->call_graph.max_depth = depth;
 	return NULL;

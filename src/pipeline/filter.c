@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "pipeline/tally.h"
 #include "pipeline/time_spans.h"
 
 #define FILE_PREFIX "file://"
@@ -24,7 +25,7 @@ static bool parse_range(struct text text, struct span *span)
 }
 
 /* Numbers and ranges, as in "0,4-7". */
-static struct error *parse_numbers(const char *option, const char *argument, spans *numbers)
+static struct error *parse_numbers(const char *what, const char *argument, spans *numbers)
 {
 	struct text rest = text_from_string(argument ? argument : ""), part;
 
@@ -32,8 +33,8 @@ static struct error *parse_numbers(const char *option, const char *argument, spa
 		struct span span;
 
 		if (!parse_range(part, &span))
-			return error_create(ERROR_USAGE, "--%s takes numbers, not '%s'", option,
-					    argument);
+			return error_create(ERROR_USAGE, "a list of %s takes numbers, not '%s'",
+					    what, argument);
 		TRY_ALLOC(vector_push(numbers, span));
 	}
 	return NULL;
@@ -108,17 +109,17 @@ static struct error *check_cpus_recorded(const struct recording *recording)
 		if (event_has(*event, SAMPLE_CPU) && !event_is_dummy(*event))
 			return NULL;
 	}
-	return error_create(ERROR_UNSUPPORTED,
-			    "File does not contain CPU events. Remove -C option to proceed.");
+	return error_because(REASON_NO_CPUS_RECORDED,
+			     error_create(ERROR_UNSUPPORTED, "File does not contain CPU events"));
 }
 
 static struct error *parse_options(struct filter *filter, struct recording *recording)
 {
 	const struct filter_options *options = &filter->options;
 
-	TRY(parse_numbers("pid", options->pids, &filter->pids));
-	TRY(parse_numbers("tid", options->tids, &filter->tids));
-	TRY(parse_numbers("cpu", options->cpus, &filter->cpus));
+	TRY(parse_numbers("processes", options->pids, &filter->pids));
+	TRY(parse_numbers("threads", options->tids, &filter->tids));
+	TRY(parse_numbers("CPUs", options->cpus, &filter->cpus));
 	TRY(parse_names(options->comms, &filter->comms));
 	TRY(parse_names(options->dsos, &filter->dsos));
 	TRY(parse_names(options->symbols, &filter->symbols));
@@ -193,6 +194,11 @@ static bool accepts_object(const struct filter *filter, struct object *object)
 
 static bool accepts_symbol(const struct filter *filter, const struct location *location, u64 ip)
 {
+	/* The last is the function that holds the code, and that goes by its symbol. */
+	for (u32 i = 0; i + 1 < location->source_count; i++) {
+		if (has_name(&filter->symbols, location->source[i].function))
+			return true;
+	}
 	return has_name(&filter->symbols, location->symbol.name) ||
 	       has_number(&filter->addresses, ip);
 }
@@ -203,24 +209,54 @@ bool filter_accepts_cpu(const struct filter *filter, u32 cpu)
 	       has_number(&filter->cpus, cpu);
 }
 
-bool filter_accepts(const struct filter *filter, struct resolver *resolver, const struct item *item,
-		    const struct sample *sample)
+static bool accepts(const struct filter *filter, enum filter_kind kind, struct resolver *resolver,
+		    const struct scene *scene, const struct sample *sample)
 {
-	const struct filter_options *options = &filter->options;
-	const struct scene *scene = item->scene;
-
-	if ((options->time && sample->id.time && !has_number(&filter->times, sample->id.time)) ||
-	    !filter_accepts_cpu(filter, sample->id.cpu) ||
-	    (options->pids && !has_number(&filter->pids, (u32)scene->pid)) ||
-	    (options->tids && !has_number(&filter->tids, (u32)scene->tid)) ||
-	    (options->comms && !has_name(&filter->comms, scene->comm)))
-		return false;
-	if (!options->dsos && !options->symbols)
-		return true;
+	switch (kind) {
+	case FILTER_TIME:
+		return !sample->id.time || has_number(&filter->times, sample->id.time);
+	case FILTER_CPU:
+		return filter_accepts_cpu(filter, sample->id.cpu);
+	case FILTER_PID:
+		return has_number(&filter->pids, (u32)scene->pid);
+	case FILTER_TID:
+		return has_number(&filter->tids, (u32)scene->tid);
+	case FILTER_COMM:
+		return has_name(&filter->comms, scene->comm);
+	default:
+		break;
+	}
 
 	const struct location *location =
 		resolver_locate(resolver, scene, sample->mode, sample->ip);
 
-	return (!options->dsos || accepts_object(filter, location->object)) &&
-	       (!options->symbols || accepts_symbol(filter, location, sample->ip));
+	return kind == FILTER_DSO ? accepts_object(filter, location->object) :
+				    accepts_symbol(filter, location, sample->ip);
+}
+
+bool filter_accepts(const struct filter *filter, struct resolver *resolver, const struct item *item,
+		    const struct sample *sample)
+{
+	const struct filter_options *options = &filter->options;
+	const char *const arguments[FILTER_KIND_COUNT] = {
+		[FILTER_TIME] = options->time,	    [FILTER_CPU] = options->cpus,
+		[FILTER_PID] = options->pids,	    [FILTER_TID] = options->tids,
+		[FILTER_COMM] = options->comms,	    [FILTER_DSO] = options->dsos,
+		[FILTER_SYMBOL] = options->symbols,
+	};
+	struct filter_outcome ignored[FILTER_KIND_COUNT] = {};
+	struct filter_outcome *outcomes =
+		item->record.type == RECORD_SAMPLE ? resolver_tally(resolver)->filters : ignored;
+
+	for (enum filter_kind kind = 0; kind < FILTER_KIND_COUNT; kind++) {
+		if (!arguments[kind])
+			continue;
+		outcomes[kind].argument = arguments[kind];
+		if (!accepts(filter, kind, resolver, item->scene, sample)) {
+			outcomes[kind].refused_some = true;
+			return false;
+		}
+		outcomes[kind].passed_some = true;
+	}
+	return true;
 }

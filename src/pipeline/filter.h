@@ -17,6 +17,7 @@ MUST_CHECK struct error *filter_create(const struct filter_options *options,
 				       struct recording *recording, struct filter **filter);
 void filter_destroy(struct filter *filter);
 
+/* For a sample, it notes in the resolver's tally which of the options passed or refused it. */
 bool filter_accepts(const struct filter *filter, struct resolver *resolver, const struct item *item,
 		    const struct sample *sample);
 

@@ -314,7 +314,7 @@ void resolver_account(struct resolver *resolver, const struct frame *frames, siz
 	}
 }
 
-const struct tally *resolver_tally(const struct resolver *resolver)
+struct tally *resolver_tally(struct resolver *resolver)
 {
 	return &resolver->tally;
 }

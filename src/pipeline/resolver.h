@@ -87,7 +87,7 @@ MUST_CHECK struct error *resolver_stack(struct resolver *resolver, const struct 
 void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count);
 
 struct tally;
-const struct tally *resolver_tally(const struct resolver *resolver);
+struct tally *resolver_tally(struct resolver *resolver);
 
 /* Fails if a look-up ran out of memory. The pipeline checks after each batch. */
 MUST_CHECK struct error *resolver_check(const struct resolver *resolver);

@@ -17,6 +17,56 @@ struct unnamed *tally_unnamed(struct tally *tally, struct object *object,
 	return &tally->unnamed.items[slot->number - 1];
 }
 
+static void widen_times(struct census *census, u64 first, u64 last)
+{
+	if (first && (!census->first_time || first < census->first_time))
+		census->first_time = first;
+	census->last_time = MAX(census->last_time, last);
+}
+
+struct error *tally_note_sample(struct tally *tally, const char *comm, u64 time)
+{
+	struct census *census = &tally->census;
+
+	if (!census->last_comm || census->last_comm->key != (uintptr_t)comm)
+		TRY_ALLOC(census->last_comm = table_insert(&census->by_comm, (uintptr_t)comm));
+	census->last_comm->number++;
+	census->samples++;
+	widen_times(census, time, time);
+	return NULL;
+}
+
+enum filter_kind tally_empty_filter(const struct tally *tally)
+{
+	enum filter_kind kind = 0;
+
+	while (kind < FILTER_KIND_COUNT &&
+	       (!tally->filters[kind].refused_some || tally->filters[kind].passed_some))
+		kind++;
+	return kind;
+}
+
+static struct error *merge_census(struct census *total, const struct census *part)
+{
+	total->last_comm = NULL;
+	table_for_each(comm, &part->by_comm) {
+		struct table_slot *sum = table_insert(&total->by_comm, comm->key);
+
+		TRY_ALLOC(sum);
+		sum->number += comm->number;
+	}
+	total->samples += part->samples;
+	widen_times(total, part->first_time, part->last_time);
+	return NULL;
+}
+
+static void merge_outcome(struct filter_outcome *total, const struct filter_outcome *part)
+{
+	total->argument = total->argument ?: part->argument;
+	total->passed_some |= part->passed_some;
+	total->refused_some |= part->refused_some;
+}
+
 struct error *tally_merge(struct tally *total, const struct tally *part)
 {
 	vector_for_each(unnamed, &part->unnamed) {
@@ -26,6 +76,9 @@ struct error *tally_merge(struct tally *total, const struct tally *part)
 		sum->samples += unnamed->samples;
 		sum->frames += unnamed->frames;
 	}
+	TRY(merge_census(&total->census, &part->census));
+	for (size_t kind = 0; kind < FILTER_KIND_COUNT; kind++)
+		merge_outcome(&total->filters[kind], &part->filters[kind]);
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		total->stack_ends[end] += part->stack_ends[end];
 	total->stack_wanted = MAX(total->stack_wanted, part->stack_wanted);
@@ -65,6 +118,7 @@ void tally_sort(struct tally *tally)
 
 void tally_deinit(struct tally *tally)
 {
+	table_deinit(&tally->census.by_comm);
 	vector_deinit(&tally->unnamed);
 	table_deinit(&tally->unnamed_index);
 	*tally = (struct tally){};

@@ -13,8 +13,36 @@ struct unnamed {
 	u64 last_sample; /* keeps a sample from counting twice */
 };
 
+/* What the recording holds, before any filter. */
+struct census {
+	u64 samples;
+	u64 first_time, last_time; /* 0 if samples have no time */
+	struct table by_comm;	   /* samples, by the address of the session's copy of the name */
+	struct table_slot *last_comm;
+};
+
+/* In the order in which they are applied. */
+enum filter_kind {
+	FILTER_TIME,
+	FILTER_CPU,
+	FILTER_PID,
+	FILTER_TID,
+	FILTER_COMM,
+	FILTER_DSO,
+	FILTER_SYMBOL,
+	FILTER_KIND_COUNT,
+};
+
+struct filter_outcome {
+	const char *argument; /* NULL if no sample came to such a filter */
+	bool passed_some, refused_some;
+};
+
 /* All zeros is empty. */
 struct tally {
+	struct census census;
+	struct filter_outcome filters[FILTER_KIND_COUNT];
+
 	u64 samples, frames;		/* those given to resolver_account() */
 	VECTOR(struct unnamed) unnamed; /* after a run, worst first */
 	struct table unnamed_index;
@@ -32,6 +60,11 @@ static inline u64 tally_lost(const struct tally *tally)
 {
 	return MAX(tally->lost_records, tally->lost_samples);
 }
+
+MUST_CHECK struct error *tally_note_sample(struct tally *tally, const char *comm, u64 time);
+
+/* The filter that passed none of the samples that came to it, or FILTER_KIND_COUNT. */
+enum filter_kind tally_empty_filter(const struct tally *tally);
 
 /* NULL when memory runs out. */
 MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *object,

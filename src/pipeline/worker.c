@@ -28,6 +28,7 @@ static struct error *process_item(struct worker *worker, const struct item *item
 		return view->record ? view->record(worker->state, item, out) : NULL;
 	if (!item_sample(item, &sample))
 		return record_malformed(&item->record);
+	TRY(tally_note_sample(resolver_tally(worker->resolver), item->scene->comm, sample.id.time));
 	if (!view->sample ||
 	    (worker->filter && !filter_accepts(worker->filter, worker->resolver, item, &sample)))
 		return NULL;

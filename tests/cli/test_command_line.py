@@ -21,7 +21,7 @@ def test_every_command_has_help(lab):
     (["script", "--jobs"], "--jobs: needs a value"),
     (["script", "--jobs", "many"], "--jobs: expected a number, not 'many'"),
     (["script", "--force=1"], "--force: takes no value"),
-    (["top"], "'top' is not a perfsym command"),
+    (["tip"], "'tip' is not a perfsym command"),
 ])
 def test_bad_usage_is_refused_by_name(lab, arguments, message):
     done = lab.perfsym(*arguments, check=False)

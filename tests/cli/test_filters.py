@@ -2,6 +2,7 @@
 import pytest
 
 from support.kernel import TEXT, KernelRecording, kallsyms, save
+from support.programs import compile_program
 
 
 def recording():
@@ -62,3 +63,35 @@ def test_cpus_that_were_not_recorded(lab):
     KernelRecording().hit(TEXT).write(lab.dir / "perf.data")
     done = lab.perfsym("script", "-C", "0", check=False)
     assert done.returncode == 255 and "does not contain CPU events" in done.stderr
+
+
+COMMANDS = ["script", "report --stdio", "doctor", "flamegraph", "export --format folded"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("options, message", [
+    ("--time 7,8", "--time 7,8 matches none of the 5 samples\n"),
+    ("-c nobody", "--comms nobody matches none of the 5 samples\n"),
+    ("-S nothing", "--symbols nothing matches none of the 5 samples\n"),
+    ("--pid 9 -c app", "--comms app matches none of the 5 samples, together with the other"),
+])
+def test_a_filter_that_matches_nothing_says_so(lab, command, options, message):
+    said = lab.perfsym(*command.split(), *options.split(), "-i", "-", "--jobs=2",
+                       input=recording().as_pipe(), env={"PERFSYM_BATCH_ITEMS": "2"}).stderr
+    assert message in said
+    assert "app (2), sh (2), pool (1), at times from 1.000000000 to 5.000000000" in said
+
+
+def test_a_filter_that_matches_says_nothing(lab):
+    done = lab.perfsym("script", "-c", "pool", "-F", "period", input=recording().as_pipe())
+    assert done.stdout.split() == ["2"] and "matches" not in done.stderr
+
+
+def test_an_inlined_function_is_selected(lab):
+    program = compile_program(lab, "app", r"""
+        static inline __attribute__((always_inline)) void parse(void)
+        { __asm__ volatile(".globl inside\ninside: nop"); }
+        int main(void) { parse(); __asm__ volatile(".globl outside\noutside: nop"); }""", "-O1 -g")
+    rec = program.recording([program.symbols()[name].start for name in ("inside", "outside")])
+    assert len(lab.script(rec, "-F", "tid", "-S", "parse")) == 1
+    assert len(lab.script(rec, "-F", "tid")) == 2

@@ -4,8 +4,10 @@ Links of the tests' own stand in for /dev/stderr, so that a fault cannot replace
 """
 import os
 import pty
+import select
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +71,17 @@ def test_outputs_that_cannot_be(recorded, output, message):
     assert (recorded.dir / "perf.data").read_bytes() == before
 
 
+def test_record_through_links_and_descriptors(lab):
+    live.need_recording()
+    live.spinner(lab, "app")
+    lab.sh(f"""mkdir far; echo old >far/real; ln -s far/real link; ln -s /proc/self/fd/3 three
+        {RECORD} -o link ./app 20; {RECORD} -o three ./app 20 3>from-fd
+        {RECORD} -o three --timestamp-filename ./app 3>refused && exit 1
+        test -L link -a -L three""")
+    assert (lab.dir / "far/real.old").read_text() == "old\n"
+    assert samples(lab, "far/real") and samples(lab, "from-fd")
+
+
 @pytest.mark.parametrize("closed", ["2>&-", ">&- 2>&-", "<&- >&- 2>&-"])
 def test_closed_standard_descriptors_spoil_no_output(recorded, closed):
     recorded.sh(f"""$PERFSYM inject -v -b -i perf.data -o open
@@ -84,6 +97,41 @@ def test_the_command_inherits_closed_descriptors_as_closed(lab):
     live.need_recording()
     lab.sh(f"{RECORD} -v -o perf.data sh -c 'test ! -e /proc/$$/fd/1' >&- 2>&-")
     assert "COMM events" in lab.perfsym("report", "--stats").stdout
+
+
+def is_blocked(process):
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_wait_for_a_fifos_reader(lab, number):
+    live.need_recording()
+    os.mkfifo(lab.dir / "fifo")
+    line = "env --default-signal $PERFSYM record -e cpu-clock:u -vv -o fifo true"
+    with live.Background(lab, line) as process:
+        assert select.select([process.stderr], [], [], 60)[0]
+        live.wait_until(lambda: is_blocked(process))
+        process.send_signal(number)
+        assert process.wait(60) == -number
+
+
+def test_a_signal_ends_the_wait_for_a_reader_that_has_stopped(lab):
+    live.need_recording()
+    reading, writing = os.pipe()
+    line = f"{RECORD} --call-graph dwarf -o /dev/fd/{writing} sh -c 'echo $$; while :; do :; done'"
+    with live.Background(lab, line, pass_fds=[writing]) as process:
+        command = Path(f"/proc/{int(process.stdout.readline())}/cmdline")
+        live.wait_until(lambda: not select.select([], [writing], [], 0)[1])
+
+        def has_ended():
+            process.terminate()
+            return process.poll() is not None
+
+        live.wait_until(has_ended)
+        assert process.returncode == -signal.SIGTERM
+        live.wait_until(lambda: not subprocess.run(["cat", command], capture_output=True).stdout)
+    os.close(reading)
+    os.close(writing)
 
 
 def test_a_signal_ends_the_wait_for_the_pager(recorded):

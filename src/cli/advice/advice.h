@@ -2,11 +2,12 @@
  * What to do about it. The layers below find out what went wrong and why, in terms that hold for
  * any caller of the library. This folder turns their reasons into options and commands to type.
  *
- * reasons.c has the few words that end an error or a warning, and summary.c the lines with which a
- * command that read a recording closes.
+ * reasons.c has the few words that end an error or a warning. summary.c and filters.c have the
+ * lines with which a command that read a recording closes, and lacking.c what perf has and we lack.
  */
 #pragma once
 
+#include "base/text.h"
 #include "pipeline/session.h"
 
 /* Each is a clause to follow a semicolon, or NULL if nothing would help. */
@@ -16,3 +17,16 @@ const char *advice_for_stack_end(enum stack_end end);
 
 /* Warns of whatever affected a noticeable share of the samples in the session's last run. */
 void advice_summarize(const struct session *session);
+
+/* Two parts of that summary. */
+void advice_explain_empty_filter(const struct session *session);
+void advice_report_losses(const struct session *session);
+
+/* Errors with REASON_NOT_IMPLEMENTED, which name our equivalent if there is one. */
+MUST_CHECK struct error *advice_refuse_command(const char *name);
+MUST_CHECK struct error *advice_refuse_option(const char *command, const char *dashes,
+					      struct text name);
+MUST_CHECK struct error *advice_refuse_operand(const char *command, const char *word);
+
+/* After such an error. `arguments` is the whole command line. */
+void advice_suggest_perf(const struct log *log, const char *command, char *const *arguments);

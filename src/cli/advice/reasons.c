@@ -2,6 +2,7 @@
 
 static const char *const advice[REASON_COUNT] = {
 	[REASON_FOREIGN_OWNER] = "use -f to override",
+	[REASON_NO_CPUS_RECORDED] = "leave out -C, or record with --sample-cpu",
 	[REASON_SEARCH_FAILED] = "-v shows the places that were tried",
 	[REASON_OTHER_CLOCK] = "record with -k mono",
 	[REASON_NO_TRACE_DECODER] = "--no-itrace shows the other samples",

@@ -48,27 +48,29 @@ static void report_unverified(const struct catalog *catalog)
 			 count > 1 ? " and others" : "");
 }
 
-static void report_losses(const struct tally *tally, const struct log *log)
+void advice_report_losses(const struct session *session)
 {
+	const struct tally *tally = &session->tally;
+	const struct log *log = session->options.recording.log;
 	u64 lost = tally_lost(tally);
 
 	if (lost)
-		log_warning(
+		log_loss(
 			log,
 			"%" PRIu64
 			" records were lost while recording, so some samples are missing and some mappings may be stale; record with a larger -m or a lower -F",
 			lost);
 	if (tally->late_changes)
-		log_warning(log,
-			    "%" PRIu64
-			    " mappings and forks came after later samples, which may be misnamed",
-			    tally->late_changes);
+		log_loss(log,
+			 "%" PRIu64
+			 " mappings and forks came after later samples, which may be misnamed",
+			 tally->late_changes);
 	if (tally->orphan_samples)
-		log_warning(log, "skipped %" PRIu64 " samples that belong to no known event",
-			    tally->orphan_samples);
+		log_loss(log, "skipped %" PRIu64 " samples that belong to no known event",
+			 tally->orphan_samples);
 	if (tally->unknown_records)
-		log_warning(log, "skipped %" PRIu64 " records of unknown types",
-			    tally->unknown_records);
+		log_loss(log, "skipped %" PRIu64 " records of unknown types",
+			 tally->unknown_records);
 }
 
 static void report_stack_ends(const struct tally *tally, const struct log *log)
@@ -92,6 +94,7 @@ void advice_summarize(const struct session *session)
 	u64 cut = tally->stack_ends[STACK_COPY_EXHAUSTED];
 	size_t unknown_features = recording_unknown_features(catalog->recording);
 
+	advice_explain_empty_filter(session);
 	report_unnamed(tally, log);
 	if (percent(cut, tally->samples) >= NOTICEABLE_PERCENT)
 		log_warning(
@@ -101,7 +104,7 @@ void advice_summarize(const struct session *session)
 			cut, percent(cut, tally->samples));
 	report_stack_ends(tally, log);
 	report_unverified(catalog);
-	report_losses(tally, log);
+	advice_report_losses(session);
 	if (unknown_features)
 		log_note(log, "skipped %zu feature sections of unknown types", unknown_features);
 }

@@ -119,8 +119,10 @@ static struct error *find_field(struct text name, const struct field **found)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(unsupported_fields); i++) {
 		if (text_equals(name, unsupported_fields[i]))
-			return error_create(ERROR_USAGE, "the field '%s' is not supported",
-					    unsupported_fields[i]);
+			return error_because(REASON_NOT_IMPLEMENTED,
+					     error_create(ERROR_USAGE,
+							  "the field '%s' is not supported",
+							  unsupported_fields[i]));
 	}
 	return error_create(ERROR_USAGE, "Invalid field requested: '%.*s'", (int)text_length(name),
 			    name.at);

@@ -1,0 +1,90 @@
+#include "cli/unused.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/config.h"
+
+#define BROWSERS "report top annotate"
+
+/* Besides COMMAND.*, and gtk.COMMAND. Keys for recording call graphs are not for `report`. */
+static const struct {
+	const char *prefix, *commands;
+} shared_keys[] = {
+	{ "colors.", BROWSERS },
+	{ "ui.", BROWSERS },
+	{ "hist.", "report top diff" },
+	{ "call-graph.record-mode", "" },
+	{ "call-graph.dump-size", "" },
+	{ "call-graph.", "report top" },
+	{ "core.proc-map-timeout", "record top" },
+	{ "intel-pt.all-switch-events", "record" },
+	{ "intel-pt.", "script report inject" },
+	{ "itrace.", "script report inject" },
+	{ "auxtrace.", "script report inject" },
+	{ "unwind.", "script report" },
+	{ "addr2line.", "script report" },
+};
+
+static bool has_word(const char *list, const char *word)
+{
+	for (struct text rest = text_from_string(list); text_length(rest);) {
+		if (text_equals(text_word(&rest), word))
+			return true;
+	}
+	return false;
+}
+
+void unused_options_warn(struct cli *cli, const char *names, const char *where)
+{
+	AUTO_FREE cli_options given = {};
+
+	if (cli->command)
+		error_destroy(options_given(cli->command, cli->command_words, &given));
+	vector_for_each(option, &given) {
+		if (option->name && has_word(names, option->name))
+			log_warning(&cli->log, "--%s has no effect %s", option->name, where);
+	}
+}
+
+static bool has_prefix(const char *key, const char *prefix)
+{
+	return strncasecmp(key, prefix, strlen(prefix)) == 0;
+}
+
+static bool bears_on(const struct cli *cli, const char *key)
+{
+	const char *command = cli->command->name;
+
+	if (has_prefix(key, command) && key[strlen(command)] == '.')
+		return true;
+	if (has_prefix(key, "gtk.") && strcasecmp(key + strlen("gtk."), command) == 0)
+		return isatty(STDOUT_FILENO) && config_flag(cli->config, key, false);
+	if (has_prefix(key, "colors.") && !isatty(STDOUT_FILENO))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(shared_keys); i++) {
+		if (has_prefix(key, shared_keys[i].prefix))
+			return has_word(shared_keys[i].commands, command);
+	}
+	return false;
+}
+
+void unused_settings_warn(struct cli *cli)
+{
+	const char *foreign = config_foreign_file(cli->config);
+
+	if (cli->warned_of_settings)
+		return;
+	cli->warned_of_settings = true;
+	if (foreign)
+		log_warning(&cli->log, "%s is not read, as it belongs to another user", foreign);
+	for (const struct setting *setting = NULL; (setting = config_next(cli->config, setting));) {
+		if (setting->use == SETTING_NOT_A_FLAG)
+			log_warning(&cli->log, "%s: %s has no effect, as '%s' is not true or false",
+				    setting->path, setting->key, setting->value);
+		else if (setting->use == SETTING_UNREAD && bears_on(cli, setting->key))
+			log_warning(&cli->log, "%s: %s is not supported, and has no effect",
+				    setting->path, setting->key);
+	}
+}

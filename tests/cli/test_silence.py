@@ -1,0 +1,77 @@
+"""Nothing is dropped in silence: no data, no option, no setting."""
+import os
+
+import pytest
+
+from support.perfdata import Recording
+
+
+def recording(lost=0):
+    rec = Recording()
+    rec.mmap(7, 0x1000, 0x1000, "/no/app")
+    for _ in range(3):
+        rec.sample(7, 0x1000)
+    if lost:
+        rec.kernel_record(2, rec.words([100, lost]))
+    return rec
+
+
+@pytest.mark.parametrize("command", ["script", "report --stdio", "doctor", "export --format jsonl"])
+def test_strict_makes_a_loss_a_failure(lab, command):
+    recording().write(lab.dir / "whole")
+    recording(lost=42).write(lab.dir / "lossy")
+    lab.perfsym(*command.split(), "--strict", "-i", "whole")
+    wanted = lab.perfsym(*command.split(), "-q", "-i", "lossy").stdout
+    done = lab.perfsym(*command.split(), "-q", "--strict", "-i", "lossy", check=False)
+    assert wanted and (done.returncode, done.stdout) == (255, wanted)
+    assert "--strict allows no loss: 42 records were lost" in done.stderr
+
+
+@pytest.mark.parametrize("command, warning", [
+    ("script -I", "--show-info has no effect without --header"),
+    ("script --addr-r=4", "--addr-range has no effect without --symbols"),
+    ("script -G --stop-bt main", "--stop-bt has no effect with --hide-call-graph"),
+    ("script --header-only --pid 7", "--pid has no effect with --header-only"),
+    ("inject -o out --no-demangle", "--no-demangle has no effect"),
+    ("buildid-cache -l --no-inline", "--no-inline has no effect"),
+    ("script -I --header", None),
+])
+def test_an_option_without_effect_is_named(lab, command, warning):
+    recording().write(lab.dir / "perf.data")
+    said = lab.perfsym(*command.split()).stderr
+    assert warning in said if warning else "no effect" not in said
+
+
+@pytest.mark.parametrize("command, keys", [
+    ("report --stdio", ["report.queue-size", "report.children", "intel-pt.max-loops"]),
+    ("script", ["intel-pt.max-loops"]),
+    ("evlist", []),
+    ("record --dry-run -e cpu-clock:u true", ["record.unheard-of"]),
+])
+def test_a_setting_without_effect_is_named(lab, command, keys):
+    recording().write(lab.dir / "perf.data")
+    (lab.home / ".perfconfig").write_text("""[report]
+        queue-size = 1
+        children = perhaps
+        group = false
+        [call-graph]
+        record-mode = fp
+        order = callee
+        [intel-pt]
+        max-loops = 1
+        [record]
+        unheard-of = 1
+        [trace]
+        show_zeros = yes
+        [tui]
+        report = off""")
+    said = lab.perfsym(*command.split()).stderr
+    assert [line.split()[3] for line in said.splitlines() if "no effect" in line] == keys
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_settings_are_named(lab):
+    recording().write(lab.dir / "perf.data")
+    (lab.home / ".perfconfig").write_text("")
+    os.chown(lab.home / ".perfconfig", 65534, 65534)
+    assert ".perfconfig is not read" in lab.perfsym("evlist").stderr
