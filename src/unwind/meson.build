@@ -10,6 +10,7 @@ core_sources += files(
   'arch/x86_64.c',
   'arch/x86_code.c',
   'arch/x86_decode.c',
+  'arch/x86_generated.c',
   'arch/x86_simulation.c',
   'cfi.c',
   'code.c',

@@ -1,5 +1,7 @@
 #include "unwind/arch/x86_code.h"
 
+#include "unwind/arch/x86_generated.h"
+#include "unwind/arch/x86_pattern.h"
 #include "unwind/arch/x86_simulation.h"
 
 #define CALL_SIZE_MAX 7
@@ -13,34 +15,12 @@
 /* How far into a function, or back from an address that has no symbol, a prologue is looked for. */
 #define PROLOGUE_REACH 2048
 
-/* A string of instruction bytes; each `?` matches any byte. */
-struct pattern {
-	const char *bytes;
-	u8 size;
-};
-
-#define PATTERN(text)                  \
-	{                              \
-		text, sizeof(text) - 1 \
-	}
-
-static bool matches(const struct pattern *pattern, const u8 *code, size_t size)
-{
-	if (size < pattern->size)
-		return false;
-	for (size_t i = 0; i < pattern->size; i++) {
-		if (pattern->bytes[i] != '?' && (u8)pattern->bytes[i] != code[i])
-			return false;
-	}
-	return true;
-}
-
 static bool is_at(const struct code_address *here, s64 distance, const struct pattern *pattern)
 {
 	u8 code[PLT_ENTRY_SIZE];
 
 	return code_read(here, distance, code, pattern->size) &&
-	       matches(pattern, code, pattern->size);
+	       pattern_matches(pattern, code, pattern->size);
 }
 
 static bool is_wide(const struct code_address *here)
@@ -152,7 +132,7 @@ static size_t prologue_size(const struct code_address *here, const u8 *code, siz
 						 {} };
 
 	for (const struct pattern *known = is_wide(here) ? wide : narrow; known->bytes; known++) {
-		if (matches(known, code, size))
+		if (pattern_matches(known, code, size))
 			return known->size;
 	}
 	return 0;
@@ -261,7 +241,7 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 			return true;
 	}
 	if (code_is_generated(here))
-		return !here->file && simulate_return(here, &x86_instructions, rule);
+		return x86_infer_in_generated(here, rule);
 
 	u64 distance;
 	bool has_frame = has_frame_pointer(here), is_go = code_is_go(here);

@@ -216,4 +216,13 @@ static struct successor execute(const struct code_address *here, struct simulati
 	}
 }
 
+static struct successor execute_until_call(const struct code_address *here,
+					   struct simulation *state)
+{
+	struct successor successor = execute(here, state);
+
+	return successor.kind == SUCCESSOR_CALL ? lost : successor;
+}
+
 const struct instruction_set x86_instructions = { .execute = execute };
+const struct instruction_set x86_instructions_until_call = { .execute = execute_until_call };

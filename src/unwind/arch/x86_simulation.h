@@ -4,3 +4,5 @@
 #include "unwind/simulation.h"
 
 extern const struct instruction_set x86_instructions;
+/* The same, but a path ends at a call. */
+extern const struct instruction_set x86_instructions_until_call;
