@@ -3,8 +3,6 @@
 /* Records alternate among the chunks of the CPUs, so a few recent ones are worth a look. */
 #define RECENT_CHUNKS ((size_t)8)
 
-#define PREFETCH_DISTANCE (16 * CACHE_LINE)
-
 bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 {
 	for (size_t i = 1; i <= MIN(batch->chunks.count, RECENT_CHUNKS); i++) {
@@ -25,8 +23,7 @@ void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with
 	for (size_t count = slice.run_count; count; item++) {
 		const struct block_entry *entry = runs->at;
 
-		block_get_record(runs->block, entry, &item->record);
-		prefetch_bytes(item->record.data + PREFETCH_DISTANCE, 3 * CACHE_LINE);
+		block_get_sample(runs->block, entry, &item->record);
 		item->event = entry->event;
 		item->scene = with_scenes ? batch->run_scenes.items[runs->tag] : NULL;
 		item->sequence = batch->first_sequence + (item - batch->items.items);

@@ -41,7 +41,7 @@ MUST_CHECK static inline bool batch_hold(struct batch *batch, struct chunk *chun
 	       batch_hold_new(batch, chunk);
 }
 
-/* Makes the items of one slice, and uses up its runs. Without `run_scenes`, they get no scene. */
+/* Makes the items of one slice, but for their records' `misc`, and uses up its runs. */
 void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes);
 void batch_expand(struct batch *batch);
 

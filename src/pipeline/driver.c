@@ -137,6 +137,15 @@ static struct batch **finished_slot(struct driver *driver, u64 number)
 	return &driver->finished.items[number % driver->finished.count];
 }
 
+/* With the lock held. */
+static void recycle(struct driver *driver, struct batch *batch, struct error *error)
+{
+	if (error)
+		stop_filling(driver, error);
+	driver->idle.items[driver->idle.count++] = batch;
+	pthread_cond_signal(&driver->batch_freed);
+}
+
 /* With the lock held, which it drops meanwhile. A batch's own failure counts in its turn. */
 static void emit_in_order(struct driver *driver)
 {
@@ -152,13 +161,25 @@ static void emit_in_order(struct driver *driver)
 			error = driver->view->emit(driver->view, buffer_bytes(&batch->output));
 		error = error_first(error, TAKE(batch->failure));
 		pthread_mutex_lock(&driver->lock);
-		if (error)
-			stop_filling(driver, error);
 		driver->batches_emitted++;
-		driver->idle.items[driver->idle.count++] = batch;
-		pthread_cond_signal(&driver->batch_freed);
+		recycle(driver, batch, error);
 	}
 	driver->emitting = false;
+}
+
+static void hand_in(struct driver *driver, struct batch *batch, bool more)
+{
+	pthread_mutex_lock(&driver->lock);
+	if (!more || batch->failure)
+		stop_filling(driver, NULL);
+	if (driver->view->any_order) {
+		recycle(driver, batch, TAKE(batch->failure));
+	} else {
+		*finished_slot(driver, batch->number) = batch;
+		if (!driver->emitting)
+			emit_in_order(driver);
+	}
+	pthread_mutex_unlock(&driver->lock);
 }
 
 static struct error *work(void *context, size_t index, UNUSED size_t thread)
@@ -170,18 +191,11 @@ static struct error *work(void *context, size_t index, UNUSED size_t thread)
 	while ((batch = take_idle_batch(driver))) {
 		bool more = fill(driver, batch);
 
-		batch->failure = worker_process(worker, batch->items.items, batch->items.count,
-						&batch->output);
+		batch->failure = worker_process_batch(worker, batch);
 		batch_release_input(batch);
-		pthread_mutex_lock(&driver->lock);
-		if (!more || batch->failure)
-			stop_filling(driver, NULL);
-		*finished_slot(driver, batch->number) = batch;
-		if (!driver->emitting)
-			emit_in_order(driver);
-		pthread_mutex_unlock(&driver->lock);
+		hand_in(driver, batch, more);
 	}
-	return NULL;
+	return worker_process_postponed(worker);
 }
 
 void driver_run(struct driver *driver)

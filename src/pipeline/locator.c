@@ -74,8 +74,15 @@ struct location *locator_find_uncached(struct locator *locator, const struct sce
 
 	if (vector_extend(&locator->by_object, index + 1))
 		slot = table_insert(&locator->by_object.items[index], offset);
-	if (slot && !slot->pointer)
+	if (slot && !slot->pointer) {
+		bool is_first = locator->by_object.items[index].count == 1;
+
+		if (is_first)
+			catalog_note_loading(mapping->object, 1);
 		slot->pointer = create_location(locator, mapping->object, offset, is_return);
+		if (is_first)
+			catalog_note_loading(mapping->object, -1);
+	}
 	if (slot && slot->pointer)
 		return slot->pointer;
 	locator->out_of_memory = true;

@@ -6,6 +6,7 @@ core_sources += files(
   'hits.c',
   'item.c',
   'locator.c',
+  'postponed.c',
   'prefetch.c',
   'resolver.c',
   'sequencer.c',

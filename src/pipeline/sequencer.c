@@ -272,8 +272,12 @@ static struct error *add_slice(struct sequencer *sequencer, struct batch *batch,
 		return NULL;
 	}
 	batch_expand_slice(batch, slice, false);
-	for (; batch->items.count < end; batch->items.count++)
-		TRY(stamp_sample(sequencer, batch, &batch->items.items[batch->items.count]));
+	for (; batch->items.count < end; batch->items.count++) {
+		struct item *item = &batch->items.items[batch->items.count];
+
+		record_read_misc(&item->record);
+		TRY(stamp_sample(sequencer, batch, item));
+	}
 	return NULL;
 }
 

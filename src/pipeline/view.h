@@ -15,6 +15,7 @@ struct view {
 	bool whole_samples;  /* one item per record, even with group reads or deferred chains */
 	bool quiet;	     /* no warnings about the input, for one pass of several */
 	bool serial;	     /* one worker sees every item, in order */
+	bool any_order;	     /* a worker may get its samples out of sequence; nothing is emitted */
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
 	bool renders;	     /* it keeps renderings in the locations' memos */
 

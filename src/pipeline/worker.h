@@ -2,14 +2,15 @@
  */
 #pragma once
 
-#include "pipeline/batch.h"
+#include "pipeline/postponed.h"
 #include "pipeline/session.h"
 
 struct worker {
 	struct view *view;
-	const struct filter *filter;
+	const struct session *session;
 	struct resolver *resolver;
-	void *state;		 /* the view's */
+	void *state; /* the view's */
+	struct postponed postponed;
 	struct error *malformed; /* the first such sample that it met */
 	u64 malformed_sequence;
 };
@@ -17,8 +18,15 @@ struct worker {
 /* `worker` starts out as all zeros, and needs deinit in any case. */
 MUST_CHECK struct error *worker_init(struct worker *worker, const struct session *session,
 				     struct view *view);
+/* The sequencer must not be running. */
 void worker_deinit(struct worker *worker);
 
 /* A malformed sample is noted in the worker, and is no failure yet. */
-MUST_CHECK struct error *worker_process(struct worker *worker, const struct item *items,
-					size_t count, struct buffer *out);
+MUST_CHECK struct error *worker_process(struct worker *worker, struct item *items, size_t count,
+					struct buffer *out);
+
+/* The same for an expanded batch, some of whose samples may be put off until a later call. */
+MUST_CHECK struct error *worker_process_batch(struct worker *worker, struct batch *batch);
+
+/* After the last batch. */
+MUST_CHECK struct error *worker_process_postponed(struct worker *worker);

@@ -271,6 +271,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 	TRY_ALLOC(collector);
 	*collector = (struct collector){
 		.view = {
+			.any_order = !options->live,
 			.worker_size = sizeof(struct worker),
 			.worker_init = worker_init,
 			.sample = take_sample,

@@ -27,6 +27,7 @@ struct catalog {
 	struct interner identities;
 	struct arena arena;
 	atomic_bool out_of_memory;
+	atomic_uint kernel_loaders, user_loaders;
 	struct {
 		struct once once;
 		void *state;
@@ -65,4 +66,24 @@ void *catalog_slot(struct catalog *catalog, enum catalog_slot slot,
 static inline void catalog_note_out_of_memory(struct catalog *catalog)
 {
 	catalog->out_of_memory = true;
+}
+
+/*
+ * Goes around a thread's first look-up in an object, with 1 and then -1, so that other threads can
+ * turn to other work. The objects of a kernel all wait for one list of symbols, and count as one.
+ */
+static inline void catalog_note_loading(struct object *object, int change)
+{
+	enum object_kind kind = object->identity.kind;
+
+	object->loaders += change;
+	if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE)
+		object->catalog->kernel_loaders += change;
+	else
+		object->catalog->user_loaders += change;
+}
+
+static inline bool catalog_is_loading(const struct catalog *catalog)
+{
+	return catalog->kernel_loaders || catalog->user_loaders;
 }

@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/build_id.h"
 #include "base/error.h"
 #include "base/vector.h"
@@ -57,7 +59,8 @@ struct object {
 	struct object_identity identity;
 	const struct object_ops *ops;
 	struct catalog *catalog;
-	u32 index; /* dense in its catalog; its order must not show in output */
+	u32 index;	     /* dense in its catalog; its order must not show in output */
+	atomic_uint loaders; /* threads in a first look-up; see catalog_note_loading() */
 
 	/* Written while loading; read them only when no thread is resolving. */
 	bool unverified; /* named from a file that nothing proves or disproves */

@@ -69,8 +69,8 @@ bool block_finish(struct block *block)
 	}
 	for (size_t i = count; i--;) {
 		struct block_entry *entry = &entries[i];
-		bool same_thread =
-			samples && entry->tid == entry[1].tid && entry->pid == entry[1].pid;
+		bool same_thread = samples && entry->samples && entry->tid == entry[1].tid &&
+				   entry->pid == entry[1].pid;
 
 		entry->thread_samples = thread_samples = same_thread ? one_more(thread_samples) : 1;
 		entry->samples = samples = entry->samples ? one_more(samples) : 0;

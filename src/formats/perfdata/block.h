@@ -14,9 +14,8 @@
 struct block_entry {
 	u64 time;
 	const struct event *event;
-	s32 pid, tid;	 /* a sample's; -1 if it has none */
-	u32 offset : 31; /* from the block's data */
-	u32 has_payload : 1;
+	s32 pid, tid; /* a sample's; -1 if it has none */
+	u32 offset;   /* from the block's data */
 	u16 size;
 	/* The samples of known events that stand in a row from here on, and those of this thread.
 	 */
@@ -35,8 +34,9 @@ struct block {
 	u64 offset;    /* of chunk.data in the file */
 	bool expanded; /* from a compressed record, whose offset all its records share */
 	bool swap;
-	bool has_samples; /* or trace data */
-	bool ordered;	  /* so a record without a time is a run of its own */
+	bool has_samples;  /* or trace data */
+	bool has_payloads; /* never in a mapped file, whose bytes could change */
+	bool ordered;	   /* so a record without a time is a run of its own */
 	VECTOR(struct block_entry) entries;
 	VECTOR(struct block_run) runs;
 };
@@ -57,35 +57,51 @@ bool block_can_add(const struct block *block, const struct record *record, bool 
 /* False when memory runs out, as for block_finish(). */
 MUST_CHECK static inline bool block_add(struct block *block, const struct record *record)
 {
-	struct block_entry entry = {
-		.time = record->time,
-		.event = record->event,
-		.offset = record->data - block->chunk.data,
-		.has_payload = record->payload_size != 0,
-		.size = record->size,
-		.samples = record->type == RECORD_SAMPLE && record->event,
-	};
+	if (!vector_reserve(&block->entries, block->entries.count + 1))
+		return false;
 
+	/* Filled in place, since copying a struct that was just written piecemeal stalls the CPU.
+	 */
+	struct block_entry *entry = &block->entries.items[block->entries.count++];
+
+	entry->time = record->time;
+	entry->event = record->event;
+	entry->offset = record->data - block->chunk.data;
+	entry->size = record->size;
+	entry->samples = record->type == RECORD_SAMPLE && record->event;
+	if (likely(entry->samples))
+		record_sample_thread(record, &entry->pid, &entry->tid);
 	block->has_samples |= record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE;
-	if (entry.samples)
-		record_sample_thread(record, &entry.pid, &entry.tid);
-	return vector_push(&block->entries, entry);
+	block->has_payloads |= record->payload_size != 0;
+	return true;
 }
 
 MUST_CHECK bool block_finish(struct block *block);
 
+/* All of a sample's record but `misc`, without touching its bytes. */
+static inline void block_get_sample(struct block *block, const struct block_entry *entry,
+				    struct record *record)
+{
+	*record = (struct record){
+		.data = block->chunk.data + entry->offset,
+		.chunk = &block->chunk,
+		.event = entry->event,
+		.time = entry->time,
+		.offset = block->offset + (block->expanded ? 0 : entry->offset),
+		.type = RECORD_SAMPLE,
+		.size = entry->size, /* what was indexed counts, should a mapped file have changed
+				      */
+		.swap = block->swap,
+	};
+}
+
 static inline void block_get_record(struct block *block, const struct block_entry *entry,
 				    struct record *record)
 {
-	record_read_header(record, block->chunk.data + entry->offset, block->swap);
-	/* What was indexed counts, should a mapped file have changed since. */
-	record->size = entry->size;
-	if (entry->samples)
-		record->type = RECORD_SAMPLE;
-	record->chunk = &block->chunk;
-	record->event = entry->event;
-	record->time = entry->time;
-	record->offset = block->offset + (block->expanded ? 0 : entry->offset);
-	if (unlikely(entry->has_payload))
+	block_get_sample(block, entry, record);
+	record_read_misc(record);
+	if (!entry->samples)
+		record->type = load_u32(record->data, record->swap);
+	if (unlikely(block->has_payloads))
 		record->payload_size = record_stated_payload_size(record);
 }

@@ -22,6 +22,11 @@ static inline enum cpu_mode record_cpu_mode(const struct record *record)
 	return record->misc & MISC_CPU_MODE;
 }
 
+static inline void record_read_misc(struct record *record)
+{
+	record->misc = load_u16(record->data + 4, record->swap);
+}
+
 /* Fills in what the header at `data` says. */
 static inline void record_read_header(struct record *record, const u8 *data, bool swap)
 {

@@ -21,16 +21,27 @@ typedef VECTOR(struct sorted_run) run_heap;
 /* False when memory runs out. */
 MUST_CHECK bool run_heap_add(run_heap *heap, struct sorted_run run);
 
-void run_heap_sink_first(struct sorted_run *runs, size_t count);
+static inline bool run_precedes(const struct sorted_run *a, const struct sorted_run *b)
+{
+	return a->time != b->time ? a->time < b->time : a->arrival < b->arrival;
+}
 
 /* Drops `entries` from the earliest of `*count` runs, and the run itself if that empties it. */
 static inline void run_heap_advance(struct sorted_run *runs, size_t *count, size_t entries)
 {
-	runs->at += entries;
-	if (likely(runs->at < runs->end))
-		runs->time = runs->at->time;
+	struct sorted_run sinking = *runs;
+	size_t i = 0;
+
+	sinking.at += entries;
+	if (likely(sinking.at < sinking.end))
+		sinking.time = sinking.at->time;
 	else
-		*runs = runs[--*count];
-	if (*count > 1)
-		run_heap_sink_first(runs, *count);
+		sinking = runs[--*count];
+	for (size_t child; (child = 2 * i + 1) < *count; i = child) {
+		child += child + 1 < *count && run_precedes(&runs[child + 1], &runs[child]);
+		if (!run_precedes(&runs[child], &sinking))
+			break;
+		runs[i] = runs[child];
+	}
+	runs[i] = sinking;
 }
