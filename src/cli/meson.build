@@ -3,6 +3,7 @@ command_sources += files(
   'advice/lacking.c',
   'advice/reasons.c',
   'advice/summary.c',
+  'annotate.c',
   'archive.c',
   'buildid_cache.c',
   'buildid_list.c',

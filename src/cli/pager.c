@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -133,4 +134,18 @@ void pager_close(struct pager *pager)
 		;
 	pager_pid = 0;
 	*pager = (struct pager){};
+}
+
+struct error *choose_browser(bool stdio, bool tui, bool *browses)
+{
+	const char *terminal = getenv("TERM");
+	bool possible = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
+			strcmp(terminal, "dumb") != 0;
+
+	*browses = possible && !stdio;
+	if (tui && !stdio && !possible)
+		return error_create(ERROR_USAGE, "--tui needs a terminal for its input and output");
+	if (*browses)
+		setlocale(LC_CTYPE, "");
+	return NULL;
 }

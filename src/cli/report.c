@@ -1,6 +1,3 @@
-#include <locale.h>
-#include <unistd.h>
-
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
@@ -130,6 +127,7 @@ static const struct cli_option options[] = {
 	FLAG(0, "header-only", header_only, "print only that"),
 	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),
 	FLAG(0, "stats", stats, "only count the records of each type"),
+	OPTION_GROUP(struct report_arguments, report.sources, input_source_options),
 	OPTION_ALL_INPUT_GROUPS(struct report_arguments, input),
 	{},
 };
@@ -280,7 +278,8 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 			       work->session->options.symbols.source_lines));
 	TRY(report_build(&report));
 	if (browses) {
-		setlocale(LC_CTYPE, "");
+		/* Annotations want the lines of JIT and BPF code, which the rows had no use for. */
+		work->session->catalog->options.source_lines = true;
 		return browser_run(&report);
 	}
 	TRY(pager_open(cli, &pager));
@@ -288,24 +287,13 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	return report_print(&report, work->session, cli_stdout(cli));
 }
 
-static struct error *choose_browser(const struct report_arguments *arguments, bool *browses)
-{
-	const char *terminal = getenv("TERM");
-	bool possible = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
-			strcmp(terminal, "dumb") != 0;
-
-	*browses = possible && !arguments->stdio && !arguments->header;
-	if (arguments->tui && !arguments->stdio && !possible)
-		return error_create(ERROR_USAGE, "--tui needs a terminal for its input and output");
-	return NULL;
-}
-
 static struct error *make_report(struct cli *cli, struct report_arguments *arguments)
 {
 	CLEANUP(work_deinit) struct work work = {};
 	bool browses;
 
-	TRY(choose_browser(arguments, &browses));
+	TRY(choose_browser(arguments->stdio, arguments->tui, &browses));
+	browses &= !arguments->header;
 	TRY(open_work(cli, arguments, &work));
 
 	struct profile_options detail = choose_detail(&work, &arguments->report, browses);

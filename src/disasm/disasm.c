@@ -58,6 +58,8 @@ void disassemble(struct disassembler *disassembler, enum isa isa, struct bytes c
 		x86_decode(disassembler->x86, isa, disassembler->syntax, code, instruction, text);
 	} else {
 		text = text ?: &unwanted;
+		if (isa == ISA_THUMB && address != disassembler->risc->next_address)
+			llvm_leave_it_block(disassembler->llvm);
 		instruction->size = MIN(risc_size(isa, code), code.size);
 		instruction->valid = llvm_decode(disassembler->llvm, isa, code, address, text);
 		if (instruction->valid)

@@ -10,6 +10,8 @@
 #define OLDEST_VERSION 14
 #define NEWEST_VERSION 32
 
+#define LONGEST_IT_BLOCK 4
+
 /* These are the same in all versions, so building needs none of LLVM's headers. */
 struct llvm {
 	void *(*create)(const char *triple, const char *cpu, const char *features, void *context,
@@ -157,4 +159,14 @@ bool llvm_decode(const struct llvm_decoder *decoder, enum isa isa, struct bytes 
 	snprintf(text->operands, sizeof(text->operands), "%.*s", (int)text_length(rest), rest.at);
 	text->target_start = text->target_end = 0;
 	return true;
+}
+
+void llvm_leave_it_block(const struct llvm_decoder *decoder)
+{
+	static const u8 nop[] = { 0x00, 0xbf };
+	char line[sizeof(struct instruction_text)];
+
+	for (size_t i = 0; i < LONGEST_IT_BLOCK; i++)
+		decoder->llvm.decode(decoder->disassemblers[ISA_THUMB], nop, sizeof(nop), 0, line,
+				     sizeof(line));
 }

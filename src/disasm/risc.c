@@ -177,11 +177,13 @@ static void interpret_arm64(struct risc_state *state, struct instruction *instru
 	if (!instruction->transfer)
 		follow_arm64_bases(state, instruction, text);
 	if (strcmp(name, "adrp") == 0) {
-		take_last_as_target(instruction, text, instruction->address, ARM64_PAGE_MASK);
-		hold_base(state, text->operands, instruction->target);
-		/* A page is no object, and the name of whatever starts it would mislead. */
-		instruction->target_kind = TARGET_NONE;
-		text->target_start = text->target_end = 0;
+		char *operand = last_operand(text);
+		u64 page = (instruction->address & ARM64_PAGE_MASK) + number_of(operand);
+
+		/* A page is no target: the name of whatever starts it would mislead. */
+		snprintf(operand, text->operands + sizeof(text->operands) - operand, "0x%" PRIx64,
+			 page);
+		hold_base(state, text->operands, page);
 	}
 }
 

@@ -10,8 +10,9 @@
 	NAME(J##intel) = "j" gnu, NAME(SET##intel) = "set" gnu, NAME(CMOV##intel) = "cmov" gnu
 
 static const char *const gnu_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
-	CONDITION(Z, "e"),   CONDITION(NZ, "ne"), CONDITION(NB, "ae"),
-	CONDITION(NBE, "a"), CONDITION(NL, "ge"), CONDITION(NLE, "g"),
+	CONDITION(Z, "e"),    CONDITION(NZ, "ne"),  CONDITION(NB, "ae"),    CONDITION(NBE, "a"),
+	CONDITION(NL, "ge"),  CONDITION(NLE, "g"),  NAME(PUSHFD) = "pushf", NAME(PUSHFQ) = "pushf",
+	NAME(POPFD) = "popf", NAME(POPFQ) = "popf",
 };
 
 static const char *const att_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
@@ -200,13 +201,44 @@ static void put_register_or_memory(struct writer *writer, const ZydisDecodedOper
 	decoder->zydis.format_operand(&decoder->formatters[writer->att ? SYNTAX_ATT : SYNTAX_INTEL],
 				      writer->head, operand, text, sizeof(text), 0, NULL);
 	for (const char *at = text; *at && writer->at < writer->last; at++) {
-		if (*at != ' ' || (!writer->att && at[1] != '{'))
+		if (!writer->att || (*at != ' ' && *at != '*'))
 			*writer->at++ = *at;
 	}
 	*writer->at = '\0';
 }
 
-/* A mask is written with the operand that it applies to. */
+/* AVX-512's mask follows the destination, and a broadcast its source. */
+static void put_decorations(struct writer *writer, const ZydisDecodedOperand *operand)
+{
+	const ZydisDecodedInstructionAvx *avx = &writer->head->avx;
+
+	if (operand->id == 0 && avx->mask.reg > ZYDIS_REGISTER_K0) {
+		put(writer, writer->att ? "{%k" : "{k");
+		put_hex(writer, avx->mask.reg - ZYDIS_REGISTER_K0);
+		put(writer, writer->head->raw.evex.z ? "}{z}" : "}");
+	}
+	if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && avx->broadcast.mode &&
+	    !avx->broadcast.is_static) {
+		static const char *const counts[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
+			[ZYDIS_BROADCAST_MODE_1_TO_2] = "{1to2}",
+			[ZYDIS_BROADCAST_MODE_1_TO_4] = "{1to4}",
+			[ZYDIS_BROADCAST_MODE_1_TO_8] = "{1to8}",
+			[ZYDIS_BROADCAST_MODE_1_TO_16] = "{1to16}",
+			[ZYDIS_BROADCAST_MODE_1_TO_32] = "{1to32}",
+		};
+
+		put(writer, counts[avx->broadcast.mode] ?: "");
+	}
+}
+
+static const char *rounding_of(const ZydisDecodedInstructionAvx *avx)
+{
+	static const char *const roundings[] = { "{sae}", "{rn-sae}", "{rd-sae}", "{ru-sae}",
+						 "{rz-sae}" };
+
+	return avx->rounding.mode || avx->has_sae ? roundings[avx->rounding.mode] : "";
+}
+
 static bool is_mask(const ZydisDecodedOperand *operand)
 {
 	return operand->id == 1 && operand->encoding == ZYDIS_OPERAND_ENCODING_MASK;
@@ -215,9 +247,11 @@ static bool is_mask(const ZydisDecodedOperand *operand)
 static void put_operands(struct writer *writer, const struct instruction *instruction,
 			 struct instruction_text *text)
 {
+	bool reversed = writer->att && writer->head->mnemonic != ZYDIS_MNEMONIC_ENTER;
+
 	for (size_t i = 0; i < writer->count; i++) {
 		const ZydisDecodedOperand *operand =
-			&writer->operands[writer->att ? writer->count - 1 - i : i];
+			&writer->operands[reversed ? writer->count - 1 - i : i];
 		bool immediate = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 		size_t start;
 
@@ -236,8 +270,9 @@ static void put_operands(struct writer *writer, const struct instruction *instru
 				operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 					instruction->target_kind == TARGET_DATA && writer->att) {
 			text->target_start = start + (text->operands[start] == '*');
-			text->target_end = start + strcspn(text->operands + start, "{");
+			text->target_end = writer->at - text->operands;
 		}
+		put_decorations(writer, operand);
 	}
 }
 
@@ -263,5 +298,7 @@ void x86_write(const struct x86_decoder *decoder, enum syntax syntax,
 	text->target_start = text->target_end = 0;
 	writer.at = text->operands;
 	writer.last = text->operands + sizeof(text->operands) - 1;
+	put(&writer, writer.att ? rounding_of(&decoded->head.avx) : "");
 	put_operands(&writer, instruction, text);
+	put(&writer, writer.att ? "" : rounding_of(&decoded->head.avx));
 }

@@ -8,6 +8,7 @@
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
 #define SMALL_PAGE (4 * KIB)
 #define HUGE_PAGE (2 * MIB)
+#define BRANCH_ENDS 2
 #define RECENT_LABELS 256
 
 struct collector {
@@ -126,6 +127,7 @@ static struct profile_branch describe_branch(struct branch branch, bool ends_sam
 		.predicted = branch.predicted,
 		.in_transaction = branch.in_transaction,
 		.aborted = branch.aborted,
+		.not_taken = branch.not_taken,
 		.forward = has_type && branch.to > branch.from,
 		.crosses_4k = has_type && differing_bits >= SMALL_PAGE,
 		.crosses_2m = has_type && differing_bits >= HUGE_PAGE,
@@ -137,10 +139,14 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 				    const struct sample *sample, struct labels_description *labels)
 {
 	struct resolver *resolver = worker->resolver;
+	/* Where only some kinds of branch were sampled, others lie between the entries. */
+	bool with_starts =
+		worker->collector->options.block_starts &&
+		(item->event->synthesized || (item->event->attr.branch_sample_type & BRANCH_ANY));
 
 	for (u32 i = 0; i < sample->branches.count; i++) {
 		struct branch branch = sample_branch(sample, i);
-		struct frame ends[] = {
+		struct frame ends[BRANCH_ENDS + 1] = {
 			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.to),
 			resolver_locate_any_mode(resolver, item->scene, sample->mode, branch.from),
 		};
@@ -148,13 +154,16 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 			.part = i,
 			.values = { [PROFILE_SAMPLES] = 1, [PROFILE_PERIOD] = 1 },
 		};
+		struct stack stack = { .frames = ends, .count = BRANCH_ENDS };
 
+		if (with_starts && i + 1 < sample->branches.count)
+			ends[stack.count++] =
+				resolver_locate_any_mode(resolver, item->scene, sample->mode,
+							 sample_branch(sample, i + 1).to);
 		if (i == 0)
-			resolver_account(resolver, ends, ARRAY_SIZE(ends));
+			resolver_account(resolver, ends, BRANCH_ENDS);
 		labels->labels.branch = describe_branch(branch, i == sample->branches.count - 1);
-		TRY(count_stack(worker, item, labels, &ends[0],
-				(struct stack){ .frames = ends, .count = ARRAY_SIZE(ends) },
-				&counted));
+		TRY(count_stack(worker, item, labels, &ends[0], stack, &counted));
 	}
 	return NULL;
 }

@@ -27,6 +27,8 @@ struct profile_options {
 	bool time_index;
 	/* Counts each entry of the branch stacks, with a period of 1, in place of the samples. */
 	bool branches;
+	/* A branch gets a third location, if it is known: where the one before it led. */
+	bool block_starts;
 	/* Other threads may take snapshots, and let the values decay, while the session runs. */
 	bool live;
 	/* What these reject is still counted, but marked as `excluded`. They may be NULL. */

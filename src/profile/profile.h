@@ -62,7 +62,7 @@ struct profile_thread {
 struct profile_branch {
 	u16 cycles;
 	u8 type, new_type;
-	bool mispredicted, predicted, in_transaction, aborted;
+	bool mispredicted, predicted, in_transaction, aborted, not_taken;
 	bool forward, crosses_4k, crosses_2m;
 	bool ends_sample; /* the last of its stack, so that samples can be counted too */
 };

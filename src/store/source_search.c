@@ -137,6 +137,12 @@ enum source_state source_search(struct file_query query, const struct source_opt
 	if (query.store->options.symfs)
 		search_recorded_path(search, PROVENANCE_USER, "%s", claim->path);
 	search_path(search, PROVENANCE_RECORDED_PATH, "%s", claim->path);
+	if (!search->done && claim->path[0] == '/') {
+		const char *copy = download_source(query.store, &claim->build_id, claim->path);
+
+		if (copy)
+			search_path(search, PROVENANCE_CACHE, "%s", copy);
+	}
 	buffer_deinit(&self.weighed);
 	return self.state ?: search->refusal ? SOURCE_UNREADABLE : SOURCE_MISSING;
 }

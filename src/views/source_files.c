@@ -92,7 +92,9 @@ static struct source_entry *get_entry(struct source_files *files, const struct o
 	if (number != INTERNER_NONE && vector_extend(&files->entries, (size_t)number + 1)) {
 		entry = files->entries.items[number];
 		if (!entry && (entry = files->entries.items[number] = calloc(1, sizeof(*entry))))
-			entry->file.path = (const char *)files->keys.keys.items[number].data;
+			entry->file = (struct source_file){
+				(const char *)files->keys.keys.items[number].data, object
+			};
 	}
 	pthread_mutex_unlock(&files->lock);
 	return entry;
@@ -136,6 +138,16 @@ const char *source_state_name(enum source_state state)
 const char *source_state_caveat(enum source_state state)
 {
 	return states[state].caveat;
+}
+
+int source_file_compare(const struct source_file *a, const struct source_file *b)
+{
+	if (a == b)
+		return 0;
+	return strcmp(a->path, b->path)						  ?:
+		       strcmp(a->object->identity.path, b->object->identity.path) ?:
+		       COMPARE(a->state, b->state)				  ?:
+										    COMPARE(a, b);
 }
 
 static int compare_files(const void *left, const void *right)

@@ -17,6 +17,7 @@ struct source_files {
 
 struct source_file {
 	const char *path; /* as the debug information has it */
+	const struct object *object;
 	enum source_state state;
 	VECTOR(const char *) lines; /* without their ends; the first is line 1 */
 };
@@ -32,6 +33,9 @@ static inline const char *source_file_line(const struct source_file *file, u32 n
 {
 	return file && number && number <= file->lines.count ? file->lines.items[number - 1] : NULL;
 }
+
+/* By path. It gives 0 only for one and the same. */
+int source_file_compare(const struct source_file *a, const struct source_file *b);
 
 /* One word, for machines. */
 const char *source_state_name(enum source_state state);

@@ -1,9 +1,14 @@
-/* Sizes and dates as perf prints them. */
+/* Shares, sizes and dates as perf prints them. */
 #pragma once
 
 #include <time.h>
 
 #include "base/buffer.h"
+
+static inline double percent_of(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
 
 static inline void print_size(struct buffer *out, u64 size)
 {

@@ -137,8 +137,7 @@ def test_hottest_source_lines(terminal, program):
     profile = Profile(program).add("parse+16", 1).add("parse+6", 2).add("parse+6 load", 1)
     terminal.start(profile, "--no-inline")
     terminal.press("s")
-    terminal.lists("75.00% 50.00% app.c:7 sink = 1; /* in parse */",
-                   "25.00% 25.00% app.c:8 return sink;")
+    terminal.shows("75.00 50.00 7 sink = 1; /* in parse */", "25.00 25.00 8 return sink;")
     terminal.press("q")
     terminal.shows("? help")
     terminal.leave()
@@ -147,7 +146,7 @@ def test_hottest_source_lines(terminal, program):
 def test_help_and_resizing(terminal, program):
     terminal.start(usual_profile(program), "-s sym")
     terminal.press("?")
-    terminal.shows("Shift-Tab", "hottest source lines")
+    terminal.shows("Shift-Tab", "annotate the function")
     terminal.press("q")
     terminal.tmux("resize-window", "-x", 60, "-y", 5)
     terminal.lists(f"+ {MAIN}", f"+ {PARSE}")

@@ -1,12 +1,12 @@
 /* The browser's main page, and what its keys do. */
 #include "views/browser/browser.h"
 
-#include "views/browser/hot_lines.h"
+#include "views/browser/annotation_pages.h"
 #include "views/browser/outline.h"
 #include "views/browser/threads.h"
 #include "views/report/cells.h"
 
-#define USUAL_FOOT "Enter unfold   / search   t thread   d object   s source   ? help   q quit"
+#define USUAL_FOOT "Enter unfold   / search   t thread   d object   a annotate   ? help   q quit"
 
 static const char *const help[] = {
 	"Up Down, k j          move; also PgUp, PgDn, Space, Home, End, g, G",
@@ -17,7 +17,8 @@ static const char *const help[] = {
 	"e                     unfold all below that passes the threshold",
 	"c                     fold everything",
 	"f                     go to the row of the function under the cursor",
-	"s, a                  show the function's hottest source lines",
+	"a                     annotate the function: its instructions, with their source",
+	"s                     show the function's source lines, with their shares",
 	"",
 	"/                     search: keep the functions whose names contain a text",
 	"t                     zoom into the row's thread or command, or out again",
@@ -37,7 +38,7 @@ struct browser {
 	struct outline outline;
 	struct cursor_position position;
 
-	struct buffer title, heading, search;
+	struct buffer title, heading, search, failure;
 	const char *notice; /* shown once, at the foot */
 };
 
@@ -48,6 +49,7 @@ static void browser_deinit(struct browser *browser)
 	buffer_deinit(&browser->title);
 	buffer_deinit(&browser->heading);
 	buffer_deinit(&browser->search);
+	buffer_deinit(&browser->failure);
 }
 
 static const struct report_table *current_table(const struct browser *browser)
@@ -229,18 +231,61 @@ static struct error *toggle_object(struct browser *browser, const struct entry *
 	return rebuild(browser, true);
 }
 
-static struct error *show_source(struct browser *browser, const struct entry *entry)
+static bool covers(const void *report, u32 stack)
 {
-	const struct column *symbol = report_layout_find(browser->report->layout, "symbol");
-	bool is_call = entry->tree && entry->node != CALL_TREE_ROOT;
+	const struct profile *profile = ((const struct report *)report)->frames->profile;
 
-	if (!entry_frame(entry)->name ||
-	    !(is_call || (symbol && symbol->level <= entry->row->level))) {
-		browser->notice = "This is not a function with a name";
+	return !stack_labels(profile, stack)->excluded && report_covers(report, stack);
+}
+
+static struct error *annotate_frame(struct browser *browser, struct annotator *annotator,
+				    const struct report_frame *frame, enum annotation_page page)
+{
+	const struct profile *profile = annotator->functions.profile;
+	const struct hot_function *function =
+		hot_functions_at(&annotator->functions, frame->location - profile->locations.items);
+	CLEANUP(annotation_pages_deinit) struct annotation_pages pages = {};
+	AUTO_FREE VECTOR(u32) events = {};
+
+	if (!function) {
+		browser->notice = "No symbol or unwind entry tells which function this is";
 		return NULL;
 	}
-	return show_hot_lines(browser->screen, browser->report,
-			      current_table(browser)->members.items, entry_frame(entry));
+	vector_for_each(member, &current_table(browser)->members)
+		TRY_ALLOC(vector_push(&events, member->event - profile->events.items));
+	annotation_pages_init(&pages, browser->screen, annotator,
+			      (struct event_set){ events.items, events.count });
+	TRY(browse_subject(&pages,
+			   (struct subject){ function->range, frame->inlined ? frame->name : NULL },
+			   page));
+	browser->failure.size = 0;
+	buffer_append(&browser->failure, pages.notice.data, pages.notice.size);
+	browser->notice = pages.notice.size ? buffer_terminate(&browser->failure) : NULL;
+	return NULL;
+}
+
+/* The annotator is made anew each time, so it follows the zooms and sees edited source files. */
+static struct error *annotate(struct browser *browser, const struct entry *entry,
+			      enum annotation_page page)
+{
+	const struct report *report = browser->report;
+	const struct profile *profile = report->frames->profile;
+	const struct column *symbol = report_layout_find(report->layout, "symbol");
+	bool is_call = entry->tree && entry->node != CALL_TREE_ROOT;
+	CLEANUP(annotator_deinit)
+	struct annotator annotator = {
+		.options = { .source = true, .inlined = true },
+		.functions = { profile, report->layout->branches ? profile : NULL, covers, report },
+		.sources = { report->options->sources },
+	};
+
+	if (!is_call && !report->layout->branches &&
+	    !(symbol && symbol->level <= entry->row->level)) {
+		browser->notice = "This row is not a function";
+		return NULL;
+	}
+	TRY(hot_functions_build(&annotator.functions));
+	return annotate_frame(browser, &annotator, entry_frame(entry), page);
 }
 
 static void follow_call(struct browser *browser, const struct entry *entry)
@@ -250,23 +295,6 @@ static void follow_call(struct browser *browser, const struct entry *entry)
 	occurrence.frame = entry_frame(entry);
 	if (!select_row(browser, occurrence))
 		browser->notice = "This function has no row here";
-}
-
-static void write_help(UNUSED void *context, size_t index, struct page_line *line)
-{
-	buffer_printf(&line->text, "  %s", help[index]);
-}
-
-static void show_help(struct browser *browser)
-{
-	screen_show(browser->screen, &(struct page){
-					     .title = "Keys",
-					     .foot = "q back",
-					     .count = ARRAY_SIZE(help),
-					     .write = write_help,
-					     .position = &(struct cursor_position){},
-					     .hides_cursor = true,
-				     });
 }
 
 static void fold_everything(struct browser *browser)
@@ -305,7 +333,7 @@ static struct error *act_on_entry(struct browser *browser, const struct entry *e
 	else if (key == 'd')
 		return toggle_object(browser, entry);
 	else if (key == 's' || key == 'a')
-		return show_source(browser, entry);
+		return annotate(browser, entry, key == 'a' ? PAGE_CODE : PAGE_LINES);
 	return NULL;
 }
 
@@ -323,7 +351,7 @@ static struct error *act(struct browser *browser, const struct page *page, int k
 		return zoom_out(browser);
 	case '?':
 	case 'h':
-		show_help(browser);
+		screen_show_help(browser->screen, help, ARRAY_SIZE(help));
 		return NULL;
 	default:
 		return current_entry(browser) ? act_on_entry(browser, current_entry(browser), key) :

@@ -3,6 +3,7 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -10,7 +11,7 @@
 #define WARM_PERCENT 0.5
 #define SHIFT_STEP 16
 #define ESCAPE_DELAY_MS 25
-/* ncurses misses a resize that comes just before it starts to wait, so it looks this often. */
+/* The window's size is checked this often, whether or not a signal has told of a change. */
 #define WAIT_MS 500
 #define CONTROL(letter) ((letter)&0x1f)
 #define DELETE 0x7f
@@ -159,14 +160,33 @@ static void draw_page(struct screen *screen, const struct page *page)
 	draw_text(screen, LINES - 1, page->foot, 0, A_REVERSE);
 }
 
+/* ncurses loses a SIGWINCH that comes while it handles an earlier one, so the terminal is asked. */
+static bool has_resized(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_row || !size.ws_col ||
+	    !is_term_resized(size.ws_row, size.ws_col))
+		return false;
+	return resize_term(size.ws_row, size.ws_col) == OK;
+}
+
 static int read_key(void)
 {
 	int key;
 
 	do {
+		refresh();
+		if (has_resized()) {
+			key = KEY_RESIZE;
+			break;
+		}
 		errno = 0;
 		key = getch();
 	} while (key == ERR && (errno == EINTR || (!errno && isatty(STDIN_FILENO))));
+	/* What was drawn for another size may have wrapped, so nothing on the terminal is known. */
+	if (key == KEY_RESIZE || key == CONTROL('L'))
+		clearok(curscr, true);
 	return key;
 }
 
@@ -198,10 +218,8 @@ static bool follow_movement(const struct page *page, int key)
 		step_back(&position->shift, SHIFT_STEP);
 	} else if (key == '>') {
 		position->shift += SHIFT_STEP;
-	} else if (key == CONTROL('L') || key == KEY_RESIZE) {
-		clearok(curscr, true);
 	} else {
-		return false;
+		return key == CONTROL('L') || key == KEY_RESIZE;
 	}
 	return true;
 }
@@ -236,6 +254,33 @@ int screen_show(struct screen *screen, const struct page *page)
 		key = read_key();
 	} while (follow_movement(page, key));
 	return translate(key);
+}
+
+void screen_select(const struct page *page, size_t index)
+{
+	struct cursor_position *position = page->position;
+
+	position->selected = index;
+	if (index - position->top >= list_height(page))
+		position->top = index - MIN(index, list_height(page) / 2);
+}
+
+static void write_help(void *lines, size_t index, struct page_line *line)
+{
+	buffer_printf(&line->text, "  %s", ((const char *const *)lines)[index]);
+}
+
+void screen_show_help(struct screen *screen, const char *const *lines, size_t count)
+{
+	screen_show(screen, &(struct page){
+				    .title = "Keys",
+				    .foot = "q back",
+				    .count = count,
+				    .write = write_help,
+				    .context = (void *)lines,
+				    .position = &(struct cursor_position){},
+				    .hides_cursor = true,
+			    });
 }
 
 static void erase_character(struct buffer *text)

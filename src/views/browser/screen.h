@@ -46,6 +46,12 @@ void screen_close(struct screen **screen);
 /* Shows the page and follows movements and resizing, until another key comes. */
 int screen_show(struct screen *screen, const struct page *page);
 
+/* Moves the cursor. A row that is out of sight comes to the middle. */
+void screen_select(const struct page *page, size_t index);
+
+/* A page of text, until any key but a movement comes. */
+void screen_show_help(struct screen *screen, const char *const *lines, size_t count);
+
 /* Lets the user edit `text` at the foot of the page. False if they gave up. */
 bool screen_prompt(struct screen *screen, const struct page *page, const char *prompt,
 		   struct buffer *text);

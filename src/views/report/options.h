@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "store/source_search.h"
 
 struct call_graph_options {
 	enum {
@@ -45,6 +46,7 @@ struct report_options {
 	struct call_graph_options graph;
 	double percent_limit;
 	unsigned int max_stack, group_sort_index;
+	struct source_options sources; /* for the browser */
 	enum choice group, branches;
 	bool children, hierarchy, skip_empty, hide_unresolved;
 	bool relative; /* percentages are of what the filters keep */

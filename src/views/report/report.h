@@ -6,6 +6,7 @@
 
 #include "profile/group.h"
 #include "views/report/layout.h"
+#include "views/units.h"
 
 typedef VECTOR(struct row *) rows;
 
@@ -87,11 +88,6 @@ static inline bool report_shows_member(const struct report *report, const struct
 static inline u64 row_weight(const struct report *report, const struct row *row)
 {
 	return row->figures[0].of[report->layout->children ? FIGURE_CHILDREN : FIGURE_SELF];
-}
-
-static inline double percent_of(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 bool row_reaches_limit(const struct report *report, const struct report_table *table,

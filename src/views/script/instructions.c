@@ -70,7 +70,8 @@ static void print_text(const struct line *line, const struct code *code, bool wi
 	buffer_string(out, text->mnemonic);
 	if (*text->operands)
 		buffer_char(out, ' ');
-	if (code->instruction.target_kind != TARGET_BRANCH || !text->target_end) {
+	if (!text->target_end ||
+	    (isa_is_x86(code->isa) && code->instruction.target_kind == TARGET_DATA)) {
 		buffer_string(out, text->operands);
 		return;
 	}
