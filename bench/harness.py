@@ -36,13 +36,19 @@ class Bench:
     folder: Path  # holds the inputs, which are made once and kept
     perfsym: str
     perfs: dict[str, str]  # the peers, by label
+    baseline: Optional[str] = None  # another build of perfsym, to show beside this one
 
     def shell(self, command: str) -> None:
         subprocess.run(["bash", "-ec", command], cwd=self.folder, check=True,
                        stdout=subprocess.DEVNULL, env=dict(os.environ, DEBUGINFOD_URLS=""))
 
     def once(self, program: str, arguments: str) -> Optional[Measure]:
-        """`{home}` in the arguments is the run's own empty folder. None if the command fails."""
+        """`{home}` in the arguments is the run's own empty folder. None if the command fails.
+
+        Arguments with a pipe in them go through a shell.
+        """
+        if " | " in arguments:
+            program, arguments = "bash", "-o pipefail -c " + shlex.quote(f"{program} {arguments}")
         with tempfile.TemporaryDirectory() as home:
             env = dict(os.environ, HOME=home, XDG_CACHE_HOME=home, DEBUGINFOD_URLS="")
             peak = Path(home, "peak")
@@ -57,9 +63,11 @@ class Bench:
                 return None
             return Measure(seconds, usage.ru_utime + usage.ru_stime, peak_mib(peak))
 
-    def best(self, program: str, arguments: str) -> Optional[Measure]:
+    def best(self, program: str, arguments: str,
+             before_each: Callable[[], None] = lambda: None) -> Optional[Measure]:
         runs: list[Measure] = []
         while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < SECONDS_PER_COMMAND:
+            before_each()
             if not (run := self.once(program, arguments)):
                 return None
             runs.append(run)
@@ -84,12 +92,16 @@ class Race:
     """A job that gives the same arguments to perfsym and to each perf."""
     arguments: str
     prepare: Callable[[Bench], None] = field(default=lambda bench: None)
+    before_each: Callable[[Bench], None] = field(default=lambda bench: None)
 
     def __call__(self, bench: Bench) -> str:
+        def best(program: str) -> Optional[Measure]:
+            return bench.best(program, self.arguments, lambda: self.before_each(bench))
+
         self.prepare(bench)
-        return compare(bench.best(bench.perfsym, self.arguments),
-                       {label: bench.best(perf, self.arguments)
-                        for label, perf in bench.perfs.items()})
+        line = compare(best(bench.perfsym),
+                       {label: best(perf) for label, perf in bench.perfs.items()})
+        return f"{line}; baseline {describe(best(bench.baseline))}" if bench.baseline else line
 
 
 # Each jobs_*.py has a JOBS of this type. A job returns its line of the report.

@@ -10,6 +10,7 @@ for _ in $(seq 1500); do ls -l /usr/bin/env | sort; done; wait"""
 RECORDINGS = {
     "fp.data": "-F 20000 -g -- ./app-fp 13",
     "fp-tenfold.data": "-F 20000 -g -- ./app-fp 130",
+    "fp-zstd.data": "-z -F 20000 -g -- ./app-fp 13",
     "dwarf.data": "-F 4000 --call-graph dwarf -- ./app 5",
     "lines.data": "-F 1000 --call-graph dwarf -- ./app 2",
     "build.data": f"-F 10000 -g -- bash -c '{BUILD}'",

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -74,6 +75,8 @@ static struct error *write_stdout(void *cli, struct bytes output)
 
 struct sink cli_stdout(struct cli *cli)
 {
+	/* If it is a pipe, the reader and we then wake each other far less often. */
+	fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
 	return (struct sink){ write_stdout, cli };
 }
 
