@@ -246,6 +246,35 @@ def test_cut_and_damaged_dumps(lab):
     assert "jit-1.dump: not a jitdump" in warnings(lab)
 
 
+@pytest.mark.parametrize("damage", ["junk", "zeros", "a second header", "a cut load",
+                                    "a cut load that claims much"])
+def test_records_after_damage_still_name_code(lab, damage):
+    dump, other = JitDump(1), JitDump(1)
+    dump.load(SECOND, CODE, 16, "before")
+    offset = len(dump.data)
+    other.load(SECOND, CODE + 32, 10000 if "much" in damage else 70, "torn")
+    dump.data += {"junk": b"\xfe" * 61, "zeros": bytes(50),
+                  "a second header": other.data[:40]}.get(damage, other.data[40:98])
+    skipped = len(dump.data) - offset
+    dump.lines(CODE + 128, [(0, 7, b"after.py")])
+    dump.load(SECOND, CODE + 128, 16, "after")
+    dump.load(SECOND, CODE + 256, 64, "last")
+    recording = dumped(lab, dump, [(2, 0), (2, 32), (2, 128), (2, 256)])
+    assert names(lab, recording) == ["before", "[unknown]", "after", "last"]
+    assert f"jit-1.dump: the record at offset {offset:#x} is damaged; skipped {skipped} " \
+        in warnings(lab)
+    assert "after.py:7" in lab.script(recording, "-F", "ip,srcline")
+
+
+def test_damage_at_the_end_is_told_from_an_unfinished_dump(lab):
+    dump = history()
+    whole = dump.data
+    for ending, is_damaged in (b"\xfe" * 64, True), (bytes(64), False), (whole[40:70], False):
+        dump.data = whole + ending
+        assert names(lab, dumped(lab, dump, [(8, 0)])) == ["second"]
+        assert (f"offset {len(whole):#x} is damaged" in warnings(lab)) == is_damaged
+
+
 def test_no_byte_of_a_dump_can_crash_a_reader(lab):
     dump = history(padding=V8_MARK)
     dump.lines(CODE, [(0x40, 1, b"a.js"), (0x48, 2, b"\xff")])

@@ -3,10 +3,10 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "formats/jitdump/records.h"
 
 #define JITDUMP_MAGIC 0x4a695444
 #define HEADER_SIZE 40
-#define PREFIX_SIZE 16
 #define FLAG_COUNTS_CYCLES 1
 /* What V8 puts in the header's padding. */
 #define V8_MARK 0xdeadbeef
@@ -15,14 +15,6 @@
 #define SAME_FILE_AS_BEFORE "\xff"
 /* A header's time counts only if it is on the records' clock; V8's is not. */
 #define LONGEST_WAIT_FOR_CODE (3600 * NSEC_PER_SEC)
-
-enum record_kind {
-	CODE_LOAD,
-	CODE_MOVE,
-	CODE_LINES,
-	CODE_CLOSE,
-	CODE_UNWINDING,
-};
 
 struct parser {
 	struct jitdump *dump;
@@ -45,17 +37,6 @@ static u64 offset_of(const struct jitdump *dump, const struct cursor *cursor)
 	return cursor->at - dump->image.data;
 }
 
-/* Takes the next record's prefix and body. */
-static struct cursor take_record(struct cursor *records, u32 *kind, u64 *time)
-{
-	*kind = cursor_u32(records);
-
-	u64 size = cursor_u32(records);
-
-	*time = cursor_u64(records);
-	return cursor_split(records, size - PREFIX_SIZE);
-}
-
 static struct bytes take_lines(struct parser *parser, u64 address)
 {
 	const struct jitdump *dump = parser->dump;
@@ -67,7 +48,7 @@ static struct bytes take_lines(struct parser *parser, u64 address)
 		return (struct bytes){};
 
 	struct cursor records = cursor_from(dump->image, slot->number, dump->swap);
-	struct cursor body = take_record(&records, &kind, &time);
+	struct cursor body = jit_record_take(&records, &kind, &time);
 
 	table_remove(&parser->lines_by_address, address);
 	cursor_skip(&body, sizeof(address));
@@ -148,31 +129,54 @@ static void parse_unwinding(struct parser *parser, struct cursor *body)
 	parser->next_code.eh_frame_hdr = cursor_bytes(body, index_size);
 }
 
-static struct error *parse_records(struct parser *parser, struct cursor records)
+static struct error *parse_record(struct parser *parser, u64 offset, bool *is_damaged)
 {
-	while (cursor_left(&records) >= PREFIX_SIZE) {
-		u64 offset = offset_of(parser->dump, &records), time;
-		u32 size = load_u32(records.at + sizeof(u32), records.swap), kind;
+	struct cursor records = cursor_from(parser->dump->image, offset, parser->dump->swap);
+	u32 kind;
+	u64 time;
+	struct cursor body = jit_record_take(&records, &kind, &time);
 
-		/* The runtime was killed while writing; or it made the file large in advance. */
-		if (size > cursor_left(&records) || size == 0)
-			break;
+	if (kind == CODE_LOAD)
+		TRY(parse_load(parser, &body, time));
+	else if (kind == CODE_MOVE)
+		TRY(parse_move(parser, &body, time));
+	else if (kind == CODE_LINES)
+		TRY(remember(&parser->lines_by_address, cursor_u64(&body), offset));
+	else if (kind == CODE_UNWINDING)
+		parse_unwinding(parser, &body);
+	*is_damaged = body.failed;
+	return NULL;
+}
 
-		struct cursor body = take_record(&records, &kind, &time);
+/* Skips from a damaged record to the next sound one. */
+static u64 recover(struct parser *parser, u64 offset)
+{
+	struct jitdump *dump = parser->dump;
+	u64 next = jit_records_search(dump, offset + 1, dump->image.size);
 
-		if (kind == CODE_LOAD)
-			TRY(parse_load(parser, &body, time));
-		else if (kind == CODE_MOVE)
-			TRY(parse_move(parser, &body, time));
-		else if (kind == CODE_LINES)
-			TRY(remember(&parser->lines_by_address, cursor_u64(&body), offset));
-		else if (kind == CODE_UNWINDING)
-			parse_unwinding(parser, &body);
-		if (body.failed)
-			return error_create(ERROR_CORRUPT,
-					    "the record at offset %#" PRIx64
-					    " is damaged; no code from there on is named",
-					    offset);
+	if (jit_records_are_unfinished(dump, offset) && next == dump->image.size)
+		return next;
+	if (!dump->skipped)
+		dump->first_damage = offset;
+	dump->skipped += next - offset;
+	parser->next_code = (struct jit_code){};
+	return next;
+}
+
+static struct error *parse_records(struct parser *parser, u64 offset)
+{
+	const struct jitdump *dump = parser->dump;
+
+	while (offset < dump->image.size) {
+		u64 end = jit_record_end(dump, offset);
+		bool is_damaged = !end;
+
+		/* Another writer's records may have begun in the middle of this one. */
+		if (end && end < dump->image.size && !jit_record_end(dump, end))
+			is_damaged = jit_records_search(dump, offset + 1, end) < end;
+		if (!is_damaged)
+			TRY(parse_record(parser, offset, &is_damaged));
+		offset = is_damaged ? recover(parser, offset) : end;
 	}
 	return NULL;
 }
@@ -222,7 +226,7 @@ struct error *jitdump_parse(struct bytes image, struct jitdump *dump)
 	*dump = (struct jitdump){ .image = image };
 	TRY(parse_header(dump, &records));
 
-	struct error *error = parse_records(&parser, records);
+	struct error *error = parse_records(&parser, offset_of(dump, &records));
 
 	table_deinit(&parser.codes_by_index);
 	table_deinit(&parser.lines_by_address);

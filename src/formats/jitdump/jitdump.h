@@ -1,4 +1,11 @@
-/* The contents of a jit-PID.dump, in either byte order. Immutable once parsed. */
+/*
+ * This folder reads the jit-PID.dump in which a runtime logs the code that it generates.
+ *
+ * A dump is a header and a run of records, in either byte order. A load holds a copy of the code,
+ * with its name and address; a move gives it another address; line and unwind tables come before
+ * the load that they describe. jitdump.c gathers these into pieces of code and into events in time.
+ * records.h finds where records begin, also after damage. A dump is immutable once parsed.
+ */
 #pragma once
 
 #include "base/cursor.h"
@@ -41,6 +48,7 @@ struct jitdump {
 	u16 machine;
 	u8 line_bias; /* how much too high the addresses in its line tables are */
 	u64 opened;   /* the time at which the runtime began it, or its first event's */
+	u64 skipped, first_damage;	 /* how many bytes are damaged, and from which offset */
 	VECTOR(struct jit_code) codes;	 /* by offset */
 	VECTOR(struct jit_event) events; /* by time */
 };
@@ -48,7 +56,7 @@ struct jitdump {
 /* Whether a path is named as runtimes name the dump that they map. */
 bool jitdump_is_path(const char *path);
 
-/* Borrows `image`. A cut record ends the dump; damage fails, but keeps what came before. */
+/* Borrows `image`. A cut record ends the dump. Damage is skipped and counted, and is no error. */
 MUST_CHECK struct error *jitdump_parse(struct bytes image, struct jitdump *dump);
 void jitdump_deinit(struct jitdump *dump);
 

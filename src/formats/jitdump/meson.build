@@ -1,3 +1,4 @@
 core_sources += files(
   'jitdump.c',
+  'records.c',
 )

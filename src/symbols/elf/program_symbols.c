@@ -21,8 +21,8 @@ static void open_mini_debug_info(struct program_symbols *symbols)
 	if (image.size)
 		error = elf_file_open_memory(image, ".gnu_debugdata", &symbols->mini_debug_info);
 	if (error)
-		log_warning(symbols->catalog->options.log, "%s: %s", symbols->binary->path,
-			    error->message);
+		log_loss(symbols->catalog->options.log, "%s: %s", symbols->binary->path,
+			 error->message);
 	error_destroy(error);
 }
 

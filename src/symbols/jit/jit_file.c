@@ -21,7 +21,7 @@ void jit_file_note_error(struct jit_file *file, struct error *error)
 	if (error->code == ERROR_NO_MEMORY)
 		catalog_note_out_of_memory(file->object.catalog);
 	else
-		log_warning(file->object.catalog->options.log, "%s", error->message);
+		log_loss(file->object.catalog->options.log, "%s", error->message);
 	error_destroy(error);
 }
 

@@ -84,9 +84,9 @@ static struct error *read_entries(struct perf_map *map)
 		}
 	}
 	if (malformed)
-		log_warning(map->file.object.catalog->options.log,
-			    "%s:%zu: not \"START SIZE NAME\"; skipped %zu such %s", map->file.path,
-			    first_malformed, malformed, malformed > 1 ? "lines" : "line");
+		log_loss(map->file.object.catalog->options.log,
+			 "%s:%zu: not \"START SIZE NAME\"; skipped %zu such %s", map->file.path,
+			 first_malformed, malformed, malformed > 1 ? "lines" : "line");
 	TRY_ALLOC(sort_by_key(map->entries.items, map->entries.count, sizeof(struct map_entry)));
 	note_reaches(map->entries.items, map->entries.count);
 	return NULL;
