@@ -8,7 +8,7 @@ from harness import ROOT, Bench, Jobs, describe
 sys.path.append(str(ROOT / "tests"))
 from support.kernel import TEXT, KernelRecording, kallsyms  # noqa: E402
 
-COUNTS = (100_000, 400_000)
+COUNTS = (40_000, 400_000)
 PROGRAMS = 0xffff800008000000
 
 

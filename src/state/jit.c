@@ -22,17 +22,25 @@ struct jit_replay {
 	s32 writer;  /* whose events count */
 };
 
+static struct error *find_map(struct jit_process *process, struct catalog *catalog,
+			      struct build_id label)
+{
+	const struct perf_map_owner owner = { process->pid, process->born, label,
+					      process->parent_map };
+
+	return perf_map_get(catalog, &owner, &process->map);
+}
+
 /* Switches the process, and all its anonymous code, to the perf map with this label. */
 static struct error *adopt_map(struct jit_process *process, struct catalog *catalog,
 			       struct build_id label, struct space *user)
 {
-	const struct perf_map_owner owner = { process->pid, process->born, label,
-					      process->parent_map };
 	const struct object *former = process->map;
 	struct mapping mapping = {};
 
-	TRY(perf_map_get(catalog, &owner, &process->map));
-	if (!former || former == process->map)
+	TRY(find_map(process, catalog, label));
+	/* In a forked child, jit_process_inherited_code() stands for the mappings of other maps. */
+	if (!former || former == process->map || process->parent_map)
 		return NULL;
 	for (const struct mapping *next; (next = space_next(*user, mapping.end));) {
 		mapping = *next;
@@ -48,10 +56,12 @@ struct error *jit_process_map_anonymous(struct jit_process *process, struct cata
 					const struct mmap_record *mmap, struct space *user,
 					struct mapping *mapping)
 {
+	process->lowest = process->map ? MIN(process->lowest, mapping->start) : mapping->start;
+	process->highest = MAX(process->highest, mapping->end);
 	if (local_id_kind(&mmap->build_id) == LOCAL_ID_LABEL)
 		TRY(adopt_map(process, catalog, mmap->build_id, user));
 	else if (!process->map)
-		TRY(adopt_map(process, catalog, (struct build_id){}, user));
+		TRY(find_map(process, catalog, (struct build_id){}));
 	mapping->offset = mapping->start;
 	mapping->object = process->map;
 	return NULL;
@@ -157,6 +167,8 @@ struct error *jit_process_note_file(struct jit_process *process, struct catalog 
 				    const struct mmap_record *mmap, const struct mapping *mapping,
 				    u64 time)
 {
+	if (!process->program && mmap->protection & PROT_EXEC)
+		process->program = mapping->object;
 	if (jitdump_is_path(mmap->path))
 		return add_dump(process, catalog, mmap, time);
 
@@ -192,14 +204,16 @@ static struct error *inherit_dumps(struct jit_process *child, const struct jit_p
 	return NULL;
 }
 
-struct error *jit_process_inherit(struct jit_process *child, const struct jit_process *parent,
-				  struct space *user)
+struct error *jit_process_inherit(struct jit_process *child, const struct jit_process *parent)
 {
+	child->program = parent->program;
 	TRY(inherit_dumps(child, parent));
 	if (!parent->map)
 		return NULL;
 	child->map = child->parent_map = parent->map;
-	return adopt_map(child, parent->map->catalog, (struct build_id){}, user);
+	child->lowest = parent->lowest;
+	child->highest = parent->highest;
+	return find_map(child, parent->map->catalog, (struct build_id){});
 }
 
 void jit_process_deinit(struct jit_process *process)

@@ -12,7 +12,9 @@ struct jit_process {
 	u64 next_change;   /* when jit_process_advance() has work next; 0 for never */
 
 	struct object *map, *parent_map;   /* NULL without executable anonymous memory */
+	u64 lowest, highest;		   /* the bounds of that memory */
 	VECTOR(struct jit_replay) replays; /* one for each jitdump */
+	struct object *program;		   /* the first file that it mapped as code */
 };
 
 /*
@@ -32,9 +34,20 @@ MUST_CHECK struct error *jit_process_note_file(struct jit_process *process, stru
 /* Brings `code` up to `time`. */
 MUST_CHECK struct error *jit_process_advance(struct jit_process *process, u64 time);
 
-/* A forked child keeps the code that its parent had. `user` is the child's address space. */
+/* A forked child keeps the code that its parent had. */
 MUST_CHECK struct error *jit_process_inherit(struct jit_process *child,
-					     const struct jit_process *parent, struct space *user);
+					     const struct jit_process *parent);
+
+/*
+ * A child has a perf map of its own, but shares its parent's address space, since changing each
+ * anonymous mapping would cost forks times mappings. This one mapping, which spans them all, takes
+ * their place in a look-up. It has no object if there is nothing to replace.
+ */
+static inline struct mapping jit_process_inherited_code(const struct jit_process *process)
+{
+	return (struct mapping){ process->lowest, process->highest, process->lowest,
+				 process->parent_map ? process->map : NULL };
+}
 
 void jit_process_deinit(struct jit_process *process);
 

@@ -20,6 +20,7 @@ static struct error *map_by_address(struct kernel_layout *layout, u64 start, u64
 static struct error *set_image(struct kernel_layout *layout, struct kernel_image *image)
 {
 	layout->kernel = image;
+	layout->unloaded = (struct unloaded){};
 	TRY(map_by_address(layout, 0, UINT64_MAX, &image->object));
 	return map_by_address(layout, image->start, image->end, &image->object);
 }
@@ -154,14 +155,12 @@ static struct error *remove_ksymbol(struct kernel_layout *layout,
 				    const struct ksymbol_record *ksymbol, u64 end)
 {
 	const struct mapping *live = space_find(layout->ksymbols, ksymbol->address);
-	struct object *vacated;
 
 	if (live && *ksymbol->name && strcmp(live->object->identity.path, ksymbol->name) != 0)
 		return NULL;
 	TRY(space_remove(&layout->ksymbols, ksymbol->address, end));
 	TRY(space_remove(&layout->pokes, ksymbol->address, end));
-	TRY(kernel_image_vacated(layout->kernel, &vacated));
-	return map_by_address(layout, ksymbol->address, end, vacated);
+	return unloaded_add(&layout->unloaded, layout->kernel, ksymbol->address, end);
 }
 
 static struct error *apply_ksymbol(struct kernel_layout *layout, const struct record *record)
@@ -225,25 +224,28 @@ const struct mapping *kernel_layout_find(const struct kernel_layout *layout, u64
 
 	if (!mapping)
 		mapping = space_find(layout->modules, address);
+	if (!mapping)
+		mapping = unloaded_find(&layout->unloaded, address);
 	return mapping ? mapping : space_find(layout->image, address);
 }
 
 /* From the topmost layer that holds `address`, up to where a layer above it begins. */
 static size_t read_piece(const struct kernel_layout *layout, u64 address, void *code, size_t size)
 {
-	const struct space layers[] = { layout->pokes, layout->ksymbols, layout->modules,
-					layout->image };
+	const struct space layers[] = { layout->pokes, layout->ksymbols, layout->modules };
 
 	for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
 		const struct mapping *mapping = space_next(layers[i], address);
 
 		if (mapping && mapping->start <= address)
-			return object_read_code(mapping->object, mapping_offset(mapping, address),
-						code, MIN(size, mapping->end - address));
+			return mapping_read_code(mapping, address, code, size);
 		if (mapping)
 			size = MIN(size, mapping->start - address);
 	}
-	return 0;
+
+	const struct mapping *lowest = kernel_layout_find(layout, address);
+
+	return lowest ? mapping_read_code(lowest, address, code, size) : 0;
 }
 
 size_t kernel_layout_read_code(const struct kernel_layout *layout, u64 address, void *code,
@@ -266,6 +268,7 @@ struct kernel_layout kernel_layout_copy(const struct kernel_layout *layout)
 	return (struct kernel_layout){ .ksymbols = space_copy(layout->ksymbols),
 				       .modules = space_copy(layout->modules),
 				       .image = space_copy(layout->image),
+				       .unloaded = layout->unloaded,
 				       .pokes = space_copy(layout->pokes),
 				       .kernel = layout->kernel };
 }

@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "state/space.h"
+#include "state/unloaded.h"
 #include "symbols/catalog.h"
 
 /* All zeros is empty. The threading rules are those of struct space. */
 struct kernel_layout {
 	struct space ksymbols, modules, image; /* searched in this order */
+	struct unloaded unloaded;	       /* lies right above the image */
 	struct space pokes;
 	struct kernel_image *kernel;
 };

@@ -211,6 +211,7 @@ static struct error *capture(struct machine *machine, struct thread *thread, str
 		.jit = space_copy(process->jit.code),
 		.user = space_copy(process->user),
 		.before_exec = space_copy(process->before_exec),
+		.inherited_code = jit_process_inherited_code(&process->jit),
 		.kernel = kernel_layout_copy(&machine->host.layout),
 		.guest_kernel = kernel_layout_copy(&machine->guest.layout),
 	};

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "state/moved_text.h"
 #include "symbols/embedded.h"
 #include "symbols/file_object.h"
 
@@ -27,7 +28,7 @@ void process_destroy(struct process *process)
 struct error *process_inherit(struct process *child, const struct process *parent)
 {
 	child->user = space_copy(parent->user);
-	return jit_process_inherit(&child->jit, &parent->jit, &child->user);
+	return jit_process_inherit(&child->jit, &parent->jit);
 }
 
 void process_exec(struct process *process, u64 time)
@@ -112,6 +113,7 @@ struct error *process_map(struct process *process, struct catalog *catalog,
 		mapping.offset = mapping.start;
 		TRY(file_object_get(catalog, &identity, &mapping.object));
 	}
+	TRY(moved_text_restore(&process->jit, &process->user, mmap, &mapping));
 	return space_insert(&process->user, mapping);
 }
 

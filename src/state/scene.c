@@ -4,8 +4,13 @@ static const struct mapping *find_user(const struct scene *scene, u64 address)
 {
 	const struct mapping *mapping = space_find(scene->jit, address);
 
-	if (!mapping)
-		mapping = space_find(scene->user, address);
+	if (mapping)
+		return mapping;
+	mapping = space_find(scene->user, address);
+	if (unlikely(scene->inherited_code.object) && mapping &&
+	    mapping->object->identity.kind == OBJECT_JIT &&
+	    mapping->object != scene->inherited_code.object)
+		return &scene->inherited_code;
 	return mapping ? mapping : space_find(scene->before_exec, address);
 }
 
@@ -36,10 +41,7 @@ size_t scene_read_code(const struct scene *scene, enum cpu_mode mode, u64 addres
 
 	const struct mapping *mapping = scene_find(scene, mode, address);
 
-	if (!mapping)
-		return 0;
-	return object_read_code(mapping->object, mapping_offset(mapping, address), code,
-				MIN(size, mapping->end - address));
+	return mapping ? mapping_read_code(mapping, address, code, size) : 0;
 }
 
 void scene_release(struct scene *scene)

@@ -12,6 +12,8 @@ struct scene {
 	struct space jit; /* code that a jitdump names */
 	struct space user;
 	struct space before_exec; /* registers point into it for part of an execve */
+	/* Stands for those of `user`'s mappings that still name another process's perf map. */
+	struct mapping inherited_code;
 
 	struct kernel_layout kernel, guest_kernel;
 

@@ -36,3 +36,11 @@ static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 {
 	return address - mapping->start + mapping->offset;
 }
+
+/* As object_read_code(), for an address in the mapping and no further than its end. */
+static inline size_t mapping_read_code(const struct mapping *mapping, u64 address, void *code,
+				       size_t size)
+{
+	return object_read_code(mapping->object, mapping_offset(mapping, address), code,
+				MIN(size, mapping->end - address));
+}

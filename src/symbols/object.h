@@ -63,7 +63,8 @@ struct object {
 	atomic_uint loaders; /* threads in a first look-up; see catalog_note_loading() */
 
 	/* Written while loading; read them only when no thread is resolving. */
-	bool unverified; /* named from a file that nothing proves or disproves */
+	bool unverified;     /* named from a file that nothing proves or disproves */
+	bool has_moved_text; /* the user has heard that its code ran from a copy */
 	struct attempt *attempts;
 };
 

@@ -1,12 +1,10 @@
 #include "symbols/kernel/bpf_programs.h"
 
-#include "base/table.h"
 #include "formats/elf/elf_file.h"
 
 #define PROGRAM_PREFIX "bpf_prog_"
 #define SHORT_NAME_SIZE 16
 #define COLUMN_BITS 10
-#define MAX_PROGRAMS_AT_ONE_ADDRESS 65536
 
 /* Offsets in the kernel's struct bpf_prog_info. */
 enum info_field {
@@ -196,13 +194,6 @@ static bool add_functions(bpf_functions *functions, const struct program *progra
 	return true;
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-	const struct bpf_function *a = left, *b = right;
-
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->program, b->program);
-}
-
 bool bpf_functions_read(const struct recording *recording, bpf_functions *functions)
 {
 	CLEANUP(table_deinit) struct table blobs = {};
@@ -224,39 +215,45 @@ bool bpf_functions_read(const struct recording *recording, bpf_functions *functi
 	return enough_memory;
 }
 
-/* "bpf_prog_TAG_name", with the tag in hex. */
-static bool has_name(const struct bpf_function *function, const char *name)
+/* Memory is reused at once, so very many programs can have had one address. */
+static u64 key_of(u64 start, const u8 *tag)
 {
-	struct build_id tag;
+	return hash_u64(start) ^ (tag ? load_u64(tag, false) : 0);
+}
 
-	if (!starts_with(name, PROGRAM_PREFIX))
+static bool read_and_index(struct bpf_programs *programs, const struct recording *recording)
+{
+	if (!bpf_functions_read(recording, &programs->functions))
 		return false;
-	name += strlen(PROGRAM_PREFIX);
-	return !function->tag.size || (build_id_parse(name, strcspn(name, "_"), &tag) &&
-				       memcmp(tag.bytes, function->tag.data, BPF_TAG_BYTES) == 0);
+	vector_for_each(function, &programs->functions) {
+		struct table_slot *slot =
+			table_insert(&programs->index, key_of(function->start, function->tag.data));
+
+		if (!slot)
+			return false;
+		slot->pointer = function;
+	}
+	return true;
 }
 
 const struct bpf_function *bpf_programs_find(struct bpf_programs *programs, struct catalog *catalog,
 					     u64 start, const char *name)
 {
+	const struct bpf_function *function = NULL;
+	struct build_id tag;
+
 	if (once_begin(&programs->once)) {
-		if (catalog->recording &&
-		    !bpf_functions_read(catalog->recording, &programs->functions))
+		if (catalog->recording && !read_and_index(programs, catalog->recording))
 			catalog_note_out_of_memory(catalog);
-		vector_sort(&programs->functions, compare_functions);
 		once_end(&programs->once);
 	}
-
-	const struct bpf_function *last = vector_floor(&programs->functions, start, start);
-	size_t count = last ? last - programs->functions.items + 1 : 0;
-
-	for (size_t back = 0; back < MIN(count, MAX_PROGRAMS_AT_ONE_ADDRESS); back++) {
-		if ((last - back)->start != start)
-			break;
-		if (has_name(last - back, name))
-			return last - back;
-	}
-	return NULL;
+	/* The name is "bpf_prog_TAG_name", with the tag in hex. */
+	if (!starts_with(name, PROGRAM_PREFIX))
+		return NULL;
+	name += strlen(PROGRAM_PREFIX);
+	if (build_id_parse(name, strcspn(name, "_"), &tag))
+		function = table_get(&programs->index, key_of(start, tag.bytes));
+	return function ?: table_get(&programs->index, key_of(start, NULL));
 }
 
 const char *bpf_function_name(const struct bpf_function *function)
@@ -295,4 +292,5 @@ bool bpf_function_line(const struct bpf_function *function, u64 address, struct 
 void bpf_programs_deinit(struct bpf_programs *programs)
 {
 	vector_deinit(&programs->functions);
+	table_deinit(&programs->index);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "symbols/catalog.h"
 
 #define BPF_TAG_BYTES 8
@@ -32,7 +33,8 @@ MUST_CHECK bool bpf_functions_read(const struct recording *recording, bpf_functi
 /* All zeros is "not read yet". */
 struct bpf_programs {
 	struct once once;
-	bpf_functions functions; /* by start */
+	bpf_functions functions;
+	struct table index; /* of those, by start and tag */
 };
 
 /* `name` is the KSYMBOL record's. Its tag tells apart programs that had the same address. */

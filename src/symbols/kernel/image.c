@@ -11,11 +11,6 @@ enum variant {
 	VARIANT_RECORDED,
 };
 
-struct vacated {
-	struct object object;
-	struct kernel_image *image;
-};
-
 /* What the user or the recording brings comes first; then a vmlinux, which has sizes and DWARF. */
 static void choose_core_source(struct kernel_image *image)
 {
@@ -278,43 +273,4 @@ u64 kernel_image_address_of(struct kernel_image *image, const char *name)
 	u64 address = kallsyms_address_of(image->core_source->table, name);
 
 	return address ? address + image->core_source->shift : 0;
-}
-
-static void find_vacated_symbol(struct object *object, u64 address, struct symbol_match *match)
-{
-	struct kernel_image *image = container_of(object, struct vacated, object)->image;
-
-	find_symbol(&image->object, address, match);
-	if (!match->owner && match->name)
-		match->owner = &image->object;
-	else if (!match->owner || match->owner->identity.kind == OBJECT_KSYMBOL)
-		*match = (struct symbol_match){ .reason = UNKNOWN_UNMAPPED };
-}
-
-static size_t read_vacated_code(struct object *object, u64 address, void *code, size_t size)
-{
-	struct symbol_match match = {};
-
-	find_vacated_symbol(object, address, &match);
-	return match.owner ? object_read_code(match.owner, address, code, size) : 0;
-}
-
-static void init_vacated(struct object *object, const void *image)
-{
-	container_of(object, struct vacated, object)->image = (struct kernel_image *)image;
-}
-
-struct error *kernel_image_vacated(struct kernel_image *image, struct object **object)
-{
-	static const struct object_class class = {
-		.size = sizeof(struct vacated),
-		.ops = { .find_symbol = find_vacated_symbol, .read_code = read_vacated_code },
-		.init = init_vacated,
-	};
-	struct object_identity identity = { .kind = OBJECT_KSYMBOL,
-					    .guest = image->object.identity.guest,
-					    .path = "[unloaded]",
-					    .instance = image->object.index };
-
-	return catalog_get(image->object.catalog, &identity, &class, image, object);
 }

@@ -68,9 +68,6 @@ MUST_CHECK struct error *kernel_image_get(struct catalog *catalog, bool guest,
 					  const struct mmap_record *mmap,
 					  struct kernel_image **image);
 
-/* For what lay under generated code that is gone: a kallsyms may list it, or its successor. */
-MUST_CHECK struct error *kernel_image_vacated(struct kernel_image *image, struct object **object);
-
 /* Names an address in a module or in generated code that kallsyms lists and no record does. */
 bool kernel_image_find_unrecorded(struct kernel_image *image, u64 address,
 				  struct symbol_match *match);
