@@ -9,34 +9,50 @@
 #define COUNTER_SLOTS ((size_t)1 << COUNTER_SLOT_BITS)
 #define COUNTER_ROOM (2 * MIB / sizeof(u64))
 #define FIRST_SHARD_CAPACITY 64
-/* How many entries go to a shard together, so that their cache misses overlap. */
-#define SPILL_GROUP 32
 
 static size_t entry_size(u32 depth)
 {
-	return align_up(sizeof(struct stack_entry) + depth * sizeof(u32), sizeof(u64));
+	return align_up(offsetof(struct stack_entry, locations) + depth * sizeof(u32), sizeof(u64));
 }
 
-static bool holds_stack(const struct stack_entry *entry, u32 labels, u32 leaf, u32 depth,
-			const u32 *locations)
+/* The labels, the leaf, the depth and the locations lie side by side, and are padded with zeros. */
+static const u8 *identity_of(const struct stack_entry *entry)
 {
-	u32 differs = 0;
+	return (const u8 *)entry + offsetof(struct stack_entry, labels);
+}
 
-	if (entry->labels != labels || entry->leaf != leaf || entry->depth != depth)
+static size_t identity_size(const struct stack_entry *entry)
+{
+	return entry_size(entry->depth) - offsetof(struct stack_entry, labels);
+}
+
+static bool same_stack(const struct stack_entry *a, const struct stack_entry *b)
+{
+	u64 differs = 0;
+
+	if (a->depth != b->depth)
 		return false;
-	for (u32 i = 0; i < depth; i++)
-		differs |= entry->locations[i] ^ locations[i];
+	for (size_t at = 0; at < identity_size(a); at += sizeof(u64))
+		differs |=
+			load_u64(identity_of(a) + at, false) ^ load_u64(identity_of(b) + at, false);
 	return !differs;
 }
 
-static void add_values(struct stack_entry *entry, const u64 *values, u64 sequence, u32 part)
+static void add_values(struct stack_entry *entry, const struct stack_entry *more)
 {
 	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
-		entry->values[value] += values[value];
-	if (unlikely(sequence < entry->first_sequence)) {
-		entry->first_sequence = sequence;
-		entry->first_part = part;
+		entry->values[value] += more->values[value];
+	if (unlikely(more->first_sequence < entry->first_sequence)) {
+		entry->first_sequence = more->first_sequence;
+		entry->first_part = more->first_part;
 	}
+}
+
+static struct stack_entry *copy_entry(struct arena *arena, const struct stack_entry *entry)
+{
+	void *copy = arena_alloc(arena, entry_size(entry->depth));
+
+	return copy ? memcpy(copy, entry, entry_size(entry->depth)) : NULL;
 }
 
 /* The high bits of a hash choose the shard, and the low ones the slot in it. */
@@ -76,16 +92,13 @@ static struct error *add_to_shard(struct stack_shard *shard, struct stack_slot o
 	size_t mask = shard->capacity - 1, i = own.hash & mask;
 
 	for (; shard->slots[i].entry; i = (i + 1) & mask) {
-		if (shard->slots[i].hash == own.hash &&
-		    holds_stack(shard->slots[i].entry, entry->labels, entry->leaf, entry->depth,
-				entry->locations)) {
+		if (shard->slots[i].hash == own.hash && same_stack(shard->slots[i].entry, entry)) {
+			add_values(shard->slots[i].entry, entry);
 			entry->shared = shard->slots[i].entry;
-			add_values(entry->shared, entry->values, entry->first_sequence,
-				   entry->first_part);
 			return NULL;
 		}
 	}
-	TRY_ALLOC(entry->shared = arena_copy(arena, entry, entry_size(entry->depth)));
+	TRY_ALLOC(entry->shared = copy_entry(arena, entry));
 	shard->slots[i] = (struct stack_slot){ own.hash, entry->shared };
 	shard->count++;
 	return NULL;
@@ -132,7 +145,7 @@ static struct error *spill_group(struct stack_counter *counter, const struct sta
 /* A counter's slots are in the order of the high bits too, so neighbours go to the same shard. */
 static struct error *spill(struct stack_counter *counter)
 {
-	struct stack_slot group[SPILL_GROUP];
+	struct stack_slot group[COUNTS_QUEUE_SIZE];
 	size_t count = 0;
 
 	for (size_t i = counter->first_slot; counter->count; i = (i + 1) % COUNTER_SLOTS) {
@@ -140,7 +153,7 @@ static struct error *spill(struct stack_counter *counter)
 
 		if (!slot->entry)
 			continue;
-		if (count == SPILL_GROUP ||
+		if (count == COUNTS_QUEUE_SIZE ||
 		    (count && shard_of(counter->counts, slot->hash) !=
 				      shard_of(counter->counts, group->hash))) {
 			TRY(spill_group(counter, group, count));
@@ -161,48 +174,96 @@ static struct error *spill(struct stack_counter *counter)
 	return NULL;
 }
 
-static struct stack_entry *create_entry(struct stack_counter *counter,
-					const struct counted_sample *sample)
+static struct stack_entry *queued_entry(const struct stack_counter *counter, size_t index)
 {
-	struct stack_entry *entry = (void *)&counter->entries.items[counter->entries.count];
+	return (void *)&counter->queue_entries.items[counter->queue[index].at];
+}
 
-	*entry = (struct stack_entry){ .first_sequence = sample->sequence,
-				       .first_part = sample->part,
-				       .labels = sample->labels,
-				       .leaf = sample->leaf,
-				       .depth = sample->depth };
-	memcpy(entry->locations, sample->locations, sample->depth * sizeof(u32));
-	counter->entries.count += entry_size(sample->depth) / sizeof(u64);
+static size_t home_slot(u64 hash)
+{
+	return hash >> (64 - COUNTER_SLOT_BITS);
+}
+
+/* There must be room for it. */
+static struct stack_entry *add_to_counter(struct stack_counter *counter, u64 hash,
+					  const struct stack_entry *entry)
+{
+	struct stack_slot *slots = counter->slots;
+	size_t i = home_slot(hash), size = entry_size(entry->depth);
+
+	for (; slots[i].entry; i = (i + 1) % COUNTER_SLOTS) {
+		if (slots[i].hash == hash && same_stack(slots[i].entry, entry)) {
+			add_values(slots[i].entry, entry);
+			return slots[i].entry;
+		}
+	}
+	slots[i].hash = hash;
+	slots[i].entry = memcpy(&counter->entries.items[counter->entries.count], entry, size);
+	counter->entries.count += size / sizeof(u64);
 	counter->count++;
-	return entry;
+	return slots[i].entry;
+}
+
+static struct error *empty_queue(struct stack_counter *counter)
+{
+	struct queued_sample *queue = counter->queue;
+	size_t count = counter->queued, words = counter->queue_entries.count;
+
+	counter->queued = counter->queue_entries.count = 0;
+	if (counter->count + count > COUNTER_SLOTS / 2 ||
+	    counter->entries.count + words > counter->entries.capacity) {
+		TRY(spill(counter));
+		TRY_ALLOC(vector_reserve(&counter->entries, MAX(words, COUNTER_ROOM)));
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_entry *entry = queued_entry(counter, i);
+
+		queue[i].hash = hash_bytes(identity_of(entry), identity_size(entry));
+		prefetch_line(&counter->slots[home_slot(queue[i].hash)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_entry *known = counter->slots[home_slot(queue[i].hash)].entry;
+
+		prefetch_bytes(known ?:
+				       (void *)&counter->entries
+					       .items[counter->entries.count + queue[i].at],
+			       entry_size(queued_entry(counter, i)->depth) + CACHE_LINE / 2);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_entry *entry = queued_entry(counter, i);
+		struct timed_sample sample = { entry->first_sequence, queue[i].time,
+					       entry->values[PROFILE_PERIOD],
+					       add_to_counter(counter, queue[i].hash, entry) };
+
+		TRY_ALLOC(!counter->counts->keeps_samples ||
+			  vector_push(&counter->samples, sample));
+	}
+	return NULL;
 }
 
 static struct error *add_sample(struct stack_counter *counter, const struct counted_sample *sample)
 {
-	size_t words = entry_size(sample->depth) / sizeof(u64);
-	u64 hash = hash_bytes(sample->locations, sample->depth * sizeof(u32)) ^
-		   hash_u64((u64)sample->labels << 32 | sample->leaf);
-	size_t i = hash >> (64 - COUNTER_SLOT_BITS);
+	size_t at = counter->queue_entries.count,
+	       end = at + entry_size(sample->depth) / sizeof(u64);
 
-	if (unlikely(counter->count == COUNTER_SLOTS / 2 ||
-		     counter->entries.count + words > counter->entries.capacity)) {
-		TRY(spill(counter));
-		TRY_ALLOC(vector_reserve(&counter->entries, MAX(words, COUNTER_ROOM)));
-	}
-	while (counter->slots[i].entry &&
-	       (counter->slots[i].hash != hash ||
-		!holds_stack(counter->slots[i].entry, sample->labels, sample->leaf, sample->depth,
-			     sample->locations)))
-		i = (i + 1) % COUNTER_SLOTS;
-	if (!counter->slots[i].entry)
-		counter->slots[i] = (struct stack_slot){ hash, create_entry(counter, sample) };
-	add_values(counter->slots[i].entry, sample->values, sample->sequence, sample->part);
-	if (counter->counts->keeps_samples)
-		TRY_ALLOC(vector_push(&counter->samples,
-				      (struct timed_sample){ sample->sequence, sample->time,
-							     sample->values[PROFILE_PERIOD],
-							     counter->slots[i].entry }));
-	return NULL;
+	TRY_ALLOC(vector_reserve(&counter->queue_entries, end));
+	counter->queue_entries.count = end;
+	counter->queue[counter->queued] = (struct queued_sample){ .time = sample->time, .at = at };
+
+	struct stack_entry *entry = queued_entry(counter, counter->queued++);
+
+	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
+		entry->values[value] = sample->values[value];
+	entry->first_sequence = sample->sequence;
+	entry->first_part = sample->part;
+	entry->labels = sample->labels;
+	entry->leaf = sample->leaf;
+	entry->depth = sample->depth;
+	if (sample->depth % 2 == 0)
+		entry->locations[sample->depth] = 0;
+	for (u32 i = 0; i < sample->depth; i++)
+		entry->locations[i] = sample->locations[i];
+	return counter->queued == COUNTS_QUEUE_SIZE ? empty_queue(counter) : NULL;
 }
 
 struct error *counter_add(struct stack_counter *counter, const struct counted_sample *sample)
@@ -222,6 +283,7 @@ struct error *counter_add(struct stack_counter *counter, const struct counted_sa
 static void counter_destroy(struct stack_counter *counter)
 {
 	free(counter->slots);
+	vector_deinit(&counter->queue_entries);
 	vector_deinit(&counter->entries);
 	arena_deinit(&counter->arena);
 	vector_deinit(&counter->samples);
@@ -257,6 +319,7 @@ static struct error *spill_counter(void *context, size_t index, UNUSED size_t th
 {
 	struct stack_counts *counts = context;
 
+	TRY(empty_queue(counts->counters.items[index]));
 	return spill(counts->counters.items[index]);
 }
 
@@ -298,8 +361,7 @@ static struct error *decay_shard(struct stack_shard *shard, double factor, struc
 			entry->values[value] = (u64)((double)entry->values[value] * factor);
 			left |= entry->values[value];
 		}
-		if (left &&
-		    !(shard->slots[i].entry = arena_copy(arena, entry, entry_size(entry->depth))))
+		if (left && !(shard->slots[i].entry = copy_entry(arena, entry)))
 			error = error_no_memory();
 		shard->count -= !shard->slots[i].entry;
 	}

@@ -14,6 +14,8 @@
 
 #define COUNTS_SHARD_BITS 6
 #define COUNTS_SHARDS (1U << COUNTS_SHARD_BITS)
+/* Looking a stack up takes two reads that may miss the cache. This many start them together. */
+#define COUNTS_QUEUE_SIZE 32
 
 /* Labels and locations are numbers that the builder has given out. */
 struct counted_sample {
@@ -30,10 +32,12 @@ struct stack_entry {
 	u64 values[PROFILE_VALUE_COUNT];
 	u64 first_sequence;
 	union {
+		struct {
+			u32 first_part;
+			u32 number; /* in a shard: its row in the latest snapshot */
+		};
 		struct stack_entry *shared; /* in a counter, once it is spilled */
-		u32 number;		    /* in a shard: its row in the latest snapshot */
 	};
-	u32 first_part;
 	u32 labels, leaf, depth;
 	u32 locations[];
 };
@@ -54,10 +58,20 @@ struct timed_sample {
 	struct stack_entry *entry;
 };
 
+/* A sample that waits in a counter's queue. */
+struct queued_sample {
+	u64 hash, time;
+	size_t at; /* its entry's, in `queue_entries` */
+};
+
 /* One thread's own. */
 struct stack_counter {
 	struct stack_counts *counts;
 	pthread_mutex_t lock; /* against snapshots, if the counts are live */
+
+	struct queued_sample queue[COUNTS_QUEUE_SIZE];
+	size_t queued;
+	VECTOR(u64) queue_entries;
 
 	struct stack_slot *slots;
 	size_t count;

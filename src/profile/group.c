@@ -193,7 +193,8 @@ static void prefetch_path(const struct grouping *grouping, const struct path *pa
 	if (grouping->series)
 		prefetch_line(&stacks->labels[path->stack]);
 	if (grouping->totals)
-		prefetch_bytes(path_frames(grouping->paths, path), 3 * CACHE_LINE);
+		prefetch_bytes(path_frames(grouping->paths, path),
+			       MIN(path->length * sizeof(u32), 8 * CACHE_LINE) + CACHE_LINE);
 }
 
 static struct error *finish_visits(struct grouper *grouper)

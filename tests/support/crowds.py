@@ -100,3 +100,14 @@ def equal_samples(mib):
         rec.raw_record(81, frame)
     rec.features[27] = rec.pack("5I", 0, 1, 1, 1, 1 << 24)
     return rec
+
+
+def deep_stacks(folder, count, depth=8000):
+    """A recursion through `work` and unnamed code, sampled at `count` depths up to `depth`."""
+    rec = begin()
+    map_page(rec, library(folder / "lib"))
+    chain = [LOAD_ADDRESS + 16 if level % 2 else 0x1000 + level % 6 for level in range(depth)]
+    for sample in range(count):
+        frames = chain[sample * depth // count:]
+        rec.sample(PID, frames[0], callchain=[USER, *frames])
+    return rec

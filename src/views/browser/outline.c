@@ -150,7 +150,7 @@ static struct entry entry_under(struct entry parent)
 
 static struct error *add_calls(struct unfolding *unfolding, struct entry parent)
 {
-	TRY(call_tree_expand(parent.tree, parent.node, true));
+	TRY(call_tree_expand(parent.tree, parent.node, true, 0));
 
 	struct call_node node = *node_of(&parent);
 	struct entry child = entry_under(parent);

@@ -2,17 +2,46 @@
 
 #include "views/report/merge_sort.h"
 
-#define PREFETCH_DISTANCE ((size_t)6)
+#define PREFETCH_DISTANCE ((size_t)16)
 
-static void add_range(const struct paths *paths, struct path_range range, struct call_node *node)
+/* The paths from `first` on that agree beyond `depth`, but none from `limit` on. */
+static struct call_range cut_range(const struct paths *paths, u32 first, u32 limit, u32 depth)
 {
-	u32 ended = range.first;
+	const struct path *path = &paths->list.items[first];
+	struct call_range range = { first, first + 1, path->start + depth, depth, path->length };
 
-	while (ended < range.end && paths->list.items[ended].length == range.depth)
-		ended++;
-	paths_add_totals(paths, range.first, range.end, &node->all);
-	paths_add_totals(paths, range.first, ended, &node->own);
+	for (; range.end < limit && paths->shared[range.end] > depth; range.end++)
+		range.agreed = MIN(range.agreed, paths->shared[range.end]);
+	paths_add_totals(paths, range.first, range.end, &range.totals);
+	return range;
+}
+
+static void add_range(const struct paths *paths, const struct call_range *range,
+		      struct call_node *node)
+{
+	u32 ended = range->first;
+
+	node->all.samples += range->totals.samples;
+	node->all.period += range->totals.period;
 	node->range_count++;
+	if (range->depth < range->agreed)
+		return;
+	if (range->end - range->first == 1) {
+		node->own.samples += range->totals.samples;
+		node->own.period += range->totals.period;
+		return;
+	}
+	while (ended < range->end && paths->list.items[ended].length == range->depth)
+		ended++;
+	paths_add_totals(paths, range->first, ended, &node->own);
+}
+
+static void prefetch_path(const struct paths *paths, u32 first, u32 end)
+{
+	prefetch_line(&paths->list.items[first]);
+	prefetch_line(&paths->shared[first + 1]);
+	prefetch_line(&paths->sums[first]);
+	prefetch_line(&paths->sums[end]);
 }
 
 struct error *call_tree_reset(struct call_tree *tree, const struct report_frames *frames,
@@ -26,93 +55,106 @@ struct error *call_tree_reset(struct call_tree *tree, const struct report_frames
 	tree->nodes.count = tree->ranges.count = 0;
 	TRY_ALLOC(vector_extend(&tree->node_by_call, frames->call_count));
 	for (size_t i = 0; i < range_count; i++) {
-		TRY_ALLOC(vector_push(&tree->ranges, start[i]));
-		add_range(paths, start[i], &root);
+		if (i + PREFETCH_DISTANCE < range_count)
+			prefetch_path(paths, start[i + PREFETCH_DISTANCE].first,
+				      start[i + PREFETCH_DISTANCE].end);
+		for (u32 first = start[i].first; first < start[i].end;) {
+			struct call_range range =
+				cut_range(paths, first, start[i].end, start[i].depth);
+
+			TRY_ALLOC(vector_push(&tree->ranges, range));
+			add_range(paths, &range, &root);
+			first = range.end;
+		}
 	}
 	TRY_ALLOC(vector_push(&tree->nodes, root));
 	return NULL;
 }
 
-static struct error *add_to_child(struct call_tree *tree, u32 parent, struct path_range range)
+/* Puts the node's ranges into `spare`, cut where they fork, and without the paths that end. */
+static struct error *cut_ranges(struct call_tree *tree, const struct call_node *node)
 {
-	const struct paths *paths = tree->paths;
-	u32 index = path_frames(paths, &paths->list.items[range.first])[range.depth - 1];
-	const struct report_frame *frame = &tree->frames->list.items[index];
-	u32 *number = &tree->node_by_call.items[paths->keys[index]];
-
-	if (!*number) {
-		TRY_ALLOC(vector_push(&tree->nodes,
-				      (struct call_node){ .frame = frame, .parent = parent }));
-		*number = tree->nodes.count - 1;
-	}
-	add_range(tree->paths, range, &tree->nodes.items[*number]);
-	TRY_ALLOC(vector_push(&tree->spare, (struct child_range){ range, *number }));
-	return NULL;
-}
-
-/* A node's ranges lie all over the list, and the way to each one's next frame is a chain of reads.
- */
-static void prefetch_ranges(const struct paths *paths, const struct path_range *next, size_t count)
-{
-	if (count > 2 * PREFETCH_DISTANCE) {
-		u32 first = next[2 * PREFETCH_DISTANCE].first;
-
-		prefetch_line(&paths->list.items[first]);
-		prefetch_line(&paths->shared[first + 1]);
-		prefetch_line(&paths->sums[first]);
-	}
-	if (count > PREFETCH_DISTANCE) {
-		struct path_range range = next[PREFETCH_DISTANCE];
-		const struct path *path = &paths->list.items[range.first];
-
-		if (path->length > range.depth)
-			prefetch_line(path_frames(paths, path) + range.depth);
-	}
-}
-
-/* Cuts the parent's ranges where they fork, into `spare`, and adds a node for each next frame. */
-static struct error *count_children(struct call_tree *tree, u32 parent)
-{
-	const struct paths *paths = tree->paths;
-	struct call_node node = tree->nodes.items[parent];
+	const struct call_range *ranges = &tree->ranges.items[node->first_range];
 
 	tree->spare.count = 0;
-	for (u32 i = 0; i < node.range_count; i++) {
-		struct path_range range = tree->ranges.items[node.first_range + i];
+	for (size_t i = 0; i < node->range_count; i++) {
+		const struct call_range *range = &ranges[i];
+		const struct call_range *ahead =
+			&ranges[MIN(i + PREFETCH_DISTANCE, node->range_count - 1)];
 
-		prefetch_ranges(paths, &tree->ranges.items[node.first_range + i],
-				node.range_count - i);
-		for (u32 first = range.first, end; first < range.end; first = end) {
-			for (end = first + 1; end < range.end && paths->shared[end] > range.depth;)
-				end++;
-			if (paths->list.items[first].length > range.depth)
-				TRY(add_to_child(
-					tree, parent,
-					(struct path_range){ first, end, range.depth + 1 }));
+		if (ahead->depth == ahead->agreed && ahead->end - ahead->first > 1)
+			prefetch_path(tree->paths, ahead->first, ahead->end);
+		if (range->depth < range->agreed) {
+			TRY_ALLOC(vector_push(&tree->spare, *range));
+			continue;
+		}
+		for (u32 first = range->first;
+		     range->end - range->first > 1 && first < range->end;) {
+			struct call_range part =
+				cut_range(tree->paths, first, range->end, range->depth);
+
+			TRY_ALLOC(part.depth == part.agreed || vector_push(&tree->spare, part));
+			first = part.end;
 		}
 	}
 	return NULL;
 }
 
-/* Keeps the ranges in `spare`, each child's together. */
-static struct error *deal_ranges(struct call_tree *tree, const struct call_node *parent)
+/* Takes each of the spare ranges one frame further, and adds a node for each such frame. */
+static struct error *add_children(struct call_tree *tree, u32 parent)
+{
+	const struct paths *paths = tree->paths;
+
+	for (size_t i = 0; i < tree->spare.count; i++) {
+		struct call_range *range = &tree->spare.items[i];
+		const struct call_range *ahead =
+			&tree->spare.items[MIN(i + PREFETCH_DISTANCE, tree->spare.count - 1)];
+		u32 frame = paths->frames[range->next++];
+		u32 *child = &tree->node_by_call.items[paths->keys[frame]];
+
+		prefetch_line(&paths->frames[ahead->next]);
+		if (ahead->depth + 1 == ahead->agreed && ahead->end - ahead->first > 1)
+			prefetch_path(paths, ahead->first, ahead->first);
+		if (!*child) {
+			TRY_ALLOC(vector_push(
+				&tree->nodes,
+				(struct call_node){ .frame = &tree->frames->list.items[frame],
+						    .parent = parent }));
+			*child = tree->nodes.count - 1;
+		}
+		range->child = *child;
+		range->depth++;
+		add_range(paths, range, &tree->nodes.items[*child]);
+	}
+	return NULL;
+}
+
+/* The children's ranges replace their parent's if those are the last, or else follow all others. */
+static struct error *deal_ranges(struct call_tree *tree, struct call_node *parent, u64 least_period)
 {
 	struct call_node *children = &tree->nodes.items[parent->first_child];
 
+	if (parent->first_range + parent->range_count == tree->ranges.count)
+		tree->ranges.count = parent->first_range;
+	parent->ranges_end = tree->ranges.count;
+	if (parent->child_count == 1)
+		least_period = 0;
 	TRY_ALLOC(vector_reserve(&tree->ranges, tree->ranges.count + tree->spare.count));
 	for (u32 i = 0; i < parent->child_count; i++) {
+		size_t frame = children[i].frame - tree->frames->list.items;
+
+		tree->node_by_call.items[tree->paths->keys[frame]] = 0;
 		children[i].first_range = tree->ranges.count;
-		tree->ranges.count += children[i].range_count;
+		if (children[i].all.period >= least_period)
+			tree->ranges.count += children[i].range_count;
 		children[i].range_count = 0;
 	}
-	vector_for_each(spare, &tree->spare) {
-		struct call_node *child = &tree->nodes.items[spare->child];
+	vector_for_each(range, &tree->spare) {
+		struct call_node *child = &tree->nodes.items[range->child];
 
-		tree->ranges.items[child->first_range + child->range_count++] = spare->range;
+		if (child->all.period >= least_period)
+			tree->ranges.items[child->first_range + child->range_count++] = *range;
 	}
-	for (u32 i = 0; i < parent->child_count; i++)
-		tree->node_by_call
-			.items[tree->paths->keys[children[i].frame - tree->frames->list.items]] = 0;
 	return NULL;
 }
 
@@ -146,23 +188,33 @@ static int compare_nodes(const void *left, const void *right, const void *by_wei
 	return compare_frames(a->frame, b->frame, a->frame->line);
 }
 
-struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight)
+struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight, u64 least_period)
 {
 	size_t first_child = tree->nodes.count;
 
 	if (tree->nodes.items[node].expanded)
 		return NULL;
-	TRY(count_children(tree, node));
+	TRY(cut_ranges(tree, &tree->nodes.items[node]));
+	TRY(add_children(tree, node));
 
 	struct call_node *parent = &tree->nodes.items[node];
 
 	parent->expanded = true;
 	parent->first_child = first_child;
 	parent->child_count = tree->nodes.count - first_child;
-	TRY(deal_ranges(tree, parent));
+	TRY(deal_ranges(tree, parent, least_period));
 	TRY_ALLOC(merge_sort(&tree->nodes.items[first_child], parent->child_count, sizeof(*parent),
 			     compare_nodes, &by_weight));
 	return NULL;
+}
+
+void call_tree_prune(struct call_tree *tree, u32 node)
+{
+	const struct call_node *pruned = &tree->nodes.items[node];
+
+	if (pruned->child_count)
+		tree->nodes.count = pruned->first_child;
+	tree->ranges.count = pruned->ranges_end;
 }
 
 void call_tree_deinit(struct call_tree *tree)

@@ -14,14 +14,21 @@ struct call_node {
 	struct totals all;
 	struct totals own; /* of the paths that end here */
 	u32 parent;
-	u32 first_range, range_count;
+	size_t first_range;
+	u32 range_count;
 	u32 first_child, child_count; /* once it is expanded */
+	size_t ranges_end;	      /* how many the tree had before those of its children */
 	bool expanded;
 };
 
-struct child_range {
-	struct path_range range;
-	u32 child;
+/* A range of paths, with enough about them that it seldom has to look at their list. */
+struct call_range {
+	u32 first, end;
+	u32 next; /* where the first path's next frame is in the paths' frames */
+	u32 depth;
+	u32 agreed; /* how many frames all its paths have, and have in common */
+	u32 child;  /* during an expansion */
+	struct totals totals;
 };
 
 /* All zeros is ready for call_tree_reset(). */
@@ -29,8 +36,7 @@ struct call_tree {
 	const struct report_frames *frames;
 	const struct paths *paths;
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
-	path_ranges ranges;
-	VECTOR(struct child_range) spare;
+	VECTOR(struct call_range) ranges, spare;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
@@ -38,8 +44,16 @@ MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct re
 					 const struct paths *paths, const struct path_range *start,
 					 size_t range_count);
 
-/* The children come heaviest first if `by_weight`, and otherwise in perf's order of ties. */
-MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight);
+/*
+ * The children come heaviest first if `by_weight`, and otherwise in perf's order of ties. Those
+ * that have less than `least_period` cannot be expanded in turn, unless there is just one.
+ */
+MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight,
+					  u64 least_period);
+
+/* For a walk in depth: frees all that was added since the node was expanded, and is done with it.
+ */
+void call_tree_prune(struct call_tree *tree, u32 node);
 
 void call_tree_deinit(struct call_tree *tree);
 

@@ -156,7 +156,8 @@ void write_call_label(const struct report_frame *frame, const struct call_graph_
 		      struct buffer *out)
 {
 	if (!frame->name) {
-		buffer_printf(out, "%#" PRIx64, frame->address);
+		buffer_string(out, frame->address ? "0x" : "");
+		buffer_hex(out, frame->address, 0);
 		return;
 	}
 	buffer_string(out, frame->name);

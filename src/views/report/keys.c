@@ -169,11 +169,13 @@ static char mode_mark(enum cpu_mode mode)
 
 static void write_marked_name(const struct report_frame *frame, struct buffer *out)
 {
+	const char mark[] = { '[', mode_mark(frame->location->mode), ']', ' ' };
+
+	buffer_append(out, mark, sizeof(mark));
 	if (frame->name)
-		buffer_printf(out, "[%c] %s", mode_mark(frame->location->mode), frame->name);
+		buffer_string(out, frame->name);
 	else
-		buffer_printf(out, "[%c] %#.*" PRIx64, mode_mark(frame->location->mode),
-			      ADDRESS_DIGITS, frame->address);
+		buffer_printf(out, "%#.*" PRIx64, ADDRESS_DIGITS, frame->address);
 }
 
 static void write_function(const struct occurrence *occurrence,

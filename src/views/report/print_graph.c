@@ -20,6 +20,20 @@ static struct call_node node_at(const struct graph_printer *printer, u32 number)
 	return printer->tree.nodes.items[number];
 }
 
+static bool shows_paths(const struct graph_printer *printer)
+{
+	return options_of(printer)->style == GRAPH_FLAT ||
+	       options_of(printer)->style == GRAPH_FOLDED;
+}
+
+/* A fractal graph's threshold is relative to each fork. */
+static struct error *expand(struct graph_printer *printer, u32 node)
+{
+	return call_tree_expand(
+		&printer->tree, node, !shows_paths(printer),
+		options_of(printer)->style == GRAPH_FRACTAL ? 0 : printer->least_period);
+}
+
 static void write_value(const struct graph_printer *printer, struct totals value, u64 whole)
 {
 	if (options_of(printer)->value == VALUE_PERCENT)
@@ -74,6 +88,7 @@ static struct error *print_branches(struct graph_printer *printer, u32 parent, u
 static struct error *print_branch(struct graph_printer *printer, u32 node, bool goes_on, u64 whole)
 {
 	size_t margin_size = printer->margin.size;
+	u32 first = node;
 
 	if (printer->stream->failure)
 		return NULL;
@@ -83,7 +98,7 @@ static struct error *print_branch(struct graph_printer *printer, u32 node, bool 
 	buffer_printf(&printer->margin, "%c%*s", goes_on ? '|' : ' ', BRANCH_WIDTH, "");
 	for (;; node = node_at(printer, node).first_child) {
 		write_frame_line(printer, node);
-		TRY(call_tree_expand(&printer->tree, node, true));
+		TRY(expand(printer, node));
 		if (!call_node_continues(&printer->tree.nodes.items[node]))
 			break;
 		write_margin(printer);
@@ -91,6 +106,7 @@ static struct error *print_branch(struct graph_printer *printer, u32 node, bool 
 	if (options_of(printer)->style == GRAPH_FRACTAL)
 		whole = node_at(printer, node).all.period - node_at(printer, node).own.period;
 	TRY(print_branches(printer, node, whole));
+	call_tree_prune(&printer->tree, first);
 	printer->margin.size = margin_size;
 	return NULL;
 }
@@ -128,7 +144,7 @@ static struct error *print_trunk(struct graph_printer *printer, u32 *node)
 
 	do {
 		*node = node_at(printer, *node).first_child;
-		TRY(call_tree_expand(&printer->tree, *node, true));
+		TRY(expand(printer, *node));
 		if (skips || (limit && printed == limit)) {
 			skips = false;
 			continue;
@@ -152,7 +168,7 @@ static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 t
 	printer->has_printed = false;
 	printer->margin.size = 0;
 	buffer_repeat(&printer->margin, ' ', GRAPH_MARGIN);
-	TRY(call_tree_expand(&printer->tree, node, true));
+	TRY(expand(printer, node));
 
 	struct call_node root = node_at(printer, node);
 
@@ -170,7 +186,7 @@ static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 t
 static struct error *find_ends(struct graph_printer *printer, u32 number)
 {
 	for (;; number = node_at(printer, number).first_child) {
-		TRY(call_tree_expand(&printer->tree, number, false));
+		TRY(expand(printer, number));
 		if (!call_node_continues(&printer->tree.nodes.items[number]))
 			break;
 	}
@@ -248,7 +264,7 @@ struct error *print_graph(struct graph_printer *printer, const struct report_tab
 		return NULL;
 	TRY(call_tree_reset(&printer->tree, report->frames, &report->paths,
 			    row->group->ranges.items, row->group->ranges.count));
-	if (options->style == GRAPH_FLAT || options->style == GRAPH_FOLDED)
+	if (shows_paths(printer))
 		return print_paths(printer, leader->all.period);
 	return print_tree(printer, weight, leader->all.period);
 }
