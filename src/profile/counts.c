@@ -8,6 +8,7 @@
 #define COUNTER_SLOT_BITS 15
 #define COUNTER_SLOTS ((size_t)1 << COUNTER_SLOT_BITS)
 #define COUNTER_ROOM (2 * MIB / sizeof(u64))
+#define SHARED_ROOM (128 * KIB)
 #define FIRST_SHARD_CAPACITY 64
 
 static size_t entry_size(u32 depth)
@@ -48,13 +49,6 @@ static void add_values(struct stack_entry *entry, const struct stack_entry *more
 	}
 }
 
-static struct stack_entry *copy_entry(struct arena *arena, const struct stack_entry *entry)
-{
-	void *copy = arena_alloc(arena, entry_size(entry->depth));
-
-	return copy ? memcpy(copy, entry, entry_size(entry->depth)) : NULL;
-}
-
 /* The high bits of a hash choose the shard, and the low ones the slot in it. */
 static struct stack_shard *shard_of(struct stack_counts *counts, u64 hash)
 {
@@ -85,8 +79,8 @@ static struct error *rehash(struct stack_shard *shard, size_t capacity)
 	return NULL;
 }
 
-static struct error *add_to_shard(struct stack_shard *shard, struct stack_slot own,
-				  struct arena *arena)
+static void add_to_shard(struct stack_counter *counter, struct stack_shard *shard,
+			 struct stack_slot own)
 {
 	struct stack_entry *entry = own.entry;
 	size_t mask = shard->capacity - 1, i = own.hash & mask;
@@ -95,37 +89,37 @@ static struct error *add_to_shard(struct stack_shard *shard, struct stack_slot o
 		if (shard->slots[i].hash == own.hash && same_stack(shard->slots[i].entry, entry)) {
 			add_values(shard->slots[i].entry, entry);
 			entry->shared = shard->slots[i].entry;
-			return NULL;
+			return;
 		}
 	}
-	TRY_ALLOC(entry->shared = copy_entry(arena, entry));
+	entry->shared = memcpy(counter->room, entry, entry_size(entry->depth));
+	counter->room += entry_size(entry->depth);
+	counter->room_size -= entry_size(entry->depth);
 	shard->slots[i] = (struct stack_slot){ own.hash, entry->shared };
 	shard->count++;
-	return NULL;
 }
 
-static struct error *add_group(struct stack_shard *shard, const struct stack_slot *group,
-			       size_t count, struct arena *arena)
+static struct error *add_group(struct stack_counter *counter, struct stack_shard *shard,
+			       const struct stack_slot *group, size_t count)
 {
 	if (shard->count + count > shard->capacity / 8 * 5)
 		TRY(rehash(shard, MAX(shard->capacity * 2, FIRST_SHARD_CAPACITY)));
 
 	size_t mask = shard->capacity - 1;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		prefetch_line(&shard->slots[group[i].hash & mask]);
-		prefetch_bytes(group[i].entry, 2 * CACHE_LINE);
-	}
 	for (size_t i = 0; i < count; i++) {
 		size_t at = group[i].hash & mask;
 
 		while (shard->slots[at].entry && shard->slots[at].hash != group[i].hash)
 			at = (at + 1) & mask;
 		if (shard->slots[at].entry)
-			prefetch_bytes(shard->slots[at].entry, 3 * CACHE_LINE);
+			prefetch_bytes(shard->slots[at].entry,
+				       entry_size(group[i].entry->depth) + CACHE_LINE - 1);
 	}
 	for (size_t i = 0; i < count; i++)
-		TRY(add_to_shard(shard, group[i], arena));
+		add_to_shard(counter, shard, group[i]);
 	return NULL;
 }
 
@@ -133,10 +127,19 @@ static struct error *spill_group(struct stack_counter *counter, const struct sta
 				 size_t count)
 {
 	struct stack_shard *shard = shard_of(counter->counts, group->hash);
+	size_t size = 0;
 
+	for (size_t i = 0; i < count; i++)
+		size += entry_size(group[i].entry->depth);
+	if (size > counter->room_size) {
+		size = MAX(size, SHARED_ROOM);
+		counter->room_size = 0;
+		TRY_ALLOC(counter->room = arena_alloc(&counter->arena, size));
+		counter->room_size = size;
+	}
 	pthread_mutex_lock(&shard->lock);
 
-	struct error *error = add_group(shard, group, count, &counter->arena);
+	struct error *error = add_group(counter, shard, group, count);
 
 	pthread_mutex_unlock(&shard->lock);
 	return error;
@@ -159,6 +162,7 @@ static struct error *spill(struct stack_counter *counter)
 			TRY(spill_group(counter, group, count));
 			count = 0;
 		}
+		prefetch_bytes(slot->entry, 3 * CACHE_LINE);
 		group[count++] = *slot;
 		slot->entry = NULL;
 		counter->count--;
@@ -227,7 +231,7 @@ static struct error *empty_queue(struct stack_counter *counter)
 		prefetch_bytes(known ?:
 				       (void *)&counter->entries
 					       .items[counter->entries.count + queue[i].at],
-			       entry_size(queued_entry(counter, i)->depth) + CACHE_LINE / 2);
+			       entry_size(queued_entry(counter, i)->depth) + CACHE_LINE - 1);
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_entry *entry = queued_entry(counter, i);
@@ -361,7 +365,8 @@ static struct error *decay_shard(struct stack_shard *shard, double factor, struc
 			entry->values[value] = (u64)((double)entry->values[value] * factor);
 			left |= entry->values[value];
 		}
-		if (left && !(shard->slots[i].entry = copy_entry(arena, entry)))
+		if (left &&
+		    !(shard->slots[i].entry = arena_copy(arena, entry, entry_size(entry->depth))))
 			error = error_no_memory();
 		shard->count -= !shard->slots[i].entry;
 	}
@@ -377,6 +382,7 @@ struct error *counts_decay(struct stack_counts *counts, double factor)
 		error = error_first(error, decay_shard(&counts->shards[i], factor, &survivors));
 	vector_for_each(counter, &counts->counters) {
 		arena_deinit(&(*counter)->arena);
+		(*counter)->room_size = 0;
 		(*counter)->samples.count = (*counter)->spilled_samples = 0;
 	}
 	arena_deinit(&counts->arena);

@@ -78,7 +78,12 @@ struct stack_counter {
 	VECTOR(u64) entries;
 	size_t first_slot; /* of a spill, so that threads do not queue for the same shards */
 
-	struct arena arena; /* for the entries that it has added to the shards */
+	/* For the entries that it adds to the shards. The room is paged in before a lock is taken.
+	 */
+	struct arena arena;
+	u8 *room;
+	size_t room_size;
+
 	VECTOR(struct timed_sample) samples;
 	size_t spilled_samples;
 };

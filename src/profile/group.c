@@ -1,10 +1,17 @@
-/* Each thread groups one slice of the paths by itself, and the slices are then joined in order. */
+/*
+ * Each thread groups one slice of the paths by itself, and the slices are then joined in order.
+ *
+ * A thread keeps the groups of the last path open, and closes one only when a path no longer begins
+ * with the frames that lead to it. Its total is then what has been added to a running sum since it
+ * was opened. So among sorted paths, only the few frames in which neighbours differ cost anything.
+ */
 #include "profile/group.h"
 
 #include "base/parallel.h"
 #include "profile/tables.h"
 
 #define PREFETCH_DISTANCE 8
+#define CLOSED UINT32_MAX
 
 /* The group that a frame last counted for. Most frames are only ever met in one context. */
 struct recent_group {
@@ -12,38 +19,48 @@ struct recent_group {
 	u32 group;
 };
 
-/* What each visit to a group looks at, apart from the rest so that it stays in the CPU's cache. */
-struct visits {
-	u32 last_path; /* one too high; keeps a recursion from counting twice */
-	u32 first_stack;
+/* What the paths touch of a group, apart from the rest so that it stays in the CPU's cache. */
+struct group_state {
 	u32 parent;
-	u32 longest_path;
+	u32 open_depth; /* of the step that opened it, or CLOSED */
+	u32 last_self;	/* the last path that was sampled in it, one too high */
+	u32 first_stack, longest_path;
 	struct path_range range; /* the latest, which is not listed yet */
-	u64 total;		 /* of series 0 */
+};
+
+/* One frame of the last path, and of those before it that began in the same way. */
+struct step {
+	u32 frame;
+	u32 group; /* PROFILE_NONE unless this step opened it */
+	u32 range_first;
+	u32 first_stack,
+		longest_path; /* among those paths, but for the ones that deeper steps hold */
+	u64 sum_before;
 };
 
 struct grouper {
 	_Alignas(CACHE_LINE) const struct grouping *grouping;
+	size_t first, end; /* its slice */
 	struct groups groups;
-	VECTOR(struct visits) visits;
+	VECTOR(struct group_state) states;
 	struct interner keys;	     /* the parent, and then the key; numbered as the groups */
 	struct recent_group *recent; /* by frame, and again for sampled locations */
 	u32 *joined;		     /* its groups, by the numbers of the first slice's */
-};
 
-/* The path in hand. */
-struct counted_path {
-	u32 number, stack, context, length, series;
-	u64 weight;
+	VECTOR(struct step) steps;
+	u32 number;	     /* of the path in hand */
+	u32 context, series; /* of the steps */
+	u64 sum;	     /* of the paths before */
 };
 
 static void grouper_deinit(struct grouper *grouper)
 {
 	groups_deinit(&grouper->groups);
-	vector_deinit(&grouper->visits);
+	vector_deinit(&grouper->states);
 	interner_deinit(&grouper->keys);
 	free(grouper->recent);
 	free(grouper->joined);
+	vector_deinit(&grouper->steps);
 }
 
 static struct error *find_or_add(struct grouper *grouper, const u64 *key, size_t size,
@@ -57,8 +74,10 @@ static struct error *find_or_add(struct grouper *grouper, const u64 *key, size_t
 		return NULL;
 	TRY_ALLOC(vector_push(&groups->list, group) &&
 		  vector_extend(&groups->sums, groups->list.count * groups->series_count) &&
-		  vector_push(&grouper->visits, (struct visits){ .first_stack = group.first.stack,
-								 .parent = group.parent }));
+		  vector_push(&grouper->states,
+			      (struct group_state){ .parent = group.parent,
+						    .open_depth = CLOSED,
+						    .first_stack = group.first.stack }));
 	return NULL;
 }
 
@@ -81,104 +100,206 @@ static struct error *ask_for_group(struct grouper *grouper, struct stack_frame f
 	return NULL;
 }
 
-static inline struct error *find_group(struct grouper *grouper, struct recent_group *recent,
-				       u32 context, struct stack_frame frame)
+static inline struct error *find_group(struct grouper *grouper, struct stack_frame frame,
+				       u32 *group)
 {
-	if (likely(recent->context == context + 1))
-		return NULL;
-	recent->context = grouper->grouping->key_needs_stack ? 0 : context + 1;
-	return ask_for_group(grouper, frame, &recent->group);
+	size_t frame_count = grouper->grouping->paths->profile->frames.count;
+	struct recent_group *recent = &grouper->recent[frame.is_self * frame_count + frame.frame];
+
+	if (unlikely(recent->context != grouper->context + 1)) {
+		recent->context = grouper->context + 1;
+		TRY(ask_for_group(grouper, frame, &recent->group));
+	}
+	*group = recent->group;
+	return NULL;
 }
 
-static inline struct error *add_range(struct grouper *grouper, u32 group, struct counted_path path,
-				      u32 depth)
+static struct error *add_range(struct grouper *grouper, u32 group, struct path_range range,
+			       u32 longest_path)
 {
-	struct visits *visits = &grouper->visits.items[group];
-	struct path_range *range = &visits->range;
+	struct group_state *state = &grouper->states.items[group];
 
-	visits->longest_path = MAX(visits->longest_path, path.length - depth);
-	if (range->end == path.number && range->depth == depth && range->end &&
-	    grouper->grouping->paths->shared[path.number] >= depth) {
-		range->end++;
+	if (!grouper->grouping->lists_ranges || grouper->series || longest_path <= range.depth)
+		return NULL;
+	state->longest_path = MAX(state->longest_path, longest_path - range.depth);
+	if (range.first == range.end)
+		return NULL;
+	if (state->range.end && state->range.end == range.first &&
+	    state->range.depth == range.depth &&
+	    grouper->grouping->paths->shared[range.first] >= range.depth) {
+		state->range.end = range.end;
 		return NULL;
 	}
-	if (range->end)
-		TRY_ALLOC(vector_push(&grouper->groups.list.items[group].ranges, *range));
-	*range = (struct path_range){ path.number, path.number + 1, depth };
+	if (state->range.end)
+		TRY_ALLOC(vector_push(&grouper->groups.list.items[group].ranges, state->range));
+	state->range = range;
 	return NULL;
 }
 
-/* Counts the path for the group and those above it, unless it already has. */
-static inline struct error *visit(struct grouper *grouper, u32 group, struct counted_path path,
-				  struct stack_frame frame, u32 depth)
+static inline void note_stack(struct grouper *grouper, u32 group, struct stack_frame frame)
 {
-	struct visits *all = grouper->visits.items;
-	u32 stamp = path.number + 1;
+	if (unlikely(frame.stack < grouper->states.items[group].first_stack)) {
+		grouper->states.items[group].first_stack = frame.stack;
+		grouper->groups.list.items[group].first = frame;
+	}
+}
 
-	if (group == PROFILE_NONE || all[group].last_path == stamp)
-		return NULL;
-	if (grouper->grouping->lists_ranges && !path.series && depth < path.length)
-		TRY(add_range(grouper, group, path, depth));
-	do {
-		struct visits *visits = &all[group];
+/* Ends the steps from `kept` on with the path before the one in hand. */
+static struct error *close_steps(struct grouper *grouper, size_t kept)
+{
+	struct group_state *states = grouper->states.items;
 
-		visits->last_path = stamp;
-		if (likely(!path.series))
-			visits->total += path.weight;
-		else
-			group_sums(&grouper->groups, group)[path.series].total += path.weight;
-		if (unlikely(path.stack < visits->first_stack)) {
-			visits->first_stack = path.stack;
-			grouper->groups.list.items[group].first = frame;
+	while (grouper->steps.count > kept) {
+		u32 depth = --grouper->steps.count;
+		struct step *step = &grouper->steps.items[depth];
+
+		if (depth) {
+			step[-1].first_stack = MIN(step[-1].first_stack, step->first_stack);
+			step[-1].longest_path = MAX(step[-1].longest_path, step->longest_path);
 		}
-		group = visits->parent;
-	} while (group != PROFILE_NONE && all[group].last_path != stamp);
+		if (step->group == PROFILE_NONE)
+			continue;
+		TRY(add_range(grouper, step->group,
+			      (struct path_range){ step->range_first, grouper->number, depth },
+			      step->longest_path));
+		for (u32 group = step->group;
+		     group != PROFILE_NONE && states[group].open_depth == depth;
+		     group = states[group].parent) {
+			states[group].open_depth = CLOSED;
+			group_sums(&grouper->groups, group)[grouper->series].total +=
+				grouper->sum - step->sum_before;
+			note_stack(grouper, group,
+				   (struct stack_frame){ step->first_stack, step->frame, false });
+		}
+	}
 	return NULL;
 }
 
-static struct error *count_self(struct grouper *grouper, struct counted_path path)
+/* Adds steps for the rest of the path. Those before `first_counted` open nothing. */
+static struct error *open_steps(struct grouper *grouper, const struct path *path, u32 first_counted)
+{
+	const u32 *frames = path_frames(grouper->grouping->paths, path);
+
+	TRY_ALLOC(vector_reserve(&grouper->steps, path->length));
+	for (u32 depth = grouper->steps.count; depth < path->length; depth++) {
+		u32 group = PROFILE_NONE;
+
+		if (depth >= first_counted)
+			TRY(find_group(grouper,
+				       (struct stack_frame){ path->stack, frames[depth], false },
+				       &group));
+
+		struct group_state *states = grouper->states.items;
+
+		if (group != PROFILE_NONE && states[group].open_depth != CLOSED)
+			group = PROFILE_NONE;
+		grouper->steps.items[grouper->steps.count++] =
+			(struct step){ frames[depth], group, grouper->number,
+				       UINT32_MAX,    0,     grouper->sum };
+		for (; group != PROFILE_NONE && states[group].open_depth == CLOSED;
+		     group = states[group].parent)
+			states[group].open_depth = depth;
+	}
+	if (path->length) {
+		struct step *last = vector_last(&grouper->steps);
+
+		last->first_stack = MIN(last->first_stack, path->stack);
+		last->longest_path = MAX(last->longest_path, path->length);
+	}
+	return NULL;
+}
+
+/* The group that a path was sampled in has the whole of it, wherever else it appears there. */
+static struct error *add_whole_path(struct grouper *grouper, u32 group, const struct path *path)
+{
+	u32 depth = grouper->states.items[group].open_depth, number = grouper->number;
+
+	if (depth != CLOSED) {
+		struct step *step = &grouper->steps.items[depth];
+
+		TRY(add_range(grouper, group,
+			      (struct path_range){ step->range_first, number, depth }, depth + 1));
+		step->range_first = number + 1;
+	}
+	return add_range(grouper, group, (struct path_range){ number, number + 1, 0 },
+			 path->length);
+}
+
+/* After the path's steps were opened. */
+static struct error *count_self(struct grouper *grouper, const struct path *path,
+				struct stack_frame frame, enum cpu_mode mode)
 {
 	const struct profile *profile = grouper->grouping->paths->profile;
-	u32 leaf = grouper->grouping->self_from_chain ? *stack_locations(profile, path.stack) :
-							profile->stacks.leaf[path.stack];
-	const struct profile_location *location = &profile->locations.items[leaf];
+	u64 weight = stack_value(profile, path->stack, grouper->grouping->weight);
+	u32 group, stamp = grouper->number + 1;
 
-	for (u32 i = 0; i < location->frame_count; i++) {
-		struct stack_frame frame = { path.stack, location->first_frame + i, true };
-		struct recent_group *recent = &grouper->recent[profile->frames.count + frame.frame];
+	TRY(find_group(grouper, frame, &group));
 
-		TRY(find_group(grouper, recent, path.context, frame));
-		for (u32 group = recent->group;
-		     group != PROFILE_NONE && grouper->visits.items[group].last_path <= path.number;
-		     group = grouper->visits.items[group].parent) {
-			struct group_sums *sums = &group_sums(&grouper->groups, group)[path.series];
+	struct group_state *states = grouper->states.items;
 
-			sums->self += path.weight;
-			sums->self_samples += stack_value(profile, path.stack, PROFILE_SAMPLES);
-			sums->self_by_mode[location->mode] += path.weight;
-		}
-		TRY(visit(grouper, recent->group, path, frame, 0));
+	if (group != PROFILE_NONE && states[group].last_self != stamp &&
+	    grouper->grouping->lists_ranges)
+		TRY(add_whole_path(grouper, group, path));
+	for (; group != PROFILE_NONE && states[group].last_self != stamp;
+	     group = states[group].parent) {
+		struct group_sums *sums = &group_sums(&grouper->groups, group)[grouper->series];
+
+		states[group].last_self = stamp;
+		sums->self += weight;
+		sums->self_samples += stack_value(profile, path->stack, PROFILE_SAMPLES);
+		sums->self_by_mode[mode] += weight;
+		if (states[group].open_depth == CLOSED)
+			sums->total += weight;
+		note_stack(grouper, group, frame);
 	}
 	return NULL;
 }
 
-static struct error *count_call_chain(struct grouper *grouper, struct counted_path path)
+static size_t steps_in_common(const struct grouper *grouper, const struct path *path, u32 series)
 {
-	const struct paths *paths = grouper->grouping->paths;
-	const u32 *frames = path_frames(paths, &paths->list.items[path.number]);
-	u32 depth = 0;
+	size_t most = MIN(grouper->steps.count, path->length), depth = 0;
 
-	if (grouper->grouping->callers_only)
-		depth = paths->profile->locations
-				.items[*stack_locations(paths->profile, path.stack)]
-				.frame_count;
-	for (; depth < path.length; depth++) {
-		struct stack_frame frame = { path.stack, frames[depth], false };
-		struct recent_group *recent = &grouper->recent[frame.frame];
+	if (!most || path->context != grouper->context || series != grouper->series)
+		return 0;
 
-		TRY(find_group(grouper, recent, path.context, frame));
-		TRY(visit(grouper, recent->group, path, frame, depth));
+	const u32 *frames = path_frames(grouper->grouping->paths, path);
+
+	while (depth < most && frames[depth] == grouper->steps.items[depth].frame)
+		depth++;
+	return depth;
+}
+
+static struct error *count_path(struct grouper *grouper, const struct path *path)
+{
+	const struct grouping *grouping = grouper->grouping;
+	const struct profile *profile = grouping->paths->profile;
+	const struct profile_location *locations = profile->locations.items;
+	u32 stack = path->stack, group;
+	u32 series = grouping->series ? grouping->series[profile->stacks.labels[stack]] : 0;
+	const struct profile_location *sampled =
+		&locations[grouping->self_from_chain ? *stack_locations(profile, stack) :
+						       profile->stacks.leaf[stack]];
+	struct stack_frame self = { stack, 0, true };
+
+	TRY(close_steps(grouper, steps_in_common(grouper, path, series)));
+	grouper->context = path->context;
+	grouper->series = series;
+	/* The sampled location's groups are numbered before those of the call chain. */
+	for (self.frame = sampled->first_frame; self.frame <= location_outer_frame(sampled);
+	     self.frame++) {
+		if (grouping->key_needs_stack)
+			grouper->recent[profile->frames.count + self.frame].context = 0;
+		TRY(find_group(grouper, self, &group));
 	}
+	if (grouping->totals)
+		TRY(open_steps(grouper, path,
+			       grouping->callers_only ?
+				       locations[*stack_locations(profile, stack)].frame_count :
+				       0));
+	for (self.frame = sampled->first_frame; self.frame <= location_outer_frame(sampled);
+	     self.frame++)
+		TRY(count_self(grouper, path, self, sampled->mode));
+	grouper->sum += stack_value(profile, stack, grouping->weight);
 	return NULL;
 }
 
@@ -197,48 +318,29 @@ static void prefetch_path(const struct grouping *grouping, const struct path *pa
 			       MIN(path->length * sizeof(u32), 8 * CACHE_LINE) + CACHE_LINE);
 }
 
-static struct error *finish_visits(struct grouper *grouper)
+static struct error *group_slice(void *groupers, size_t index, UNUSED size_t thread)
 {
-	for (size_t i = 0; i < grouper->visits.count; i++) {
-		const struct visits *visits = &grouper->visits.items[i];
+	struct grouper *grouper = (struct grouper *)groupers + index;
+	const struct paths *paths = grouper->grouping->paths;
+
+	TRY_ALLOC(grouper->recent =
+			  calloc(2 * paths->profile->frames.count + 1, sizeof(*grouper->recent)));
+	for (grouper->number = grouper->first; grouper->number < grouper->end; grouper->number++) {
+		const struct path *path = &paths->list.items[grouper->number];
+
+		if (grouper->end - grouper->number > PREFETCH_DISTANCE)
+			prefetch_path(grouper->grouping, path + PREFETCH_DISTANCE);
+		TRY(count_path(grouper, path));
+	}
+	TRY(close_steps(grouper, 0));
+	for (size_t i = 0; i < grouper->states.count; i++) {
+		const struct group_state *state = &grouper->states.items[i];
 		struct group *group = &grouper->groups.list.items[i];
 
-		group_sums(&grouper->groups, i)->total = visits->total;
-		group->longest_path = visits->longest_path;
-		if (visits->range.end)
-			TRY_ALLOC(vector_push(&group->ranges, visits->range));
+		group->longest_path = state->longest_path;
+		TRY_ALLOC(!state->range.end || vector_push(&group->ranges, state->range));
 	}
 	return NULL;
-}
-
-static struct error *group_slice(void *groupers, struct slice slice)
-{
-	struct grouper *grouper = (struct grouper *)groupers + slice.index;
-	const struct grouping *grouping = grouper->grouping;
-	const struct profile *profile = grouping->paths->profile;
-
-	TRY_ALLOC(grouper->recent = calloc(2 * profile->frames.count, sizeof(*grouper->recent)));
-	for (size_t i = slice.first; i < slice.end; i++) {
-		const struct path *path = &grouping->paths->list.items[i];
-		u32 stack = path->stack;
-		struct counted_path counted = {
-			.number = i,
-			.stack = stack,
-			.context = path->context,
-			.length = path->length,
-			.series = grouping->series ?
-					  grouping->series[profile->stacks.labels[stack]] :
-					  0,
-			.weight = stack_value(profile, stack, grouping->weight),
-		};
-
-		if (i + PREFETCH_DISTANCE < slice.end)
-			prefetch_path(grouping, path + PREFETCH_DISTANCE);
-		TRY(count_self(grouper, counted));
-		if (grouping->totals)
-			TRY(count_call_chain(grouper, counted));
-	}
-	return finish_visits(grouper);
 }
 
 static void add_sums(struct group_sums *sums, const struct group_sums *more)
@@ -308,11 +410,11 @@ static struct error *join_ranges(void *context, size_t turn, UNUSED size_t threa
 	return NULL;
 }
 
-static struct error *group_and_join(struct grouper *groupers, size_t count, size_t slice_size)
+static struct error *group_and_join(struct grouper *groupers, size_t count)
 {
 	const struct grouping *grouping = groupers->grouping;
 
-	TRY(parallel_slices(grouping->paths->list.count, slice_size, count, group_slice, groupers));
+	TRY(parallel_for(count, count, group_slice, groupers));
 	for (size_t i = 1; i < count; i++)
 		TRY(join(groupers, &groupers[i]));
 	if (!grouping->lists_ranges)
@@ -330,9 +432,11 @@ struct error *profile_group(const struct grouping *grouping, struct groups *grou
 	for (size_t i = 0; i < count; i++)
 		groupers[i] =
 			(struct grouper){ .grouping = grouping,
+					  .first = path_count * i / count,
+					  .end = path_count * (i + 1) / count,
 					  .groups.series_count = grouping->series_count ?: 1 };
 
-	struct error *error = group_and_join(groupers, count, path_count / count + 1);
+	struct error *error = group_and_join(groupers, count);
 
 	*groups = groupers->groups;
 	groupers->groups = (struct groups){};

@@ -34,13 +34,12 @@ struct grouping {
 
 	/*
 	 * Writes up to GROUP_KEY_MAX words and returns how many; none leaves the frame out. Any
-	 * thread may call it. Unless `key_needs_stack`, its answer holds for all paths of the same
-	 * context.
+	 * thread may call it. Its answer is taken to hold for all paths of the same context.
 	 */
 	size_t (*key)(const void *context, struct stack_frame frame, unsigned int level, u64 *key);
 	const void *context;
 	unsigned int level_count; /* 0 is the same as 1 */
-	bool key_needs_stack;
+	bool key_needs_stack;	  /* ask anew for the sampled location of each path */
 };
 
 struct group_sums {

@@ -3,8 +3,8 @@
  * into a bucket for the depth and the frame at which it leaves that. The buckets are split in turn.
  * So a path is read a few times in long pieces, and not once for each of its frames.
  *
- * Large ranges are split one by one with the comparing done in parallel, and the many small ones
- * that remain are shared out among the threads.
+ * Large ranges are split one by one, with each thread taking a part. The many small ones that
+ * remain are shared out among the threads.
  */
 #include "base/hash.h"
 #include "base/memory.h"
@@ -25,7 +25,8 @@ struct fork {
 
 struct bucket {
 	struct fork fork;
-	u32 count; /* and then where its next path goes */
+	u32 count;
+	u32 next; /* where its next path goes; in a part, first the number of the joined bucket */
 };
 
 /* One thread's. */
@@ -40,16 +41,17 @@ struct splitter {
 struct sorter {
 	struct paths *paths;
 	enum path_order order;
-	struct fork *forks; /* by path; and then the number of its bucket, as the key */
-	struct splitter *splitters;
+	struct fork *forks;	    /* by path; and then the number of its bucket, as the key */
+	struct splitter *splitters; /* by thread, and one more that joins their parts */
 	size_t threads;
 	struct path_range large; /* the one in hand */
+	bool by_context;	 /* the very first split */
 	path_ranges small;
 };
 
 static void sorter_deinit(struct sorter *sorter)
 {
-	for (size_t i = 0; sorter->splitters && i < sorter->threads; i++) {
+	for (size_t i = 0; sorter->splitters && i <= sorter->threads; i++) {
 		vector_deinit(&sorter->splitters[i].slots);
 		vector_deinit(&sorter->splitters[i].buckets);
 		vector_deinit(&sorter->splitters[i].ranking);
@@ -84,35 +86,58 @@ static void find_forks(const struct sorter *sorter, struct path_range range, siz
 	}
 }
 
-static struct error *fill_buckets(const struct sorter *sorter, struct splitter *splitter,
-				  struct path_range range)
+static struct error *clear_buckets(struct splitter *splitter, size_t most)
 {
-	size_t count = range.end - range.first, capacity = 4;
+	size_t capacity = 4;
 
-	while (capacity < 2 * count)
+	while (capacity < 2 * most)
 		capacity *= 2;
 	splitter->slots.count = splitter->buckets.count = 0;
 	TRY_ALLOC(vector_extend(&splitter->slots, capacity) &&
-		  vector_reserve(&splitter->buckets, count));
+		  vector_reserve(&splitter->buckets, most));
+	return NULL;
+}
 
+/* Returns the bucket's number. */
+static inline u32 add_to_bucket(struct splitter *splitter, struct fork fork, u32 count)
+{
 	struct bucket *buckets = splitter->buckets.items;
 	u32 *slots = splitter->slots.items;
+	size_t mask = splitter->slots.count - 1;
+	size_t at = hash_u64((u64)fork.depth << 32 | fork.key) & mask;
 
-	for (u32 i = range.first; i < range.end; i++) {
-		struct fork fork = sorter->forks[i];
-		size_t at = hash_u64((u64)fork.depth << 32 | fork.key) & (capacity - 1);
+	while (slots[at] && (buckets[slots[at] - 1].fork.key != fork.key ||
+			     buckets[slots[at] - 1].fork.depth != fork.depth))
+		at = (at + 1) & mask;
+	if (!slots[at]) {
+		buckets[splitter->buckets.count++] = (struct bucket){ .fork = fork };
+		slots[at] = splitter->buckets.count;
+	}
+	buckets[slots[at] - 1].count += count;
+	return slots[at] - 1;
+}
 
-		while (slots[at] && (buckets[slots[at] - 1].fork.key != fork.key ||
-				     buckets[slots[at] - 1].fork.depth != fork.depth))
-			at = (at + 1) & (capacity - 1);
-		if (!slots[at]) {
-			buckets[splitter->buckets.count++] = (struct bucket){ fork, 0 };
-			slots[at] = splitter->buckets.count;
-		}
-		buckets[slots[at] - 1].count++;
-		sorter->forks[i].key = slots[at] - 1;
+/* Counts the paths into buckets, and sets them aside. */
+static struct error *fill_buckets(const struct sorter *sorter, struct splitter *splitter,
+				  size_t first, size_t end)
+{
+	TRY(clear_buckets(splitter, end - first));
+	TRY_ALLOC(vector_reserve(&splitter->spare, end - first));
+	for (size_t i = first; i < end; i++) {
+		sorter->forks[i].key = add_to_bucket(splitter, sorter->forks[i], 1);
+		splitter->spare.items[i - first] = sorter->paths->list.items[i];
 	}
 	return NULL;
+}
+
+static void move_paths(const struct sorter *sorter, const struct splitter *splitter, size_t first,
+		       size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		struct bucket *bucket = &splitter->buckets.items[sorter->forks[i].key];
+
+		sorter->paths->list.items[bucket->next++] = splitter->spare.items[i - first];
+	}
 }
 
 /* The longer a bucket follows the first path, the earlier it comes. */
@@ -137,72 +162,106 @@ static struct error *rank_buckets(const struct sorter *sorter, struct splitter *
 	return NULL;
 }
 
-/* Moves the paths into their buckets. Those are split next from `step` frames beyond their fork. */
-static struct error *split(const struct sorter *sorter, struct splitter *splitter,
-			   struct path_range range, u32 step)
+/* Gives each bucket its part of the range, and notes those that must be split in turn. */
+static struct error *lay_out_buckets(const struct sorter *sorter, struct splitter *splitter,
+				     struct path_range range)
 {
-	struct paths *paths = sorter->paths;
-	u32 at = range.first, count = range.end - range.first, last_depth = 0;
+	u32 *shared = sorter->paths->shared;
+	u32 at = range.first, last_depth = 0;
 
-	TRY(fill_buckets(sorter, splitter, range));
 	TRY(rank_buckets(sorter, splitter));
 	vector_for_each(rank, &splitter->ranking) {
 		struct bucket *bucket = &splitter->buckets.items[(u32)*rank];
-		struct path_range part = { at, at + bucket->count, bucket->fork.depth + step };
+		struct path_range part = { at, at + bucket->count,
+					   sorter->by_context ? 0 : bucket->fork.depth + 1 };
 
 		if (at > range.first)
-			paths->shared[at] = MIN(last_depth, bucket->fork.depth);
+			shared[at] = MIN(last_depth, bucket->fork.depth);
 		last_depth = bucket->fork.depth;
 		for (u32 i = at + 1; bucket->fork.key == ENDED && i < part.end; i++)
-			paths->shared[i] = last_depth;
+			shared[i] = last_depth;
 		if (bucket->count > 1 && bucket->fork.key != ENDED)
 			TRY_ALLOC(vector_push(&splitter->pending, part));
-		bucket->count = at;
+		bucket->next = at;
 		at = part.end;
-	}
-	if (splitter->buckets.count == 1)
-		return NULL;
-	TRY_ALLOC(vector_reserve(&splitter->spare, count));
-	memcpy(splitter->spare.items, &paths->list.items[range.first], count * sizeof(struct path));
-	for (u32 i = 0; i < count; i++) {
-		struct bucket *bucket =
-			&splitter->buckets.items[sorter->forks[range.first + i].key];
-
-		paths->list.items[bucket->count++] = splitter->spare.items[i];
 	}
 	return NULL;
 }
 
-static struct error *compare_slice(void *context, struct slice slice)
+static struct error *fill_part(void *context, struct slice part)
+{
+	const struct sorter *sorter = context;
+	size_t first = sorter->large.first + part.first, end = sorter->large.first + part.end;
+
+	if (sorter->by_context) {
+		for (size_t i = first; i < end; i++)
+			sorter->forks[i] = (struct fork){ 0, sorter->paths->list.items[i].context };
+	} else {
+		find_forks(sorter, sorter->large, first, end);
+	}
+	return fill_buckets(sorter, &sorter->splitters[part.index], first, end);
+}
+
+static struct error *move_part(void *context, struct slice part)
 {
 	const struct sorter *sorter = context;
 
-	find_forks(sorter, sorter->large, sorter->large.first + slice.first,
-		   sorter->large.first + slice.end);
+	move_paths(sorter, &sorter->splitters[part.index], sorter->large.first + part.first,
+		   sorter->large.first + part.end);
 	return NULL;
+}
+
+static struct error *join_parts(struct sorter *sorter, size_t count)
+{
+	struct splitter *parts = sorter->splitters, *joined = &sorter->splitters[sorter->threads];
+	size_t most = 0;
+
+	for (size_t i = 0; i < count; i++)
+		most += parts[i].buckets.count;
+	TRY(clear_buckets(joined, most));
+	for (size_t i = 0; i < count; i++) {
+		vector_for_each(bucket, &parts[i].buckets)
+			bucket->next = add_to_bucket(joined, bucket->fork, bucket->count);
+	}
+	TRY(lay_out_buckets(sorter, joined, sorter->large));
+	for (size_t i = 0; i < count; i++) {
+		vector_for_each(bucket, &parts[i].buckets) {
+			struct bucket *whole = &joined->buckets.items[bucket->next];
+
+			bucket->next = whole->next;
+			whole->next += bucket->count;
+		}
+	}
+	return NULL;
+}
+
+static struct error *split_large_range(struct sorter *sorter, struct path_range range)
+{
+	size_t count = range.end - range.first;
+	size_t part_size = MAX(count / sorter->threads + 1, STACKS_PER_SLICE);
+
+	sorter->large = range;
+	TRY(parallel_slices(count, part_size, sorter->threads, fill_part, sorter));
+	TRY(join_parts(sorter, slice_count(count, part_size)));
+	return parallel_slices(count, part_size, sorter->threads, move_part, sorter);
 }
 
 static struct error *split_large_ranges(struct sorter *sorter)
 {
-	const struct paths *paths = sorter->paths;
-	struct splitter *splitter = sorter->splitters;
-	size_t count = paths->list.count;
+	path_ranges *pending = &sorter->splitters[sorter->threads].pending;
+	size_t count = sorter->paths->list.count;
 	size_t most = MAX(count / sorter->threads / RANGES_PER_THREAD, 2 * STACKS_PER_SLICE);
 
-	for (size_t i = 0; i < count; i++)
-		sorter->forks[i] = (struct fork){ 0, paths->list.items[i].context };
-	TRY(split(sorter, splitter, (struct path_range){ 0, count, 0 }, 0));
-	while (splitter->pending.count) {
-		struct path_range range = splitter->pending.items[--splitter->pending.count];
+	sorter->by_context = true;
+	TRY(split_large_range(sorter, (struct path_range){ 0, count, 0 }));
+	sorter->by_context = false;
+	while (pending->count) {
+		struct path_range range = pending->items[--pending->count];
 
-		if (range.end - range.first <= most) {
+		if (range.end - range.first > most)
+			TRY(split_large_range(sorter, range));
+		else
 			TRY_ALLOC(vector_push(&sorter->small, range));
-			continue;
-		}
-		sorter->large = range;
-		TRY(parallel_slices(range.end - range.first, STACKS_PER_SLICE, sorter->threads,
-				    compare_slice, sorter));
-		TRY(split(sorter, splitter, range, 1));
 	}
 	return NULL;
 }
@@ -217,7 +276,9 @@ static struct error *sort_small_range(void *context, size_t index, size_t thread
 		struct path_range range = splitter->pending.items[--splitter->pending.count];
 
 		find_forks(sorter, range, range.first, range.end);
-		TRY(split(sorter, splitter, range, 1));
+		TRY(fill_buckets(sorter, splitter, range.first, range.end));
+		TRY(lay_out_buckets(sorter, splitter, range));
+		move_paths(sorter, splitter, range.first, range.end);
 	}
 	return NULL;
 }
@@ -237,7 +298,7 @@ struct error *paths_sort(struct paths *paths, enum path_order order)
 				 .order = order,
 				 .threads =
 					 MIN(MAX(paths->jobs, 1), 1 + count / STACKS_PER_SLICE) };
-	size_t size = sorter.threads * sizeof(*sorter.splitters);
+	size_t size = (sorter.threads + 1) * sizeof(*sorter.splitters);
 
 	TRY_ALLOC(paths->shared = memory_for_array(count + 1, sizeof(*paths->shared)));
 	paths->shared[0] = paths->shared[count] = 0;

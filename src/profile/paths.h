@@ -12,6 +12,12 @@ struct totals {
 	u64 samples, period;
 };
 
+static inline void add_stack_totals(const struct profile *profile, u32 stack, struct totals *totals)
+{
+	totals->samples += stack_value(profile, stack, PROFILE_SAMPLES);
+	totals->period += stack_value(profile, stack, PROFILE_PERIOD);
+}
+
 struct path {
 	u32 stack;
 	u32 context; /* paths of different contexts are kept apart */

@@ -94,6 +94,27 @@ static struct error *sort_paths(struct tree_builder *builder, u32 event)
 	return paths_sort(paths, PATHS_BY_APPEARANCE);
 }
 
+static struct error *count_new_nodes(void *context, struct slice slice)
+{
+	const struct tree_builder *builder = context;
+	const struct path *list = builder->paths.list.items;
+
+	for (size_t i = slice.first; i < slice.end; i++)
+		builder->tree->leaves[list[i].stack] =
+			1 + list[i].length - shared_nodes(&builder->paths, i);
+	return NULL;
+}
+
+static struct error *start_chains(void *context, struct slice slice)
+{
+	const struct tree_builder *builder = context;
+
+	for (size_t i = slice.first; i < slice.end; i++)
+		builder->chains[i].first_node =
+			builder->tree->leaves[builder->paths.list.items[i].stack];
+	return NULL;
+}
+
 /* Puts the first of each stack's new nodes in `leaves`, for the time being. */
 static struct error *number_nodes(struct tree_builder *builder)
 {
@@ -103,9 +124,8 @@ static struct error *number_nodes(struct tree_builder *builder)
 	u64 total = 1;
 
 	TRY_ALLOC(tree->leaves = calloc(stack_count + 1, sizeof(*tree->leaves)));
-	for (size_t i = 0; i < paths->list.count; i++)
-		tree->leaves[paths->list.items[i].stack] =
-			1 + paths->list.items[i].length - shared_nodes(paths, i);
+	TRY(parallel_slices(paths->list.count, STACKS_PER_SLICE, paths->jobs, count_new_nodes,
+			    builder));
 	for (size_t stack = 0; stack < stack_count; stack++) {
 		u32 count = tree->leaves[stack];
 
@@ -124,9 +144,11 @@ static struct error *link_chains(struct tree_builder *builder)
 	AUTO_FREE VECTOR(struct open_chain) open = {};
 
 	TRY_ALLOC(builder->chains = memory_for_array(paths->list.count + 1, sizeof(struct chain)));
+	TRY(parallel_slices(paths->list.count, STACKS_PER_SLICE, paths->jobs, start_chains,
+			    builder));
 	for (size_t i = 0; i < paths->list.count; i++) {
 		u32 depth = shared_nodes(paths, i);
-		struct chain chain = { builder->tree->leaves[paths->list.items[i].stack], 0 };
+		struct chain chain = { builder->chains[i].first_node, 0 };
 
 		while (open.count && vector_last(&open)->depth >= depth)
 			open.count--;

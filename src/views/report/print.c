@@ -1,13 +1,13 @@
 #include "views/report/print.h"
 
-#include "base/parallel.h"
 #include "views/ordered_output.h"
 #include "views/report/branch_statistics.h"
 #include "views/report/cells.h"
 #include "views/report/print_graph.h"
 
-/* Without call graphs; with them, each row is a turn. */
+/* A thread's turn at printing ends after this many rows, or ranges of paths for their graphs. */
 #define LINES_PER_TURN 256
+#define RANGES_PER_TURN 2048
 #define LEVEL_INDENT 3
 #define GAP "  "
 #define TIP "Tip: `perfsym doctor` says why frames have no name, and how to mend that"
@@ -201,7 +201,7 @@ struct table_line {
 struct table_body {
 	const struct printer *printer;
 	VECTOR(struct table_line) lines;
-	size_t lines_per_turn;
+	VECTOR(size_t) turn_ends;
 	VECTOR(struct graph_printer *) graph_printers; /* by thread */
 };
 
@@ -214,6 +214,7 @@ static void table_body_deinit(struct table_body *body)
 	}
 	vector_deinit(&body->graph_printers);
 	vector_deinit(&body->lines);
+	vector_deinit(&body->turn_ends);
 }
 
 static struct error *list_lines(struct table_body *body, const rows *level)
@@ -232,6 +233,21 @@ static struct error *list_lines(struct table_body *body, const rows *level)
 	return NULL;
 }
 
+static struct error *cut_turns(struct table_body *body)
+{
+	for (size_t end = 1, lines = 0, ranges = 0; end <= body->lines.count; end++) {
+		const struct group *group = body->lines.items[end - 1].row->group;
+
+		ranges += group->ranges.count + group->longest_path;
+		if (++lines == LINES_PER_TURN || ranges >= RANGES_PER_TURN ||
+		    end == body->lines.count) {
+			TRY_ALLOC(vector_push(&body->turn_ends, end));
+			lines = ranges = 0;
+		}
+	}
+	return NULL;
+}
+
 static struct error *print_lines(void *context, size_t turn, size_t thread,
 				 struct output_stream *stream)
 {
@@ -239,14 +255,14 @@ static struct error *print_lines(void *context, size_t turn, size_t thread,
 	struct graph_printer **graphs = &body->graph_printers.items[thread];
 	struct printer printer = *body->printer;
 	const struct report *report = printer.report;
-	size_t first = turn * body->lines_per_turn;
+	size_t first = turn ? body->turn_ends.items[turn - 1] : 0;
 
 	if (!*graphs)
 		TRY_ALLOC(*graphs = calloc(1, sizeof(**graphs)));
 	(*graphs)->report = report;
 	(*graphs)->stream = stream;
 	printer.out = &stream->text;
-	for (size_t i = first; i < MIN(first + body->lines_per_turn, body->lines.count); i++) {
+	for (size_t i = first; i < body->turn_ends.items[turn]; i++) {
 		const struct row *row = body->lines.items[i].row;
 
 		if (body->lines.items[i].is_note)
@@ -264,16 +280,12 @@ static struct error *print_lines(void *context, size_t turn, size_t thread,
 static struct error *print_rows(const struct printer *printer, struct output_stream *stream)
 {
 	const struct report *report = printer->report;
-	CLEANUP(table_body_deinit)
-	struct table_body body = {
-		.printer = printer,
-		.lines_per_turn = report->layout->call_graphs ? 1 : LINES_PER_TURN,
-	};
+	CLEANUP(table_body_deinit) struct table_body body = { .printer = printer };
 
 	TRY(list_lines(&body, &printer->table->rows));
+	TRY(cut_turns(&body));
 	TRY_ALLOC(vector_extend(&body.graph_printers, report->jobs));
-	return write_in_order(stream, slice_count(body.lines.count, body.lines_per_turn),
-			      report->jobs, print_lines, &body);
+	return write_in_order(stream, body.turn_ends.count, report->jobs, print_lines, &body);
 }
 
 static void write_rounded_count(struct buffer *out, u64 count)

@@ -104,7 +104,7 @@ bool row_reaches_limit(const struct report *report, const struct report_table *t
 	       (float)report->options->percent_limit;
 }
 
-/* Numbers a stack's table with its values of the keys that do not depend on the frame. */
+/* Numbers, from 1, a stack's table with its values of the keys that do not depend on the frame. */
 static struct error *find_context(const struct report *report, struct interner *contexts, u32 stack,
 				  u32 *context)
 {
@@ -120,51 +120,61 @@ static struct error *find_context(const struct report *report, struct interner *
 		if (key && (key->traits & KEY_OF_THREAD))
 			identity[count++] = key->value(&occurrence).identity;
 	}
-	*context = interner_add(contexts, identity, count * sizeof(*identity));
-	TRY_ALLOC(*context != INTERNER_NONE);
+	*context = interner_add(contexts, identity, count * sizeof(*identity)) + 1;
+	TRY_ALLOC(*context);
 	return NULL;
 }
 
-static void add_to_totals(struct totals *totals, const struct report *report, u32 stack)
-{
-	const struct profile *profile = report->frames->profile;
+/* The stacks that have one row of labels. */
+struct labelled {
+	u32 context; /* 0 until it is needed */
+	struct totals all, kept;
+};
 
-	if (!report->layout->branches || stack_labels(profile, stack)->branch.ends_sample)
-		totals->samples += stack_value(profile, stack, PROFILE_SAMPLES);
-	totals->period += stack_value(profile, stack, PROFILE_PERIOD);
+static void add_to_member(struct report *report, const struct profile_labels *labels,
+			  const struct labelled *stacks)
+{
+	struct member_index index = report->members.items[labels->event];
+	struct member *member = &report->tables.items[index.table].members.items[index.member];
+	bool counts_samples = !report->layout->branches || labels->branch.ends_sample;
+
+	member->all.samples += counts_samples ? stacks->all.samples : 0;
+	member->all.period += stacks->all.period;
+	member->kept.samples += counts_samples ? stacks->kept.samples : 0;
+	member->kept.period += stacks->kept.period;
 }
 
 /* Lists the stacks that make rows, and sums the members' totals. */
 static struct error *list_paths(struct report *report)
 {
 	const struct profile *profile = report->frames->profile;
+	const struct focus *focus = &report->focus;
+	bool covers_all = !focus->has_tid && !focus->comm && !report->options->hide_unresolved;
 	CLEANUP(interner_deinit) struct interner contexts = {};
-	AUTO_FREE u32 *context_by_labels = malloc((profile->labels.count + 1) * sizeof(u32));
+	AUTO_FREE struct labelled *by_labels =
+		calloc(profile->labels.count + 1, sizeof(*by_labels));
 	AUTO_FREE bool *kept = malloc(profile->locations.count + 1);
 
-	TRY_ALLOC(context_by_labels && kept &&
-		  vector_reserve(&report->paths.list, profile->stacks.count));
-	memset(context_by_labels, 0xff, profile->labels.count * sizeof(u32));
+	TRY_ALLOC(by_labels && kept && vector_reserve(&report->paths.list, profile->stacks.count));
 	for (u32 location = 0; location < profile->locations.count; location++)
 		kept[location] = keeps_frame(report, sampled_frame(report->frames, location));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
-		struct member_index index = member_index_of(report, stack);
-		struct member *member =
-			&report->tables.items[index.table].members.items[index.member];
-		u32 *context = &context_by_labels[profile->stacks.labels[stack]];
+		struct labelled *alike = &by_labels[profile->stacks.labels[stack]];
 
-		if (!report_covers(report, stack))
+		if (!covers_all && !report_covers(report, stack))
 			continue;
-		add_to_totals(&member->all, report, stack);
+		add_stack_totals(profile, stack, &alike->all);
 		if (stack_labels(profile, stack)->excluded)
 			continue;
 		if (kept[profile->stacks.leaf[stack]])
-			add_to_totals(&member->kept, report, stack);
-		if (*context == PROFILE_NONE)
-			TRY(find_context(report, &contexts, stack, context));
+			add_stack_totals(profile, stack, &alike->kept);
+		if (!alike->context)
+			TRY(find_context(report, &contexts, stack, &alike->context));
 		report->paths.list.items[report->paths.list.count++] =
-			(struct path){ .stack = stack, .context = *context };
+			(struct path){ .stack = stack, .context = alike->context };
 	}
+	for (size_t i = 0; i < profile->labels.count; i++)
+		add_to_member(report, &profile->labels.items[i], &by_labels[i]);
 	return NULL;
 }
 
