@@ -83,7 +83,8 @@ const struct cli_option record_cli_options[] = {
 	FLAG('n', "no-samples", options.sampling.no_samples, "take no samples"),
 
 	FLAG('g', NULL, call_graph, "record call graphs, by default with frame pointers"),
-	VALUE(0, "call-graph", options, "MODE", "fp[,DEPTH][,defer], dwarf[,STACK_BYTES] or lbr",
+	VALUE(0, "call-graph", options, "MODE",
+	      "auto[,STACK_BYTES][,nojoin], fp[,DEPTH][,defer], dwarf[,STACK_BYTES] or lbr",
 	      set_call_graph),
 	FLAG(0, "user-callchains", options.sampling.user_callchains,
 	     "keep only the user part of call graphs"),

@@ -3,7 +3,11 @@
 #include "base/memory.h"
 #include "pipeline/locator.h"
 #include "pipeline/tally.h"
+#include "pipeline/unwinding/binaries.h"
+#include "pipeline/unwinding/marks.h"
 #include "pipeline/unwinding/samples.h"
+
+#define ESTIMATE_ITEMS 64
 
 struct resolver {
 	struct unwinder *unwinder; /* created when first needed */
@@ -19,6 +23,7 @@ struct builder {
 	const struct scene *scene;
 	const struct sample *sample;
 	struct stack_request request;
+	struct chain_marks marks;
 };
 
 struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
@@ -158,6 +163,12 @@ static void add_leaf_caller(const struct builder *builder, const struct words *c
 		add_frame(builder, CPU_MODE_USER, caller, true);
 }
 
+/* A recorder that unwinds has taken one off each return address already. */
+static inline bool holds_return_addresses(const struct builder *builder, enum cpu_mode mode)
+{
+	return mode != CPU_MODE_USER || builder->marks.end == STACK_NOT_UNWOUND;
+}
+
 /* The hot loop. Adds the return addresses from `next` up to a marker, and says where it stopped. */
 static size_t add_callers(const struct builder *builder, struct words chain, size_t next,
 			  enum cpu_mode mode)
@@ -168,7 +179,7 @@ static size_t add_callers(const struct builder *builder, struct words chain, siz
 	struct frame *frame = resolver->frames.items + resolver->frames.count;
 	size_t end = next +
 		     MIN(chain.count - next, builder->request.max_frames - resolver->frames.count);
-	bool is_return = locator->wants_source;
+	bool is_return = locator->wants_source && holds_return_addresses(builder, mode);
 	u64 tag = locator_tag(scene, mode, is_return);
 
 	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST;
@@ -188,7 +199,8 @@ static struct error *add_chain(const struct builder *builder, struct words chain
 			       enum cpu_mode mode)
 {
 	const struct sample *sample = builder->sample;
-	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size;
+	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size &&
+				 holds_return_addresses(builder, CPU_MODE_USER);
 	bool is_return = false;
 
 	TRY(reserve_frames(builder->resolver, 2 * chain.count));
@@ -208,7 +220,7 @@ static struct error *add_chain(const struct builder *builder, struct words chain
 		add_frame(builder, mode, address, is_return);
 		if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
 			add_leaf_caller(builder, &chain, i);
-		is_return = true;
+		is_return = holds_return_addresses(builder, mode);
 		if (!builder->request.addresses_only)
 			i = add_callers(builder, chain, i + 1, mode) - 1;
 	}
@@ -261,13 +273,51 @@ static struct error *add_unwound(const struct builder *builder, struct stack *st
 	return NULL;
 }
 
+/*
+ * How many items this one stands for in an estimate, or 0 if it is left out. The first ones all
+ * count, and then each doubling of the recording adds the same few.
+ */
+static u64 estimate_weight(u64 sequence)
+{
+	u64 stride = BIT(63 - __builtin_clzll(sequence | ESTIMATE_ITEMS)) / ESTIMATE_ITEMS;
+
+	return sequence & (stride - 1) ? 0 : stride;
+}
+
+/* Telling takes the leaf's unwind rule, which is too slow to find for every sample of every view.
+ */
+static struct error *count_skipped_caller(const struct builder *builder, const struct item *item)
+{
+	struct resolver *resolver = builder->resolver;
+	u64 weight = builder->request.checks_every_leaf ? 1 : estimate_weight(item->sequence);
+	size_t leaf = 0;
+
+	if (likely(!weight) || builder->request.addresses_only || item->event->synthesized ||
+	    has_lbr_stacks(item->record.event))
+		return NULL;
+	while (leaf < resolver->frames.count && resolver->frames.items[leaf].mode != CPU_MODE_USER)
+		leaf++;
+	if (leaf + 1 >= resolver->frames.count)
+		return NULL;
+	TRY(need_unwinder(resolver));
+
+	const struct frame *frames = &resolver->frames.items[leaf];
+	struct code_map code = scene_code_map(builder->scene);
+
+	if (unwind_chain_skips_caller(resolver->unwinder, &code, frames[0].address,
+				      frames[1].address, builder->sample->user_registers.mask))
+		resolver->tally.skipped_callers += weight;
+	return NULL;
+}
+
 struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 			     const struct sample *sample, struct stack_request request,
 			     struct stack *stack)
 {
-	const struct builder builder = { resolver, item->scene, sample, request };
+	const struct builder builder = { resolver, item->scene, sample, request,
+					 chain_marks_of(&item->record) };
 
-	*stack = (struct stack){};
+	*stack = (struct stack){ .end = builder.marks.end, .is_joined = builder.marks.is_joined };
 	resolver->frames.count = 0;
 	if (has_lbr_stacks(item->record.event))
 		TRY(add_lbr_stack(&builder));
@@ -277,7 +327,10 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 		TRY(add_chain(&builder, sample->deferred_callchain, CPU_MODE_USER));
 	if (sample->user_registers.mask && event_has(item->record.event, SAMPLE_STACK_USER))
 		TRY(add_unwound(&builder, stack));
+	if (stack->end == STACK_NOT_UNWOUND)
+		TRY(count_skipped_caller(&builder, item));
 	resolver->tally.stack_ends[stack->end]++;
+	resolver->tally.joined_stacks += stack->is_joined;
 	stack->frames = resolver->frames.items;
 	stack->count = resolver->frames.count;
 	return NULL;

@@ -42,6 +42,7 @@ struct stack {
 	const struct frame *frames; /* leaf first */
 	size_t count;
 	enum stack_end end;
+	bool is_joined; /* by the recorder, from two readings */
 	u64 stack_wanted;
 };
 
@@ -77,6 +78,7 @@ bool event_has_stacks(const struct event *event);
 struct stack_request {
 	size_t max_frames;
 	bool addresses_only;
+	bool checks_every_leaf; /* so that the tally of skipped callers is exact */
 };
 
 MUST_CHECK struct error *resolver_stack(struct resolver *resolver, const struct item *item,

@@ -82,6 +82,8 @@ struct error *tally_merge(struct tally *total, const struct tally *part)
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		total->stack_ends[end] += part->stack_ends[end];
 	total->stack_wanted = MAX(total->stack_wanted, part->stack_wanted);
+	total->joined_stacks += part->joined_stacks;
+	total->skipped_callers += part->skipped_callers;
 	total->samples += part->samples;
 	total->frames += part->frames;
 	total->lost_records += part->lost_records;

@@ -48,6 +48,8 @@ struct tally {
 	struct table unnamed_index;
 	u64 stack_ends[STACK_END_COUNT];
 	u64 stack_wanted; /* the largest */
+	u64 joined_stacks;
+	u64 skipped_callers; /* frame pointer chains whose leaf has no frame; see stack_request */
 
 	u64 lost_records, lost_samples;
 	u64 unknown_records; /* of a type that we do not know */

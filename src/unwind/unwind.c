@@ -270,3 +270,41 @@ bool unwind_link_register(struct unwinder *unwinder, const struct unwind_arch *a
 	return walk.rule->kind != RULE_NOT_CODE &&
 	       !(rule->kind == RULE_INFERRED && walk.rule->follows_no_call);
 }
+
+static bool lacks_frame(const struct code_address *leaf, const struct rule *rule,
+			bool has_link_register)
+{
+	const struct unwind_arch *arch = leaf->arch;
+
+	if (rule->kind != RULE_TABLE && rule->kind != RULE_INFERRED)
+		return false;
+	if (arch->link != SLOT_NONE)
+		return arch->id == ARCH_ARM64 && !has_link_register &&
+		       recipe_is_register(rule->pc, arch->link);
+	if (rule->cfa.kind != RECIPE_SUM || rule->cfa.base != arch->sp)
+		return false;
+	/* Simulation and Go's tables count from the stack pointer even where there is a frame. */
+	return rule->cfa.offset == arch->word_size ||
+	       (rule->kind == RULE_TABLE && !code_is_go(leaf));
+}
+
+bool unwind_chain_skips_caller(struct unwinder *unwinder, const struct code_map *code, u64 leaf,
+			       u64 next, bool has_link_register)
+{
+	struct code_address here = {};
+
+	if (!code->find(code->context, leaf, &here.binary, &here.offset) ||
+	    code_binary_kind(&here) != BINARY_FILE)
+		return false;
+	here.file = here.binary.ops->file(here.binary.handle);
+	here.arch = here.file ? unwind_arch_for(here.file->arch, !here.file->is_64bit) : NULL;
+	if (!here.arch ||
+	    !lacks_frame(&here, rule_cache_find(&unwinder->rules, code, here.arch, leaf, false),
+			 has_link_register))
+		return false;
+
+	/* A chain that some tool has unwound holds no true return addresses, but each less one. */
+	const struct rule *caller = rule_cache_find(&unwinder->rules, code, here.arch, next, true);
+
+	return caller->kind != RULE_NOT_CODE && !caller->follows_no_call;
+}

@@ -94,3 +94,11 @@ bool unwind_arch_fits(const struct thread_snapshot *thread);
  */
 bool unwind_link_register(struct unwinder *unwinder, const struct unwind_arch *arch,
 			  const struct code_map *code, u64 leaf, u64 link, u64 *caller);
+
+/*
+ * Whether a frame pointer chain that begins with these two addresses lacks a caller between them,
+ * since the leaf has no frame of its own there. Known for x86 and, unless its link register was
+ * sampled, for arm64.
+ */
+bool unwind_chain_skips_caller(struct unwinder *unwinder, const struct code_map *code, u64 leaf,
+			       u64 next, bool has_link_register);

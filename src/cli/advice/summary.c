@@ -1,6 +1,8 @@
 #include "cli/advice/advice.h"
 
 #define NOTICEABLE_PERCENT 1.0
+/* Some leaves of every program have no frame, if only the C library's. */
+#define NOTICEABLE_SKIPPED_PERCENT 10.0
 #define MOST_LINES 5
 
 static double percent(u64 part, u64 whole)
@@ -73,6 +75,17 @@ void advice_report_losses(const struct session *session)
 			 tally->unknown_records);
 }
 
+static void report_skipped_callers(const struct tally *tally, const struct log *log)
+{
+	double share = percent(MIN(tally->skipped_callers, tally->samples), tally->samples);
+
+	if (share >= NOTICEABLE_SKIPPED_PERCENT)
+		log_note(
+			log,
+			"about %.0f%% of the stacks miss the caller of their leaf, which has no frame of its own; record with --call-graph auto",
+			share);
+}
+
 static void report_stack_ends(const struct tally *tally, const struct log *log)
 {
 	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
@@ -84,6 +97,9 @@ static void report_stack_ends(const struct tally *tally, const struct log *log)
 				    tally->stack_ends[end], text->key, text->cause,
 				    remedy ? "; " : "", remedy ? remedy : "");
 	}
+	if (tally->joined_stacks)
+		log_verbose(log, "%" PRIu64 " stacks were joined from two readings",
+			    tally->joined_stacks);
 }
 
 void advice_summarize(const struct session *session)
@@ -102,6 +118,7 @@ void advice_summarize(const struct session *session)
 			"%" PRIu64
 			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` suggests a larger one",
 			cut, percent(cut, tally->samples));
+	report_skipped_callers(tally, log);
 	report_stack_ends(tally, log);
 	report_unverified(catalog);
 	advice_report_losses(session);
