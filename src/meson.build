@@ -24,6 +24,7 @@ subdir('tools/archive')
 subdir('tools/build_ids')
 subdir('tools/inject')
 subdir('tools/record')
+subdir('tools/runtimes')
 subdir('views')
 subdir('cli')
 

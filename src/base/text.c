@@ -98,3 +98,12 @@ bool text_decimal(struct text *text, u64 *value)
 	skip_spaces(text);
 	return read_number(text, 10, value);
 }
+
+bool text_has_word(const char *list, const char *word)
+{
+	for (struct text rest = text_from_string(list); text_length(rest);) {
+		if (text_equals(text_word(&rest), word))
+			return true;
+	}
+	return false;
+}

@@ -48,3 +48,6 @@ bool text_next_field(struct text *text, char separator, struct text *field);
 struct text text_word(struct text *text);
 bool text_hex(struct text *text, u64 *value);
 bool text_decimal(struct text *text, u64 *value);
+
+/* Whether `word` is one of those in `list`, which has white space between them. */
+bool text_has_word(const char *list, const char *word);

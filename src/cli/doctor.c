@@ -21,11 +21,7 @@ static struct error *show(const struct diagnosis *diagnosis, bool json)
 	struct output_stream stream = { .fd = STDOUT_FILENO, .path = "standard output" };
 
 	TRY(findings_gather(diagnosis, &findings));
-	vector_for_each(finding, &findings.list) {
-		if (!finding->remedy && finding->unnamed != UNKNOWN_FILE_UNREADABLE)
-			finding->remedy = advice_for_unnamed(finding->unnamed) ?:
-						  advice_for_stack_end(finding->end);
-	}
+	TRY(advice_for_findings(&findings));
 	(json ? findings_print_json : findings_print)(&findings, &stream);
 	return output_stream_finish(&stream);
 }

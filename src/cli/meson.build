@@ -1,7 +1,10 @@
 command_sources += files(
   'advice/filters.c',
+  'advice/findings.c',
   'advice/lacking.c',
   'advice/reasons.c',
+  'advice/rerun.c',
+  'advice/runtimes.c',
   'advice/summary.c',
   'annotate.c',
   'archive.c',

@@ -13,8 +13,8 @@ struct parser {
 	const struct command *command;
 	cli_options options;
 	void *values;
-	cli_options *given; /* if set, the options are listed there and not stored */
-	char **next;	    /* the words not yet read */
+	given_options *given; /* if set, the options are listed there and not stored */
+	char **next;	      /* the words not yet read */
 };
 
 static struct error *add_options(const struct cli_option *table, size_t base, cli_options *options)
@@ -75,6 +75,8 @@ static struct error *show_help(const struct parser *parser)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
 
+	if (parser->given)
+		return error_stop();
 	options_print_help(parser->command, &parser->options, &text);
 	TRY(buffer_check(&text));
 	TRY(file_write(STDOUT_FILENO, "standard output", text.data, text.size));
@@ -123,7 +125,10 @@ static struct error *apply(struct parser *parser, const struct cli_option *optio
 	else if (!argument && option->argument && option->presence == CLI_REQUIRED)
 		error = error_create(ERROR_USAGE, "needs a value");
 	else if (parser->given)
-		error = vector_push(parser->given, *option) ? NULL : error_no_memory();
+		error = vector_push(parser->given,
+				    (struct given_option){ *option, argument, negated }) ?
+				NULL :
+				error_no_memory();
 	else
 		error = store(option, (char *)parser->values + option->offset, argument, negated);
 	return option->name ? error_wrap(error, "--%s", option->name) :
@@ -257,12 +262,18 @@ struct error *options_parse(const struct command *command, void *values, int *ar
 	return error;
 }
 
-struct error *options_given(const struct command *command, char **words, cli_options *given)
+struct error *options_given(const struct command *command, char **words, given_options *given,
+			    char **operands)
 {
 	struct parser parser = { .command = command, .given = given, .next = words + 1 };
-	struct error *error =
-		options_flatten(command, &parser.options) ?: parse_words(&parser, NULL, NULL);
+	struct error *error = options_flatten(command, &parser.options) ?:
+				      parse_words(&parser, operands, &(int){ 0 });
 
 	vector_deinit(&parser.options);
 	return error;
+}
+
+bool option_is_among(const struct cli_option *option, const char *names)
+{
+	return text_has_word(names, option->name ?: (char[]){ option->letter, '\0' });
 }

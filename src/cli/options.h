@@ -83,9 +83,23 @@ MUST_CHECK struct error *options_parse(const struct command *command, void *valu
 typedef VECTOR(struct cli_option) cli_options;
 MUST_CHECK struct error *options_flatten(const struct command *command, cli_options *options);
 
-/* The options among `words`, which begin with the command's name; the caller frees them. */
+struct given_option {
+	struct cli_option option;
+	const char *argument;
+	bool negated;
+};
+
+typedef VECTOR(struct given_option) given_options;
+
+/*
+ * Lists the options among `words`, which begin with the command's name, and sets none. The caller
+ * frees the list. The operands go to `operands`, if given, which may be `words` itself.
+ */
 MUST_CHECK struct error *options_given(const struct command *command, char **words,
-				       cli_options *given);
+				       given_options *given, char **operands);
+
+/* `names` has spaces between them. An option without a name goes by its letter. */
+bool option_is_among(const struct cli_option *option, const char *names);
 
 void options_print_help(const struct command *command, const cli_options *options,
 			struct buffer *out);

@@ -27,24 +27,15 @@ static const struct {
 	{ "addr2line.", "script report" },
 };
 
-static bool has_word(const char *list, const char *word)
-{
-	for (struct text rest = text_from_string(list); text_length(rest);) {
-		if (text_equals(text_word(&rest), word))
-			return true;
-	}
-	return false;
-}
-
 void unused_options_warn(struct cli *cli, const char *names, const char *where)
 {
-	AUTO_FREE cli_options given = {};
+	AUTO_FREE given_options given = {};
 
 	if (cli->command)
-		error_destroy(options_given(cli->command, cli->command_words, &given));
-	vector_for_each(option, &given) {
-		if (option->name && has_word(names, option->name))
-			log_warning(&cli->log, "--%s has no effect %s", option->name, where);
+		error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
+	vector_for_each(one, &given) {
+		if (option_is_among(&one->option, names))
+			log_warning(&cli->log, "--%s has no effect %s", one->option.name, where);
 	}
 }
 
@@ -65,7 +56,7 @@ static bool bears_on(const struct cli *cli, const char *key)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(shared_keys); i++) {
 		if (has_prefix(key, shared_keys[i].prefix))
-			return has_word(shared_keys[i].commands, command);
+			return text_has_word(shared_keys[i].commands, command);
 	}
 	return false;
 }

@@ -33,6 +33,7 @@ command_sources += files(
   'doctor/diagnosis.c',
   'doctor/findings.c',
   'doctor/json.c',
+  'doctor/processes.c',
   'doctor/text.c',
   'export/firefox.c',
   'export/firefox_track.c',

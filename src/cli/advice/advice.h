@@ -4,11 +4,13 @@
  *
  * reasons.c has the few words that end an error or a warning. summary.c and filters.c have the
  * lines with which a command that read a recording closes, and lacking.c what perf has and we lack.
+ * findings.c gives each of doctor's findings a command, which rerun.c derives from the recording's
+ * own command line, and runtimes.c from what the recorded language needs.
  */
 #pragma once
 
 #include "base/text.h"
-#include "pipeline/session.h"
+#include "views/doctor/findings.h"
 
 /* Each is a clause to follow a semicolon, or NULL if nothing would help. */
 const char *advice_for_reason(enum reason reason);
@@ -21,6 +23,9 @@ void advice_summarize(const struct session *session);
 /* Two parts of that summary. */
 void advice_explain_empty_filter(const struct session *session);
 void advice_report_losses(const struct session *session);
+
+/* Fills in the `remedy` and `command` of each, for `doctor` and for the page. */
+MUST_CHECK struct error *advice_for_findings(struct findings *findings);
 
 /* Errors with REASON_NOT_IMPLEMENTED, which name our equivalent if there is one. */
 MUST_CHECK struct error *advice_refuse_command(const char *name);

@@ -17,6 +17,7 @@ struct worker {
 	enum arch arch;
 	struct stack_counts stacks;
 	struct table broken; /* by the object's address */
+	struct process_survey processes;
 };
 
 /* The first functions of a thread, and the first that are the program's own. */
@@ -88,6 +89,9 @@ static struct error *judge_chain(struct worker *worker, const struct event *even
 		worker->stacks.complete++;
 	} else if (stack.count >= (event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT)) {
 		worker->stacks.at_kernel_limit++;
+		worker->stacks.kernel_limit =
+			MAX(worker->stacks.kernel_limit,
+			    event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT);
 	} else if (last_sound && !last_sound->symbol.name) {
 		worker->stacks.undecided++;
 	} else {
@@ -135,9 +139,10 @@ static struct error *examine(void *state, const struct item *item, const struct 
 		resolver_account(worker->resolver, &leaf, 1);
 		counts->all += event_has_stacks(item->event);
 		counts->undecided += event_has_stacks(item->event);
-		return NULL;
+		return survey_note_sample(&worker->processes, item->scene->pid, &leaf, 1);
 	}
 	resolver_account(worker->resolver, stack.frames, stack.count);
+	TRY(survey_note_sample(&worker->processes, item->scene->pid, stack.frames, stack.count));
 	counts->all++;
 	if (stack.end == STACK_NOT_UNWOUND)
 		return judge_chain(worker, item->event, stack);
@@ -145,10 +150,21 @@ static struct error *examine(void *state, const struct item *item, const struct 
 	if (stack.end == STACK_COPY_EXHAUSTED) {
 		u64 needed = copy_needed(worker, item, sample);
 
-		counts->copy_size = MAX(counts->copy_size, sample->user_stack_capacity);
+		/* Not the sample's own size, which is less where the rest of it takes room. */
+		counts->copy_size = MAX(counts->copy_size, item->event->attr.sample_stack_user);
 		counts->copy_needed = MAX(counts->copy_needed, needed);
 	}
 	return NULL;
+}
+
+static struct error *examine_mapping(void *state, const struct item *item,
+				     UNUSED struct buffer *out)
+{
+	struct worker *worker = state;
+	struct mmap_record mmap;
+
+	TRY(mmap_record_parse(&item->record, &mmap));
+	return survey_note_mapping(&worker->processes, mmap.pid, mmap.path);
 }
 
 static struct error *worker_init(struct view *view, void *state, struct resolver *resolver)
@@ -171,6 +187,7 @@ static struct error *worker_merge(struct view *view, void *state)
 	total->complete += worker->stacks.complete;
 	total->undecided += worker->stacks.undecided;
 	total->at_kernel_limit += worker->stacks.at_kernel_limit;
+	total->kernel_limit = MAX(total->kernel_limit, worker->stacks.kernel_limit);
 	total->copy_size = MAX(total->copy_size, worker->stacks.copy_size);
 	total->copy_needed = MAX(total->copy_needed, worker->stacks.copy_needed);
 	table_for_each(part, &worker->broken) {
@@ -179,12 +196,15 @@ static struct error *worker_merge(struct view *view, void *state)
 		TRY_ALLOC(sum);
 		sum->number += part->number;
 	}
-	return NULL;
+	return survey_merge(&examiner->diagnosis->processes, &worker->processes);
 }
 
 static void worker_deinit(void *state)
 {
-	table_deinit(&((struct worker *)state)->broken);
+	struct worker *worker = state;
+
+	table_deinit(&worker->broken);
+	survey_deinit(&worker->processes);
 }
 
 static int compare_broken(const void *a, const void *b)
@@ -213,6 +233,7 @@ struct error *diagnose(struct session *session, struct diagnosis *diagnosis)
 			.worker_size = sizeof(struct worker),
 			.worker_init = worker_init,
 			.sample = examine,
+			.record = examine_mapping,
 			.worker_merge = worker_merge,
 			.worker_deinit = worker_deinit,
 		},
@@ -220,6 +241,8 @@ struct error *diagnose(struct session *session, struct diagnosis *diagnosis)
 	};
 
 	diagnosis->session = session;
+	view_want(&examiner.view, RECORD_MMAP);
+	view_want(&examiner.view, RECORD_MMAP2);
 
 	struct error *error = session_run(session, &examiner.view);
 
@@ -231,4 +254,5 @@ struct error *diagnose(struct session *session, struct diagnosis *diagnosis)
 void diagnosis_deinit(struct diagnosis *diagnosis)
 {
 	vector_deinit(&diagnosis->broken);
+	survey_deinit(&diagnosis->processes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/session.h"
+#include "views/doctor/processes.h"
 
 /* The largest that the kernel allows. */
 #define LARGEST_STACK_COPY 65528
@@ -15,7 +16,7 @@ struct broken_chains {
 struct stack_counts {
 	u64 all, complete;
 	u64 undecided; /* they end in code without names, which may well be the thread's start */
-	u64 at_kernel_limit;
+	u64 at_kernel_limit, kernel_limit;
 	u64 copy_size,
 		copy_needed; /* of the samples whose copy was too small: the largest of each */
 };
@@ -25,6 +26,7 @@ struct diagnosis {
 	const struct session *session;
 	struct stack_counts stacks;
 	VECTOR(struct broken_chains) broken; /* worst first */
+	struct process_survey processes;
 };
 
 /* Runs the session. With ERROR_CORRUPT, the diagnosis covers every intact sample. */

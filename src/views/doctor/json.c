@@ -28,6 +28,7 @@ static void write_finding(const struct finding *finding, struct json *json)
 	json_string(json, "object", finding->object ? object_display_name(finding->object) : NULL);
 	json_string(json, "build_id", finding->build_id);
 	write_attempts(finding->topic == TOPIC_NAMES ? finding->object : NULL, json);
+	json_string(json, "runtime", finding->runtime ? finding->runtime->key : NULL);
 	json_string(json, "remedy", finding->remedy);
 	json_string(json, "command", finding->command);
 	if (finding->stack_size)

@@ -10,7 +10,7 @@ static void print_field(struct buffer *out, const char *label, const char *text)
 	if (!text)
 		return;
 	buffer_printf(out, "    %-10s", label);
-	buffer_printable_utf8(out, text);
+	buffer_printable(out, text);
 	buffer_char(out, '\n');
 }
 
@@ -18,9 +18,9 @@ static void print_attempts(const struct object *object, struct buffer *out)
 {
 	for (const struct attempt *attempt = object->attempts; attempt; attempt = attempt->next) {
 		buffer_printf(out, "    %-10s", attempt == object->attempts ? "tried" : "");
-		buffer_printable_utf8(out, attempt->path);
+		buffer_printable(out, attempt->path);
 		buffer_string(out, ": ");
-		buffer_printable_utf8(out, attempt->refusal ? attempt->refusal : "used");
+		buffer_printable(out, attempt->refusal ? attempt->refusal : "used");
 		buffer_char(out, '\n');
 	}
 }
@@ -28,8 +28,8 @@ static void print_attempts(const struct object *object, struct buffer *out)
 static void print_finding(const struct finding *finding, u64 all_samples, struct buffer *out)
 {
 	buffer_string(out, "\n  ");
-	buffer_printable_utf8(out, finding->object ? object_display_name(finding->object) :
-						     finding->key);
+	buffer_printable(out,
+			 finding->object ? object_display_name(finding->object) : finding->key);
 	if (finding->topic != TOPIC_RECORDING)
 		buffer_printf(out, ": %" PRIu64 " samples (%.2f%%)", finding->samples,
 			      percent(finding->samples, all_samples));
@@ -48,6 +48,23 @@ static void print_finding(const struct finding *finding, u64 all_samples, struct
 	print_field(out, "command", finding->command);
 }
 
+static void print_runtimes(const struct process_survey *processes, struct buffer *out)
+{
+	const char *separator = "  runtimes         ";
+	u32 found = 0;
+
+	vector_for_each(process, &processes->list)
+		found |= process->samples ? process->runtimes : 0;
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
+		if (found & BIT(id)) {
+			buffer_printf(out, "%s%s", separator, runtimes[id].name);
+			separator = ", ";
+		}
+	}
+	if (found)
+		buffer_char(out, '\n');
+}
+
 static void print_summary(const struct findings *findings, struct buffer *out)
 {
 	const struct session *session = findings->diagnosis->session;
@@ -55,7 +72,7 @@ static void print_summary(const struct findings *findings, struct buffer *out)
 	const struct tally *tally = &session->tally;
 	size_t unverified = 0;
 
-	buffer_printable_utf8(out, session->recording->path);
+	buffer_printable(out, session->recording->path);
 	buffer_printf(out, ": %" PRIu64 " samples\n", tally->samples);
 	if (tally->frames)
 		buffer_printf(out, "  frames named     %6.2f%%  (%" PRIu64 " of %" PRIu64 ")\n",
@@ -68,6 +85,7 @@ static void print_summary(const struct findings *findings, struct buffer *out)
 	else
 		buffer_string(
 			out, "  no stacks were recorded; -g or --call-graph dwarf asks for them\n");
+	print_runtimes(&findings->diagnosis->processes, out);
 	vector_for_each(object, &session->catalog->objects)
 		unverified += (*object)->unverified;
 	if (unverified)
