@@ -26,7 +26,7 @@ const char *advice_for_unnamed(enum unknown_reason reason)
 {
 	switch (reason) {
 	case UNKNOWN_UNMAPPED:
-		return "build with -fno-omit-frame-pointer, or record with --call-graph dwarf";
+		return "if some code lacks frame pointers, record with --call-graph dwarf";
 	case UNKNOWN_FILE_MISSING:
 	case UNKNOWN_BUILD_ID_MISMATCH:
 		return "add the recorded build with `perfsym buildid-cache --add FILE`, or use --symfs or DEBUGINFOD_URLS";

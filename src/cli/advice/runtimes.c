@@ -105,7 +105,7 @@ static void advise_to_start(struct adviser *adviser, struct finding *finding, bo
 
 	change.runtime = runtime;
 	change.starts_anew = !was_started_by_recorder(&adviser->rerun, runs);
-	if (change.starts_anew && runs) {
+	if (change.starts_anew && runs && !runtime->has_launcher) {
 		change.command = read_arguments(adviser, finding->process->pid);
 		change.directory = read_directory(adviser, finding->process->pid);
 	}

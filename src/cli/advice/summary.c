@@ -15,8 +15,8 @@ static void report_unnamed(const struct tally *tally, const struct log *log)
 	size_t lines = 0;
 
 	vector_for_each(unnamed, &tally->unnamed) {
-		const struct unknown_text *text = unknown_describe(unnamed->reason);
-		const char *remedy = advice_for_unnamed(unnamed->reason);
+		const struct unknown_text *text = unknown_describe(unnamed_reason(unnamed));
+		const char *remedy = advice_for_unnamed(unnamed_reason(unnamed));
 		double share = percent(unnamed->samples, tally->samples);
 
 		if (share < NOTICEABLE_PERCENT || lines++ == MOST_LINES)

@@ -40,6 +40,7 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 		.files = { "beam.smp", "beam.*.smp" },
 		.code_path = "/memfd:vmem",
 		.settings = { { "ERL_FLAGS", "+JPperf true", true } },
+		.has_launcher = true,
 	},
 	[RUNTIME_PYTHON] = {
 		.key = "python",

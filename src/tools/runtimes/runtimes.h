@@ -48,6 +48,8 @@ struct runtime {
 	/* A pattern for the files that the settings leave in the working directory. */
 	const char *litter;
 
+	/* A launcher makes up its arguments, so those of a running process cannot start another. */
+	bool has_launcher;
 	/* The first version that heeds the settings, as runtime_version() counts; 0 for all. */
 	unsigned int first_version;
 
