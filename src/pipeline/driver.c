@@ -94,13 +94,15 @@ static void stop_filling(struct driver *driver, struct error *error)
 	pthread_cond_broadcast(&driver->batch_freed);
 }
 
-static struct batch *take_idle_batch(struct driver *driver)
+static struct batch *take_idle_batch(struct driver *driver, bool wait)
 {
 	pthread_mutex_lock(&driver->lock);
-	while (!driver->idle.count && !driver->closing)
+	while (wait && !driver->idle.count && !driver->closing)
 		pthread_cond_wait(&driver->batch_freed, &driver->lock);
 
-	struct batch *batch = driver->closing ? NULL : driver->idle.items[--driver->idle.count];
+	struct batch *batch = driver->closing || !driver->idle.count ?
+				      NULL :
+				      driver->idle.items[--driver->idle.count];
 
 	pthread_mutex_unlock(&driver->lock);
 	return batch;
@@ -182,20 +184,40 @@ static void hand_in(struct driver *driver, struct batch *batch, bool more)
 	pthread_mutex_unlock(&driver->lock);
 }
 
+static struct error *catch_up(struct driver *driver, struct worker *worker)
+{
+	struct error *error = worker_process_postponed(worker);
+
+	vector_for_each(waiting, &worker->postponed.batches)
+		hand_in(driver, waiting->batch, true);
+	postponed_clear(&worker->postponed);
+	return error;
+}
+
 static struct error *work(void *context, size_t index, UNUSED size_t thread)
 {
 	struct driver *driver = context;
 	struct worker *worker = &driver->workers.items[index];
-	struct batch *batch;
+	const struct postponed *postponed = &worker->postponed;
 
-	while ((batch = take_idle_batch(driver))) {
-		bool more = fill(driver, batch);
+	for (;;) {
+		/* The others may be waiting for the batches that this worker holds back. */
+		struct batch *batch = take_idle_batch(driver, !postponed->batches.count);
 
-		batch->failure = worker_process_batch(worker, batch);
-		batch_release_input(batch);
-		hand_in(driver, batch, more);
+		if (batch) {
+			bool more = fill(driver, batch);
+
+			batch->failure = worker_process_batch(worker, batch);
+			batch_release_input(batch);
+			if (!postponed_has_batch(postponed, batch))
+				hand_in(driver, batch, more);
+		} else if (!postponed->samples.count) {
+			return NULL;
+		}
+		if (postponed->samples.count &&
+		    (!batch || !catalog_is_loading(driver->session->catalog)))
+			TRY(catch_up(driver, worker));
 	}
-	return worker_process_postponed(worker);
 }
 
 void driver_run(struct driver *driver)
@@ -216,8 +238,11 @@ bool driver_step(struct driver *driver)
 		fill(driver, batch);
 		driver->next_item = 0;
 	}
-	driver->failure = worker_process(
-		driver->workers.items, &batch->items.items[driver->next_item++], 1, &batch->output);
+
+	struct item *item = &batch->items.items[driver->next_item++];
+
+	worker_prepare(driver->workers.items, item, 1);
+	driver->failure = worker_process(driver->workers.items, item, &batch->output);
 	return !driver->failure;
 }
 

@@ -28,40 +28,48 @@ static bool would_wait(const struct catalog *catalog, const struct item *item)
 	return is_loading(item->scene, sample.ip);
 }
 
-static bool keep_copy(struct postponed *postponed, struct item item)
+bool postponed_is_taking(const struct postponed *postponed, const struct catalog *catalog)
 {
-	item.record.chunk = NULL;
-	item.record.data = arena_copy(&postponed->records, item.record.data, item.record.size);
-	postponed->bytes += sizeof(item) + item.record.size;
-	return item.record.data && vector_push(&postponed->items, item);
+	return catalog_is_loading(catalog) && postponed->bytes < MOST_BYTES;
 }
 
-struct error *postponed_take(struct postponed *postponed, const struct catalog *catalog,
-			     struct batch *batch)
+struct error *postponed_offer(struct postponed *postponed, const struct catalog *catalog,
+			      struct batch *batch, const struct item *item, bool *taken)
 {
-	size_t kept = 0;
+	*taken = would_wait(catalog, item);
+	if (!*taken)
+		return NULL;
 
-	if (postponed->bytes > MOST_BYTES)
-		return NULL;
-	TRY_ALLOC(vector_reserve(&postponed->scenes, postponed->scenes.count + 1));
-	vector_for_each(item, &batch->items) {
-		if (would_wait(catalog, item))
-			TRY_ALLOC(keep_copy(postponed, *item));
-		else
-			batch->items.items[kept++] = *item;
+	struct postponed_sample sample = { *item, batch->output.size };
+	struct record *record = &sample.item.record;
+
+	record->chunk = NULL;
+	TRY_ALLOC(record->data = arena_copy(&postponed->records, record->data, record->size));
+	TRY_ALLOC(vector_reserve(&postponed->batches, postponed->batches.count + 1) &&
+		  vector_push(&postponed->samples, sample));
+	if (!postponed_has_batch(postponed, batch))
+		postponed->batches.items[postponed->batches.count++].batch = batch;
+	vector_last(&postponed->batches)->end = postponed->samples.count;
+	postponed->bytes += sizeof(sample) + record->size;
+	return NULL;
+}
+
+struct error *postponed_detach(struct postponed *postponed, struct batch *batch)
+{
+	postponed->batches.count--;
+	if (!vector_push(&postponed->scenes, batch->scenes)) {
+		postponed_clear(postponed);
+		return error_no_memory();
 	}
-	if (kept == batch->items.count)
-		return NULL;
-	batch->items.count = kept;
 	postponed->bytes += batch->scenes.list.count * sizeof(struct scene);
-	postponed->scenes.items[postponed->scenes.count++] = batch->scenes;
 	batch->scenes = (struct scenes){};
 	return NULL;
 }
 
 void postponed_clear(struct postponed *postponed)
 {
-	vector_deinit(&postponed->items);
+	vector_deinit(&postponed->samples);
+	vector_deinit(&postponed->batches);
 	arena_deinit(&postponed->records);
 }
 

@@ -4,7 +4,7 @@
 
 /* A batch's input and its text should stay in the worker's cache. */
 #define BATCH_ITEMS 512
-#define BATCH_INPUT_BYTES MIB
+#define BATCH_INPUT_BYTES (2 * MIB)
 
 struct error *sequencer_init(struct sequencer *sequencer, struct session *session,
 			     const struct view *view, unsigned int jobs)

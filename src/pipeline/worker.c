@@ -50,65 +50,112 @@ static void note_malformed(struct worker *worker, const struct item *item, struc
 	worker->malformed_sequence = item->sequence;
 }
 
-/* Slices leave these out, so that their records are first touched when they have been fetched. */
-static void read_headers(struct item *items, size_t count)
+struct error *worker_process(struct worker *worker, const struct item *item, struct buffer *out)
 {
+	size_t size_before = out->size;
+	struct error *error = process_item(worker, item, out);
+
+	if (likely(!error) || error->code != ERROR_CORRUPT)
+		return error;
+	out->size = size_before;
+	note_malformed(worker, item, error);
+	return NULL;
+}
+
+void worker_prepare(struct worker *worker, struct item *items, size_t count)
+{
+	const struct view *view = worker->view;
+
+	/* Slices leave this out, so that their records are first touched once they are fetched. */
 	for (struct item *item = items; item < items + count; item++) {
 		if (item->record.type == RECORD_SAMPLE)
 			record_read_misc(&item->record);
 	}
+	if (view->sample && !view->needs_no_names)
+		resolver_warm(worker->resolver, items, count, view->renders);
 }
 
-struct error *worker_process(struct worker *worker, struct item *items, size_t count,
-			     struct buffer *out)
+/* The text of a live pipe must not be held back while the worker waits for more of it. */
+static bool may_postpone(const struct worker *worker)
 {
 	const struct view *view = worker->view;
-	bool names = view->sample && !view->needs_no_names;
+
+	return !view->serial && !view->needs_no_names &&
+	       (view->any_order || worker->session->recording->seekable) &&
+	       postponed_is_taking(&worker->postponed, worker->session->catalog);
+}
+
+static struct error *process_items(struct worker *worker, struct batch *batch)
+{
+	struct item *items = batch->items.items;
+	size_t count = batch->items.count;
+	bool postpones = false;
 
 	for (size_t i = 0; i < count; i++) {
-		size_t size_before = out->size;
+		bool taken = false;
 
 		if (i + PREFETCH_ITEMS < count)
 			prefetch_bytes(items[i + PREFETCH_ITEMS].record.data, PREFETCH_BYTES);
-		if (i % RESOLVER_WARM_ITEMS == 0)
-			read_headers(&items[i], MIN(count - i, RESOLVER_WARM_ITEMS));
-		if (names && i % RESOLVER_WARM_ITEMS == 0)
-			resolver_warm(worker->resolver, &items[i],
-				      MIN(count - i, RESOLVER_WARM_ITEMS), view->renders);
-
-		struct error *error = process_item(worker, &items[i], out);
-
-		if (likely(!error))
-			continue;
-		if (error->code != ERROR_CORRUPT)
-			return error;
-		out->size = size_before;
-		note_malformed(worker, &items[i], error);
+		if (i % RESOLVER_WARM_ITEMS == 0) {
+			worker_prepare(worker, &items[i], MIN(count - i, RESOLVER_WARM_ITEMS));
+			postpones = may_postpone(worker);
+		}
+		if (unlikely(postpones))
+			TRY(postponed_offer(&worker->postponed, worker->session->catalog, batch,
+					    &items[i], &taken));
+		if (likely(!taken))
+			TRY(worker_process(worker, &items[i], &batch->output));
 	}
+	TRY(resolver_check(worker->resolver));
+	return buffer_check(&batch->output);
+}
+
+struct error *worker_process_batch(struct worker *worker, struct batch *batch)
+{
+	struct error *error = process_items(worker, batch);
+
+	if (worker->view->any_order && postponed_has_batch(&worker->postponed, batch))
+		return error_first(error, postponed_detach(&worker->postponed, batch));
+	return error;
+}
+
+/* Copies `text` to `out`, with the text of the samples from `first` to `end` put in. */
+static struct error *splice_postponed(struct worker *worker, size_t first, size_t end,
+				      struct bytes text, struct buffer *out)
+{
+	struct postponed_sample *samples = worker->postponed.samples.items;
+	size_t copied = 0;
+
+	for (size_t i = first; i < end; i++) {
+		if (samples[i].position > copied)
+			buffer_append(out, text.data + copied, samples[i].position - copied);
+		copied = samples[i].position;
+		TRY(worker_process(worker, &samples[i].item, out));
+	}
+	if (text.size > copied)
+		buffer_append(out, text.data + copied, text.size - copied);
 	TRY(resolver_check(worker->resolver));
 	return buffer_check(out);
 }
 
 struct error *worker_process_postponed(struct worker *worker)
 {
-	CLEANUP(buffer_deinit) struct buffer no_output = {};
-	struct postponed *postponed = &worker->postponed;
-	struct error *error =
-		worker_process(worker, postponed->items.items, postponed->items.count, &no_output);
+	const struct postponed *postponed = &worker->postponed;
+	CLEANUP(buffer_deinit) struct buffer spare = {};
+	size_t first = 0;
 
-	postponed_clear(postponed);
-	return error;
-}
+	vector_for_each(waiting, &postponed->batches) {
+		struct batch *batch = waiting->batch;
+		struct buffer incomplete = batch->output;
 
-struct error *worker_process_batch(struct worker *worker, struct batch *batch)
-{
-	const struct catalog *catalog = worker->session->catalog;
-
-	if (worker->view->any_order && unlikely(catalog_is_loading(catalog))) {
-		read_headers(batch->items.items, batch->items.count);
-		TRY(postponed_take(&worker->postponed, catalog, batch));
-	} else if (unlikely(worker->postponed.items.count)) {
-		TRY(worker_process_postponed(worker));
+		batch->output = spare;
+		batch->failure =
+			error_first(splice_postponed(worker, first, waiting->end,
+						     buffer_bytes(&incomplete), &batch->output),
+				    batch->failure);
+		spare = incomplete;
+		spare.size = 0;
+		first = waiting->end;
 	}
-	return worker_process(worker, batch->items.items, batch->items.count, &batch->output);
+	return splice_postponed(worker, first, postponed->samples.count, (struct bytes){}, &spare);
 }

@@ -21,12 +21,15 @@ MUST_CHECK struct error *worker_init(struct worker *worker, const struct session
 /* The sequencer must not be running. */
 void worker_deinit(struct worker *worker);
 
+/* Comes before worker_process(), for up to RESOLVER_WARM_ITEMS items at a time. */
+void worker_prepare(struct worker *worker, struct item *items, size_t count);
+
 /* A malformed sample is noted in the worker, and is no failure yet. */
-MUST_CHECK struct error *worker_process(struct worker *worker, struct item *items, size_t count,
+MUST_CHECK struct error *worker_process(struct worker *worker, const struct item *item,
 					struct buffer *out);
 
-/* The same for an expanded batch, some of whose samples may be put off until a later call. */
+/* Both, for an expanded batch. If postponed_has_batch() then, the batch's output has gaps. */
 MUST_CHECK struct error *worker_process_batch(struct worker *worker, struct batch *batch);
 
-/* After the last batch. */
+/* Processes all that was put aside, and so fills those gaps. A batch keeps its own failure. */
 MUST_CHECK struct error *worker_process_postponed(struct worker *worker);

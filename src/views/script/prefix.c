@@ -32,6 +32,29 @@ static void print_task(const struct line *line)
 	buffer_char(line->out, ' ');
 }
 
+static void print_task_columns(const struct line *line, const char *comm)
+{
+	const struct sample_id *id = &line->sample->id;
+	struct task_columns *recent = &line->printer->tasks[(u32)id->tid % RECENT_TASKS];
+	struct buffer *out = line->out;
+	size_t start = out->size;
+
+	if (likely(recent->comm == comm && recent->event == line->layout->event &&
+		   recent->pid == id->pid && recent->tid == id->tid)) {
+		buffer_append(out, recent->text, recent->size);
+		return;
+	}
+	if (line_shows(line, FIELD_COMM))
+		print_comm(line, comm);
+	if (line_shows(line, FIELD_PID | FIELD_TID))
+		print_task(line);
+	if (out->failed || out->size == start || out->size - start > sizeof(recent->text))
+		return;
+	*recent = (struct task_columns){ comm, line->layout->event, id->pid, id->tid,
+					 out->size - start };
+	memcpy(recent->text, out->data + start, recent->size);
+}
+
 static void print_cpu(struct buffer *out, s32 cpu)
 {
 	buffer_char(out, '[');
@@ -120,10 +143,7 @@ static void print_time(const struct line *line)
 
 void print_prefix(const struct line *line, const char *comm)
 {
-	if (line_shows(line, FIELD_COMM))
-		print_comm(line, comm);
-	if (line_shows(line, FIELD_PID | FIELD_TID))
-		print_task(line);
+	print_task_columns(line, comm);
 	if (line_shows(line, FIELD_CPU))
 		print_cpu(line->out, (s32)line->sample->id.cpu);
 	if (line_shows(line, FIELD_MISC))

@@ -8,6 +8,7 @@
 
 /* The width of an address, and of the other columns of numbers. */
 #define COLUMN_WIDTH 16
+#define RECENT_TASKS 256
 
 /* Immutable during a run. */
 struct script {
@@ -43,6 +44,15 @@ struct printer {
 	/* Locations as text: in their memos for the first style met, and here for the others. */
 	u64 memo_style;
 	struct table other_styles;
+
+	/* The columns of the command and the thread, as they were printed last. By thread ID. */
+	struct task_columns {
+		const char *comm;
+		const struct event *event;
+		s32 pid, tid;
+		size_t size;
+		char text[48];
+	} tasks[RECENT_TASKS];
 
 	struct tracepoints *tracepoints; /* made on first use */
 	struct code_reader code;
