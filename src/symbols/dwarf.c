@@ -18,6 +18,7 @@ struct decoded_unit {
 
 struct dwarf {
 	struct catalog *catalog;
+	const char *object_path;
 	struct dwarf_listener listener;
 	struct unit_file file;
 	struct unit_index index;
@@ -41,8 +42,12 @@ static void check_memory(struct dwarf *dwarf, bool enough)
 
 static void note_loss(struct dwarf_listener *listener, struct error *loss)
 {
-	struct catalog *catalog = container_of(listener, struct dwarf, listener)->catalog;
+	const struct dwarf *dwarf = container_of(listener, struct dwarf, listener);
+	struct catalog *catalog = dwarf->catalog;
 
+	/* A path in the cache does not tell whose the file is. */
+	if (!starts_with(loss->message, dwarf->object_path))
+		loss = error_wrap(loss, "%s", dwarf->object_path);
 	if (loss->code == ERROR_NO_MEMORY)
 		catalog_note_out_of_memory(catalog);
 	else
@@ -75,6 +80,7 @@ struct dwarf *dwarf_create(struct object *object, struct elf_file *file)
 		return NULL;
 	dwarf->file.sections.elf = dwarf->companions.main = file;
 	dwarf->catalog = object->catalog;
+	dwarf->object_path = object->identity.path;
 	dwarf->listener.note_loss = note_loss;
 	dwarf->file.sections.listener = dwarf->companions.listener = &dwarf->listener;
 	dwarf->file.find_supplement = find_supplement;

@@ -26,6 +26,7 @@ core_sources += files(
   'kernel/sources.c',
   'kernel/vmlinux.c',
   'object.c',
+  'pe_names.c',
   'qualified_name.c',
   'symbol_table.c',
   'symbolizer.c',

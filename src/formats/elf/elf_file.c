@@ -7,6 +7,7 @@
 
 #include "base/decompress.h"
 #include "base/file.h"
+#include "formats/pe/pe_file.h"
 
 /* Smaller files are read: JIT tools write more of them than a process may have mappings. */
 #define SMALLEST_MAPPED_FILE (16 * KIB)
@@ -227,17 +228,25 @@ static struct error *expand_image(struct elf_file *file)
 	return NULL;
 }
 
-static struct error *read_tables(struct elf_file *file, const char *path)
+static struct error *read_elf_tables(struct elf_file *file)
 {
 	struct table_places places = {};
 
-	TRY_ALLOC(file->path = strdup(path));
-	TRY(expand_image(file));
 	TRY(read_header(file, &places));
 	read_large_counts(file, &places);
 	TRY(read_segments(file, &places));
 	TRY(read_sections(file, &places));
 	file->build_id = find_build_id(file);
+	return NULL;
+}
+
+static struct error *read_tables(struct elf_file *file, const char *path)
+{
+	struct pe_headers pe;
+
+	TRY_ALLOC(file->path = strdup(path));
+	TRY(expand_image(file));
+	TRY(pe_read_headers(file->image, &pe) ? pe_read_tables(file, &pe) : read_elf_tables(file));
 
 	const struct elf_section *text = elf_file_section(file, ".text");
 

@@ -74,7 +74,10 @@ struct elf_file {
 	_Atomic size_t expanded_size;
 };
 
-/* A file compressed with xz, zstd or gzip is recognized by its contents, and expanded. */
+/*
+ * A file compressed with xz, zstd or gzip is recognized by its contents, and expanded. A PE file
+ * opens too; see formats/pe.
+ */
 MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **file);
 /* `fd` stays the caller's; `path` is for messages. */
 MUST_CHECK struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **file);

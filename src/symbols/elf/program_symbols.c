@@ -5,6 +5,7 @@
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/plt.h"
 #include "symbols/folded.h"
+#include "symbols/pe_names.h"
 
 static bool add_table(struct program_symbols *symbols, struct elf_file *file, u32 type)
 {
@@ -24,6 +25,16 @@ static void open_mini_debug_info(struct program_symbols *symbols)
 		log_loss(symbols->catalog->options.log, "%s: %s", symbols->binary->path,
 			 error->message);
 	error_destroy(error);
+}
+
+static bool add_pe_names(struct program_symbols *symbols)
+{
+	struct pe_headers headers;
+
+	if (!symbols->binary || !pe_read_headers(symbols->binary->image, &headers))
+		return true;
+	symbols->stripped = !headers.symbols.size;
+	return pe_add_names(symbols->binary, &headers, &symbols->pe_names, &symbols->table);
 }
 
 static bool list_stub_sections(struct program_symbols *symbols)
@@ -52,6 +63,7 @@ void program_symbols_init(struct program_symbols *symbols, struct catalog *catal
 	}
 	if (!add_table(symbols, symtab_file ? symtab_file : symbols->mini_debug_info, SHT_SYMTAB) ||
 	    (!has_debug_file && !add_table(symbols, binary, SHT_DYNSYM)) ||
+	    !add_pe_names(symbols) ||
 	    !symbol_table_finish(&symbols->table, demangling_of(&catalog->options)) ||
 	    !list_stub_sections(symbols))
 		catalog_note_out_of_memory(catalog);
@@ -64,6 +76,7 @@ void program_symbols_deinit(struct program_symbols *symbols)
 	arena_deinit(&symbols->stub_names);
 	vector_deinit(&symbols->stub_sections);
 	symbol_table_deinit(&symbols->table);
+	arena_deinit(&symbols->pe_names);
 	elf_file_close(symbols->mini_debug_info);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Every source of names in a program or library and its debug file: .symtab, .dynsym,
- * MiniDebugInfo, Go's table and the stubs. One thread initializes; after that any thread may look
- * up.
+ * MiniDebugInfo, Go's table, the stubs, and a PE file's symbols and exports. One thread
+ * initializes; after that any thread may look up.
  */
 #pragma once
 
@@ -16,6 +16,7 @@ struct program_symbols {
 	struct elf_file *mini_debug_info;
 	struct symbol_table table;
 	struct go_table go;
+	struct arena pe_names;
 	bool stripped;
 
 	/* These are needed for few addresses, and so are built on first use. */

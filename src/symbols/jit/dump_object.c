@@ -64,12 +64,14 @@ static struct error *index_symbols(struct dump_object *self)
 static struct error *read_dump(struct dump_object *self)
 {
 	TRY(map_image(self->file.path, &self->image));
-	TRY(error_wrap(jitdump_parse(self->image, &self->dump), "%s", self->file.path));
+	TRY(error_wrap(jitdump_parse(self->image, &self->dump), "%s",
+		       self->file.object.identity.path));
 	if (self->dump.skipped)
 		log_loss(self->file.object.catalog->options.log,
 			 "%s: the record at offset %#" PRIx64 " is damaged; skipped %" PRIu64
 			 " bytes in all, so some generated code may lack its name",
-			 self->file.path, self->dump.first_damage, self->dump.skipped);
+			 self->file.object.identity.path, self->dump.first_damage,
+			 self->dump.skipped);
 	return index_symbols(self);
 }
 
