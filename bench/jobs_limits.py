@@ -1,4 +1,4 @@
-"""How time and memory grow with the number of processes, mappings and files, and with a pipe."""
+"""How time and memory grow with the number of processes, mappings, files and stacks, and a pipe."""
 import itertools
 import os
 import subprocess
@@ -16,13 +16,14 @@ from support import crowds  # noqa: E402
 PIPE_MIB = 4096
 
 
-def growth(make: Callable[[Path, int], Any], *counts: int) -> Callable[[Bench], str]:
+def growth(make: Callable[[Path, int], Any], *counts: int,
+           command: str = "script") -> Callable[[Bench], str]:
     def job(bench: Bench) -> str:
         parts = []
         for count in counts:
             with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
                 make(Path(folder), count).write(f"{folder}/perf.data")
-                measure = bench.best(bench.perfsym, f"script -i {folder}/perf.data")
+                measure = bench.best(bench.perfsym, f"{command} -i {folder}/perf.data")
             parts.append(f"{count:,}: {describe(measure)}")
         return "; ".join(parts)
     return job
@@ -51,6 +52,7 @@ JOBS: Jobs = {
     "many-processes": growth(crowds.processes, 100_000, 400_000),
     "many-mappings": growth(crowds.mappings, 100_000, 400_000),
     "many-files": growth(crowds.files, 10_000, 40_000),
+    "deep-stacks": growth(crowds.deep_stacks, 300, 3_000, command="report --stdio"),
     "pipe-with-rounds": long_pipe(True),
     "pipe-without": long_pipe(False),
 }

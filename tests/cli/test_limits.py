@@ -25,6 +25,14 @@ def test_very_many(lab, crowd):
     assert rows.split() == [str(MANY), "[.]", "work"]
 
 
+def test_call_graphs_that_are_larger_than_memory(lab):
+    """Each of the 400 stacks forks off the one before, and so indents the rest further."""
+    crowds.deep_stacks(lab.dir, 400).write(lab.dir / "perf.data")
+    limit = "" if lab.is_sanitized() else f"ulimit -v {64 << 10};"
+    result = lab.sh(f"set -o pipefail; {limit} $PERFSYM report -q -g graph,0 --jobs 1 | wc -c")
+    assert int(result.stdout) > 64 << 20
+
+
 def test_more_files_than_descriptors(lab):
     crowds.files(lab.dir, 300).write(lab.dir / "perf.data")
     assert lab.sh("ulimit -n 16; $PERFSYM script --jobs 2").stdout.count(" work+") == 300

@@ -4,6 +4,8 @@ foreach name : [
   'test_api',
   'test_base',
   'test_decompress',
+  'test_parallel',
+  'test_profile',
   'test_space',
   'test_symbol_table',
   'test_watcher',
