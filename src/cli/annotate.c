@@ -126,7 +126,7 @@ static struct error *read_config(const struct config *config, struct annotate_ar
 }
 
 /* Turns what was typed into the options of the view. */
-static struct error *settle(struct annotate_arguments *arguments)
+static struct error *settle(const struct cli *cli, struct annotate_arguments *arguments)
 {
 	struct annotate_options *view = &arguments->options;
 	struct annotate_request *request = &arguments->request;
@@ -149,7 +149,7 @@ static struct error *settle(struct annotate_arguments *arguments)
 	view->colours =
 		arguments->colours ? arguments->colours == CHOICE_YES : isatty(STDOUT_FILENO);
 	arguments->input.session.symbols.source_lines = true;
-	return choose_browser(arguments->stdio || arguments->stdio2 || arguments->json,
+	return choose_browser(cli, arguments->stdio || arguments->stdio2 || arguments->json,
 			      arguments->tui, &arguments->browses);
 }
 
@@ -292,7 +292,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error_create(ERROR_USAGE, "only one function can be named");
 	if (argc)
 		arguments.request.symbol = argv[0];
-	TRY(settle(&arguments));
+	TRY(settle(cli, &arguments));
 	return annotate(cli, &arguments);
 }
 

@@ -1,6 +1,8 @@
 #include "views/diff.h"
 
+#include "base/text.h"
 #include "cli/merging.h"
+#include "cli/unused.h"
 #include "views/flamegraph/flamegraph.h"
 
 struct diff_options {
@@ -54,6 +56,24 @@ static struct error *choose_common_event(struct merging *merging)
 			    merging->event ? merging->event : "any one event");
 }
 
+/* perf's -c and -o mean other things than ours do. */
+static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging)
+{
+	const char *commands = merging->input.session.filter.comms, *output = merging->output;
+
+	if (commands && (text_has_word("delta delta-abs ratio wdiff cycles", commands) ||
+			 starts_with(commands, "wdiff:")))
+		log_warning(&cli->log,
+			    "-c selects threads by name here, unlike in perf; the table always "
+			    "gives the change in percent, as `perf diff -c delta-abs` does");
+	if (*output && !output[strspn(output, "0123456789")])
+		log_warning(
+			&cli->log,
+			"-o names the output here, unlike in perf, so the table goes to the file "
+			"'%s'; it is always sorted by the size of the change",
+			output);
+}
+
 static struct error *compare(struct cli *cli, struct merging *merging, char **operands)
 {
 	drawing_writer *writer = diff_table;
@@ -72,8 +92,14 @@ static struct error *compare(struct cli *cli, struct merging *merging, char **op
 		writer = flamegraph_svg;
 	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
 		writer = flamegraph_page;
-	else
+	else if (!merging->input.session.filter.symbols)
 		merging->input.no_inline = true;
+	cli->quiet = merging->input.quiet;
+	hint_at_perfs_meaning(cli, merging);
+	if (writer == diff_table)
+		unused_options_warn(cli, "title", "on the table");
+	else
+		unused_options_warn(cli, "percent-limit", "on a flame graph");
 	merging->merger.across_builds = merging->drawing.differential = true;
 	TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
 	TRY(choose_common_event(merging));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/merging.h"
+#include "cli/unused.h"
 
 #define FORMAT_NAMES "folded|pprof|firefox|speedscope|jsonl"
 
@@ -11,12 +12,26 @@ static const struct format {
 	drawing_writer *write;
 	struct profile_options profile;
 	bool has_lines, is_binary, has_one_event;
+	const char *unused_options;
 } formats[] = {
-	{ "folded", export_folded, { .by_function = true }, .has_one_event = true },
-	{ "pprof", export_pprof, {}, .has_lines = true, .is_binary = true },
-	{ "firefox", export_firefox, { .time_index = true }, .has_lines = true },
+	{ "folded",
+	  export_folded,
+	  { .by_function = true },
+	  .has_one_event = true,
+	  .unused_options = "title" },
+	{ "pprof",
+	  export_pprof,
+	  {},
+	  .has_lines = true,
+	  .is_binary = true,
+	  .unused_options = "title" },
+	{ "firefox",
+	  export_firefox,
+	  { .time_index = true },
+	  .has_lines = true,
+	  .unused_options = "weight" },
 	{ "speedscope", export_speedscope, {}, .has_lines = true },
-	{ "jsonl", export_jsonl, {}, .has_lines = true },
+	{ "jsonl", export_jsonl, {}, .has_lines = true, .unused_options = "title weight" },
 };
 
 struct export_options {
@@ -57,6 +72,7 @@ static struct error *export(struct cli *cli, struct merging *merging, const stru
 				    format->name);
 	merging->input.session.symbols.source_lines = format->has_lines;
 	TRY(merging_collect(cli, merging, format->profile));
+	unused_options_warn(cli, format->unused_options ?: "", "in this format");
 	if (merging->event) {
 		TRY(profile_keep_event(&merging->merger.profile, merging->drawing.event));
 		merging->drawing.event = 0;

@@ -50,6 +50,7 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 		return error;
 	merging->damage = error_first(merging->damage, error);
 	merging->drawing.jobs = session->options.jobs;
+	merging->filtered_away |= input_is_filtered_away(session);
 	input_summarize(session);
 	return profile_merge(&merging->merger, &profile, session->options.jobs);
 }
@@ -88,7 +89,7 @@ struct error *merging_collect(struct cli *cli, struct merging *merging,
 	drawing->profile = &merging->merger.profile;
 	drawing->weight = merging->by_samples ? PROFILE_SAMPLES : PROFILE_PERIOD;
 	TRY(profile_find_event(drawing->profile, merging->event, &drawing->event));
-	if (!drawing->profile->stacks.count)
+	if (!drawing->profile->stacks.count && !merging->filtered_away)
 		log_warning(&cli->log, "%s has no samples", drawing->profile->inputs.items[0].path);
 	return choose_title(cli, merging, &drawing->title);
 }

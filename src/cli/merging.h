@@ -15,6 +15,7 @@ struct merging {
 
 	struct profile_merger merger;
 	struct drawing drawing;
+	bool filtered_away;   /* a filter left nothing of some input */
 	struct error *damage; /* in an input whose intact samples are shown all the same */
 };
 

@@ -136,13 +136,13 @@ void pager_close(struct pager *pager)
 	*pager = (struct pager){};
 }
 
-struct error *choose_browser(bool stdio, bool tui, bool *browses)
+struct error *choose_browser(const struct cli *cli, bool stdio, bool tui, bool *browses)
 {
 	const char *terminal = getenv("TERM");
 	bool possible = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
 			strcmp(terminal, "dumb") != 0;
 
-	*browses = possible && !stdio;
+	*browses = possible && !stdio && (tui || !cli->no_browser);
 	if (tui && !stdio && !possible)
 		return error_create(ERROR_USAGE, "--tui needs a terminal for its input and output");
 	if (*browses)

@@ -19,4 +19,4 @@ void pager_close(struct pager *pager);
 
 /* Whether to browse rather than print, by --stdio, --tui and the terminal. If so, it sets the
  * locale. */
-MUST_CHECK struct error *choose_browser(bool stdio, bool tui, bool *browses);
+MUST_CHECK struct error *choose_browser(const struct cli *cli, bool stdio, bool tui, bool *browses);

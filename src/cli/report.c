@@ -1,6 +1,7 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "cli/unused.h"
 #include "profile/collect.h"
 #include "views/browser/browser.h"
 #include "views/header/header.h"
@@ -271,7 +272,8 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	};
 
 	if (!work->profile.stacks.count) {
-		log_note(&cli->log, "The %s data has no samples!", recording->path);
+		if (!input_is_filtered_away(work->session))
+			log_note(&cli->log, "The %s data has no samples!", recording->path);
 		return browses ? NULL : print_preamble(cli, arguments, work);
 	}
 	TRY(report_frames_init(&work->frames, &work->profile, &arguments->report,
@@ -287,12 +289,44 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	return report_print(&report, work->session, cli_stdout(cli));
 }
 
+static bool has_inlined(const struct profile *profile, const char *name)
+{
+	vector_for_each(function, &profile->functions) {
+		if (function->kind == FUNCTION_INLINED && strcmp(function->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The samples of an inlined function are in rows of those that hold it, so their names must show.
+ */
+static struct error *keep_function_column(struct report_options *report, struct work *work)
+{
+	if (!report->only_function || !has_inlined(&work->profile, report->only_function))
+		return NULL;
+	report->only_function = NULL;
+	return report_layout_init(&work->layout, report, work->session->recording);
+}
+
+static void warn_of_unused_options(struct cli *cli, const struct report_arguments *arguments)
+{
+	cli->quiet = arguments->input.quiet;
+	if (!arguments->header && !arguments->header_only)
+		unused_options_warn(cli, "show-info", "without --header");
+	if (arguments->stats || arguments->header_only)
+		unused_options_warn(cli, "sort fields tui symbol-filter " INPUT_FILTER_NAMES,
+				    arguments->header_only ? "with --header-only" : "with --stats");
+	else if (arguments->header || arguments->stdio)
+		unused_options_warn(cli, "tui",
+				    arguments->stdio ? "with --stdio" : "with --header");
+}
+
 static struct error *make_report(struct cli *cli, struct report_arguments *arguments)
 {
 	CLEANUP(work_deinit) struct work work = {};
 	bool browses;
 
-	TRY(choose_browser(arguments->stdio, arguments->tui, &browses));
+	TRY(choose_browser(cli, arguments->stdio, arguments->tui, &browses));
 	browses &= !arguments->header;
 	TRY(open_work(cli, arguments, &work));
 
@@ -302,7 +336,8 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
 
-	struct error *show_error = show(cli, arguments, &work, browses);
+	struct error *show_error = keep_function_column(&arguments->report, &work) ?:
+					   show(cli, arguments, &work, browses);
 
 	if (!show_error)
 		input_summarize(work.session);
@@ -341,6 +376,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		report->name_part = argv[0];
 	report->quiet = arguments.input.quiet;
 	report->verbose = arguments.input.verbosity;
+	warn_of_unused_options(cli, &arguments);
 	if (arguments.stats || arguments.header_only)
 		return describe_recording(cli, &arguments);
 	return make_report(cli, &arguments);

@@ -68,7 +68,7 @@ void json_string(struct json *json, const char *key, const char *text)
 		return;
 	}
 	if (!is_plain_ascii(text)) {
-		buffer_printable_utf8(&printable, text);
+		buffer_printable(&printable, text);
 		text = buffer_terminate(&printable);
 	}
 

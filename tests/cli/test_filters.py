@@ -78,7 +78,7 @@ COMMANDS = ["script", "report --stdio", "doctor", "flamegraph", "export --format
 def test_a_filter_that_matches_nothing_says_so(lab, command, options, message):
     said = lab.perfsym(*command.split(), *options.split(), "-i", "-", "--jobs=2",
                        input=recording().as_pipe(), env={"PERFSYM_BATCH_ITEMS": "2"}).stderr
-    assert message in said
+    assert message in said and "has no samples" not in said
     assert "app (2), sh (2), pool (1), at times from 1.000000000 to 5.000000000" in said
 
 
@@ -95,3 +95,5 @@ def test_an_inlined_function_is_selected(lab):
     rec = program.recording([program.symbols()[name].start for name in ("inside", "outside")])
     assert len(lab.script(rec, "-F", "tid", "-S", "parse")) == 1
     assert len(lab.script(rec, "-F", "tid")) == 2
+    rows = lab.perfsym("report", "-q", "-S", "parse", "-g", "none", "-s", "dso,sym").stdout
+    assert "[.] parse (inlined)" in rows and "100.00%" not in rows

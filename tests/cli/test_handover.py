@@ -85,3 +85,14 @@ def test_our_equivalents_work(lab, lacking):
         live.need_recording()
         equivalent += " -N -o - true"
     assert lab.sh(f"$PERFSYM {equivalent}").stdout
+
+
+def test_a_pipe_that_has_been_read_is_not_handed_over(lab):
+    install(lab, "ours")
+    install(lab, "real", REAL)
+    rec = Recording()
+    rec.sample(7, 1)
+    rec.write(lab.dir / "perf.data")
+    assert perf(lab, "ours real", "report", "-s", "of_the_future").returncode == 42
+    assert perf(lab, "ours real", "report", "-s", "of_the_future",
+                input=rec.as_pipe()).returncode == 129

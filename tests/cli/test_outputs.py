@@ -170,3 +170,28 @@ def test_script_pads_by_columns(lab):
     named("abcd", "éèêë", "日本", "abce\u0301").write(lab.dir / "perf.data")
     lines = lab.perfsym("script", "-F", "comm", env={"LC_ALL": "C"}).stdout.splitlines()
     assert [len(line) - len(line.lstrip()) for line in lines] == [12] * 4
+
+
+def test_report_pads_and_cuts_by_columns(lab):
+    named("abcde", "éèêëe", "日本語").write(lab.dir / "perf.data")
+    text = lab.perfsym("report", "-q", "-F", "comm,sample", "-w", "3").stdout
+    assert {line.split()[0] for line in text.splitlines() if line} == {"abc", "éèê", "日"}
+
+
+@pytest.mark.parametrize("separator", [",", "→"])
+def test_separated_fields_stay_text_in_a_spreadsheet(lab, separator):
+    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", '"=1"']
+    named(*risky, f"a{separator}=1", "-1", "←").write(lab.dir / "perf.data")
+    text = lab.perfsym("report", "-q", "-t", separator, "-F", "sample,comm", text=False).stdout
+    assert {line.split(separator, 1)[1].rstrip() for line in text.decode().splitlines() if line} \
+        == {f"'{name}" for name in risky} | {"a.=1", "-1", "←"}
+
+
+@pytest.mark.parametrize("style", ["graph", "flat", "folded"])
+def test_so_do_the_names_in_call_graphs(lab, style):
+    program = known_stacks.build(lab)
+    rec = known_stacks.record(program, known_stacks.STACKS[:2])
+    lab.run("objcopy", "--redefine-sym", "main=a,=1+1", program.path)
+    rec.write(lab.dir / "perf.data")
+    text = lab.perfsym("report", "-t", ",", "-g", style).stdout
+    assert text.count("a.=1+1") > 1 and ",=" not in text

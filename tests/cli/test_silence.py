@@ -1,8 +1,11 @@
 """Nothing is dropped in silence: no data, no option, no setting."""
 import os
+import pty
+import subprocess
 
 import pytest
 
+from conftest import PERFSYM
 from support.perfdata import Recording
 
 
@@ -34,6 +37,10 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     ("script --header-only --pid 7", "--pid has no effect with --header-only"),
     ("inject -o out --no-demangle", "--no-demangle has no effect"),
     ("buildid-cache -l --no-inline", "--no-inline has no effect"),
+    ("report --stats -C 0", "--cpu has no effect with --stats"),
+    ("export --format jsonl --title x", "--title has no effect in this format"),
+    ("diff perf.data perf.data --title x", "--title has no effect on the table"),
+    ("diff perf.data perf.data -o 1", "-o names the output here, unlike in perf"),
     ("script -I --header", None),
 ])
 def test_an_option_without_effect_is_named(lab, command, warning):
@@ -75,3 +82,39 @@ def test_another_users_settings_are_named(lab):
     (lab.home / ".perfconfig").write_text("")
     os.chown(lab.home / ".perfconfig", 65534, 65534)
     assert ".perfconfig is not read" in lab.perfsym("evlist").stderr
+
+
+def test_perfs_way_to_compute_a_diff_gets_a_hint(lab):
+    recording().write(lab.dir / "perf.data")
+    done = lab.perfsym("diff", "-c", "ratio", "perf.data", "perf.data", check=False)
+    assert done.returncode and "-c selects threads by name here, unlike in perf" in done.stderr
+
+
+def test_settings_turn_off_the_browser_and_the_pager(lab):
+    recording().write(lab.dir / "perf.data")
+    (lab.home / ".perfconfig").write_text("[tui]\nreport = off\n[pager]\nreport = false\n"
+                                          "[colors]\ntop = red")
+    master, terminal = pty.openpty()
+    subprocess.run([PERFSYM, "report"], cwd=lab.dir, check=True, timeout=60, stdin=terminal,
+                   stdout=terminal, stderr=terminal,
+                   env=lab.env | {"TERM": "xterm", "PAGER": "sed s/^/paged:/"})
+    os.write(terminal, b"END")
+    shown = b""
+    while not shown.endswith(b"END"):
+        shown += os.read(master, 4096)
+    os.close(master)
+    os.close(terminal)
+    assert b"# Samples: 3" in shown and b"paged:" not in shown
+    assert b"colors.top is not supported" in shown
+
+
+@pytest.mark.parametrize("command", ["script", "report --stdio", "report --stats", "doctor",
+                                     "flamegraph", "inject -o out"])
+@pytest.mark.parametrize("form", ["killed", "pipe"])
+def test_a_cut_recording_fails_if_no_sample_is_left_or_if_strict(lab, command, form):
+    rec = recording()
+    contents = rec.as_pipe() if form == "pipe" else rec.as_file(finished=False)
+    (lab.dir / "some").write_bytes(contents[:-8])
+    (lab.dir / "none").write_bytes(contents[:-8 - 2 * len(rec.records[-1])])
+    assert [lab.perfsym(*command.split(), "-i", *rest.split(), check=False).returncode
+            for rest in ("some", "some --strict", "none")] == [0, 255, 255]

@@ -104,11 +104,63 @@ static void write_figures(const struct report *report, const struct report_table
 	}
 }
 
+/* Whether a spreadsheet would take a field for a formula, or for the start of a quoted one. */
+static bool is_taken_for_formula(struct text field)
+{
+	u64 number;
+
+	field = text_trim(field);
+	if (!text_length(field) || !strchr("=+-@\"", *field.at))
+		return false;
+	/* -1 is a CPU or a thread that is not known, as in "-1::-1". */
+	return *field.at++ != '-' || !text_decimal(&field, &number) ||
+	       (text_length(field) && *field.at != ':');
+}
+
 void replace_separator(struct buffer *out, size_t start, const char *separator)
 {
-	for (size_t i = start; i < out->size; i++) {
-		if (out->data[i] == *separator)
-			out->data[i] = '.';
+	size_t size = 1, kept = start;
+
+	while ((separator[size] & 0xc0) == 0x80)
+		size++;
+	for (size_t i = start; i < out->size; kept++) {
+		bool found = size <= out->size - i && memcmp(out->data + i, separator, size) == 0;
+
+		out->data[kept] = (char)(found ? '.' : out->data[i]);
+		i += found ? size : 1;
+	}
+	out->size = kept;
+}
+
+static void protect_field(struct buffer *out, size_t start, const char *separator)
+{
+	size_t size = out->size - start;
+
+	if (size &&
+	    is_taken_for_formula((struct text){ out->data + start, out->data + out->size })) {
+		buffer_char(out, '\0');
+		if (out->failed)
+			return;
+		memmove(out->data + start + 1, out->data + start, size);
+		out->data[start] = '\'';
+	}
+	replace_separator(out, start, separator);
+}
+
+void protect_label(struct buffer *out, size_t start, const char *separator)
+{
+	if (!separator || start == out->size)
+		return;
+
+	const char *end = out->data + out->size;
+
+	for (const char *at = out->data + start; at;) {
+		if (is_taken_for_formula((struct text){ at, end })) {
+			protect_field(out, start, separator);
+			return;
+		}
+		at = memmem(at, end - at, separator, strlen(separator));
+		at = at ? at + strlen(separator) : NULL;
 	}
 }
 
@@ -124,7 +176,7 @@ static void write_key(const struct report *report, const struct column *column,
 	if (column->chosen_width || (key->traits & KEY_IS_PADDED))
 		cell_cut(out, start, width);
 	if (separator)
-		replace_separator(out, start, separator);
+		protect_field(out, start, separator);
 	if (key->traits & KEY_ALIGNS_RIGHT)
 		cell_pad(out, start, (int)width);
 }

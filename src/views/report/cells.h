@@ -19,6 +19,9 @@ void write_cell(const struct report *report, const struct report_table *table,
 /* Keeps the name that was written from `start` on from reading as two fields. */
 void replace_separator(struct buffer *out, size_t start, const char *separator);
 
+/* For a name in a call graph: changes it only if a spreadsheet would find a formula in it. */
+void protect_label(struct buffer *out, size_t start, const char *separator);
+
 /* The event, or the group with its members. */
 void write_table_name(const struct report *report, const struct report_table *table,
 		      struct buffer *out);

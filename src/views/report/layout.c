@@ -80,8 +80,9 @@ static struct error *find_column(const struct report_layout *layout, struct text
 	if (column->key)
 		column->figure = NULL;
 	if (!column->key && !column->figure)
-		return error_create(ERROR_USAGE, "the key '%.*s' is not supported",
-				    (int)text_length(name), name.at);
+		return error_because(REASON_NOT_IMPLEMENTED,
+				     error_create(ERROR_USAGE, "the key '%.*s' is not supported",
+						  (int)text_length(name), name.at));
 	if (column->key && (column->key->traits & KEY_OF_BRANCH) && !layout->branches)
 		return error_create(ERROR_USAGE, "the key '%s' is only for branch stacks",
 				    column->key->name);

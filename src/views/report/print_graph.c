@@ -15,6 +15,15 @@ static const struct call_graph_options *options_of(const struct graph_printer *p
 	return &printer->report->options->graph;
 }
 
+static void write_label(const struct graph_printer *printer, const struct report_frame *frame)
+{
+	struct buffer *out = &printer->stream->text;
+	size_t start = out->size;
+
+	write_call_label(frame, options_of(printer), out);
+	protect_label(out, start, printer->report->options->separator);
+}
+
 static struct call_node node_at(const struct graph_printer *printer, u32 number)
 {
 	return printer->tree.nodes.items[number];
@@ -47,7 +56,7 @@ static void write_value(const struct graph_printer *printer, struct totals value
 
 static void write_frame_line(const struct graph_printer *printer, u32 node)
 {
-	write_call_label(node_at(printer, node).frame, options_of(printer), &printer->stream->text);
+	write_label(printer, node_at(printer, node).frame);
 	buffer_char(&printer->stream->text, '\n');
 }
 
@@ -225,8 +234,7 @@ static struct error *print_path(struct graph_printer *printer, u32 end, u64 tota
 
 		size_t start = out->size;
 
-		write_call_label(node_at(printer, printer->path.items[i]).frame,
-				 options_of(printer), out);
+		write_label(printer, node_at(printer, printer->path.items[i]).frame);
 		if (folded)
 			replace_separator(out, start, separator);
 		buffer_string(out, !folded ? "\n" : i ? separator : "");
