@@ -307,6 +307,19 @@ def test_arm64_leaf_caller(lab, arm64, chain, link, stack, signature):
     assert names(lab, recording) == stack
 
 
+@pytest.mark.parametrize("chain, skips", [
+    (["leaf", "in_start"], True),
+    (["after_pop", "in_start"], True),
+    (["in_framed", "in_start"], False),
+    (["leaf", "after_no_call"], False),  # as in a chain that a tool has unwound
+])
+def test_a_chain_whose_leaf_has_no_frame_misses_a_caller(lab, x86, chain, skips):
+    recording = x86.recording(Event(fields="ip tid time callchain"))
+    recording.sample(1, x86.at(chain[0]), callchain=[USER, *map(x86.at, chain)])
+    recording.write(lab.dir / "perf.data")
+    assert ("miss the caller" in lab.perfsym("script", "--trust-paths").stderr) == skips
+
+
 def test_lbr_call_stack(lab, x86):
     event = Event(fields="ip tid time callchain branch_stack", branch_type=BRANCH_CALL_STACK | 1)
     recording = x86.recording(event)

@@ -4,10 +4,13 @@ foreach name : [
   'test_api',
   'test_base',
   'test_decompress',
+  'test_join',
   'test_parallel',
   'test_profile',
   'test_space',
   'test_symbol_table',
+  'test_unwind',
+  'test_unwinding_stage',
   'test_watcher',
   'test_writer',
 ]

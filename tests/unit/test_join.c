@@ -1,0 +1,151 @@
+/* When a stack that its copy cuts short is joined to readings of the thread, and when it is not. */
+#include "made_up_thread.h"
+#include "tools/record/unwinding/join.h"
+
+#define FRAMES 20
+#define COPIED_FRAMES 10
+#define NOW NSEC_PER_SEC
+#define SOON (NSEC_PER_SEC / 10000)
+#define LATE (NSEC_PER_SEC / 200)
+#define REACH (NSEC_PER_SEC / 100)
+
+/* Each frame has a local variable and a return address. */
+struct stack_words {
+	u64 frames[FRAMES][2];
+};
+
+enum caller {
+	CUT,
+	FIRST = FUNCTIONS + 0x10,
+	SECOND = FUNCTIONS + 0x20
+};
+
+static struct stack_words called_by(enum caller caller)
+{
+	struct stack_words words = {};
+
+	for (size_t i = 0; i < FRAMES; i++)
+		words.frames[i][1] = FUNCTIONS + 1;
+	words.frames[FRAMES - 2][1] = caller;
+	words.frames[FRAMES - 1][1] = ROOT;
+	return words;
+}
+
+struct scenario {
+	struct stack_words sampled, before, after;
+	u64 before_age, after_age; /* 0 for no such reading */
+	size_t copied_frames;
+	enum stack_end end;
+};
+
+static struct scenario steady(void)
+{
+	return (struct scenario){ called_by(FIRST), called_by(FIRST), called_by(FIRST), SOON, SOON,
+				  COPIED_FRAMES };
+}
+
+/* The caller of the joined stack. */
+static enum caller join(void **unwinder, struct scenario *scenario)
+{
+	struct made_up_code code = {};
+	struct thread_snapshot thread = made_up_thread(
+		&code, FUNCTIONS, scenario->sampled.frames[0], 2 * scenario->copied_frames);
+	u64 earlier = NOW - scenario->before_age, later = NOW + scenario->after_age;
+	struct stack_reading before = {
+		STACK, { (u8 *)&scenario->before, sizeof(scenario->before) }, earlier, earlier
+	};
+	struct stack_reading after = {
+		STACK, { (u8 *)&scenario->after, sizeof(scenario->after) }, later, later
+	};
+	struct bracket bracket = { NOW, REACH, scenario->before_age ? &before : NULL,
+				   scenario->after_age ? &after : NULL };
+	CLEANUP(joiner_deinit) struct joiner joiner = {};
+	struct unwound_stack stack;
+	enum steadiness steadiness;
+
+	assert_ok(unwind(*unwinder, &thread, SIZE_MAX, &stack));
+	assert_ok(join_stack(&joiner, *unwinder, &thread, &bracket, SIZE_MAX, &stack, &steadiness));
+	scenario->end = stack.end;
+	assert_int_equal(stack.count,
+			 1 + (stack.end == STACK_COMPLETE ? FRAMES : scenario->copied_frames));
+	return stack.end == STACK_COMPLETE ? stack.frames[FRAMES - 1].address : CUT;
+}
+
+static void readings_that_agree_are_joined_within_reach(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.before_age = scenario.after_age = LATE;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.before_age = scenario.after_age = 2 * REACH;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	assert_int_equal(scenario.end, STACK_COPY_EXHAUSTED);
+}
+
+static void readings_that_conflict_leave_the_stack_cut(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.after = called_by(SECOND);
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	assert_int_equal(scenario.end, STACK_CALLERS_CHANGED);
+}
+
+static void local_variables_decide_a_conflict(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.after = called_by(SECOND);
+	scenario.after.frames[COPIED_FRAMES - 1][0] = 7;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.sampled = scenario.after;
+	assert_int_equal(join(unwinder, &scenario), SECOND);
+}
+
+static void a_reading_with_other_frames_does_not_count(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.after = called_by(SECOND);
+	scenario.after.frames[COPIED_FRAMES - 3][1] = FUNCTIONS + 2;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.before_age = 0;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+}
+
+static void a_reading_must_lead_to_the_root(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.before.frames[FRAMES - 1][1] = scenario.after.frames[FRAMES - 1][1] = STACK;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+}
+
+static void a_lone_reading_must_be_fresh_and_confirm_frames(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.before_age = 0;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.after_age = LATE;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	scenario.after_age = SOON;
+	scenario.copied_frames = 1;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	scenario.before_age = SOON;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		unwinder_test(readings_that_agree_are_joined_within_reach),
+		unwinder_test(readings_that_conflict_leave_the_stack_cut),
+		unwinder_test(local_variables_decide_a_conflict),
+		unwinder_test(a_reading_with_other_frames_does_not_count),
+		unwinder_test(a_reading_must_lead_to_the_root),
+		unwinder_test(a_lone_reading_must_be_fresh_and_confirm_frames),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
