@@ -1,4 +1,4 @@
-"""`record --call-graph auto`: what it gives and costs on a compiler, and how often a join is wrong."""
+"""`record --call-graph auto`: what it gives and costs on a compiler, and its wrong joins."""
 import os
 import re
 import statistics
