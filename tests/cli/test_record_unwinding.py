@@ -1,5 +1,6 @@
 """`record --call-graph auto`, and the stacks of real programs that are hard to unwind."""
 import collections
+import json
 import platform
 import re
 import signal
@@ -67,6 +68,10 @@ def ends(lab):
     return collections.Counter({end: int(count) for count, end in counts})
 
 
+def diagnosis(lab):
+    return json.loads(lab.perfsym("doctor", "--json").stdout)
+
+
 def test_plain_chains_that_perf_reads(lab):
     lab.need("perf")
     descent(lab)
@@ -86,7 +91,7 @@ def test_beyond_the_copy(lab, untouched, depth, more, root):
     whole = [stack for stack in in_leaf(lab) if re.search(r"outer \S", stack)]
     assert_whole(whole, f"leaf {'descend ' * (depth + 1)}outer {root}")
     # The first reading makes untouched pages readable for the kernel too.
-    assert ends(lab)["joined"] >= (len(whole) if depth else 0)
+    assert diagnosis(lab)["joined_stacks"] >= (len(whole) if depth else 0)
 
 
 def test_joining_can_be_turned_off(lab):
@@ -173,6 +178,8 @@ def test_the_caller_of_a_frameless_leaf(lab):
     lab.sh(f"{RECORD} -g ./app")
     assert_whole(in_leaf(lab), "leaf main")
     assert "miss the caller" in lab.perfsym("script").stderr
+    skipped, = (each for each in diagnosis(lab)["findings"] if each["reason"] == "skipped-caller")
+    assert skipped["samples"] >= len(in_leaf(lab)) and "--call-graph auto" in skipped["command"]
     lab.sh(f"{AUTO} ./app")
     assert_whole(in_leaf(lab), "leaf parent main")
     assert "miss the caller" not in lab.perfsym("script").stderr

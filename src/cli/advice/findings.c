@@ -114,6 +114,13 @@ static void advise_on_names(struct adviser *adviser, struct finding *finding)
 
 static void advise_on_copy(struct adviser *adviser, struct finding *finding)
 {
+	if (adviser->findings->diagnosis->stacks.by_recorder) {
+		finding->remedy =
+			"the rest is read from the running thread, which takes joining, the right to trace it and a CPU to spare";
+		if (finding->stack_size)
+			finding->command = record_with_call_graph(adviser, "auto,65528");
+		return;
+	}
 	if (!finding->stack_size) {
 		finding->remedy = "no larger copy is possible; have the recorder unwind beyond it";
 		finding->command = record_with_call_graph(adviser, "auto");
@@ -129,10 +136,35 @@ static void advise_on_copy(struct adviser *adviser, struct finding *finding)
 		adviser, adviser_format(adviser, "dwarf,%" PRIu64, finding->stack_size));
 }
 
+/* Larger rings would do as well, but an ordinary user may not lock more memory. */
+static void advise_on_losses(struct adviser *adviser, struct finding *finding)
+{
+	const struct events *events = &adviser->session->recording->events;
+	const struct attr *attr = events->list.count ? &events->list.items[0]->attr : NULL;
+	struct rerun_change change = { .dropped = "mmap-pages", .added = "-m 4096" };
+
+	if (attr && attr->flags & ATTR_FREQ)
+		change = (struct rerun_change){
+			.dropped = "freq",
+			.added = adviser_format(adviser, "-F %" PRIu64,
+						attr->sample_period / LOWER_FREQUENCY_DIVISOR + 1),
+		};
+	finding->remedy = "use a lower frequency, or larger ring buffers";
+	finding->command = adviser_rerun(adviser, change);
+}
+
 static void advise_on_stack_end(struct adviser *adviser, struct finding *finding)
 {
 	if (finding->end == STACK_COPY_EXHAUSTED) {
 		advise_on_copy(adviser, finding);
+	} else if (finding->end == STACK_NOT_COPIED &&
+		   !adviser->findings->diagnosis->stacks.by_recorder) {
+		finding->remedy =
+			"have the recorder read beyond a page that the kernel cannot copy";
+		finding->command = record_with_call_graph(adviser, "auto");
+	} else if (finding->end == STACK_SHORTENED) {
+		advise_on_losses(adviser, finding);
+		finding->remedy = "use a lower frequency";
 	} else if (finding->end == STACK_NO_RULE && finding->runtime == &runtimes[RUNTIME_GO]) {
 		finding->remedy = "Go's code has frame pointers, so let the kernel follow them";
 		finding->command = record_with_call_graph(adviser, "fp");
@@ -153,26 +185,9 @@ static void advise_on_broken_chain(struct adviser *adviser, struct finding *find
 	/* A C compiler's flag is no use to those who build Go, or who build nothing. */
 	finding->remedy =
 		finding->runtime ?
-			"unwind from stack copies" :
-			"build it with -fno-omit-frame-pointer, or unwind from stack copies";
-	finding->command = record_with_call_graph(adviser, "dwarf");
-}
-
-/* Larger rings would do as well, but an ordinary user may not lock more memory. */
-static void advise_on_losses(struct adviser *adviser, struct finding *finding)
-{
-	const struct events *events = &adviser->session->recording->events;
-	const struct attr *attr = events->list.count ? &events->list.items[0]->attr : NULL;
-	struct rerun_change change = { .dropped = "mmap-pages", .added = "-m 4096" };
-
-	if (attr && attr->flags & ATTR_FREQ)
-		change = (struct rerun_change){
-			.dropped = "freq",
-			.added = adviser_format(adviser, "-F %" PRIu64,
-						attr->sample_period / LOWER_FREQUENCY_DIVISOR + 1),
-		};
-	finding->remedy = "use a lower frequency, or larger ring buffers";
-	finding->command = adviser_rerun(adviser, change);
+			"have the recorder unwind" :
+			"build it with -fno-omit-frame-pointer, or have the recorder unwind";
+	finding->command = record_with_call_graph(adviser, "auto");
 }
 
 static void advise(struct adviser *adviser, struct finding *finding)
@@ -193,7 +208,11 @@ static void advise(struct adviser *adviser, struct finding *finding)
 	case FINDING_UNDECIDED_CHAIN:
 		finding->remedy =
 			"mend the names first; if chains still end early, frame pointers are missing";
-		finding->command = record_with_call_graph(adviser, "dwarf");
+		finding->command = record_with_call_graph(adviser, "auto");
+		break;
+	case FINDING_SKIPPED_CALLER:
+		finding->remedy = "have the recorder unwind, which needs no frame pointers";
+		finding->command = record_with_call_graph(adviser, "auto");
 		break;
 	case FINDING_KERNEL_LIMIT:
 		finding->command =

@@ -116,7 +116,7 @@ void advice_summarize(const struct session *session)
 		log_warning(
 			log,
 			"%" PRIu64
-			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` suggests a larger one",
+			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` says what to do",
 			cut, percent(cut, tally->samples));
 	report_skipped_callers(tally, log);
 	report_stack_ends(tally, log);

@@ -1,6 +1,7 @@
 #include "views/doctor/diagnosis.h"
 
 #include "formats/perfdata/register_names.h"
+#include "pipeline/unwinding/marks.h"
 
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_KERNEL_LIMIT 127U
@@ -20,7 +21,7 @@ struct worker {
 	struct process_survey processes;
 };
 
-/* The first functions of a thread, and the first that are the program's own. */
+/* The first functions of a thread or a fiber, and the first that are the program's own. */
 static bool begins_a_thread(const char *function)
 {
 	static const char *const names[] = {
@@ -42,6 +43,11 @@ static bool begins_a_thread(const char *function)
 		"runtime.goexit.abi0",
 		"runtime.mstart",
 		"runtime.mstart.abi0",
+		"runtime.rt0_go.abi0",
+		"runtime.mcall",
+		"__start_context",
+		"__startcontext",
+		"make_fcontext",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -128,8 +134,10 @@ static struct error *examine(void *state, const struct item *item, const struct 
 	struct stack_counts *counts = &worker->stacks;
 	struct stack stack;
 
-	TRY(resolver_stack(worker->resolver, item, sample,
-			   (struct stack_request){ .max_frames = SIZE_MAX }, &stack));
+	TRY(resolver_stack(
+		worker->resolver, item, sample,
+		(struct stack_request){ .max_frames = SIZE_MAX, .checks_every_leaf = true },
+		&stack));
 	if (!stack.count) {
 		struct frame leaf = { sample->ip,
 				      resolver_locate(worker->resolver, item->scene, sample->mode,
@@ -147,6 +155,7 @@ static struct error *examine(void *state, const struct item *item, const struct 
 	if (stack.end == STACK_NOT_UNWOUND)
 		return judge_chain(worker, item->event, stack);
 	counts->complete += stack.end == STACK_COMPLETE;
+	counts->by_recorder |= event_was_unwound(item->record.event);
 	if (stack.end == STACK_COPY_EXHAUSTED) {
 		u64 needed = copy_needed(worker, item, sample);
 
@@ -185,6 +194,7 @@ static struct error *worker_merge(struct view *view, void *state)
 
 	total->all += worker->stacks.all;
 	total->complete += worker->stacks.complete;
+	total->by_recorder |= worker->stacks.by_recorder;
 	total->undecided += worker->stacks.undecided;
 	total->at_kernel_limit += worker->stacks.at_kernel_limit;
 	total->kernel_limit = MAX(total->kernel_limit, worker->stacks.kernel_limit);

@@ -15,7 +15,8 @@ struct broken_chains {
 
 struct stack_counts {
 	u64 all, complete;
-	u64 undecided; /* they end in code without names, which may well be the thread's start */
+	bool by_recorder; /* they were unwound while recording */
+	u64 undecided;	  /* they end in code without names, which may well be the thread's start */
 	u64 at_kernel_limit, kernel_limit;
 	u64 copy_size,
 		copy_needed; /* of the samples whose copy was too small: the largest of each */

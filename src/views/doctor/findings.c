@@ -118,6 +118,9 @@ static void gather_chains(struct findings *findings, const struct diagnosis *dia
 		{ TOPIC_STACKS, "undecided",
 		  "the chain is empty or ends in code without names, so it may or may not be whole",
 		  diagnosis->stacks.undecided, .kind = FINDING_UNDECIDED_CHAIN },
+		{ TOPIC_STACKS, "skipped-caller",
+		  "the leaf has no frame of its own, so the chain misses its caller",
+		  diagnosis->session->tally.skipped_callers, .kind = FINDING_SKIPPED_CALLER },
 		{ TOPIC_STACKS, "kernel-limit", "the chain is as long as the kernel allows",
 		  diagnosis->stacks.at_kernel_limit, .kind = FINDING_KERNEL_LIMIT },
 	};

@@ -48,6 +48,7 @@ void findings_print_json(const struct findings *findings, struct output_stream *
 	json_unsigned(&json, "named_frames", findings->named_frames);
 	json_unsigned(&json, "stacks", findings->diagnosis->stacks.all);
 	json_unsigned(&json, "complete_stacks", findings->diagnosis->stacks.complete);
+	json_unsigned(&json, "joined_stacks", findings->diagnosis->session->tally.joined_stacks);
 	json_unsigned(&json, "lost", tally_lost(&session->tally));
 	json_open(&json, "findings", '[');
 	vector_for_each(finding, &findings->list)

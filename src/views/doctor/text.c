@@ -83,8 +83,12 @@ static void print_summary(const struct findings *findings, struct buffer *out)
 			      percent(stacks->complete, stacks->all), stacks->complete,
 			      stacks->all);
 	else
-		buffer_string(
-			out, "  no stacks were recorded; -g or --call-graph dwarf asks for them\n");
+		buffer_string(out,
+			      "  no stacks were recorded; -g or --call-graph auto asks for them\n");
+	if (tally->joined_stacks)
+		buffer_printf(out,
+			      "  stacks joined    %6.2f%%  (%" PRIu64 ", each from two readings)\n",
+			      percent(tally->joined_stacks, stacks->all), tally->joined_stacks);
 	print_runtimes(&findings->diagnosis->processes, out);
 	vector_for_each(object, &session->catalog->objects)
 		unverified += (*object)->unverified;
