@@ -59,6 +59,7 @@ JOBS: Jobs = {
     "report-graph": race("report --stdio --no-inline", "fp.data"),
     "report-flat": race(FLAT, "fp.data"),
     "report-long": race(FLAT, "fp-tenfold.data"),
+    "annotate": race("annotate --stdio", "lines.data"),
     "script-pipe": Race("script --no-inline -i fp.data | cat", recording("fp.data")),
     "script-zstd": race("script --no-inline", "fp-zstd.data"),
     "script-cold": Race("script --no-inline -i fp.data", recording("fp.data"), forget_cached_pages),

@@ -161,7 +161,8 @@ static void discard_message(void *context UNUSED, enum log_level level UNUSED, c
 static const struct command *find_command(const char *name)
 {
 	static const struct command *const commands[] = {
-		&script_command, &report_command, &export_command, &doctor_command, &inject_command,
+		&script_command, &report_command, &export_command,
+		&doctor_command, &inject_command, &annotate_command,
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(commands); i++) {

@@ -14,6 +14,9 @@ static const char *const lines[] = {
 	"doctor" FILES,
 	"inject -b -o -" FILES,
 	"report --stats",
+	"annotate --stdio -l" FILES,
+	"annotate --json --group" FILES,
+	"script -F +disasm,+srccode,+brstackdisasm" FILES,
 };
 
 void fuzz(struct bytes input)

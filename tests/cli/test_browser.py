@@ -1,69 +1,14 @@
-"""The terminal browser, driven through a tmux server of the test's own."""
-import shlex
-import tempfile
-import time
-
+"""The terminal browser of `report`."""
 import pytest
 
-from conftest import PERFSYM
 from support.perfdata import Event
 from support.profiles import CHAINS, Profile, build_program, usual_profile
-
-PATIENCE = 60
-
-
-class Terminal:
-    def __init__(self, lab, socket):
-        self.lab, self.socket = lab, socket
-
-    def tmux(self, *arguments, **options):
-        return self.lab.run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments,
-                            **options).stdout
-
-    def start(self, profile, options=""):
-        command = shlex.join([PERFSYM, "report", "-q", *profile.write(self.lab), *options.split()])
-        self.tmux("new-session", "-d", "-x", 100, "-y", 24, "sh", "-c",
-                  f"{command}; echo exit status $?; read line")
-        self.shows("? help")
-
-    def press(self, keys):
-        self.tmux("send-keys", *keys.split())
-
-    def lines(self):
-        return [" ".join(line.split()) for line in self.tmux("capture-pane", "-p").splitlines()]
-
-    def wait(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not condition(lines := self.lines()):
-            assert time.monotonic() < deadline, "\n".join(lines)
-            time.sleep(0.02)
-
-    def shows(self, *texts):
-        self.wait(lambda lines: all(any(text in line for line in lines) for text in texts))
-
-    def lists(self, *wanted):
-        """All that is between the heading and the foot."""
-        self.wait(lambda lines: list(filter(None, lines[2:-1])) == list(wanted))
-
-    def leave(self):
-        self.press("q")
-        self.shows("exit status 0")
+from support.terminal import terminal_fixture  # noqa: F401
 
 
 @pytest.fixture(scope="module")
 def program(module_lab):
     return build_program(module_lab)
-
-
-@pytest.fixture
-def terminal(lab):
-    lab.need("tmux")
-    lab.env.pop("TMUX", None)
-    # The test's own folder may be too long a path for a socket.
-    with tempfile.TemporaryDirectory() as folder:
-        terminal = Terminal(lab, f"{folder}/socket")
-        yield terminal
-        terminal.tmux("kill-server", check=False)
 
 
 MAIN, PARSE, LOAD = "95.00% 0.00% [.] main", "70.00% 10.00% [.] parse", "50.00% 40.00% [.] load"

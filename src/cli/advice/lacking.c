@@ -11,7 +11,6 @@ static const struct lack {
 	const char *option;	/* as typed; NULL for the whole command, "" for its operands */
 	const char *equivalent; /* NULL if we have none */
 } lacks[] = {
-	{ "annotate" },
 	{ "bench" },
 	{ "c2c" },
 	{ "check", NULL, "`perfsym version --build-options` lists what is built in" },
@@ -60,9 +59,11 @@ static const struct lack *find(const char *command, const char *option)
 /* "" stands for the options before the command. */
 static bool is_shared_with_perf(const char *command)
 {
-	static const char *const shared[] = { "",	"archive", "buildid-cache", "buildid-list",
-					      "diff",	"evlist",  "inject",	    "list",
-					      "record", "report",  "script",	    "version" };
+	static const char *const shared[] = {
+		"",	  "annotate", "archive", "buildid-cache", "buildid-list",
+		"diff",	  "evlist",   "inject",	 "list",	  "record",
+		"report", "script",   "version"
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
 		if (strcmp(shared[i], command) == 0)

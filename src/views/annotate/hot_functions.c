@@ -56,8 +56,8 @@ static struct error *add_function(struct hot_functions *functions, struct hot_fu
 	if (*number < functions->list.count)
 		return NULL;
 	if (!function.range.name)
-		TRY_ALLOC(function.range.name = arena_format(&functions->arena, "0x%" PRIx64,
-							     listed_address(&function.range)));
+		TRY_ALLOC(function.range.name =
+				  unnamed_function_name(&functions->arena, &function.range));
 	TRY_ALLOC(vector_push(&functions->list, function));
 	return NULL;
 }
@@ -249,7 +249,10 @@ static int compare_ranked(const void *left, const void *right)
 {
 	const struct ranked_function *a = left, *b = right;
 
-	return COMPARE(b->count.period, a->count.period) ?: COMPARE(a->function, b->function);
+	return COMPARE(b->count.period, a->count.period)			      ?:
+		       strcmp(a->function->mapping->name, b->function->mapping->name) ?:
+		       strcmp(a->function->range.name, b->function->range.name)	      ?:
+		       COMPARE(a->function, b->function);
 }
 
 struct error *hot_functions_rank(const struct hot_functions *functions, struct event_set events,

@@ -24,7 +24,7 @@ struct code_range {
 struct target {
 	const char *name; /* NULL if not known */
 	u64 offset;	  /* from the start of that */
-	/* The function that a call or jump enters, also by way of the GOT. */
+	/* The function that a branch enters, or that a slot of the GOT points to. */
 	struct code_range function;
 };
 
@@ -94,5 +94,6 @@ static inline u64 listing_offset(const struct listing *listing,
 
 /* targets.c */
 u64 listed_address(const struct code_range *range);
+const char *unnamed_function_name(struct arena *arena, const struct code_range *range);
 MUST_CHECK struct error *name_target(struct lister *lister, const struct listing *listing,
 				     const struct instruction *instruction, struct target *target);

@@ -51,7 +51,7 @@ const char *annotate_inlined_name(const struct annotate_request *request,
 struct error *annotate_no_samples(const struct annotate_request *request)
 {
 	return error_create(ERROR_NOT_FOUND, "%s has no samples in %s", request->recording->path,
-			    request->symbol);
+			    request->symbol ?: "a known function");
 }
 
 /* A function that exists only inlined is shown in those that it was inlined into. */
@@ -248,7 +248,7 @@ struct error *annotate_print(struct annotator *annotator, const struct annotate_
 	struct output_stream stream = { .sink = sink };
 
 	TRY(list_jobs(&printing));
-	if (!printing.jobs.count && request->symbol)
+	if (!printing.jobs.count && (request->symbol || !request->percent_limit))
 		return annotate_no_samples(request);
 
 	size_t turns = (printing.jobs.count + JOBS_PER_TURN - 1) / JOBS_PER_TURN;

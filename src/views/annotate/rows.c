@@ -1,5 +1,7 @@
 #include "views/annotate/rows.h"
 
+#include <ctype.h>
+
 #include "views/annotate/text.h"
 #include "views/source_text.h"
 
@@ -90,6 +92,31 @@ struct error *listing_rows_make(const struct annotation *annotation, listing_row
 	return NULL;
 }
 
+/* With their templates' arguments, the names of one inlined C++ call fill a screen. */
+static void print_short_name(struct buffer *out, const char *name)
+{
+	CLEANUP(buffer_deinit) struct buffer kept = {};
+
+	for (const char *open; (open = strchr(name, '<'));) {
+		buffer_append(&kept, name, open + 1 - name);
+		name = open + 1;
+		/* Otherwise it is an operator, or begins one of Rust's <Type as Trait>. */
+		if (kept.size < 2 || !(isalnum((u8)open[-1]) || open[-1] == '_') ||
+		    ends_with(buffer_terminate(&kept), "operator<"))
+			continue;
+		for (size_t depth = 1; *(name += strcspn(name, "<>")); name++) {
+			if (*name == '<')
+				depth++;
+			else if (!--depth)
+				break;
+		}
+	}
+	buffer_string(&kept, name);
+	buffer_printable(out, buffer_terminate(&kept));
+	buffer_string(out, "()");
+	out->failed |= kept.failed;
+}
+
 static void print_inlining(struct buffer *out, const struct annotation *annotation, u32 index)
 {
 	const struct listing *listing = &annotation->listing;
@@ -97,14 +124,14 @@ static void print_inlining(struct buffer *out, const struct annotation *annotati
 	const struct source_frame *frames = listing_frames(listing, listed);
 
 	for (u32 i = 0; i + 1 < listed->frame_count; i++) {
-		buffer_printable(out, frames[i].function ?: "??");
-		buffer_string(out, i ? "(), at " : "() inlined at ");
+		print_short_name(out, frames[i].function ?: "??");
+		buffer_string(out, i ? ", at " : " inlined at ");
 		print_place(out, &annotation->annotator->options, frames[i + 1].file,
 			    frames[i + 1].line);
 		buffer_string(out, " in ");
 	}
-	buffer_printable(out, listing->range.name);
-	buffer_string(out, "():");
+	print_short_name(out, listing->range.name);
+	buffer_char(out, ':');
 }
 
 void print_note_row(struct buffer *out, const struct annotation *annotation,

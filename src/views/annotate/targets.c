@@ -24,6 +24,11 @@ u64 listed_address(const struct code_range *range)
 									     range->run_address;
 }
 
+const char *unnamed_function_name(struct arena *arena, const struct code_range *range)
+{
+	return arena_format(arena, "0x%" PRIx64, listed_address(range));
+}
+
 static bool name_in(struct object *object, u64 offset, u64 run_address, struct target *target)
 {
 	struct symbol_match match;
@@ -162,27 +167,54 @@ static void name_by_run_address(const struct lister *lister, const struct code_r
 		name_in(kernel, address, address, target);
 }
 
+/* A function without a symbol gives a call no name, but it can be followed. */
+static struct error *find_unnamed(struct lister *lister, struct object *object, u64 address,
+				  struct target *target)
+{
+	struct code_range function = { object };
+	u64 offset;
+
+	if (!file_object_offset(object, address, &offset))
+		return NULL;
+	TRY(code_reader_bounds(&lister->code, object, offset, &function.offset, &function.size));
+	if (!function.size)
+		return NULL;
+	TRY_ALLOC(function.name = unnamed_function_name(&lister->arena, &function));
+	*target = (struct target){ NULL, offset - function.offset, function };
+	return NULL;
+}
+
+static struct error *name_file_target(struct lister *lister, struct object *object,
+				      const struct instruction *instruction, struct target *target)
+{
+	const struct slot *slot = NULL;
+
+	if (instruction->target_kind == TARGET_BRANCH)
+		return name_in_file(object, instruction->target, target) ?
+			       NULL :
+			       find_unnamed(lister, object, instruction->target, target);
+	TRY(find_slot(lister, object, instruction->target, &slot));
+	if (slot)
+		return name_slot(lister, object, slot, target);
+	name_in_file(object, instruction->target, target);
+	target->function = (struct code_range){};
+	return NULL;
+}
+
 struct error *name_target(struct lister *lister, const struct listing *listing,
 			  const struct instruction *instruction, struct target *target)
 {
 	const struct code_range *range = &listing->range;
 	enum object_kind kind = range->object->identity.kind;
 	u64 distance = instruction->target - listing->address;
-	const struct slot *slot = NULL;
 
-	if (distance < listing->code.size) {
+	if (distance < listing->code.size)
 		*target = (struct target){ range->name, distance, *range };
-	} else if (kind != OBJECT_FILE && kind != OBJECT_VDSO) {
+	else if (kind == OBJECT_FILE || kind == OBJECT_VDSO)
+		return name_file_target(lister, range->object, instruction, target);
+	else
 		name_by_run_address(lister, range, distance, target);
-	} else {
-		if (instruction->target_kind == TARGET_DATA)
-			TRY(find_slot(lister, range->object, instruction->target, &slot));
-		if (slot)
-			TRY(name_slot(lister, range->object, slot, target));
-		else
-			name_in_file(range->object, instruction->target, target);
-	}
-	if (!instruction->transfer || (instruction->target_kind == TARGET_DATA && !slot))
+	if (instruction->target_kind == TARGET_DATA)
 		target->function = (struct code_range){};
 	return NULL;
 }
