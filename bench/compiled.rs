@@ -20,4 +20,4 @@ macro_rules! types {
     )*};
 }
 
-types!(A B C D E F G H I J K L M N O P Q R S T U V W X Y Z);
+types!(A B C D E F G);

@@ -56,6 +56,7 @@ struct rule {
 	bool follows_no_call;  /* the address was taken for a return address, but cannot be one */
 	u8 count;	       /* of `changed` */
 	u32 entry_distance;    /* with RULE_NONE: 1 + how far back the function starts, or 0 */
+	u64 saved_size;	       /* see rule_measure_saved_area() */
 	u64 lost;	       /* the slots that are unknown in the caller */
 	struct recipe cfa, pc; /* the caller's stack pointer follows from the CFA, unless changed */
 	struct recipe changed[SLOT_COUNT];
@@ -89,4 +90,25 @@ static inline void rule_set(struct rule *rule, u8 slot, struct recipe recipe)
 		rule->lost |= BIT(slot);
 	else if (!recipe_is_register(recipe, slot))
 		rule->changed[rule->count++] = recipe;
+}
+
+/*
+ * Nearly every rule finds the CFA by a sum, and all else in 64-bit words just below the CFA. For
+ * those this gives the size of that area, so that one check covers all its reads. Otherwise 0.
+ */
+static inline u64 rule_measure_saved_area(const struct rule *rule, u8 sp)
+{
+	u64 size = 0;
+
+	if (rule->kind != RULE_TABLE || rule->cfa.kind != RECIPE_SUM)
+		return 0;
+	for (size_t i = 0; i <= rule->count; i++) {
+		const struct recipe *saved = i < rule->count ? &rule->changed[i] : &rule->pc;
+
+		if (saved->kind != RECIPE_SAVED || saved->base != SLOT_CFA ||
+		    saved->offset > -(s64)sizeof(u64) || (i < rule->count && saved->slot == sp))
+			return 0;
+		size = MAX(size, -(u64)saved->offset);
+	}
+	return size;
 }

@@ -9,6 +9,7 @@
 #define STACK_SIZE_MAX (8 * MIB)
 /* How many callers by unwind tables confirm a guess, where the copy ends before the stack does. */
 #define CONFIRMING_FRAMES 3
+#define PREFETCHED_SIZE KIB
 
 struct unwinder {
 	VECTOR(struct unwound_frame) frames;
@@ -82,7 +83,7 @@ static inline enum stack_end step(struct walk *walk, const struct rule *rule)
 	bool is_inferred = rule->kind == RULE_INFERRED;
 	enum stack_end refusal = is_inferred ? STACK_NO_RULE : STACK_BAD_RULE;
 
-	if (!frame_state_step(&walk->frame, rule))
+	if (!frame_state_step_quickly(&walk->frame, rule) && !frame_state_step(&walk->frame, rule))
 		return walk->frame.stack.missed ? STACK_COPY_EXHAUSTED : refusal;
 	if (!walk_pc(walk))
 		return is_inferred ? refusal : STACK_COMPLETE;
@@ -222,6 +223,8 @@ struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *th
 
 	*stack = (struct unwound_stack){};
 	unwinder->frames.count = 0;
+	/* Each frame's place follows from the one before, so its cache misses would not overlap. */
+	prefetch_bytes(thread->stack.copy.data, MIN(thread->stack.copy.size, PREFETCHED_SIZE));
 	if (frame_state_init(&walk.frame, thread))
 		TRY(walk_stack(&walk, MIN(max_frames, FRAMES_MAX), stack));
 	else
