@@ -167,10 +167,31 @@ static size_t printable_length(const u8 *at)
 	return code < smallest[length] || reserved ? 0 : length;
 }
 
+/* How many leading bytes are printable ASCII, rounded down to blocks that take one vector test. */
+static size_t plain_blocks(const char *text, const char *end)
+{
+	enum {
+		BLOCK_SIZE = 32
+	};
+	const char *at = text;
+
+	for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
+		u8 odd = 0;
+
+		for (size_t i = 0; i < BLOCK_SIZE; i++)
+			odd |= (u8)(at[i] - ' ') > '~' - ' ';
+		if (odd)
+			break;
+	}
+	return at - text;
+}
+
 void buffer_printable(struct buffer *buffer, const char *text)
 {
+	const char *end = text + strlen(text);
+
 	while (*text) {
-		size_t plain = 0;
+		size_t plain = plain_blocks(text, end);
 
 		for (size_t length; (length = printable_length((const u8 *)text + plain));)
 			plain += length;

@@ -2,6 +2,11 @@
 
 u64 cursor_uint(struct cursor *cursor, size_t size)
 {
+	if (size == sizeof(u32))
+		return cursor_u32(cursor);
+	if (size == sizeof(u64))
+		return cursor_u64(cursor);
+
 	bool big_endian = cursor->swap != HOST_BIG_ENDIAN;
 	const u8 *at = cursor_take(cursor, size >= 1 && size <= sizeof(u64) ? size : UINT64_MAX);
 	u64 value = 0;
@@ -30,7 +35,7 @@ static u64 read_leb128(struct cursor *cursor, size_t *bits)
 	return 0;
 }
 
-u64 cursor_uleb128(struct cursor *cursor)
+u64 cursor_long_uleb128(struct cursor *cursor)
 {
 	size_t bits;
 

@@ -146,7 +146,16 @@ static inline u64 cursor_u64(struct cursor *cursor)
 /* An unsigned integer of 1 to 8 bytes; any other size fails. */
 u64 cursor_uint(struct cursor *cursor, size_t size);
 
-u64 cursor_uleb128(struct cursor *cursor);
+u64 cursor_long_uleb128(struct cursor *cursor);
+
+/* Most numbers in DWARF take one byte. */
+static inline u64 cursor_uleb128(struct cursor *cursor)
+{
+	if (likely(cursor->at < cursor->end && *cursor->at < 0x80))
+		return *cursor->at++;
+	return cursor_long_uleb128(cursor);
+}
+
 s64 cursor_sleb128(struct cursor *cursor);
 
 /* A string with its NUL inside the bounds; "" on failure. */

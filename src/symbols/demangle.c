@@ -169,6 +169,13 @@ static bool spell_out_java(const char *name, struct buffer *readable)
 	return at;
 }
 
+/* A legacy name has a hash as its last part. This spares the demangler a pass over long C++ names.
+ */
+static bool may_be_rust(const char *name)
+{
+	return starts_with(name, "_R") || strstr(name, "17h");
+}
+
 bool may_be_mangled(const char *name)
 {
 	return starts_with(name, "_Z") || starts_with(name, "_R") ||
@@ -188,6 +195,6 @@ bool demangle(const char *name, enum demangling style, struct buffer *readable)
 		return true;
 	}
 	/* Rust first: its legacy names are also valid C++ names. */
-	return run(rust_demangle_callback, name, 0, readable) ||
+	return (may_be_rust(name) && run(rust_demangle_callback, name, 0, readable)) ||
 	       demangle_cxx(name, style, readable);
 }

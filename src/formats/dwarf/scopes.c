@@ -1,5 +1,7 @@
 #include "formats/dwarf/scopes.h"
 
+/* The CPU's own prefetching stops at the end of each page. */
+#define READ_AHEAD KIB
 #define DEEPEST_NESTING 1024
 /* After a unit's last entry. */
 #define MOST_PADDING 16
@@ -7,6 +9,7 @@
 /* A scope whose children are being read. */
 struct open_scope {
 	u32 index;
+	bool has_addresses;
 	size_t depth;
 };
 
@@ -20,10 +23,22 @@ struct scope_decoder {
 static void close_scopes(struct scope_decoder *decoder)
 {
 	while (decoder->open.count && vector_last(&decoder->open)->depth >= decoder->depth) {
-		u32 index = decoder->open.items[--decoder->open.count].index;
+		struct scope_tree *tree = decoder->tree;
+		struct scope *scope =
+			&tree->scopes.items[decoder->open.items[--decoder->open.count].index];
 
-		decoder->tree->scopes.items[index].after = decoder->tree->scopes.count;
+		scope->after = tree->scopes.count;
+		if (scope->parent == NO_SCOPE)
+			scope->range_count = tree->outer_calls.count - scope->first_range;
 	}
+}
+
+static address_ranges *ranges_under(struct scope_tree *tree, u32 parent)
+{
+	if (parent == NO_SCOPE)
+		return &tree->functions;
+	return tree->scopes.items[parent].parent == NO_SCOPE ? &tree->outer_calls :
+							       &tree->inner_calls;
 }
 
 static bool add_scope(struct scope_decoder *decoder, const struct abbreviation *abbreviation,
@@ -32,34 +47,40 @@ static bool add_scope(struct scope_decoder *decoder, const struct abbreviation *
 	struct scope_tree *tree = decoder->tree;
 	bool is_inlined = abbreviation->tag == DW_TAG_inlined_subroutine && decoder->open.count;
 	u32 index = tree->scopes.count;
+	u32 parent = is_inlined ? vector_last(&decoder->open)->index : NO_SCOPE;
+	address_ranges *ranges = ranges_under(tree, parent);
+	size_t before = ranges->count;
 	struct entry entry;
 
 	entry_read(tree->unit->abbreviations, abbreviation, &decoder->cursor, &entry);
+	if (decoder->cursor.failed)
+		return true;
+	if (!unit_add_ranges(tree->unit, &entry, index, ranges))
+		return false;
 
 	struct scope scope = { .entry = offset,
-			       .parent = is_inlined ? vector_last(&decoder->open)->index : NO_SCOPE,
+			       .parent = parent,
 			       .after = index + 1,
-			       .first_range = tree->inlined_ranges.count,
+			       .first_range = is_inlined ? before : tree->outer_calls.count,
+			       .range_count = is_inlined ? ranges->count - before : 0,
 			       .call_file = entry.fields[FIELD_CALL_FILE].number,
 			       .call_line = entry.fields[FIELD_CALL_LINE].number,
 			       .call_part = { entry.fields[FIELD_CALL_COLUMN].number,
 					      entry.fields[FIELD_DISCRIMINATOR].number } };
+	struct open_scope open = { index, ranges->count > before, decoder->depth };
 
-	if (decoder->cursor.failed)
-		return true;
-	if (!unit_add_ranges(tree->unit, &entry, index,
-			     is_inlined ? &tree->inlined_ranges : &tree->functions))
-		return false;
-	scope.range_count = tree->inlined_ranges.count - scope.first_range;
 	return vector_push(&tree->scopes, scope) &&
-	       (!abbreviation->has_children ||
-		vector_push(&decoder->open, (struct open_scope){ index, decoder->depth }));
+	       (!abbreviation->has_children || vector_push(&decoder->open, open));
 }
 
-static bool is_scope(const struct abbreviation *abbreviation)
+/* No address leads to the calls in a function that the linker discarded. C++ has many such. */
+static bool is_scope(const struct scope_decoder *decoder, const struct abbreviation *abbreviation)
 {
-	return abbreviation->has_code && (abbreviation->tag == DW_TAG_subprogram ||
-					  abbreviation->tag == DW_TAG_inlined_subroutine);
+	if (!abbreviation->has_code)
+		return false;
+	if (abbreviation->tag == DW_TAG_inlined_subroutine)
+		return !decoder->open.count || vector_last(&decoder->open)->has_addresses;
+	return abbreviation->tag == DW_TAG_subprogram;
 }
 
 static bool read_entries(struct scope_decoder *decoder)
@@ -71,6 +92,7 @@ static bool read_entries(struct scope_decoder *decoder)
 	while (cursor_left(cursor) && decoder->depth && decoder->depth < DEEPEST_NESTING &&
 	       decoder->tree->scopes.count < NO_SCOPE) {
 		offset = cursor->at - unit->bytes.data;
+		prefetch_line(cursor->at + MIN(cursor_left(cursor), READ_AHEAD));
 
 		const struct abbreviation *abbreviation = entry_begin(unit->abbreviations, cursor);
 
@@ -79,7 +101,7 @@ static bool read_entries(struct scope_decoder *decoder)
 			close_scopes(decoder);
 			continue;
 		}
-		if (!is_scope(abbreviation))
+		if (!is_scope(decoder, abbreviation))
 			entry_skip(unit->abbreviations, abbreviation, cursor);
 		else if (!add_scope(decoder, abbreviation, offset))
 			return false;
@@ -116,31 +138,29 @@ void scope_tree_deinit(struct scope_tree *tree)
 {
 	vector_deinit(&tree->scopes);
 	vector_deinit(&tree->functions);
-	vector_deinit(&tree->inlined_ranges);
+	vector_deinit(&tree->outer_calls);
+	vector_deinit(&tree->inner_calls);
 }
 
-static bool covers(const struct scope_tree *tree, const struct scope *scope, u64 address)
+static bool holds(const struct address_range *range, u64 address)
 {
-	for (size_t i = 0; i < scope->range_count; i++) {
-		const struct address_range *range =
-			&tree->inlined_ranges.items[scope->first_range + i];
+	return address - range->start < range->end - range->start;
+}
 
-		if (address >= range->start && address < range->end)
+static bool covers(const struct scope_tree *tree, const struct scope *call, u64 address)
+{
+	for (size_t i = 0; call->parent != NO_SCOPE && i < call->range_count; i++) {
+		if (holds(&tree->inner_calls.items[call->first_range + i], address))
 			return true;
 	}
 	return false;
 }
 
-struct scope *scope_tree_find(const struct scope_tree *tree, u64 address)
+static struct scope *innermost_call(const struct scope_tree *tree, size_t outer, u64 address)
 {
-	const struct address_range *function = range_map_find(&tree->functions, address);
+	struct scope *found = &tree->scopes.items[outer];
 
-	if (!function)
-		return NULL;
-
-	struct scope *found = &tree->scopes.items[function->value];
-
-	for (size_t i = function->value + 1; i < found->after;) {
+	for (size_t i = outer + 1; i < found->after;) {
 		struct scope *scope = &tree->scopes.items[i];
 
 		if (covers(tree, scope, address)) {
@@ -151,4 +171,24 @@ struct scope *scope_tree_find(const struct scope_tree *tree, u64 address)
 		}
 	}
 	return found;
+}
+
+struct scope *scope_tree_find(const struct scope_tree *tree, u64 address)
+{
+	const struct address_range *range = range_map_find(&tree->functions, address);
+
+	if (!range)
+		return NULL;
+
+	struct scope *function = &tree->scopes.items[range->value];
+
+	for (size_t i = 0; i < function->range_count; i++) {
+		const struct address_range *call =
+			&tree->outer_calls.items[function->first_range + i];
+
+		/* The calls of a nested function lie in between. */
+		if (holds(call, address) && tree->scopes.items[call->value].parent == range->value)
+			return innermost_call(tree, call->value, address);
+	}
+	return function;
 }

@@ -9,10 +9,10 @@
 #define NO_SCOPE UINT32_MAX
 
 struct scope {
-	u64 entry;  /* its offset in the unit */
-	u32 parent; /* NO_SCOPE for a physical function */
-	u32 after;  /* the first scope that is not inside it */
-	u32 first_range, range_count;
+	u64 entry;		      /* its offset in the unit */
+	u32 parent;		      /* NO_SCOPE for a physical function */
+	u32 after;		      /* the first scope that is not inside it */
+	u32 first_range, range_count; /* of a function, in `outer_calls`; else in `inner_calls` */
 	u32 call_file, call_line;
 	struct line_part call_part;
 	_Atomic(const char *) name; /* for the caller to remember */
@@ -21,7 +21,9 @@ struct scope {
 struct scope_tree {
 	const struct unit *unit;
 	VECTOR(struct scope) scopes; /* each before those inside it */
-	address_ranges functions, inlined_ranges;
+	address_ranges functions;
+	/* A large function has thousands of calls, whose ranges are searched side by side. */
+	address_ranges outer_calls, inner_calls;
 };
 
 /* Keeps what comes before any damage. False when memory runs out. */
