@@ -25,6 +25,7 @@ subdir('tools/build_ids')
 subdir('tools/inject')
 subdir('tools/record')
 subdir('tools/runtimes')
+subdir('tools/symbolize')
 subdir('views')
 subdir('cli')
 

@@ -1,10 +1,13 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 /* The demanglers recurse deeply, and some C libraries give threads very little. */
 #define THREAD_STACK_SIZE (8 * MIB)
+/* More only wait for the serial stages, and each has caches of its own to fill. */
+#define MOST_THREADS_BY_DEFAULT 32
 
 struct loop {
 	parallel_turn *turn;
@@ -19,6 +22,15 @@ struct runner {
 	struct error *error;
 	pthread_t thread;
 };
+
+unsigned int parallel_default_threads(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return MOST_THREADS_BY_DEFAULT;
+	return MIN(CPU_COUNT(&cpus), MOST_THREADS_BY_DEFAULT);
+}
 
 static void *run(void *argument)
 {

@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* One for each CPU that we may run on, up to a number beyond which they mostly wait. */
+unsigned int parallel_default_threads(void);
+
 /* `thread` is below the number of turns, and no two turns have the same one at once. */
 typedef struct error *parallel_turn(void *context, size_t index, size_t thread);
 

@@ -75,6 +75,8 @@ command_sources += files(
   'script/trace_guard.c',
   'script/trace_plugins.c',
   'script/tracepoints.c',
+  'symbolize/json.c',
+  'symbolize/text.c',
 )
 
 command_sources += custom_target('flamegraph page',

@@ -1,0 +1,6 @@
+command_sources += files(
+  'answer.c',
+  'modules.c',
+  'request.c',
+  'symbolize.c',
+)
