@@ -92,7 +92,7 @@ static enum request_kind read_kind(struct text *line)
 	return REQUEST_CODE;
 }
 
-struct request request_parse(struct text line, enum dialect dialect, bool names_module)
+struct request request_from_line(struct text line, enum dialect dialect, bool names_module)
 {
 	struct request request = { .module = text_from_string("") };
 

@@ -27,7 +27,7 @@ struct request {
 	const char *fault;  /* why the line cannot be understood, or NULL */
 };
 
-struct request request_parse(struct text line, enum dialect dialect, bool names_module);
+struct request request_from_line(struct text line, enum dialect dialect, bool names_module);
 
 /* All of `word` as a number in the notation of C, or with 0b or 0o. */
 bool request_number(struct text word, u64 *number);

@@ -121,7 +121,7 @@ static struct error *add_line(struct service *service, struct text line)
 	const struct symbolize_options *options = service->options;
 	struct answer answer = {
 		.number = service->request_count++,
-		.request = request_parse(line, options->answers.dialect, !service->only_module),
+		.request = request_from_line(line, options->answers.dialect, !service->only_module),
 		.module = service->only_module,
 	};
 	const struct request *request = &answer.request;
