@@ -1,0 +1,4 @@
+command_sources += files(
+  'arguments.c',
+  'symbolize.c',
+)
