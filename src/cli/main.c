@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/config.h"
 #include "cli/handover.h"
+#include "cli/symbolize/symbolize.h"
 #include "cli/truncation.h"
 #include "cli/unused.h"
 
@@ -19,7 +20,7 @@ static const struct command *const commands[] = {
 	&record_command,     &script_command,	    &report_command,	    &annotate_command,
 	&flamegraph_command, &diff_command,	    &export_command,	    &doctor_command,
 	&inject_command,     &buildid_list_command, &buildid_cache_command, &archive_command,
-	&evlist_command,     &list_command,	    &version_command,
+	&evlist_command,     &symbolize_command,    &list_command,	    &version_command,
 };
 
 static struct error *show_overview(struct cli *cli)
@@ -120,8 +121,13 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 	};
 	struct global_options options = {};
 	char **argv = arena_copy(&cli->arena, arguments, (argc + 1) * sizeof(*argv));
+	const struct command *stand_in = argc ? symbolize_stand_in(arguments[0]) : NULL;
 
 	TRY_ALLOC(argv);
+	if (stand_in) {
+		TRY(read_environment(cli));
+		return run(cli, stand_in, argc, argv);
+	}
 	TRY(options_parse(&perfsym, &options, &argc, &argv));
 	if (options.version)
 		return run_command(cli, "version", 1, (char *[]){ "version", NULL });

@@ -31,6 +31,8 @@ command_sources += files(
   'report.c',
   'script.c',
   'stalled_output.c',
+  'symbolize/arguments.c',
+  'symbolize/symbolize.c',
   'truncation.c',
   'unused.c',
   'version.c',

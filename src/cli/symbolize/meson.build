@@ -1,4 +1,0 @@
-command_sources += files(
-  'arguments.c',
-  'symbolize.c',
-)

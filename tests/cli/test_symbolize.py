@@ -1,0 +1,182 @@
+"""`symbolize`, and perfsym under the names llvm-symbolizer and addr2line."""
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from conftest import PERFSYM
+from support.programs import symbols_of
+
+SOURCE = """volatile int sink;
+int table[10];
+namespace space { struct Box { int fill(int); }; }
+static inline __attribute__((always_inline)) void inner(int n) { while (n--) sink += n; }
+inline __attribute__((always_inline)) void middle(int n) { inner(n); sink = 1; inner(sink); }
+__attribute__((noinline)) int space::Box::fill(int n) { static int calls; middle(n);
+    return table[n] = ++calls; }
+int main(int n, char **) { middle(n); return space::Box().fill(n); }
+"""
+FILL = "_ZN5space3Box4fillEi"
+BUILD_ID = "0123456789abcdef"
+
+
+@pytest.fixture(scope="module")
+def lab(module_lab):
+    lab = module_lab
+    lab.need("g++", "clang++", "llvm-symbolizer", "addr2line")
+    (lab.dir / "app.cc").write_text(SOURCE)
+    lab.sh(f"""g++ -O2 -g -Wl,--build-id=0x{BUILD_ID} app.cc -o gcc
+               clang++ -O2 -gdwarf-4 -fdebug-info-for-profiling app.cc -o clang
+               clang++ -O2 -g -gsplit-dwarf -c app.cc -o split.o; clang++ split.o -o split
+               g++ -O2 -g -c app.cc -o app.o
+               mkdir bin
+               for name in llvm-symbolizer llvm-addr2line addr2line; do
+                   ln -s $PERFSYM bin/$name; done""")
+    return lab
+
+
+def span(lab, path, symbol):
+    return dict(symbols_of(lab, path))[symbol]
+
+
+def lines(addresses, form="{:#x}"):
+    return "".join(form.format(address) + "\n" for address in addresses).encode()
+
+
+def code_of(lab, path):
+    return [*span(lab, path, "main"), *span(lab, path, FILL), 0]
+
+
+def assert_same(lab, program, *arguments, input=b""):
+    ours, theirs = (lab.run(path, *arguments, input=input).stdout
+                    for path in (lab.dir / "bin" / program, program))
+    assert ours == theirs and "app.cc" in ours
+
+
+@pytest.mark.parametrize("path", ["gcc", "clang", "split"])
+def test_json_is_llvms(lab, path):
+    assert_same(lab, "llvm-symbolizer", "--output-style=JSON",
+                input=lines(code_of(lab, path), f'CODE "{path}" {{:#x}}'))
+
+
+@pytest.mark.parametrize("options", [
+    "", "-a -p", "--verbose", "--no-inlines", "--inlining -demangle=false", "-f=none -p",
+    "--functions=short", "-s", "--relativenames", "--output-style=GNU",
+    "--output-style=GNU --no-inlines", "--output-style=JSON -p",
+    "--demangle --inlines --default-arch=x86_64"])
+def test_llvms_options(lab, options):
+    assert_same(lab, "llvm-symbolizer", "--obj=clang", *options.split(),
+                input=lines(code_of(lab, "clang"), "{:d}"))
+
+
+@pytest.mark.parametrize("options", ["", "--output-style=JSON", "--output-style=JSON -p"])
+def test_addresses_as_operands(lab, options):
+    start = span(lab, "gcc", FILL).start + 0x1000
+    assert_same(lab, "llvm-symbolizer", "-e", "gcc", "--adjust-vma=0x1000", *options.split(),
+                hex(start), hex(start + 4))
+
+
+def test_llvm_addr2line(lab):
+    lab.need("llvm-addr2line")
+    assert_same(lab, "llvm-addr2line", "-afi", "-e", "clang",
+                input=lines(code_of(lab, "clang"), "{:x}"))
+
+
+@pytest.mark.parametrize("options", ["", "-aif", "-fipC", "-ip", "-afps --demangle=auto"])
+def test_addr2lines_options(lab, options):
+    """In C: binutils names a C++ function without a linkage name by the symbol around it."""
+    (lab.dir / "c").mkdir(exist_ok=True)
+    (lab.dir / "c/app.cc").write_text("""volatile int sink;
+        static inline void inner(void) { sink++; }
+        int main(void) { inner(); return sink; }""")
+    lab.sh("test -e a.out || gcc -O2 -g -xc c/app.cc")
+    assert_same(lab, "addr2line", *options.split(),
+                input=lines(span(lab, "a.out", "main"), "{:016x}\n,"))
+
+
+def test_a_section_of_a_relocatable_file(lab):
+    def answer(*arguments):
+        return lab.run("bin/addr2line", "-fis", "-e", "app.o", *arguments).stdout.split()[-2:]
+
+    assert answer("0") == [FILL, "app.cc:6"]
+    assert answer("-j", ".text.startup", "0") == ["main", "app.cc:8"]
+    assert answer(",") == ["??", "??:0"]  # which perf waits for
+
+
+@pytest.mark.parametrize("path", ["gcc", "clang", "split"])
+def test_data(lab, path):
+    table, calls = span(lab, path, "table"), span(lab, path, f"_ZZ{FILL[2:]}E5calls")
+    text = lab.perfsym("symbolize", "-s", input=lines(
+        [table.start + 8, calls.start, 2**40], f"DATA {path} {{:#x}}")).stdout
+    assert text == (f"table\n{table.start} 40\napp.cc:2\n\n"
+                    f"space::Box::fill(int)::calls\n{calls.start} 4\napp.cc:6\n\n"
+                    "??\n0 0\n??:?\n\n")
+
+
+def test_a_symbol_stands_for_its_address(lab):
+    address = span(lab, "gcc", FILL).start + 4
+    by_name, by_address = (lab.run("bin/addr2line", "-afi", "-e", "gcc", word).stdout
+                           for word in (f"{FILL}+4", f"{address:x}"))
+    assert by_name == by_address
+    answer, = json.loads(lab.perfsym("symbolize", "--output-style=JSON", "gcc main").stdout)
+    assert (answer["SymName"], answer["Loc"][0]["Line"]) == ("main", 8)
+
+
+def test_build_ids(lab):
+    folder = lab.dir / "debug/.build-id" / BUILD_ID[:2]
+    folder.mkdir(parents=True)
+    lab.run("objcopy", "--only-keep-debug", "gcc", folder / f"{BUILD_ID[2:]}.debug")
+    shutil.copy(lab.dir / "clang", folder / "ff.debug")
+    address = hex(span(lab, "gcc", FILL).start + 4)
+    expected = lab.run("llvm-symbolizer", "-e", "gcc", address).stdout
+
+    def answer(*words):
+        return lab.perfsym("symbolize", "--debug-file-directory=debug", *words).stdout
+
+    assert answer(f"BUILDID:{BUILD_ID} {address}") == expected
+    assert answer(f"--build-id={BUILD_ID}", address) == expected
+    assert answer(f"BUILDID:{BUILD_ID[:2]}ff {address}") == "??\n??:0:0\n\n"
+
+
+def test_each_faulty_line_gets_one_answer(lab):
+    asked = b'missing 0x1\n"gcc 0x1\ngcc\n\nBUILDID:xyz 1\napp.cc 1\r\nFRAME gcc 1'
+    done = lab.perfsym("symbolize", input=asked)
+    assert done.stdout == "??\n??:0:0\n\n" * 6 + "??\n\n"
+    for cause in ("missing: No such file", "no closing quote", "not a build ID", "app.cc", "FRAME"):
+        assert cause in done.stderr
+    text = lab.perfsym("symbolize", "--output-style=JSON", input=asked).stdout
+    assert ["Error" in json.loads(line) for line in text.splitlines()] == [
+        True, True, True, False, True, True, False]
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ("addr2line -e missing 1", "missing"), ("addr2line -e gcc -j .none 1", ".none"),
+    ("llvm-symbolizer --filter-markup", "--filter-markup")])
+def test_failures(lab, arguments, cause):
+    done = lab.sh(f"bin/{arguments}", check=False)
+    assert done.returncode == 1 and cause in done.stderr and not done.stdout
+
+
+def test_options_from_a_file_and_the_environment(lab):
+    (lab.dir / "words").write_text("--obj gcc\n-s")
+    done = lab.run("bin/llvm-symbolizer", "@words", "main", env={"LLVM_SYMBOLIZER_OPTS": "-p"})
+    assert done.stdout.startswith("main at app.cc:8:")
+
+
+def test_answers_before_it_reads_on(lab):
+    with subprocess.Popen(["timeout", "60", PERFSYM, "symbolize", "-e", "gcc", "--no-inlines"],
+                          cwd=lab.dir, env=lab.env, bufsize=0, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as child:
+        for symbol, name in ("main", b"main\n"), (FILL, b"space::Box::fill(int)\n"):
+            child.stdin.write(lines([span(lab, "gcc", symbol).start]))
+            assert [child.stdout.readline() for _ in range(3)][::2] == [name, b"\n"]
+    assert child.returncode == 0
+
+
+@pytest.mark.parametrize("jobs", [1, 3, 7])
+def test_many_requests_keep_their_order(lab, jobs):
+    asked = lines(reversed(code_of(lab, "gcc")))
+    (lab.dir / "many").write_bytes(asked * 400)
+    expected = lab.run("llvm-symbolizer", "-e", "gcc", input=asked).stdout * 400
+    assert bool(lab.sh(f"$PERFSYM symbolize --jobs {jobs} -e gcc <many").stdout == expected)
