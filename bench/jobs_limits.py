@@ -51,6 +51,7 @@ def long_pipe(rounds: bool) -> Callable[[Bench], str]:
 JOBS: Jobs = {
     "many-processes": growth(crowds.processes, 100_000, 400_000),
     "many-mappings": growth(crowds.mappings, 100_000, 400_000),
+    "forks-times-jit-maps": growth(crowds.forks_with_anonymous_code, 10_000, 100_000),
     "many-files": growth(crowds.files, 10_000, 40_000),
     "deep-stacks": growth(crowds.deep_stacks, 300, 3_000, command="report --stdio"),
     "pipe-with-rounds": long_pipe(True),

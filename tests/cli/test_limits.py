@@ -33,6 +33,12 @@ def test_call_graphs_that_are_larger_than_memory(lab):
     assert int(result.stdout) > 64 << 20
 
 
+def test_forks_share_their_anonymous_code(lab):
+    """A copy of the mappings for each child would take a gigabyte."""
+    crowds.forks_with_anonymous_code(lab.dir, 4000).write(lab.dir / "perf.data")
+    assert within(lab, 400, "script -F ip,sym").stdout.count(" work\n") == 4000
+
+
 def test_more_files_than_descriptors(lab):
     crowds.files(lab.dir, 300).write(lab.dir / "perf.data")
     assert lab.sh("ulimit -n 16; $PERFSYM script --jobs 2").stdout.count(" work+") == 300

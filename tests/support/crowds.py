@@ -67,6 +67,19 @@ def mappings(folder, count):
     return rec
 
 
+def forks_with_anonymous_code(folder, count):
+    """As many forks as mappings of anonymous code. Each child also runs in one of those."""
+    rec = begin()
+    map_page(rec, library(folder / "lib"))
+    for page in range(1, count + 1):
+        rec.mmap(PID, LOAD_ADDRESS + 2 * page * PAGE, PAGE, "//anon")
+    for page in range(1, count + 1):
+        rec.fork(PID + page, PID)
+        hit_page(rec, pid=PID + page)
+        hit_page(rec, 2 * page, pid=PID + page)
+    return rec
+
+
 def files(folder, count, with_ids=True):
     rec = begin()
     for page in range(count):
