@@ -210,8 +210,10 @@ bool filter_accepts_cpu(const struct filter *filter, u32 cpu)
 }
 
 static bool accepts(const struct filter *filter, enum filter_kind kind, struct resolver *resolver,
-		    const struct scene *scene, const struct sample *sample)
+		    const struct item *item, const struct sample *sample)
 {
+	const struct scene *scene = item->scene;
+
 	switch (kind) {
 	case FILTER_TIME:
 		return !sample->id.time || has_number(&filter->times, sample->id.time);
@@ -227,8 +229,7 @@ static bool accepts(const struct filter *filter, enum filter_kind kind, struct r
 		break;
 	}
 
-	const struct location *location =
-		resolver_locate(resolver, scene, sample->mode, sample->ip);
+	const struct location *location = resolver_locate_sample(resolver, item, sample);
 
 	return kind == FILTER_DSO ? accepts_object(filter, location->object) :
 				    accepts_symbol(filter, location, sample->ip);
@@ -252,7 +253,7 @@ bool filter_accepts(const struct filter *filter, struct resolver *resolver, cons
 		if (!arguments[kind])
 			continue;
 		outcomes[kind].argument = arguments[kind];
-		if (!accepts(filter, kind, resolver, item->scene, sample)) {
+		if (!accepts(filter, kind, resolver, item, sample)) {
 			outcomes[kind].refused_some = true;
 			return false;
 		}

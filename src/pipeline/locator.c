@@ -1,5 +1,7 @@
 #include "pipeline/locator.h"
 
+#include "pipeline/calls.h"
+
 void locator_init(struct locator *locator, struct catalog *catalog)
 {
 	locator->catalog = catalog;
@@ -13,6 +15,7 @@ void locator_deinit(struct locator *locator)
 	vector_for_each(table, &locator->by_object)
 		table_deinit(table);
 	vector_deinit(&locator->by_object);
+	table_deinit(&locator->settled);
 	vector_deinit(&locator->scratch);
 	arena_deinit(&locator->arena);
 }
@@ -26,7 +29,8 @@ static bool add_source(struct locator *locator, struct object *object, u64 offse
 	object_find_source(object, offset, frames);
 	if (!frames->count)
 		return true;
-	location->source_count = locator->catalog->options.inline_frames ? frames->count : 1;
+	location->source_count =
+		locator->catalog->options.inline_frames ? MIN(frames->count, UINT16_MAX) : 1;
 	location->source = arena_copy(&locator->arena, frames->items,
 				      location->source_count * sizeof(*frames->items));
 	return location->source;
@@ -43,6 +47,10 @@ static struct location *create_location(struct locator *locator, struct object *
 	/* Only its symbols tell where a kernel ends. */
 	if (location->symbol.reason == UNKNOWN_UNMAPPED)
 		return &locator->unmapped;
+	if (is_return)
+		location->is_in_doubt = calls_match_return(object, offset, &location->symbol);
+	location->is_in_doubt |= location->symbol.is_ambiguous;
+	locator->has_doubts |= location->is_in_doubt;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
 	location->index = locator->location_count++;
@@ -53,6 +61,88 @@ static struct location *create_location(struct locator *locator, struct object *
 	if (locator->wants_source && !add_source(locator, object, offset - after_call, location))
 		return NULL;
 	return location;
+}
+
+/* The same place, with another match and as yet without source. */
+static struct location *copy_location(struct locator *locator, const struct location *location,
+				      const struct symbol_match *match)
+{
+	struct location *copy = arena_alloc(&locator->arena, sizeof(*copy));
+
+	if (copy)
+		*copy = (struct location){ .index = locator->location_count++,
+					   .symbol = *match,
+					   .object = location->object,
+					   .offset = location->offset };
+	return copy;
+}
+
+/* NULL when memory runs out, as in the next one. */
+static struct location *settle_folded(struct locator *locator, struct location *location,
+				      const struct location *caller)
+{
+	struct symbol_match match;
+
+	if (!calls_name_callee(location, caller, &match))
+		return location;
+
+	struct location *named = copy_location(locator, location, &match);
+
+	if (!named)
+		return NULL;
+	named->is_renamed = strcmp(match.name, location->symbol.name) != 0;
+	if (!named->is_renamed) {
+		named->source = location->source;
+		named->source_count = location->source_count;
+	}
+	return named;
+}
+
+static struct location *settle_return(struct locator *locator, const struct frame *frame,
+				      const struct frame *callee)
+{
+	struct symbol_match match;
+
+	if (!calls_return_past_the_end(frame, callee, &match))
+		return frame->location;
+
+	struct location *call = copy_location(locator, frame->location, &match);
+
+	if (call && locator->wants_source &&
+	    !add_source(locator, call->object, call->offset - 1, call))
+		return NULL;
+	return call;
+}
+
+static void settle(struct locator *locator, struct frame *frame, const struct frame *neighbour)
+{
+	struct location *location = frame->location;
+	struct table_slot *slot = table_insert(
+		&locator->settled, (u64)location->index << 32 | neighbour->location->index);
+
+	if (slot && !slot->pointer)
+		slot->pointer = location->symbol.is_ambiguous ?
+					settle_folded(locator, location, neighbour->location) :
+					settle_return(locator, frame, neighbour);
+	if (slot && slot->pointer)
+		frame->location = slot->pointer;
+	else
+		locator->out_of_memory = true;
+}
+
+/* From the root, since a caller may be folded too. */
+void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t count)
+{
+	for (size_t i = count; i--;) {
+		const struct location *location = frames[i].location;
+
+		if (likely(!location->is_in_doubt))
+			continue;
+		if (location->symbol.is_ambiguous && i + 1 < count)
+			settle(locator, &frames[i], &frames[i + 1]);
+		else if (!location->symbol.is_ambiguous && i)
+			settle(locator, &frames[i], &frames[i - 1]);
+	}
 }
 
 static size_t table_index(const struct mapping *mapping, bool is_return)

@@ -8,6 +8,7 @@
 struct locator {
 	struct catalog *catalog;
 	bool wants_source;
+	bool has_doubts; /* some location is in doubt; most runs meet none */
 	bool out_of_memory;
 
 	/* In front: by runtime address, good for one version of one address space. */
@@ -18,6 +19,8 @@ struct locator {
 
 	/* Behind: by object and offset, which serves all processes and outlives their mappings. */
 	VECTOR(struct table) by_object;
+	/* What a location in doubt becomes beside a neighbour, by the indexes of both. */
+	struct table settled;
 
 	struct location unmapped;
 	u32 location_count;
@@ -31,6 +34,9 @@ void locator_deinit(struct locator *locator);
 
 struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
 				       enum cpu_mode mode, u64 address, bool is_return);
+
+/* Replaces the locations in doubt by what their neighbours in the stack make of them. */
+void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t count);
 
 struct locator_query {
 	const struct scene *scene;
@@ -58,7 +64,7 @@ static inline struct locator_entry *locator_entry_of(struct locator *locator, u6
 	return &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
 }
 
-/* For a loop, which works out the tag once. `is_return` is false unless source is wanted. */
+/* For a loop, which works out the tag once. */
 static inline struct location *locator_find_tagged(struct locator *locator,
 						   const struct scene *scene, enum cpu_mode mode,
 						   u64 address, bool is_return, u64 tag)
@@ -72,11 +78,10 @@ static inline struct location *locator_find_tagged(struct locator *locator,
 	return entry->location;
 }
 
-/* A return address is named as it stands, but its source is that of the call before it. */
+/* A return address has the function and the source of the call before it; see calls.h. */
 static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
 					    enum cpu_mode mode, u64 address, bool is_return)
 {
-	is_return &= locator->wants_source;
 	return locator_find_tagged(locator, scene, mode, address, is_return,
 				   locator_tag(scene, mode, is_return));
 }

@@ -1,5 +1,6 @@
 core_sources += files(
   'batch.c',
+  'calls.c',
   'deferred.c',
   'driver.c',
   'filter.c',

@@ -9,6 +9,9 @@
 
 #define ESTIMATE_ITEMS 64
 
+/* Its caller tells its name, unless that is folded too. */
+#define FRAMES_FOR_A_FOLDED_LEAF 8
+
 struct resolver {
 	struct unwinder *unwinder; /* created when first needed */
 	VECTOR(struct frame) frames;
@@ -179,7 +182,7 @@ static size_t add_callers(const struct builder *builder, struct words chain, siz
 	struct frame *frame = resolver->frames.items + resolver->frames.count;
 	size_t end = next +
 		     MIN(chain.count - next, builder->request.max_frames - resolver->frames.count);
-	bool is_return = locator->wants_source && holds_return_addresses(builder, mode);
+	bool is_return = holds_return_addresses(builder, mode);
 	u64 tag = locator_tag(scene, mode, is_return);
 
 	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST;
@@ -310,6 +313,62 @@ static struct error *count_skipped_caller(const struct builder *builder, const s
 	return NULL;
 }
 
+static struct error *add_all_frames(const struct builder *builder, const struct event *event,
+				    struct stack *stack)
+{
+	struct resolver *resolver = builder->resolver;
+	const struct sample *sample = builder->sample;
+
+	if (has_lbr_stacks(event))
+		TRY(add_lbr_stack(builder));
+	else
+		TRY(add_chain(builder, sample->callchain, CPU_MODE_USER));
+	if (sample->deferred_callchain.count)
+		TRY(add_chain(builder, sample->deferred_callchain, CPU_MODE_USER));
+	if (sample->user_registers.mask && event_has(event, SAMPLE_STACK_USER))
+		TRY(add_unwound(builder, stack));
+	if (unlikely(resolver->locator.has_doubts))
+		locator_settle_doubts(&resolver->locator, resolver->frames.items,
+				      resolver->frames.count);
+	return NULL;
+}
+
+/* Builds the top of the stack aside, so that the resolver's last stack stays valid. */
+static struct location *locate_under_callers(struct resolver *resolver, const struct item *item,
+					     const struct sample *sample, struct location *leaf)
+{
+	const struct builder builder = { resolver,
+					 item->scene,
+					 sample,
+					 { .max_frames = FRAMES_FOR_A_FOLDED_LEAF },
+					 chain_marks_of(&item->record) };
+	const typeof(resolver->frames) last_stack = resolver->frames;
+
+	resolver->frames = (typeof(resolver->frames)){};
+
+	struct error *error = add_all_frames(&builder, item->record.event, &(struct stack){});
+
+	if (error)
+		resolver->locator.out_of_memory = true;
+	else if (resolver->frames.count && resolver->frames.items->address == sample->ip)
+		leaf = resolver->frames.items->location;
+	error_destroy(error);
+	vector_deinit(&resolver->frames);
+	resolver->frames = last_stack;
+	return leaf;
+}
+
+struct location *resolver_locate_sample(struct resolver *resolver, const struct item *item,
+					const struct sample *sample)
+{
+	struct location *leaf = resolver_locate(resolver, item->scene, sample->mode, sample->ip);
+
+	if (unlikely(resolver->locator.has_doubts) && leaf->is_in_doubt &&
+	    item->record.type == RECORD_SAMPLE)
+		return locate_under_callers(resolver, item, sample, leaf);
+	return leaf;
+}
+
 struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 			     const struct sample *sample, struct stack_request request,
 			     struct stack *stack)
@@ -319,14 +378,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 
 	*stack = (struct stack){ .end = builder.marks.end, .is_joined = builder.marks.is_joined };
 	resolver->frames.count = 0;
-	if (has_lbr_stacks(item->record.event))
-		TRY(add_lbr_stack(&builder));
-	else
-		TRY(add_chain(&builder, sample->callchain, CPU_MODE_USER));
-	if (sample->deferred_callchain.count)
-		TRY(add_chain(&builder, sample->deferred_callchain, CPU_MODE_USER));
-	if (sample->user_registers.mask && event_has(item->record.event, SAMPLE_STACK_USER))
-		TRY(add_unwound(&builder, stack));
+	TRY(add_all_frames(&builder, item->record.event, stack));
 	if (stack->end == STACK_NOT_UNWOUND)
 		TRY(count_skipped_caller(&builder, item));
 	resolver->tally.stack_ends[stack->end]++;
@@ -354,6 +406,18 @@ static void account_unnamed(struct resolver *resolver, const struct location *lo
 	unnamed->last_sample = tally->samples;
 }
 
+/* A sample counts once, for the object of its innermost such frame. */
+static void account_ambiguous(struct resolver *resolver, const struct frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!frames[i].location->symbol.is_ambiguous)
+			continue;
+		if (!tally_add_ambiguous(&resolver->tally, frames[i].location->object, 1))
+			resolver->locator.out_of_memory = true;
+		return;
+	}
+}
+
 void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count)
 {
 	/* Where a hardware trace begins, there is no address to name. */
@@ -365,6 +429,8 @@ void resolver_account(struct resolver *resolver, const struct frame *frames, siz
 		if (unlikely(frames[i].location->symbol.reason))
 			account_unnamed(resolver, frames[i].location);
 	}
+	if (unlikely(resolver->locator.has_doubts))
+		account_ambiguous(resolver, frames, count);
 }
 
 struct tally *resolver_tally(struct resolver *resolver)

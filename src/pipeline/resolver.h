@@ -11,6 +11,10 @@ struct location {
 		void *rendering;
 		u64 number;
 	} memo;
+	u32 index; /* dense in its resolver, for a view's own arrays */
+	u16 source_count;
+	bool is_in_doubt; /* in a stack, a neighbouring frame may give it another name */
+	bool is_renamed; /* by its caller, away from the folded function that the DWARF describes */
 	struct symbol_match symbol;
 	struct object *object; /* the one to show; NULL if the address is not mapped */
 	u64 offset;	       /* in the mapped object; 0 if there is none */
@@ -19,8 +23,6 @@ struct location {
 	 * frames or source lines; with lines alone, just the innermost.
 	 */
 	const struct source_frame *source;
-	u32 source_count;
-	u32 index; /* dense in its resolver, for a view's own arrays */
 };
 
 static inline void location_prefetch_rendering(const struct location *location)
@@ -55,6 +57,11 @@ void resolver_destroy(struct resolver *resolver);
 /* Any single address: a branch's end, a data address. Never NULL; see resolver_check(). */
 struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
 				 enum cpu_mode mode, u64 address);
+
+/* The sampled address. If functions were folded there, the sample's callers may tell which it is.
+ */
+struct location *resolver_locate_sample(struct resolver *resolver, const struct item *item,
+					const struct sample *sample);
 
 /* For an address without a mode, as in a branch stack: tries `mode`, then its counterpart. */
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,

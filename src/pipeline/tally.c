@@ -17,6 +17,15 @@ struct unnamed *tally_unnamed(struct tally *tally, struct object *object,
 	return &tally->unnamed.items[slot->number - 1];
 }
 
+bool tally_add_ambiguous(struct tally *tally, struct object *object, u64 samples)
+{
+	struct table_slot *slot = table_insert(&tally->ambiguous, (uintptr_t)object);
+
+	if (slot)
+		slot->number += samples;
+	return slot;
+}
+
 static void widen_times(struct census *census, u64 first, u64 last)
 {
 	if (first && (!census->first_time || first < census->first_time))
@@ -76,6 +85,9 @@ struct error *tally_merge(struct tally *total, const struct tally *part)
 		sum->samples += unnamed->samples;
 		sum->frames += unnamed->frames;
 	}
+	table_for_each(slot, &part->ambiguous)
+		TRY_ALLOC(tally_add_ambiguous(total, (struct object *)(uintptr_t)slot->key,
+					      slot->number));
 	TRY(merge_census(&total->census, &part->census));
 	for (size_t kind = 0; kind < FILTER_KIND_COUNT; kind++)
 		merge_outcome(&total->filters[kind], &part->filters[kind]);
@@ -122,6 +134,7 @@ void tally_deinit(struct tally *tally)
 {
 	table_deinit(&tally->census.by_comm);
 	vector_deinit(&tally->unnamed);
+	table_deinit(&tally->ambiguous);
 	table_deinit(&tally->unnamed_index);
 	*tally = (struct tally){};
 }

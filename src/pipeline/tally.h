@@ -46,6 +46,7 @@ struct tally {
 	u64 samples, frames;		/* those given to resolver_account() */
 	VECTOR(struct unnamed) unnamed; /* after a run, worst first */
 	struct table unnamed_index;
+	struct table ambiguous; /* samples in folded functions, by the address of their object */
 	u64 stack_ends[STACK_END_COUNT];
 	u64 stack_wanted; /* the largest */
 	u64 joined_stacks;
@@ -71,6 +72,8 @@ enum filter_kind tally_empty_filter(const struct tally *tally);
 /* NULL when memory runs out. */
 MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *object,
 					 enum unknown_reason reason);
+/* False when memory runs out. */
+MUST_CHECK bool tally_add_ambiguous(struct tally *tally, struct object *object, u64 samples);
 MUST_CHECK struct error *tally_merge(struct tally *total, const struct tally *part);
 void tally_sort(struct tally *tally);
 void tally_deinit(struct tally *tally);

@@ -176,8 +176,7 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
 	struct frame leaf = {
 		.address = sample->ip,
-		.location =
-			resolver_locate(worker->resolver, item->scene, sample->mode, sample->ip),
+		.location = resolver_locate_sample(worker->resolver, item, sample),
 		.mode = sample->mode,
 	};
 	struct stack stack = {};

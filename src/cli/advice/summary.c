@@ -30,6 +30,29 @@ static void report_unnamed(const struct tally *tally, const struct log *log)
 		log_note(log, "`perfsym doctor` lists the other objects that lack names");
 }
 
+static void report_ambiguous(const struct tally *tally, const struct log *log)
+{
+	const char *worst = NULL;
+	u64 most = 0, all = 0;
+
+	table_for_each(slot, &tally->ambiguous) {
+		const char *name = object_display_name((struct object *)(uintptr_t)slot->key);
+
+		all += slot->number;
+		if (!worst || slot->number > most ||
+		    (slot->number == most && strcmp(name, worst) < 0)) {
+			worst = name;
+			most = slot->number;
+		}
+	}
+	if (percent(all, tally->samples) >= NOTICEABLE_PERCENT)
+		log_warning(
+			log,
+			"%s%s: %" PRIu64
+			" samples (%.1f%%) have ambiguous names: identical functions were folded into one, and no call site tells which was called; record call chains of a build with -g, or link with --icf=none",
+			worst, most < all ? " and others" : "", all, percent(all, tally->samples));
+}
+
 static void report_unverified(const struct catalog *catalog)
 {
 	const char *first = NULL;
@@ -112,6 +135,7 @@ void advice_summarize(const struct session *session)
 
 	advice_explain_empty_filter(session);
 	report_unnamed(tally, log);
+	report_ambiguous(tally, log);
 	if (percent(cut, tally->samples) >= NOTICEABLE_PERCENT)
 		log_warning(
 			log,

@@ -67,7 +67,7 @@ bool defined_functions_add(struct table *hashes, const struct unit *unit)
 		if (!abbreviation)
 			continue;
 		entry_skip(unit->abbreviations, abbreviation, &cursor);
-		if (abbreviation->tag != DW_TAG_subprogram || abbreviation->is_declaration)
+		if (abbreviation->tag != DW_TAG_subprogram || abbreviation->is_abstract)
 			continue;
 
 		const char *name = declaration_read(unit, offset).name;

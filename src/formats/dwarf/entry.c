@@ -220,7 +220,7 @@ static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
 			cursor_fail(cursor);
 		abbreviation->size = MIN(abbreviation->size + attribute.size, SIZE_VARIES);
 		abbreviation->has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
-		abbreviation->is_declaration |= name == DW_AT_declaration;
+		abbreviation->is_abstract |= name == DW_AT_declaration || name == DW_AT_inline;
 		if (!vector_push(&table->attributes, attribute))
 			return false;
 	}

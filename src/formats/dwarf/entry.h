@@ -88,7 +88,8 @@ struct abbreviation {
 	u16 tag;
 	u8 attribute_count;
 	u8 size; /* of all attributes, or SIZE_VARIES */
-	bool has_children, has_code, is_declaration;
+	bool has_children, has_code;
+	bool is_abstract; /* a declaration, or the model for a function's inlined copies */
 };
 
 /* Immutable once parsed. */

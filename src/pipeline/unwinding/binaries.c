@@ -3,6 +3,8 @@
 #include "state/jit.h"
 #include "symbols/file_object.h"
 #include "symbols/jit/dump_object.h"
+#include "unwind/code.h"
+#include "unwind/unwind.h"
 
 /* An object's unwind tables, shared by all threads. */
 struct tables {
@@ -55,6 +57,17 @@ static struct frame_index *index_frames(struct object *object, enum file_need ne
 {
 	struct elf_file *file = file_object_file(object, need);
 	struct frame_index *index = NULL;
+
+	if (file && section == FRAME_SECTION_DEBUG) {
+		struct error *loss =
+			elf_file_check_section(file, elf_file_section(file, ".debug_frame"));
+
+		if (loss)
+			log_loss(object->catalog->options.log, "%s, so stacks may end early",
+				 loss->message);
+		error_destroy(loss);
+	}
+
 	struct error *error = file ? frame_index_create(file, section, &index) : NULL;
 
 	if (error)
@@ -142,4 +155,19 @@ struct code_map scene_code_map(const struct scene *scene)
 	return (struct code_map){ .find = find_binary,
 				  .context = (void *)scene,
 				  .version = scene->versions[CPU_MODE_USER] };
+}
+
+bool object_follows_call(struct object *object, u64 offset)
+{
+	const struct elf_file *file = file_object_layout(object);
+	enum arch arch = file ? file->arch : object->catalog->recording->environment.arch;
+	struct code_address here = { .arch = unwind_arch_for(arch, !arch_is_64bit(arch)),
+				     .binary = { .ops = &object_binary_ops, .handle = object },
+				     .offset = offset,
+				     .is_return = true };
+	u8 byte;
+
+	if (!file && !code_read(&here, -1, &byte, sizeof(byte)))
+		return false;
+	return here.arch && here.arch->follows_call(&here);
 }

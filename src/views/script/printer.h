@@ -93,8 +93,7 @@ static inline const char *line_register_name(const struct line *line, unsigned i
 
 static inline struct location *locate_ip(const struct line *line)
 {
-	return resolver_locate(line->printer->resolver, line->item->scene, line->sample->mode,
-			       line->sample->ip);
+	return resolver_locate_sample(line->printer->resolver, line->item, line->sample);
 }
 
 /* NULL when memory runs out. Valid until the next call. */
