@@ -126,13 +126,17 @@ struct error *paths_expand(struct paths *paths)
 	return parallel_slices(count, STACKS_PER_SLICE, paths->jobs, expand_slice, &expander);
 }
 
+_Static_assert(STACKS_PER_SLICE % PATHS_PER_BLOCK == 0, "a block is in one slice");
+
 static struct error *gather_values(void *context, struct slice slice)
 {
 	const struct paths *paths = context;
 
 	for (size_t i = slice.first; i < slice.end; i++) {
-		u32 stack = paths->list.items[i].stack;
+		u32 stack = paths->list.items[i].stack,
+		    *least = &paths->least_shared[i / PATHS_PER_BLOCK];
 
+		*least = i % PATHS_PER_BLOCK ? MIN(*least, paths->shared[i]) : paths->shared[i];
 		paths->sums[i + 1] =
 			(struct totals){ stack_value(paths->profile, stack, PROFILE_SAMPLES),
 					 stack_value(paths->profile, stack, PROFILE_PERIOD) };
@@ -146,6 +150,7 @@ struct error *paths_sum(struct paths *paths)
 	struct totals sum = {};
 
 	TRY_ALLOC(paths->sums = memory_for_array(count + 1, sizeof(*paths->sums)));
+	TRY_ALLOC(paths->least_shared = calloc(count / PATHS_PER_BLOCK + 1, sizeof(u32)));
 	paths->sums[0] = sum;
 	TRY(parallel_slices(count, STACKS_PER_SLICE, paths->jobs, gather_values, paths));
 	for (size_t i = 1; i <= count; i++) {
@@ -161,5 +166,6 @@ void paths_deinit(struct paths *paths)
 	vector_deinit(&paths->list);
 	free(TAKE(paths->frames));
 	free(TAKE(paths->shared));
+	free(TAKE(paths->least_shared));
 	free(TAKE(paths->sums));
 }

@@ -8,6 +8,8 @@
 
 #include "profile/profile.h"
 
+#define PATHS_PER_BLOCK 32
+
 struct totals {
 	u64 samples, period;
 };
@@ -48,6 +50,7 @@ struct paths {
 
 	u32 *frames;
 	u32 *shared;	     /* how many frames each has in common with the one before */
+	u32 *least_shared;   /* in each block of PATHS_PER_BLOCK */
 	struct totals *sums; /* of all before each, and then of all */
 };
 
@@ -63,7 +66,7 @@ enum path_order {
 /* Reorders the expanded paths, and fills in `shared`. */
 MUST_CHECK struct error *paths_sort(struct paths *paths, enum path_order order);
 
-/* Fills in `sums`. */
+/* After sorting: fills in `sums` and `least_shared`. */
 MUST_CHECK struct error *paths_sum(struct paths *paths);
 
 void paths_deinit(struct paths *paths);
@@ -71,6 +74,28 @@ void paths_deinit(struct paths *paths);
 static inline const u32 *path_frames(const struct paths *paths, const struct path *path)
 {
 	return &paths->frames[path->start];
+}
+
+/*
+ * The end of the neighbours from `first` on that agree beyond `depth`, but at most `limit`. Lowers
+ * *agreed to the number of frames that they all have in common.
+ */
+static inline u32 paths_find_end(const struct paths *paths, u32 first, u32 limit, u32 depth,
+				 u32 *agreed)
+{
+	u32 end = first + 1, least = *agreed;
+
+	while (end < limit && paths->shared[end] > depth) {
+		bool skips_block = end % PATHS_PER_BLOCK == 0 && limit - end >= PATHS_PER_BLOCK &&
+				   paths->least_shared[end / PATHS_PER_BLOCK] > depth;
+		u32 shared = skips_block ? paths->least_shared[end / PATHS_PER_BLOCK] :
+					   paths->shared[end];
+
+		least = MIN(least, shared);
+		end += skips_block ? PATHS_PER_BLOCK : 1;
+	}
+	*agreed = least;
+	return end;
 }
 
 static inline void paths_add_totals(const struct paths *paths, u32 first, u32 end,

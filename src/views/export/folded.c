@@ -18,14 +18,15 @@ struct error *export_folded(const struct drawing *drawing, struct output_stream 
 	const struct profile *profile = drawing->profile;
 	CLEANUP(prefix_tree_deinit) struct prefix_tree tree = {};
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	AUTO_FREE VECTOR(u64) weights = {};
+	AUTO_FREE u64 *weights = NULL;		  /* by node */
 	AUTO_FREE VECTOR(size_t) path_sizes = {}; /* by depth */
 	AUTO_FREE prefix_visits visits = {};
 
 	TRY(prefix_tree_build(&tree, profile, drawing->event, drawing->jobs));
-	TRY_ALLOC(vector_extend(&weights, tree.nodes.count) && vector_push(&path_sizes, 0));
+	TRY_ALLOC((weights = calloc(tree.nodes.count, sizeof(*weights))) &&
+		  vector_push(&path_sizes, 0));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++)
-		weights.items[tree.leaves[stack]] += stack_value(profile, stack, drawing->weight);
+		weights[tree.leaves[stack]] += stack_value(profile, stack, drawing->weight);
 	TRY(prefix_tree_walk(&tree, profile, &visits));
 	vector_for_each(visit, &visits) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a visit is of a node */
@@ -36,10 +37,10 @@ struct error *export_folded(const struct drawing *drawing, struct output_stream 
 		buffer_string(&path, visit->depth ? ";" : "");
 		append_name(&path, profile->functions.items[function].name);
 		path_sizes.items[visit->depth + 1] = path.size;
-		if (!weights.items[visit->node])
+		if (!weights[visit->node])
 			continue;
 		buffer_string(&stream->text, buffer_terminate(&path));
-		buffer_printf(&stream->text, " %" PRIu64 "\n", weights.items[visit->node]);
+		buffer_printf(&stream->text, " %" PRIu64 "\n", weights[visit->node]);
 		output_stream_drain(stream);
 	}
 	return buffer_check(&path);

@@ -8,10 +8,9 @@
 static struct call_range cut_range(const struct paths *paths, u32 first, u32 limit, u32 depth)
 {
 	const struct path *path = &paths->list.items[first];
-	struct call_range range = { first, first + 1, path->start + depth, depth, path->length };
+	struct call_range range = { first, 0, path->start + depth, depth, path->length };
 
-	for (; range.end < limit && paths->shared[range.end] > depth; range.end++)
-		range.agreed = MIN(range.agreed, paths->shared[range.end]);
+	range.end = paths_find_end(paths, first, limit, depth, &range.agreed);
 	paths_add_totals(paths, range.first, range.end, &range.totals);
 	return range;
 }

@@ -51,8 +51,7 @@ MUST_CHECK struct error *call_tree_reset(struct call_tree *tree, const struct re
 MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight,
 					  u64 least_period);
 
-/* For a walk in depth: frees all that was added since the node was expanded, and is done with it.
- */
+/* For a depth-first walk that is done with a node: frees all since the node was expanded. */
 void call_tree_prune(struct call_tree *tree, u32 node);
 
 void call_tree_deinit(struct call_tree *tree);
