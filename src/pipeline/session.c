@@ -1,24 +1,12 @@
 #include "pipeline/session.h"
 
-#include <sched.h>
-
+#include "base/parallel.h"
 #include "hwtrace/hwtrace.h"
 #include "pipeline/driver.h"
 #include "pipeline/prefetch.h"
 #include "symbols/kernel/prefetch.h"
 
 #define MOST_JOBS 1024
-/* More only wait for the serial stage, and each has caches of its own to fill. */
-#define MOST_JOBS_BY_DEFAULT 32
-
-static unsigned int default_jobs(void)
-{
-	cpu_set_t cpus;
-
-	if (sched_getaffinity(0, sizeof(cpus), &cpus))
-		return MOST_JOBS_BY_DEFAULT;
-	return MIN(CPU_COUNT(&cpus), MOST_JOBS_BY_DEFAULT);
-}
 
 static struct error *load(struct session *session, const char *path)
 {
@@ -27,7 +15,7 @@ static struct error *load(struct session *session, const char *path)
 	if (options->jobs > MOST_JOBS)
 		return error_create(ERROR_USAGE, "at most %d jobs are possible", MOST_JOBS);
 	if (!options->jobs)
-		options->jobs = default_jobs();
+		options->jobs = parallel_default_threads();
 	TRY(recording_open(path, &options->recording, &session->recording));
 	TRY(catalog_create(&options->symbols, session->recording, &session->catalog));
 	TRY(hwtrace_create(session->catalog, &options->itrace, &session->hwtrace));
