@@ -61,7 +61,6 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
  * not UTF-8. So it cannot steer a terminal or end a line, and is valid in JSON and XML.
  */
 void buffer_printable(struct buffer *buffer, const char *text);
-#define buffer_printable_utf8 buffer_printable
 
 /* The contents as a string, until the next change; "" after a failure. */
 const char *buffer_terminate(struct buffer *buffer);

@@ -119,13 +119,13 @@ static struct error *settle_request(struct trace *trace, const struct itrace_opt
 		TRY(request_parse(format->default_letters[options->purpose], request));
 	request->events &= format->events;
 	if (request->quick && !format->has_quick_mode)
-		return error_create(ERROR_USAGE, "--itrace: %s traces have no quick mode ('q')",
+		return error_create(ERROR_USAGE, "%s traces have no quick mode ('q')",
 				    format->name);
 	if (format->sampled && request->callchain_size)
-		return error_create(ERROR_USAGE, "--itrace: %s traces show no call chains ('g')",
+		return error_create(ERROR_USAGE, "%s traces show no call chains ('g')",
 				    format->name);
 	if (format->sampled && request->unit > PERIOD_INSTRUCTIONS && request->period)
-		return error_create(ERROR_USAGE, "--itrace: a period for %s is a count, as in i10i",
+		return error_create(ERROR_USAGE, "a period for %s is a count, as in i10i",
 				    format->name);
 	if (request->unit == PERIOD_DEFAULT && !format->sampled) {
 		request->unit = PERIOD_NANOSECONDS;
@@ -204,10 +204,12 @@ static struct error *open_trace(struct hwtrace *hwtrace, struct catalog *catalog
 	if (trace->format)
 		return open_format(hwtrace, options, info);
 	if (type == TRACE_TYPE_INTEL_PT || type == TRACE_TYPE_INTEL_BTS)
-		return error_create(ERROR_UNSUPPORTED,
-				    "%s: Intel's traces need libipt, which this perfsym was built "
-				    "without; --no-itrace shows the other samples",
-				    recording->path);
+		return error_because(
+			REASON_NO_TRACE_DECODER,
+			error_create(ERROR_UNSUPPORTED,
+				     "%s: Intel's traces need libipt, which this perfsym was built "
+				     "without",
+				     recording->path));
 	log_warning(recording->options.log, "%s: hardware traces of type %u are not decoded",
 		    recording->path, type);
 	return NULL;

@@ -158,6 +158,7 @@ struct error *request_parse(const char *letters, struct request *request)
 
 	*request = (struct request){};
 	for (skip_separators(&rest); *rest.at; skip_separators(&rest))
-		TRY(error_wrap(parse_letter(&rest, request), "--itrace=%s", letters));
+		TRY(error_wrap(parse_letter(&rest, request), "in the itrace letters '%s'",
+			       letters));
 	return NULL;
 }

@@ -319,8 +319,8 @@ void synthesizer_report(const struct synthesizer *synthesizer)
 				      synthesizer->gaps[kind], causes[kind]);
 	}
 	if (list.size)
-		log_warning(trace->recording->options.log,
-			    "%s: the %s trace has gaps: %s; `script --itrace=e` lists them",
-			    trace->recording->path, trace->format->name, buffer_terminate(&list));
+		log_because(trace->recording->options.log, LOG_WARNING, REASON_TRACE_GAPS,
+			    "%s: the %s trace has gaps: %s", trace->recording->path,
+			    trace->format->name, buffer_terminate(&list));
 	buffer_deinit(&list);
 }

@@ -307,9 +307,9 @@ struct split_unit *split_unit_find(struct companions *companions, const struct u
 	    (split = open_in_dwo(dwo, skeleton)))
 		split->own_file = TAKE(dwo);
 	if (!split && !atomic_flag_test_and_set(&companions->warned_of_split_unit))
-		log_warning(
-			companions->query.store->options.log,
-			"%s: inline frames are missing, as its .dwo or .dwp files were not found; -v shows where they were sought",
+		log_because(
+			companions->query.store->options.log, LOG_WARNING, REASON_SEARCH_FAILED,
+			"%s: inline frames are missing, as its .dwo or .dwp files were not found",
 			companions->query.identity->path);
 	return split;
 }

@@ -74,9 +74,10 @@ static struct error *open_parts(struct recording *recording)
 		return error_os(errno, "%s", path);
 	if (!recording->options.force && !standard_input && status.st_uid &&
 	    status.st_uid != geteuid())
-		return error_create(
-			ERROR_UNSUPPORTED,
-			"%s: not owned by the current user or root (use -f to override)", path);
+		return error_because(REASON_FOREIGN_OWNER,
+				     error_create(ERROR_UNSUPPORTED,
+						  "%s: not owned by the current user or root",
+						  path));
 	if (S_ISDIR(status.st_mode)) {
 		TRY(open_directory(recording));
 		if (fstat(vector_last(&recording->parts)->fd, &status))

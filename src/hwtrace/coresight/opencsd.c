@@ -30,8 +30,10 @@ struct error *opencsd_load(struct opencsd *library)
 		{},
 	};
 
-	TRY(error_wrap(shared_library_load("libopencsd_c_api.so.1", functions, library),
-		       "CoreSight traces need OpenCSD (install it, or use --no-itrace)"));
+	TRY(error_because(
+		REASON_NO_TRACE_DECODER,
+		error_wrap(shared_library_load("libopencsd_c_api.so.1", functions, library),
+			   "CoreSight traces need OpenCSD")));
 	/* Trees that log an error at the same time would corrupt the log. */
 	pthread_mutex_lock(&library_lock);
 	library->ocsd_def_errlog_init(OCSD_ERR_SEV_NONE, false);

@@ -161,9 +161,9 @@ static void find_symbol(struct object *object, u64 offset, struct symbol_match *
 	symbol_table_match(&self->symbols, offset, match);
 	if (code && once_done(&self->doubted) && self->is_contested &&
 	    self->is_contested[code - dump->codes.items] && !atomic_exchange(&self->warned, true))
-		log_warning(
-			object->catalog->options.log,
-			"%s: some sampled addresses are ambiguous, as they were reused and the recording is on another clock; record with -k mono",
+		log_because(
+			object->catalog->options.log, LOG_WARNING, REASON_OTHER_CLOCK,
+			"%s: some sampled addresses are ambiguous, as they were reused and the recording is on another clock",
 			self->file.path);
 }
 

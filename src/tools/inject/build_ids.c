@@ -44,7 +44,7 @@ static struct error *add_known_id(struct build_id_stage *self, struct text entry
 
 	path = text_trim(path);
 	if (!build_id_parse(hex.at, text_length(hex), &id) || !id.size || !text_length(path))
-		return error_create(ERROR_USAGE, "--known-build-ids: '%.*s' is not 'ID PATH'",
+		return error_create(ERROR_USAGE, "the known build ID '%.*s' is not 'ID PATH'",
 				    (int)text_length(entry), entry.at);
 
 	u32 number = interner_add(&self->known_paths, path.at, text_length(path));

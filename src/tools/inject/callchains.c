@@ -18,10 +18,9 @@ static struct error *prepare(UNUSED struct inject_stage *stage, struct inject *i
 	}
 	if (found)
 		return NULL;
-	return error_create(
-		ERROR_USAGE,
-		"%s: --convert-callchain needs a recording made with --call-graph dwarf",
-		inject->session->recording->path);
+	return error_because(REASON_NO_STACK_COPIES,
+			     error_create(ERROR_USAGE, "%s: it has no stack copies to convert",
+					  inject->session->recording->path));
 }
 
 /* Return addresses are stored less one, as perf stores them, so they name the calling function. */

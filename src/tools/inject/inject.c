@@ -158,14 +158,13 @@ static void warn_of_losses(struct inject *inject)
 	for (int feature = FEATURE_HOSTNAME; feature < FEATURE_COUNT; feature++) {
 		if (writer_is_pipe(inject->writer) && feature != FEATURE_AUXTRACE &&
 		    inject->features[feature].size > PIPE_FEATURE_LIMIT)
-			log_warning(recording->options.log,
-				    "%s: feature %d is too large for a pipe; -o FILE keeps it",
-				    recording->path, feature);
+			log_because(recording->options.log, LOG_WARNING, REASON_TOO_LARGE_FOR_PIPE,
+				    "%s: feature %d is too large for a pipe", recording->path,
+				    feature);
 	}
 	if (recording->form == RECORDING_DIRECTORY && kcore && access(kcore, F_OK) == 0)
-		log_warning(recording->options.log,
-			    "%s is not copied; read the output with --kallsyms %s/kallsyms", kcore,
-			    kcore);
+		log_because(recording->options.log, LOG_WARNING, REASON_KCORE_LEFT_BEHIND,
+			    "%s is not copied", kcore);
 }
 
 struct error *inject_run(struct inject *inject)

@@ -18,7 +18,7 @@ static struct error *add_identifiers(struct inject *inject)
 		if (inject->stages.count > 1)
 			return error_create(
 				ERROR_UNSUPPORTED,
-				"%s: for this recording, --itrace needs a run of its own",
+				"%s: for this recording, decoding the trace needs a run of its own",
 				inject->session->recording->path);
 		attr.sample_type |= SAMPLE_IDENTIFIER;
 		TRY(inject_set_attr(inject, *event, &attr));

@@ -213,9 +213,9 @@ static struct error *plan_dump(struct jit_stage *self, struct announcement *anno
 	struct dump_clock clock = dump_clock_for(recording, dump, announcement->origin.id.time);
 
 	if (!clock.is_exact) {
-		log_warning(
-			recording->options.log,
-			"%s: the recording is on another clock, so reused addresses are ambiguous; record with -k mono",
+		log_because(
+			recording->options.log, LOG_WARNING, REASON_OTHER_CLOCK,
+			"%s: the recording is on another clock, so reused addresses are ambiguous",
 			path);
 		for (size_t i = dump->events.count; i--;)
 			TRY(plan_load(self, announcement, dump, &dump->events.items[i], 0));

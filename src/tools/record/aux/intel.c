@@ -112,8 +112,8 @@ static struct error *configure_bts(const struct trace_setup *setup)
 {
 	if (!traces_per_cpu(setup))
 		return NULL;
-	return error_create(ERROR_USAGE,
-			    "its trace has no times or threads, so it needs --per-thread");
+	return error_because(REASON_TRACE_WITHOUT_THREADS,
+			     error_create(ERROR_USAGE, "its trace has no times or threads"));
 }
 
 static struct error *describe_bts(const struct trace_setup *setup,
