@@ -110,7 +110,7 @@ static struct error *write_archive(struct cli *cli, const struct archive_options
 {
 	if (!collection->ids.count && !options->all)
 		return error_create(ERROR_NOT_FOUND, "%s: no files to archive", recording->path);
-	TRY(archive_pack(options->output, collection, options->all ? recording : NULL));
+	TRY(archive_pack(options->output, collection, options->all ? recording : NULL, &cli->log));
 	log_note(&cli->log, "wrote %s; on the other machine, run `perfsym archive --unpack %s`",
 		 options->output, base_name(options->output));
 	return NULL;

@@ -1,14 +1,17 @@
 #include <errno.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "base/local_id.h"
 #include "base/text.h"
 #include "cli/config.h"
 #include "cli/input.h"
+#include "cli/quantity.h"
 #include "cli/unused.h"
 #include "formats/perfdata/file_header.h"
 #include "store/cache/kernel_cache.h"
+#include "store/cache/prune.h"
 #include "symbols/file_object.h"
 #include "tools/build_ids/collect.h"
 #include "tools/build_ids/listing.h"
@@ -16,7 +19,8 @@
 struct cache_options {
 	struct input input;
 	const char *add, *remove, *purge, *update, *missing, *kcore, *debuginfod;
-	bool purge_all, list;
+	u64 oldest, largest; /* in nanoseconds and bytes; 0 for no limit */
+	bool purge_all, list, size;
 };
 
 struct task {
@@ -32,6 +36,20 @@ static struct error *set_debuginfod(void *target, const char *urls)
 	return NULL;
 }
 
+static struct error *set_age(void *target, const char *text)
+{
+	if (!parse_quantity(text_from_string(text), &time_units, target))
+		return error_create(ERROR_USAGE, "\"%s\" is not an age such as 12h or 30d", text);
+	return NULL;
+}
+
+static struct error *set_size(void *target, const char *text)
+{
+	if (!parse_quantity(text_from_string(text), &byte_units, target))
+		return error_create(ERROR_USAGE, "\"%s\" is not a size such as 500M or 2G", text);
+	return NULL;
+}
+
 static const struct cli_option cache_options[] = {
 	OPTION_STRING('a', "add", struct cache_options, add, "FILE,...",
 		      "add ELF files, or all that recordings need"),
@@ -40,6 +58,12 @@ static const struct cli_option cache_options[] = {
 	OPTION_STRING('p', "purge", struct cache_options, purge, "FILE,...",
 		      "remove every build that was added from these paths"),
 	OPTION_FLAG('P', "purge-all", struct cache_options, purge_all, "remove every entry"),
+	OPTION_CUSTOM(0, "prune-older", struct cache_options, oldest, "AGE",
+		      "remove the entries that were not used for that long, such as 30d", set_age),
+	OPTION_CUSTOM(0, "prune-to", struct cache_options, largest, "SIZE",
+		      "remove the longest unused entries until the rest fit, such as 2G", set_size),
+	OPTION_FLAG(0, "size", struct cache_options, size,
+		    "print the cache's size; with -l, also each entry's and its last use"),
 	OPTION_STRING('u', "update", struct cache_options, update, "FILE,...",
 		      "replace the cached copies, even fuller ones"),
 	OPTION_FLAG('l', "list", struct cache_options, list, "list the entries"),
@@ -140,7 +164,7 @@ static struct error *add(struct task *task, const char *path)
 	if (is_recording(path))
 		return add_recording(task, path);
 	TRY(named_file_open(task, path, &file));
-	TRY(cache_add(&file.key, file.fd, path));
+	TRY(cache_mend(&file.key, file.fd, path));
 	tell_done(task, "added", &file.key);
 	return add_debug_files(task, &file.key);
 }
@@ -243,6 +267,67 @@ static struct error *list_entries(struct task *task)
 	return NULL;
 }
 
+static struct error *prune(struct task *task)
+{
+	const struct cache_options *options = &task->options;
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+	AUTO_FREE cache_usages usages = {};
+	time_t earliest =
+		options->oldest ? time(NULL) - (time_t)(options->oldest / NSEC_PER_SEC) : 0;
+	u64 total = 0, freed = 0;
+	size_t removed = 0;
+
+	TRY(cache_list(task->root, &entries));
+	TRY(cache_measure(task->root, &entries, &usages));
+	vector_for_each(usage, &usages) {
+		const struct cache_key key = { task->root, usage->entry->id, usage->entry->name };
+
+		total += usage->size;
+		if (usage->used >= earliest && (!options->largest || total <= options->largest))
+			continue;
+		TRY(forgive_absence(task, cache_remove(&key)));
+		tell_done(task, "removed", &key);
+		removed++;
+		freed += usage->size;
+	}
+	log_note(&task->cli->log, "removed %zu of %zu entries: %.1f of %.1f MiB", removed,
+		 usages.count, (double)freed / MIB, (double)total / MIB);
+	return NULL;
+}
+
+static void print_usage(const struct cache_usage *usage, struct buffer *out)
+{
+	char id[BUILD_ID_TEXT_SIZE], day[sizeof("-2147483648-12-31")] = "";
+	struct tm local;
+
+	if (localtime_r(&usage->used, &local))
+		strftime(day, sizeof(day), "%F", &local);
+	buffer_printf(out, "%10.1f MiB %s %s ", (double)usage->size / MIB, day,
+		      build_id_format(&usage->entry->id, id));
+	buffer_printable(out, usage->entry->name);
+	buffer_char(out, '\n');
+}
+
+static struct error *print_size(struct task *task)
+{
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
+	AUTO_FREE cache_usages usages = {};
+	u64 total = 0;
+
+	TRY(cache_list(task->root, &entries));
+	TRY(cache_measure(task->root, &entries, &usages));
+	vector_for_each(usage, &usages) {
+		if (task->options.list)
+			print_usage(usage, &task->out);
+		total += usage->size;
+	}
+	buffer_printf(&task->out, "%10.1f MiB in %zu entries of ", (double)total / MIB,
+		      usages.count);
+	buffer_printable(&task->out, task->root);
+	buffer_char(&task->out, '\n');
+	return NULL;
+}
+
 static struct error *list_missing(struct task *task, const char *path)
 {
 	CLEANUP(input_close) struct session *session = NULL;
@@ -274,6 +359,10 @@ static struct error *perform(struct task *task)
 	if (options->kcore)
 		TRY(cache_add_kcore(task->root, options->kcore,
 				    options->input.session.recording.force));
+	if (options->oldest || options->largest)
+		TRY(prune(task));
+	if (options->size)
+		return print_size(task);
 	return options->list ? list_entries(task) : NULL;
 }
 
@@ -285,7 +374,8 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	options->debuginfod = config_get(cli->config, "buildid-cache.debuginfod");
 	TRY(options_parse(&buildid_cache_command, options, &argc, &argv));
 	if (!options->add && !options->remove && !options->purge && !options->purge_all &&
-	    !options->missing && !options->update && !options->kcore && !options->list)
+	    !options->missing && !options->update && !options->kcore && !options->list &&
+	    !options->oldest && !options->largest && !options->size)
 		return error_create(ERROR_USAGE,
 				    "nothing to do; see `perfsym buildid-cache --help`");
 	TRY(config_choose_debuginfod(options->debuginfod, &cli->debuginfod_urls));

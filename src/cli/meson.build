@@ -25,6 +25,7 @@ command_sources += files(
   'merging.c',
   'options.c',
   'pager.c',
+  'quantity.c',
   'record.c',
   'record_options.c',
   'record_values.c',

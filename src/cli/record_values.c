@@ -6,36 +6,12 @@
 #include <zstd.h>
 
 #include "base/text.h"
+#include "cli/quantity.h"
 #include "events/syntax.h"
 #include "formats/perfdata/format.h"
 #include "tools/record/options.h"
 
 #define LARGEST_RING GIB
-
-struct units {
-	const char *letters;
-	u64 factors[4];
-};
-
-static const struct units byte_units = { "BKMG", { 1, KIB, MIB, GIB } };
-static const struct units time_units = {
-	"smhd",
-	{ NSEC_PER_SEC, 60 * NSEC_PER_SEC, 3600 * NSEC_PER_SEC, 86400 * NSEC_PER_SEC },
-};
-
-/* A number other than zero and the letter of its unit, such as 100M. */
-static bool parse_quantity(struct text text, const struct units *units, u64 *value)
-{
-	u64 number;
-
-	if (!text_decimal(&text, &number) || !number || text_length(text) != 1)
-		return false;
-
-	const char *letter = strchr(units->letters, *text.at);
-
-	return letter &&
-	       !__builtin_mul_overflow(number, units->factors[letter - units->letters], value);
-}
 
 struct error *record_set_event(void *target, const char *argument)
 {

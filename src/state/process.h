@@ -5,6 +5,7 @@
 
 struct process {
 	s32 pid;
+	s32 parent_pid; /* 0 if it is not known; only the recorder sets it */
 	u32 threads;
 	u64 version; /* changes with its spaces; the machine sets it */
 	struct space user, before_exec;

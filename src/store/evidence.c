@@ -9,9 +9,7 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
-#include "store/origin.h"
-
-#define LARGEST_PAGE (64 * KIB)
+#include "store/live_process.h"
 
 struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_file *file)
 {
@@ -36,8 +34,7 @@ struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_fil
 			      build_id_format(id, wanted));
 }
 
-/* Zero where the file system keeps none. */
-static u32 generation_of(int fd)
+u32 inode_generation(int fd)
 {
 	/* The request's number speaks of a long, but file systems store an int. */
 	union {
@@ -48,50 +45,46 @@ static u32 generation_of(int fd)
 	return ioctl(fd, FS_IOC_GETVERSION, &answer) ? 0 : answer.generation;
 }
 
-/* An overlay shows other numbers to stat than to perf events, and they change with each mount. */
-static bool is_on_overlay(int fd)
+static u32 file_system_of(int fd)
 {
 	struct statfs system;
 
-	return !fstatfs(fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
+	return fstatfs(fd, &system) ? 0 : (u32)system.f_type;
 }
 
-static enum likeness compare_inodes(const struct file_query *query, const struct stat *status,
-				    int fd)
+/* These show perf events the numbers that they show stat. An overlay and btrfs do not. */
+static bool has_reliable_numbers(u32 file_system)
 {
-	const struct object_identity *mapped = query->identity;
-	bool same_device =
-		major(status->st_dev) == mapped->major && minor(status->st_dev) == mapped->minor;
+	return file_system == EXT4_SUPER_MAGIC || file_system == XFS_SUPER_MAGIC ||
+	       file_system == F2FS_SUPER_MAGIC || file_system == TMPFS_MAGIC;
+}
 
-	if (!mapped->inode || fd < 0)
+static bool is_on_mapped_device(const struct object_identity *mapped, const struct stat *status)
+{
+	return major(status->st_dev) == mapped->major && minor(status->st_dev) == mapped->minor;
+}
+
+enum likeness evidence_compare_inodes(const struct object_identity *mapped,
+				      const struct candidate *candidate)
+{
+	bool same_device = is_on_mapped_device(mapped, &candidate->status);
+
+	if (!mapped->inode || candidate->fd < 0)
 		return LIKENESS_UNKNOWN;
-	if (status->st_ino != mapped->inode)
-		return same_device && !is_on_overlay(fd) ? LIKENESS_OTHER : LIKENESS_UNKNOWN;
+	if (candidate->status.st_ino != mapped->inode) {
+		u32 file_system = file_system_of(candidate->fd);
 
-	u32 generation = mapped->generation ? generation_of(fd) : 0;
+		return has_reliable_numbers(file_system) ||
+				       (same_device && file_system != OVERLAYFS_SUPER_MAGIC) ?
+			       LIKENESS_OTHER :
+			       LIKENESS_UNKNOWN;
+	}
+
+	u32 generation = mapped->generation ? inode_generation(candidate->fd) : 0;
 
 	if (generation)
 		return generation == (u32)mapped->generation ? LIKENESS_SAME : LIKENESS_OTHER;
 	return same_device ? LIKENESS_SAME : LIKENESS_UNKNOWN;
-}
-
-static bool fits_mapping(const struct elf_file *file, const struct first_mapping *mapping)
-{
-	if (!mapping->executable || !mapping->length || !file->segment_count)
-		return true;
-	for (size_t i = 0; i < file->segment_count; i++) {
-		const struct elf_segment *segment = &file->segments[i];
-		bool overlaps =
-			segment->offset < add_saturating(mapping->offset, mapping->length) &&
-			mapping->offset < add_saturating(segment->offset, segment->file_size);
-		/* Old programs have all their segments mapped as code, each from its start. */
-		bool is_whole = segment->offset - mapping->offset < LARGEST_PAGE &&
-				mapping->length <= segment->memory_size + 2 * LARGEST_PAGE;
-
-		if (segment->type == PT_LOAD && overlaps && ((segment->flags & PF_X) || is_whole))
-			return true;
-	}
-	return false;
 }
 
 static struct verdict admit_if_plausible(const struct file_query *query,
@@ -100,11 +93,15 @@ static struct verdict admit_if_plausible(const struct file_query *query,
 {
 	const struct recording *recording = query->store->recording;
 	enum arch arch = recording ? recording->environment.arch : ARCH_UNKNOWN;
+	/* Where an inode was recorded and does not confirm the file, its segments must do more. */
+	enum fit needed =
+		trust == TRUST_UNVERIFIED && query->identity->inode ? FIT_INSIDE : FIT_OVERLAPS;
 
 	if (arch && arch_compat(arch) != arch_compat(file->arch))
-		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "its architecture is %s, not %s",
-				      arch_name(file->arch), arch_name(arch));
-	if (query->identity->kind == OBJECT_FILE && file->has_code && !fits_mapping(file, mapping))
+		return verdict_refuse(origin_reason(origin_of(query->store)),
+				      "its architecture is %s, not %s", arch_name(file->arch),
+				      arch_name(arch));
+	if (query->identity->kind == OBJECT_FILE && mapping_fit(mapping, file) < needed)
 		return verdict_refuse(UNKNOWN_FILE_CHANGED, "its segments do not fit the mapping");
 	return verdict_admit(trust);
 }
@@ -113,68 +110,139 @@ static struct verdict weigh_without_id(const struct file_query *query,
 				       const struct first_mapping *mapping,
 				       const struct candidate *candidate)
 {
-	const struct elf_file *file = candidate->elf;
 	const struct origin *origin = origin_of(query->store);
-	enum likeness inode = compare_inodes(query, &file->status, candidate->fd);
+	enum likeness inode = evidence_compare_inodes(query->identity, candidate);
+	enum write_time written = origin_date_write(query->store->recording,
+						    candidate->status.st_mtim, mapping->time);
 
 	if (query->identity->guest)
 		return verdict_refuse(UNKNOWN_OTHER_MACHINE,
 				      "a guest mapped it, without a build ID");
 	if (inode != LIKENESS_SAME && origin->elsewhere)
-		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "no build ID was recorded, and %s",
+		return verdict_refuse(origin_reason(origin), "no build ID was recorded, and %s",
 				      origin->difference);
 	if (inode == LIKENESS_OTHER)
-		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it is not the inode that was mapped");
-	if (origin->ended.tv_sec && is_later(file->status.st_mtim, origin->ended))
-		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it was modified after the recording");
+		return verdict_refuse(is_on_mapped_device(query->identity, &candidate->status) ?
+					      UNKNOWN_FILE_CHANGED :
+					      UNKNOWN_FILE_UNIDENTIFIED,
+				      "it is not the inode that was mapped");
+	if (written >= WRITTEN_AFTER_THE_MOMENT)
+		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it was modified after %s",
+				      written == WRITTEN_AFTER_THE_END ? "the recording" :
+									 "it was mapped");
 	if (inode == LIKENESS_SAME)
-		return verdict_admit(origin->ended.tv_sec ? TRUST_PROVEN : TRUST_UNVERIFIED);
+		return verdict_admit(origin->ended.tv_sec && written == WRITTEN_BEFORE ?
+					     TRUST_PROVEN :
+					     TRUST_UNVERIFIED);
 	if (candidate->provenance != PROVENANCE_RECORDED_PATH)
 		return verdict_refuse(UNKNOWN_FILE_MISSING,
 				      "nothing shows that it is the mapped file");
-	return admit_if_plausible(query, mapping, file, TRUST_UNVERIFIED);
+	return admit_if_plausible(query, mapping, candidate->elf, TRUST_UNVERIFIED);
+}
+
+/* The hash is of the file as it is stored, which may be a zip around the ELF file. */
+static bool has_hash(const struct build_id *id, const struct candidate *candidate)
+{
+	struct build_id hash = {};
+
+	error_destroy(local_id_of_file(candidate->fd, candidate->path, &hash));
+	return build_id_matches(id, &hash);
 }
 
 struct verdict evidence_weigh(const struct file_query *query, const struct first_mapping *mapping,
 			      const struct candidate *candidate)
 {
-	const struct elf_file *file = candidate->elf;
 	const struct build_id *id = &query->identity->build_id;
+	const struct elf_file *file = candidate->elf;
+	bool is_users = candidate->provenance == PROVENANCE_USER;
 
+	if (candidate->provenance == PROVENANCE_HELD)
+		return verdict_admit(TRUST_PROVEN);
+	if (local_id_kind(id) == LOCAL_ID_CONTENTS &&
+	    file->image.size != (u64)candidate->status.st_size && has_hash(id, candidate))
+		return verdict_admit(TRUST_PROVEN);
 	if (id->size) {
 		struct verdict verdict = evidence_weigh_id(id, file);
 
-		if (verdict.trust || candidate->provenance != PROVENANCE_USER ||
-		    file->build_id.size)
+		if (verdict.trust || !is_users || file->build_id.size)
 			return verdict;
 	}
-	if (candidate->provenance == PROVENANCE_USER)
+	if (is_users)
 		return admit_if_plausible(query, mapping, file, TRUST_VOUCHED);
 	return weigh_without_id(query, mapping, candidate);
 }
 
-bool evidence_id_is_of_successor(const struct file_query *query)
+static bool was_born_during_recording(const struct origin *origin, int fd)
+{
+	struct statx times;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &times) || !(times.stx_mask & STATX_BTIME))
+		return false;
+
+	struct timespec born = { times.stx_btime.tv_sec, times.stx_btime.tv_nsec };
+
+	return !origin->elsewhere && origin->began.tv_sec && is_later(born, origin->began) &&
+	       !is_later(born, origin->ended);
+}
+
+bool evidence_id_is_of_successor(const struct file_query *query,
+				 const struct first_mapping *mapping)
 {
 	const struct object_identity *identity = query->identity;
-	AUTO_CLOSE int fd = -1;
+	struct candidate file = { identity->path, .fd = -1 };
 	struct build_id id = {};
-	struct stat status;
-	struct statx times;
 
 	/* A mapping record holds either an ID or an inode, so with both the ID is the table's. */
 	if (!identity->build_id.size || !identity->inode)
 		return false;
-	error_destroy(file_open_regular(identity->path, &fd, &status));
-	if (compare_inodes(query, &status, fd) != LIKENESS_OTHER ||
-	    statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &times) || !(times.stx_mask & STATX_BTIME))
-		return false;
+	error_destroy(candidate_open(&file));
 
-	const struct origin *origin = origin_of(query->store);
-	struct timespec born = { times.stx_btime.tv_sec, times.stx_btime.tv_nsec };
+	AUTO_CLOSE int fd = file.fd;
+	enum likeness inode = evidence_compare_inodes(identity, &file);
+	bool was_replaced = inode == LIKENESS_OTHER &&
+			    is_on_mapped_device(identity, &file.status) &&
+			    was_born_during_recording(origin_of(query->store), fd);
+	bool was_overwritten = inode == LIKENESS_SAME &&
+			       origin_date_write(query->store->recording, file.status.st_mtim,
+						 mapping->time) == WRITTEN_AFTER_THE_MOMENT;
 
-	if (origin->elsewhere || !origin->began.tv_sec || !is_later(born, origin->began) ||
-	    is_later(born, origin->ended))
-		return false;
-	error_destroy(elf_read_build_id(fd, identity->path, &id));
+	if (was_replaced || was_overwritten)
+		error_destroy(elf_read_build_id(fd, identity->path, &id));
 	return build_id_matches(&identity->build_id, &id);
+}
+
+/* In nanoseconds; 1 unless it was during the recording. */
+static u64 find_write_time(const struct store *store, const struct object_identity *identity)
+{
+	struct stat status;
+
+	if (stat(identity->path, &status) || status.st_ino != identity->inode ||
+	    origin_date_write(store->recording, status.st_mtim, 0) != WRITTEN_AFTER_THE_MOMENT)
+		return 1;
+	return timespec_nanoseconds(status.st_mtim);
+}
+
+bool evidence_predates_rewrite(struct store *store, const struct object_identity *identity,
+			       u64 time)
+{
+	if (!identity->inode || !store->recording || !store->recording->seekable)
+		return false;
+	pthread_mutex_lock(&store->lock);
+
+	struct table_slot *slot =
+		table_insert(&store->write_times,
+			     hash_bytes(identity->path, strlen(identity->path)) + identity->inode);
+
+	if (slot && !slot->number)
+		slot->number = find_write_time(store, identity);
+
+	u64 written = slot ? slot->number : 1;
+
+	pthread_mutex_unlock(&store->lock);
+	if (!slot)
+		store_note_out_of_memory(store);
+	return written > 1 && origin_date_write(store->recording,
+						(struct timespec){ written / NSEC_PER_SEC,
+								   written % NSEC_PER_SEC },
+						time) == WRITTEN_AFTER_THE_MOMENT;
 }

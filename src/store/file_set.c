@@ -1,16 +1,10 @@
 #include "store/file_set.h"
 
 #include <libdeflate.h>
-#include <stdio.h>
 
 #include "store/cache/cache.h"
-#include "store/cache/label.h"
 #include "store/download.h"
-#include "store/origin.h"
-#include "store/search.h"
-#include "store/vdso.h"
-
-#define DELETED_SUFFIX " (deleted)"
+#include "store/fingerprint.h"
 
 struct set_search {
 	struct search search;
@@ -25,120 +19,16 @@ static struct set_search *set_search_of(struct search *search)
 	return container_of(search, struct set_search, search);
 }
 
-static struct verdict weigh_primary(struct search *search, struct candidate *candidate)
+static void find_binary(struct file_set *set)
 {
-	return evidence_weigh(&search->query, &set_search_of(search)->set->mapping, candidate);
-}
+	const struct found_binary *binary = &set->binary;
 
-static const struct judge primary_judge = { candidate_open_elf, weigh_primary,
-					    .absence = "not found", .notes_cache_misses = true };
-
-/* The ID that the kernel gave, or failing that the judgement of the kernel, decides. */
-static void try_running_vdso(struct search *search)
-{
-	const struct object_identity *identity = search->query.identity;
-	const struct build_id *id = &identity->build_id;
-	const struct origin *origin = origin_of(search->query.store);
-	const char *refusal = NULL;
-	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
-
-	error_destroy(vdso_open_running(&file));
-	if (!file)
-		refusal = "not found";
-	else if (id->size)
-		refusal = build_id_matches(id, &file->build_id) ? NULL : "it has another build ID";
-	else if (origin->kernel == LIKENESS_OTHER)
-		refusal = origin->difference;
-	else if (identity->guest || identity->instance)
-		refusal = "it serves another kind of process";
-	query_note_attempt(&search->query, "the running kernel's vdso", refusal);
-	if (refusal) {
-		search->refusal = id->size ? UNKNOWN_BUILD_ID_MISMATCH : UNKNOWN_OTHER_MACHINE;
+	if (!once_begin(&set->binary_once))
 		return;
-	}
-	search->found = TAKE(file);
-	search->trust =
-		id->size || origin->kernel == LIKENESS_SAME ? TRUST_PROVEN : TRUST_UNVERIFIED;
-}
-
-/* A process that still runs shows its files, even in a container or deleted. */
-static void search_process(struct search *search, const struct first_mapping *mapping)
-{
-	char root[sizeof("/proc/2147483647/root")];
-	struct stat status;
-
-	snprintf(root, sizeof(root), "/proc/%d/root", mapping->pid);
-	if (search->done || mapping->pid <= 0 || stat(root, &status) ||
-	    origin_of(search->query.store)->boot == LIKENESS_OTHER)
-		return;
-	search_path(search, PROVENANCE_GUESS, "%s%s", root, search->query.identity->path);
-	search_path(search, PROVENANCE_GUESS, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-		    mapping->pid, mapping->start, mapping->start + mapping->length);
-}
-
-static void search_primary(struct set_search *own)
-{
-	struct search *search = &own->search;
-	const struct object_identity *identity = search->query.identity;
-	const struct store *store = search->query.store;
-	bool is_vdso = identity->kind == OBJECT_VDSO;
-	bool is_users = store->options.symfs || store->options.trust_paths;
-	const char *path = identity->path;
-
-	search_cache(search, &identity->build_id, is_vdso ? CACHE_VDSO : CACHE_ELF);
-	own->set->is_from_cache = search->found;
-	if (path[0] == '/' || store->options.symfs || !store->recording)
-		search_recorded_path(search, is_users ? PROVENANCE_USER : PROVENANCE_RECORDED_PATH,
-				     "%s", path);
-	if (ends_with(path, DELETED_SUFFIX))
-		search_recorded_path(search, is_users ? PROVENANCE_USER : PROVENANCE_GUESS, "%.*s",
-				     (int)(strlen(path) - strlen(DELETED_SUFFIX)), path);
-	if (is_vdso && !search->found)
-		try_running_vdso(search);
-	else if (path[0] == '/' && !store->options.symfs)
-		search_process(search, &own->set->mapping);
-}
-
-/* An archive holds the files that its recording has no ID for under labels. */
-static struct build_id search_label(struct search *search)
-{
-	const struct object_identity *identity = search->query.identity;
-	const struct store *store = search->query.store;
-	struct build_id label = recording_label(store->recording, identity->path, identity->inode);
-	const char *member = identity->kind == OBJECT_VDSO ? CACHE_VDSO : CACHE_ELF;
-	CLEANUP(buffer_deinit) struct buffer path = {};
-
-	for (size_t i = 0; i < store->cache_count; i++) {
-		if (cache_find(store->caches[i], &label, member, &path))
-			search_path(search, PROVENANCE_USER, "%s", path.data);
-	}
-	return search->found ? label : (struct build_id){};
-}
-
-static void find_primary(struct file_set *set)
-{
-	const struct store_options *options = &set->query.store->options;
-	struct set_search own = { { set->query, &primary_judge }, set };
-
-	if (!once_begin(&set->primary_once))
-		return;
-	if (!options->trust_paths && !options->symfs && evidence_id_is_of_successor(&set->query)) {
-		query_note_attempt(&set->query, set->query.identity->path,
-				   "it replaced the mapped file during the recording");
-		set->refusal = UNKNOWN_FILE_CHANGED;
-	} else {
-		set->id = set->query.identity->build_id;
-		if (!set->id.size)
-			set->id = search_label(&own.search);
-		if (!own.search.found)
-			search_primary(&own);
-		set->primary = own.search.found;
-		set->refusal = own.search.refusal;
-		if (set->primary && set->primary->build_id.size)
-			set->id = set->primary->build_id;
-		*set->unverified = own.search.trust == TRUST_UNVERIFIED;
-	}
-	once_end(&set->primary_once);
+	set->binary = binary_search(set->query, &set->mapping, set->tag);
+	set->id = binary->file && binary->file->build_id.size ? binary->file->build_id : binary->id;
+	*set->unverified = binary->trust == TRUST_UNVERIFIED;
+	once_end(&set->binary_once);
 }
 
 /* How well a file meets a need; zero for not at all. */
@@ -181,14 +71,50 @@ static bool has_all_names(const struct file_set *set)
 	return set->local[NEED_SYMBOLS] && has_debug_info(set->local[NEED_DWARF]);
 }
 
+static bool has_link_crc(const struct set_search *own, const struct elf_file *file)
+{
+	return libdeflate_crc32(0, file->image.data, file->image.size) == own->link_crc;
+}
+
+/* For a file with the build ID, which other programs and rewritten copies may have too. */
+static struct verdict weigh_contents(const struct set_search *own,
+				     const struct candidate *candidate)
+{
+	struct file_set *set = own->set;
+	struct elf_file *binary = set->binary.file, *file = candidate->elf;
+	const char *damage = candidate->provenance == PROVENANCE_CACHE ? file_damage(file) : NULL;
+
+	if (damage)
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "%s", damage);
+	if (binary && !files_agree(binary, file))
+		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH,
+				      "it has the build ID, but describes other code");
+	if (binary && set->binary.has_lookalike && own->link_name && !has_link_crc(own, file))
+		return verdict_refuse(
+			UNKNOWN_BUILD_ID_MISMATCH,
+			"several programs have its build ID, and its CRC is not the debug link's");
+	if (binary && binary->has_code)
+		return verdict_admit(TRUST_PROVEN);
+
+	struct fingerprint print = set->tag ? fingerprint_of(file) : (struct fingerprint){};
+
+	if (fingerprint_match_tag(&print, set->tag) == TAG_OTHER_CODE ||
+	    mapping_fit(&set->mapping, file) == FIT_SHIFTED)
+		return verdict_refuse(
+			UNKNOWN_BUILD_ID_MISMATCH,
+			"it has the build ID, but not the recorded code at its offset");
+	return verdict_admit(TRUST_PROVEN);
+}
+
 static struct verdict weigh_further(struct search *search, struct candidate *candidate)
 {
 	const struct set_search *own = set_search_of(search);
 	const struct elf_file *file = candidate->elf;
 	const struct build_id *id = &own->set->id;
 
-	if (own->link_name && !build_id_matches(id, &file->build_id) &&
-	    libdeflate_crc32(0, file->image.data, file->image.size) == own->link_crc)
+	if (build_id_matches(id, &file->build_id))
+		return weigh_contents(own, candidate);
+	if (own->link_name && has_link_crc(own, file))
 		return verdict_admit(TRUST_PROVEN);
 	if (own->link_name && !file->build_id.size)
 		return verdict_refuse(UNKNOWN_FILE_CHANGED, "its CRC is not the debug link's");
@@ -244,10 +170,6 @@ static void search_further(struct set_search *own)
 	struct file_set *set = own->set;
 	const char *path = set->query.identity->path;
 
-	/* The copy in the cache may be poorer than the file itself. */
-	search->done = has_all_names(set) && set->local[NEED_CODE];
-	if (set->is_from_cache && path[0] == '/' && set->primary->build_id.size)
-		search_recorded_path(search, PROVENANCE_GUESS, "%s", path);
 	search->done = has_all_names(set);
 	if (set->local[NEED_CODE])
 		read_debug_link(own, set->local[NEED_CODE]);
@@ -257,14 +179,24 @@ static void search_further(struct set_search *own)
 		search_by_name(own, path);
 }
 
+/* Only a wrong binary was found. Debug files are as likely to be that one's, and nothing shows it.
+ */
+static bool is_misleading(const struct file_set *set)
+{
+	return !set->binary.file && set->binary.has_lookalike;
+}
+
 static void find_local(struct file_set *set)
 {
 	struct set_search own = { { set->query, &further_judge }, set };
 
-	find_primary(set);
+	find_binary(set);
 	if (once_begin(&set->local_once)) {
-		offer(set, set->primary);
-		search_further(&own);
+		offer(set, set->binary.file);
+		vector_for_each(copy, &set->binary.copies)
+			offer(set, *copy);
+		if (!is_misleading(set))
+			search_further(&own);
 		once_end(&set->local_once);
 	}
 }
@@ -285,15 +217,18 @@ static struct elf_file *download(struct file_set *set, enum download_kind kind)
 
 struct elf_file *file_set_get(struct file_set *set, enum file_need need)
 {
-	find_primary(set);
-	if (need == NEED_CODE && fitness(set->primary, need))
-		return set->primary;
+	find_binary(set);
+	if (need == NEED_CODE && fitness(set->binary.file, need))
+		return set->binary.file;
 	find_local(set);
 
 	struct elf_file *local = set->local[need];
 
 	if (need == NEED_DWARF ? has_debug_info(local) : !!local)
 		return local;
+
+	if (need != NEED_CODE && is_misleading(set) && !download(set, DOWNLOAD_EXECUTABLE))
+		return NULL;
 
 	struct elf_file *file =
 		download(set, need == NEED_CODE ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUGINFO);
@@ -303,8 +238,8 @@ struct elf_file *file_set_get(struct file_set *set, enum file_need need)
 
 struct build_id file_set_build_id(struct file_set *set)
 {
-	find_primary(set);
-	return set->id;
+	find_binary(set);
+	return set->binary.member_offset ? set->binary.id : set->id;
 }
 
 struct elf_file *file_set_layout(struct file_set *set)
@@ -321,7 +256,7 @@ void file_set_deinit(struct file_set *set)
 	vector_for_each(file, &set->others)
 		elf_file_close(*file);
 	vector_deinit(&set->others);
-	elf_file_close(set->primary);
+	found_binary_deinit(&set->binary);
 	elf_file_close(set->downloaded_binary.file);
 	elf_file_close(set->downloaded_debug.file);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "store/evidence.h"
+#include "store/binary_search.h"
 
 /* The best file for each need is found separately, so a poor copy never hides a fuller one. */
 enum file_need {
@@ -18,14 +18,13 @@ enum file_need {
 struct file_set {
 	struct file_query query;
 	struct first_mapping mapping;
-	bool *unverified; /* the object's; set with `primary` */
+	bool *unverified; /* the object's; set with `binary` */
+	_Atomic u32 tag;  /* it comes with a later record than the first, but before any sample */
 
 	/* The file at hand that stands for the mapped one. */
-	struct once primary_once;
-	struct elf_file *primary;
-	bool is_from_cache;
-	struct build_id id; /* as recorded, or else the primary file's */
-	enum unknown_reason refusal;
+	struct once binary_once;
+	struct found_binary binary;
+	struct build_id id; /* of its debug files: its own, or else as recorded */
 
 	/* The best at hand, without downloads. */
 	struct once local_once;
@@ -43,7 +42,7 @@ void file_set_deinit(struct file_set *set);
 /* NULL if there is none. For NEED_SYMBOLS, the file with the fullest .symtab. */
 struct elf_file *file_set_get(struct file_set *set, enum file_need need);
 
-/* Downloads nothing. */
+/* The mapped file's. Downloads nothing. */
 struct build_id file_set_build_id(struct file_set *set);
 
 /* A file whose segments say where offsets lie: the binary, or failing that a debug file. */
@@ -52,5 +51,5 @@ struct elf_file *file_set_layout(struct file_set *set);
 /* Why file_set_layout() gave none. */
 static inline enum unknown_reason file_set_refusal(const struct file_set *set)
 {
-	return set->refusal ? set->refusal : UNKNOWN_FILE_MISSING;
+	return set->binary.refusal ? set->binary.refusal : UNKNOWN_FILE_MISSING;
 }

@@ -19,9 +19,11 @@ static struct verdict weigh_without_id(const struct file_query *query,
 	const struct origin *origin = origin_of(query->store);
 
 	if (!has_recorded_path || query->identity->guest)
-		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "no build ID was recorded");
+		return verdict_refuse(query->identity->guest ? UNKNOWN_OTHER_MACHINE :
+							       origin_reason(origin),
+				      "no build ID was recorded");
 	if (origin->elsewhere)
-		return verdict_refuse(UNKNOWN_OTHER_MACHINE, "%s", origin->difference);
+		return verdict_refuse(origin_reason(origin), "%s", origin->difference);
 	if (origin->ended.tv_sec && is_later(candidate->status.st_mtim, origin->ended))
 		return verdict_refuse(UNKNOWN_FILE_CHANGED, "it is newer than the recording");
 	return verdict_admit(TRUST_UNVERIFIED);

@@ -1,11 +1,13 @@
 #include "store/origin.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/elf/elf_file.h"
+#include "store/live_process.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define LARGEST_NOTES (64 * KIB)
@@ -111,6 +113,9 @@ static void compare_kernels(struct origin *origin, const struct recording *recor
 
 	if (recorded->arch && arch && arch_compat(recorded->arch) != arch_compat(arch))
 		weigh(origin, &origin->kernel, false, "the architecture differs");
+	else
+		origin->is_this_machine =
+			recorded->hostname && !strcmp(recorded->hostname, host.nodename);
 	if (recorded->os_release && *recorded->os_release)
 		weigh(origin, &origin->kernel, !strcmp(recorded->os_release, host.release),
 		      "the kernel release differs");
@@ -147,6 +152,44 @@ static struct timespec start_of(const struct environment *recorded, struct times
 	if (!recorded->first_sample_time || seconds >= (u64)end.tv_sec)
 		return (struct timespec){};
 	return (struct timespec){ .tv_sec = end.tv_sec - seconds };
+}
+
+/* A copy is born later than its last write, and then says nothing. */
+static bool predates_file(const struct recording *recording, struct timespec moment)
+{
+	struct statx times;
+
+	if (statx(AT_FDCWD, recording->path, 0, STATX_BTIME, &times) ||
+	    !(times.stx_mask & STATX_BTIME))
+		return false;
+
+	struct timespec born = { times.stx_btime.tv_sec, times.stx_btime.tv_nsec };
+
+	return !is_later(born, recording->modified) && !is_later(moment, born);
+}
+
+enum write_time origin_date_write(const struct recording *recording, struct timespec written,
+				  u64 time)
+{
+	const struct environment *recorded = recording ? &recording->environment : NULL;
+	struct timespec end = recording ? end_of(recording) : (struct timespec){};
+
+	if (!end.tv_sec)
+		return WRITTEN_BEFORE;
+	if (is_later(written, end))
+		return WRITTEN_AFTER_THE_END;
+
+	struct timespec start = start_of(recorded, end);
+
+	if (!start.tv_sec || !is_later(written, start) || predates_file(recording, written))
+		return WRITTEN_BEFORE;
+
+	u64 moment = MAX(time, recorded->first_sample_time);
+	u64 before_end = recorded->last_sample_time - MIN(moment, recorded->last_sample_time);
+
+	if ((u64)(timespec_nanoseconds(end) - timespec_nanoseconds(written)) < before_end)
+		return WRITTEN_AFTER_THE_MOMENT;
+	return recorded->has_clock_data ? WRITTEN_BEFORE : WRITTEN_DURING;
 }
 
 static bool predates_boot(struct timespec moment)

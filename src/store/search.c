@@ -75,7 +75,7 @@ static void weigh(struct search *search, struct candidate *candidate)
 static void try_path(struct search *search, enum provenance provenance, struct buffer *path)
 {
 	CLEANUP(candidate_deinit)
-	struct candidate candidate = { buffer_terminate(path), provenance, .fd = -1 };
+	struct candidate candidate = { buffer_terminate(path), provenance, search, .fd = -1 };
 
 	if (path->failed) {
 		store_note_out_of_memory(search->query.store);
@@ -127,6 +127,17 @@ void search_recorded_path(struct search *search, enum provenance provenance, con
 			    options->symfs_flat ? base_name(path) : path + strspn(path, "/"));
 }
 
+static void search_variants(struct search *search, const char *root, const struct build_id *id,
+			    const char *member)
+{
+	CLEANUP(globfree) glob_t variants = {};
+
+	if (!search->done && !cache_find_variants(root, id, member, &variants))
+		store_note_out_of_memory(search->query.store);
+	for (size_t i = 0; i < variants.gl_pathc; i++)
+		search_path(search, PROVENANCE_CACHE, "%s", variants.gl_pathv[i]);
+}
+
 void search_cache(struct search *search, const struct build_id *id, const char *member)
 {
 	const struct store *store = search->query.store;
@@ -140,6 +151,7 @@ void search_cache(struct search *search, const struct build_id *id, const char *
 			query_note_attempt(&search->query, buffer_terminate(&path),
 					   search->judge->absence);
 		}
+		search_variants(search, store->caches[i], id, member);
 	}
 	if (path.failed)
 		store_note_out_of_memory(store);

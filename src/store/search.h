@@ -19,11 +19,15 @@ enum provenance {
 	PROVENANCE_CACHE,
 	PROVENANCE_RECORDED_PATH,
 	PROVENANCE_USER, /* the user pointed at it */
+	PROVENANCE_HELD, /* the recorder opened it through the mapping */
 };
+
+struct search;
 
 struct candidate {
 	const char *path;
 	enum provenance provenance;
+	struct search *search;
 	/* As far as the judge's `open` fills them in. */
 	struct stat status;
 	int fd;
@@ -51,8 +55,6 @@ static inline struct verdict verdict_admit(enum trust trust)
 
 struct verdict verdict_refuse(enum unknown_reason reason, const char *format, ...)
 	PRINTF_LIKE(2, 3);
-
-struct search;
 
 /* How one kind of file is told from its lookalikes. */
 struct judge {
@@ -92,7 +94,7 @@ void search_path(struct search *search, enum provenance provenance, const char *
 void search_recorded_path(struct search *search, enum provenance provenance, const char *format,
 			  ...) PRINTF_LIKE(3, 4);
 
-/* A member of the ID's entry, in each of the store's caches. */
+/* A member of the ID's entry and its variants, in each of the store's caches. */
 void search_cache(struct search *search, const struct build_id *id, const char *member);
 
 /* A path below the user's debug directories, and then below the recorded machine's. */

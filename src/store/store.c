@@ -26,6 +26,7 @@ void store_deinit(struct store *store)
 {
 	downloads_destroy(store->downloads);
 	free(store->origin);
+	table_deinit(&store->write_times);
 	arena_deinit(&store->arena);
 }
 

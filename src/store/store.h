@@ -7,13 +7,15 @@
  * weigh it, and notes the attempt with its outcome, so that perfsym can say why a frame has no
  * name. Each kind of file brings its own list of paths and its own judge:
  *
- *	file_set.h		programs, libraries and the vdso, with their debug files
+ *	binary_search.h		programs, libraries and the vdso
+ *	file_set.h		their debug files
  *	kernel_paths.h		vmlinux, modules and copies of kallsyms
  *	jit_search.h		perf maps and jitdumps
  *	dwarf_companions.h	the dwz, .dwo and .dwp files that DWARF refers to
  *
  * The judges draw on evidence.h, which holds a file against what the recording says of it, and on
- * origin.h, which tells whether the recording was made on this machine and in this boot. Besides
+ * origin.h, which tells whether the recording was made on this machine and in this boot.
+ * fingerprint.h tells apart files that share a build ID. Besides
  * the file system, candidates come from the build ID cache (cache/) and from debuginfod servers
  * (download.h).
  *
@@ -25,6 +27,7 @@
 #include "base/build_id.h"
 #include "base/log.h"
 #include "base/once.h"
+#include "base/table.h"
 #include "formats/perfdata/recording.h"
 
 #define STORE_MAX_CACHES 2
@@ -38,6 +41,7 @@ struct store_options {
 	const char *cache;
 	const char *debuginfod_urls;
 	bool trust_paths;
+	struct held_files *held; /* tried first; may be NULL */
 };
 
 struct store {
@@ -51,7 +55,8 @@ struct store {
 
 	struct origin_state *origin;
 	struct downloads *downloads;
-	pthread_mutex_t lock; /* for the arena, and all lists of attempts */
+	pthread_mutex_t lock;	  /* for what follows, and all lists of attempts */
+	struct table write_times; /* of mapped files, by a hash of the path and the inode */
 	struct arena arena;
 };
 

@@ -11,6 +11,7 @@ struct error *catalog_create(const struct symbol_options *options, struct record
 		.cache = options->build_id_directory,
 		.debuginfod_urls = options->debuginfod_urls,
 		.trust_paths = options->trust_paths,
+		.held = options->held,
 	};
 	struct catalog *catalog = calloc(1, sizeof(*catalog));
 

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "store/fingerprint.h"
+#include "store/zip_member.h"
 #include "symbols/dwarf.h"
 #include "symbols/elf/program_symbols.h"
 #include "symbols/embedded.h"
@@ -104,6 +106,7 @@ bool file_object_address(struct object *object, u64 offset, u64 *address)
 
 	if (!file)
 		return false;
+	offset -= as_file(object)->files.binary.member_offset;
 	if (!file->has_code)
 		return infer_address(file, offset, address);
 	if (!file->segment_count)
@@ -126,7 +129,8 @@ bool file_object_offset(struct object *object, u64 address, u64 *offset)
 		u64 start = file->has_code ? segment->offset : inferred_offset(segment, &end);
 
 		if (address - segment->address < segment->memory_size) {
-			*offset = start + (address - segment->address);
+			*offset = as_file(object)->files.binary.member_offset + start +
+				  (address - segment->address);
 			return true;
 		}
 	}
@@ -241,7 +245,10 @@ static size_t read_code(struct object *object, u64 offset, void *code, size_t si
 {
 	const struct elf_file *binary = file_object_file(object, NEED_CODE);
 
-	if (!binary || offset >= binary->image.size)
+	if (!binary)
+		return 0;
+	offset -= as_file(object)->files.binary.member_offset;
+	if (offset >= binary->image.size)
 		return 0;
 	size = MIN(size, binary->image.size - offset);
 	memcpy(code, binary->image.data + offset, size);
@@ -354,6 +361,19 @@ static void set_apart_compat_vdso(const struct recording *recording, const struc
 		identity->build_id = listed ? *listed : (struct build_id){};
 }
 
+/* One path and ID, or one inode, may stand for several files. Each gets an object of its own. */
+static u64 instance_of(struct catalog *catalog, const struct object_identity *identity,
+		       const struct mmap_record *mmap)
+{
+	if (mmap->tag)
+		return mmap->tag & TAG_IS_USUAL ? 0 : mmap->tag;
+
+	u64 member = is_zip_name(identity->path) ? mmap->page_offset : 0;
+
+	return identity->instance + member +
+	       evidence_predates_rewrite(&catalog->store, identity, mmap->time);
+}
+
 struct error *file_object_get_mapped(struct catalog *catalog,
 				     const struct object_identity *identity,
 				     const struct mmap_record *mmap, struct object **object)
@@ -363,9 +383,25 @@ struct error *file_object_get_mapped(struct catalog *catalog,
 					 .start = mmap->start,
 					 .length = mmap->length,
 					 .offset = mmap->page_offset,
+					 .time = mmap->time,
 					 .executable = mmap->protection & PROT_EXEC };
 
 	if (own.kind == OBJECT_VDSO)
 		set_apart_compat_vdso(catalog->recording, mmap, &own);
-	return get(catalog, &own, &mapping, object);
+	else if (own.kind == OBJECT_FILE)
+		own.instance = instance_of(catalog, &own, mmap);
+	TRY(get(catalog, &own, &mapping, object));
+	if (!mmap->tag || !as_file(*object))
+		return NULL;
+
+	u32 tag = mmap->tag & ~TAG_IS_USUAL, earlier = 0;
+
+	if (atomic_compare_exchange_strong(&as_file(*object)->files.tag, &earlier, tag) ||
+	    earlier == tag)
+		return NULL;
+	/* Recordings that were joined may each have their own usual file. */
+	own.instance = tag;
+	TRY(get(catalog, &own, &mapping, object));
+	as_file(*object)->files.tag = tag;
+	return NULL;
 }

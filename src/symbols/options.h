@@ -12,6 +12,7 @@ struct symbol_options {
 	const char *const *debug_directories; /* besides /usr/lib/debug; ends with NULL */
 	const char *debuginfod_urls;
 	bool trust_paths;
+	struct held_files *held; /* what a recorder in this process has opened */
 
 	const char *kallsyms, *vmlinux;
 	bool ignore_vmlinux;

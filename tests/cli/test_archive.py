@@ -173,6 +173,16 @@ def test_all_includes_the_recording(lab):
     assert names(lab) == ["work"]
 
 
+def test_all_compresses_once_unless_it_is_perfs_bzip2(lab):
+    recording_of(lab, Library(lab, "app"))
+    lab.perfsym("archive", "--all", "-o", "perf.tar.xz")
+    assert tarfile.open(lab.dir / "perf.tar.xz").getnames() == ["perf.symbols.tar", "perf.data"]
+    (lab.dir / "perf.data").unlink()
+    move_elsewhere(lab)
+    lab.perfsym("archive", "--unpack", "perf.tar.xz")
+    assert names(lab) == ["work"]
+
+
 def test_all_with_a_directory(lab):
     recording = recording_of(lab, Library(lab, "app"))
     (lab.dir / "threads").mkdir()

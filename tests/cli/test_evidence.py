@@ -99,7 +99,49 @@ def test_without_features_the_kernel_text_tells_the_machine(lab, shift, expected
 
 def test_other_device_numbers_leave_the_file_usable(lab):
     app = build(lab)
-    assert app.names(app.hot, release=HERE, build_id=None, device=(0, 4000), inode=5) == ["ran"]
+    assert app.names(app.hot, release=HERE, **inode_of(app.path) | {"device": (0, 4000)}) == ["ran"]
+
+
+def test_another_inode_is_another_file_where_numbers_are_reliable(lab):
+    app = build(lab)
+    if lab.run("stat", "-f", "-c", "%T", ".").stdout.strip() not in ("ext2/ext3", "xfs", "tmpfs"):
+        pytest.skip("inode numbers prove nothing on an overlay")
+    assert app.names(app.hot, release=HERE, build_id=None, device=(0, 4000), inode=5) == UNKNOWN
+    assert "another machine" not in complaint(lab)
+
+
+def test_an_unconfirmed_inode_needs_segments_that_fit(lab):
+    app = build(lab)
+    rec = Recording(arch=app.arch, release=HERE)
+    rec.mmap(PID, LOAD_ADDRESS, 0x188000, app.path, app.code[0].offset & -4096,
+             **inode_of(app.path) | {"device": (259, 999)})
+    rec.sample(PID, LOAD_ADDRESS + app.hot[0] - (app.code[0].address & -4096))
+    assert names_in(lab, rec) == UNKNOWN
+    assert names_in(lab, rec, "--trust-paths") == ["ran"]
+
+
+def test_an_earlier_kernel_of_this_host_is_not_another_machine(lab):
+    app = build(lab)
+    rec = Recording(arch=app.arch, hostname=os.uname().nodename)
+    app.add_to(rec, app.hot, build_id=None)
+    assert names_in(lab, rec) == UNKNOWN
+    assert "nothing ties the file" in complaint(lab) and "another machine" not in complaint(lab)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_file_that_was_overwritten_names_only_later_mappings(lab, listed):
+    """It was written 30 seconds before the end of a recording of 100, between its two mappings."""
+    app, second = build(lab), 10**9
+    rec = Recording(arch=app.arch, release=HERE)
+    for pid, moment in (PID, 10 * second), (PID + 1, 90 * second):
+        rec.mmap(pid, LOAD_ADDRESS, 2**16, app.path, time=moment, **inode_of(app.path))
+        rec.sample(pid, app.run_time_address(app.hot[0]), time=moment + 1)
+    rec.features[21] = rec.words([second, 100 * second])
+    if listed:
+        rec.build_id(str(app.path), app.build_id)
+    rec.write(lab.dir / "perf.data")
+    lab.sh("touch -d '-1 hour' perf.data; touch -r perf.data -d '-30 seconds' app")
+    assert lab.perfsym("script", "-F", "ip,sym").stdout.split()[1::2] == ["[unknown]", "ran"]
 
 
 def test_file_modified_after_the_recording_names_nothing(lab):

@@ -123,7 +123,7 @@ def test_the_cache_in_a_symfs_serves_the_kernel_too(lab, member):
 @pytest.mark.parametrize("option", ["-k root/vmlinux", "--symfs root"])
 def test_a_vmlinux_that_does_not_fit_in_memory_fails_the_run(lab, option):
     if lab.is_sanitized():
-        pytest.skip("the sanitizer has an allocator of its own")
+        pytest.skip("a sanitizer cannot run under `ulimit -v`")
     os.truncate(save(lab.dir / "root/vmlinux", vmlinux()), 4 << 30)
     assert named(lab, KernelRecording().hit(TEXT + 0x108), *option.split()) == [SCHEDULE]
     done = lab.sh(f"ulimit -v 2000000; $PERFSYM script --jobs 1 {option}", check=False)

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.build_ids import Parsed
 from support.live import (RECORD, Background, build, leaves, need_kernel_addresses,
                           need_recording, need_root, spinner, wait_until)
 
@@ -111,9 +112,8 @@ def test_only_what_was_hit_is_saved(lab):
                                          {"app", "libidle.so"})):
         lab.sh(f"{USER_RECORD} {options} ./app")
         assert cached(lab) & {"app", "libidle.so"} == in_cache
-        table = (lab.dir / "perf.data").read_bytes()
-        assert {name for name in ("app", "libidle.so")
-                if table.count(f"{lab.dir}/{name}\0".encode()) == 2} == in_table
+        table = Parsed((lab.dir / "perf.data").read_bytes()).table()
+        assert {name for name in ("app", "libidle.so") if f"{lab.dir}/{name}" in table} == in_table
 
 
 def test_the_vdso_and_this_boots_kallsyms(lab):

@@ -1,5 +1,5 @@
 /* Which files count as hit, when the rings of two CPUs give a process's records out of order. */
-#include "tools/record/capture/state.h"
+#include "tools/record/capture/watcher.h"
 #include "unit.h"
 
 #define PID 4200000
@@ -8,15 +8,14 @@
 /* More than it takes to retire a program that has ended. */
 #define IDLE_PASSES 4
 
-static void pass(struct capture *capture, const struct change *change, const struct page_hit *hit)
+static void pass(struct watcher *watcher, const struct change *change, const struct page_hit *hit)
 {
-	struct batch *batch = calloc(1, sizeof(*batch));
+	struct activity *activity = calloc(1, sizeof(*activity));
 
-	assert_non_null(batch);
-	assert_true(!change || vector_push(&batch->changes, *change));
-	assert_true(!hit || vector_push(&batch->hits, *hit));
-	capture->outstanding++;
-	watcher_take_batch(capture->watcher, batch);
+	assert_non_null(activity);
+	assert_true(!change || vector_push(&activity->changes, *change));
+	assert_true(!hit || vector_push(&activity->hits, *hit));
+	watcher_take(watcher, activity);
 }
 
 /* A mapping arrives, then a fork or exec of its process, and much later a sample. */
@@ -28,19 +27,21 @@ static bool is_hit(u64 mapping_time, enum change_kind kind, u64 time)
 		.origin.id.time = mapping_time,
 		.mapping = { .pid = PID, .start = START, .length = HIT_PAGE_SIZE, .path = PATH },
 	};
-	struct change start = { .kind = kind, .origin.id.time = time, .mapping.pid = PID };
+	struct change start = { .kind = kind, .origin.id.time = time, .mapping = { PID, PID } };
 	CLEANUP(composer_deinit) struct composer table = {};
-	struct capture *capture;
+	const struct capture_services services = { &(struct capture_options){},
+						   &(struct allowance){}, &(struct amendments){} };
+	struct watcher *watcher = watcher_create(&services, NULL);
 
 	assert_true(build_id_parse("0123456789abcdef", 16, &mapping.mapping.build_id));
-	assert_null(capture_create(&(struct capture_options){}, &capture));
-	pass(capture, &mapping, NULL);
-	pass(capture, &start, NULL);
+	assert_non_null(watcher);
+	pass(watcher, &mapping, NULL);
+	pass(watcher, &start, NULL);
 	for (size_t i = 0; i < IDLE_PASSES; i++)
-		pass(capture, NULL, NULL);
-	pass(capture, NULL, &(struct page_hit){ .pid = PID, .page = START });
-	capture_compose_table(capture, &table);
-	capture_destroy(capture);
+		pass(watcher, NULL, NULL);
+	pass(watcher, NULL, &(struct page_hit){ .pid = PID, .page = START });
+	watcher_compose_table(watcher, &table);
+	watcher_destroy(watcher);
 	return table.out.size && memmem(table.out.data, table.out.size, PATH, sizeof(PATH));
 }
 

@@ -15,6 +15,8 @@ static const char *const advice[REASON_COUNT] = {
 	[REASON_NO_SUCH_EVENT] = "see `perfsym list`",
 	[REASON_RINGS_TOO_LARGE] = "a lower -m takes less",
 	[REASON_FILE_NOT_SAVED] = "`perfsym buildid-cache -a FILE` adds a copy",
+	[REASON_CACHE_GREW] =
+		"-N adds nothing, and `perfsym buildid-cache --prune-to SIZE` makes room",
 
 	[REASON_OUTPUT_EXISTS] = "-f overwrites it",
 	[REASON_TOO_LARGE_FOR_PIPE] = "-o FILE keeps it",
@@ -36,6 +38,8 @@ const char *advice_for_unnamed(enum unknown_reason reason)
 	case UNKNOWN_FILE_UNREADABLE:
 		return "run `perfsym doctor` to see why";
 	case UNKNOWN_FILE_CHANGED:
+	case UNKNOWN_FILE_AMBIGUOUS:
+	case UNKNOWN_FILE_UNIDENTIFIED:
 		return "put the recorded build under --symfs, or pass --trust-paths";
 	case UNKNOWN_OTHER_MACHINE:
 		return "put that machine's files under --symfs, or pass --trust-paths";

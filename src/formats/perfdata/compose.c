@@ -123,7 +123,8 @@ static void compose_file_identity(struct composer *composer, const struct mmap_r
 {
 	if (mmap->build_id.size) {
 		bool is_local = local_id_kind(&mmap->build_id) != LOCAL_ID_NONE;
-		const u8 size[sizeof(u32)] = { is_local ? 0 : mmap->build_id.size };
+		const u8 size[sizeof(u32)] = { is_local ? 0 : mmap->build_id.size, mmap->tag,
+					       mmap->tag >> 8, mmap->tag >> 16 };
 
 		buffer_append(&composer->out, size, sizeof(size));
 		buffer_append(&composer->out, mmap->build_id.bytes, BUILD_ID_MAX);

@@ -23,8 +23,10 @@ static void read_file_identity(struct cursor *cursor, u16 misc, struct mmap_reco
 	if (misc & MISC_MMAP_BUILD_ID) {
 		const u8 *field = cursor_take(cursor, BUILD_ID_FIELD_SIZE);
 
-		if (field)
+		if (field) {
 			mmap->build_id = mapped_id(field + sizeof(u32), field[0]);
+			mmap->tag = field[1] | field[2] << 8 | field[3] << 16;
+		}
 		return;
 	}
 	mmap->major = cursor_u32(cursor);
@@ -38,6 +40,7 @@ struct error *mmap_record_parse(const struct record *record, struct mmap_record 
 	struct cursor cursor = record_body(record);
 
 	*mmap = (struct mmap_record){ .protection = record->misc & MISC_MMAP_DATA ? 0 : PROT_EXEC };
+	mmap->time = record->time;
 	mmap->pid = (s32)cursor_u32(&cursor);
 	mmap->tid = (s32)cursor_u32(&cursor);
 	mmap->start = cursor_u64(&cursor);

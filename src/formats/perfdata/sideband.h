@@ -14,6 +14,8 @@ struct mmap_record {
 	u32 major, minor; /* these four are zero in RECORD_MMAP, and with a build ID */
 	u64 inode, generation;
 	struct build_id build_id;
+	u32 tag;  /* ours, in the three spare bytes before a build ID; see store/fingerprint.h */
+	u64 time; /* the record's; it is not written */
 	u32 protection, flags; /* mmap's; from `misc` in RECORD_MMAP */
 	const char *path;
 };

@@ -1,8 +1,6 @@
-/*
- * Adding to the cache. A member is written without a name and checked; only then, under the cache's
- * lock, are its directory, its name and the entry's link made.
- */
+/* Decides what a file adds to the cache, and what it displaces. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,14 +8,13 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
-#include "base/output_file.h"
-#include "formats/elf/elf_file.h"
-#include "store/cache/layout.h"
+#include "store/cache/addition.h"
+#include "store/cache/kernel_cache.h"
+#include "store/cache/label.h"
+#include "store/fingerprint.h"
 
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755
-/* Names an entry whose own name cannot be made into directories. */
-#define FALLBACK_NAME "[other]"
 
 /* What a copy of an object is good for. A greater sum is a fuller copy. */
 enum fullness {
@@ -30,13 +27,6 @@ enum fullness {
 
 #define FULLNESS_OF_NAMES (HAS_CODE - 1)
 
-struct addition {
-	const struct cache_key *key;
-	const char *member;
-	unsigned int fullness; /* 0: replace whatever is there */
-	struct output_file file;
-};
-
 static unsigned int fullness_of(const struct elf_file *file)
 {
 	/* A dwz file has nothing to load at all, and so nothing that could have been stripped. */
@@ -48,225 +38,308 @@ static unsigned int fullness_of(const struct elf_file *file)
 	       (elf_file_has_section(file, ".gnu_debugdata") ? HAS_MINI_DEBUG_INFO : 0);
 }
 
-/* Fails unless the file is the one that the ID stands for. */
-static struct error *examine(const struct build_id *id, int fd, const char *path,
-			     unsigned int *fullness)
+enum care {
+	CARE_QUICK,
+	CARE_COMPARE,
+	CARE_REPLACE,
+};
+
+/* A file that is being added, or one that the cache holds. All zeros is none. */
+struct copy {
+	struct elf_file *elf; /* NULL under a local ID */
+	struct stat status;
+	unsigned int fullness; /* 0 if it is missing, wrong or damaged */
+	struct fingerprint print;
+};
+
+static void copy_deinit(struct copy *copy)
 {
-	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+	elf_file_close(copy->elf);
+}
+
+/* Fails unless the file is the one that the ID stands for. Hashes are left to the caller. */
+static struct error *examine(const struct build_id *id, int fd, const char *path, struct copy *copy)
+{
+	char text[BUILD_ID_TEXT_SIZE];
+
+	if (fstat(fd, &copy->status))
+		return error_os(errno, "%s", path);
+	if (local_id_kind(id) != LOCAL_ID_NONE) {
+		copy->fullness = HAS_ID | HAS_CODE;
+		return NULL;
+	}
+	TRY(elf_file_open_fd(fd, path, &copy->elf));
+	if (!build_id_matches(id, &copy->elf->build_id))
+		return error_create(ERROR_NOT_FOUND, "%s does not have the build ID %s", path,
+				    build_id_format(id, text));
+	copy->fullness = fullness_of(copy->elf);
+	copy->print = fingerprint_of(copy->elf);
+	return NULL;
+}
+
+static struct error *check_hash(const struct build_id *id, int fd, const char *path)
+{
 	char text[BUILD_ID_TEXT_SIZE];
 	struct build_id found = *id;
 
-	*fullness = HAS_ID | HAS_CODE;
-	if (local_id_kind(id) == LOCAL_ID_CONTENTS) {
+	if (local_id_kind(id) == LOCAL_ID_CONTENTS)
 		TRY(local_id_of_file(fd, path, &found));
-	} else if (local_id_kind(id) == LOCAL_ID_NONE) {
-		TRY(elf_file_open_fd(fd, path, &file));
-		found = file->build_id;
-		*fullness = fullness_of(file);
-	}
 	if (!build_id_matches(id, &found))
 		return error_create(ERROR_NOT_FOUND, "%s does not have the build ID %s", path,
 				    build_id_format(id, text));
 	return NULL;
 }
 
-/* 0 if the member is missing or wrong. perf's hard links change when their source is rewritten. */
-static unsigned int cached_fullness(const struct cache_key *key, const char *member,
-				    bool *hard_linked)
+/* One file on its way in. */
+struct source {
+	const struct cache_key *key;
+	int fd;
+	const char *path, *member;
+	enum care care;
+	struct copy copy;
+};
+
+static void source_deinit(struct source *source)
+{
+	copy_deinit(&source->copy);
+}
+
+static bool has_size_and_time(const struct stat *a, const struct stat *b)
+{
+	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+/* A copy has its source's mtime, by which the next addition knows it without reading it. */
+static void set_time(int fd, const struct source *source)
+{
+	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, source->copy.status.st_mtim });
+}
+
+/* How a member stands to the source. */
+enum relation {
+	RELATION_USELESS, /* missing, damaged, or a poorer copy */
+	RELATION_SERVES,
+	RELATION_RIVAL, /* another file with the same ID */
+};
+
+static enum relation relate_twin(const struct source *source, const struct copy *present, int fd)
+{
+	const struct copy *own = &source->copy;
+
+	if (source->care == CARE_REPLACE || present->fullness < own->fullness)
+		return RELATION_USELESS;
+	if (present->fullness > own->fullness)
+		return file_damage(present->elf) ? RELATION_USELESS : RELATION_SERVES;
+	/* perf's hard links change when their source is rewritten. */
+	if (present->status.st_nlink > 1)
+		return RELATION_USELESS;
+	if (source->care == CARE_QUICK && has_size_and_time(&own->status, &present->status))
+		return RELATION_SERVES;
+	if (!files_are_equal(source->fd, fd))
+		return RELATION_USELESS;
+	set_time(fd, source);
+	return RELATION_SERVES;
+}
+
+static enum relation relate(const struct source *source, const char *member, struct copy *present)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
+	const struct cache_key *key = source->key;
+	const struct copy *own = &source->copy;
 	AUTO_CLOSE int fd = -1;
-	unsigned int fullness = 0;
-	struct stat status;
 
-	*hard_linked = false;
-	if (!cache_find(key->root, &key->id, member, &path))
-		return 0;
-
-	struct error *error = file_open_regular(path.data, &fd, &status);
-
-	if (!error) {
-		*hard_linked = status.st_nlink > 1;
-		error = examine(&key->id, fd, path.data, &fullness);
+	if (cache_find(key->root, &key->id, member, &path))
+		error_destroy(file_open_regular(path.data, &fd, NULL) ?:
+				      examine(&key->id, fd, path.data, present));
+	if (!present->fullness)
+		return RELATION_USELESS;
+	if (fingerprint_equals(&own->print, &present->print))
+		return relate_twin(source, present, fd);
+	if (file_damage(present->elf)) {
+		present->fullness = 0;
+		return RELATION_USELESS;
 	}
-	if (!error)
-		return fullness;
-	error_destroy(error);
-	return 0;
+	/* Two symbol tables that differ are both kept, since a recording's tag asks for its own. */
+	if ((own->print.functions && present->print.functions &&
+	     own->print.functions != present->print.functions) ||
+	    !files_agree(own->elf, present->elf) || !files_map_alike(own->elf, present->elf))
+		return RELATION_RIVAL;
+	return source->care != CARE_REPLACE && present->fullness >= own->fullness ?
+		       RELATION_SERVES :
+		       RELATION_USELESS;
 }
 
-static bool is_improvement(const struct addition *addition)
+static void name_variant(const char *member, const struct copy *copy, char name[CACHE_MEMBER_SIZE])
 {
-	bool hard_linked;
+	char text[FINGERPRINT_TEXT_SIZE];
 
-	if (!addition->fullness)
-		return true;
-
-	unsigned int present = cached_fullness(addition->key, addition->member, &hard_linked);
-
-	return addition->fullness > present || (addition->fullness == present && hard_linked);
+	snprintf(name, CACHE_MEMBER_SIZE, "%s-%s", member, fingerprint_format(&copy->print, text));
 }
 
-/* Turns an entry of the old layout, a file, into a directory that holds it. */
-static struct error *convert_old_entry(const struct cache_key *key, const char *place,
-				       struct arena *arena)
+static bool serves(const struct source *source, const char *member)
 {
-	const char *path = arena_format(arena, "%s/%s", key->root, place);
-	const char *aside = arena_format(arena, "%s/%s.old", key->root, place);
-	const char *inside =
-		arena_format(arena, "%s/%s/%s", key->root, place, cache_main_member(place));
-	struct stat status;
+	CLEANUP(copy_deinit) struct copy present = {};
 
-	TRY_ALLOC(path && aside && inside);
-	if (!cache_place_is_reachable(key->root, place) || lstat(path, &status) ||
-	    !S_ISREG(status.st_mode))
-		return NULL;
-	if (rename(path, aside) || mkdir(path, CACHE_DIRECTORY_MODE) || rename(aside, inside))
-		return error_os(errno, "cannot convert %s", path);
-	return NULL;
+	return relate(source, member, &present) == RELATION_SERVES;
 }
 
-static bool has_live_link(const struct cache_key *key, const char *id_text, struct buffer *place,
-			  struct arena *arena)
+static bool would_spoil(const struct source *source)
 {
-	if (!cache_read_link(key->root, &key->id, place) ||
-	    strcmp(base_name(place->data), id_text) != 0 ||
-	    !cache_place_is_reachable(key->root, place->data))
-		return false;
+	CLEANUP(copy_deinit) struct copy present = {};
 
-	const char *path = arena_format(arena, "%s/%s", key->root, place->data);
-	struct stat status;
-
-	return path && lstat(path, &status) == 0 && !S_ISLNK(status.st_mode);
+	return source->copy.elf && source->care != CARE_REPLACE && file_damage(source->copy.elf) &&
+	       relate(source, source->member, &present) == RELATION_USELESS && present.fullness &&
+	       !file_damage(present.elf);
 }
 
-/* An ID has one directory: where its link leads, or else one under the object's name. */
-static struct error *make_entry(const struct cache_key *key, struct buffer *place,
-				struct arena *arena)
+static struct error *move_member(struct addition *addition, const char *from, const char *to)
 {
-	char text[BUILD_ID_TEXT_SIZE];
+	const char *old = arena_format(&addition->arena, "%s/%s", addition->directory, from);
+	const char *new = arena_format(&addition->arena, "%s/%s", addition->directory, to);
 
-	if (!has_live_link(key, build_id_format(&key->id, text), place, arena)) {
-		place->size = 0;
-		cache_name_place(key->name, place);
-		buffer_printf(place, "/%s", text);
-	}
-	buffer_terminate(place);
-	TRY(buffer_check(place));
-	TRY(convert_old_entry(key, place->data, arena));
-
-	struct error *error = place->size < PATH_MAX / 2 ?
-				      cache_make_place(key->root, place->data) :
-				      error_os(ENAMETOOLONG, "%s", key->name);
-
-	if (!error || (error->errnum != ENOTDIR && error->errnum != ENAMETOOLONG))
-		return error;
-	error_destroy(error);
-	place->size = 0;
-	buffer_printf(place, FALLBACK_NAME "/%s", text);
-	return cache_make_place(key->root, buffer_terminate(place));
+	TRY_ALLOC(old && new);
+	return rename(old, new) ? error_os(errno, "cannot write %s", new) : NULL;
 }
 
 /* perf files a separate debug file as the binary, where a stripped binary would now replace it. */
-static struct error *keep_displaced_names(const struct addition *addition, const char *directory,
-					  struct arena *arena)
+static bool has_only_names(const struct source *source, const struct copy *displaced)
 {
-	bool hard_linked;
+	CLEANUP(copy_deinit) struct copy debug = {};
 
-	if (!(addition->fullness & HAS_CODE))
-		return NULL;
-
-	unsigned int displaced = cached_fullness(addition->key, CACHE_ELF, &hard_linked);
-	const char *from = arena_format(arena, "%s/" CACHE_ELF, directory);
-	const char *to = arena_format(arena, "%s/" CACHE_DEBUG, directory);
-
-	TRY_ALLOC(from && to);
-	if (displaced & HAS_CODE || displaced <= (addition->fullness & FULLNESS_OF_NAMES) ||
-	    displaced <=
-		    (cached_fullness(addition->key, CACHE_DEBUG, &hard_linked) & FULLNESS_OF_NAMES))
-		return NULL;
-	return rename(from, to) ? error_os(errno, "cannot write %s", to) : NULL;
+	if (!(source->copy.fullness & HAS_CODE) || (displaced->fullness & HAS_CODE) ||
+	    displaced->fullness <= (source->copy.fullness & FULLNESS_OF_NAMES))
+		return false;
+	relate(source, CACHE_DEBUG, &debug);
+	return displaced->fullness > (debug.fullness & FULLNESS_OF_NAMES);
 }
 
-static struct error *begin_addition(struct addition *addition, mode_t mode)
+/* Without a new file in `addition`, the source is there already as the variant `own_variant`. */
+static struct error *install(const struct source *source, struct addition *addition,
+			     const char *own_variant)
+{
+	CLEANUP(copy_deinit) struct copy present = {};
+	char variant[CACHE_MEMBER_SIZE];
+
+	TRY(addition_lock(addition));
+
+	enum relation relation = relate(source, source->member, &present);
+
+	/* Another writer may have been faster. */
+	if (relation == RELATION_SERVES)
+		return NULL;
+	name_variant(source->member, &present, variant);
+	if (has_only_names(source, &present))
+		TRY(move_member(addition, CACHE_ELF, CACHE_DEBUG));
+	else if (relation == RELATION_RIVAL)
+		TRY(move_member(addition, source->member, variant));
+	if (!addition->file.path)
+		TRY(move_member(addition, own_variant, source->member));
+	TRY(addition_commit(addition, source->member));
+
+	const char *stale =
+		arena_format(&addition->arena, "%s/%s", addition->directory, own_variant);
+
+	if (stale)
+		unlink(stale);
+	return NULL;
+}
+
+static struct error *copy_source(const struct source *source, struct addition *addition)
+{
+	const struct stat *before = &source->copy.status;
+	struct stat now;
+
+	TRY(addition_begin(addition, (before->st_mode & COPIED_MODE_BITS) | PRIVATE_MODE));
+	if (ioctl(addition->file.fd, FICLONE, source->fd))
+		TRY(file_copy(source->fd, source->path, 0, before->st_size, addition->file.fd,
+			      addition->file.path));
+	set_time(addition->file.fd, source);
+	if (local_id_kind(&source->key->id) != LOCAL_ID_LABEL &&
+	    (fstat(source->fd, &now) || !has_size_and_time(before, &now)))
+		return error_create(ERROR_NOT_FOUND, "%s changed while it was being copied",
+				    source->path);
+	return NULL;
+}
+
+/* Each recording has its own label for a perf map, though the map may not have changed. */
+static struct error *add_labelled(const struct source *source)
+{
+	CLEANUP(addition_deinit) struct addition addition = ADDITION(source->key);
+	CLEANUP(buffer_deinit) struct buffer twin = {};
+
+	if (label_find_twin(source->key, source->fd, &twin)) {
+		TRY(addition_lock(&addition));
+
+		const char *hidden = arena_format(&addition.arena, "%s/.twin", addition.directory);
+
+		if (hidden && link(twin.data, hidden) == 0) {
+			struct error *error = move_member(&addition, ".twin", CACHE_ELF);
+
+			/* Renaming a file over another link to itself does nothing. */
+			unlink(hidden);
+			return error ?: addition_commit(&addition, CACHE_ELF);
+		}
+		file_close(&addition.lock);
+	}
+	TRY(copy_source(source, &addition));
+	TRY(addition_lock(&addition));
+	return addition_commit(&addition, CACHE_ELF);
+}
+
+/* The time of an entry's directory says when it was last needed. */
+static void note_use(const struct cache_key *key)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
 
-	TRY(file_make_directories(addition->key->root, CACHE_DIRECTORY_MODE));
-	buffer_printf(&path, "%s/.new-%s", addition->key->root, addition->member);
-	buffer_terminate(&path);
-	TRY(buffer_check(&path));
-	return output_file_replace(&addition->file, path.data, mode);
+	cache_member_path(key->root, &key->id, ".", &path);
+	utimensat(AT_FDCWD, buffer_terminate(&path), NULL, 0);
 }
 
-static struct error *commit_addition(struct addition *addition)
+static struct error *add_file(const struct cache_key *key, int fd, const char *path, enum care care)
 {
-	const struct cache_key *key = addition->key;
-	CLEANUP(buffer_deinit) struct buffer place = {};
-	CLEANUP(arena_deinit) struct arena arena = {};
-	AUTO_CLOSE int lock = -1;
+	CLEANUP(source_deinit) struct source source = { key, fd, path, .care = care };
+	CLEANUP(addition_deinit) struct addition addition = ADDITION(key);
+	char own_variant[CACHE_MEMBER_SIZE];
 
-	TRY(cache_lock(key->root, &lock));
-	/* Another writer may have been faster. */
-	if (!is_improvement(addition))
+	TRY(examine(&key->id, fd, path, &source.copy));
+	if (local_id_kind(&key->id) == LOCAL_ID_LABEL)
+		return add_labelled(&source);
+	source.member = source.copy.fullness & HAS_CODE ? CACHE_ELF : CACHE_DEBUG;
+	if (serves(&source, source.member)) {
+		note_use(key);
 		return NULL;
-	TRY(make_entry(key, &place, &arena));
-
-	const char *directory = arena_format(&arena, "%s/%s", key->root, place.data);
-	char *path;
-
-	TRY_ALLOC(directory && asprintf(&path, "%s/%s", directory, addition->member) >= 0);
-	free(addition->file.path);
-	addition->file.path = path;
-	TRY(keep_displaced_names(addition, directory, &arena));
-	TRY(output_file_commit(&addition->file));
-	return cache_set_link(key->root, &key->id, place.data);
-}
-
-static void addition_deinit(struct addition *addition)
-{
-	output_file_deinit(&addition->file);
-}
-
-static bool is_unchanged(int fd, const struct stat *before)
-{
-	struct stat now;
-
-	return fstat(fd, &now) == 0 && now.st_size == before->st_size &&
-	       now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == before->st_mtim.tv_nsec;
-}
-
-static struct error *add_file(const struct cache_key *key, int fd, const char *path, bool replace)
-{
-	CLEANUP(addition_deinit) struct addition addition = { .key = key };
-	bool may_grow = local_id_kind(&key->id) == LOCAL_ID_LABEL;
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return error_os(errno, "%s", path);
-	TRY(examine(&key->id, fd, path, &addition.fullness));
-	addition.member = addition.fullness & HAS_CODE ? CACHE_ELF : CACHE_DEBUG;
-	if (replace || may_grow)
-		addition.fullness = 0;
-	if (!is_improvement(&addition))
+	}
+	if (would_spoil(&source))
 		return NULL;
-	TRY(begin_addition(&addition, (status.st_mode & COPIED_MODE_BITS) | PRIVATE_MODE));
-	if (ioctl(addition.file.fd, FICLONE, fd))
-		TRY(file_copy(fd, path, 0, status.st_size, addition.file.fd, addition.file.path));
-	if (!may_grow && !is_unchanged(fd, &status))
-		return error_create(ERROR_NOT_FOUND, "%s changed while it was being copied", path);
-	return commit_addition(&addition);
+	TRY(check_hash(&key->id, fd, path));
+	name_variant(source.member, &source.copy, own_variant);
+	if (!serves(&source, own_variant))
+		TRY(copy_source(&source, &addition));
+	return install(&source, &addition, own_variant);
 }
 
 struct error *cache_add(const struct cache_key *key, int fd, const char *path)
 {
-	return error_wrap(add_file(key, fd, path, false), "cannot cache %s", key->name);
+	return error_wrap(add_file(key, fd, path, CARE_QUICK), "cannot cache %s", key->name);
+}
+
+struct error *cache_add_path(const struct cache_key *key, const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+
+	TRY(file_open_regular(path, &fd, NULL));
+	return cache_add(key, fd, path);
+}
+
+struct error *cache_mend(const struct cache_key *key, int fd, const char *path)
+{
+	return error_wrap(add_file(key, fd, path, CARE_COMPARE), "cannot cache %s", key->name);
 }
 
 struct error *cache_update(const struct cache_key *key, int fd, const char *path)
 {
-	return error_wrap(add_file(key, fd, path, true), "cannot cache %s", key->name);
+	return error_wrap(add_file(key, fd, path, CARE_REPLACE), "cannot cache %s", key->name);
 }
 
 static bool holds_already(const struct cache_key *key, const char *member, struct bytes contents)
@@ -289,18 +362,45 @@ static bool holds_already(const struct cache_key *key, const char *member, struc
 static struct error *add_bytes(const struct cache_key *key, const char *member,
 			       struct bytes contents)
 {
-	CLEANUP(addition_deinit) struct addition addition = { .key = key, .member = member };
+	CLEANUP(addition_deinit) struct addition addition = ADDITION(key);
 
-	if (holds_already(key, member, contents))
+	if (holds_already(key, member, contents)) {
+		note_use(key);
 		return NULL;
+	}
 	/* Some of these, such as the kernel's addresses, are not for every user to read. */
-	TRY(begin_addition(&addition, PRIVATE_MODE));
+	TRY(addition_begin(&addition, PRIVATE_MODE));
 	TRY(file_write(addition.file.fd, addition.file.path, contents.data, contents.size));
-	return commit_addition(&addition);
+	TRY(addition_lock(&addition));
+	return addition_commit(&addition, member);
 }
 
 struct error *cache_add_bytes(const struct cache_key *key, const char *member,
 			      struct bytes contents)
 {
 	return error_wrap(add_bytes(key, member, contents), "cannot cache %s", key->name);
+}
+
+const char *cache_member_damage(const struct build_id *id, const char *member, const char *path)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+	bool is_binary = starts_with(member, CACHE_ELF) || !strcmp(member, CACHE_VDSO);
+	AUTO_CLOSE int fd = -1;
+
+	if (starts_with(member, CACHE_KALLSYMS))
+		return cache_kallsyms_damage(path, false);
+	if (local_id_kind(id) == LOCAL_ID_LABEL ||
+	    (!is_binary && !starts_with(member, CACHE_DEBUG)))
+		return NULL;
+
+	bool is_hashed = is_binary && local_id_kind(id) == LOCAL_ID_CONTENTS;
+	struct error *error =
+		file_open_regular(path, &fd, NULL) ?:
+			(is_hashed ? check_hash(id, fd, path) : elf_file_open_fd(fd, path, &file));
+	bool is_wrong = error && error->code != ERROR_OS && error->code != ERROR_NO_MEMORY;
+
+	error_destroy(error);
+	if (is_wrong || (file && is_binary && !build_id_matches(id, &file->build_id)))
+		return "it is not the file that its ID stands for";
+	return file ? file_damage(file) : NULL;
 }

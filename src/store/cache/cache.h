@@ -1,9 +1,14 @@
 /*
  * The build ID cache, in perf's layout; see docs/build-ids.md. An entry is a directory of members.
+ * Where files that differ share an ID, the last to be added is the member that perf knows, and the
+ * others are its variants, named MEMBER-FINGERPRINT.
+ *
  * Members appear whole or not at all, and any number of threads and processes may add at once.
  * `root` is the cache's directory. Nothing found here is verified: that is the reader's job.
  */
 #pragma once
+
+#include <glob.h>
 
 #include "base/arena.h"
 #include "base/buffer.h"
@@ -28,11 +33,22 @@ struct cache_key {
 	const char *root;
 	struct build_id id; /* may be a local ID */
 	const char *name;   /* the object's path, untrusted; it names a new entry */
+	u64 *added;	    /* if not NULL, counts the bytes that are written */
 };
 
 /* Sets `path` to a member's, as a string. False if there is none, or `root` is NULL. */
 bool cache_find(const char *root, const struct build_id *id, const char *member,
 		struct buffer *path);
+
+/* Lists the paths of a member's variants, for globfree(). False when memory runs out. */
+bool cache_find_variants(const char *root, const struct build_id *id, const char *member,
+			 glob_t *paths);
+
+/* Sets `path` to the binary in the key's own directory, if the ID's link leads elsewhere. */
+bool cache_find_unlinked(const struct cache_key *key, struct buffer *path);
+
+/* Whether a member's name is that of a variant. */
+bool cache_is_variant(const char *member);
 
 /* Sets `path` to where a member would be. */
 void cache_member_path(const char *root, const struct build_id *id, const char *member,
@@ -43,13 +59,21 @@ bool cache_holds(const char *root, const struct build_id *id);
 
 /*
  * Adds a binary, module or separate debug file as CACHE_ELF or CACHE_DEBUG, by what it holds,
- * unless a copy that is at least as full is there. Under LOCAL_ID_LABEL it takes any file, and
- * always replaces. Fails if the file does not have the ID. `fd`'s position is left alone.
+ * unless an intact copy of it that is at least as full is there. A copy with the file's size, time
+ * and fingerprint is taken for intact without being read. Under LOCAL_ID_LABEL it takes any file,
+ * and always replaces. Fails if the file does not have the ID. `fd`'s position is left alone.
  */
 MUST_CHECK struct error *cache_add(const struct cache_key *key, int fd, const char *path);
+MUST_CHECK struct error *cache_add_path(const struct cache_key *key, const char *path);
+
+/* The same, but always compares the copy with the file. */
+MUST_CHECK struct error *cache_mend(const struct cache_key *key, int fd, const char *path);
 
 /* The same, but replaces even a fuller copy. */
 MUST_CHECK struct error *cache_update(const struct cache_key *key, int fd, const char *path);
+
+/* What shows that a member is damaged, as a clause; NULL if nothing does. */
+const char *cache_member_damage(const struct build_id *id, const char *member, const char *path);
 
 /* Adds any member unchecked, unless it is there with these very contents. */
 MUST_CHECK struct error *cache_add_bytes(const struct cache_key *key, const char *member,
@@ -64,7 +88,7 @@ MUST_CHECK struct error *cache_purge(const char *root, const char *name);
 struct cache_entry {
 	struct build_id id;
 	const char *name;
-	const char *place; /* from the root: a directory, or in the old layout a file */
+	const char *directory; /* from the root: a directory, or in the old layout a file */
 };
 
 struct cache_entries {

@@ -2,11 +2,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "store/cache/layout.h"
+#include "store/fingerprint.h"
 
 static bool is_main_member(const char *member)
 {
@@ -54,6 +54,55 @@ void cache_member_path(const char *root, const struct build_id *id, const char *
 	buffer_printf(path, "/%s", member);
 }
 
+static void append_literal(struct buffer *pattern, const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		if (strchr("*?[\\", *at))
+			buffer_char(pattern, '\\');
+		buffer_char(pattern, *at);
+	}
+}
+
+static bool has_variants(const char *member, size_t length)
+{
+	return (length == strlen(CACHE_ELF) && starts_with(member, CACHE_ELF)) ||
+	       (length == strlen(CACHE_DEBUG) && starts_with(member, CACHE_DEBUG));
+}
+
+bool cache_is_variant(const char *member)
+{
+	const char *dash = strchr(member, '-');
+
+	return dash && has_variants(member, dash - member) && strlen(dash) == FINGERPRINT_TEXT_SIZE;
+}
+
+bool cache_find_variants(const char *root, const struct build_id *id, const char *member,
+			 glob_t *paths)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {}, pattern = {};
+
+	if (!has_variants(member, strlen(member)) || !cache_find(root, id, member, &path))
+		return !path.failed;
+	append_literal(&pattern, path.data);
+	buffer_string(&pattern, "-*");
+	return glob(buffer_terminate(&pattern), 0, NULL, paths) != GLOB_NOSPACE && !pattern.failed;
+}
+
+bool cache_find_unlinked(const struct cache_key *key, struct buffer *path)
+{
+	CLEANUP(buffer_deinit) struct buffer linked = {};
+	char text[BUILD_ID_TEXT_SIZE];
+	struct stat own, other;
+
+	path->size = 0;
+	buffer_printf(path, "%s/", key->root);
+	cache_name_directory(key->name, path);
+	buffer_printf(path, "/%s/" CACHE_ELF, build_id_format(&key->id, text));
+	return stat(buffer_terminate(path), &own) == 0 &&
+	       (!cache_find(key->root, &key->id, CACHE_ELF, &linked) || stat(linked.data, &other) ||
+		own.st_ino != other.st_ino);
+}
+
 bool cache_holds(const char *root, const struct build_id *id)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
@@ -66,23 +115,23 @@ bool cache_holds(const char *root, const struct build_id *id)
 struct error *cache_get_entry(const char *root, const struct build_id *id,
 			      struct cache_entries *entries)
 {
-	CLEANUP(buffer_deinit) struct buffer place = {};
+	CLEANUP(buffer_deinit) struct buffer relative = {};
 	struct cache_entry entry = { .id = *id };
 
-	while (!cache_read_link(root, &entry.id, &place)) {
+	while (!cache_read_link(root, &entry.id, &relative)) {
 		if (!build_id_unpad(&entry.id))
-			return buffer_check(&place);
+			return buffer_check(&relative);
 	}
 
-	const char *path = arena_format(&entries->arena, "%s/%s", root, place.data);
-	int length = MAX(base_name(place.data) - place.data - 1, 0);
+	const char *path = arena_format(&entries->arena, "%s/%s", root, relative.data);
+	int length = MAX(base_name(relative.data) - relative.data - 1, 0);
 
 	TRY_ALLOC(path);
 	if (access(path, F_OK))
 		return NULL;
-	entry.place = path + strlen(root) + 1;
-	entry.name = arena_format(&entries->arena, "%s%.*s", place.data[0] == '[' ? "" : "/",
-				  length, place.data);
+	entry.directory = path + strlen(root) + 1;
+	entry.name = arena_format(&entries->arena, "%s%.*s", relative.data[0] == '[' ? "" : "/",
+				  length, relative.data);
 	TRY_ALLOC(entry.name && vector_push(&entries->list, entry));
 	return NULL;
 }
@@ -107,11 +156,7 @@ struct error *cache_list(const char *root, struct cache_entries *entries)
 	CLEANUP(globfree) glob_t links = {};
 	struct build_id id;
 
-	for (const char *at = root; *at; at++) {
-		if (strchr("*?[\\", *at))
-			buffer_char(&pattern, '\\');
-		buffer_char(&pattern, *at);
-	}
+	append_literal(&pattern, root);
 	buffer_string(&pattern, "/" CACHE_LINKS "/[0-9a-f][0-9a-f]/*");
 	TRY_ALLOC(glob(buffer_terminate(&pattern), 0, NULL, &links) != GLOB_NOSPACE);
 	TRY(buffer_check(&pattern));
@@ -135,13 +180,13 @@ static void close_directory(DIR **directory)
 }
 
 /* Removes an entry's files, and then whatever directories that leaves empty. */
-static struct error *remove_place(const char *root, const char *place, bool *found)
+static struct error *remove_path(const char *root, const char *relative, bool *found)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
 	struct stat status;
 
-	buffer_printf(&path, "%s/%s", root, place);
-	if (lstat(buffer_terminate(&path), &status) || !cache_place_is_reachable(root, place))
+	buffer_printf(&path, "%s/%s", root, relative);
+	if (lstat(buffer_terminate(&path), &status) || !cache_path_is_reachable(root, relative))
 		return buffer_check(&path);
 	*found = true;
 	if (S_ISDIR(status.st_mode)) {
@@ -158,11 +203,11 @@ static struct error *remove_place(const char *root, const char *place, bool *fou
 	return NULL;
 }
 
-static bool ends_in_id(const char *place, const struct build_id *id)
+static bool ends_in_id(const char *relative, const struct build_id *id)
 {
 	char text[BUILD_ID_TEXT_SIZE];
 
-	return strcmp(base_name(place), build_id_format(id, text)) == 0;
+	return strcmp(base_name(relative), build_id_format(id, text)) == 0;
 }
 
 struct error *cache_remove(const struct cache_key *key)
@@ -178,15 +223,15 @@ struct error *cache_remove(const struct cache_key *key)
 
 	/* The link goes first, so that no reader meets half an entry. */
 	cache_link_name(&key->id, &link);
-	TRY(remove_place(key->root, buffer_terminate(&link), &found));
+	TRY(remove_path(key->root, buffer_terminate(&link), &found));
 	if (is_linked && ends_in_id(linked.data, &key->id))
-		TRY(remove_place(key->root, linked.data, &found));
+		TRY(remove_path(key->root, linked.data, &found));
 	/* perf makes a directory for each path that a build was added from. */
-	cache_name_place(key->name, &named);
+	cache_name_directory(key->name, &named);
 	buffer_printf(&named, "/%s", build_id_format(&key->id, text));
 	buffer_terminate(&named);
 	TRY(buffer_check(&named));
-	TRY(remove_place(key->root, named.data, &found));
+	TRY(remove_path(key->root, named.data, &found));
 	return found ? NULL : error_create(ERROR_NOT_FOUND, "%s is not in the cache", key->name);
 }
 
@@ -197,7 +242,7 @@ struct error *cache_purge(const char *root, const char *name)
 	bool found = false;
 
 	buffer_printf(&path, "%s/", root);
-	cache_name_place(name, &path);
+	cache_name_directory(name, &path);
 
 	CLEANUP(close_directory) DIR *directory = opendir(buffer_terminate(&path));
 

@@ -114,9 +114,9 @@ struct error *cache_add_kcore(const char *root, const char *kcore, bool again)
 
 	TRY(read_kernel_id(proc, &id));
 
-	const char *place =
+	const char *relative =
 		arena_format(&arena, CACHE_KCORE_NAME "/%s", build_id_format(&id, text));
-	const char *extracts = place ? arena_format(&arena, "%s/%s", root, place) : NULL;
+	const char *extracts = relative ? arena_format(&arena, "%s/%s", root, relative) : NULL;
 	const char *final = extracts ? name_after_time(&arena, extracts) : NULL;
 	char *hidden = arena_format(&arena, "%s/.perfsym-kcore-XXXXXX", root);
 
@@ -130,7 +130,7 @@ struct error *cache_add_kcore(const char *root, const char *kcore, bool again)
 	struct error *error = kcore_copy_directory(proc, hidden);
 
 	if (!error)
-		error = cache_make_place(root, place);
+		error = cache_make_directory(root, relative);
 	if (!error && rename(hidden, final))
 		error = error_os(errno, "cannot create %s", final);
 	if (error)

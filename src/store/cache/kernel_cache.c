@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/local_id.h"
@@ -12,8 +13,6 @@
 #define KALLSYMS_LIMIT GIB
 #define LAYOUT_PREFIX_FORMAT CACHE_KALLSYMS "-%016" PRIx64 "-"
 #define LAYOUT_HASH_DIGITS 16
-/* Enough of a kallsyms to get past the per-CPU symbols, whose addresses are all small. */
-#define HEAD_SIZE (128 * KIB)
 
 struct copy {
 	char member[CACHE_MEMBER_SIZE];
@@ -132,32 +131,52 @@ static void describe_modules(struct buffer *description)
 	}
 }
 
-/* perf also stores a kallsyms whose addresses were hidden, and then never replaces it. */
-static bool has_usable_plain_copy(const struct cache_key *key)
+static const char *find_damage(struct bytes kallsyms, bool whole)
+{
+	/* perf also stores a kallsyms whose addresses were hidden, and then never replaces it. */
+	if (!find_text_address(kallsyms))
+		return "it does not show where the kernel's text is";
+	if (memchr(kallsyms.data, '\0', kallsyms.size))
+		return "it is partly overwritten";
+
+	bool has_end = memmem(kallsyms.data, kallsyms.size, " _etext", strlen(" _etext"));
+	bool ends_line = kallsyms.data[kallsyms.size - 1] == '\n';
+
+	return (whole ? has_end && ends_line : has_end || ends_line) ? NULL : "it is cut short";
+}
+
+const char *cache_kallsyms_damage(const char *path, bool whole)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	error_destroy(file_open_regular(path, &fd, &status));
+	if (fd < 0 || !status.st_size)
+		return fd < 0 ? "it cannot be read" : "it is empty";
+
+	void *contents = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (contents == MAP_FAILED)
+		return NULL;
+
+	const char *damage = find_damage((struct bytes){ contents, status.st_size }, whole);
+
+	munmap(contents, status.st_size);
+	return damage;
+}
+
+static bool holds_intact(const struct cache_key *key, const char *member, bool whole)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	AUTO_FREE char *head = malloc(HEAD_SIZE);
-	AUTO_CLOSE int fd = -1;
-	struct text line;
-	size_t got = 0;
-	u64 address;
 
-	if (!head || !cache_find(key->root, &key->id, CACHE_KALLSYMS, &path))
-		return false;
-	error_destroy(file_open_regular(path.data, &fd, NULL));
-	if (fd >= 0)
-		error_destroy(file_read_at(fd, path.data, 0, head, HEAD_SIZE, &got));
-	for (struct text rest = { head, head + got }; text_next_line(&rest, &line, NULL);) {
-		if (text_hex(&line, &address) && address)
-			return true;
-	}
-	return false;
+	return cache_find(key->root, &key->id, member, &path) &&
+	       !cache_kallsyms_damage(path.data, whole);
 }
 
 static struct error *add_copies(const struct cache_key *key, const char *member,
 				struct bytes contents)
 {
-	if (!has_usable_plain_copy(key))
+	if (!holds_intact(key, CACHE_KALLSYMS, !find_damage(contents, true)))
 		TRY(cache_add_bytes(key, CACHE_KALLSYMS, contents));
 	return cache_add_bytes(key, member, contents);
 }
@@ -171,14 +190,14 @@ static struct error *hidden_addresses(void)
 struct error *cache_add_running_kallsyms(const char *root, const struct build_id *id,
 					 u64 text_address)
 {
-	CLEANUP(buffer_deinit) struct buffer modules = {}, path = {}, contents = {};
+	CLEANUP(buffer_deinit) struct buffer modules = {}, contents = {};
 	const struct cache_key key = { root, *id, CACHE_KERNEL_NAME };
 	char member[CACHE_MEMBER_SIZE];
 
 	describe_modules(&modules);
 	TRY(buffer_check(&modules));
 	name_layout(text_address, buffer_bytes(&modules), member);
-	if (cache_find(root, id, member, &path) && cache_find(root, id, CACHE_KALLSYMS, &path))
+	if (holds_intact(&key, member, true) && holds_intact(&key, CACHE_KALLSYMS, true))
 		return NULL;
 	TRY(file_read("/proc/kallsyms", KALLSYMS_LIMIT, &contents));
 

@@ -28,6 +28,12 @@ MUST_CHECK struct error *cache_add_running_kallsyms(const char *root, const stru
 MUST_CHECK struct error *cache_add_kallsyms(const char *root, const struct build_id *id,
 					    struct bytes contents);
 
+/*
+ * What shows that a copy is damaged, as a clause; NULL if nothing does. A copy that a user brought
+ * may lack `_etext` or its last newline, but the running kernel's must be `whole`.
+ */
+const char *cache_kallsyms_damage(const char *path, bool whole);
+
 /* Whether a member's name is that of a kallsyms whose text lies elsewhere. */
 bool cache_is_of_other_boot(const char *member, u64 text_address);
 

@@ -11,6 +11,7 @@
 
 #define MD5_SIZE 16
 #define XXHASH_SIZE 8
+#define COMPARED_BLOCK (32 * KIB)
 
 void cache_link_name(const struct build_id *id, struct buffer *path)
 {
@@ -25,52 +26,52 @@ static bool is_component(const char *at, size_t length, const char *name)
 	return length == strlen(name) && !memcmp(at, name, length);
 }
 
-void cache_name_place(const char *name, struct buffer *place)
+void cache_name_directory(const char *name, struct buffer *relative)
 {
-	size_t start = place->size;
+	size_t start = relative->size;
 
 	for (const char *at = name; *(at += strspn(at, "/"));) {
 		size_t length = strcspn(at, "/");
 
-		if (place->size > start)
-			buffer_char(place, '/');
+		if (relative->size > start)
+			buffer_char(relative, '/');
 		if (is_component(at, length, ".") || is_component(at, length, "..") ||
-		    (place->size == start && is_component(at, length, CACHE_LINKS)))
-			buffer_char(place, '_');
-		buffer_append(place, at, length);
+		    (relative->size == start && is_component(at, length, CACHE_LINKS)))
+			buffer_char(relative, '_');
+		buffer_append(relative, at, length);
 		at += length;
 	}
-	if (place->size == start)
-		buffer_char(place, '_');
+	if (relative->size == start)
+		buffer_char(relative, '_');
 }
 
-const char *cache_main_member(const char *place)
+const char *cache_main_member(const char *relative)
 {
-	if (starts_with(place, CACHE_KERNEL_NAME))
+	if (starts_with(relative, CACHE_KERNEL_NAME))
 		return CACHE_KALLSYMS;
-	return starts_with(place, CACHE_VDSO_NAME) ? CACHE_VDSO : CACHE_ELF;
+	return starts_with(relative, CACHE_VDSO_NAME) ? CACHE_VDSO : CACHE_ELF;
 }
 
-bool cache_place_is_inside(const char *place)
+bool cache_path_is_inside(const char *relative)
 {
-	if (!*place || *place == '/')
+	if (!*relative || *relative == '/')
 		return false;
-	for (const char *at = place; *(at += strspn(at, "/")); at += strcspn(at, "/")) {
+	for (const char *at = relative; *(at += strspn(at, "/")); at += strcspn(at, "/")) {
 		if (is_component(at, strcspn(at, "/"), ".."))
 			return false;
 	}
 	return true;
 }
 
-bool cache_read_link(const char *root, const struct build_id *id, struct buffer *place)
+bool cache_read_link(const char *root, const struct build_id *id, struct buffer *relative)
 {
 	char target[PATH_MAX];
 
-	place->size = 0;
-	buffer_printf(place, "%s/", root);
-	cache_link_name(id, place);
+	relative->size = 0;
+	buffer_printf(relative, "%s/", root);
+	cache_link_name(id, relative);
 
-	ssize_t length = readlink(buffer_terminate(place), target, sizeof(target) - 1);
+	ssize_t length = readlink(buffer_terminate(relative), target, sizeof(target) - 1);
 
 	target[MAX(length, 0)] = '\0';
 	if (!starts_with(target, CACHE_LINK_PREFIX))
@@ -78,16 +79,16 @@ bool cache_read_link(const char *root, const struct build_id *id, struct buffer 
 
 	const char *inside = target + strlen(CACHE_LINK_PREFIX);
 
-	place->size = 0;
-	buffer_string(place, inside + strspn(inside, "/"));
-	return cache_place_is_inside(buffer_terminate(place));
+	relative->size = 0;
+	buffer_string(relative, inside + strspn(inside, "/"));
+	return cache_path_is_inside(buffer_terminate(relative));
 }
 
-/* Goes down the first `length` bytes of `place`, and gives 0 or an errno. */
-static int descend(const char *root, const char *place, size_t length, bool create)
+/* Goes down the first `length` bytes of `relative`, and gives 0 or an errno. */
+static int descend(const char *root, const char *relative, size_t length, bool create)
 {
 	AUTO_CLOSE int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_FREE char *components = strndup(place, length);
+	AUTO_FREE char *components = strndup(relative, length);
 	char *rest;
 
 	if (directory < 0 || !components)
@@ -107,24 +108,24 @@ static int descend(const char *root, const char *place, size_t length, bool crea
 	return 0;
 }
 
-bool cache_place_is_reachable(const char *root, const char *place)
+bool cache_path_is_reachable(const char *root, const char *relative)
 {
-	return descend(root, place, base_name(place) - place, false) == 0;
+	return descend(root, relative, base_name(relative) - relative, false) == 0;
 }
 
-struct error *cache_make_place(const char *root, const char *place)
+struct error *cache_make_directory(const char *root, const char *relative)
 {
-	int failure = descend(root, place, strlen(place), true);
+	int failure = descend(root, relative, strlen(relative), true);
 
-	return failure ? error_os(failure, "cannot create %s/%s", root, place) : NULL;
+	return failure ? error_os(failure, "cannot create %s/%s", root, relative) : NULL;
 }
 
-struct error *cache_set_link(const char *root, const struct build_id *id, const char *place)
+struct error *cache_set_link(const char *root, const struct build_id *id, const char *relative)
 {
 	CLEANUP(buffer_deinit) struct buffer name = {};
 	CLEANUP(arena_deinit) struct arena arena = {};
 
-	if (cache_read_link(root, id, &name) && strcmp(name.data, place) == 0)
+	if (cache_read_link(root, id, &name) && strcmp(name.data, relative) == 0)
 		return NULL;
 	name.size = 0;
 	cache_link_name(id, &name);
@@ -133,10 +134,10 @@ struct error *cache_set_link(const char *root, const struct build_id *id, const 
 	const char *directory = arena_copy(&arena, link_name, base_name(link_name) - link_name);
 	const char *link = arena_format(&arena, "%s/%s", root, link_name);
 	const char *hidden = arena_format(&arena, "%s/.perfsym-link-%d", root, gettid());
-	const char *target = arena_format(&arena, CACHE_LINK_PREFIX "%s", place);
+	const char *target = arena_format(&arena, CACHE_LINK_PREFIX "%s", relative);
 
 	TRY_ALLOC(!name.failed && directory && link && hidden && target);
-	TRY(cache_make_place(root, directory));
+	TRY(cache_make_directory(root, directory));
 	unlink(hidden);
 	if (symlink(target, hidden) == 0 && rename(hidden, link) == 0)
 		return NULL;
@@ -157,6 +158,23 @@ struct error *cache_lock(const char *root, int *fd)
 	while (flock(*fd, LOCK_EX) && errno == EINTR)
 		continue;
 	return NULL;
+}
+
+bool files_are_equal(int a, int b)
+{
+	char one[COMPARED_BLOCK], other[COMPARED_BLOCK];
+	struct stat first, second;
+
+	if (fstat(a, &first) || fstat(b, &second) || first.st_size != second.st_size)
+		return false;
+	for (off_t at = 0; at < first.st_size;) {
+		ssize_t got = pread(a, one, MIN(first.st_size - at, (off_t)sizeof(one)), at);
+
+		if (got <= 0 || pread(b, other, got, at) != got || memcmp(one, other, got) != 0)
+			return false;
+		at += got;
+	}
+	return true;
 }
 
 bool build_id_unpad(struct build_id *id)

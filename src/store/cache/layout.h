@@ -10,30 +10,33 @@
 /* Appends ".build-id/xx/rest". */
 void cache_link_name(const struct build_id *id, struct buffer *path);
 
-/* Appends the place that stands for an untrusted name; it has no "..", and avoids the links. */
-void cache_name_place(const char *name, struct buffer *place);
+/* Appends the directory that stands for an untrusted name; it has no "..", and avoids the links. */
+void cache_name_directory(const char *name, struct buffer *relative);
 
 /* The member that an entry of the old layout, a single file, stands for. */
-const char *cache_main_member(const char *place);
+const char *cache_main_member(const char *relative);
 
 /* Whether a relative path stays below its start, going by its text. */
-bool cache_place_is_inside(const char *place);
+bool cache_path_is_inside(const char *relative);
 
-/* Sets `place` to where the ID's link leads, from the root. False unless that is inside. */
-bool cache_read_link(const char *root, const struct build_id *id, struct buffer *place);
+/* Sets `relative` to where the ID's link leads, from the root. False unless that is inside. */
+bool cache_read_link(const char *root, const struct build_id *id, struct buffer *relative);
 
-/* Whether all the directories that lead to `place` are there, and none is a symbolic link. */
-bool cache_place_is_reachable(const char *root, const char *place);
+/* Whether all the directories that lead to `relative` are there, and none is a symbolic link. */
+bool cache_path_is_reachable(const char *root, const char *relative);
 
-/* Creates `place` and the directories that lead to it, and refuses to follow a symbolic link. */
-MUST_CHECK struct error *cache_make_place(const char *root, const char *place);
+/* Creates `relative` and the directories that lead to it, and refuses to follow a symbolic link. */
+MUST_CHECK struct error *cache_make_directory(const char *root, const char *relative);
 
-/* Points the ID's link at `place`, in one step. */
+/* Points the ID's link at `relative`, in one step. */
 MUST_CHECK struct error *cache_set_link(const char *root, const struct build_id *id,
-					const char *place);
+					const char *relative);
 
 /* Keeps other writers out until `fd` is closed. Creates the root. */
 MUST_CHECK struct error *cache_lock(const char *root, int *fd);
+
+/* Whether two open files have the same contents. */
+bool files_are_equal(int a, int b);
 
 /* The next shorter ID that an old recording may have padded with zeros to this one. */
 bool build_id_unpad(struct build_id *id);

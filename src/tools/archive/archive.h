@@ -7,11 +7,12 @@
 #include "tools/build_ids/collect.h"
 
 #define BUNDLE_PREFIX "perf.all"
-#define BUNDLE_SYMBOLS "perf.symbols.tar.bz2"
+#define BUNDLE_PLAIN_SYMBOLS "perf.symbols.tar"
+#define BUNDLE_SYMBOLS BUNDLE_PLAIN_SYMBOLS ".bz2"
 
 /* With a recording, writes a bundle. */
 MUST_CHECK struct error *archive_pack(const char *path, const struct collection *collection,
-				      const struct recording *bundled);
+				      const struct recording *bundled, const struct log *log);
 
 struct unpack_options {
 	const struct log *log;

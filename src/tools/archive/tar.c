@@ -56,6 +56,8 @@ struct library {
 };
 
 struct tar {
+	const struct log *log;
+	u64 packed;
 	struct library call;
 	struct archive *archive;
 	const char *name;
@@ -93,13 +95,19 @@ static const char *filter_for(const char *name)
 	return "bzip2";
 }
 
-struct error *tar_create(int fd, const char *name, struct tar **result)
+bool tar_is_bzip2(const char *name)
+{
+	return filter_for(name) && strcmp(filter_for(name), "bzip2") == 0;
+}
+
+struct error *tar_create(int fd, const char *name, const struct log *log, struct tar **result)
 {
 	struct tar *tar = *result = calloc(1, sizeof(*tar));
 	const char *filter = filter_for(name);
 
 	TRY_ALLOC(tar);
 	TRY(prepare(tar, name));
+	tar->log = log;
 	TRY_ALLOC(tar->archive = tar->call.write_new());
 	/* A mere warning counts too: it says that another program would be run to compress. */
 	if ((filter && tar->call.write_add_filter_by_name(tar->archive, filter)) ||
@@ -143,6 +151,10 @@ struct error *tar_add_file(struct tar *tar, const char *member, int fd, const ch
 			return error_create(ERROR_CORRUPT, "%s shrank while it was read", path);
 		if (tar->call.write_data(tar->archive, tar->block, got) != (la_ssize_t)got)
 			return failure(tar);
+		if (tar->packed / MIB != (tar->packed + got) / MIB)
+			log_progress(tar->log, "packing %s: %" PRIu64 " MiB so far", tar->name,
+				     (tar->packed + got) / MIB);
+		tar->packed += got;
 	}
 	return NULL;
 }
@@ -215,6 +227,8 @@ struct error *tar_extract(struct tar *tar, int fd, const char *path)
 
 void tar_close(struct tar **tar)
 {
+	if (*tar && (*tar)->packed >= MIB)
+		log_progress((*tar)->log, "%s", "");
 	if (*tar && (*tar)->archive)
 		(*tar)->call.free((*tar)->archive);
 	free(TAKE(*tar));

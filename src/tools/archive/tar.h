@@ -4,11 +4,16 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/log.h"
 
 struct tar;
 
-/* Writes to `fd`, compressed as the end of `name` says: .gz, .xz, .zst, .tar, or else bzip2. */
-MUST_CHECK struct error *tar_create(int fd, const char *name, struct tar **tar);
+/* Whether a name ends in none of .gz, .xz, .zst and .tar. */
+bool tar_is_bzip2(const char *name);
+
+/* Writes to `fd`, compressed as the end of `name` says, and shows its progress in the log. */
+MUST_CHECK struct error *tar_create(int fd, const char *name, const struct log *log,
+				    struct tar **tar);
 MUST_CHECK struct error *tar_add_file(struct tar *tar, const char *member, int fd,
 				      const char *path);
 MUST_CHECK struct error *tar_add_link(struct tar *tar, const char *member, const char *target);

@@ -94,13 +94,16 @@ static bool should_have_id(const struct cache_key *key, const char *member, int 
 {
 	struct build_id own = {};
 
+	if (cache_is_variant(member))
+		return true;
 	if (strcmp(member, CACHE_DEBUG) != 0)
 		return strcmp(member, CACHE_ELF) == 0;
 	error_destroy(elf_read_build_id(fd, member, &own));
 	return own.size && local_id_kind(&key->id) == LOCAL_ID_NONE;
 }
 
-static struct error *unpack_cached(struct unpacker *unpacker, const struct name_parts *parts)
+static struct error *unpack_cached(struct unpacker *unpacker, const struct name_parts *parts,
+				   struct timespec modified)
 {
 	struct cache_key key = { .root = unpacker->options->root, .name = parts->before[1] };
 	const char *member = parts->last[0];
@@ -117,10 +120,11 @@ static struct error *unpack_cached(struct unpacker *unpacker, const struct name_
 	if (!*member || *member == '.')
 		return refusal("its name is hidden or empty");
 	TRY(extract_to_scratch(unpacker, &fd));
+	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, modified });
 	if (!should_have_id(&key, member, fd))
 		return add_unchecked(&key, member, fd);
 
-	struct error *error = cache_add(&key, fd, member);
+	struct error *error = cache_mend(&key, fd, member);
 
 	if (!error || error->code == ERROR_OS || error->code == ERROR_NO_MEMORY)
 		return error;
@@ -128,16 +132,16 @@ static struct error *unpack_cached(struct unpacker *unpacker, const struct name_
 	return refusal("it does not have the build ID that its name gives");
 }
 
-/* `place` is a directory under `root`, or "". */
-static struct error *begin_file(struct unpacker *unpacker, const char *root, const char *place,
+/* `relative` is a directory under `root`, or "". */
+static struct error *begin_file(struct unpacker *unpacker, const char *root, const char *relative,
 				const char *name, bool overwrite, struct output_file *file)
 {
-	const char *path =
-		arena_format(&unpacker->arena, "%s/%s%s%s", root, place, *place ? "/" : "", name);
+	const char *path = arena_format(&unpacker->arena, "%s/%s%s%s", root, relative,
+					*relative ? "/" : "", name);
 	struct stat status;
 
 	TRY_ALLOC(path);
-	TRY(cache_make_place(root, place));
+	TRY(cache_make_directory(root, relative));
 	if (lstat(path, &status) == 0 && (!overwrite || !S_ISREG(status.st_mode)))
 		return refusal(overwrite ? "something other than a file is in its place" :
 					   "it exists already; -f overwrites it");
@@ -172,18 +176,18 @@ static struct error *unpack_recording(struct unpacker *unpacker, const struct ta
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, member->modified };
-	const char *name = parts->last[0], *place = "";
+	const char *name = parts->last[0], *relative = "";
 
 	if (is_directory_part(name))
-		place = parts->last[1];
+		relative = parts->last[1];
 	else if (!strcmp(parts->last[1], KCORE_DIRECTORY) && *parts->last[2] &&
 		 is_kcore_extract_file(name))
-		TRY_ALLOC(place = arena_format(&unpacker->arena, "%s/" KCORE_DIRECTORY,
-					       parts->last[2]));
-	if (!*name || *name == '.' || *place == '.')
+		TRY_ALLOC(relative = arena_format(&unpacker->arena, "%s/" KCORE_DIRECTORY,
+						  parts->last[2]));
+	if (!*name || *name == '.' || *relative == '.')
 		return refusal("its name is hidden or empty");
-	TRY(begin_file(unpacker, ".", place, name, unpacker->options->overwrite, &file));
-	if (!*place && !file_has_recording_magic(file.fd))
+	TRY(begin_file(unpacker, ".", relative, name, unpacker->options->overwrite, &file));
+	if (!*relative && !file_has_recording_magic(file.fd))
 		return refusal("it is not a recording");
 	/* That time tells which files were changed after the recording. */
 	futimens(file.fd, times);
@@ -194,7 +198,7 @@ static struct error *check_link(const char *name, const char *target)
 {
 	if (starts_with(name, CACHE_LINKS "/") && starts_with(target, CACHE_LINK_PREFIX)) {
 		target += strlen(CACHE_LINK_PREFIX);
-		if (cache_place_is_inside(target + strspn(target, "/")))
+		if (cache_path_is_inside(target + strspn(target, "/")))
 			return NULL;
 	}
 	return refusal("it is a link that does not lead from an ID to an entry");
@@ -207,13 +211,14 @@ static struct error *unpack_member(struct unpacker *unpacker, const struct tar_m
 
 	if (member->type == S_IFDIR)
 		return NULL;
-	if (!cache_place_is_inside(name))
+	if (!cache_path_is_inside(name))
 		return refusal("its name leads out of the directory");
 	if (member->type == S_IFLNK)
 		return check_link(name, member->target);
 	if (member->type != S_IFREG)
 		return refusal("it is not a regular file");
-	if (strcmp(name, BUNDLE_SYMBOLS) == 0 && !unpacker->is_nested && unpacker->nested < 0) {
+	if ((!strcmp(name, BUNDLE_SYMBOLS) || !strcmp(name, BUNDLE_PLAIN_SYMBOLS)) &&
+	    !unpacker->is_nested && unpacker->nested < 0) {
 		unpacker->is_bundle = true;
 		return extract_to_scratch(unpacker, &unpacker->nested);
 	}
@@ -223,7 +228,7 @@ static struct error *unpack_member(struct unpacker *unpacker, const struct tar_m
 		return unpack_recording(unpacker, member, &parts);
 	if (strcmp(parts.before[2], CACHE_KCORE_NAME) == 0)
 		return unpack_kcore(unpacker, &parts);
-	return unpack_cached(unpacker, &parts);
+	return unpack_cached(unpacker, &parts, member->modified);
 }
 
 static struct error *unpack_all(struct unpacker *unpacker, int fd)

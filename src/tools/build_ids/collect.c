@@ -32,25 +32,30 @@ static struct error *note_entry(struct collector *collector, const struct build_
 	return NULL;
 }
 
-static struct error *add_path(const struct cache_key *key, const char *path)
-{
-	AUTO_CLOSE int fd = -1;
-
-	TRY(file_open_regular(path, &fd, NULL));
-	return cache_add(key, fd, path);
-}
-
 static struct error *add_image(const struct cache_key *key, const struct object *object,
 			       enum file_role role, const struct elf_file *file)
 {
 	bool is_own = role == ROLE_BINARY || build_id_matches(&key->id, &file->build_id);
+	bool is_in_zip = file->image.size < (u64)file->status.st_size;
 
 	if (role == ROLE_BINARY && object->identity.kind == OBJECT_VDSO)
 		return cache_add_bytes(key, CACHE_VDSO, file->image);
+	/* A variant stays where it is, as another object of the recording may have its path open.
+	 */
+	if (cache_is_variant(base_name(file->path)) && starts_with(file->path, key->root))
+		return NULL;
 	/* The file at the path is checked against the ID again, and can be cloned. */
-	if (is_own && file->status.st_ino && local_id_kind(&key->id) != LOCAL_ID_LABEL)
-		return add_path(key, file->path);
+	if (is_own && file->status.st_ino &&
+	    (local_id_kind(&key->id) != LOCAL_ID_LABEL || is_in_zip))
+		return cache_add_path(key, file->path);
 	return cache_add_bytes(key, role == ROLE_BINARY ? CACHE_ELF : CACHE_DEBUG, file->image);
+}
+
+static struct error *note_variant(struct collection *collection, const struct elf_file *file)
+{
+	/* It changes nothing in the file but expands sections, which any thread may do. */
+	TRY_ALLOC(vector_push(&collection->fingerprints, fingerprint_of((struct elf_file *)file)));
+	return NULL;
 }
 
 static struct error *collect_file(void *context, const struct used_file *used)
@@ -68,6 +73,7 @@ static struct error *collect_file(void *context, const struct used_file *used)
 		TRY(cache_add_bytes(&key, used->member, used->file->image));
 	else
 		TRY(add_image(&key, collector->object, used->role, used->file));
+	TRY(note_variant(collector->collection, used->file));
 	TRY(note_entry(collector, &key.id));
 
 	/* Elsewhere, only the label leads from such a recording to its binary. */
@@ -129,14 +135,14 @@ static struct error *collect_kallsyms(struct collector *collector, const char *p
 static struct error *collect_kernel_source(struct collector *collector, const char *path)
 {
 	struct collection *collection = collector->collection;
-	const char *place =
+	const char *relative =
 		starts_with(path, collection->root) ? path + strlen(collection->root) : "";
 	struct build_id own;
 	struct stat status;
 
-	if (starts_with(place, "/" CACHE_KCORE_NAME "/") && !collection->kcore_place)
-		TRY_ALLOC(collection->kcore_place =
-				  strndup(place + 1, base_name(place) - place - 2));
+	if (starts_with(relative, "/" CACHE_KCORE_NAME "/") && !collection->kcore_directory)
+		TRY_ALLOC(collection->kcore_directory =
+				  strndup(relative + 1, base_name(relative) - relative - 2));
 	/* A user's --kallsyms may be a pipe, and simpleperf's lies inside the recording. */
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || ends_with(path, "/kcore") ||
 	    strcmp(path, collector->catalog->recording->path) == 0)
@@ -145,7 +151,7 @@ static struct error *collect_kernel_source(struct collector *collector, const ch
 		return collect_kallsyms(collector, path);
 	if (!build_id_matches(&collector->key.id, &own))
 		return NULL;
-	TRY(add_path(&collector->key, path));
+	TRY(cache_add_path(&collector->key, path));
 	return note_entry(collector, &collector->key.id);
 }
 
@@ -219,7 +225,7 @@ static struct error *collect_jit_file(struct collector *collector, struct object
 	if (!path || !key.id.size)
 		return NULL;
 	if (!starts_with(path, key.root))
-		TRY(add_path(&key, path));
+		TRY(cache_add_path(&key, path));
 	return note_entry(collector, &key.id);
 }
 
@@ -290,8 +296,9 @@ void collection_warn_of_lacking(const struct collection *collection, const struc
 
 void collection_deinit(struct collection *collection)
 {
-	free(collection->kcore_place);
+	free(collection->kcore_directory);
 	vector_deinit(&collection->ids);
+	vector_deinit(&collection->fingerprints);
 	vector_deinit(&collection->lacking);
 }
 

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "pipeline/hits.h"
+#include "store/fingerprint.h"
 
 struct collection {
-	const char *root;		 /* the cache to fill */
-	VECTOR(struct build_id) ids;	 /* the entries that the recording needs and `root` has */
+	const char *root;	     /* the cache to fill */
+	VECTOR(struct build_id) ids; /* the entries that the recording needs and `root` has */
+	VECTOR(struct fingerprint)
+	fingerprints;			 /* of its files, which tell the variants it needs */
 	VECTOR(struct object *) lacking; /* objects with hits of which no file was found */
 	u64 text_address;		 /* the host kernel's, which tells its boot */
-	char *kcore_place;		 /* in `root`, if the recording uses a cached kcore */
+	char *kcore_directory;		 /* in `root`, if the recording uses a cached kcore */
 };
 
 /*

@@ -102,10 +102,9 @@ void capture_stage_deinit(struct capture_stage *stage)
 
 struct build_id capture_stage_read_build_id(const struct mmap_record *mapping)
 {
-	struct mapped_file file;
+	CLEANUP(mapped_file_close) struct mapped_file file = { .fd = -1 };
 
-	if (!mapped_file_open(mapping, 0, false, &file))
+	if (!mapped_file_open(mapping, 0, false, &file) || !file.elf)
 		return (struct build_id){};
-	file_close(&file.fd);
-	return file.build_id;
+	return file.elf->build_id;
 }

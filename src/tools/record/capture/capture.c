@@ -1,10 +1,36 @@
 #include "tools/record/capture/capture.h"
 
+#include "events/budget.h"
+#include "store/held_files.h"
 #include "store/vdso.h"
-#include "tools/record/capture/saver.h"
+#include "tools/record/capture/mapped_file.h"
+#include "tools/record/capture/observer.h"
+#include "tools/record/capture/watcher.h"
+#include "tools/record/job_queue.h"
 
-/* Readers apply a record without a time on arrival, which for an amendment may be too late. */
-#define EARLIEST_TIME 1
+struct capture {
+	struct capture_options options;
+	struct elf_file *vdso;
+	struct build_id kernel_id;
+
+	struct observer observer;
+	struct job_queue watcher_thread;
+	struct watcher *watcher;
+	struct saver *saver;
+	struct amendments amendments;
+	struct allowance allowance;
+};
+
+static void share_descriptors(struct capture *capture)
+{
+	size_t spare = budget_spare_descriptors();
+
+	capture->allowance.is_exhausted = spare < WORKING_DESCRIPTORS;
+	spare -= MIN(spare, WORKING_DESCRIPTORS);
+	if (capture->options.held)
+		spare -= held_files_allow(capture->options.held, spare / 2);
+	capture->allowance.left = capture->allowance.size = (long)spare;
+}
 
 struct error *capture_create(const struct capture_options *options, struct capture **result)
 {
@@ -13,8 +39,15 @@ struct error *capture_create(const struct capture_options *options, struct captu
 	TRY_ALLOC(capture);
 	*result = capture;
 	capture->options = *options;
+	capture->amendments.carry_ids = options->amends;
+	share_descriptors(capture);
 	error_destroy(vdso_open_running(&capture->vdso));
-	TRY_ALLOC(capture->watcher = watcher_create(capture));
+
+	struct capture_services services = { &capture->options, &capture->allowance,
+					     &capture->amendments };
+
+	TRY_ALLOC(services.saver = capture->saver = saver_create(&services));
+	TRY_ALLOC(capture->watcher = watcher_create(&services, capture->vdso));
 	return NULL;
 }
 
@@ -24,18 +57,20 @@ void capture_destroy(struct capture *capture)
 		return;
 	job_queue_deinit(&capture->watcher_thread);
 	watcher_destroy(capture->watcher);
-	job_queue_deinit(&capture->saver_thread);
-	job_queue_deinit(&capture->kallsyms_thread);
-	batch_destroy(capture->batch);
-	composer_deinit(&capture->amendments);
+	saver_destroy(capture->saver);
+	observer_deinit(&capture->observer);
+	amendments_deinit(&capture->amendments);
 	elf_file_close(capture->vdso);
 	free(capture);
 }
 
 void capture_note_kernel(struct capture *capture, const struct mmap_record *text)
 {
-	capture->kernel = *text;
-	saver_save_kallsyms(capture);
+	capture->kernel_id = text->build_id;
+	capture->observer.kernel_start = text->start;
+	capture->observer.kernel_length = text->length;
+	saver_note_kernel(capture->saver, text);
+	saver_save_kallsyms(capture->saver);
 }
 
 bool capture_identify_vdso(const struct capture *capture, struct mmap_record *mapping)
@@ -49,42 +84,48 @@ bool capture_identify_vdso(const struct capture *capture, struct mmap_record *ma
 	return true;
 }
 
-void capture_amend(struct capture *capture, const struct change *change, const struct build_id *id)
+struct error *capture_note_mapping(struct capture *capture, enum cpu_mode mode,
+				   const struct mmap_record *mapping,
+				   const struct record_origin *origin)
 {
-	struct mmap_record mapping = change->mapping;
-	struct record_origin origin = change->origin;
+	return observer_note_mapping(&capture->observer, mode, mapping, origin);
+}
 
-	mapping.build_id = capture->options.amends ? *id : (struct build_id){};
-	origin.id.time = MAX(origin.id.time, EARLIEST_TIME);
-	pthread_mutex_lock(&capture->lock);
-	if (change->file_number == capture->file_number)
-		compose_mmap(&capture->amendments, RECORD_MMAP2, change->mode, &mapping, &origin);
-	pthread_mutex_unlock(&capture->lock);
+struct error *capture_note_record(struct capture *capture, const struct record *record)
+{
+	return observer_note_record(&capture->observer, record);
+}
+
+static void watch(void *watcher, void *activity)
+{
+	watcher_take(watcher, activity);
+}
+
+void capture_submit(struct capture *capture)
+{
+	struct activity *activity = observer_take(&capture->observer);
+
+	if (!activity)
+		return;
+	capture->amendments.outstanding++;
+	job_queue_submit(&capture->watcher_thread, watch, capture->watcher, activity);
 }
 
 bool capture_take_amendments(struct capture *capture, struct composer *records)
 {
-	bool settled = !capture->outstanding;
-	struct buffer *ready = &capture->amendments.out;
-
-	pthread_mutex_lock(&capture->lock);
-	buffer_append(&records->out, ready->data, ready->size);
-	records->out.failed |= ready->failed;
-	ready->size = 0;
-	pthread_mutex_unlock(&capture->lock);
-	return settled;
+	return amendments_take(&capture->amendments, records);
 }
 
 void capture_settle(struct capture *capture, bool hashes)
 {
 	job_queue_wait(&capture->watcher_thread, 0);
-	if (hashes && capture->outstanding)
-		job_queue_wait(&capture->saver_thread, 0);
+	if (hashes && capture->amendments.outstanding)
+		saver_wait(capture->saver);
 }
 
 void capture_compose_table(const struct capture *capture, struct composer *table)
 {
-	struct build_id_record kernel = { KERNEL_PID, CPU_MODE_KERNEL, capture->kernel.build_id,
+	struct build_id_record kernel = { KERNEL_PID, CPU_MODE_KERNEL, capture->kernel_id,
 					  "[kernel.kallsyms]" };
 
 	if (kernel.build_id.size)
@@ -94,8 +135,5 @@ void capture_compose_table(const struct capture *capture, struct composer *table
 
 void capture_begin_file(struct capture *capture)
 {
-	pthread_mutex_lock(&capture->lock);
-	capture->file_number++;
-	capture->amendments.out.size = 0;
-	pthread_mutex_unlock(&capture->lock);
+	amendments_begin_part(&capture->amendments, ++capture->observer.part);
 }

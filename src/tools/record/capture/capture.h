@@ -1,12 +1,14 @@
 /*
  * Secures, while the recording runs, what naming its frames will take.
  *
- * The main thread shows it every record, and never waits for it: it only collects a batch of
- * changes and of pages that were hit (batch.c). The watcher thread opens each file as it is mapped
- * and follows which are hit (watcher.c); the saver thread hashes and copies them (saver.c).
+ * The main thread shows it every record, and never waits for it: it only collects the changes and
+ * the hits of each pass over the rings (observer.h). The watcher's thread opens each file as it is
+ * mapped and follows which are hit (watcher.h), and the saver's threads hash and copy those
+ * (saver.h). Files stay open only as far as descriptors can be spared (allowance.h).
  *
- * Where a mapping's record lacks an ID, the record is amended: repeated with the same time and with
- * the ID. Any reader sorts the copy right after the original, which it replaces, provided that the
+ * Where a mapping's record lacks an ID, or the tag that tells files with one ID apart, the record
+ * is amended: repeated with the same time, and with what it lacked (amendments.h).
+ * Any reader sorts the copy right after the original, which it replaces, provided that the
  * original's round has not ended. So a round ends only when no amendment is outstanding.
  */
 #pragma once
@@ -21,6 +23,7 @@ struct capture_options {
 	const char *cache; /* NULL for none */
 	bool amends;	   /* mappings carry IDs */
 	bool all_are_hit;
+	struct held_files *held; /* gets every file that a process maps as code; may be NULL */
 };
 
 struct capture;

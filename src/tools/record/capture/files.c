@@ -2,27 +2,62 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "store/cache/cache.h"
+#include "store/fingerprint.h"
+#include "store/held_files.h"
 #include "store/live_process.h"
 #include "tools/record/capture/mapped_file.h"
-#include "tools/record/capture/saver.h"
 
 #define LARGEST_VDSO MIB
 #define COMPAT_VDSO_NAME "[vdso32]"
 
-/* What was found behind a mapping: a file, an image, or nothing. */
-struct finding {
-	struct mapped_file file;
-	struct elf_file *image;
+/* One version of one file. Of the object, only the identity's path and ID are in use. */
+struct captured_file {
+	struct object object;
+	enum cpu_mode mode;
+	struct mmap_record mapping; /* the first, by which it can be opened again */
+	u64 version;		    /* 0 if it was not found */
+	u32 tag;
+	bool hit, is_marked, lacked_descriptor;
+	bool repeats_id; /* another with this path and ID was hit before it */
+
+	int fd, root_fd; /* from the allowance, or -1 */
+	struct elf_file *vdso;
 };
 
-static void finding_deinit(struct finding *finding)
+static struct captured_file *captured_file_of(struct object *object)
 {
-	file_close(&finding->file.fd);
-	elf_file_close(finding->image);
+	return container_of(object, struct captured_file, object);
+}
+
+static u64 key_of(const char *path, const struct build_id *id, u64 detail)
+{
+	return hash_u64(hash_bytes(path, strlen(path)) + detail) ^ hash_bytes(id->bytes, id->size);
+}
+
+/* NULL when memory runs out. */
+static struct captured_file *get_entry(struct captured_files *files, const struct change *change,
+				       const char *path, const struct build_id *id, u64 version)
+{
+	struct table_slot *slot =
+		table_insert(&files->by_version, key_of(path, &change->mapping.build_id, version));
+
+	if (!slot || slot->pointer)
+		return slot ? slot->pointer : NULL;
+
+	struct captured_file *file = arena_alloc(&files->arena, sizeof(*file));
+
+	if (!file || !(path = arena_string(&files->arena, path)) ||
+	    !vector_push(&files->list, file))
+		return NULL;
+	*file = (struct captured_file){ .object.identity = { .path = path, .build_id = *id },
+					.mode = change->mode,
+					.mapping = change->mapping,
+					.version = version,
+					.fd = -1,
+					.root_fd = -1 };
+	file->mapping.path = path;
+	return slot->pointer = file;
 }
 
 static struct error *read_vdso(const struct mmap_record *mapping, struct elf_file **image)
@@ -39,109 +74,27 @@ static struct error *read_vdso(const struct mmap_record *mapping, struct elf_fil
 	return elf_file_open_memory((struct bytes){ bytes, size }, VDSO_PATH, image);
 }
 
-static bool find_vdso(const struct capture *capture, const struct mmap_record *mapping,
-		      struct finding *finding)
-{
-	const struct elf_file *own = capture->vdso;
-
-	if (own && own->is_64bit == (mapping->start > UINT32_MAX))
-		error_destroy(elf_file_open_memory(own->image, VDSO_PATH, &finding->image));
-	else
-		error_destroy(read_vdso(mapping, &finding->image));
-	if (finding->image)
-		finding->file.build_id = finding->image->build_id;
-	return finding->file.build_id.size;
-}
-
-static bool find(const struct capture *capture, const struct change *change, s32 parent_pid,
-		 struct finding *finding)
+static struct captured_file *get_vdso(struct captured_files *files, const struct change *change)
 {
 	const struct mmap_record *mapping = &change->mapping;
+	const struct elf_file *own = files->own_vdso;
+	CLEANUP(elf_file_cleanup) struct elf_file *image = NULL;
+	bool is_64bit = mapping->start > UINT32_MAX;
+	const char *name = !is_64bit && arch_is_64bit(files->services->options->host->arch) ?
+				   COMPAT_VDSO_NAME :
+				   VDSO_PATH;
+	struct captured_file *file =
+		table_get(&files->by_version, key_of(name, &mapping->build_id, 0));
 
-	if (strcmp(mapping->path, VDSO_PATH) == 0)
-		return find_vdso(capture, mapping, finding);
-	if (change->mode != CPU_MODE_KERNEL)
-		return mapping->path[0] == '/' &&
-		       mapped_file_open(mapping, parent_pid, false, &finding->file);
-	/* A module may be compressed. The cache checks its ID; kallsyms names it anyway. */
-	if (mapping->path[0] == '/' && mapping->build_id.size)
-		error_destroy(file_open_regular(mapping->path, &finding->file.fd, NULL));
-	return finding->file.fd >= 0;
-}
-
-/* A file is told from others by its path and ID, or else by its inode and last change. */
-static u32 number_of(struct captured_files *files, const char *path, const struct build_id *id,
-		     const struct stat *status)
-{
-	CLEANUP(buffer_deinit) struct buffer key = {};
-	const u64 version[] = { status->st_dev, status->st_ino, status->st_size,
-				status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
-
-	buffer_append(&key, path, strlen(path) + 1);
-	if (id->size)
-		buffer_append(&key, id->bytes, id->size);
-	else
-		buffer_append(&key, version, sizeof(version));
-	if (key.failed || !vector_extend(&files->list, files->keys.keys.count + 1))
-		return INTERNER_NONE;
-	return interner_add(&files->keys, key.data, key.size);
-}
-
-static struct captured_file *entry_of(struct captured_files *files, const struct change *change,
-				      const struct build_id *id, const struct finding *finding)
-{
-	bool is_compat_vdso = finding->image && !finding->image->is_64bit &&
-			      arch_is_64bit(files->capture->options.host->arch);
-	const char *path = is_compat_vdso ? COMPAT_VDSO_NAME : change->mapping.path;
-	u32 number = number_of(files, path, id, &finding->file.status);
-
-	if (number == INTERNER_NONE)
-		return NULL;
-	if (files->list.items[number])
-		return files->list.items[number];
-
-	struct captured_file *file = malloc(sizeof(*file));
-	char *copy = strdup(path);
-
-	if (!file || !copy) {
-		free(file);
-		free(copy);
-		return NULL;
-	}
-	*file = (struct captured_file){ .path = copy,
-					.mode = change->mode,
-					.build_id = *id,
-					.watched.number = number,
-					.fd = -1,
-					.root_fd = -1 };
-	return files->list.items[number] = file;
-}
-
-static void adopt(struct captured_files *files, struct captured_file *file, s32 pid,
-		  struct finding *finding)
-{
-	if (file->watched.opened || !files->capture->options.cache)
-		return;
-	file->watched.opened = true;
-	file->image = TAKE(finding->image);
-	file->modified = timespec_nanoseconds(finding->file.status.st_mtim);
-	file->fd = finding->file.fd;
-	finding->file.fd = -1;
-	if (file->fd >= 0 && pid != KERNEL_PID)
-		file->root_fd = process_open_root(pid);
-	if (file->watched.hit)
-		saver_save(files->capture, file);
-}
-
-static struct captured_file *get_identified(struct captured_files *files,
-					    const struct change *change, s32 parent_pid)
-{
-	CLEANUP(finding_deinit) struct finding finding = { .file.fd = -1 };
-	struct captured_file *file = entry_of(files, change, &change->mapping.build_id, &finding);
-
-	if (file && !file->watched.opened && files->capture->options.cache &&
-	    find(files->capture, change, parent_pid, &finding))
-		adopt(files, file, change->mapping.pid, &finding);
+	if (file)
+		return file;
+	if (own && own->is_64bit == is_64bit)
+		error_destroy(elf_file_open_memory(own->image, VDSO_PATH, &image));
+	else if (!files->services->allowance->is_exhausted)
+		error_destroy(read_vdso(mapping, &image));
+	if (image && image->build_id.size &&
+	    (file = get_entry(files, change, name, &image->build_id, 0)))
+		file->vdso = TAKE(image);
 	return file;
 }
 
@@ -153,76 +106,233 @@ static bool was_rewritten(const struct change *change, const struct stat *status
 	return modified > change->noted && modified <= (s64)host_clock(CLOCK_REALTIME);
 }
 
-static struct captured_file *get_unidentified(struct captured_files *files,
-					      const struct change *change, s32 parent_pid)
+/* It may be gone by its first hit. Where only its process sees it, so may be its debug files. */
+static void hold(struct captured_files *files, struct captured_file *file, s32 pid,
+		 struct mapped_file *found)
 {
-	CLEANUP(finding_deinit) struct finding finding = { .file.fd = -1 };
-	struct capture *capture = files->capture;
+	struct allowance *allowance = files->services->allowance;
+	bool is_hidden = !path_leads_to(file->mapping.path, &found->status);
 
-	if (!find(capture, change, parent_pid, &finding) ||
-	    was_rewritten(change, &finding.file.status))
+	file->fd = allowance_keep(allowance, is_hidden ? URGENCY_HIGH : URGENCY_LOW, &found->fd);
+	file->lacked_descriptor = file->fd < 0;
+	if (is_hidden && file->fd >= 0) {
+		AUTO_CLOSE int root_fd = process_open_root(pid);
+
+		file->root_fd = allowance_keep(allowance, URGENCY_LOW, &root_fd);
+	}
+}
+
+static void share_with_reader(const struct capture_options *options,
+			      const struct captured_file *file, int fd)
+{
+	struct mmap_record mapping = file->mapping;
+
+	if (options->amends)
+		mapping.build_id = file->object.identity.build_id;
+	held_files_add(options->held, &mapping, fd);
+}
+
+static struct captured_file *open_file(struct captured_files *files, const struct change *change,
+				       s32 parent_pid)
+{
+	const struct capture_options *options = files->services->options;
+	CLEANUP(mapped_file_close) struct mapped_file found = { .fd = -1 };
+
+	if (!mapped_file_open(&change->mapping, parent_pid, false, &found) ||
+	    was_rewritten(change, &found.status))
 		return NULL;
 
-	const struct build_id *id = &finding.file.build_id;
-	/* A hash that the recording does not hold would lead nobody to the cache. */
-	bool hashes = capture->options.amends && capture->options.cache;
+	size_t known = files->list.count;
 	struct captured_file *file =
-		id->size || hashes ? entry_of(files, change, id, &finding) : NULL;
+		get_entry(files, change, change->mapping.path,
+			  found.elf ? &found.elf->build_id : &(struct build_id){},
+			  mapped_file_version(&found.status));
+
+	if (files->list.count > known && found.elf && found.elf->build_id.size) {
+		struct fingerprint print = fingerprint_of(found.elf);
+
+		file->tag = fingerprint_tag(&print);
+	}
+	if (files->list.count > known && options->held)
+		share_with_reader(options, file, found.fd);
+	if (file && options->cache && !file->hit && file->fd < 0)
+		hold(files, file, change->mapping.pid, &found);
+	return file;
+}
+
+/* The processes of a build map the same few files over and over, which one look shows. */
+static struct captured_file *find_known(struct captured_files *files,
+					const struct mmap_record *mapping)
+{
+	u64 version = mapping->build_id.size ? mapped_file_peek_version(mapping) : 0;
+	struct captured_file *file =
+		table_get(&files->by_version, key_of(mapping->path, &mapping->build_id, version));
+
+	return version && file && (file->hit || file->fd >= 0 || !files->services->options->cache) ?
+		       file :
+		       NULL;
+}
+
+static struct captured_file *get_file(struct captured_files *files, const struct change *change,
+				      s32 parent_pid)
+{
+	const struct mmap_record *mapping = &change->mapping;
+	struct captured_file *file = NULL;
+
+	if (strcmp(mapping->path, VDSO_PATH) == 0)
+		return get_vdso(files, change);
+	if (change->mode != CPU_MODE_KERNEL && mapping->path[0] == '/' &&
+	    !files->services->allowance->is_exhausted)
+		file = find_known(files, mapping) ?: open_file(files, change, parent_pid);
+	if (!file && mapping->build_id.size)
+		file = get_entry(files, change, mapping->path, &mapping->build_id, 0);
+	return file;
+}
+
+/* The first file of a path and ID in each part is its usual one, whose other mappings need none. */
+static u32 tag_to_record(struct captured_files *files, const struct captured_file *file, u32 part)
+{
+	const struct object_identity *identity = &file->object.identity;
+	struct table_slot *usual =
+		file->tag ? table_insert(&files->usual_tags,
+					 key_of(identity->path, &identity->build_id, part)) :
+			    NULL;
+
+	if (!usual)
+		return 0;
+	if (usual->number)
+		return usual->number == file->tag ? 0 : file->tag;
+	usual->number = file->tag;
+	return file->tag | TAG_IS_USUAL;
+}
+
+static void amend(struct captured_files *files, const struct captured_file *file,
+		  const struct change *change)
+{
+	const struct capture_services *services = files->services;
+	const struct build_id *id = &file->object.identity.build_id;
+	u32 tag = tag_to_record(files, file, change->part);
+
+	if (id->size && (tag || !change->mapping.build_id.size))
+		amendments_add(services->amendments, change, id, tag);
+	/* A hash that led nobody to the cache would only keep readers from the file at its path. */
+	if (id->size || !services->options->cache)
+		return;
+
+	AUTO_CLOSE int fd = file->fd >= 0 ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+	saver_amend_with_hash(
+		services->saver,
+		&(struct saver_file){ .change = *change,
+				      .version = file->version,
+				      .fd = allowance_keep(services->allowance, URGENCY_HIGH, &fd),
+				      .root_fd = -1 });
+}
+
+struct object *captured_files_get(struct captured_files *files, const struct change *change,
+				  s32 parent_pid)
+{
+	const struct capture_options *options = files->services->options;
+	const struct mmap_record *mapping = &change->mapping;
+	struct captured_file *file = get_file(files, change, parent_pid);
 
 	if (!file)
 		return NULL;
-	adopt(files, file, change->mapping.pid, &finding);
-	if (!id->size)
-		saver_amend_with_hash(capture, file, change);
-	else if (capture->options.amends)
-		capture_amend(capture, change, id);
-	return file;
+	if (options->amends)
+		amend(files, file, change);
+	if (options->all_are_hit)
+		captured_files_hit(files, mapping->pid,
+				   &(struct mapping){ mapping->start,
+						      mapping->start + mapping->length,
+						      .object = &file->object });
+	return file->hit ? NULL : &file->object;
 }
 
-struct captured_file *captured_files_get(struct captured_files *files, const struct change *change,
-					 s32 parent_pid)
+static void release(struct captured_files *files, struct captured_file *file)
 {
-	struct captured_file *file = change->mapping.build_id.size ?
-					     get_identified(files, change, parent_pid) :
-					     get_unidentified(files, change, parent_pid);
-
-	if (file && files->capture->options.all_are_hit)
-		captured_files_hit(files, file);
-	if (!file || file->watched.hit)
-		return NULL;
-	file->watched.users++;
-	return file;
+	allowance_close(files->services->allowance, &file->fd);
+	allowance_close(files->services->allowance, &file->root_fd);
 }
 
-void captured_files_release(struct captured_files *files, struct captured_file *file)
+static void save(struct captured_files *files, struct captured_file *file, s32 pid,
+		 const struct mapping *mapping)
 {
-	if (--file->watched.users || file->watched.hit)
+	const struct object_identity *identity = &file->object.identity;
+	struct saver_file job = { { .mode = file->mode, .mapping = file->mapping },
+				  identity->build_id,
+				  file->version,
+				  file->lacked_descriptor,
+				  file_take(&file->fd),
+				  file_take(&file->root_fd) };
+
+	job.change.mapping.tag = file->tag;
+	job.change.mapping.pid = pid;
+	job.change.mapping.start = mapping->start;
+	job.change.mapping.length = mapping->end - mapping->start;
+	if (file->vdso)
+		saver_save_vdso(files->services->saver, identity->path, TAKE(file->vdso));
+	else
+		saver_save(files->services->saver, &job);
+}
+
+void captured_files_hit(struct captured_files *files, s32 pid, const struct mapping *mapping)
+{
+	const struct capture_options *options = files->services->options;
+	struct captured_file *file = captured_file_of(mapping->object);
+	const struct object_identity *identity = &file->object.identity;
+
+	if (file->hit)
 		return;
-	files->list.items[file->watched.number] = NULL;
-	saver_discard(files->capture, file);
+
+	u64 key = key_of(identity->path, &identity->build_id, 0);
+
+	file->hit = true;
+	file->repeats_id = table_find(&files->tabulated, key);
+	if (!table_insert(&files->tabulated, key))
+		return;
+	if (options->cache && (identity->build_id.size || options->amends))
+		save(files, file, pid, mapping);
+	release(files, file);
 }
 
-void captured_files_hit(struct captured_files *files, struct captured_file *file)
+void captured_files_mark(struct space space)
 {
-	if (file->watched.hit)
-		return;
-	file->watched.hit = true;
-	if (file->watched.opened)
-		saver_save(files->capture, file);
+	for (const struct mapping *at = space_next(space, 0); at; at = space_next(space, at->end))
+		captured_file_of(at->object)->is_marked = true;
+}
+
+void captured_files_sweep(struct captured_files *files)
+{
+	vector_for_each(file, &files->list) {
+		if (!(*file)->is_marked)
+			release(files, *file);
+		(*file)->is_marked = false;
+	}
 }
 
 static bool is_tabulated(const struct captured_file *file)
 {
-	return file && file->watched.hit && file->build_id.size;
+	return file->hit && file->object.identity.build_id.size;
+}
+
+static bool have_one_path(const struct captured_file *a, const struct captured_file *b)
+{
+	return !strcmp(a->object.identity.path, b->object.identity.path);
+}
+
+static bool have_one_id(const struct captured_file *a, const struct captured_file *b)
+{
+	return build_id_matches(&a->object.identity.build_id, &b->object.identity.build_id);
 }
 
 /* If mappings carry no IDs, the table would give one build's names to all at that path. */
 static bool is_ambiguous(const struct captured_files *files, const struct captured_file *file)
 {
-	if (files->capture->options.amends)
+	if (files->services->options->amends)
 		return false;
 	vector_for_each(other, &files->list) {
-		if (*other != file && is_tabulated(*other) && !strcmp((*other)->path, file->path))
+		if (is_tabulated(*other) && have_one_path(*other, file) &&
+		    !have_one_id(*other, file))
 			return true;
 	}
 	return false;
@@ -233,34 +343,23 @@ void captured_files_compose_table(const struct captured_files *files, struct com
 	vector_for_each(slot, &files->list) {
 		const struct captured_file *file = *slot;
 
-		if (is_tabulated(file) && !is_ambiguous(files, file))
+		if (is_tabulated(file) && !file->repeats_id && !is_ambiguous(files, file))
 			compose_build_id(table,
 					 &(struct build_id_record){ KERNEL_PID, file->mode,
-								    file->build_id, file->path });
+								    file->object.identity.build_id,
+								    file->object.identity.path });
 	}
-}
-
-static void warn_if_missed(const struct capture *capture, const struct captured_file *file)
-{
-	CLEANUP(buffer_deinit) struct buffer path = {};
-	const char *cache = capture->options.cache;
-
-	if (cache && file->watched.hit && !file->watched.opened && file->mode != CPU_MODE_KERNEL &&
-	    !cache_find(cache, &file->build_id, CACHE_ELF, &path))
-		log_warning(capture->options.log,
-			    "%s was gone or unreadable before it could be saved; `perfsym "
-			    "buildid-cache -a FILE` adds a copy",
-			    file->path);
 }
 
 void captured_files_deinit(struct captured_files *files)
 {
 	vector_for_each(file, &files->list) {
-		if (!*file)
-			continue;
-		warn_if_missed(files->capture, *file);
-		saver_discard(files->capture, *file);
+		release(files, *file);
+		elf_file_close((*file)->vdso);
 	}
 	vector_deinit(&files->list);
-	interner_deinit(&files->keys);
+	table_deinit(&files->by_version);
+	table_deinit(&files->usual_tags);
+	table_deinit(&files->tabulated);
+	arena_deinit(&files->arena);
 }

@@ -1,17 +1,30 @@
-/* The perf map and the jitdump of a process. For the watcher's thread. */
+/*
+ * The perf maps and jitdumps of processes. They grow, so they are copied late, and under a label
+ * that the mapping is amended with. For the watcher's thread.
+ */
 #pragma once
 
-#include "tools/record/capture/state.h"
+#include "base/table.h"
+#include "tools/record/capture/saver.h"
 
-/*
- * Follows the jitdump that a mapping announces, or for anonymous code the process's perf map, and
- * amends the mapping with the label of its copy. *file is NULL at first, and may stay so.
- */
-void jit_file_note_mapping(struct capture *capture, struct jit_file **file,
-			   const struct change *change);
+/* All zeros but for `services` is empty. */
+struct jit_files {
+	const struct capture_services *services;
+	struct table by_pid; /* a list for each, from the newest */
+	bool lacked_descriptors;
+};
+
+/* Follows the jitdump that a mapping announces, or for anonymous code the process's perf map. */
+void jit_files_note_mapping(struct jit_files *files, const struct change *change);
 
 /* The process was hit. */
-void jit_file_hit(struct capture *capture, struct jit_file *file);
+void jit_files_hit(struct jit_files *files, s32 pid);
 
-/* Copies it for the last time. */
-void jit_file_destroy(struct capture *capture, struct jit_file *file);
+/* Its program has ended, by an exit or an exec. */
+void jit_files_end(struct jit_files *files, s32 pid);
+
+/* After each pass: copies those for the last time whose programs had ended before it. */
+void jit_files_retire(struct jit_files *files);
+
+/* Copies all for the last time. */
+void jit_files_deinit(struct jit_files *files);

@@ -4,21 +4,22 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "events/host/system_file.h"
-#include "formats/elf/elf_file.h"
+#include "formats/zip/zip.h"
+#include "store/evidence.h"
 
 #define PROC_PATH_SIZE 96
+#define MAP_FILE_FORMAT "/proc/%" PRId32 "/map_files/%" PRIx64 "-%" PRIx64
 
 struct hunt {
 	const struct mmap_record *mapping;
@@ -85,15 +86,12 @@ static bool has_mapped_numbers(const struct mmap_record *mapping, const struct m
 
 static bool has_mapped_inode(const struct mmap_record *mapping, const struct mapped_file *file)
 {
-	union {
-		long room; /* what the request's number promises */
-		u32 number;
-	} generation = {};
-
 	if (!has_mapped_numbers(mapping, file))
 		return false;
-	return !mapping->generation || ioctl(file->fd, FS_IOC_GETVERSION, &generation) < 0 ||
-	       generation.number == (u32)mapping->generation;
+
+	u32 generation = mapping->generation ? inode_generation(file->fd) : 0;
+
+	return !generation || generation == (u32)mapping->generation;
 }
 
 static bool is_wanted(const struct hunt *hunt)
@@ -107,9 +105,39 @@ static bool is_wanted(const struct hunt *hunt)
 	if (hunt->any_contents)
 		return true;
 	if (pread(file->fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
-		return false;
-	error_destroy(elf_read_build_id(file->fd, mapping->path, &file->build_id));
-	return !mapping->build_id.size || build_id_matches(&mapping->build_id, &file->build_id);
+		return !mapping->build_id.size && zip_has_magic(file->fd);
+	error_destroy(elf_file_open_fd(file->fd, mapping->path, &file->elf));
+	return !mapping->build_id.size ||
+	       (file->elf && build_id_matches(&mapping->build_id, &file->elf->build_id));
+}
+
+void mapped_file_close(struct mapped_file *file)
+{
+	file_close(&file->fd);
+	elf_file_close(TAKE(file->elf));
+}
+
+u64 mapped_file_version(const struct stat *status)
+{
+	const u64 numbers[] = { status->st_dev, status->st_ino, status->st_size,
+				status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
+
+	return hash_bytes(numbers, sizeof(numbers)) ?: 1;
+}
+
+u64 mapped_file_peek_version(const struct mmap_record *mapping)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), MAP_FILE_FORMAT, mapping->pid, mapping->start,
+		 mapping->start + mapping->length);
+	if (stat(path, &status) == 0)
+		return mapped_file_version(&status);
+	snprintf(path, sizeof(path), "/proc/%" PRId32 "/root%s", mapping->pid, mapping->path);
+	if (stat(path, &status) == 0 || stat(mapping->path, &status) == 0)
+		return mapped_file_version(&status);
+	return 0;
 }
 
 static bool try_handle(const struct hunt *hunt, int handle)
@@ -117,7 +145,7 @@ static bool try_handle(const struct hunt *hunt, int handle)
 	*hunt->file = (struct mapped_file){};
 	hunt->file->fd = reopen_regular(handle, &hunt->file->status);
 	if (hunt->file->fd >= 0 && !is_wanted(hunt))
-		file_close(&hunt->file->fd);
+		mapped_file_close(hunt->file);
 	return hunt->file->fd >= 0;
 }
 
@@ -137,6 +165,23 @@ static bool try_root(const struct hunt *hunt, s32 pid)
 	AUTO_CLOSE int root = process_open_root(pid);
 
 	return root >= 0 && try_handle(hunt, handle_in_root(root, hunt->mapping->path, true));
+}
+
+/* The program's libraries may have its build ID too, so the path has to agree. */
+static bool try_executable(const struct hunt *hunt)
+{
+	const char *path = hunt->mapping->path;
+	char link[PROC_PATH_SIZE], target[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/proc/%" PRId32 "/exe", hunt->mapping->pid);
+
+	ssize_t length = readlink(link, target, sizeof(target) - 1);
+
+	target[MAX(length, 0)] = '\0';
+	if (ends_with(target, DELETED_SUFFIX) && !ends_with(path, DELETED_SUFFIX))
+		target[length - strlen(DELETED_SUFFIX)] = '\0';
+	return (ends_with(target, path) || !hunt->mapping->build_id.size) &&
+	       try_path(hunt, "%s", link);
 }
 
 /* Without the privilege for map_files, a memfd or a deleted library may still be held open. */
@@ -160,10 +205,10 @@ bool mapped_file_open(const struct mmap_record *mapping, s32 parent_pid, bool an
 	const struct hunt hunt = { mapping, any_contents, file };
 	s32 pid = mapping->pid;
 
-	if (try_path(&hunt, "/proc/%" PRId32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+	if (try_path(&hunt, MAP_FILE_FORMAT, pid, mapping->start,
 		     mapping->start + mapping->length) ||
-	    try_root(&hunt, pid) || try_path(&hunt, "/proc/%" PRId32 "/exe", pid) ||
-	    try_descriptors(&hunt) || (parent_pid && try_root(&hunt, parent_pid)))
+	    try_executable(&hunt) || try_root(&hunt, pid) || try_descriptors(&hunt) ||
+	    (parent_pid && try_root(&hunt, parent_pid)))
 		return true;
 	return try_path(&hunt, "%s", mapping->path);
 }

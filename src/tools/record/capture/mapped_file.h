@@ -3,19 +3,29 @@
 
 #include <sys/stat.h>
 
+#include "formats/elf/elf_file.h"
 #include "formats/perfdata/sideband.h"
 
-#define DELETED_SUFFIX " (deleted)"
+#define VDSO_PATH "[vdso]"
 
 struct mapped_file {
 	int fd;
 	struct stat status;
-	struct build_id build_id;
+	struct elf_file *elf; /* NULL unless it is one, and its contents were asked for */
 };
+
+void mapped_file_close(struct mapped_file *file);
+
+/* Changes when a file is replaced or written to. Never zero. */
+u64 mapped_file_version(const struct stat *status);
+
+/* A quick look at what mapped_file_open() would most likely find; 0 if there is nothing. */
+u64 mapped_file_peek_version(const struct mmap_record *mapping);
 
 /*
  * Tries the process's own view first, then that of `parent_pid` (0 for none), then ours. Whatever
- * it finds has the mapping's build ID, or else its inode, and is an ELF file unless `any_contents`.
+ * it finds has the mapping's build ID, or else its inode, and unless `any_contents` is an ELF
+ * file or a zip.
  */
 MUST_CHECK bool mapped_file_open(const struct mmap_record *mapping, s32 parent_pid,
 				 bool any_contents, struct mapped_file *file);

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "tools/record/capture/state.h"
+#include "events/describe/kernel_maps.h"
+#include "tools/record/capture/saver.h"
 
 struct module_watch {
 	struct table known; /* by address: a hash of the path and the ID */
@@ -17,7 +18,8 @@ struct module_watch {
 /* A module that the recording holds already. */
 void module_watch_note(struct module_watch *watch, const struct mmap_record *mapping);
 
-/* Amends the recording with each new module, and adds it to the batch's changes. */
-void module_watch_check(struct module_watch *watch, struct capture *capture, struct batch *batch);
+/* Amends the recording with each new module, and adds it to the activity's changes. */
+void module_watch_check(struct module_watch *watch, const struct capture_services *services,
+			struct activity *activity);
 
 void module_watch_deinit(struct module_watch *watch);

@@ -1,0 +1,27 @@
+/* Turns records into activity. It runs on the main thread and sees every sample, so it is quick. */
+#pragma once
+
+#include "tools/record/capture/activity.h"
+
+#define RECENT_HITS 1024
+
+/* All zeros is ready for use. */
+struct observer {
+	u32 part;
+	u64 kernel_start, kernel_length; /* of its text; zero if it is not recorded */
+
+	struct activity *activity;
+	u64 recent_hits[RECENT_HITS];
+	bool had_work;
+};
+
+MUST_CHECK struct error *observer_note_mapping(struct observer *observer, enum cpu_mode mode,
+					       const struct mmap_record *mapping,
+					       const struct record_origin *origin);
+MUST_CHECK struct error *observer_note_record(struct observer *observer,
+					      const struct record *record);
+
+/* What was noted since the last call, to destroy; NULL if the watcher has nothing to do. */
+struct activity *observer_take(struct observer *observer);
+
+void observer_deinit(struct observer *observer);

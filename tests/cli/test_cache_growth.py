@@ -1,0 +1,89 @@
+"""What `record` adds to the cache, under which limits, and how it is made smaller."""
+import os
+import platform
+import time
+
+import pytest
+
+from support.build_ids import Library
+from support.live import RECORD, build, leaves, need_recording, spinner
+
+USER_RECORD = RECORD + " --all-user"
+
+
+def cached(lab):
+    return {path.parent.parent.name for path in (lab.home / ".debug").rglob("elf")}
+
+
+@pytest.mark.parametrize("spare", [100, 12])
+def test_few_descriptors_cost_neither_the_recording_nor_the_hot_library(lab, spare):
+    need_recording()
+    build(lab, "model.so", "SPINNER(hot)", f"-shared -fPIC -Wl,--build-id=0x{'ab' * 20}")
+    for number in range(150):
+        (lab.dir / f"{number}.so").write_bytes((lab.dir / "model.so").read_bytes().replace(
+            b"\xab" * 20, bytes([number + 1]) * 20))
+    build(lab, "app", """#include <dlfcn.h>
+        int main(void) { void *last; char name[16];
+            for (int i = 0; i < 150; i++) sprintf(name, "./%d.so", i), last = dlopen(name, 2);
+            ((void (*)(long))dlsym(last, "hot"))(200); }""", "-ldl")
+    lab.sh(f"ulimit -n {os.cpu_count() * 2 + 6 + spare};"
+           f"{USER_RECORD} --switch-output=8K --switch-max-files=50 ./app")
+    assert "149.so" in cached(lab) and len(list(lab.dir.glob("perf.data.*"))) > 1
+
+
+def test_a_copied_stack_saves_only_the_files_that_it_points_into(lab):
+    need_recording()
+    build(lab, "libidle.so", "SPINNER(idle)", "-shared -fPIC -nostartfiles")
+    build(lab, "libmiddle.so", "void middle(void (*call)(long)) { call(60); sink++; }",
+          "-shared -fPIC")
+    build(lab, "app", "SPINNER(ran) void middle(void (*)(long)); int main(void) { middle(ran); }",
+          "-Wl,--no-as-needed ./libidle.so ./libmiddle.so")
+    lab.sh(f"{USER_RECORD} -F 500 --call-graph dwarf,1024 ./app; rm app lib*.so")
+    assert cached(lab) & {"app", "libidle.so", "libmiddle.so"} == {"app", "libmiddle.so"}
+    assert " middle+" in lab.perfsym("script").stdout
+
+
+def test_recordings_share_an_unchanged_perf_map(lab):
+    need_recording()
+    if platform.machine() != "x86_64":
+        pytest.skip("the generated code is x86-64")
+    build(lab, "jit", r"""int main(void) {
+        char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), path[64];
+        memcpy(code, "\xeb\xfe", 2); /* jump to itself */
+        sprintf(path, "/tmp/perf-%d.map", getpid());
+        dprintf(creat(path, 0600), "%lx 2 generated\n", (long)code);
+        close(creat("ready", 0600)); alarm(60); ((void (*)(void))code)(); }""")
+    lab.sh("./jit & trap 'kill $!; rm /tmp/perf-$!.map' EXIT;"
+           "until [ -e ready ]; do sleep .01; done;"
+           f"for name in one two; do {USER_RECORD} -o $name -p $! sleep .2; done")
+    copies = [path.stat().st_ino for path in lab.home.glob(".debug/tmp/perf-*.map/*/elf")]
+    assert len(copies) == 2 and len(set(copies)) == 1
+    assert leaves(lab, "one")["generated"] and leaves(lab, "two")["generated"]
+
+
+def test_a_recording_that_adds_much_says_so_once(lab):
+    need_recording()
+    spinner(lab, "app")
+    os.truncate(lab.dir / "app", 101 << 20)
+    assert "MiB to " + str(lab.home / ".debug") in lab.sh(f"{USER_RECORD} ./app").stderr
+    assert "MiB to" not in lab.sh(f"{USER_RECORD} ./app").stderr
+    lab.sh("rm -r ~/.debug")
+
+
+def test_size_and_pruning(lab):
+    for days, name in (1, "new"), (10, "middle"), (100, "old"):
+        library = Library(lab, name)
+        with open(library.path, "ab") as file:
+            file.write(os.urandom(2 << 20))
+        lab.perfsym("buildid-cache", "-a", name)
+        for path in library.entry() / "elf", library.entry():
+            os.utime(path, (time.time() - days * 86400,) * 2)
+    lines = [line.split() for line in
+             lab.perfsym("buildid-cache", "--size", "-l").stdout.splitlines()]
+    assert [line[-1].split("/")[-1] for line in lines] == ["new", "middle", "old", ".debug"]
+    assert [round(float(line[0])) for line in lines] == [2, 2, 2, 6]
+    assert lab.perfsym("buildid-cache", "--prune-to", "big", check=False).returncode
+    lab.perfsym("buildid-cache", "--prune-older", "30d")
+    assert cached(lab) == {"new", "middle"}
+    lab.perfsym("buildid-cache", "--prune-to", "3M")
+    assert cached(lab) == {"new"}
