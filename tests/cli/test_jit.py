@@ -297,3 +297,9 @@ def test_inject_writes_only_near_its_output(lab):
     assert sorted(str(path.relative_to(lab.dir)) for path in lab.dir.rglob("*.so")) \
         == ["out/new.jit/jitted-9-1.so", "out/new.jit/jitted-9-2.so"]
     assert lab.perfsym("buildid-list", "-i", "out/new").stdout.count("jitted-9-") == 2
+
+
+def test_inject_to_a_descriptor_puts_its_files_here(lab):
+    dumped(lab, history("<"), MOMENTS).write(lab.dir / "perf.data")
+    lab.sh("$PERFSYM inject --jit -i perf.data -o /dev/fd/3 3>injected")
+    assert list(lab.dir.rglob("jitted-*.so"))

@@ -106,7 +106,8 @@ static char *real_directory_of(const char *path)
 static struct error *choose_directory(struct inject *inject, const char *dump_path,
 				      const char **directory)
 {
-	const char *output = writer_is_pipe(inject->writer) ? "perf.data" : inject->output_path;
+	const char *output =
+		output_file_is_stream(inject->output_path) ? "perf.data" : inject->output_path;
 	AUTO_FREE char *of_dump = real_directory_of(dump_path);
 	AUTO_FREE char *of_output = real_directory_of(output);
 

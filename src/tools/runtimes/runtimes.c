@@ -62,7 +62,8 @@ const struct runtime runtimes[RUNTIME_COUNT] = {
 	[RUNTIME_GO] = {
 		.key = "go",
 		.name = "Go",
-		.functions = { "runtime.", "main.main" },
+		.functions = { "runtime." },
+		.section = ".go.buildinfo",
 	},
 };
 

@@ -35,6 +35,7 @@ struct runtime {
 	/* Patterns for the base names of its files, and how the names of its functions begin. */
 	const char *files[RUNTIME_LIST_SIZE];
 	const char *functions[RUNTIME_LIST_SIZE];
+	const char *section; /* that the ELF files have into which it is linked */
 	/* The path of generated code that is not anonymous memory. */
 	const char *code_path;
 	/* The function in which it interprets, if it is that and not generated code that samples

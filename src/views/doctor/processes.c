@@ -1,5 +1,8 @@
 #include "views/doctor/processes.h"
 
+#include "formats/elf/elf_file.h"
+#include "symbols/file_object.h"
+
 /* What a location shows. The bits below these are a runtime_id. */
 enum mark {
 	MARK_RUNTIME = 0x0f,
@@ -44,6 +47,19 @@ struct error *survey_note_mapping(struct process_survey *survey, s32 pid, const 
 	return NULL;
 }
 
+/* For a program whose samples all fall into its C code. */
+static enum runtime_id runtime_linked_into(struct object *object)
+{
+	const struct elf_file *file =
+		object->identity.kind == OBJECT_FILE ? file_object_layout(object) : NULL;
+
+	for (enum runtime_id id = 0; file && id < RUNTIME_COUNT; id++) {
+		if (runtimes[id].section && elf_file_section(file, runtimes[id].section))
+			return id;
+	}
+	return RUNTIME_COUNT;
+}
+
 static u8 mark_of(const struct location *location)
 {
 	const struct object_identity *identity = &location->object->identity;
@@ -54,6 +70,8 @@ static u8 mark_of(const struct location *location)
 		return MARK_KNOWN | RUNTIME_COUNT | (function ? MARK_GENERATED_NAME : 0);
 	if (id == RUNTIME_COUNT && function)
 		id = runtime_of_function(function);
+	if (id == RUNTIME_COUNT)
+		id = runtime_linked_into(location->object);
 
 	const char *interpreter = id == RUNTIME_COUNT ? NULL : runtimes[id].interpreter;
 
