@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "views/attr_text.h"
 
-#define SHELL_STATUS_OF_SIGNAL 128
-
 struct error *measuring_check_target(struct cli *cli, const struct target_options *target,
 				     bool has_command)
 {

@@ -4,6 +4,8 @@
 #include "cli/cli.h"
 #include "events/events.h"
 
+#define SHELL_STATUS_OF_SIGNAL 128
+
 /* Refuses the options for the target that contradict each other. */
 MUST_CHECK struct error *
 measuring_check_target(struct cli *cli, const struct target_options *target, bool has_command);

@@ -32,6 +32,8 @@ command_sources += files(
   'report.c',
   'script.c',
   'stalled_output.c',
+  'stat.c',
+  'stat_options.c',
   'symbolize/arguments.c',
   'symbolize/symbolize.c',
   'truncation.c',

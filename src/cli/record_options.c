@@ -32,12 +32,6 @@ static struct error *set_snapshots(void *target, const char *argument)
 	return NULL;
 }
 
-/* For what perf makes optional and we always do. Not being a flag, it has no --no- form. */
-static struct error *keep_default(UNUSED void *target, UNUSED const char *argument)
-{
-	return NULL;
-}
-
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct record_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
@@ -147,7 +141,8 @@ const struct cli_option record_cli_options[] = {
 	NUMBER(0, "switch-max-files", options.switching.max_files, "N", "keep the last N of those"),
 	FLAG(0, "timestamp-filename", options.timestamp_filename, "append the time to the name"),
 	VALUE(0, "timestamp-boundary", options, NULL,
-	      "put the first and last sample's time in the header (always on)", keep_default),
+	      "put the first and last sample's time in the header (always on)",
+	      record_keep_default),
 	VALUE('D', "delay", options.supervision.pausing, "MS",
 	      "begin this late, on a command (-1), or in ranges (10-20,30-40)", record_set_delay),
 	STRING(0, "control", options.supervision.control, "fd:CTL[,ACK]|fifo:CTL[,ACK]",

@@ -212,3 +212,8 @@ struct error *record_set_synthesis(void *target, const char *argument)
 	}
 	return NULL;
 }
+
+struct error *record_keep_default(UNUSED void *target, UNUSED const char *argument)
+{
+	return NULL;
+}

@@ -1,4 +1,4 @@
-/* Setters for the values of `record`'s options, each for the field named. */
+/* Setters for the values of the options of `record` and its kin, each for the field named. */
 #pragma once
 
 #include "cli/options.h"
@@ -15,3 +15,6 @@ cli_setter record_set_ring_sizes;					 /* all the options */
 cli_setter record_set_delay;						 /* pausing */
 cli_setter record_set_switching;					 /* switching */
 cli_setter record_set_synthesis;					 /* omissions */
+
+/* For what perf makes optional and we always do. Not being a flag, it has no --no- form. */
+cli_setter record_keep_default;

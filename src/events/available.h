@@ -9,12 +9,18 @@ enum event_family {
 	FAMILY_CACHE,
 	FAMILY_PMU,
 	FAMILY_TRACEPOINT,
+	FAMILY_TIMER,
+	FAMILY_VENDOR,
 	FAMILY_COUNT,
 };
 
+/* What is not known of an event is NULL. */
 struct available_event {
-	const char *names;	/* "NAME" or "NAME OR ALIAS" */
-	const char *definition; /* the terms of a PMU's event; otherwise NULL */
+	const char *names; /* "NAME" or "NAME OR ALIAS" */
+	const char *pmu;
+	const char *terms; /* that select it on its PMU */
+	const char *description;
+	struct count_unit unit;
 };
 
 typedef VECTOR(struct available_event) available_events;

@@ -16,14 +16,27 @@ static u64 soft_limit(int resource)
 	return limit.rlim_cur;
 }
 
-void budget_claim_descriptors(void)
+static void set_descriptor_limit(u64 wanted)
 {
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
+		limit.rlim_cur = MIN(wanted, limit.rlim_max);
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+}
+
+u64 budget_claim_descriptors(void)
+{
+	u64 before = soft_limit(RLIMIT_NOFILE);
+
+	set_descriptor_limit(UINT64_MAX);
+	return before;
+}
+
+void budget_return_descriptors(u64 limit)
+{
+	set_descriptor_limit(limit);
 }
 
 size_t budget_spare_descriptors(void)

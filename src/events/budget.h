@@ -11,7 +11,10 @@
 #include "events/host/host.h"
 
 /* Raises the soft limit to the hard one. A command that was forked earlier keeps its own. */
-void budget_claim_descriptors(void);
+u64 budget_claim_descriptors(void);
+
+/* Goes back to the limit that the call above returned, so that the next command gets that. */
+void budget_return_descriptors(u64 limit);
 
 /*
  * How many descriptors extras may have open at one time, even briefly. It leaves out those that are

@@ -207,11 +207,8 @@ static void set_flags(struct selected_event *event, const struct configuration *
 	attr->wakeup_events = sampling->no_buffering;
 	if (event->most_precise)
 		attr->flags |= ATTR_PRECISE_IP;
-	if ((sampling->all_user || sampling->all_kernel) && !event->side_band_only) {
-		attr->flags &= ~(ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER);
-		attr->flags |= sampling->all_user ? ATTR_EXCLUDE_KERNEL : ATTR_EXCLUDE_USER;
-		event->levels_chosen = true;
-	}
+	if ((sampling->all_user || sampling->all_kernel) && !event->side_band_only)
+		event_keep_to_level(event, sampling->all_user);
 }
 
 static void set_tracking(struct selected_event *tracker, const struct selection *selection,

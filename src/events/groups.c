@@ -88,6 +88,7 @@ static struct error *add_slots(struct selection *selection, const struct selecte
 	TRY_ALLOC(*slots = arena_copy(&host->arena, metric, sizeof(*metric)));
 	TRY_ALLOC(vector_push(&selection->events, *slots));
 	(*slots)->leader = *slots;
+	(*slots)->text = "slots";
 	(*slots)->attr.config = SLOTS_CODE;
 	TRY_ALLOC((*slots)->name =
 			  host_count_core_pmus(host) > 1 ?

@@ -10,6 +10,7 @@ command_sources += files(
   'fallback.c',
   'generic.c',
   'groups.c',
+  'host/cgroups.c',
   'host/host.c',
   'host/hotplug.c',
   'host/number_set.c',

@@ -11,7 +11,8 @@
 #include "events/fallback.h"
 #include "events/refusal.h"
 
-#define LARGEST_READ_WORDS 1024
+#define MOST_READ_TRIES 100
+#define READ_PAUSE_USEC 100
 
 int event_open_attr(const struct attr *attr, s32 tid, s32 cpu, int group_fd, unsigned long flags)
 {
@@ -296,21 +297,37 @@ struct error *selection_enable(struct selection *selection, const char *name, bo
 	return NULL;
 }
 
+struct error *event_read_counts(const struct selected_event *event,
+				const struct event_instance *instance, struct event_counts *counts)
+{
+	ssize_t size = read(instance->fd, counts->words, sizeof(counts->words));
+
+	/* A group cannot be read while a child that has inherited it is exiting. */
+	for (int tries = 0; size < 0 && errno == ECHILD && tries < MOST_READ_TRIES; tries++) {
+		usleep(READ_PAUSE_USEC);
+		size = read(instance->fd, counts->words, sizeof(counts->words));
+	}
+	counts->sample = (struct sample){};
+	if (size < 0)
+		return error_os(errno, "cannot read %s", event->name);
+
+	struct cursor cursor =
+		cursor_over((struct bytes){ (const u8 *)counts->words, size }, false);
+
+	sample_parse_counters(&cursor, event->attr.read_format, &counts->sample);
+	if (cursor.failed)
+		counts->sample.read.count = 0;
+	return NULL;
+}
+
 u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance)
 {
-	u64 words[LARGEST_READ_WORDS];
-	ssize_t size = read(instance->fd, words, sizeof(words));
+	struct event_counts counts;
 
-	if (size <= 0)
-		return 0;
-
-	struct cursor cursor = cursor_over((struct bytes){ (const u8 *)words, size }, false);
-	struct sample sample = {};
-
-	sample_parse_counters(&cursor, event->attr.read_format, &sample);
-	for (size_t i = 0; !cursor.failed && i < sample.read.count; i++) {
-		if (sample_counter(&sample, i).id == instance->id)
-			return sample_counter(&sample, i).lost;
+	error_destroy(event_read_counts(event, instance, &counts));
+	for (size_t i = 0; i < counts.sample.read.count; i++) {
+		if (sample_counter(&counts.sample, i).id == instance->id)
+			return sample_counter(&counts.sample, i).lost;
 	}
 	return 0;
 }

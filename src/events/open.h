@@ -53,5 +53,18 @@ MUST_CHECK struct error *event_enable(const struct selected_event *event, bool e
 MUST_CHECK struct error *event_instance_enable(const struct selected_event *event,
 					       const struct event_instance *instance, bool enabled);
 
+#define LARGEST_READ_WORDS 1024
+
+/* What reading a descriptor gives: sample.read has the counts, which lie in `words`. */
+struct event_counts {
+	struct sample sample;
+	u64 words[LARGEST_READ_WORDS];
+};
+
+/* A pinned event that lost its counter gives no counts. */
+MUST_CHECK struct error *event_read_counts(const struct selected_event *event,
+					   const struct event_instance *instance,
+					   struct event_counts *counts);
+
 /* How many records the kernel could not put in the ring; 0 where it does not say. */
 u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance);

@@ -20,6 +20,7 @@ static struct error *append(struct selection *selection, const struct parsed_eve
 	TRY_ALLOC(event && vector_push(&selection->events, event));
 	*event = model;
 	event->name = model.name ?: parsed->text;
+	event->text = parsed->text;
 	event->terms = parsed->terms;
 	event->leader = event;
 	TRY(terms_apply(event, &selection->host->arena));
@@ -223,8 +224,7 @@ static struct error *add_by_name(struct selection *selection, const struct parse
 	enum event_timer timer;
 
 	if (find_timer(parsed->name, &timer))
-		return append(selection, parsed,
-			      (struct selected_event){ .timer = timer, .unit.name = "ns" });
+		return append(selection, parsed, (struct selected_event){ .timer = timer });
 	if (generic_event_find(parsed->name, &event.attr) ||
 	    terms_raw_code(parsed->name, &event.attr.config))
 		return event.attr.type == EVENT_SOFTWARE ?

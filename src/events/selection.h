@@ -40,6 +40,7 @@ struct event_instance {
 
 struct selected_event {
 	const char *name;
+	const char *text; /* as typed */
 	struct attr attr;
 	const struct pmu *pmu;		/* NULL if its name does not say */
 	const struct event_term *terms; /* as typed */
@@ -112,3 +113,11 @@ size_t selection_group_size(const struct selection *selection, const struct sele
 void selection_deinit(struct selection *selection);
 
 void selected_event_close(struct selected_event *event);
+
+/* Keeps an event to user space, or else to the kernel, whatever its modifiers say. */
+static inline void event_keep_to_level(struct selected_event *event, bool user)
+{
+	event->attr.flags &= ~(ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER);
+	event->attr.flags |= user ? ATTR_EXCLUDE_KERNEL : ATTR_EXCLUDE_USER;
+	event->levels_chosen = true;
+}

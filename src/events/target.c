@@ -6,6 +6,7 @@
 #include "events/host/process.h"
 #include "events/syntax.h"
 
+#define ANY_USER UINT64_MAX
 #define PASSWORD_ENTRY_SIZE (16 * KIB)
 
 static struct error *add_process(struct target *target, u32 pid)
@@ -54,19 +55,27 @@ static struct error *find_user(const char *name, u64 *uid)
 	return NULL;
 }
 
-static struct error *add_user(struct target *target, const char *name)
+static struct error *add_processes_of(struct target *target, u64 uid)
 {
 	AUTO_FREE number_set pids = {};
 	struct task_status status;
-	u64 uid;
 
-	TRY(find_user(name, &uid));
 	TRY(process_list_all(&pids));
 	vector_for_each(pid, &pids) {
-		if (*pid != (u32)getpid() && task_read_status(*pid, &status) && status.uid == uid)
+		if (*pid != (u32)getpid() && task_read_status(*pid, &status) &&
+		    (uid == ANY_USER || status.uid == uid))
 			TRY(add_process(target, *pid));
 	}
 	target->skips_refusals = true;
+	return NULL;
+}
+
+static struct error *add_user(struct target *target, const char *name)
+{
+	u64 uid;
+
+	TRY(find_user(name, &uid));
+	TRY(add_processes_of(target, uid));
 	if (!target->threads.count)
 		return error_create(ERROR_NOT_FOUND, "user %s has no processes", name);
 	return NULL;
@@ -99,6 +108,7 @@ struct error *target_init(struct target *target, const struct target_options *op
 		target->kind = TARGET_CPUS;
 	if (target->kind == TARGET_TASKS && !process_numbers_are_ours())
 		return error_create(ERROR_UNSUPPORTED, "cannot find the tasks: " FOREIGN_PROC);
+	target->has_whole_processes = !options->tids;
 	target->has_all_cpus = !options->per_thread && !(target_is_cpus(target) && options->cpus);
 	if (options->pids)
 		TRY(add_tasks(target, options->pids, true));
@@ -109,6 +119,28 @@ struct error *target_init(struct target *target, const struct target_options *op
 	if (options->per_thread)
 		return NULL;
 	return choose_cpus(target, target_is_cpus(target) ? options->cpus : NULL, host);
+}
+
+struct error *target_take_all_tasks(struct target *target)
+{
+	if (!process_numbers_are_ours())
+		return error_create(ERROR_UNSUPPORTED, "cannot find the tasks: " FOREIGN_PROC);
+	target->kind = TARGET_TASKS;
+	return add_processes_of(target, ANY_USER);
+}
+
+bool target_has_ended(const struct target *target)
+{
+	bool whole = target->has_whole_processes;
+	struct task_status status;
+
+	vector_for_each(task, whole ? &target->processes : &target->threads) {
+		/* A process outlives its first thread. */
+		if (task_read_status(*task, &status) &&
+		    (!status.is_zombie || (whole && status.threads > 1)))
+			return false;
+	}
+	return true;
 }
 
 void target_deinit(struct target *target)

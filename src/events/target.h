@@ -25,9 +25,10 @@ struct target {
 	enum target_kind kind;
 	number_set cpus; /* empty if each thread is followed with a ring of its own */
 	number_set processes, threads;
-	bool has_all_cpus;   /* `cpus` are all that were online, and not a choice */
-	bool inherits;	     /* tasks that these start are recorded too */
-	bool skips_refusals; /* a task that we may not watch is left out */
+	bool has_all_cpus;	  /* `cpus` are all that were online, and not a choice */
+	bool has_whole_processes; /* and not just some of their threads */
+	bool inherits;		  /* tasks that these start are recorded too */
+	bool skips_refusals;	  /* a task that we may not watch is left out */
 };
 
 /* Tasks win over CPUs. With neither options nor a command, the target is every CPU. */
@@ -35,6 +36,12 @@ MUST_CHECK struct error *target_init(struct target *target, const struct target_
 				     bool has_command, const struct host *host);
 
 MUST_CHECK struct error *target_add_thread(struct target *target, u32 pid, u32 tid);
+
+/* Makes it all the tasks that are running now, but ourselves. */
+MUST_CHECK struct error *target_take_all_tasks(struct target *target);
+
+/* Whether none of the tasks that it began with is left. */
+bool target_has_ended(const struct target *target);
 
 void target_deinit(struct target *target);
 

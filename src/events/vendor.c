@@ -83,7 +83,7 @@ struct error *vendor_events_find(const char *name, struct arena *arena, vendor_e
 
 	TRY(load(&call));
 	for (int number = 0; next_table(&call, &number, &table);) {
-		struct vendor_event event = { .name = name, .table = table.name };
+		struct vendor_event event = { .name = name };
 		const char *whole =
 			strstr(name, "::") ? name : arena_format(arena, "%s::%s", table.name, name);
 
@@ -109,7 +109,7 @@ static struct error *list_name(struct listing *listing, const char *event, const
 	const char *table = listing->table.name;
 	char *whole = arena_format(listing->arena, "%s::%s%s%s", table, event, mask ? "." : "",
 				   mask ?: "");
-	struct vendor_event listed = { .description = description, .table = table };
+	struct vendor_event listed = { .description = description };
 
 	TRY_ALLOC(whole);
 	for (char *at = whole; *at; at++)

@@ -12,8 +12,7 @@
 struct vendor_event {
 	const char *name; /* in lower case, with a dot before the unit mask */
 	const char *description;
-	const char *table; /* libpfm4's name for the PMU, such as "skl" */
-	struct attr attr;  /* only the type and the config words */
+	struct attr attr; /* only the type and the config words */
 };
 
 typedef VECTOR(struct vendor_event) vendor_events;

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_NOT_RUN 127
+#define NSEC_PER_USEC UINT64_C(1000)
 
 __attribute__((noreturn)) static void run_child(int channel, char *const *command,
 						const sigset_t *signal_mask, bool stdout_is_taken)
@@ -66,10 +68,20 @@ struct error *workload_check_exec(const struct workload *workload)
 	return NULL;
 }
 
+static u64 nanoseconds(struct timeval time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_usec * NSEC_PER_USEC;
+}
+
 bool workload_has_ended(struct workload *workload)
 {
-	if (workload->pid && !workload->ended)
-		workload->ended = waitpid(workload->pid, &workload->wait_status, WNOHANG) != 0;
+	struct rusage usage = {};
+
+	if (!workload->pid || workload->ended)
+		return workload->ended;
+	workload->ended = wait4(workload->pid, &workload->wait_status, WNOHANG, &usage) != 0;
+	workload->user_time = nanoseconds(usage.ru_utime);
+	workload->system_time = nanoseconds(usage.ru_stime);
 	return workload->ended;
 }
 

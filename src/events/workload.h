@@ -15,6 +15,7 @@ struct workload {
 	int channel; /* tells the child to go; brings back the errno of a failed exec */
 	bool started, ended;
 	int wait_status;
+	u64 user_time, system_time; /* once it has ended, in nanoseconds, with its children */
 };
 
 /* Call before any thread is started. `signal_mask` is the one that the command gets. */

@@ -59,25 +59,26 @@ static bool is_plain_ascii(const char *text)
 	return !*text;
 }
 
-void json_string(struct json *json, const char *key, const char *text)
+void json_quote(struct buffer *out, const char *text)
 {
 	CLEANUP(buffer_deinit) struct buffer printable = {};
 
-	if (!text) {
-		json_literal(json, key, "null");
-		return;
-	}
 	if (!is_plain_ascii(text)) {
 		buffer_printable(&printable, text);
 		text = buffer_terminate(&printable);
 	}
-
-	struct buffer *out = begin_value(json, key);
-
 	buffer_char(out, '"');
 	append_escaped(out, text);
 	buffer_char(out, '"');
 	out->failed |= printable.failed;
+}
+
+void json_string(struct json *json, const char *key, const char *text)
+{
+	if (text)
+		json_quote(begin_value(json, key), text);
+	else
+		json_literal(json, key, "null");
 }
 
 void json_unsigned(struct json *json, const char *key, u64 value)

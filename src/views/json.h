@@ -26,6 +26,9 @@ void json_fixed(struct json *json, const char *key, u64 value, int decimals);
 /* `literal` is JSON already. */
 void json_literal(struct json *json, const char *key, const char *literal);
 
+/* A string alone, for a writer that lays its text out itself. */
+void json_quote(struct buffer *out, const char *text);
+
 void json_end_line(struct json *json);
 
 static inline void json_bool(struct json *json, const char *key, bool value)

@@ -75,6 +75,10 @@ command_sources += files(
   'script/trace_guard.c',
   'script/trace_plugins.c',
   'script/tracepoints.c',
+  'stat/json.c',
+  'stat/layout.c',
+  'stat/separated.c',
+  'stat/text.c',
   'symbolize/json.c',
   'symbolize/text.c',
 )

@@ -43,6 +43,8 @@ static const struct lack {
 	{ "script", "-l", FOR_SCRIPTS },
 	{ "script", "--list", FOR_SCRIPTS },
 	{ "script", "--dlfilter", FOR_SCRIPTS },
+	{ "stat", "", "-o FILE keeps the counts as text, and with -j as JSON" },
+	{ "stat", "--topdown", "`perfsym stat -e topdown-retiring` counts its parts" },
 	{ "report", "--gtk", "`perfsym flamegraph` makes a page for a browser" },
 };
 

@@ -53,6 +53,7 @@ bool task_read_status(s32 tid, struct task_status *status)
 		.pid = system_field_number(lines, "Tgid"),
 		.parent_pid = system_field_number(lines, "PPid"),
 		.threads = system_field_number(lines, "Threads"),
+		.is_zombie = starts_with(system_field(lines, "State").at, "Z"),
 	};
 	snprintf(status->name, sizeof(status->name), "%.*s", (int)text_length(name), name.at);
 	text_word(&uids);

@@ -13,6 +13,7 @@ struct task_status {
 	s32 pid, parent_pid;
 	u32 uid; /* effective */
 	u32 threads;
+	bool is_zombie;
 };
 
 /* False if /proc was mounted in another PID namespace, and so has other numbers than ours. */

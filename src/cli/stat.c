@@ -1,0 +1,142 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/measuring.h"
+#include "cli/stat_options.h"
+
+#define OUTPUT_MODE 0666
+
+struct stat_output {
+	struct stat_arguments *arguments;
+	int fd;
+	const char *name;
+};
+
+static void stat_output_close(struct stat_output *output)
+{
+	if (output->arguments->path)
+		file_close(&output->fd);
+}
+
+static void stat_close(struct stat_session **session)
+{
+	stat_destroy(*session);
+}
+
+/* It is written in place, since others read its intervals while it grows. */
+static struct error *open_output(struct stat_output *output)
+{
+	const struct stat_arguments *arguments = output->arguments;
+
+	if (!arguments->path) {
+		output->fd = arguments->log_fd ? (int)MIN(arguments->log_fd, INT_MAX) : STDERR_FILENO;
+		output->name = arguments->log_fd ? "--log-fd" : "standard error";
+		return fcntl(output->fd, F_GETFL) < 0 ? error_os(errno, "%s", output->name) : NULL;
+	}
+	output->name = arguments->path;
+	output->fd = open(arguments->path,
+			  O_WRONLY | O_CREAT | O_CLOEXEC | (arguments->appends ? O_APPEND : O_TRUNC),
+			  OUTPUT_MODE);
+	return output->fd < 0 ? error_os(errno, "cannot write %s", arguments->path) : NULL;
+}
+
+static struct error *write_date(const struct stat_output *output)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	char date[sizeof("Wed Jun 30 21:49:08 1993\n")];
+	time_t now = time(NULL);
+
+	buffer_printf(&text, "# started on %s\n", ctime_r(&now, date) ?: "\n");
+	return buffer_check(&text) ?: file_write(output->fd, output->name, text.data, text.size);
+}
+
+static const char *describe_subject(const struct stat_arguments *arguments,
+				    const struct target *target)
+{
+	CLEANUP(buffer_deinit) struct buffer words = {};
+	const struct target_options *typed = &arguments->options.target;
+	struct arena *arena = &arguments->cli->arena;
+
+	if (typed->pids || typed->tids)
+		return arena_format(arena, "%s id '%s'", typed->pids ? "process" : "thread",
+				    typed->pids ?: typed->tids);
+	if (target->kind != TARGET_COMMAND)
+		return typed->cpus && !typed->all_cpus ?
+			       arena_format(arena, "'CPU(s) %s'", typed->cpus) :
+			       "'system wide'";
+	for (char *const *word = arguments->options.supervision.command; *word; word++)
+		buffer_printf(&words, "%s%s", words.size ? " " : "", *word);
+	return arena_format(arena, "'%s'", buffer_terminate(&words));
+}
+
+static struct error *show(void *context, const struct stat_table *table)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	struct stat_output *output = context;
+	struct stat_layout *layout = &output->arguments->layout;
+
+	if (output->arguments->quiet)
+		return NULL;
+	if (!layout->subject)
+		TRY_ALLOC(layout->subject = describe_subject(output->arguments, table->target));
+	stat_layout_print(layout, table, &text);
+	return buffer_check(&text) ?: file_write(output->fd, output->name, text.data, text.size);
+}
+
+/* Unlike `record`, perf's `stat` outlives a command that a signal has ended. */
+static void pass_on_status(struct cli *cli, const struct ending *ending, char *const *command)
+{
+	if (ending->signal || !ending->command_ended || !WIFSIGNALED(ending->wait_status)) {
+		measuring_pass_on_status(cli, ending);
+		return;
+	}
+	log_note(&cli->log, "%s: %s", command[0], strsignal(WTERMSIG(ending->wait_status)));
+	cli->exit_status = SHELL_STATUS_OF_SIGNAL + WTERMSIG(ending->wait_status);
+}
+
+static struct error *count(struct stat_arguments *arguments, struct ending *ending)
+{
+	CLEANUP(stat_output_close) struct stat_output output = { arguments, -1 };
+	CLEANUP(stat_close) struct stat_session *session = NULL;
+	struct stat_options *options = &arguments->options;
+
+	options->show = show;
+	options->context = &output;
+	TRY(stat_create(options, &session));
+	if (arguments->verbosity > 1)
+		TRY(measuring_show_attrs(stat_selection(session)));
+	TRY(open_output(&output));
+	if (arguments->path && !arguments->layout.json && !arguments->quiet)
+		TRY(write_date(&output));
+	TRY(measuring_divert_signals(&options->supervision));
+
+	struct error *error = stat_run(session, ending);
+
+	file_close(&options->supervision.signal_fd);
+	return error;
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	CLEANUP(stat_arguments_deinit) struct stat_arguments arguments = { .cli = cli };
+	struct ending ending = {};
+
+	TRY(stat_arguments_read(&arguments, argc, argv));
+	TRY(count(&arguments, &ending));
+	pass_on_status(cli, &ending, arguments.options.supervision.command);
+	return NULL;
+}
+
+const struct command stat_command = {
+	.name = "stat",
+	.summary = "Count events, such as cycles and page faults",
+	.usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
+	.options = stat_cli_options,
+	.takes_operands = true,
+	.options_end_at_operand = true,
+	.run = run,
+};
