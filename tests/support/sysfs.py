@@ -12,6 +12,7 @@ class Sysfs:
         self.root = lab.dir / "sys"
         self.lab = lab
         lab.env["SYSFS_PATH"] = str(self.root)
+        lab.env["LIBPFM_FORCE_PMU"] = "perf"  # and not the tables of the CPU at hand
         for name in "online", "present", "possible":
             self.write(f"devices/system/cpu/{name}", cpus)
         self.pmu("software", 1)
