@@ -33,14 +33,16 @@ static struct error *open_output(struct stat_output *output)
 	const struct stat_arguments *arguments = output->arguments;
 
 	if (!arguments->path) {
-		output->fd = arguments->log_fd ? (int)MIN(arguments->log_fd, INT_MAX) : STDERR_FILENO;
+		output->fd =
+			arguments->log_fd ? (int)MIN(arguments->log_fd, INT_MAX) : STDERR_FILENO;
 		output->name = arguments->log_fd ? "--log-fd" : "standard error";
 		return fcntl(output->fd, F_GETFL) < 0 ? error_os(errno, "%s", output->name) : NULL;
 	}
 	output->name = arguments->path;
-	output->fd = open(arguments->path,
-			  O_WRONLY | O_CREAT | O_CLOEXEC | (arguments->appends ? O_APPEND : O_TRUNC),
-			  OUTPUT_MODE);
+	output->fd =
+		open(arguments->path,
+		     O_WRONLY | O_CREAT | O_CLOEXEC | (arguments->appends ? O_APPEND : O_TRUNC),
+		     OUTPUT_MODE);
 	return output->fd < 0 ? error_os(errno, "cannot write %s", arguments->path) : NULL;
 }
 
