@@ -35,9 +35,41 @@ class MockPmu(Sysfs):
         self.env.update({f"MOCK_{name.upper()}": f"{value} " for name, value in settings.items()})
         return self
 
-    def hybrid(self):
-        super().hybrid()
+    def plain(self):
+        """One kind of core, with no names of its own."""
+        return self.pmu("cpu", 4, format=X86_FORMAT)
+
+    def hybrid(self, events=X86_EVENTS):
+        self.pmu("cpu_core", 4, cpus="0", format=X86_FORMAT, events=events)
+        self.pmu("cpu_atom", 10, cpus="1", format=X86_FORMAT, events=events)
         return self.set(cores="4 10")
+
+    def uncore(self):
+        code = {"event": "config:0-7"}
+        for number in 0, 1:
+            self.pmu(f"uncore_imc_{number}", 21 + number, cpumask="0", format=code,
+                     events={"cas": "event=4"})
+        return self.pmu("power", 20, cpumask="0", format=code, events={
+            "energy-pkg": "event=2", "energy-pkg.unit": "Joules", "energy-pkg.scale": "2.5e-7"})
+
+    def topology(self):
+        """Each CPU is a core and a cluster with a first cache of its own. All else is shared."""
+        for cpu in 0, 1:
+            folder = f"devices/system/cpu/cpu{cpu}"
+            numbers = {"physical_package_id": 0, "die_id": 0, "core_id": cpu, "cluster_id": cpu}
+            for name, number in numbers.items():
+                self.write(f"{folder}/topology/{name}", number)
+            for index, (level, sharers) in enumerate([(1, cpu), (3, "0-1")]):
+                cache = {"level": level, "shared_cpu_list": sharers, "type": "Unified",
+                         "size": "32K", "coherency_line_size": 64, "number_of_sets": 64,
+                         "ways_of_associativity": 8}
+                for name, value in cache.items():
+                    self.write(f"{folder}/cache/index{index}/{name}", value)
+            self.write("devices/system/node/node0/cpulist", "0-1")
+            (self.root / folder / "node0").symlink_to("../../node/node0")
+            (self.root / f"devices/system/node/node0/cpu{cpu}").symlink_to(f"../../cpu/cpu{cpu}")
+        self.write("devices/system/node/possible", 0)
+        return self
 
     def top_down(self):
         return self.pmu("cpu", 4, format=X86_FORMAT, events=X86_EVENTS | TOP_DOWN)

@@ -1,0 +1,87 @@
+"""`stat` beside perf 7.2, on a mocked PMU whose counts are the same for both."""
+import os
+import re
+
+import pytest
+
+from support.live import Background, need_root
+from support.mock_pmu import mock_pmu_fixture
+from support.peers import newest_perf
+
+machine = mock_pmu_fixture()
+STYLES = ["", "-x,", "-j"]
+
+
+def without_times(text):
+    """Also without CPUs_utilized, which perf divides by a time of zero. The widths stay."""
+    text = re.sub(r"(?m)^# started on .*", "# started", text)
+    text = re.sub(r"\d\.\d{9}", "0.000000000", text)
+    text = re.sub(r"(elapsed)  \( \+- *[\d.]+% \)", r"\1", text)
+    text = re.sub(r"(?m)\([-+]0\.0+\) #+$", "(0) #", text)
+    return re.sub(r'( +|,|")(nan|[\d.]*)(,|", "metric-unit" : "| )CPUs  CPUs_utilized *',
+                  " CPUs_utilized", text)
+
+
+def compare(machine, options, command="true"):
+    machine.set(counts=1).topology()
+    words = [*options.split(), "-o", "out", "--", *command.split()]
+    machine.perfsym("stat", *words)
+    ours = (machine.lab.dir / "out").read_text()
+    machine.lab.run(newest_perf(), "stat", *words, env=machine.env)
+    assert re.search(r"\d{6}|\d\.\d", ours)
+    assert without_times(ours) == without_times((machine.lab.dir / "out").read_text())
+
+
+@pytest.fixture(autouse=True)
+def root(lab):
+    need_root(lab)
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("options", [
+    "", "-d", "-dd", "-ddd", "-a", "-a -A", "-C 1", "-a --per-core", "-I 1000", "-r 3",
+    "-e cycles,instructions:u,task-clock,cache-misses,bus-cycles,cs",
+    "-e cache-misses --no-scale", "-e {cycles,instructions},{branches,cs}",
+    "-e {cycles,cycles,cycles,cycles,cycles}:W", "-e cs,cache-misses,bus-cycles -r 2",
+    "-e power/energy-pkg/,imc/cas/,cas", "-A -e cas", "-e cs,faults -a -G /,",
+    "-e cs,faults -a --for-each-cgroup /", "-e cpu/event=0x12,umask=3,name=mine/,r1a8",
+    "--metric-only -M page_faults_per_second", "--metric-only -M cs_per_second -a -A -I 1000",
+])
+def test_layouts(machine, options, style):
+    compare(machine.plain().uncore(), f"{options} {style}")
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("interval", ["", "-I 1000"])
+@pytest.mark.parametrize("place", ["-A", "--per-core", "--per-cluster", "--per-cache",
+                                   "--per-cache=L1", "--per-die", "--per-socket", "--per-node"])
+def test_places(machine, place, interval, style):
+    compare(machine.plain().uncore(), f"-a -e cs,cycles,cas {place} {interval} {style}")
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("options", ["-p", "-t", "--per-thread -p", "-I 1000 --per-thread -p"])
+def test_tasks(lab, machine, options, style):
+    with Background(lab, "sleep 60") as sleeper:
+        while "sleep" not in os.readlink(f"/proc/{sleeper.pid}/exe"):
+            pass
+        compare(machine.plain(), f"-e cs,cycles {options} {sleeper.pid} {style}")
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("options", ["", "--summary", "--summary --no-csv-summary"])
+def test_intervals(machine, options, style):
+    compare(machine.plain(), f"-e cs,cache-misses -I 10 --interval-count 27 {options} {style}",
+            "sleep 1.5")
+
+
+@pytest.mark.parametrize("options", ["-r 3 --table -e cs", "--null"])
+def test_times(machine, options):
+    compare(machine.plain(), options)
+
+
+@pytest.mark.parametrize("options", [
+    "", "-e cycles:u,instructions --hybrid-merge", "-a -A -e cycles,cs", "-C0 -e cycles,cs",
+    "-a --per-core -e cycles,cs", "--cputype atom -e cycles,cs", "-e L1-dcache-load-misses"])
+def test_hybrid_cpus(machine, options):
+    compare(machine.hybrid(events={}).set(lacks="10:3:0x10000"), options)
