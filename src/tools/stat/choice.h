@@ -6,7 +6,7 @@
 /* All zeros is safe to deinit. */
 struct stat_choice {
 	struct selection selection;
-	u32 users_names; /* events from this typed name on were added for the metrics */
+	u32 users_names;   /* events from this typed name on were added for the metrics */
 	const char *clock; /* what METRIC_CLOCK stands for */
 	VECTOR(struct chosen_metric {
 		const struct metric *metric;

@@ -49,8 +49,8 @@ static void locate_cache(const struct host *host, u32 cpu, s64 wanted, s64 *leve
 		if (found <= *level || (wanted && found > wanted))
 			continue;
 		*level = found;
-		*first = system_number(cpu, CPU_FOLDER "/cache/index%u/shared_cpu_list", host->sysfs,
-				       cpu, index);
+		*first = system_number(cpu, CPU_FOLDER "/cache/index%u/shared_cpu_list",
+				       host->sysfs, cpu, index);
 	}
 }
 
@@ -147,8 +147,9 @@ struct error *places_init(struct places *places, struct aggregation aggregation,
 
 		if (of_threads)
 			TRY_ALLOC(place.name = arena_string(
-					  &host->arena,
-					  task_read_status((s32)*number, &status) ? status.name : ""));
+					  &host->arena, task_read_status((s32)*number, &status) ?
+								status.name :
+								""));
 		TRY_ALLOC(vector_push(&places->list, place));
 		TRY(assign(places, *number));
 	}

@@ -38,7 +38,8 @@ static struct error *tell_apart(struct stat_series *series, struct arena *arena)
 	if (!core_of(event))
 		TRY_ALLOC(series->name =
 				  terms ? arena_format(arena, "%s%s", event->pmu->name, terms) :
-					  arena_format(arena, "%s/%s/", event->pmu->name, event->name));
+					  arena_format(arena, "%s/%s/", event->pmu->name,
+						       event->name));
 	return NULL;
 }
 
@@ -61,12 +62,13 @@ static struct error *series_for(struct builder *builder, const struct selected_e
 	struct arena *arena = &builder->host->arena;
 	struct stat_series *sibling = find_sibling(table, event), *series;
 
-	if (sibling && (core_of(event) ? builder->options->merges_cores :
-					 table->places.kind != AGGREGATE_CPU))
+	if (sibling &&
+	    (core_of(event) ? builder->options->merges_cores : table->places.kind != AGGREGATE_CPU))
 		return merge(*result = sibling, arena);
 	TRY_ALLOC(*result = series = arena_alloc(arena, sizeof(*series)));
 	*series = (struct stat_series){ .name = event->name, .event = event };
-	TRY_ALLOC(series->cells = arena_array(arena, table->places.list.count, sizeof(*series->cells)));
+	TRY_ALLOC(series->cells =
+			  arena_array(arena, table->places.list.count, sizeof(*series->cells)));
 	TRY_ALLOC(vector_push(&table->series, series));
 	return sibling ? tell_apart(sibling, arena) ?: tell_apart(series, arena) : NULL;
 }
@@ -120,8 +122,8 @@ static const struct stat_series *find_operand(const struct builder *builder,
 	vector_for_each(series, &builder->table->series) {
 		const struct selected_event *event = (*series)->event;
 
-		if (event->typed >= builder->choice->users_names && strcmp(event->text, name) == 0 &&
-		    event->cgroup == section->cgroup &&
+		if (event->typed >= builder->choice->users_names &&
+		    strcmp(event->text, name) == 0 && event->cgroup == section->cgroup &&
 		    (!section_core(*series) || section_core(*series) == section->core))
 			return *series;
 	}
@@ -159,8 +161,9 @@ static struct error *add_metric(struct builder *builder, const struct section *s
 	/* Of the default set, cycles alone say so if they are missing. */
 	if (!chosen->was_named && !row.series->is_supported &&
 	    strcmp(row.series->event->text, "cpu-cycles") != 0)
-		return is_supported(other) && metric->detail ? add_plain_row(builder->table, other) :
-							       NULL;
+		return is_supported(other) && metric->detail ?
+			       add_plain_row(builder->table, other) :
+			       NULL;
 	TRY_ALLOC(vector_push(&builder->table->rows, row));
 	return chosen->was_named && other ? add_plain_row(builder->table, other) : NULL;
 }

@@ -121,8 +121,8 @@ static void explain_refusals(const struct stat_session *session)
 {
 	vector_for_each(slot, &session->choice.selection.events) {
 		const struct selected_event *event = *slot;
-		bool spoils_group = event->typed < session->choice.users_names &&
-				    event->leader != event;
+		bool spoils_group =
+			event->typed < session->choice.users_names && event->leader != event;
 
 		if (!event->refusal)
 			continue;
@@ -188,7 +188,8 @@ static struct error *end_interval(struct run *run, u64 now)
 	const struct stat_options *options = run->session->options;
 
 	/* They keep to their grid, and one that was missed is part of the next. */
-	run->next_interval += ((now - run->next_interval) / options->interval + 1) * options->interval;
+	run->next_interval +=
+		((now - run->next_interval) / options->interval + 1) * options->interval;
 	if (++run->intervals != options->most_intervals)
 		return read_counts(run);
 	run->done = run->spares_command = true;
@@ -321,9 +322,10 @@ static void warn_of_watchdog(const struct stat_session *session)
 	/* On a hybrid CPU it is usual that a task never ran on one kind of core. */
 	if (starved && host_count_core_pmus(&session->host) == 1 &&
 	    kernel_setting("nmi_watchdog", 0))
-		log_note(session->options->log,
-			 "some events never got a counter; the NMI watchdog holds one, which `sysctl "
-			 "kernel.nmi_watchdog=0` frees");
+		log_note(
+			session->options->log,
+			"some events never got a counter; the NMI watchdog holds one, which `sysctl "
+			"kernel.nmi_watchdog=0` frees");
 }
 
 struct error *stat_run(struct stat_session *session, struct ending *ending)
@@ -332,7 +334,8 @@ struct error *stat_run(struct stat_session *session, struct ending *ending)
 	struct stat_table *table = &session->table;
 
 	TRY(supervisor_init(&session->supervisor, &options->supervision, options->log));
-	for (unsigned int run = 0; !ending->signal && (!options->runs || run < options->runs); run++) {
+	for (unsigned int run = 0; !ending->signal && (!options->runs || run < options->runs);
+	     run++) {
 		TRY(run_shell(options, options->before, ending));
 		if (ending->signal)
 			break;

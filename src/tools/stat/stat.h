@@ -34,7 +34,7 @@ struct stat_options {
 	bool merges_cores; /* of different kinds */
 	bool no_scaling;
 
-	unsigned int runs; /* 0 for ever, with a table for each */
+	unsigned int runs;	    /* 0 for ever, with a table for each */
 	const char *before, *after; /* shell commands, around each run */
 	bool syncs;
 	u64 interval, timeout;

@@ -54,8 +54,8 @@ struct stat_table {
 
 	/* Times are in nanoseconds. */
 	bool is_interval;
-	u64 time;	      /* of an interval's end, since the start */
-	double elapsed;	      /* in which the shown counts arose */
+	u64 time;	/* of an interval's end, since the start */
+	double elapsed; /* in which the shown counts arose */
 	VECTOR(u64) run_times;
 	struct spread run_time;
 	bool has_usage;		    /* a command was counted, and has ended: */

@@ -56,8 +56,8 @@ void timers_read(const struct target *target, u64 timers[TIMER_COUNT])
 			add_task(system_text(&arena, "/proc/%" PRIu32 "/stat", *pid), true, timers);
 	} else {
 		vector_for_each(tid, &target->threads)
-			add_task(system_text(&arena, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", *tid,
-					     *tid),
+			add_task(system_text(&arena, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat",
+					     *tid, *tid),
 				 false, timers);
 	}
 }

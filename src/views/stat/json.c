@@ -79,4 +79,6 @@ static void print_metric(const struct printer *printer, const struct stat_line *
 		      line->metric);
 }
 
-const struct stat_style stat_json_style = { NULL, NULL, begin_line, print_count, print_metric, "}\n" };
+const struct stat_style stat_json_style = {
+	NULL, NULL, begin_line, print_count, print_metric, "}\n"
+};

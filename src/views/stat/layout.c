@@ -108,6 +108,7 @@ static void print_metrics(const struct printer *printer, const struct stat_style
 {
 	const struct stat_table *table = printer->table;
 	unsigned int counters = 0;
+	bool printed = false;
 
 	vector_for_each(row, &table->rows)
 		counters = MAX(counters, row->series->cells[place].counters);
@@ -116,8 +117,10 @@ static void print_metrics(const struct printer *printer, const struct stat_style
 		CLEANUP(buffer_deinit) struct buffer label = {};
 		struct stat_line line = describe_line(table, row, place, &label);
 
+		line.is_first_metric = !printed;
 		if (row->metric)
 			style->metric(printer, &line);
+		printed |= row->metric != NULL;
 	}
 	buffer_string(printer->out, style->line_end);
 }

@@ -24,6 +24,7 @@ struct stat_line {
 	const char *label; /* of its metric, which is its unit and its name; NULL without one */
 	double metric;
 	int metric_decimals;
+	bool is_first_metric; /* of several on one line */
 };
 
 struct stat_style {

@@ -13,7 +13,7 @@
 #define METRIC_WIDTH 38
 #define METRIC_COLUMN_WIDTH 20
 #define SECONDS_WIDTH 18
-#define INTERVALS_PER_HEADING 25
+#define INTERVALS_PER_HEADING 26
 #define PERCENT_PER_MARK 5
 #define MOST_MARKS 40
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -32,7 +32,8 @@ static void print_place_heading(const struct printer *printer)
 	const struct place_form *form = stat_place_form(table);
 
 	if (table->places.kind == AGGREGATE_THREAD)
-		buffer_printf(printer->out, "%*s-%-*s ", form->width, "comm", THREAD_ID_WIDTH, "pid");
+		buffer_printf(printer->out, "%*s-%-*s ", form->width, "comm", THREAD_ID_WIDTH,
+			      "pid");
 	else if (form->key)
 		buffer_printf(printer->out, "%-*s %s", form->width, form->key,
 			      stat_counts_counters(table) ? "ctrs " : "");
@@ -87,6 +88,7 @@ static void begin(const struct printer *printer)
 	buffer_string(out, ":\n\n");
 	if (printer->layout->only_metrics) {
 		print_place_heading(printer);
+		buffer_repeat(out, ' ', table->places.kind == AGGREGATE_ALL);
 		print_metric_headings(printer);
 	}
 }
@@ -163,9 +165,9 @@ static void print_count(const struct printer *printer, const struct stat_line *l
 
 static void print_metric(const struct printer *printer, const struct stat_line *line)
 {
-	int width = (int)strlen(line->label);
+	int width = MAX((int)strlen(line->label), METRIC_COLUMN_WIDTH);
 
-	buffer_printf(printer->out, "%*.*f ", MAX(width, METRIC_COLUMN_WIDTH), line->metric_decimals,
+	buffer_printf(printer->out, "%*.*f", width + !line->is_first_metric, line->metric_decimals,
 		      line->metric);
 }
 
@@ -197,7 +199,8 @@ static void print_mean_time(const struct printer *printer)
 	if (printer->layout->lists_runs)
 		list_runs(printer->table, printer->out);
 	stat_print_time((u64)time->mean, SECONDS_WIDTH, printer->out);
-	buffer_printf(printer->out, " +- %.9f seconds time elapsed", spread_error(time) / NSEC_PER_SEC);
+	buffer_printf(printer->out, " +- %.9f seconds time elapsed",
+		      spread_error(time) / NSEC_PER_SEC);
 	print_noise(time, printer->out);
 	buffer_char(printer->out, '\n');
 }
@@ -225,5 +228,6 @@ static void end(const struct printer *printer)
 	buffer_char(out, '\n');
 }
 
-const struct stat_style stat_text_style = { begin,	 end,	       begin_line,
-					    print_count, print_metric, "\n" };
+const struct stat_style stat_text_style = {
+	begin, end, begin_line, print_count, print_metric, "\n"
+};
