@@ -226,9 +226,10 @@ struct error *output_file_spare_input(const char *output, const char *input)
 	if (strcmp(output, "-") == 0 ||
 	    (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)))
 		return NULL;
-	TRY(output_file_resolve(output, &resolved));
+	/* A path that leads nowhere overwrites nothing, and opening it will say why. */
+	error_destroy(output_file_resolve(output, &resolved));
 
-	AUTO_FREE char *parent = directory_of(resolved);
+	AUTO_FREE char *parent = directory_of(resolved ?: output);
 
 	TRY_ALLOC(parent);
 	if (names_file(output, &status) ||

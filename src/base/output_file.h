@@ -29,8 +29,7 @@ MUST_CHECK struct error *output_file_commit(struct output_file *file);
 /* Discards the file unless it was committed. */
 void output_file_deinit(struct output_file *file);
 
-/* Where output_file_open() would write: the end of the links, existing or not. The caller frees it.
- */
+/* The end of the path's links, whether a file is there or not. The caller frees it. */
 MUST_CHECK struct error *output_file_resolve(const char *path, char **resolved);
 bool output_file_is_stream(const char *path);
 bool output_file_is_standard(const char *path); /* "-", /dev/stdout or the like */

@@ -174,7 +174,13 @@ struct error *input_need_cache(const struct input *input, const char **root)
 struct error *input_open(struct cli *cli, struct input *input, struct session **session)
 {
 	TRY(input_complete(cli, input));
-	return session_open(input->path, &input->session, session);
+	TRY(session_open(input->path, &input->session, session));
+	/* `inject` says so itself. */
+	if (!(*session)->hwtrace && !(*session)->recording->has_auxtrace &&
+	    input->session.itrace.purpose != ITRACE_FOR_REWRITING)
+		unused_options_warn(cli, "itrace call-trace call-ret-trace insn-trace",
+				    "on which samples are shown, as there is no hardware trace");
+	return NULL;
 }
 
 void input_close(struct session **session)

@@ -257,6 +257,16 @@ static struct error *print_preamble(struct cli *cli, const struct report_argumen
 	return cli_flush(cli, &text);
 }
 
+static void warn_if_no_name_has(struct cli *cli, const char *part, const struct work *work)
+{
+	vector_for_each(frame, &work->frames.list) {
+		if (frame->name && strstr(frame->name, part))
+			return;
+	}
+	log_warning(&cli->log, "%s: no function in the %" PRIu64 " samples has '%s' in its name",
+		    work->session->recording->path, work->session->tally.census.samples, part);
+}
+
 static struct error *show(struct cli *cli, const struct report_arguments *arguments,
 			  struct work *work, bool browses)
 {
@@ -278,6 +288,8 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	}
 	TRY(report_frames_init(&work->frames, &work->profile, &arguments->report,
 			       work->session->options.symbols.source_lines));
+	if (arguments->report.name_part)
+		warn_if_no_name_has(cli, arguments->report.name_part, work);
 	TRY(report_build(&report));
 	if (browses) {
 		/* Annotations want the lines of JIT and BPF code, which the rows had no use for. */

@@ -96,3 +96,10 @@ def test_a_pipe_that_has_been_read_is_not_handed_over(lab):
     assert perf(lab, "ours real", "report", "-s", "of_the_future").returncode == 42
     assert perf(lab, "ours real", "report", "-s", "of_the_future",
                 input=rec.as_pipe()).returncode == 129
+
+
+@pytest.mark.parametrize("lacking", ["sched", "kmem", "kwork", "trace"])
+def test_so_do_those_with_tracepoints(lab, lacking):
+    live.need_root(lab, "unshare -m grep -q tracefs /proc/filesystems")
+    equivalent = re.search("`perfsym (.*)`", lab.perfsym(lacking, check=False).stderr)[1]
+    assert "type: 2" in lab.sh(f"unshare -m $PERFSYM {equivalent} --dry-run -vv").stderr

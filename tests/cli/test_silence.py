@@ -37,6 +37,8 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     ("script --header-only --pid 7", "--pid has no effect with --header-only"),
     ("inject -o out --no-demangle", "--no-demangle has no effect"),
     ("buildid-cache -l --no-inline", "--no-inline has no effect"),
+    ("script --itrace=b", "--itrace has no effect"),
+    ("report --symbol-filter nothing", "no function in the 3 samples has 'nothing' in its name"),
     ("report --stats -C 0", "--cpu has no effect with --stats"),
     ("export --format jsonl --title x", "--title has no effect in this format"),
     ("diff perf.data perf.data --title x", "--title has no effect on the table"),
