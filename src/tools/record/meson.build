@@ -26,6 +26,8 @@ command_sources += files(
   'unwinding/join.c',
   'unwinding/live_code.c',
   'unwinding/live_memory.c',
+  'unwinding/readings.c',
+  'unwinding/stack_layout.c',
   'unwinding/stack_reader.c',
   'unwinding/unwinding.c',
 )

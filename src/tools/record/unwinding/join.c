@@ -44,16 +44,9 @@ static bool have_same_frames(const struct unwound_stack *a, const struct unwound
 	return true;
 }
 
-static const u8 *reading_at(const struct stack_reading *reading, u64 address, size_t size)
-{
-	struct cursor cursor = cursor_from(reading->bytes, address - reading->start, false);
-
-	return cursor_take(&cursor, size);
-}
-
 static bool read_from_reading(void *reading, u64 address, void *data, size_t size)
 {
-	const u8 *bytes = reading_at(reading, address, size);
+	const u8 *bytes = stack_reading_at(reading, address, size);
 
 	if (bytes)
 		memcpy(data, bytes, size);
@@ -95,8 +88,10 @@ static struct error *try_reading(struct unwinder *unwinder, struct thread_snapsh
 static bool repeats_copy(const struct trial *trial, const struct unwound_stack *cut,
 			 struct bytes copy, u64 seam)
 {
-	size_t skipped = seam - cut->frames[0].stack_pointer, size = copy.size - skipped;
-	const u8 *bytes = reading_at(trial->reading, seam, size);
+	u64 sp = cut->frames[0].stack_pointer, hole = trial->reading->hole.start;
+	u64 end = hole > seam ? MIN(hole, sp + copy.size) : sp + copy.size;
+	size_t skipped = seam - sp, size = end - seam;
+	const u8 *bytes = stack_reading_at(trial->reading, seam, size);
 
 	return bytes && (!size || memcmp(bytes, copy.data + skipped, size) == 0);
 }

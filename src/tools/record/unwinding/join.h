@@ -12,14 +12,8 @@
 #pragma once
 
 #include "base/vector.h"
+#include "tools/record/unwinding/readings.h"
 #include "unwind/unwind.h"
-
-/* A part of a thread's stack, as it was at some time between `began` and `ended`. */
-struct stack_reading {
-	u64 start;
-	struct bytes bytes;
-	u64 began, ended;
-};
 
 /* The readings on either side of a sample; either may be NULL. All times are on one clock. */
 struct bracket {

@@ -3,30 +3,23 @@
  * it can. Reading may wait for a lock or a page of the process, so it has a thread of its own.
  *
  * Most samples need no reading, but only unwinding tells, and that comes too late. So the reader
- * learns from each thread's earlier stacks where its outermost frame is, and reads only if a copy
- * stops short of that. A thread is read once for each pass over the rings, and reading takes at
- * most half of one CPU.
+ * learns from each thread's earlier stacks where its outermost frame is (stack_layout.h), and reads
+ * only if a copy stops short of that. A thread is read once for each pass over the rings, and
+ * reading takes at most half of one CPU.
  */
 #pragma once
 
-#include "tools/record/unwinding/join.h"
+#include "tools/record/unwinding/stack_layout.h"
 
-/* One sample's request. Its owner fills in the first four members, and zeroes the rest. */
+/* One sample's request. Its owner fills in the first three members, and zeroes the rest. */
 struct reading_request {
 	s32 tid;
 	u64 time; /* by the samples' clock */
-	u64 sp, copy_end;
+	struct address_range copy;
 
 	struct bracket bracket; /* on the reader's clock; see stack_reader_await() */
 	bool is_pending;
 	struct reading_request *next;
-};
-
-/* What became of a sample. */
-struct unwinding_outcome {
-	struct unwound_stack stack;
-	bool copy_was_short, is_joined;
-	enum steadiness steadiness; /* if the copy was short */
 };
 
 struct stack_reader;

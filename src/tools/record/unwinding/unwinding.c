@@ -106,7 +106,7 @@ static struct error *hold_stack(struct unwinding_stage *stage, const struct reco
 	held->is_full = whole.size >= sample.user_stack_capacity;
 	held->is_shortened = kept.size < whole.size;
 	held->request =
-		(struct reading_request){ sample.id.tid, sample.id.time, sp, sp + kept.size };
+		(struct reading_request){ sample.id.tid, sample.id.time, { sp, sp + kept.size } };
 	if (selected->joins_stacks && sp && !stopped && !held->is_shortened)
 		TRY(stack_reader_ask(reader, &held->request));
 	recompose_with_stack(&stage->ticketed, record, &sample,

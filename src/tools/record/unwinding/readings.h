@@ -1,0 +1,47 @@
+/* Readings of a running thread's stack, and the memory that they take. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/common.h"
+
+struct address_range {
+	u64 start, end;
+};
+
+/* A part of a thread's stack, as it was at some time between `began` and `ended`. */
+struct stack_reading {
+	u64 start;
+	struct bytes bytes;
+	u64 began, ended;
+	struct address_range hole; /* left out of `bytes`; may be empty */
+};
+
+/* NULL unless it holds all these bytes. */
+const u8 *stack_reading_at(const struct stack_reading *reading, u64 address, size_t size);
+
+/* The clock of the readings' times. */
+u64 stack_reading_clock(void);
+
+/*
+ * Counts the references to readings, and keeps their memory for the next ones, as fresh pages cost
+ * more than the reading does. All zeros is empty. One thread at a time, but any may read `size`.
+ */
+struct reading_pool {
+	struct pooled_reading *spares;
+	size_t spare_size;
+	atomic_size_t size; /* of those in use */
+};
+
+void reading_pool_deinit(struct reading_pool *pool);
+
+/* An unfilled reading of a range, with one reference. NULL when memory runs out. */
+struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address_range range,
+				       struct address_range hole);
+
+/* These two take NULL. */
+const struct stack_reading *reading_pool_share(const struct stack_reading *reading);
+void reading_pool_release(struct reading_pool *pool, const struct stack_reading *reading);
+
+/* Fills a reading of the pool's, which it does not touch. False if we may not read that thread. */
+bool stack_reading_fill(struct stack_reading *reading, s32 tid);
