@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "store/held_files.h"
 #include "tools/record/capture_stage.h"
 #include "tools/record/files.h"
 #include "tools/record/unwinding/unwinding.h"
@@ -23,6 +24,7 @@ struct recorder {
 	struct destination *destination; /* the first of the chain */
 	struct capture_stage capture_stage;
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
+	struct held_files *held;	   /* by the capture, for that stage */
 	struct record_files files;
 	const struct events *written; /* as the file has them */
 
@@ -75,6 +77,7 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	unwinding_stage_destroy(recorder->unwinding);
 	capture_stage_deinit(&recorder->capture_stage);
+	held_files_destroy(recorder->held);
 	record_files_deinit(&recorder->files);
 	tracing_deinit(&recorder->tracing);
 	sampler_close(recorder->sampler);
@@ -114,11 +117,16 @@ static struct error *open_sampler(struct recorder *recorder)
 static struct error *add_unwinding(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
+
+	TRY_ALLOC(recorder->held = held_files_create());
+
 	struct unwinding_options unwinding = {
 		.log = options->log,
 		.selection = &recorder->selection,
 		.events = sampler_events(recorder->sampler),
-		.symbols = { .build_id_directory = options->cache, .no_demangle = true },
+		.symbols = { .build_id_directory = options->cache,
+			     .held = recorder->held,
+			     .no_demangle = true },
 		.keeps_registers = options->sampling.user_registers,
 	};
 
@@ -146,6 +154,7 @@ static struct error *build_chain(struct recorder *recorder)
 	recorder->written = sampler_events(recorder->sampler);
 	if (selection_needs_unwinding(&recorder->selection))
 		TRY(add_unwinding(recorder));
+	capture.held = recorder->held;
 	TRY(capture_stage_init(&recorder->capture_stage, &capture,
 			       sampler_events(recorder->sampler), recorder->destination));
 	recorder->destination = &recorder->capture_stage.destination;
