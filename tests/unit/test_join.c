@@ -61,10 +61,10 @@ static enum caller join(void **unwinder, struct scenario *scenario)
 				   scenario->after_age ? &after : NULL };
 	CLEANUP(joiner_deinit) struct joiner joiner = {};
 	struct unwound_stack stack;
-	enum steadiness steadiness;
+	struct join_findings findings;
 
 	assert_ok(unwind(*unwinder, &thread, SIZE_MAX, &stack));
-	assert_ok(join_stack(&joiner, *unwinder, &thread, &bracket, SIZE_MAX, &stack, &steadiness));
+	assert_ok(join_stack(&joiner, *unwinder, &thread, &bracket, SIZE_MAX, &stack, &findings));
 	scenario->end = stack.end;
 	assert_int_equal(stack.count,
 			 1 + (stack.end == STACK_COMPLETE ? FRAMES : scenario->copied_frames));

@@ -1,5 +1,7 @@
 #include "tools/record/live_session.h"
 
+#include <sched.h>
+
 #include "formats/perfdata/feed.h"
 
 /* Records are gathered for this long, so that the session's threads are not woken for each. */
@@ -58,6 +60,9 @@ static void *run_session(void *context)
 	struct live_session *live = context;
 	struct session *session = NULL;
 
+	/* The work is in no hurry, so its threads do not preempt what is being measured. */
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
 	live->failure = session_open("the recording", &live->options, &session) ?:
 				session_run(session, live->view);
 	session_close(session);

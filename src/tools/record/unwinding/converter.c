@@ -65,7 +65,7 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 	} else if (converter->reader) {
 		TRY(join_stack(&worker->joiner, worker->unwinder, &thread,
 			       stack_reader_await(converter->reader, &held->request), room, stack,
-			       &outcome->steadiness));
+			       &outcome->findings));
 		outcome->is_joined = !stack->missed;
 	}
 	return NULL;

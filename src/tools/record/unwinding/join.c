@@ -1,9 +1,7 @@
 #include "tools/record/unwinding/join.h"
 
-/* How many of the copy's outermost frames a reading must give too, if it holds them. */
-#define OVERLAP_FRAMES 8
-/* A reading that stands alone must confirm so many, and be no further than this from the sample. */
-#define LONE_OVERLAP_FRAMES 4
+/* A reading that stands alone must confirm so many frames, and be so close to the sample. */
+#define LONE_OVERLAP 6
 #define LONE_AGE_MAX (NSEC_PER_SEC / 500)
 
 /* One reading, put to the test. */
@@ -53,12 +51,14 @@ static bool read_from_reading(void *reading, u64 address, void *data, size_t siz
 	return bytes;
 }
 
-static void choose_seam(const struct unwound_stack *cut, u64 copy_end, struct trial *trial)
+static void choose_seam(const struct unwound_stack *cut, u64 copy_end, size_t overlap,
+			struct trial *trial)
 {
 	u64 lowest = MAX(trial->reading->start, cut->frames[0].stack_pointer);
 
 	trial->seam = copy_end;
-	for (size_t i = cut->count; i-- && cut->count - i <= OVERLAP_FRAMES + 1;) {
+	trial->overlap = 0;
+	for (size_t i = cut->count; i-- && cut->count - i <= overlap + 1;) {
 		u64 sp = cut->frames[i].stack_pointer;
 
 		if (sp < lowest)
@@ -68,13 +68,13 @@ static void choose_seam(const struct unwound_stack *cut, u64 copy_end, struct tr
 	}
 }
 
-static struct error *try_reading(struct unwinder *unwinder, struct thread_snapshot thread,
-				 const struct unwound_stack *cut, size_t max_frames,
+static struct error *try_overlap(struct unwinder *unwinder, struct thread_snapshot thread,
+				 const struct unwound_stack *cut, size_t max_frames, size_t overlap,
 				 struct trial *trial)
 {
 	u64 sp = cut->frames[0].stack_pointer;
 
-	choose_seam(cut, sp + thread.stack.copy.size, trial);
+	choose_seam(cut, sp + thread.stack.copy.size, overlap, trial);
 	thread.stack.copy.size = trial->seam - sp;
 	thread.stack.read = read_from_reading;
 	thread.stack.context = (void *)trial->reading;
@@ -96,9 +96,14 @@ static bool repeats_copy(const struct trial *trial, const struct unwound_stack *
 	return bytes && (!size || memcmp(bytes, copy.data + skipped, size) == 0);
 }
 
+static bool is_confirmed(const struct trial *trial)
+{
+	return trial->fits && trial->overlap >= LONE_OVERLAP;
+}
+
 static bool can_stand_alone(const struct trial *trial)
 {
-	return trial->fits && trial->age <= LONE_AGE_MAX && trial->overlap >= LONE_OVERLAP_FRAMES;
+	return is_confirmed(trial) && trial->age <= LONE_AGE_MAX;
 }
 
 static bool agree(const struct trial *a, const struct trial *b)
@@ -111,11 +116,11 @@ static bool agree(const struct trial *a, const struct trial *b)
 static const struct trial *weigh(const struct trial *before, const struct trial *after,
 				 const struct unwound_stack *cut, struct bytes copy)
 {
-	const struct trial *likelier = after->fits ? after : before;
+	const struct trial *likelier = is_confirmed(after) ? after : before;
 
 	if (agree(before, after))
 		return after;
-	if (before->fits && after->fits) {
+	if (is_confirmed(before) && is_confirmed(after)) {
 		u64 seam = MAX(before->seam, after->seam);
 		bool is_like_before = repeats_copy(before, cut, copy, seam);
 
@@ -134,11 +139,12 @@ static u64 age_of(const struct stack_reading *reading, u64 time)
 struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 			 const struct thread_snapshot *thread, const struct bracket *bracket,
 			 size_t max_frames, struct unwound_stack *stack,
-			 enum steadiness *steadiness)
+			 struct join_findings *findings)
 {
 	struct trial trials[] = { { bracket->before }, { bracket->after } };
 	size_t tried = 0;
 
+	*findings = (struct join_findings){};
 	TRY(keep_frames(&joiner->cut, stack));
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
 		struct trial *trial = &trials[i];
@@ -148,7 +154,12 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 		trial->age = age_of(trial->reading, bracket->time);
 		if (trial->age > bracket->reach)
 			continue;
-		TRY(try_reading(unwinder, *thread, stack, max_frames, trial));
+		TRY(try_overlap(unwinder, *thread, stack, max_frames, LONE_OVERLAP, trial));
+		/* Inner frames come and go. It is the last one's call that must be the same. */
+		if (!trial->fits && trial->overlap > 1)
+			TRY(try_overlap(unwinder, *thread, stack, max_frames, 1, trial));
+		findings->needed_hole |= trial->stack.missed > trial->reading->hole.start &&
+					 trial->stack.missed <= trial->reading->hole.end;
 		tried++;
 		if (trial->fits)
 			TRY(keep_frames(&joiner->joined[i], &trial->stack));
@@ -157,11 +168,11 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 	const struct trial *chosen = weigh(&trials[0], &trials[1], stack, thread->stack.copy);
 
 	if (agree(&trials[0], &trials[1]))
-		*steadiness = STEADINESS_SHOWN;
+		findings->steadiness = STEADINESS_SHOWN;
 	else if (tried < 2 && tried == (size_t)trials[0].fits + trials[1].fits)
-		*steadiness = STEADINESS_UNTESTED;
+		findings->steadiness = STEADINESS_UNTESTED;
 	else
-		*steadiness = STEADINESS_BROKEN;
+		findings->steadiness = STEADINESS_BROKEN;
 	if (chosen)
 		*stack = chosen->stack;
 	else if (trials[0].fits && trials[1].fits)

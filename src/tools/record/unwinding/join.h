@@ -3,11 +3,11 @@
  * taken shortly before and after the sample.
  *
  * A reading is put to the test by unwinding the sample again, with the reading in place of the
- * copy's outer part. It fits if that gives the very frames that the copy gave, and then leads on
- * to the outermost frame. The stack is joined if both readings fit and name the same callers, or if
- * only one fits, and that one is fresh and confirms several frames. Where both fit and differ, the
- * callers changed between them, and the stack stays cut unless the copy is one reading's very
- * bytes and not the other's.
+ * copy's outermost frames. It fits if that gives the very frames that the copy gave, and then leads
+ * on to the outermost frame. The stack is joined if both readings fit and name the same callers.
+ * One reading alone must be fresh, and confirm several frames. Where both do that and differ, the
+ * callers changed between them, and the stack stays cut unless the copy is one reading's very bytes
+ * and not the other's.
  */
 #pragma once
 
@@ -29,6 +29,11 @@ enum steadiness {
 	STEADINESS_BROKEN,
 };
 
+struct join_findings {
+	enum steadiness steadiness;
+	bool needed_hole; /* what a reading left out */
+};
+
 typedef VECTOR(struct unwound_frame) unwound_frames;
 
 /* One thread at a time. All zeros is empty. */
@@ -45,4 +50,4 @@ void joiner_deinit(struct joiner *joiner);
 MUST_CHECK struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 				    const struct thread_snapshot *thread,
 				    const struct bracket *bracket, size_t max_frames,
-				    struct unwound_stack *stack, enum steadiness *steadiness);
+				    struct unwound_stack *stack, struct join_findings *findings);

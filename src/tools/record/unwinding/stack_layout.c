@@ -14,9 +14,9 @@
 static void learn_steadiness(struct stack_layout *layout, const struct unwinding_outcome *outcome,
 			     u64 time)
 {
-	if (!outcome->copy_was_short || outcome->steadiness == STEADINESS_BROKEN) {
+	if (!outcome->copy_was_short || outcome->findings.steadiness == STEADINESS_BROKEN) {
 		layout->steady_since = layout->steady_until = 0;
-	} else if (outcome->steadiness == STEADINESS_SHOWN) {
+	} else if (outcome->findings.steadiness == STEADINESS_SHOWN) {
 		layout->steady_since = layout->steady_since ?: time;
 		layout->steady_until = MAX(layout->steady_since, time);
 	}
@@ -47,9 +47,10 @@ void stack_layout_learn(struct stack_layout *layout, const struct unwinding_outc
 
 	layout->copy_sufficed = !outcome->copy_was_short;
 	learn_steadiness(layout, outcome, time);
+	layout->wanted = stack->missed;
 	if (outcome->is_joined)
 		layout->hole = find_hole(stack);
-	else if (outcome->copy_was_short && outcome->steadiness == STEADINESS_BROKEN)
+	else if (outcome->findings.needed_hole)
 		layout->hole = (struct address_range){};
 	if (stack->end == STACK_COMPLETE) {
 		layout->root_is_steady = root == layout->root;
@@ -83,7 +84,12 @@ u64 stack_layout_reading_end(const struct stack_layout *layout, struct address_r
 
 	u64 end = MIN(known_top(layout, copy.start) ?: UINT64_MAX, layout->mapping.end);
 
-	return end - copy.start <= READING_SIZE_MAX ? end : copy.end + FIBER_READING_SIZE;
+	if (end - copy.start <= READING_SIZE_MAX)
+		return end;
+
+	bool is_this_stack = layout->wanted - copy.end <= READING_SIZE_MAX - FIBER_READING_SIZE;
+
+	return MIN(end, (is_this_stack ? layout->wanted : copy.end) + FIBER_READING_SIZE);
 }
 
 /*

@@ -7,7 +7,7 @@
 struct unwinding_outcome {
 	struct unwound_stack stack;
 	bool copy_was_short, is_joined;
-	enum steadiness steadiness; /* if the copy was short */
+	struct join_findings findings; /* if the copy was short */
 };
 
 /* All zeros knows nothing. */
@@ -15,6 +15,7 @@ struct stack_layout {
 	u64 root;		      /* the stack pointer of the latest outermost frame */
 	bool root_is_steady;	      /* the last two were the same, so it does not switch stacks */
 	bool copy_sufficed;	      /* for the latest stack */
+	u64 wanted;		      /* where the latest stack missed a word; else 0 */
 	struct address_range hole;    /* the inside of a huge frame, which no unwinding reads */
 	struct address_range mapping; /* of the memory that held the stack; the caller sets this */
 	u64 steady_since, steady_until; /* its readings have named the same callers; 0 if not */
