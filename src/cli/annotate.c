@@ -3,6 +3,7 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "cli/unused.h"
 #include "profile/collect.h"
 #include "views/browser/annotation_pages.h"
 #include "views/report/options.h"
@@ -153,6 +154,19 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 			      arguments->tui, &arguments->browses);
 }
 
+static void warn_of_unused_options(struct cli *cli, const struct annotate_arguments *arguments)
+{
+	enum annotate_format format = arguments->request.format;
+
+	if (arguments->browses || format != ANNOTATE_FULL)
+		unused_options_warn(cli, "asm-raw", "without --stdio");
+	if (arguments->browses || format >= ANNOTATE_LINES)
+		unused_options_warn(cli, "print-line", "without --stdio or --stdio2");
+	if (format == ANNOTATE_JSON)
+		unused_options_warn(cli, "show-nr-samples show-total-period percent-type by-source",
+				    "with --json, which has all counts");
+}
+
 /* What a command line makes annotations from. */
 struct work {
 	struct session *session;
@@ -293,6 +307,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (argc)
 		arguments.request.symbol = argv[0];
 	TRY(settle(cli, &arguments));
+	warn_of_unused_options(cli, &arguments);
 	return annotate(cli, &arguments);
 }
 

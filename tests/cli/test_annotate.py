@@ -60,7 +60,7 @@ def test_figures(lab, program, lines, options, wanted):
 
 @pytest.mark.parametrize("options, wanted", [
     ("", ["work", "leaf"]), ("--percent-limit 25", ["work"]), ("leaf", ["leaf"]),
-    ("twist", ["work"]), ("-S leaf", ["leaf"])])
+    ("twist", ["work"]), ("leaf --percent-limit 25", []), ("-S leaf", ["leaf"])])
 def test_choosing_functions(lab, program, lines, options, wanted):
     text = annotate(lab, usual(program, lines), options).stdout
     assert re.findall(r" \w{16} <(.*)>:", text) == wanted
@@ -114,7 +114,7 @@ def test_lines_of_a_file_and_of_an_inlined_function(lab, program, lines):
                 if re.match(r"\d+ \d+ ", row)]
     profile = usual(program, lines)
     assert counted("--by-source twist -n") == ["1 1 4 return x * sink;"]
-    assert counted("--file app.c -n") == [
+    assert counted("--file ./app.c -n") == [
         "1 1 4 return x * sink;", "6 6 7 return x / (sink | 3);",
         "3 3 11 sink = 12345 / (i | sink);", "6 12 long got = leaf(i);",
         "1 13 sink = twist(got);"]

@@ -40,9 +40,11 @@ void line_counts_deinit(struct line_counts *counts)
 
 static bool is_file(const char *path, const char *wanted)
 {
-	size_t before = path ? strlen(path) - strlen(wanted) : 0;
-
-	return path && ends_with(path, wanted) && (!before || path[before - 1] == '/');
+	while (starts_with(wanted, "./"))
+		wanted += strlen("./");
+	if (!path || !ends_with(path, wanted))
+		return false;
+	return strlen(path) == strlen(wanted) || path[strlen(path) - strlen(wanted) - 1] == '/';
 }
 
 static bool is_chosen(struct line_choice choice, const struct hot_function *function,
@@ -215,18 +217,23 @@ double line_percent(const struct line_counts *counts, const struct count *row, s
 		     0;
 }
 
-bool hot_function_inlines(const struct hot_function *function, const char *name)
+struct error *hot_function_inlines(const struct hot_function *function, const char *name,
+				   bool *found)
 {
+	CLEANUP(table_deinit) struct table seen = {};
 	AUTO_FREE source_frames frames = {};
 
+	*found = false;
 	vector_for_each(hit, &function->hits) {
+		if (*found || table_find(&seen, hit->offset))
+			continue;
+		TRY_ALLOC(table_insert(&seen, hit->offset));
 		frames.count = 0;
 		object_find_source(function->range.object, function->range.offset + hit->offset,
 				   &frames);
-		for (size_t i = 0; i + 1 < frames.count; i++) {
-			if (frames.items[i].function && strcmp(frames.items[i].function, name) == 0)
-				return true;
-		}
+		for (size_t i = 0; i + 1 < frames.count; i++)
+			*found |= frames.items[i].function &&
+				  strcmp(frames.items[i].function, name) == 0;
 	}
-	return false;
+	return NULL;
 }

@@ -41,4 +41,5 @@ MUST_CHECK struct error *line_counts_add_context(struct line_counts *counts, u32
 double line_percent(const struct line_counts *counts, const struct count *row, size_t column);
 
 /* Whether a function of this name was inlined at any of the hot function's hits. */
-bool hot_function_inlines(const struct hot_function *function, const char *name);
+MUST_CHECK struct error *hot_function_inlines(const struct hot_function *function, const char *name,
+					      bool *found);

@@ -63,18 +63,20 @@ struct error *annotate_choose(const struct annotator *annotator,
 	const char *symbol = request->symbol;
 
 	TRY(hot_functions_rank(&annotator->functions, events, &all));
+	while (all.count && annotator_share(annotator, events, vector_last(&all)->count) <
+				    request->percent_limit)
+		all.count--;
 	vector_for_each(ranked, &all) {
-		if (symbol ? is_named(&ranked->function->range, symbol) :
-			     ranked->count.samples &&
-				     annotator_share(annotator, events, ranked->count) >=
-					     request->percent_limit)
+		if (symbol ? is_named(&ranked->function->range, symbol) : ranked->count.samples > 0)
 			TRY_ALLOC(vector_push(chosen, *ranked));
 	}
 	if (!symbol || chosen->count)
 		return NULL;
 	vector_for_each(ranked, &all) {
-		if (hot_function_inlines(ranked->function, symbol))
-			TRY_ALLOC(vector_push(chosen, *ranked));
+		bool found;
+
+		TRY(hot_function_inlines(ranked->function, symbol, &found));
+		TRY_ALLOC(!found || vector_push(chosen, *ranked));
 	}
 	return NULL;
 }
@@ -248,7 +250,7 @@ struct error *annotate_print(struct annotator *annotator, const struct annotate_
 	struct output_stream stream = { .sink = sink };
 
 	TRY(list_jobs(&printing));
-	if (!printing.jobs.count && (request->symbol || !request->percent_limit))
+	if (!printing.jobs.count && request->percent_limit == 0)
 		return annotate_no_samples(request);
 
 	size_t turns = (printing.jobs.count + JOBS_PER_TURN - 1) / JOBS_PER_TURN;

@@ -103,7 +103,8 @@ static void write_call_share(const struct code_page *self, u32 index, struct buf
 	const struct annotation *annotation = &self->annotation;
 	struct count total = annotation->total[index * annotation->events.count];
 
-	if (total.samples > annotation_self(annotation, index)->samples)
+	if (instruction_at(self, index)->instruction.transfer &&
+	    total.samples > annotation_self(annotation, index)->samples)
 		buffer_printf(out, "  # %.2f%% with calls",
 			      annotator_percent(annotation->annotator, total,
 						annotation->total_sums[0],
