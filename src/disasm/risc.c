@@ -120,7 +120,7 @@ static void add_to_base(struct risc_state *state, const char *base_operand, cons
 /* What follows the next comma, or NULL. */
 static const char *next_operand(const char *operand)
 {
-	const char *comma = operand ? strstr(operand, ", ") : NULL;
+	const char *comma = strstr(operand, ", ");
 
 	return comma ? comma + 2 : NULL;
 }
@@ -147,7 +147,8 @@ static void follow_arm64_bases(struct risc_state *state, struct instruction *ins
 			add_to_base(state, memory + 1, next_operand(memory), instruction);
 		else
 			forget_base(state, memory + 1);
-	} else if (strcmp(name, "add") == 0 && next_operand(second) && !strstr(second, "lsl")) {
+	} else if (strcmp(name, "add") == 0 && second && next_operand(second) &&
+		   !strstr(second, "lsl")) {
 		add_to_base(state, second, next_operand(second), instruction);
 	}
 	if (!is_among(name, " str strb strh stp stur cmp tst "))

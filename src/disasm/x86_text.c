@@ -9,11 +9,13 @@
 #define CONDITION(intel, gnu) \
 	NAME(J##intel) = "j" gnu, NAME(SET##intel) = "set" gnu, NAME(CMOV##intel) = "cmov" gnu
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const gnu_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	CONDITION(Z, "e"),    CONDITION(NZ, "ne"),  CONDITION(NB, "ae"),    CONDITION(NBE, "a"),
 	CONDITION(NL, "ge"),  CONDITION(NLE, "g"),  NAME(PUSHFD) = "pushf", NAME(PUSHFQ) = "pushf",
 	NAME(POPFD) = "popf", NAME(POPFQ) = "popf",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char *const att_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	NAME(CBW) = "cbtw",   NAME(CWDE) = "cwtl",  NAME(CDQE) = "cltq",

@@ -122,12 +122,12 @@ struct error *code_reader_run(struct code_reader *reader, struct object *object,
 	TRY(get_layout(reader, object, &layout));
 	run->size = UINT64_MAX;
 	if (layout->marks.count && file_object_address(object, offset, &address)) {
-		const struct mark *mark = vector_floor(&layout->marks, address, address);
-		const struct mark *next = mark ? mark + 1 : layout->marks.items;
+		const struct mark *marks = layout->marks.items;
+		size_t next = count_at_most(marks, layout->marks.count, sizeof(*marks), address);
 
-		content = mark ? mark->content : content;
-		if (next <= vector_last(&layout->marks))
-			run->size = next->address - address;
+		content = next ? marks[next - 1].content : content;
+		if (next < layout->marks.count)
+			run->size = marks[next].address - address;
 	}
 	run->is_data = content == CONTENT_DATA;
 	run->isa = isa_of(layout->arch, content == CONTENT_THUMB ||

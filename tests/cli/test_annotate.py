@@ -197,6 +197,7 @@ def test_functions_without_code(lab, program, lines):
     done = annotate(lab, profile)
     assert "<work>:" in done.stdout
     assert "cannot annotate copy_page and 1 more in [kernel.kallsyms]: no file has" in done.stderr
+    assert "--vmlinux" in done.stderr
     assert not annotate(lab, profile, "--skip-missing").stderr
     assert annotate(lab, profile, "sys_read", check=False).returncode == 255
 

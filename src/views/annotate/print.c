@@ -207,7 +207,7 @@ static struct error *take_failures(struct printing *printing, size_t first)
 		}
 	}
 	if (function->mapping->kind == OBJECT_KERNEL && error->code == ERROR_NOT_FOUND)
-		error = error_because(REASON_NONE, error);
+		error = error_because(REASON_NO_KERNEL_CODE, error);
 	if (!others)
 		return error_wrap(error, "cannot annotate %s in %s", function->range.name,
 				  function->mapping->path);
