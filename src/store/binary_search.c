@@ -8,27 +8,9 @@
 #include "store/cache/label.h"
 #include "store/fingerprint.h"
 #include "store/held_files.h"
+#include "store/rivals.h"
 #include "store/vdso.h"
 #include "store/zip_member.h"
-
-/* What ties a file with the right build ID to the mapping, besides its segments. */
-enum tie {
-	TIE_NO_CODE,
-	TIE_DOUBTFUL, /* it is newer than the recording, or this is another machine's path */
-	TIE_CACHED,
-	TIE_CACHED_BY_PATH, /* perf filed it under the recorded path */
-	TIE_LIKELY,	    /* it has been at the recorded path since before the recording ended */
-	TIE_USER,
-	TIE_CERTAIN, /* by its tag or its inode */
-};
-
-struct rival {
-	struct elf_file *file;
-	enum trust trust;
-	enum tie tie;
-	enum fit fit;
-	u64 member_offset;
-};
 
 struct finder {
 	struct search search;
@@ -38,7 +20,7 @@ struct finder {
 	bool is_by_path;	 /* the candidate is from the cache's directory for the path */
 
 	struct rival weighed; /* the candidate in hand */
-	VECTOR(struct rival) rivals;
+	rivals rivals;
 	bool has_lookalike;
 };
 
@@ -110,9 +92,7 @@ static struct verdict weigh_contents(struct finder *finder, const struct candida
 	struct fingerprint print =
 		finder->tag ? fingerprint_of(candidate->elf) : (struct fingerprint){};
 	enum tag_match match = fingerprint_match_tag(&print, finder->tag);
-	bool is_cached = candidate->provenance == PROVENANCE_CACHE;
-	const char *damage =
-		is_cached && match != TAG_SAME ? file_damage_to_symbols(candidate->elf) : NULL;
+	const char *damage = match == TAG_SAME ? NULL : cached_damage(candidate);
 	struct rival *rival = &finder->weighed;
 
 	if (damage)
@@ -139,6 +119,8 @@ static struct verdict weigh(struct search *search, struct candidate *candidate)
 	struct finder *finder = finder_of(search);
 	struct first_mapping mapping = *finder->mapping;
 
+	if (candidate->provenance == PROVENANCE_LABEL && cached_damage(candidate))
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "%s", cached_damage(candidate));
 	mapping.offset -= finder->weighed.member_offset;
 
 	struct verdict verdict = evidence_weigh(&search->query, &mapping, candidate);
@@ -196,6 +178,16 @@ static void try_running_vdso(struct search *search)
 	else
 		keep(search, &vdso);
 	elf_file_close(vdso.elf);
+}
+
+static bool is_running_vdso(struct search *search)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *vdso = NULL;
+
+	if (search->query.store->options.symfs || origin_of(search->query.store)->elsewhere)
+		return false;
+	error_destroy(vdso_open_running(&vdso));
+	return vdso && build_id_matches(&search->query.identity->build_id, &vdso->build_id);
 }
 
 /* A process that still runs shows its files, even in a container or deleted. */
@@ -269,6 +261,8 @@ static void search_everywhere(struct finder *finder)
 		search_by_path(finder);
 		search_cache(search, &identity->build_id, CACHE_ELF);
 		search_cache_by_path(finder);
+	} else if (is_vdso && is_running_vdso(search)) {
+		try_running_vdso(search);
 	} else {
 		search_cache(search, &identity->build_id, is_vdso ? CACHE_VDSO : CACHE_ELF);
 		search_by_path(finder);
@@ -292,65 +286,9 @@ static struct build_id search_label(struct search *search)
 
 	for (size_t i = 0; i < store->cache_count; i++) {
 		if (cache_find(store->caches[i], &label, member, &path))
-			search_path(search, PROVENANCE_USER, "%s", path.data);
+			search_path(search, PROVENANCE_LABEL, "%s", path.data);
 	}
 	return search->done ? label : (struct build_id){};
-}
-
-static int compare_rivals(const struct rival *a, const struct rival *b)
-{
-	return COMPARE(a->tie == TIE_CERTAIN, b->tie == TIE_CERTAIN)	     ?:
-		       COMPARE(a->tie != TIE_NO_CODE, b->tie != TIE_NO_CODE) ?:
-		       COMPARE(a->fit, b->fit)				     ?:
-		       COMPARE(a->tie, b->tie);
-}
-
-/* Takes the loser's file. True if it leaves the choice open. */
-static bool settle(struct finder *finder, const struct rival *best, struct rival *loser,
-		   struct found_binary *found)
-{
-	CLEANUP(elf_file_cleanup) struct elf_file *file = TAKE(loser->file);
-	bool agrees = files_agree(best->file, file);
-
-	if (agrees && files_map_alike(best->file, file)) {
-		if (vector_push(&found->copies, file))
-			file = NULL;
-		else
-			store_note_out_of_memory(finder->search.query.store);
-		return false;
-	}
-
-	bool is_tied = compare_rivals(best, loser) == 0;
-
-	found->has_lookalike |= !agrees;
-	query_note_attempt(&finder->search.query, file->path,
-			   is_tied ? "another file with its build ID fits the recording as well" :
-				     "another file with its build ID fits the recording better");
-	if (best->tie < TIE_LIKELY && best->fit == loser->fit)
-		found->trust = TRUST_UNVERIFIED;
-	return is_tied;
-}
-
-static void choose(struct finder *finder, struct found_binary *found)
-{
-	struct rival *best = finder->rivals.items;
-	bool is_open = false;
-
-	vector_for_each(rival, &finder->rivals)
-		best = compare_rivals(rival, best) > 0 ? rival : best;
-	found->trust = best->trust;
-	found->member_offset = best->member_offset;
-	vector_for_each(rival, &finder->rivals) {
-		if (rival != best)
-			is_open |= settle(finder, best, rival, found);
-	}
-	found->file = best->file;
-	if (!is_open)
-		return;
-	found_binary_deinit(found);
-	*found = (struct found_binary){ .refusal = UNKNOWN_FILE_AMBIGUOUS,
-					.id = finder->search.query.identity->build_id,
-					.has_lookalike = true };
 }
 
 struct found_binary binary_search(struct file_query query, const struct first_mapping *mapping,
@@ -375,7 +313,7 @@ struct found_binary binary_search(struct file_query query, const struct first_ma
 	found.refusal = finder.search.refusal;
 	found.has_lookalike = finder.has_lookalike;
 	if (finder.rivals.count)
-		choose(&finder, &found);
+		rivals_choose(&query, &finder.rivals, &found);
 	vector_deinit(&finder.rivals);
 	return found;
 }

@@ -55,6 +55,8 @@ static struct verdict weigh_supplement(struct search *search, struct candidate *
 		&container_of(search, struct companion_search, search)->supplement_id;
 	struct supplement_link own = read_debug_sup(file, true);
 
+	if (cached_damage(candidate))
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "%s", cached_damage(candidate));
 	if (build_id_matches(id, &own.id))
 		return verdict_admit(TRUST_PROVEN);
 	return evidence_weigh_id(id, file);
@@ -121,6 +123,8 @@ static const struct build_id *cache_id(const struct companions *companions)
 /* A package has no ID of its own; each unit in it is checked. */
 static struct verdict weigh_package(UNUSED struct search *search, struct candidate *candidate)
 {
+	if (cached_damage(candidate))
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "%s", cached_damage(candidate));
 	if (elf_file_has_section(candidate->elf, PACKAGE_INDEX))
 		return verdict_admit(TRUST_PROVEN);
 	return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "it is no DWARF package");

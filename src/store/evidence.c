@@ -9,7 +9,15 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
+#include "store/fingerprint.h"
 #include "store/live_process.h"
+
+const char *cached_damage(const struct candidate *candidate)
+{
+	if (candidate->provenance != PROVENANCE_CACHE && candidate->provenance != PROVENANCE_LABEL)
+		return NULL;
+	return file_damage_to_symbols(candidate->elf);
+}
 
 struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_file *file)
 {
@@ -154,7 +162,8 @@ struct verdict evidence_weigh(const struct file_query *query, const struct first
 {
 	const struct build_id *id = &query->identity->build_id;
 	const struct elf_file *file = candidate->elf;
-	bool is_users = candidate->provenance == PROVENANCE_USER;
+	bool is_vouched_for = candidate->provenance == PROVENANCE_USER ||
+			      candidate->provenance == PROVENANCE_LABEL;
 
 	if (candidate->provenance == PROVENANCE_HELD)
 		return verdict_admit(TRUST_PROVEN);
@@ -164,10 +173,10 @@ struct verdict evidence_weigh(const struct file_query *query, const struct first
 	if (id->size) {
 		struct verdict verdict = evidence_weigh_id(id, file);
 
-		if (verdict.trust || !is_users || file->build_id.size)
+		if (verdict.trust || !is_vouched_for || file->build_id.size)
 			return verdict;
 	}
-	if (is_users)
+	if (is_vouched_for)
 		return admit_if_plausible(query, mapping, file, TRUST_VOUCHED);
 	return weigh_without_id(query, mapping, candidate);
 }

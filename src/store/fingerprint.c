@@ -13,7 +13,7 @@
 #define CODE_SAMPLE_SIZE KIB
 /* One function in N is looked at, where N grows by one for this much code. */
 #define CODE_PER_STRIDE (4 * MIB)
-/* Linkers leave a blank symbol here and there, but not this many in a row. */
+/* Tools leave a blank or stray symbol here and there, but not this many. */
 #define MOST_BLANK_SYMBOLS 8
 
 /* A tag's bits, from the lowest: TAG_IS_USUAL, whether there is a .symtab, and two hashes. */
@@ -194,7 +194,7 @@ static bool has_damaged_symbols(struct elf_file *file)
 {
 	struct function_walk walk = walk_functions(file);
 	const struct elf_symbol *symbol = &walk.symbol;
-	size_t blank = 0, nameless = 0, functions = 0;
+	size_t blank = 0, astray = 0, nameless = 0, functions = 0;
 
 	while (walk.table && elf_file_symbol(file, walk.table, walk.next++, &walk.symbol)) {
 		bool is_blank = symbol->section == SHN_UNDEF && symbol->type == STT_NOTYPE &&
@@ -204,15 +204,14 @@ static bool has_damaged_symbols(struct elf_file *file)
 		if (blank > MOST_BLANK_SYMBOLS ||
 		    (is_blank && walk.next > MAX(walk.table->info, 1)))
 			return true;
-		if (symbol->section >= file->section_count &&
-		    symbol->section < ELF_SPECIAL_SECTION(0))
-			return true;
+		astray += symbol->section >= file->section_count &&
+			  symbol->section < ELF_SPECIAL_SECTION(0);
 		if (is_sampled(&walk)) {
 			functions++;
 			nameless += !*symbol->name;
 		}
 	}
-	return nameless > MIN(functions / 2, MOST_BLANK_SYMBOLS);
+	return astray > MOST_BLANK_SYMBOLS || nameless > MIN(functions / 2, MOST_BLANK_SYMBOLS);
 }
 
 /* Each of these begins with a length, a number or a compression's header. */

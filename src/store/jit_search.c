@@ -110,6 +110,8 @@ static struct verdict weigh(struct search *search, struct candidate *candidate)
 
 	if (!S_ISREG(candidate->status.st_mode))
 		return distrust("it is not a regular file");
+	if (candidate->provenance == PROVENANCE_CACHE && !candidate->status.st_size)
+		return verdict_refuse(UNKNOWN_FILE_MISSING, "it is empty");
 	if (candidate->provenance != PROVENANCE_RECORDED_PATH ||
 	    search->query.store->options.trust_paths)
 		return verdict_admit(TRUST_VOUCHED);

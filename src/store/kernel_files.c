@@ -1,6 +1,6 @@
 #include "store/kernel_files.h"
 
-#include "store/origin.h"
+#include "store/evidence.h"
 
 static struct kernel_search *kernel_search_of(struct search *search)
 {
@@ -69,6 +69,8 @@ static struct verdict weigh(struct search *search, struct candidate *candidate)
 
 	if (verdict.trust == TRUST_REFUSED)
 		return verdict;
+	if (cached_damage(candidate))
+		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "%s", cached_damage(candidate));
 	if (is_module && file->type != ET_REL)
 		return verdict_refuse(UNKNOWN_FILE_UNREADABLE, "it is not a module");
 	if (!is_module && file->type != ET_EXEC && file->type != ET_DYN)

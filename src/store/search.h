@@ -17,6 +17,7 @@
 enum provenance {
 	PROVENANCE_GUESS, /* it is a likely path, so only proof counts */
 	PROVENANCE_CACHE,
+	PROVENANCE_LABEL, /* an archive brought it for this very recording */
 	PROVENANCE_RECORDED_PATH,
 	PROVENANCE_USER, /* the user pointed at it */
 	PROVENANCE_HELD, /* the recorder opened it through the mapping */

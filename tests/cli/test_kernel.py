@@ -305,6 +305,12 @@ def test_unknown_modules_give_a_nameless_recording_away(lab, running):
     assert named(lab, rec.hit(running["vfs_read"])) == [NAMELESS]
 
 
+def test_a_damaged_vmlinux_in_the_cache_does_not_hide_the_cached_kallsyms(lab):
+    cache_entry(lab, "elf", vmlinux().replace(b"schedule\0read_zero", bytes(18)))
+    cache_entry(lab, "kallsyms", kallsyms())
+    assert named(lab, KernelRecording().hit(TEXT + 0x108)) == [SCHEDULE]
+
+
 def test_a_wrong_cache_entry_does_not_hide_the_running_kernel(lab, running):
     size = running["_etext"] - running["_stext"]
     core = [(0, "T", "_stext"), (running["vfs_read"] - running["_stext"], "T", "wrong"),

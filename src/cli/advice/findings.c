@@ -82,11 +82,14 @@ static const char *naming_command(struct adviser *adviser, const struct finding 
 	case UNKNOWN_FILE_UNREADABLE:
 	case UNKNOWN_BUILD_ID_MISMATCH:
 	case UNKNOWN_FILE_CHANGED:
+	case UNKNOWN_FILE_UNIDENTIFIED:
 	case UNKNOWN_OTHER_MACHINE:
 		if (!has_id)
 			return report_with(adviser, "--symfs COPY_OF_THE_RECORDED_ROOT");
 		return adviser_format(adviser, "perfsym buildid-cache --add RECORDED_BUILD_OF/%s",
 				      quoted(adviser, base_name(finding->object->identity.path)));
+	case UNKNOWN_FILE_AMBIGUOUS:
+		return report_with(adviser, "--symfs COPY_OF_THE_RECORDED_ROOT");
 	case UNKNOWN_STRIPPED:
 		return has_id ? download_command(adviser) : NULL;
 	case UNKNOWN_KERNEL_RESTRICTED:

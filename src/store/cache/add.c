@@ -9,86 +9,17 @@
 #include "base/file.h"
 #include "base/local_id.h"
 #include "store/cache/addition.h"
-#include "store/cache/kernel_cache.h"
+#include "store/cache/copy.h"
 #include "store/cache/label.h"
-#include "store/fingerprint.h"
 
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755
-
-/* What a copy of an object is good for. A greater sum is a fuller copy. */
-enum fullness {
-	HAS_ID = 1 << 0,
-	HAS_MINI_DEBUG_INFO = 1 << 1,
-	HAS_SYMBOLS = 1 << 2,
-	HAS_DWARF = 1 << 3,
-	HAS_CODE = 1 << 4,
-};
-
-#define FULLNESS_OF_NAMES (HAS_CODE - 1)
-
-static unsigned int fullness_of(const struct elf_file *file)
-{
-	/* A dwz file has nothing to load at all, and so nothing that could have been stripped. */
-	bool has_code = file->has_code && (file->segment_count || elf_file_section(file, ".text"));
-
-	return HAS_ID | (has_code ? HAS_CODE : 0) |
-	       (elf_file_has_section(file, ".debug_info") ? HAS_DWARF : 0) |
-	       (elf_file_section_of_type(file, SHT_SYMTAB) ? HAS_SYMBOLS : 0) |
-	       (elf_file_has_section(file, ".gnu_debugdata") ? HAS_MINI_DEBUG_INFO : 0);
-}
 
 enum care {
 	CARE_QUICK,
 	CARE_COMPARE,
 	CARE_REPLACE,
 };
-
-/* A file that is being added, or one that the cache holds. All zeros is none. */
-struct copy {
-	struct elf_file *elf; /* NULL under a local ID */
-	struct stat status;
-	unsigned int fullness; /* 0 if it is missing, wrong or damaged */
-	struct fingerprint print;
-};
-
-static void copy_deinit(struct copy *copy)
-{
-	elf_file_close(copy->elf);
-}
-
-/* Fails unless the file is the one that the ID stands for. Hashes are left to the caller. */
-static struct error *examine(const struct build_id *id, int fd, const char *path, struct copy *copy)
-{
-	char text[BUILD_ID_TEXT_SIZE];
-
-	if (fstat(fd, &copy->status))
-		return error_os(errno, "%s", path);
-	if (local_id_kind(id) != LOCAL_ID_NONE) {
-		copy->fullness = HAS_ID | HAS_CODE;
-		return NULL;
-	}
-	TRY(elf_file_open_fd(fd, path, &copy->elf));
-	if (!build_id_matches(id, &copy->elf->build_id))
-		return error_create(ERROR_NOT_FOUND, "%s does not have the build ID %s", path,
-				    build_id_format(id, text));
-	copy->fullness = fullness_of(copy->elf);
-	copy->print = fingerprint_of(copy->elf);
-	return NULL;
-}
-
-static struct error *check_hash(const struct build_id *id, int fd, const char *path)
-{
-	char text[BUILD_ID_TEXT_SIZE];
-	struct build_id found = *id;
-
-	if (local_id_kind(id) == LOCAL_ID_CONTENTS)
-		TRY(local_id_of_file(fd, path, &found));
-	if (!build_id_matches(id, &found))
-		return error_create(ERROR_NOT_FOUND, "%s does not have the build ID %s", path,
-				    build_id_format(id, text));
-	return NULL;
-}
 
 /* One file on its way in. */
 struct source {
@@ -151,7 +82,7 @@ static enum relation relate(const struct source *source, const char *member, str
 
 	if (cache_find(key->root, &key->id, member, &path))
 		error_destroy(file_open_regular(path.data, &fd, NULL) ?:
-				      examine(&key->id, fd, path.data, present));
+				      copy_examine(&key->id, fd, path.data, present));
 	if (!present->fullness)
 		return RELATION_USELESS;
 	if (fingerprint_equals(&own->print, &present->print))
@@ -302,7 +233,7 @@ static struct error *add_file(const struct cache_key *key, int fd, const char *p
 	CLEANUP(addition_deinit) struct addition addition = ADDITION(key);
 	char own_variant[CACHE_MEMBER_SIZE];
 
-	TRY(examine(&key->id, fd, path, &source.copy));
+	TRY(copy_examine(&key->id, fd, path, &source.copy));
 	if (local_id_kind(&key->id) == LOCAL_ID_LABEL)
 		return add_labelled(&source);
 	source.member = source.copy.fullness & HAS_CODE ? CACHE_ELF : CACHE_DEBUG;
@@ -312,7 +243,7 @@ static struct error *add_file(const struct cache_key *key, int fd, const char *p
 	}
 	if (would_spoil(&source))
 		return NULL;
-	TRY(check_hash(&key->id, fd, path));
+	TRY(copy_check_hash(&key->id, fd, path));
 	name_variant(source.member, &source.copy, own_variant);
 	if (!serves(&source, own_variant))
 		TRY(copy_source(&source, &addition));
@@ -379,28 +310,4 @@ struct error *cache_add_bytes(const struct cache_key *key, const char *member,
 			      struct bytes contents)
 {
 	return error_wrap(add_bytes(key, member, contents), "cannot cache %s", key->name);
-}
-
-const char *cache_member_damage(const struct build_id *id, const char *member, const char *path)
-{
-	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
-	bool is_binary = starts_with(member, CACHE_ELF) || !strcmp(member, CACHE_VDSO);
-	AUTO_CLOSE int fd = -1;
-
-	if (starts_with(member, CACHE_KALLSYMS))
-		return cache_kallsyms_damage(path, false);
-	if (local_id_kind(id) == LOCAL_ID_LABEL ||
-	    (!is_binary && !starts_with(member, CACHE_DEBUG)))
-		return NULL;
-
-	bool is_hashed = is_binary && local_id_kind(id) == LOCAL_ID_CONTENTS;
-	struct error *error =
-		file_open_regular(path, &fd, NULL) ?:
-			(is_hashed ? check_hash(id, fd, path) : elf_file_open_fd(fd, path, &file));
-	bool is_wrong = error && error->code != ERROR_OS && error->code != ERROR_NO_MEMORY;
-
-	error_destroy(error);
-	if (is_wrong || (file && is_binary && !build_id_matches(id, &file->build_id)))
-		return "it is not the file that its ID stands for";
-	return file ? file_damage(file) : NULL;
 }

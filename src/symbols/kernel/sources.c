@@ -79,6 +79,7 @@ static struct error *read_file(struct kernel_image *image, struct kallsyms_sourc
 			image->object.catalog->options.log,
 			"%s: line %zu is not ADDRESS TYPE NAME [MODULE]; such lines are skipped",
 			source->path, reader.first_bad_line);
+	source->has_bad_line = reader.first_bad_line;
 	source->table = &source->own_table;
 	return NULL;
 }
@@ -152,11 +153,12 @@ static bool find_shift(struct kernel_image *image, struct kallsyms_source *sourc
 	return listed || !is_cached(source->kind);
 }
 
-/* A cache entry has only its place to speak for it, and perf has filed wrong and cut ones. */
+/* A cache entry has only its path to speak for it, and perf has filed wrong and cut ones. */
 static bool cached_copy_is_suspect(struct kernel_image *image, const struct kallsyms_source *source)
 {
-	return !running_kernel_differs(image) && (!kallsyms_address_of(source->table, "_etext") ||
-						  !running_kallsyms_begin_like(source->table));
+	return !running_kernel_differs(image) &&
+	       (source->has_bad_line || !kallsyms_address_of(source->table, "_etext") ||
+		!running_kallsyms_begin_like(source->table));
 }
 
 /* perf ends the mapping at _etext or _edata, at the first module above it, or nowhere. */

@@ -34,7 +34,7 @@ struct kallsyms_source {
 	const struct kallsyms *table; /* NULL if there is none, or if it was refused */
 	enum unknown_reason reason;   /* why it was refused, where that is worth telling */
 	u64 shift;		      /* a recorded address of the core, less the listed one */
-	bool same_boot;
+	bool same_boot, has_bad_line;
 	bool same_modules; /* none that the recording lists lies elsewhere */
 
 	struct kallsyms own_table;

@@ -143,8 +143,9 @@ static struct error *begin_file(struct unpacker *unpacker, const char *root, con
 	TRY_ALLOC(path);
 	TRY(cache_make_directory(root, relative));
 	if (lstat(path, &status) == 0 && (!overwrite || !S_ISREG(status.st_mode)))
-		return refusal(overwrite ? "something other than a file is in its place" :
-					   "it exists already; -f overwrites it");
+		return overwrite ?
+			       refusal("something other than a file has its name") :
+			       error_because(REASON_OUTPUT_EXISTS, refusal("it exists already"));
 	TRY(output_file_replace(file, path, PRIVATE_MODE));
 	return tar_extract(unpacker->tar, file->fd, path);
 }
@@ -247,8 +248,9 @@ static struct error *unpack_all(struct unpacker *unpacker, int fd)
 		if (error && error->code != ERROR_NOT_FOUND)
 			return error;
 		if (error) {
-			log_warning(unpacker->options->log, "%s: %s is left out: %s",
-				    unpacker->name, member.name, error->message);
+			log_because(unpacker->options->log, LOG_WARNING, error->reason,
+				    "%s: %s is left out: %s", unpacker->name, member.name,
+				    error->message);
 			unpacker->refused++;
 		}
 		error_destroy(error);

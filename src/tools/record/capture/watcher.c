@@ -190,8 +190,7 @@ static struct error *apply_fork(struct watcher *watcher, struct thread **child,
 
 static struct error *apply_exec(struct watcher *watcher, struct thread *thread, u64 time)
 {
-	/* When another thread calls exec, it takes the place of the first, which has just exited.
-	 */
+	/* When another thread calls exec, it takes the tid of the first, which has just exited. */
 	thread->exit_number = 0;
 	if (time < thread->process->version)
 		return NULL;
