@@ -20,6 +20,8 @@ enum commit_step {
 	COMMIT_END_PART = 1 << 2,
 	/* With the last one: nothing follows, so even slow work is waited for. */
 	COMMIT_END_ALL = 1 << 3,
+	/* As COMMIT_END_ROUND, but amendments with the hashes of files may still follow. */
+	COMMIT_END_ROUND_BUT_HASHES = 1 << 4,
 };
 
 /* To be embedded in the state of whatever implements it. Either call may return error_stop(). */

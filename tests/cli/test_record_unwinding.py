@@ -156,6 +156,8 @@ def test_a_file_that_is_deleted_at_once(lab, flags, options):
     descent(lab, flags=flags)
     lab.sh(f"{AUTO} {options} sh -c 'exec 3<app; rm app; /proc/self/fd/3 100 0'")
     assert ends(lab)["complete"] > 80
+    if not options:
+        assert_whole(in_leaf(lab))
 
 
 def test_a_container(lab):

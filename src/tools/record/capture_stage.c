@@ -6,11 +6,14 @@
 /* The round ends here if it is over, and the capture has nothing more to add to it. */
 static struct error *write_amendments(struct capture_stage *stage)
 {
+	bool opened = stage->has_reader && capture_has_opened(stage->capture);
 	bool settled = capture_take_amendments(stage->capture, &stage->scratch);
 
 	TRY(destination_take(stage->next, &stage->scratch));
-	if (!settled || !stage->round_is_over)
+	if (!stage->round_is_over)
 		return NULL;
+	if (!settled)
+		return opened ? destination_commit(stage->next, COMMIT_END_ROUND_BUT_HASHES) : NULL;
 	stage->round_is_over = false;
 	return destination_commit(stage->next, COMMIT_END_ROUND);
 }
@@ -89,7 +92,8 @@ struct error *capture_stage_init(struct capture_stage *stage, const struct captu
 	*stage = (struct capture_stage){ .destination = { write_records, commit },
 					 .events = events,
 					 .next = next,
-					 .amends = options->amends };
+					 .amends = options->amends,
+					 .has_reader = options->held };
 	return capture_create(options, &stage->capture);
 }
 

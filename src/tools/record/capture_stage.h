@@ -15,6 +15,7 @@ struct capture_stage {
 	struct destination *next;
 	struct composer scratch;
 	bool amends, knows_kernel;
+	bool has_reader;    /* `next` reads the held files, and does not wait for hashes */
 	bool in_pass;	    /* records have come since the last commit */
 	bool round_is_over; /* but `next` has not been told yet */
 };

@@ -62,6 +62,16 @@ void job_queue_submit(struct job_queue *queue, job_function *run, void *context,
 	run(context, argument);
 }
 
+bool job_queue_is_idle(struct job_queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+
+	bool is_idle = !queue->unfinished;
+
+	pthread_mutex_unlock(&queue->lock);
+	return is_idle;
+}
+
 void job_queue_wait(struct job_queue *queue, size_t unfinished)
 {
 	pthread_mutex_lock(&queue->lock);

@@ -19,6 +19,8 @@ struct job_queue {
 /* Any thread may call. Short of memory or threads, it does the job itself, in its turn. */
 void job_queue_submit(struct job_queue *queue, job_function *run, void *context, void *argument);
 
+bool job_queue_is_idle(struct job_queue *queue);
+
 /* Waits until at most that many jobs are unfinished. */
 void job_queue_wait(struct job_queue *queue, size_t unfinished);
 

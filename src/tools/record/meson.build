@@ -24,6 +24,7 @@ command_sources += files(
   'unwinding/converter.c',
   'unwinding/held_stacks.c',
   'unwinding/join.c',
+  'unwinding/late_hashes.c',
   'unwinding/live_code.c',
   'unwinding/live_memory.c',
   'unwinding/readings.c',

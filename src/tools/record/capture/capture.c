@@ -116,6 +116,11 @@ bool capture_take_amendments(struct capture *capture, struct composer *records)
 	return amendments_take(&capture->amendments, records);
 }
 
+bool capture_has_opened(struct capture *capture)
+{
+	return job_queue_is_idle(&capture->watcher_thread);
+}
+
 void capture_settle(struct capture *capture, bool hashes)
 {
 	job_queue_wait(&capture->watcher_thread, 0);

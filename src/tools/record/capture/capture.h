@@ -54,6 +54,9 @@ void capture_submit(struct capture *capture);
 /* Appends the amendments that are ready. True if none is outstanding for what was submitted. */
 bool capture_take_amendments(struct capture *capture, struct composer *records);
 
+/* Whether all that was submitted is opened, so that only hashes can be outstanding. */
+bool capture_has_opened(struct capture *capture);
+
 /* Waits until all that was submitted is opened and, with `hashes`, amended too. */
 void capture_settle(struct capture *capture, bool hashes);
 

@@ -4,6 +4,7 @@
 #include "pipeline/unwinding/marks.h"
 #include "tools/record/live_session.h"
 #include "tools/record/unwinding/converter.h"
+#include "tools/record/unwinding/late_hashes.h"
 
 #define DEFAULT_BACKLOG_LIMIT (128 * MIB)
 /* What is kept of a copy over that limit: a few frames. At twice the limit, nothing is. */
@@ -23,6 +24,7 @@ struct unwinding_stage {
 	struct converter converter;
 	struct live_session session;
 
+	struct late_hashes hashes;
 	struct composer ticketed;
 	struct buffer finished;
 	u64 next_handover; /* on the monotonic clock */
@@ -138,6 +140,9 @@ static struct error *write_records(struct destination *destination, struct bytes
 			TRY(hold_stack(stage, &record, NULL));
 			continue;
 		}
+		if (record.type == RECORD_MMAP2 && record.event &&
+		    late_hashes_divert(&stage->hashes, &record))
+			continue;
 		if (stage->converter.reader && record.event)
 			follow_thread(stage->converter.reader, &record);
 		TRY(destination_write(&stage->session.destination,
@@ -168,9 +173,11 @@ static struct error *hand_over(struct unwinding_stage *stage, unsigned int steps
 	stage->finished.size = 0;
 	converter_take(&stage->converter, &stage->finished);
 	TRY(buffer_check(&stage->finished));
-	TRY(destination_write(stage->next, buffer_bytes(&stage->finished)));
-	return destination_commit(stage->next,
-				  steps | (stage->finished.size ? COMMIT_END_ROUND : 0));
+	TRY(late_hashes_write(&stage->hashes, buffer_bytes(&stage->finished), &stage->written,
+			      steps & COMMIT_END_PART, stage->next));
+	if (stage->finished.size && late_hashes_allow_round(&stage->hashes))
+		steps |= COMMIT_END_ROUND;
+	return destination_commit(stage->next, steps);
 }
 
 static struct error *commit(struct destination *destination, unsigned int steps)
@@ -180,6 +187,10 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 
 	if (stage->converter.reader)
 		stack_reader_submit(stage->converter.reader);
+	if (steps & COMMIT_END_ROUND)
+		late_hashes_settle(&stage->hashes);
+	if (steps & COMMIT_END_ROUND_BUT_HASHES)
+		steps ^= COMMIT_END_ROUND_BUT_HASHES | COMMIT_END_ROUND;
 
 	struct error *error = destination_commit(&stage->session.destination, steps);
 
@@ -258,6 +269,7 @@ void unwinding_stage_destroy(struct unwinding_stage *stage)
 	stack_reader_destroy(stage->converter.reader);
 	converter_deinit(&stage->converter);
 	events_deinit(&stage->written);
+	late_hashes_deinit(&stage->hashes);
 	composer_deinit(&stage->ticketed);
 	buffer_deinit(&stage->finished);
 	free(stage);

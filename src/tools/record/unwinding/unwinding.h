@@ -13,6 +13,7 @@
  *    records and follows the mappings, and runs the converter (converter.h) on its workers.
  *  - The converter unwinds through the files that the capture holds, and through generated code,
  *    which it reads from the process (live_code.h).
+ *  - Amendments that take long go round the pipeline (late_hashes.h).
  *  - A stack can be deeper than any copy. The stack reader (stack_reader.h) reads the rest from the
  *    running thread, and join.h decides whether the two belong together.
  *
