@@ -1,5 +1,6 @@
 """How the time grows with the number of BPF programs that come and go."""
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
@@ -25,18 +26,39 @@ def write_programs(path: Path, count: int, length: int) -> None:
     recording.write(path)
 
 
-def growth(length: int) -> Callable[[Bench], str]:
+def write_described_programs(path: Path, count: int) -> None:
+    """As a real kernel has them: all at one address, each with its tag, its code and a line."""
+    recording, described = KernelRecording(), []
+    for number in range(count):
+        name = f"bpf_prog_{number:016x}_filter"
+        recording.ksymbol(PROGRAMS, 8, name)
+        recording.hit(PROGRAMS)
+        recording.ksymbol(PROGRAMS, 8, name, unregister=True)
+        described.append(([(PROGRAMS, number.to_bytes(8, "big"), bytes(8))], [(PROGRAMS, 1, 7)]))
+        if number % 1000 == 0:
+            recording.round()
+    recording.bpf_programs(*described, strings=b"\0filter.c\0")
+    recording.write(path)
+
+
+def growth(name: str, write: Callable[[Path, int], None],
+           options: str = "") -> Callable[[Bench], str]:
     def job(bench: Bench) -> str:
         (bench.folder / "bpf.kallsyms").write_text(kallsyms())
         parts = []
         for count in COUNTS:
-            path = bench.folder / f"bpf-{length}-{count}.data"
+            path = bench.folder / f"bpf-{name}-{count}.data"
             if not path.exists():
-                write_programs(path, count, length)
-            measure = bench.best(bench.perfsym, f"script --kallsyms bpf.kallsyms -i {path.name}")
+                write(path, count)
+            measure = bench.best(bench.perfsym,
+                                 f"script --kallsyms bpf.kallsyms {options} -i {path.name}")
             parts.append(f"{count} programs: {describe(measure)}")
         return "; ".join(parts)
     return job
 
 
-JOBS: Jobs = {"bpf-interpreted": growth(0), "bpf-jited": growth(64)}
+JOBS: Jobs = {
+    "bpf-interpreted": growth("interpreted", partial(write_programs, length=0)),
+    "bpf-jited": growth("jited", partial(write_programs, length=64)),
+    "bpf-one-address": growth("described", write_described_programs, "-F +srcline"),
+}

@@ -36,7 +36,7 @@ class KernelRecording(Recording):
 
     def bpf_programs(self, *programs, strings=b""):
         """Each is (functions, lines): (address, tag, code) and (address, file offset, line)."""
-        self.features[25] = self.pack("I", len(programs))
+        self.features[25] = bytearray(self.pack("I", len(programs)))
         for functions, lines in programs:
             info, data = bytearray(232), b""
             for count_at, pointer_at, count, contents in (
