@@ -21,6 +21,8 @@ static void find_source(void *context, const struct elf_section *section, u64 of
 		fuzz_touch(frame->file);
 	}
 	vector_deinit(&frames);
+	fuzz_touch(dwarf_function_at(probe->dwarf, section->address + offset));
+	fuzz_touch(dwarf_find_callee(probe->dwarf, section->address + offset));
 }
 
 void fuzz(struct bytes input)
@@ -37,6 +39,7 @@ void fuzz(struct bytes input)
 			       file->type == ET_REL };
 
 	fuzz_visit_code(file, find_source, &probe);
+	dwarf_defines_function(probe.dwarf, "first");
 	dwarf_destroy(probe.dwarf);
 	catalog_destroy(catalog);
 	elf_file_close(file);

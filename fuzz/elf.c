@@ -1,4 +1,4 @@
-/* An ELF file as a program (symbols, stubs, Go's table, MiniDebugInfo), a module and a kcore. */
+/* A file as a program (symbols, stubs, Go's table, MiniDebugInfo, PE), a module and a kcore. */
 #include "formats/kernel/kcore.h"
 #include "fuzz.h"
 #include "symbols/elf/program_symbols.h"
@@ -14,9 +14,15 @@ struct module {
 static void probe_program(void *symbols, const struct elf_section *section, u64 offset)
 {
 	struct symbol_match match = {};
+	AUTO_FREE source_frames frames = {};
 
 	program_symbols_match(symbols, section->address + offset, &match);
 	fuzz_touch(match.name);
+	program_symbols_find_source(symbols, section->address + offset, &frames);
+	vector_for_each(frame, &frames) {
+		fuzz_touch(frame->function);
+		fuzz_touch(frame->file);
+	}
 }
 
 static void read_program(struct catalog *catalog, struct elf_file *file)

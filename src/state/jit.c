@@ -22,13 +22,23 @@ struct jit_replay {
 	s32 writer;  /* whose events count */
 };
 
+static void tell_map_of_damage(const struct jit_process *process)
+{
+	vector_for_each(replay, &process->replays) {
+		if (process->map && replay->dump && replay->dump->skipped)
+			perf_map_note_damaged_dump(process->map);
+	}
+}
+
 static struct error *find_map(struct jit_process *process, struct catalog *catalog,
 			      struct build_id label)
 {
 	const struct perf_map_owner owner = { process->pid, process->born, label,
 					      process->parent_map };
 
-	return perf_map_get(catalog, &owner, &process->map);
+	TRY(perf_map_get(catalog, &owner, &process->map));
+	tell_map_of_damage(process);
+	return NULL;
 }
 
 /* Switches the process, and all its anonymous code, to the perf map with this label. */
@@ -97,6 +107,7 @@ static struct error *load_in_advance(struct jit_process *process, const struct j
 static struct error *start_replay(struct jit_process *process, struct jit_replay *replay)
 {
 	replay->dump = dump_object_contents(replay->object);
+	tell_map_of_damage(process);
 	if (!replay->dump->events.count)
 		return NULL;
 	replay->writer = replay->dump->events.items[0].pid;

@@ -63,6 +63,11 @@ static void weigh(struct search *search, struct candidate *candidate)
 		return;
 	}
 	query_note_attempt(&search->query, candidate->path, NULL);
+	if (candidate->elf && candidate->elf->has_lost_sections)
+		log_loss(
+			search->query.store->options.log,
+			"%s is cut at offset %#zx, or damaged: its sections are lost, and with them its symbols and source lines",
+			candidate->path, candidate->elf->image.size);
 	search->trust = verdict.trust;
 	if (search->judge->keep) {
 		search->done = search->judge->keep(search, candidate);

@@ -23,6 +23,7 @@ static const struct unknown_text texts[UNKNOWN_REASON_COUNT] = {
 	[UNKNOWN_NO_JIT_MAP] = { "no-jit-map", "generated code that no perf map or jitdump names" },
 	[UNKNOWN_JIT_MAP_UNTRUSTED] = { "jit-map-untrusted",
 					"the perf map is older than the process, or another user's" },
+	[UNKNOWN_JIT_DUMP_DAMAGED] = { "jitdump-damaged", "the process's jitdump is damaged" },
 };
 
 const struct unknown_text *unknown_describe(enum unknown_reason reason)

@@ -5,9 +5,7 @@
 #include "formats/dwarf/scopes.h"
 #include "formats/dwarf/unit_index.h"
 #include "store/dwarf_companions.h"
-#include "symbols/catalog.h"
-#include "symbols/demangle.h"
-#include "symbols/qualified_name.h"
+#include "symbols/dwarf_names.h"
 
 struct decoded_unit {
 	struct split_unit *split;
@@ -29,9 +27,7 @@ struct dwarf {
 	variables variables;
 	struct table defined_functions;
 
-	pthread_mutex_t strings_lock;
-	struct interner strings;
-	struct table readable_names; /* by the address of the mangled one, or of its entry */
+	struct dwarf_names names;
 };
 
 static void check_memory(struct dwarf *dwarf, bool enough)
@@ -79,7 +75,7 @@ struct dwarf *dwarf_create(struct object *object, struct elf_file *file)
 	if (!dwarf)
 		return NULL;
 	dwarf->file.sections.elf = dwarf->companions.main = file;
-	dwarf->catalog = object->catalog;
+	dwarf->catalog = dwarf->names.catalog = object->catalog;
 	dwarf->object_path = object->identity.path;
 	dwarf->listener.note_loss = note_loss;
 	dwarf->file.sections.listener = dwarf->companions.listener = &dwarf->listener;
@@ -109,8 +105,7 @@ void dwarf_destroy(struct dwarf *dwarf)
 	unit_index_deinit(&dwarf->index);
 	table_deinit(&dwarf->defined_functions);
 	vector_deinit(&dwarf->variables);
-	interner_deinit(&dwarf->strings);
-	table_deinit(&dwarf->readable_names);
+	dwarf_names_deinit(&dwarf->names);
 	free(dwarf);
 }
 
@@ -141,94 +136,17 @@ static const struct decoded_unit *decode_at(struct dwarf *dwarf, u64 address)
 	return unit ? decode(dwarf, unit) : NULL;
 }
 
-static const char *keep(struct dwarf *dwarf, struct buffer *text)
-{
-	pthread_mutex_lock(&dwarf->strings_lock);
-
-	const char *kept = interner_string(&dwarf->strings, buffer_terminate(text));
-
-	pthread_mutex_unlock(&dwarf->strings_lock);
-	check_memory(dwarf, kept && !text->failed);
-	return kept;
-}
-
-static const char *recall_name(struct dwarf *dwarf, const void *source)
-{
-	pthread_mutex_lock(&dwarf->strings_lock);
-
-	const char *name = table_get(&dwarf->readable_names, (uintptr_t)source);
-
-	pthread_mutex_unlock(&dwarf->strings_lock);
-	return name;
-}
-
-static const char *remember_name(struct dwarf *dwarf, const void *source, const char *name)
-{
-	pthread_mutex_lock(&dwarf->strings_lock);
-
-	struct table_slot *slot = table_insert(&dwarf->readable_names, (uintptr_t)source);
-
-	if (slot)
-		slot->pointer = (void *)name;
-	pthread_mutex_unlock(&dwarf->strings_lock);
-	check_memory(dwarf, slot);
-	return name;
-}
-
-/* A function is inlined in many places, and its name is long: demangle it once. */
-static const char *readable_name(struct dwarf *dwarf, const char *raw)
-{
-	CLEANUP(buffer_deinit) struct buffer readable = {};
-	enum demangling style = demangling_of(&dwarf->catalog->options);
-
-	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
-		return raw;
-	return recall_name(dwarf, raw) ?:
-					 remember_name(dwarf, raw,
-				       demangle(raw, style, &readable) ? keep(dwarf, &readable) :
-											 raw);
-}
-
-/* NULL if it has no name. */
-static const char *qualified_name(struct dwarf *dwarf, const struct unit *unit,
-				  const struct declaration *function)
-{
-	CLEANUP(buffer_deinit) struct buffer qualified = {};
-
-	if (!function->name && !function->linkage_name)
-		return NULL;
-
-	const u8 *entry = function->home->bytes.data + function->home_entry;
-	const char *name = recall_name(dwarf, entry);
-
-	if (name)
-		return name;
-	append_qualified_name(unit, function, &qualified);
-	return remember_name(dwarf, entry, keep(dwarf, &qualified));
-}
-
-/* Names stay as the file has them on request, and for a symbolizer, whose peers print them so. */
-static bool wants_qualified_names(const struct symbol_options *options)
-{
-	return !options->no_demangle && !options->source_columns;
-}
-
-/* A physical function needs no qualifying, since it is shown by its symbol. */
 static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, struct scope *scope)
 {
 	const char *name = atomic_load(&scope->name);
 
-	if (name)
-		return name;
+	if (!name) {
+		struct declaration function = declaration_read_name(tree->unit, scope->entry);
 
-	struct declaration function = declaration_read_name(tree->unit, scope->entry);
-
-	if (scope->parent != NO_SCOPE && wants_qualified_names(&dwarf->catalog->options) &&
-	    needs_qualifying(tree->unit, &function))
-		name = qualified_name(dwarf, tree->unit, &function);
-	else
-		name = readable_name(dwarf, function.linkage_name ?: function.name);
-	atomic_store(&scope->name, name);
+		name = dwarf_names_shown(&dwarf->names, tree->unit, &function,
+					 scope->parent != NO_SCOPE);
+		atomic_store(&scope->name, name);
+	}
 	return name;
 }
 
@@ -241,7 +159,7 @@ static const char *path_of(struct dwarf *dwarf, const struct line_table *lines, 
 		return NULL;
 	if (!atomic_load(&file->path)) {
 		line_table_path(lines, file, &path);
-		atomic_store(&file->path, keep(dwarf, &path));
+		atomic_store(&file->path, dwarf_names_keep(&dwarf->names, &path));
 	}
 	return atomic_load(&file->path);
 }
@@ -349,7 +267,7 @@ const char *dwarf_function_at(struct dwarf *dwarf, u64 address)
 
 	struct declaration function = declaration_read_name(unit, entry);
 
-	return qualified_name(dwarf, unit, &function);
+	return dwarf_names_qualified(&dwarf->names, unit, &function);
 }
 
 const char *dwarf_find_callee(struct dwarf *dwarf, u64 return_address)
@@ -360,7 +278,7 @@ const char *dwarf_find_callee(struct dwarf *dwarf, u64 return_address)
 
 	if (!unit || !call_site_find(unit, caller, return_address, &callee))
 		return NULL;
-	return qualified_name(dwarf, unit, &callee);
+	return dwarf_names_qualified(&dwarf->names, unit, &callee);
 }
 
 /* For a skeleton, this is the split unit with its entries. */

@@ -1,4 +1,4 @@
-#include "symbols/qualified_name.h"
+#include "symbols/dwarf_names.h"
 
 #include "formats/dwarf/nesting.h"
 #include "symbols/demangle.h"
@@ -16,7 +16,7 @@ static bool is_cxx(const struct unit *unit)
 	       language == cxx_17 || language == cxx_20;
 }
 
-bool needs_qualifying(const struct unit *unit, const struct declaration *function)
+static bool needs_qualifying(const struct unit *unit, const struct declaration *function)
 {
 	return function->name && !function->linkage_name && is_cxx(unit);
 }
@@ -55,8 +55,8 @@ static void append_part(const struct declaration *scope, const struct declaratio
 	}
 }
 
-void append_qualified_name(const struct unit *unit, const struct declaration *function,
-			   struct buffer *name)
+static void append_qualified_name(const struct unit *unit, const struct declaration *function,
+				  struct buffer *name)
 {
 	struct declaration scopes[MOST_SCOPES] = { *function };
 	size_t outermost = 0;
@@ -75,4 +75,97 @@ void append_qualified_name(const struct unit *unit, const struct declaration *fu
 		buffer_string(name, "::");
 	}
 	append_part(function, NULL, name);
+}
+
+static void check_memory(struct dwarf_names *names, bool enough)
+{
+	if (!enough)
+		catalog_note_out_of_memory(names->catalog);
+}
+
+const char *dwarf_names_keep(struct dwarf_names *names, struct buffer *text)
+{
+	pthread_mutex_lock(&names->lock);
+
+	const char *kept = interner_string(&names->strings, buffer_terminate(text));
+
+	pthread_mutex_unlock(&names->lock);
+	check_memory(names, kept && !text->failed);
+	return kept;
+}
+
+static const char *recall_name(struct dwarf_names *names, const void *source)
+{
+	pthread_mutex_lock(&names->lock);
+
+	const char *name = table_get(&names->made, (uintptr_t)source);
+
+	pthread_mutex_unlock(&names->lock);
+	return name;
+}
+
+static const char *remember_name(struct dwarf_names *names, const void *source, const char *name)
+{
+	pthread_mutex_lock(&names->lock);
+
+	struct table_slot *slot = table_insert(&names->made, (uintptr_t)source);
+
+	if (slot)
+		slot->pointer = (void *)name;
+	pthread_mutex_unlock(&names->lock);
+	check_memory(names, slot);
+	return name;
+}
+
+static const char *readable_name(struct dwarf_names *names, const char *raw)
+{
+	CLEANUP(buffer_deinit) struct buffer readable = {};
+	enum demangling style = demangling_of(&names->catalog->options);
+
+	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
+		return raw;
+	return recall_name(names, raw) ?:
+					 remember_name(names, raw,
+				       demangle(raw, style, &readable) ?
+							       dwarf_names_keep(names, &readable) :
+							       raw);
+}
+
+const char *dwarf_names_qualified(struct dwarf_names *names, const struct unit *unit,
+				  const struct declaration *function)
+{
+	CLEANUP(buffer_deinit) struct buffer qualified = {};
+
+	if (!function->name && !function->linkage_name)
+		return NULL;
+
+	const u8 *entry = function->home->bytes.data + function->home_entry;
+	const char *name = recall_name(names, entry);
+
+	if (name)
+		return name;
+	append_qualified_name(unit, function, &qualified);
+	return remember_name(names, entry, dwarf_names_keep(names, &qualified));
+}
+
+/* Names stay as the file has them on request, and for a symbolizer, whose peers print them so. */
+static bool wants_qualified_names(const struct symbol_options *options)
+{
+	return !options->no_demangle && !options->source_columns;
+}
+
+/* A physical function needs no qualifying, since it is shown by its symbol. */
+const char *dwarf_names_shown(struct dwarf_names *names, const struct unit *unit,
+			      const struct declaration *function, bool is_inlined)
+{
+	if (is_inlined && wants_qualified_names(&names->catalog->options) &&
+	    needs_qualifying(unit, function))
+		return dwarf_names_qualified(names, unit, function);
+	return readable_name(names, function->linkage_name ?: function->name);
+}
+
+void dwarf_names_deinit(struct dwarf_names *names)
+{
+	interner_deinit(&names->strings);
+	table_deinit(&names->made);
 }

@@ -1,5 +1,6 @@
 /*
- * The names of functions that DWARF describes, spelled as their symbols would be demangled.
+ * The names of the functions that one object's DWARF describes. A function is inlined in many
+ * places and its name is long, so each is made once and kept. Any thread may call.
  *
  * GCC gives no linkage name to a C++ function that only its own file can see: those in anonymous
  * namespaces, lambdas and the members of local classes. Their plain names, such as "operator()",
@@ -7,12 +8,26 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "formats/dwarf/declarations.h"
+#include "symbols/catalog.h"
 
-/* Whether the plain name is all that a declaration in this unit has, and needs its scopes. */
-bool needs_qualifying(const struct unit *unit, const struct declaration *function);
+/* All zeros but for `catalog` is empty. */
+struct dwarf_names {
+	struct catalog *catalog;
+	pthread_mutex_t lock;
+	struct interner strings;
+	struct table made; /* by the address of the mangled name, or of the function's entry */
+};
 
-/* Appends the function's name with its scopes, and without parameters. Any thread may call. */
-void append_qualified_name(const struct unit *unit, const struct declaration *function,
-			   struct buffer *name);
+void dwarf_names_deinit(struct dwarf_names *names);
+
+/* A lasting copy of any text. NULL when memory runs out, which the catalog hears. */
+const char *dwarf_names_keep(struct dwarf_names *names, struct buffer *text);
+
+/* As the options want it, for an entry in `unit`. NULL if it has no name, as in the next. */
+const char *dwarf_names_shown(struct dwarf_names *names, const struct unit *unit,
+			      const struct declaration *function, bool is_inlined);
+
+/* As its symbol reads when demangled: with scopes and without parameters, whatever the options. */
+const char *dwarf_names_qualified(struct dwarf_names *names, const struct unit *unit,
+				  const struct declaration *function);

@@ -3,6 +3,7 @@ core_sources += files(
   'demangle.c',
   'demangle_d.c',
   'dwarf.c',
+  'dwarf_names.c',
   'elf/elf_symbols.c',
   'elf/plt.c',
   'elf/plt_formats.c',
@@ -27,7 +28,6 @@ core_sources += files(
   'kernel/vmlinux.c',
   'object.c',
   'pe_names.c',
-  'qualified_name.c',
   'symbol_table.c',
   'symbolizer.c',
 )

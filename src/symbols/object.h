@@ -1,10 +1,21 @@
 /*
- * An object is anything that code is mapped from: a file, the vdso, the kernel, a module, a BPF
- * program, JIT code. One object serves every process that maps it. Its identity is fixed at birth;
- * all else is loaded on first use, once, so any thread may call anything here.
+ * This folder turns a place in an object into a name, source lines and code. The readers in
+ * formats/ give it values, and the store gives it the files that may be trusted; what is left for
+ * it is to choose, among all that those say, the one name that is right, or to say why there is
+ * none.
  *
- * An `offset` is an address less its mapping's start, plus the mapping's own offset: for a file,
- * the position in it.
+ * An object is anything that code is mapped from: a file, the vdso, the kernel, a module, a BPF
+ * program, JIT code. One object serves every process that maps it, and the catalog (catalog.h)
+ * holds all those of a recording. Its identity is fixed at birth; all else is loaded on first use,
+ * once, so any thread may call anything here. An `offset` is an address less its mapping's start,
+ * plus the mapping's own offset: for a file, the position in it.
+ *
+ * Each kind of object answers the same few questions, those of struct object_ops. file_object.h
+ * does so for programs and libraries, with the sources of names that elf/ gathers; kernel/ for the
+ * image, its modules and BPF programs; and jit/ for perf maps and jitdumps. embedded.h has the
+ * symbols that a recording itself carries. They share symbol_table.h, which finds the symbol at an
+ * address and chooses among aliases; folded.h, for functions that have one copy of their code;
+ * demangle.h; and dwarf.h, for lines and inline frames.
  */
 #pragma once
 

@@ -263,6 +263,8 @@ def test_records_after_damage_still_name_code(lab, damage):
     assert names(lab, recording) == ["before", "[unknown]", "after", "last"]
     assert f"jit-1.dump: the record at offset {offset:#x} is damaged; skipped {skipped} " \
         in warnings(lab)
+    assert "unnamed frames: the process's jitdump is damaged" in warnings(lab)
+    assert lab.perfsym("script", "--strict", check=False).returncode
     assert "after.py:7" in lab.script(recording, "-F", "ip,srcline")
 
 

@@ -178,7 +178,17 @@ def test_damaged_section_is_named(lab, section, start, filling):
     lab.sh(f"objcopy --update-section {section}=part lib")
     assert found(lib) != chains(lab)
     assert [chain[-1].function for chain in found(lib)] == list(UNITS)
+    assert lab.perfsym("script", "--strict", "-F", "ip,sym,srcline", check=False).returncode
     assert re.search(rf"/lib: section {section} is damaged at offset (0|0x\w+),", losses(lab)[0])
+
+
+def test_cut_debug_file_is_named(lab):
+    lib = build(lab)
+    lab.sh("objcopy --only-keep-debug lib lib.debug; objcopy -g --add-gnu-debuglink=lib.debug lib")
+    assert found(lib) == chains(lab)
+    lab.sh("truncate -s 2048 lib.debug")
+    assert found(lib) != chains(lab)
+    assert "lib.debug is cut at offset 0x800" in losses(lab)[0]
 
 
 def overwrite_section(lib, section, start, filling):

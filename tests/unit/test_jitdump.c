@@ -117,7 +117,7 @@ static void a_dump_may_be_cut_anywhere(UNUSED void **state)
 
 		assert_int_equal(!error, size >= HEADER_SIZE);
 		assert_int_equal(dump.codes.count, size >= first_end);
-		assert_int_equal(dump.skipped, 0);
+		assert_int_equal(dump.skipped, error ? size : 0);
 		error_destroy(error);
 	}
 }

@@ -133,8 +133,10 @@ static struct error *read_sections(struct elf_file *file, const struct table_pla
 	struct bytes names = {};
 
 	if (!table_fits(file, places->sections, places->section_count, places->section_size,
-			file->is_64bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)))
+			file->is_64bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr))) {
+		file->has_lost_sections = places->sections;
 		return NULL;
+	}
 	TRY_ALLOC(file->sections = calloc(places->section_count, sizeof(*file->sections)));
 	TRY_ALLOC(file->expansions = calloc(places->section_count, sizeof(*file->expansions)));
 	file->section_count = places->section_count;

@@ -68,6 +68,7 @@ struct elf_file {
 	struct elf_segment *segments;
 	struct elf_section *sections;
 	size_t segment_count, section_count;
+	bool has_lost_sections; /* their table lies outside the file, as when that was cut */
 
 	bool is_mapped;			  /* else `image` is on the heap */
 	struct elf_expansion *expansions; /* by section */

@@ -198,8 +198,10 @@ static struct error *parse_header(struct jitdump *dump, struct cursor *records)
 	dump->counts_cycles = cursor_u64(&header) & FLAG_COUNTS_CYCLES;
 	*records = cursor_from(dump->image, size, dump->swap);
 	if (header.failed || records->failed || size < HEADER_SIZE ||
-	    (dump->swap && magic != __builtin_bswap32(JITDUMP_MAGIC)))
+	    (dump->swap && magic != __builtin_bswap32(JITDUMP_MAGIC))) {
+		dump->skipped = dump->image.size;
 		return error_create(ERROR_CORRUPT, "not a jitdump");
+	}
 	return NULL;
 }
 

@@ -1,6 +1,10 @@
 /*
- * A kallsyms file as a table to search. The core image and everything loaded later are kept apart,
- * since a copy from another boot is good for the one and not for the other. Immutable once read.
+ * This folder reads what a kernel tells of itself in /proc, live or from a copy: its symbols
+ * (kallsyms_reader.h gives the lines, and this header a table), its modules (module_list.h) and its
+ * memory (kcore.h). Whether they are those of the recorded kernel is for the layers above to judge.
+ *
+ * In the table, the core image and everything loaded later are kept apart, since a copy from
+ * another boot is good for the one and not for the other. It is immutable once read.
  */
 #pragma once
 

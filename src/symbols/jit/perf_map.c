@@ -26,7 +26,7 @@ struct perf_map {
 	struct once loaded;
 	struct buffer text;
 	VECTOR(struct map_entry) entries; /* by start */
-	atomic_bool warned;
+	atomic_bool warned, has_damaged_dump;
 };
 
 struct query {
@@ -153,7 +153,7 @@ static bool find_entry(struct perf_map *map, u64 address, struct symbol_match *m
 
 static void find_symbol(struct object *object, u64 address, struct symbol_match *match)
 {
-	struct perf_map *map = container_of(object, struct perf_map, file.object);
+	struct perf_map *own = container_of(object, struct perf_map, file.object), *map = own;
 
 	for (size_t depth = 0; map && depth < ANCESTORS_MAX; map = map->parent, depth++) {
 		if (find_entry(map, address, match))
@@ -164,6 +164,13 @@ static void find_symbol(struct object *object, u64 address, struct symbol_match 
 			match->owner = &map->file.object;
 		}
 	}
+	if (match->reason == UNKNOWN_NO_JIT_MAP && own->has_damaged_dump)
+		match->reason = UNKNOWN_JIT_DUMP_DAMAGED;
+}
+
+void perf_map_note_damaged_dump(struct object *object)
+{
+	container_of(object, struct perf_map, file.object)->has_damaged_dump = true;
 }
 
 static void init(struct object *object, const void *argument)

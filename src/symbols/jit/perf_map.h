@@ -15,3 +15,6 @@ struct perf_map_owner {
 
 MUST_CHECK struct error *perf_map_get(struct catalog *catalog, const struct perf_map_owner *owner,
 				      struct object **object);
+
+/* Says that code which the map does not name may have been in the damaged part of a jitdump. */
+void perf_map_note_damaged_dump(struct object *object);

@@ -1,0 +1,4 @@
+core_sources += files(
+  'pe_file.c',
+  'pe_symbols.c',
+)
