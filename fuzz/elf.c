@@ -1,10 +1,13 @@
-/* A file as a program (symbols, stubs, Go's table, MiniDebugInfo, PE), a module and a kcore. */
+/* A file as a program (symbols, stubs, Go's table, MiniDebugInfo, PE), a listing, a module and a
+ * kcore. */
 #include "formats/kernel/kcore.h"
 #include "fuzz.h"
 #include "symbols/elf/program_symbols.h"
 #include "symbols/kernel/module_file.h"
+#include "views/annotate/listing.h"
 
 #define MODULE_START 0xffffffffc0000000
+#define LISTED_BYTES 16
 
 struct module {
 	struct module_file file;
@@ -32,6 +35,32 @@ static void read_program(struct catalog *catalog, struct elf_file *file)
 	program_symbols_init(&symbols, catalog, file, file);
 	fuzz_visit_code(file, probe_program, &symbols);
 	program_symbols_deinit(&symbols);
+}
+
+struct listed_file {
+	struct object *object;
+	struct lister lister;
+};
+
+static void probe_listing(void *context, const struct elf_section *section, u64 offset)
+{
+	struct listed_file *file = context;
+	struct code_range range = { file->object, section->offset + offset, LISTED_BYTES, 0, "" };
+	struct listing listing;
+
+	if (fuzz_accepted(listing_init(&listing, &file->lister, &range))) {
+		vector_for_each(listed, &listing.instructions)
+			fuzz_touch(listed->target.name);
+	}
+	listing_deinit(&listing);
+}
+
+static void list_code(struct catalog *catalog, const struct elf_file *elf)
+{
+	struct listed_file file = { fuzz_file_object(catalog, elf->path) };
+
+	fuzz_visit_code(elf, probe_listing, &file);
+	lister_deinit(&file.lister);
 }
 
 static void probe_module(void *context, const struct elf_section *section, u64 offset)
@@ -88,6 +117,7 @@ void fuzz(struct bytes input)
 		read_module(catalog, file);
 	else
 		read_program(catalog, file);
+	list_code(catalog, file);
 	catalog_destroy(catalog);
 	elf_file_close(file);
 }

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/choice.h"
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
@@ -44,18 +45,6 @@ static struct error *set_percent_type(void *target, const char *type)
 static struct error *set_percent_limit(void *limit, const char *argument)
 {
 	return parse_percentage(argument, limit);
-}
-
-static struct error *choose_yes(void *choice, UNUSED const char *argument)
-{
-	*(enum choice *)choice = CHOICE_YES;
-	return NULL;
-}
-
-static struct error *choose_no(void *choice, UNUSED const char *argument)
-{
-	*(enum choice *)choice = CHOICE_NO;
-	return NULL;
 }
 
 static struct error *set_colours(void *choice, const char *mode)

@@ -1,3 +1,4 @@
+#include "cli/choice.h"
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
@@ -60,18 +61,6 @@ static struct error *set_separator(void *separator, const char *argument)
 	if (!*argument || *argument == '.')
 		return error_create(ERROR_USAGE, "'%s' cannot separate fields", argument);
 	*(const char **)separator = argument;
-	return NULL;
-}
-
-static struct error *choose_yes(void *choice, UNUSED const char *argument)
-{
-	*(enum choice *)choice = CHOICE_YES;
-	return NULL;
-}
-
-static struct error *choose_no(void *choice, UNUSED const char *argument)
-{
-	*(enum choice *)choice = CHOICE_NO;
 	return NULL;
 }
 
