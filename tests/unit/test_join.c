@@ -1,6 +1,6 @@
 /* When a stack that its copy cuts short is joined to readings of the thread, and when it is not. */
 #include "made_up_thread.h"
-#include "tools/record/unwinding/join.h"
+#include "tools/record/unwinding/stack_layout.h"
 
 #define FRAMES 20
 #define COPIED_FRAMES 10
@@ -35,6 +35,7 @@ struct scenario {
 	struct stack_words sampled, before, after;
 	u64 before_age, after_age; /* 0 for no such reading */
 	size_t copied_frames;
+	bool is_restless;
 	enum stack_end end;
 };
 
@@ -58,7 +59,7 @@ static enum caller join(void **unwinder, struct scenario *scenario)
 		STACK, { (u8 *)&scenario->after, sizeof(scenario->after) }, later, later
 	};
 	struct bracket bracket = { NOW, REACH, scenario->before_age ? &before : NULL,
-				   scenario->after_age ? &after : NULL };
+				   scenario->after_age ? &after : NULL, scenario->is_restless };
 	CLEANUP(joiner_deinit) struct joiner joiner = {};
 	struct unwound_stack stack;
 	struct join_findings findings;
@@ -87,6 +88,28 @@ static void readings_that_conflict_leave_the_stack_cut(void **unwinder)
 	struct scenario scenario = steady();
 
 	scenario.after = called_by(SECOND);
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	assert_int_equal(scenario.end, STACK_CALLERS_CHANGED);
+}
+
+static void callers_that_keep_changing_are_not_joined(void **unwinder)
+{
+	struct unwinding_outcome conflict = { .stack = { &(struct unwound_frame){}, 1 },
+					      .copy_was_short = true,
+					      .findings = { STEADINESS_BROKEN,
+							    .has_conflict = true } };
+	struct unwinding_outcome agreement = conflict;
+	struct stack_layout often = {}, seldom = {};
+	struct scenario scenario = steady();
+
+	agreement.findings = (struct join_findings){ STEADINESS_SHOWN };
+	for (u64 time = 1; time < 200; time++) {
+		stack_layout_learn(&often, time % 2 ? &agreement : &conflict, time);
+		stack_layout_learn(&seldom, time % 20 ? &agreement : &conflict, time);
+	}
+	scenario.is_restless = stack_layout_is_restless(&seldom);
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.is_restless = stack_layout_is_restless(&often);
 	assert_int_equal(join(unwinder, &scenario), CUT);
 	assert_int_equal(scenario.end, STACK_CALLERS_CHANGED);
 }
@@ -141,6 +164,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		unwinder_test(readings_that_agree_are_joined_within_reach),
 		unwinder_test(readings_that_conflict_leave_the_stack_cut),
+		unwinder_test(callers_that_keep_changing_are_not_joined),
 		unwinder_test(local_variables_decide_a_conflict),
 		unwinder_test(a_reading_with_other_frames_does_not_count),
 		unwinder_test(a_reading_must_lead_to_the_root),

@@ -173,9 +173,10 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 		findings->steadiness = STEADINESS_UNTESTED;
 	else
 		findings->steadiness = STEADINESS_BROKEN;
-	if (chosen)
-		*stack = chosen->stack;
-	else if (trials[0].fits && trials[1].fits)
+	findings->has_conflict = !chosen && trials[0].fits && trials[1].fits;
+	if (findings->has_conflict || (chosen && bracket->is_restless))
 		stack->end = STACK_CALLERS_CHANGED;
+	else if (chosen)
+		*stack = chosen->stack;
 	return NULL;
 }

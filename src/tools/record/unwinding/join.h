@@ -20,6 +20,7 @@ struct bracket {
 	u64 time;  /* of the sample */
 	u64 reach; /* a reading that is further from the sample than this is of no use */
 	const struct stack_reading *before, *after;
+	bool is_restless; /* its callers change so often that readings agree by chance */
 };
 
 /* What the readings around a sample have shown about its thread. */
@@ -31,7 +32,8 @@ enum steadiness {
 
 struct join_findings {
 	enum steadiness steadiness;
-	bool needed_hole; /* what a reading left out */
+	bool has_conflict; /* both fit, and nothing tells which is right */
+	bool needed_hole;  /* what a reading left out */
 };
 
 typedef VECTOR(struct unwound_frame) unwound_frames;

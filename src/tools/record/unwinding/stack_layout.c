@@ -10,13 +10,20 @@
 #define HOLE_MARGIN (2 * KIB)
 #define USUAL_REACH (NSEC_PER_SEC / 100)
 #define STEADY_TIME_PER_REACH 4
+#define RECENT_PAIRS 32
+#define RESTLESS_CONFLICT_SHARE 0.25F
 
 static void learn_steadiness(struct stack_layout *layout, const struct unwinding_outcome *outcome,
 			     u64 time)
 {
-	if (!outcome->copy_was_short || outcome->findings.steadiness == STEADINESS_BROKEN) {
+	const struct join_findings *findings = &outcome->findings;
+
+	if (findings->has_conflict || findings->steadiness == STEADINESS_SHOWN)
+		layout->conflict_share +=
+			((float)findings->has_conflict - layout->conflict_share) / RECENT_PAIRS;
+	if (!outcome->copy_was_short || findings->steadiness == STEADINESS_BROKEN) {
 		layout->steady_since = layout->steady_until = 0;
-	} else if (outcome->findings.steadiness == STEADINESS_SHOWN) {
+	} else if (findings->steadiness == STEADINESS_SHOWN) {
 		layout->steady_since = layout->steady_since ?: time;
 		layout->steady_until = MAX(layout->steady_since, time);
 	}
@@ -101,4 +108,9 @@ u64 stack_layout_reach(const struct stack_layout *layout)
 	u64 earned = (layout->steady_until - layout->steady_since) / STEADY_TIME_PER_REACH;
 
 	return MIN(MAX(earned, USUAL_REACH), LONGEST_REACH);
+}
+
+bool stack_layout_is_restless(const struct stack_layout *layout)
+{
+	return layout->conflict_share > RESTLESS_CONFLICT_SHARE;
 }

@@ -19,6 +19,7 @@ struct stack_layout {
 	struct address_range hole;    /* the inside of a huge frame, which no unwinding reads */
 	struct address_range mapping; /* of the memory that held the stack; the caller sets this */
 	u64 steady_since, steady_until; /* its readings have named the same callers; 0 if not */
+	float conflict_share;		/* of its recent pairs of readings */
 };
 
 void stack_layout_learn(struct stack_layout *layout, const struct unwinding_outcome *outcome,
@@ -37,5 +38,8 @@ u64 stack_layout_reading_end(const struct stack_layout *layout, struct address_r
 
 /* How far from a sample its readings may be taken. */
 u64 stack_layout_reach(const struct stack_layout *layout);
+
+/* See struct bracket. */
+bool stack_layout_is_restless(const struct stack_layout *layout);
 
 #define LONGEST_REACH (NSEC_PER_SEC / 10)

@@ -154,6 +154,7 @@ struct error *stack_reader_ask(struct stack_reader *reader, struct reading_reque
 	if (thread && !thread->is_refused &&
 	    stack_layout_needs_reading(&thread->layout, request->copy)) {
 		request->bracket.reach = stack_layout_reach(&thread->layout);
+		request->bracket.is_restless = stack_layout_is_restless(&thread->layout);
 		request->is_pending = true;
 		request->next = reader->asked;
 		reader->asked = request;

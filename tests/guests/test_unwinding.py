@@ -1,0 +1,22 @@
+"""`record --call-graph auto` on another architecture's kernel."""
+import re
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent / "support/changing_callers.c"
+
+
+def test_stacks_beyond_the_copy_on_arm64(lab, guest):
+    lab.run("aarch64-linux-gnu-gcc", "-O2", "-fomit-frame-pointer", "-o", "app", SOURCE)
+    guest(lab, "arm64", """
+        cp app /tmp; cd /tmp
+        perfsym record -e cpu-clock:u -F 199 --call-graph auto -o perf.data ./app 4000 2000
+        perfsym script -F ip,sym >/share/ours.txt
+        perf script -F ip,sym >/share/perfs.txt
+    """)
+    for name in "ours.txt", "perfs.txt":
+        stacks = [stack for stack in (lab.dir / name).read_text().split("\n\n") if "leaf_" in stack]
+        whole = [stack for stack in stacks if " main" in stack]
+        assert len(whole) > len(stacks) / 2 > 100
+        for stack in whole:
+            assert stack.count("descend") == 101
+            assert len(set(re.findall(r"(?:leaf|caller)_(\w)", stack))) == 1
