@@ -12,6 +12,7 @@
 #define TRAILER_FIELDS (SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU | SAMPLE_IDENTIFIER)
 
 #define COPIED_PER_SECOND (64 * MIB)
+#define SMALLEST_COPY (2 * KIB)
 #define WAKEUPS_PER_SECOND 1000
 
 static u64 bit_if(bool condition, u64 bits)
@@ -97,7 +98,7 @@ static void set_unwinding(struct selected_event *event, const struct call_graph 
 	event->is_unwound = true;
 	event->joins_stacks = !graph->no_joining;
 	attr->sample_stack_user =
-		graph->stack_size ?: MIN(MAX(affordable, DEFAULT_STACK_SIZE), LARGEST_STACK_SIZE);
+		graph->stack_size ?: MIN(MAX(affordable, SMALLEST_COPY), LARGEST_STACK_SIZE);
 	if (event->joins_stacks && !attr->wakeup_events)
 		attr->wakeup_events = MAX(rate / WAKEUPS_PER_SECOND, 1);
 }

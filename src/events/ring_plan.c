@@ -8,6 +8,8 @@
 /* A ring should hold this many samples of a copied stack, as long as all fit in so much memory. */
 #define STACKS_PER_RING 256
 #define LARGEST_DEFAULT_RING (8 * MIB)
+/* Copies that are unwound at once come at a fixed rate of bytes, and this holds 250 ms of them. */
+#define UNWINDING_RING (16 * MIB)
 #define LARGEST_DEFAULT_TOTAL (256 * MIB)
 
 static size_t usual_size(const struct host *host, const struct sampler_options *options)
@@ -23,10 +25,13 @@ static size_t preferred_size(const struct selection *selection, const struct tar
 {
 	size_t count = target->cpus.count ?: target->threads.count, wanted = 0;
 
-	vector_for_each(event, &selection->events)
-		wanted = MAX(wanted, (size_t)(*event)->attr.sample_stack_user * STACKS_PER_RING);
-	while (size < MIN(wanted, LARGEST_DEFAULT_RING) &&
-	       (u64)2 * size * count <= LARGEST_DEFAULT_TOTAL)
+	vector_for_each(event, &selection->events) {
+		size_t copies = (size_t)(*event)->attr.sample_stack_user * STACKS_PER_RING;
+
+		wanted = MAX(wanted, (*event)->is_unwound ? UNWINDING_RING :
+							    MIN(copies, LARGEST_DEFAULT_RING));
+	}
+	while (size < wanted && (u64)2 * size * count <= LARGEST_DEFAULT_TOTAL)
 		size *= 2;
 	return size;
 }
