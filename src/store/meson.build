@@ -9,6 +9,7 @@ core_sources += files(
   'cache/label.c',
   'cache/layout.c',
   'cache/prune.c',
+  'cache/twins.c',
   'debuginfod.c',
   'download.c',
   'dwarf_companions.c',

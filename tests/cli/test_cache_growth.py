@@ -64,10 +64,38 @@ def test_recordings_share_an_unchanged_perf_map(lab):
 def test_a_recording_that_adds_much_says_so_once(lab):
     need_recording()
     spinner(lab, "app")
-    os.truncate(lab.dir / "app", 101 << 20)
+    with open(lab.dir / "app", "ab") as file:
+        file.write(b"x" * (101 << 20))
     assert "MiB to " + str(lab.home / ".debug") in lab.sh(f"{USER_RECORD} ./app").stderr
     assert "MiB to" not in lab.sh(f"{USER_RECORD} ./app").stderr
-    lab.sh("rm -r ~/.debug")
+    lab.sh("rm -r app ~/.debug")
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,--build-id=none"])
+def test_an_unchanged_large_file_is_not_read_again(lab, flags):
+    """The kernel adds what a child has read to its parent's count."""
+    need_recording()
+    spinner(lab, "app", flags=flags)
+    os.truncate(lab.dir / "app", 30 << 20)
+    first, second = (int(lab.sh(f"{USER_RECORD} ./app; grep rchar /proc/$$/io; :").stdout.split()[1])
+                     for _ in range(2))
+    assert second < 20 << 20 and leaves(lab)["ran"] > 20
+    assert first > 30 << 20 or not flags
+
+
+def test_large_data_is_left_out_until_the_file_is_added_by_hand(lab):
+    need_recording()
+    build(lab, "app", 'asm(".section .rodata; .fill 8 << 20,1,7; .text");'
+                      "SPINNER(ran) int main(void) { ran(60); }")
+    if not lab.sh("cp --reflink app clone", check=False).returncode:
+        pytest.skip("a clone is made in one step")
+    lab.sh(f"{USER_RECORD} ./app; mv app moved")
+    copy, = (lab.home / ".debug").rglob("app/*/elf")
+    assert copy.stat().st_blocks * 512 < 1 << 20 and not copy.stat().st_mode & 0o111
+    assert leaves(lab)["ran"] > 20
+    lab.need("perf")
+    assert lab.sh("perf script").stdout.count(" ran+") > 20
+    lab.sh(f"$PERFSYM buildid-cache -a moved; cmp moved {copy}")
 
 
 def test_size_and_pruning(lab):

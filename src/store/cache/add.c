@@ -10,12 +10,14 @@
 #include "base/local_id.h"
 #include "store/cache/addition.h"
 #include "store/cache/copy.h"
-#include "store/cache/label.h"
+#include "store/cache/twins.h"
 
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755
+#define READ_MODE_BITS 0444
 
 enum care {
+	CARE_LEAN, /* as quick, and without large data */
 	CARE_QUICK,
 	CARE_COMPARE,
 	CARE_REPLACE,
@@ -33,12 +35,6 @@ struct source {
 static void source_deinit(struct source *source)
 {
 	copy_deinit(&source->copy);
-}
-
-static bool has_size_and_time(const struct stat *a, const struct stat *b)
-{
-	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
-	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 /* A copy has its source's mtime, by which the next addition knows it without reading it. */
@@ -65,7 +61,7 @@ static enum relation relate_twin(const struct source *source, const struct copy 
 	/* perf's hard links change when their source is rewritten. */
 	if (present->status.st_nlink > 1)
 		return RELATION_USELESS;
-	if (source->care == CARE_QUICK && has_size_and_time(&own->status, &present->status))
+	if (source->care <= CARE_QUICK && has_size_and_time(&own->status, &present->status))
 		return RELATION_SERVES;
 	if (!files_are_equal(source->fd, fd))
 		return RELATION_USELESS;
@@ -176,15 +172,29 @@ static struct error *install(const struct source *source, struct addition *addit
 	return NULL;
 }
 
+static struct error *write_contents(const struct source *source, const struct output_file *file)
+{
+	bool has_holes;
+
+	if (ioctl(file->fd, FICLONE, source->fd) == 0)
+		return NULL;
+	if (source->care != CARE_LEAN || !source->copy.elf)
+		return file_copy(source->fd, source->path, 0, source->copy.status.st_size, file->fd,
+				 file->path);
+	TRY(copy_without_data(&source->copy, source->fd, file->fd, file->path, &has_holes));
+	/* It would not run. */
+	if (has_holes)
+		fchmod(file->fd, (source->copy.status.st_mode & READ_MODE_BITS) | PRIVATE_MODE);
+	return NULL;
+}
+
 static struct error *copy_source(const struct source *source, struct addition *addition)
 {
 	const struct stat *before = &source->copy.status;
 	struct stat now;
 
 	TRY(addition_begin(addition, (before->st_mode & COPIED_MODE_BITS) | PRIVATE_MODE));
-	if (ioctl(addition->file.fd, FICLONE, source->fd))
-		TRY(file_copy(source->fd, source->path, 0, before->st_size, addition->file.fd,
-			      addition->file.path));
+	TRY(write_contents(source, &addition->file));
 	set_time(addition->file.fd, source);
 	if (local_id_kind(&source->key->id) != LOCAL_ID_LABEL &&
 	    (fstat(source->fd, &now) || !has_size_and_time(before, &now)))
@@ -199,7 +209,7 @@ static struct error *add_labelled(const struct source *source)
 	CLEANUP(addition_deinit) struct addition addition = ADDITION(source->key);
 	CLEANUP(buffer_deinit) struct buffer twin = {};
 
-	if (label_find_twin(source->key, source->fd, &twin)) {
+	if (cache_find_labelled_twin(source->key, source->fd, &twin)) {
 		TRY(addition_lock(&addition));
 
 		const char *hidden = arena_format(&addition.arena, "%s/.twin", addition.directory);
@@ -253,6 +263,11 @@ static struct error *add_file(const struct cache_key *key, int fd, const char *p
 struct error *cache_add(const struct cache_key *key, int fd, const char *path)
 {
 	return error_wrap(add_file(key, fd, path, CARE_QUICK), "cannot cache %s", key->name);
+}
+
+struct error *cache_add_lean(const struct cache_key *key, int fd, const char *path)
+{
+	return error_wrap(add_file(key, fd, path, CARE_LEAN), "cannot cache %s", key->name);
 }
 
 struct error *cache_add_path(const struct cache_key *key, const char *path)

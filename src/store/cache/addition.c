@@ -101,7 +101,7 @@ struct error *addition_commit(struct addition *addition, const char *member)
 		free(addition->file.path);
 		addition->file.path = path;
 		if (key->added && fstat(addition->file.fd, &status) == 0)
-			*key->added += status.st_size;
+			*key->added += (u64)status.st_blocks * S_BLKSIZE;
 		TRY(output_file_commit(&addition->file));
 	}
 	return cache_set_link(key->root, &key->id, addition->entry.data);

@@ -66,7 +66,10 @@ bool cache_holds(const char *root, const struct build_id *id);
 MUST_CHECK struct error *cache_add(const struct cache_key *key, int fd, const char *path);
 MUST_CHECK struct error *cache_add_path(const struct cache_key *key, const char *path);
 
-/* The same, but always compares the copy with the file. */
+/* The same, but a new copy lacks the large sections of data, which no name depends on. */
+MUST_CHECK struct error *cache_add_lean(const struct cache_key *key, int fd, const char *path);
+
+/* The same as cache_add(), but always compares the copy with the file. */
 MUST_CHECK struct error *cache_mend(const struct cache_key *key, int fd, const char *path);
 
 /* The same, but replaces even a fuller copy. */

@@ -1,10 +1,14 @@
 #include "store/cache/copy.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/local_id.h"
 #include "store/cache/kernel_cache.h"
+
+/* Smaller sections are not worth a copy that differs from its original. */
+#define SMALLEST_OMITTED (4 * MIB)
 
 static unsigned int fullness_of(const struct elf_file *file)
 {
@@ -53,6 +57,51 @@ struct error *copy_check_hash(const struct build_id *id, int fd, const char *pat
 	if (local_id_kind(id) == LOCAL_ID_CONTENTS)
 		TRY(local_id_of_file(fd, path, &found));
 	return build_id_matches(id, &found) ? NULL : lacks_id(id, path);
+}
+
+static bool is_omitted(const struct elf_section *section)
+{
+	static const char *const needed[] = { "debug", "eh_frame", ".ARM.", ".sframe",
+					      ".got",  ".opd",	   ".gnu",  ".BTF" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		if (strstr(section->name, needed[i]))
+			return false;
+	}
+	return section->type == SHT_PROGBITS && !(section->flags & SHF_EXECINSTR) &&
+	       section->size >= SMALLEST_OMITTED;
+}
+
+/* Go keeps its tables of names among its data. */
+static bool may_omit_data(const struct copy *copy)
+{
+	const struct elf_file *file = copy->elf;
+
+	return file->image.size == (u64)copy->status.st_size && file->type != ET_REL &&
+	       !elf_file_section(file, ".gopclntab") && !elf_file_section(file, ".go.buildinfo") &&
+	       !elf_file_section(file, ".note.go.buildid");
+}
+
+struct error *copy_without_data(const struct copy *copy, int fd, int to, const char *to_path,
+				bool *has_holes)
+{
+	const char *path = copy->elf->path;
+	size_t count = may_omit_data(copy) ? copy->elf->section_count : 0;
+	u64 at = 0, size = copy->status.st_size;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_section *section = &copy->elf->sections[i];
+
+		if (!is_omitted(section) || section->offset < at || section->offset >= size ||
+		    section->size >= size - section->offset)
+			continue;
+		TRY(file_copy(fd, path, at, section->offset - at, to, to_path));
+		at = section->offset + section->size;
+		if (lseek(to, (off_t)at, SEEK_SET) < 0)
+			return error_os(errno, "cannot write %s", to_path);
+	}
+	*has_holes = at;
+	return file_copy(fd, path, at, size - at, to, to_path);
 }
 
 const char *cache_member_damage(const struct build_id *id, const char *member, const char *path)

@@ -30,3 +30,10 @@ void copy_deinit(struct copy *copy);
 
 /* Fails if the ID is a hash, and not this file's. */
 MUST_CHECK struct error *copy_check_hash(const struct build_id *id, int fd, const char *path);
+
+/*
+ * Writes an ELF file to `to`, with holes for its large sections of data, which neither naming,
+ * unwinding nor disassembling reads. All offsets stay as they are. Says whether it left any.
+ */
+MUST_CHECK struct error *copy_without_data(const struct copy *copy, int fd, int to,
+					   const char *to_path, bool *has_holes);

@@ -1,10 +1,6 @@
 #include "store/cache/label.h"
 
-#include <dirent.h>
-
-#include "base/file.h"
 #include "base/local_id.h"
-#include "store/cache/layout.h"
 
 struct build_id recording_label(const struct recording *recording, const char *path, u64 inode)
 {
@@ -25,39 +21,4 @@ struct build_id recording_label(const struct recording *recording, const char *p
 		      event->ids.count ? event->ids.items[0] : 0, inode, path);
 	return description.failed ? (struct build_id){} :
 				    local_id_label(buffer_bytes(&description));
-}
-
-static bool is_twin(const char *path, int fd)
-{
-	AUTO_CLOSE int other = -1;
-	struct stat status;
-
-	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
-		error_destroy(file_open_regular(path, &other, NULL));
-	return other >= 0 && files_are_equal(fd, other);
-}
-
-bool label_find_twin(const struct cache_key *key, int fd, struct buffer *path)
-{
-	bool found = false;
-	struct build_id id;
-
-	buffer_printf(path, "%s/", key->root);
-	cache_name_directory(key->name, path);
-
-	size_t directory_size = path->size;
-	DIR *directory = opendir(buffer_terminate(path));
-
-	if (!directory)
-		return false;
-	for (struct dirent *entry; !found && (entry = readdir(directory));) {
-		if (!build_id_parse(entry->d_name, strlen(entry->d_name), &id) ||
-		    local_id_kind(&id) != LOCAL_ID_LABEL)
-			continue;
-		path->size = directory_size;
-		buffer_printf(path, "/%s/" CACHE_ELF, entry->d_name);
-		found = is_twin(buffer_terminate(path), fd);
-	}
-	closedir(directory);
-	return found;
 }

@@ -6,10 +6,6 @@
 #pragma once
 
 #include "formats/perfdata/recording.h"
-#include "store/cache/cache.h"
 
 /* `inode` tells apart files that had one path; it may be 0. None for a NULL recording. */
 struct build_id recording_label(const struct recording *recording, const char *path, u64 inode);
-
-/* Sets `path` to a file with the contents of `fd` that the key's name has under any label. */
-bool label_find_twin(const struct cache_key *key, int fd, struct buffer *path);

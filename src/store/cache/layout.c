@@ -11,7 +11,6 @@
 
 #define MD5_SIZE 16
 #define XXHASH_SIZE 8
-#define COMPARED_BLOCK (32 * KIB)
 
 void cache_link_name(const struct build_id *id, struct buffer *path)
 {
@@ -158,23 +157,6 @@ struct error *cache_lock(const char *root, int *fd)
 	while (flock(*fd, LOCK_EX) && errno == EINTR)
 		continue;
 	return NULL;
-}
-
-bool files_are_equal(int a, int b)
-{
-	char one[COMPARED_BLOCK], other[COMPARED_BLOCK];
-	struct stat first, second;
-
-	if (fstat(a, &first) || fstat(b, &second) || first.st_size != second.st_size)
-		return false;
-	for (off_t at = 0; at < first.st_size;) {
-		ssize_t got = pread(a, one, MIN(first.st_size - at, (off_t)sizeof(one)), at);
-
-		if (got <= 0 || pread(b, other, got, at) != got || memcmp(one, other, got) != 0)
-			return false;
-		at += got;
-	}
-	return true;
 }
 
 bool build_id_unpad(struct build_id *id)

@@ -35,8 +35,5 @@ MUST_CHECK struct error *cache_set_link(const char *root, const struct build_id 
 /* Keeps other writers out until `fd` is closed. Creates the root. */
 MUST_CHECK struct error *cache_lock(const char *root, int *fd);
 
-/* Whether two open files have the same contents. */
-bool files_are_equal(int a, int b);
-
 /* The next shorter ID that an old recording may have padded with zeros to this one. */
 bool build_id_unpad(struct build_id *id);

@@ -5,8 +5,6 @@
 
 #include "base/table.h"
 
-#define BLOCK_SIZE 512 /* of st_blocks */
-
 /* With `counted`, adds up the files that are not in it yet; without, finds the last use. */
 static struct error *walk_entry(const char *root, struct cache_usage *usage, struct table *counted)
 {
@@ -29,7 +27,7 @@ static struct error *walk_entry(const char *root, struct cache_usage *usage, str
 		if (!counted) {
 			usage->used = MAX(usage->used, status->st_atime);
 		} else if (!table_find(counted, status->st_ino)) {
-			usage->size += (u64)status->st_blocks * BLOCK_SIZE;
+			usage->size += (u64)status->st_blocks * S_BLKSIZE;
 			has_memory &= table_insert(counted, status->st_ino) != NULL;
 		}
 	}

@@ -5,6 +5,7 @@
 #include "base/local_id.h"
 #include "base/table.h"
 #include "store/cache/kernel_cache.h"
+#include "store/cache/twins.h"
 #include "store/held_files.h"
 #include "symbols/file_object.h"
 #include "tools/record/capture/mapped_file.h"
@@ -113,8 +114,9 @@ static struct build_id hash_of(struct saver *saver, const struct job *job)
 		return *(const struct build_id *)slot->pointer;
 
 	int fd = descriptor_of(job, &reopened);
+	const struct cache_key key = key_of(saver, job, id);
 
-	if (fd >= 0)
+	if (fd >= 0 && !(id = cache_recall_hash(&key, fd)).size)
 		report(saver, local_id_of_file(fd, job->path, &id));
 	if (fd < 0 || fstat(fd, &status) || mapped_file_version(&status) != job->file.version)
 		return (struct build_id){};
@@ -182,7 +184,7 @@ static struct error *save_binary(const struct cache_key *key, const struct job *
 {
 	char root[sizeof("/proc/self/fd/2147483647")];
 
-	TRY(cache_add(key, fd, job->path));
+	TRY(cache_add_lean(key, fd, job->path));
 	if (job->file.change.mode == CPU_MODE_KERNEL)
 		return NULL;
 	snprintf(root, sizeof(root), "/proc/self/fd/%d", job->file.root_fd);
