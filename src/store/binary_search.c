@@ -21,7 +21,7 @@ struct finder {
 
 	struct rival weighed; /* the candidate in hand */
 	rivals rivals;
-	bool has_lookalike;
+	VECTOR(struct elf_file *) unmapped; /* they have the ID, but are not the mapped file */
 };
 
 static struct finder *finder_of(struct search *search)
@@ -85,8 +85,16 @@ static enum tie tie_of(const struct finder *finder, const struct candidate *cand
 	return TIE_LIKELY;
 }
 
+static void set_aside(struct finder *finder, struct candidate *candidate)
+{
+	if (vector_push(&finder->unmapped, candidate->elf))
+		candidate->elf = NULL;
+	else
+		store_note_out_of_memory(finder->search.query.store);
+}
+
 /* For a file that has passed by its build ID. */
-static struct verdict weigh_contents(struct finder *finder, const struct candidate *candidate,
+static struct verdict weigh_contents(struct finder *finder, struct candidate *candidate,
 				     struct verdict verdict)
 {
 	struct fingerprint print =
@@ -101,13 +109,13 @@ static struct verdict weigh_contents(struct finder *finder, const struct candida
 	rival->tie = match == TAG_SAME ? TIE_CERTAIN : tie_of(finder, candidate);
 	if (match == TAG_OTHER_CODE ||
 	    (match == TAG_OTHER_FUNCTIONS && candidate->provenance != PROVENANCE_USER)) {
-		finder->has_lookalike = true;
+		set_aside(finder, candidate);
 		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH,
 				      "it has the build ID, but not the recorded %s",
 				      match == TAG_OTHER_CODE ? "code at its offset" : "functions");
 	}
 	if (rival->fit == FIT_SHIFTED && rival->tie != TIE_CERTAIN) {
-		finder->has_lookalike = true;
+		set_aside(finder, candidate);
 		return verdict_refuse(UNKNOWN_BUILD_ID_MISMATCH,
 				      "it has the build ID, but its code lies at another offset");
 	}
@@ -311,9 +319,11 @@ struct found_binary binary_search(struct file_query query, const struct first_ma
 	if (!finder.rivals.count)
 		search_everywhere(&finder);
 	found.refusal = finder.search.refusal;
-	found.has_lookalike = finder.has_lookalike;
 	if (finder.rivals.count)
 		rivals_choose(&query, &finder.rivals, &found);
+	vector_for_each(file, &finder.unmapped)
+		rivals_admit_for_names(&query, *file, &found);
+	vector_deinit(&finder.unmapped);
 	vector_deinit(&finder.rivals);
 	return found;
 }

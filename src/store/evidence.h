@@ -11,7 +11,7 @@
 u32 inode_generation(int fd);
 
 /* Whether the candidate is the inode that the identity names. */
-enum likeness evidence_compare_inodes(const struct object_identity *identity,
+enum likeness evidence_compare_inodes(const struct object_identity *mapped,
 				      const struct candidate *candidate);
 
 /* What shows that an ELF file from a cache has lost its symbols, as a clause; else NULL. */

@@ -19,6 +19,15 @@ static bool is_plain_copy(const struct rival *best, const struct elf_file *file)
 	       !is_later(own->st_mtim, other->st_mtim) && !is_later(other->st_mtim, own->st_mtim);
 }
 
+static void keep_copy(const struct file_query *query, struct elf_file *file,
+		      struct found_binary *found)
+{
+	if (vector_push(&found->copies, file))
+		return;
+	store_note_out_of_memory(query->store);
+	elf_file_close(file);
+}
+
 /* Takes the loser's file. True if it leaves the choice open. */
 static bool settle(const struct file_query *query, const struct rival *best, struct rival *loser,
 		   struct found_binary *found)
@@ -29,23 +38,20 @@ static bool settle(const struct file_query *query, const struct rival *best, str
 		return false;
 
 	bool agrees = files_agree(best->file, file);
-
-	if (agrees && files_map_alike(best->file, file)) {
-		if (vector_push(&found->copies, file))
-			file = NULL;
-		else
-			store_note_out_of_memory(query->store);
-		return false;
-	}
-
 	bool is_tied = compare_rivals(best, loser) == 0;
 
+	if (agrees && files_map_alike(best->file, file)) {
+		keep_copy(query, TAKE(file), found);
+		return false;
+	}
 	found->has_lookalike |= !agrees;
 	query_note_attempt(query, file->path,
 			   is_tied ? "another file with its build ID fits the recording as well" :
 				     "another file with its build ID fits the recording better");
 	if (best->tie < TIE_LIKELY && best->fit == loser->fit)
 		found->trust = TRUST_UNVERIFIED;
+	if (agrees)
+		keep_copy(query, TAKE(file), found);
 	return is_tied;
 }
 
@@ -69,4 +75,16 @@ void rivals_choose(const struct file_query *query, rivals *all, struct found_bin
 	*found = (struct found_binary){ .refusal = UNKNOWN_FILE_AMBIGUOUS,
 					.id = query->identity->build_id,
 					.has_lookalike = true };
+}
+
+void rivals_admit_for_names(const struct file_query *query, struct elf_file *file,
+			    struct found_binary *found)
+{
+	if (found->file && found->file->has_code && files_agree(found->file, file)) {
+		query_note_attempt(query, file->path, NULL);
+		keep_copy(query, file, found);
+		return;
+	}
+	found->has_lookalike = true;
+	elf_file_close(file);
 }

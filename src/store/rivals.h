@@ -26,3 +26,10 @@ typedef VECTOR(struct rival) rivals;
 
 /* Takes the files of at least one rival, and gives `found` the best, or none if that is open. */
 void rivals_choose(const struct file_query *query, rivals *all, struct found_binary *found);
+
+/*
+ * Takes a file that is known not to be the mapped one. If it agrees with that, as the original of a
+ * patched and stripped copy does, it may still give names, since those go by address.
+ */
+void rivals_admit_for_names(const struct file_query *query, struct elf_file *file,
+			    struct found_binary *found);

@@ -77,8 +77,8 @@ def test_an_unchanged_large_file_is_not_read_again(lab, flags):
     need_recording()
     spinner(lab, "app", flags=flags)
     os.truncate(lab.dir / "app", 30 << 20)
-    first, second = (int(lab.sh(f"{USER_RECORD} ./app; grep rchar /proc/$$/io; :").stdout.split()[1])
-                     for _ in range(2))
+    command = f"{USER_RECORD} ./app; grep rchar /proc/$$/io; :"
+    first, second = (int(lab.sh(command).stdout.split()[1]) for _ in range(2))
     assert second < 20 << 20 and leaves(lab)["ran"] > 20
     assert first > 30 << 20 or not flags
 

@@ -73,6 +73,16 @@ def test_a_fuller_copy_of_the_recorded_program_still_serves(lab):
     assert only(lab, "ran")
 
 
+def test_the_original_names_its_stripped_and_patched_copy(lab):
+    need_recording()
+    lab.need("patchelf")
+    spinner(lab, "original", flags="-no-pie")
+    lab.sh(f"strip -o app original; patchelf --set-rpath /{'x' * 200} app; {USER_RECORD} ./app")
+    assert not leaves(lab)["ran"]
+    lab.sh("$PERFSYM buildid-cache -a original; rm app original")
+    assert only(lab, "ran")
+
+
 def test_each_stripped_program_gets_its_own_debug_file(lab):
     need_recording()
     for name, time in ("first", 60), ("other", 61):
