@@ -59,7 +59,7 @@ static bool match_kernel_return(struct object *object, u64 offset, struct symbol
 		return false;
 	}
 	return starts_or_lacks_a_symbol(match) && !match->owner &&
-	       object_file_place(object, &place) && kernel_call_distance(object, offset);
+	       object_file_position(object, &place) && kernel_call_distance(object, offset);
 }
 
 bool calls_match_return(struct object *object, u64 offset, struct symbol_match *match)

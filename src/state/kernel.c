@@ -31,7 +31,7 @@ static struct error *note_first_module(struct kernel_image *image, const struct 
 
 	pthread_mutex_lock(&catalog->lock);
 
-	bool added = vector_push(&image->first_modules, *module_place_of(module));
+	bool added = vector_push(&image->first_modules, *module_range_of(module));
 	bool is_only = image->first_modules.count == 1;
 
 	pthread_mutex_unlock(&catalog->lock);

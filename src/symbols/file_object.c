@@ -172,7 +172,7 @@ static void choose_folded(struct file_object *self, u64 address, const char *cal
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
 {
 	struct file_object *self = as_file(object);
-	u64 address;
+	u64 address = 0;
 
 	if (embedded_match(object, offset, match))
 		return;

@@ -59,7 +59,7 @@ struct object_ops {
 	size_t (*read_code)(struct object *object, u64 offset, void *code, size_t size);
 	const char *(*display_name)(struct object *object);
 	void (*deinit)(struct object *object);
-	const char *(*file_place)(struct object *object, u64 *offset);
+	const char *(*file_position)(struct object *object, u64 *offset);
 	const char *(*find_callee)(struct object *object, u64 return_offset);
 	bool (*match_callee)(struct object *object, u64 offset, const char *callee,
 			     struct symbol_match *match);
@@ -123,9 +123,9 @@ static inline const char *object_display_name(struct object *object)
  * For a kernel or module, which perf shows by a name: the file that stands for it, or NULL. Turns
  * an offset of the object into one that tools can use with that file.
  */
-static inline const char *object_file_place(struct object *object, u64 *offset)
+static inline const char *object_file_position(struct object *object, u64 *offset)
 {
-	return object->ops->file_place ? object->ops->file_place(object, offset) : NULL;
+	return object->ops->file_position ? object->ops->file_position(object, offset) : NULL;
 }
 
 /* What `report` prints and --dsos matches: the base name, or "[module]". Appends to `name`. */

@@ -21,7 +21,7 @@ static struct timespec build_time(struct object *object)
 	const struct elf_file *dwarf = file_object_file(object, NEED_DWARF);
 	struct timespec time = recording ? recording->modified : (struct timespec){ INT32_MAX };
 	u64 offset = 0;
-	const char *path = object_file_place(object, &offset) ?: object->identity.path;
+	const char *path = object_file_position(object, &offset) ?: object->identity.path;
 	struct build_id wanted = file_object_build_id(object), found;
 	struct stat status = {};
 

@@ -21,6 +21,6 @@ struct build_id kernel_object_build_id(struct object *object)
 		return (struct build_id){};
 	}
 	if (origin->boot == LIKENESS_SAME)
-		return running_module_build_id(module_place_of(object)->name);
+		return running_module_build_id(module_range_of(object)->name);
 	return (struct build_id){};
 }

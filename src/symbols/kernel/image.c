@@ -176,12 +176,12 @@ static const char *display_name(struct object *object)
 	return listed && listed[0] == '/' ? listed : object->identity.path;
 }
 
-static const char *file_place(struct object *object, u64 *address)
+static const char *file_position(struct object *object, u64 *address)
 {
 	struct kernel_image *image = kernel_image_of(object);
 
 	decide(image);
-	return image->core_source || image->reason ? NULL : vmlinux_file_place(image, address);
+	return image->core_source || image->reason ? NULL : vmlinux_file_position(image, address);
 }
 
 /* perf lists the kernel under the path of its vmlinux, if it found one while recording. */
@@ -244,7 +244,7 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 			 .read_code = read_code,
 			 .display_name = display_name,
 			 .deinit = deinit,
-			 .file_place = file_place },
+			 .file_position = file_position },
 		.init = init,
 	};
 	struct object_identity identity = {

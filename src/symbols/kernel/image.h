@@ -15,7 +15,7 @@
 #define MAX_IMAGE_SIZE (256 * MIB)
 
 /* Where the recording puts a module. */
-struct module_place {
+struct module_range {
 	const char *name;
 	u64 start, end;
 };
@@ -32,7 +32,7 @@ struct kernel_image {
 	const char *listed_path; /* its name in the build ID table, or NULL */
 
 	/* Those that were loaded when the recording began. Under the catalog's lock. */
-	VECTOR(struct module_place) first_modules;
+	VECTOR(struct module_range) first_modules;
 
 	struct kallsyms_source sources[SOURCE_COUNT];
 	struct vmlinux vmlinux;

@@ -14,7 +14,7 @@ struct module {
 	struct kernel_image *image;
 	char name[MODULE_NAME_SIZE], bracketed_name[MODULE_NAME_SIZE + sizeof("[]")];
 	bool is_listed;		   /* in the build ID table */
-	struct module_place place; /* `end` is 0 if it was not recorded */
+	struct module_range range; /* `end` is 0 if it was not recorded */
 	u64 base;		   /* the address of offset zero */
 
 	struct once loaded;
@@ -45,7 +45,7 @@ static void choose_source(struct module *module)
 
 		if (!source)
 			continue;
-		if (!kallsyms_source_confirms(module->image, source, &module->place)) {
+		if (!kallsyms_source_confirms(module->image, source, &module->range)) {
 			bool listed = kallsyms_module(source->table, module->name);
 
 			object_note_attempt(&module->object, source->path, "%s",
@@ -99,7 +99,7 @@ static struct error *place_file(struct module *module)
 		module->source = NULL;
 	}
 	if (!module->source) {
-		module_file_place_as_loaded(&module->file, module->place.start);
+		module_file_place_as_loaded(&module->file, module->range.start);
 		object->unverified =
 			!object->identity.build_id.size && !object->catalog->options.symfs;
 	}
@@ -169,11 +169,11 @@ static void find_listed_symbol(struct module *module, u64 address, struct symbol
 	struct kallsyms_match found;
 
 	match->reason = UNKNOWN_NO_SYMBOL;
-	if (!kallsyms_find_loaded(module->source->table, address, module->place.end, &found))
+	if (!kallsyms_find_loaded(module->source->table, address, module->range.end, &found))
 		return;
 	if (strcmp(found.owner, module->name) != 0) {
 		/* The recorded size counts data that lies elsewhere, and so reaches too far. */
-		if (module->place.end)
+		if (module->range.end)
 			kernel_image_find_unrecorded(module->image, address, match);
 		return;
 	}
@@ -220,7 +220,7 @@ static size_t read_code(struct object *object, u64 offset, void *code, size_t si
 	for (enum source_kind kind = 0; kind < SOURCE_COUNT && !got; kind++) {
 		const struct kallsyms_source *source = kallsyms_source(module->image, kind);
 
-		if (source && kallsyms_source_confirms(module->image, source, &module->place) &&
+		if (source && kallsyms_source_confirms(module->image, source, &module->range) &&
 		    (kind != SOURCE_RUNNING || source == module->source))
 			got = kallsyms_source_read(module->image, kind, address, code, size);
 	}
@@ -235,7 +235,7 @@ static const char *display_name(struct object *object)
 	return module->is_listed ? object->identity.path : module->bracketed_name;
 }
 
-static const char *file_place(struct object *object, UNUSED u64 *offset)
+static const char *file_position(struct object *object, UNUSED u64 *offset)
 {
 	return object->identity.path[0] == '/' ? object->identity.path : NULL;
 }
@@ -248,8 +248,8 @@ static void init(struct object *object, const void *argument)
 	module->image = model->image;
 	module->base = model->base;
 	module->source = model->source;
-	module->place = (struct module_place){ module->name, model->place.start, model->place.end };
-	strncpy(module->name, model->place.name, sizeof(module->name) - 1);
+	module->range = (struct module_range){ module->name, model->range.start, model->range.end };
+	strncpy(module->name, model->range.name, sizeof(module->name) - 1);
 	snprintf(module->bracketed_name, sizeof(module->bracketed_name), "[%s]", module->name);
 	module->is_listed = model->is_listed;
 }
@@ -265,7 +265,7 @@ static struct error *get(const struct module *model, const char *path,
 {
 	static const struct object_class class = {
 		.size = sizeof(struct module),
-		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_place },
+		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_position },
 		.init = init,
 	};
 	const struct object *kernel = &model->image->object;
@@ -275,7 +275,7 @@ static struct error *get(const struct module *model, const char *path,
 		.path = path,
 		.build_id = *build_id,
 		.instance =
-			hash_u64(hash_u64(model->place.start) + model->place.end) + kernel->index,
+			hash_u64(hash_u64(model->range.start) + model->range.end) + kernel->index,
 	};
 
 	return catalog_get(kernel->catalog, &identity, &class, model, object);
@@ -296,7 +296,7 @@ struct error *module_get(struct kernel_image *image, const char *path,
 	const struct module model = { .image = image,
 				      .is_listed = listed,
 				      .base = start,
-				      .place = { buffer_terminate(&name), start, end } };
+				      .range = { buffer_terminate(&name), start, end } };
 
 	TRY(buffer_check(&name));
 	return get(&model, path, listed && !build_id->size ? listed : build_id, object);
@@ -310,7 +310,7 @@ struct error *module_get_unrecorded(struct kernel_image *image,
 	const struct module model = {
 		.image = image,
 		.source = source,
-		.place = { name, kallsyms_module(source->table, name)->first_code, 0 },
+		.range = { name, kallsyms_module(source->table, name)->first_code, 0 },
 	};
 
 	buffer_printf(&path, "[%s]", name);
@@ -318,7 +318,7 @@ struct error *module_get_unrecorded(struct kernel_image *image,
 	return get(&model, buffer_terminate(&path), &(struct build_id){}, object);
 }
 
-const struct module_place *module_place_of(const struct object *object)
+const struct module_range *module_range_of(const struct object *object)
 {
-	return &module_of(object)->place;
+	return &module_of(object)->range;
 }

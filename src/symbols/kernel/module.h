@@ -17,4 +17,4 @@ MUST_CHECK struct error *module_get_unrecorded(struct kernel_image *image,
 					       const char *name, struct object **object);
 
 /* Lives as long as the object. */
-const struct module_place *module_place_of(const struct object *object);
+const struct module_range *module_range_of(const struct object *object);

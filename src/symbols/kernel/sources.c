@@ -109,18 +109,18 @@ static void read_running(struct kernel_image *image, struct kallsyms_source *sou
 
 bool kallsyms_source_confirms(const struct kernel_image *image,
 			      const struct kallsyms_source *source,
-			      const struct module_place *place)
+			      const struct module_range *range)
 {
 	const struct recording *recording = image->object.catalog->recording;
-	const struct kallsyms_owner *listed = kallsyms_module(source->table, place->name);
+	const struct kallsyms_owner *listed = kallsyms_module(source->table, range->name);
 
-	if (!source->same_boot || !listed || listed->first_code < place->start ||
-	    (place->end && listed->first_code >= place->end))
+	if (!source->same_boot || !listed || listed->first_code < range->start ||
+	    (range->end && listed->first_code >= range->end))
 		return false;
 	/* There the module's GOT and PLT come first. */
 	if (recording && recording->environment.arch == ARCH_S390X)
 		return true;
-	return listed->first_code - place->start < MAX_FIRST_CODE_OFFSET;
+	return listed->first_code - range->start < MAX_FIRST_CODE_OFFSET;
 }
 
 static bool has_recorded_modules(struct kernel_image *image, const struct kallsyms_source *source)
@@ -128,9 +128,9 @@ static bool has_recorded_modules(struct kernel_image *image, const struct kallsy
 	bool same = source->same_boot;
 
 	pthread_mutex_lock(&image->object.catalog->lock);
-	vector_for_each(place, &image->first_modules) {
-		if (kallsyms_module(source->table, place->name) &&
-		    !kallsyms_source_confirms(image, source, place))
+	vector_for_each(range, &image->first_modules) {
+		if (kallsyms_module(source->table, range->name) &&
+		    !kallsyms_source_confirms(image, source, range))
 			same = false;
 	}
 	pthread_mutex_unlock(&image->object.catalog->lock);
@@ -194,8 +194,8 @@ static bool lists_a_first_module(struct kernel_image *image, const struct kallsy
 
 	bool found = !image->first_modules.count;
 
-	vector_for_each(place, &image->first_modules)
-		found |= kallsyms_source_confirms(image, source, place);
+	vector_for_each(range, &image->first_modules)
+		found |= kallsyms_source_confirms(image, source, range);
 	pthread_mutex_unlock(&image->object.catalog->lock);
 	return found;
 }

@@ -11,7 +11,7 @@
 #include "store/unknown.h"
 
 struct kernel_image;
-struct module_place;
+struct module_range;
 
 #define MAX_CACHED_KALLSYMS 16
 
@@ -55,7 +55,7 @@ enum unknown_reason kallsyms_sources_reason(struct kernel_image *image);
 /* Whether the source lists the module's code where the recording puts it. */
 bool kallsyms_source_confirms(const struct kernel_image *image,
 			      const struct kallsyms_source *source,
-			      const struct module_place *place);
+			      const struct module_range *range);
 
 /* The first that can be believed about a symbol outside the core at `address`, or NULL. */
 const struct kallsyms_source *kallsyms_source_listing(struct kernel_image *image, u64 address,

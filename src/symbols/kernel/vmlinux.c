@@ -208,7 +208,7 @@ u64 vmlinux_address_of(struct kernel_image *image, const char *name)
 	return linked ? linked + vmlinux->shift : 0;
 }
 
-const char *vmlinux_file_place(struct kernel_image *image, u64 *address)
+const char *vmlinux_file_position(struct kernel_image *image, u64 *address)
 {
 	const struct vmlinux *vmlinux = indexed(image);
 

@@ -41,6 +41,6 @@ size_t vmlinux_read_code(struct kernel_image *image, u64 address, void *code, si
 u64 vmlinux_address_of(struct kernel_image *image, const char *name);
 
 /* The file's path, or NULL. Turns the address into a position in it. */
-const char *vmlinux_file_place(struct kernel_image *image, u64 *address);
+const char *vmlinux_file_position(struct kernel_image *image, u64 *address);
 
 void vmlinux_deinit(struct vmlinux *vmlinux);

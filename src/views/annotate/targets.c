@@ -18,7 +18,7 @@ u64 listed_address(const struct code_range *range)
 	u64 address = range->offset;
 
 	if (range->object->identity.kind == OBJECT_KERNEL &&
-	    object_file_place(range->object, &address))
+	    object_file_position(range->object, &address))
 		return range->offset - kernel_image_of(range->object)->vmlinux.shift;
 	return file_object_address(range->object, range->offset, &address) ? address :
 									     range->run_address;

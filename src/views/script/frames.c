@@ -84,7 +84,7 @@ void print_object(struct buffer *out, const struct location *location, u64 field
 	struct object *object = location->object;
 	u64 offset = location->offset;
 	const char *file =
-		object && (fields & FIELD_DSOFF) ? object_file_place(object, &offset) : NULL;
+		object && (fields & FIELD_DSOFF) ? object_file_position(object, &offset) : NULL;
 
 	buffer_string(out, " (");
 	if (file)
