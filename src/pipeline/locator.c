@@ -2,6 +2,9 @@
 
 #include "pipeline/calls.h"
 
+/* The low bit of a location's address in `by_object`, so that telling reads no more memory. */
+#define IN_DOUBT 1
+
 void locator_init(struct locator *locator, struct catalog *catalog)
 {
 	locator->catalog = catalog;
@@ -50,7 +53,6 @@ static struct location *create_location(struct locator *locator, struct object *
 	if (is_return)
 		location->is_in_doubt = calls_match_return(object, offset, &location->symbol);
 	location->is_in_doubt |= location->symbol.is_ambiguous;
-	locator->has_doubts |= location->is_in_doubt;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
 	location->index = locator->location_count++;
@@ -150,33 +152,53 @@ static size_t table_index(const struct mapping *mapping, bool is_return)
 	return (size_t)mapping->object->index * 2 + is_return;
 }
 
-struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
-				       enum cpu_mode mode, u64 address, bool is_return)
+static struct location *location_in(u64 number)
 {
-	const struct mapping *mapping = scene_find(scene, mode, address);
+	return (struct location *)(uintptr_t)(number & ~(u64)IN_DOUBT);
+}
 
-	if (!mapping)
-		return &locator->unmapped;
-
+/* What `by_object` holds for the address. Zero when memory runs out. */
+static u64 find_in_object(struct locator *locator, const struct mapping *mapping, u64 address,
+			  bool is_return)
+{
 	size_t index = table_index(mapping, is_return);
 	u64 offset = mapping_offset(mapping, address);
 	struct table_slot *slot = NULL;
 
 	if (vector_extend(&locator->by_object, index + 1))
 		slot = table_insert(&locator->by_object.items[index], offset);
-	if (slot && !slot->pointer) {
+	if (slot && !slot->number) {
 		bool is_first = locator->by_object.items[index].count == 1;
 
 		if (is_first)
 			catalog_note_loading(mapping->object, 1);
-		slot->pointer = create_location(locator, mapping->object, offset, is_return);
+
+		struct location *location =
+			create_location(locator, mapping->object, offset, is_return);
+
 		if (is_first)
 			catalog_note_loading(mapping->object, -1);
+		slot->number =
+			(uintptr_t)location | (location && location->is_in_doubt ? IN_DOUBT : 0);
 	}
-	if (slot && slot->pointer)
-		return slot->pointer;
-	locator->out_of_memory = true;
-	return &locator->unmapped;
+	return slot ? slot->number : 0;
+}
+
+struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
+				       enum cpu_mode mode, u64 address, bool is_return)
+{
+	const struct mapping *mapping = scene_find(scene, mode, address);
+	u64 found = mapping ? find_in_object(locator, mapping, address, is_return) : 0;
+	u64 tag = locator_tag(scene, mode, is_return);
+	struct location *location = found ? location_in(found) : &locator->unmapped;
+
+	locator->out_of_memory |= mapping && !found;
+	if (unlikely(found & IN_DOUBT))
+		locator->met_doubt = true;
+	else
+		*locator_entry_of(locator, address, tag) =
+			(struct locator_entry){ address, tag, location };
+	return location;
 }
 
 static void warm_table(struct locator *locator, struct locator_query *query)
@@ -208,10 +230,14 @@ void locator_warm(struct locator *locator, struct locator_query *queries, size_t
 	}
 	for (struct locator_query *query = queries; query < end; query++) {
 		u64 tag = locator_tag(query->scene, query->mode, false);
+		const struct table_slot *slot =
+			query->table ? table_find(query->table, query->offset) : NULL;
 
-		if (query->table && (query->location = table_get(query->table, query->offset)))
+		if (slot && slot->number && !(slot->number & IN_DOUBT)) {
+			query->location = location_in(slot->number);
 			*locator_entry_of(locator, query->address, tag) =
 				(struct locator_entry){ query->address, tag, query->location };
+		}
 		if (query->location)
 			prefetch_line(query->location);
 	}

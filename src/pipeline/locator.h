@@ -8,10 +8,13 @@
 struct locator {
 	struct catalog *catalog;
 	bool wants_source;
-	bool has_doubts; /* some location is in doubt; most runs meet none */
+	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
 
-	/* In front: by runtime address, good for one version of one address space. */
+	/*
+	 * In front: by runtime address, good for one version of one address space. Locations in
+	 * doubt stay out of it, so that the others need no test.
+	 */
 	struct locator_entry {
 		u64 address, tag;
 		struct location *location;
@@ -72,9 +75,7 @@ static inline struct location *locator_find_tagged(struct locator *locator,
 	struct locator_entry *entry = locator_entry_of(locator, address, tag);
 
 	if (unlikely(entry->address != address || entry->tag != tag))
-		*entry = (struct locator_entry){ address, tag,
-						 locator_find_uncached(locator, scene, mode,
-								       address, is_return) };
+		return locator_find_uncached(locator, scene, mode, address, is_return);
 	return entry->location;
 }
 

@@ -327,7 +327,7 @@ static struct error *add_all_frames(const struct builder *builder, const struct 
 		TRY(add_chain(builder, sample->deferred_callchain, CPU_MODE_USER));
 	if (sample->user_registers.mask && event_has(event, SAMPLE_STACK_USER))
 		TRY(add_unwound(builder, stack));
-	if (unlikely(resolver->locator.has_doubts))
+	if (unlikely(resolver->locator.met_doubt))
 		locator_settle_doubts(&resolver->locator, resolver->frames.items,
 				      resolver->frames.count);
 	return NULL;
@@ -363,7 +363,7 @@ struct location *resolver_locate_sample(struct resolver *resolver, const struct 
 {
 	struct location *leaf = resolver_locate(resolver, item->scene, sample->mode, sample->ip);
 
-	if (unlikely(resolver->locator.has_doubts) && leaf->is_in_doubt &&
+	if (unlikely(resolver->locator.met_doubt) && leaf->is_in_doubt &&
 	    item->record.type == RECORD_SAMPLE)
 		return locate_under_callers(resolver, item, sample, leaf);
 	return leaf;
@@ -429,8 +429,9 @@ void resolver_account(struct resolver *resolver, const struct frame *frames, siz
 		if (unlikely(frames[i].location->symbol.reason))
 			account_unnamed(resolver, frames[i].location);
 	}
-	if (unlikely(resolver->locator.has_doubts))
+	if (unlikely(resolver->locator.met_doubt))
 		account_ambiguous(resolver, frames, count);
+	resolver->locator.met_doubt = false;
 }
 
 struct tally *resolver_tally(struct resolver *resolver)
