@@ -27,6 +27,8 @@ static const struct cli_option options[] = {
 		      "a name in .html or .svg gives a differential flame graph, not the table"),
 	OPTION_CUSTOM(0, "percent-limit", struct diff_options, merging.drawing.percent_limit,
 		      "PERCENT", "leave out of the table what stays below this share", set_percent),
+	OPTION_FLAG(0, "absolute", struct diff_options, merging.drawing.absolute,
+		    "compare time or counts, not shares, and mark what is just sampling noise"),
 	OPTION_GROUP(struct diff_options, merging, merging_options),
 	{},
 };

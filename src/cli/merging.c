@@ -43,6 +43,8 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 	input.path = path;
 	TRY(input_open(cli, &input, &session));
 	TRY(output_file_spare_input(merging->output, input.path));
+	if (merging->inspect)
+		TRY(recording_make_seekable(session->recording));
 
 	struct error *error = profile_collect(session, options, &profile);
 
@@ -52,6 +54,8 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 	merging->drawing.jobs = session->options.jobs;
 	merging->filtered_away |= input_is_filtered_away(session);
 	input_summarize(session);
+	if (merging->inspect)
+		TRY(merging->inspect(merging, session, &profile));
 	return profile_merge(&merging->merger, &profile, session->options.jobs);
 }
 

@@ -12,6 +12,9 @@ struct merging {
 	const char *output, *event, *title;
 	bool by_samples;
 	unsigned int max_stack;
+	/* If set, it is shown each recording before that is merged, with the session still open. */
+	struct error *(*inspect)(struct merging *merging, struct session *session,
+				 const struct profile *profile);
 
 	struct profile_merger merger;
 	struct drawing drawing;

@@ -56,9 +56,10 @@ static struct error *add_function(struct addition *addition, struct profile_func
 		  keep(into, &function.file));
 	function.name = (const char *)into->strings.keys.items[name].data;
 
+	bool joins_inlined = by_name && !addition->merger->inlined_apart;
 	const u64 key[] = {
 		name,
-		by_name && function.kind == FUNCTION_INLINED ? FUNCTION_USER : function.kind,
+		joins_inlined && function.kind == FUNCTION_INLINED ? FUNCTION_USER : function.kind,
 		by_name ? 0 : (uintptr_t)function.object_name,
 		by_name ? 0 : (uintptr_t)function.file,
 	};

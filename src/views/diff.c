@@ -8,15 +8,25 @@
 #define SIDES 2
 #define WIDEST_OBJECT ((size_t)24)
 
+/* A figure in the old and the new recording. */
+struct change {
+	u64 weight[SIDES];
+	double shown[SIDES]; /* as a percentage, or in the unit of an absolute comparison */
+	double difference;
+	bool is_noise;
+};
+
 struct row {
 	const struct profile_function *function;
-	u64 self[SIDES], total[SIDES];
-	double self_change, total_change;
+	struct change self, total;
 };
 
 struct comparison {
 	VECTOR(struct row) rows;
 	u64 weight[SIDES], samples[SIDES];
+	/* The variance of a sum of sampled weights, divided by that sum. */
+	double dispersion[SIDES];
+	bool absolute, in_milliseconds;
 };
 
 /* An inlined function counts as the one that holds it. */
@@ -27,6 +37,13 @@ static size_t write_function_key(const void *context, struct stack_frame frame,
 
 	*key = profile->frames.items[frame.frame].function;
 	return frame.frame == location_outer_frame(frame_location(profile, frame.frame));
+}
+
+static void count_stack(struct comparison *comparison, u32 side, u64 weight, u64 samples)
+{
+	comparison->weight[side] += weight;
+	comparison->samples[side] += samples;
+	comparison->dispersion[side] += (double)weight * (double)weight / (double)(samples ?: 1);
 }
 
 static struct error *group_by_function(struct comparison *comparison, const struct drawing *drawing,
@@ -43,10 +60,12 @@ static struct error *group_by_function(struct comparison *comparison, const stru
 
 		if (labels->event != drawing->event)
 			continue;
-		comparison->weight[labels->input] += stack_value(profile, stack, drawing->weight);
-		comparison->samples[labels->input] += stack_value(profile, stack, PROFILE_SAMPLES);
+		count_stack(comparison, labels->input, stack_value(profile, stack, drawing->weight),
+			    stack_value(profile, stack, PROFILE_SAMPLES));
 		TRY_ALLOC(vector_push(&paths.list, (struct path){ .stack = stack }));
 	}
+	for (int side = 0; side < SIDES; side++)
+		comparison->dispersion[side] /= (double)(comparison->weight[side] ?: 1);
 	TRY(paths_expand(&paths));
 	return profile_group(&(struct grouping){ .paths = &paths,
 						 .weight = drawing->weight,
@@ -66,13 +85,32 @@ static double percent(const struct comparison *comparison, const u64 weights[SID
 	return whole ? 100.0 * (double)weights[side] / (double)whole : 0;
 }
 
+/* Samples are taken to arrive independently, so that the variance of a count is the count. */
+static struct change measure(const struct comparison *comparison, u64 old, u64 new)
+{
+	struct change change = { .weight = { old, new } };
+	double variance = 0, unit = comparison->in_milliseconds ? NSEC_PER_SEC / 1e3 : 1;
+
+	for (int side = 0; side < SIDES; side++) {
+		change.shown[side] = comparison->absolute ?
+					     (double)change.weight[side] / unit :
+					     percent(comparison, change.weight, side);
+		variance += (double)change.weight[side] * comparison->dispersion[side];
+	}
+	change.difference = change.shown[1] - change.shown[0];
+	change.is_noise = comparison->absolute &&
+			  fabs((double)new - (double)old) <= DIFF_NOISE_DEVIATIONS * sqrt(variance);
+	return change;
+}
+
 static int compare_rows(const void *a, const void *b)
 {
 	const struct row *first = a, *second = b;
 
-	return COMPARE(fabs(second->self_change), fabs(first->self_change))	      ?:
-		       COMPARE(fabs(second->total_change), fabs(first->total_change)) ?:
-		       strcmp(first->function->name, second->function->name)	      ?:
+	return COMPARE(first->self.is_noise, second->self.is_noise)			      ?:
+		       COMPARE(fabs(second->self.difference), fabs(first->self.difference))   ?:
+		       COMPARE(fabs(second->total.difference), fabs(first->total.difference)) ?:
+		       strcmp(first->function->name, second->function->name)		      ?:
 		       COMPARE(first->function, second->function);
 }
 
@@ -93,17 +131,33 @@ static void print_heading(const struct comparison *comparison, const struct draw
 				      100.0 * (double)weight[1] / (double)weight[0] - 100);
 		buffer_char(out, '\n');
 	}
-	buffer_printf(out,
-		      "#\n# ......... Self ..........  ....... Children ........\n"
-		      "#     Old      New   Change      Old      New   Change  %-*s  Symbol\n#\n",
-		      object_width, "Object");
+	if (comparison->absolute)
+		buffer_printf(
+			out,
+			"# In %s; ~ marks a change that sampling noise explains\n#\n"
+			"# ................. Self ..................   ............... Children ................\n"
+			"#           Old           New        Change             Old           New        Change ",
+			comparison->in_milliseconds	   ? "milliseconds" :
+			drawing->weight == PROFILE_SAMPLES ? "samples" :
+							     "events");
+	else
+		buffer_string(out, "#\n# ......... Self ..........  ....... Children ........\n"
+				   "#     Old      New   Change      Old      New   Change");
+	buffer_printf(out, "  %-*s  Symbol\n#\n", object_width, "Object");
 }
 
-static void print_shares(const struct comparison *comparison, const u64 weights[SIDES],
-			 double change, struct buffer *out)
+static void print_change(const struct comparison *comparison, const struct change *change,
+			 struct buffer *out)
 {
-	buffer_printf(out, " %7.2f%% %7.2f%% %+7.2f%%", percent(comparison, weights, 0),
-		      percent(comparison, weights, 1), change);
+	int decimals = comparison->in_milliseconds ? 2 : 0;
+
+	if (comparison->absolute)
+		buffer_printf(out, "  %13.*f %13.*f %+13.*f%c", decimals, change->shown[0],
+			      decimals, change->shown[1], decimals, change->difference,
+			      change->is_noise ? '~' : ' ');
+	else
+		buffer_printf(out, " %7.2f%% %7.2f%% %+7.2f%%", change->shown[0], change->shown[1],
+			      change->difference);
 }
 
 static const char *object_of(const struct row *row)
@@ -121,16 +175,12 @@ static struct error *compare(struct comparison *comparison, const struct drawing
 		struct row row = {
 			.function =
 				frame_function(drawing->profile, groups.list.items[i].first.frame),
-			.self = { sums[0].self, sums[1].self },
-			.total = { sums[0].total, sums[1].total },
+			.self = measure(comparison, sums[0].self, sums[1].self),
+			.total = measure(comparison, sums[0].total, sums[1].total),
 		};
-		double old_total = percent(comparison, row.total, 0),
-		       new_total = percent(comparison, row.total, 1);
 
-		row.self_change =
-			percent(comparison, row.self, 1) - percent(comparison, row.self, 0);
-		row.total_change = new_total - old_total;
-		if (fmax(old_total, new_total) >= drawing->percent_limit)
+		if (fmax(percent(comparison, row.total.weight, 0),
+			 percent(comparison, row.total.weight, 1)) >= drawing->percent_limit)
 			TRY_ALLOC(vector_push(&comparison->rows, row));
 	}
 	vector_sort(&comparison->rows, compare_rows);
@@ -139,7 +189,12 @@ static struct error *compare(struct comparison *comparison, const struct drawing
 
 struct error *diff_table(const struct drawing *drawing, struct output_stream *stream)
 {
-	AUTO_FREE struct comparison comparison = {};
+	AUTO_FREE struct comparison comparison = {
+		.absolute = drawing->absolute,
+		.in_milliseconds =
+			drawing->weight != PROFILE_SAMPLES &&
+			drawing->profile->events.items[drawing->event].counts_nanoseconds,
+	};
 	size_t object_width = strlen("Object");
 
 	TRY(compare(&comparison, drawing));
@@ -148,8 +203,8 @@ struct error *diff_table(const struct drawing *drawing, struct output_stream *st
 			MAX(object_width, MIN(string_columns(object_of(row)), WIDEST_OBJECT));
 	print_heading(&comparison, drawing, (int)object_width, &stream->text);
 	vector_for_each(row, &comparison.rows) {
-		print_shares(&comparison, row->self, row->self_change, &stream->text);
-		print_shares(&comparison, row->total, row->total_change, &stream->text);
+		print_change(&comparison, &row->self, &stream->text);
+		print_change(&comparison, &row->total, &stream->text);
 		buffer_string(&stream->text, "  ");
 
 		size_t start = stream->text.size;

@@ -3,4 +3,7 @@
 
 #include "views/drawing.h"
 
+/* A change within this many standard deviations of the sampling counts as noise. */
+#define DIFF_NOISE_DEVIATIONS 3
+
 MUST_CHECK drawing_writer diff_table;

@@ -79,6 +79,20 @@ def test_diff_table_matches_functions_across_builds(studio):
     assert " hot" not in studio.perfsym("diff", "old.data", "new.data", "--percent-limit=76").stdout
 
 
+def test_absolute_diff_blames_only_what_changed(studio):
+    """`hot` became four times faster, which raises the share of `cold` from 20% to 52%."""
+    program = known_stacks.build(studio)
+    for name, hot, cold in (("slow.data", 400, 100), ("fast.data", 100, 108)):
+        known_stacks.record(program, [("cycles", "app", ["hot", "main"], hot, 10),
+                                      ("cycles", "app", ["cold", "main"], cold, 10)]
+                            ).write(studio.dir / name)
+    text = studio.perfsym("diff", "--absolute", "slow.data", "fast.data").stdout
+    assert [line.split() for line in text.splitlines() if line[0] != "#"] == [
+        "4000 1000 -3000 4000 1000 -3000 app hot".split(),
+        "1000 1080 +80~ 1000 1080 +80~ app cold".split(),
+        "0 0 +0~ 5000 2080 -2920 app main".split()]
+
+
 def test_differential_svg(studio):
     studio.perfsym("diff", "--no-inline", "old.data", "new.data", "-o", "diff.svg")
     assert frames(studio.dir / "diff.svg")["hot (15 samples, 75.00%; +55.00%)"] == (305, 885)
