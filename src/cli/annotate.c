@@ -266,6 +266,9 @@ static struct error *annotate(struct cli *cli, struct annotate_arguments *argume
 			     .request = arguments->request };
 
 	TRY(input_open(cli, &arguments->input, &work.session));
+	/* Waits have no instructions to speak of. */
+	if (work.session->clock.is_default && work.session->clock.kind == CLOCK_WALL)
+		work.session->clock.kind = CLOCK_ON_CPU;
 	work.request.recording = work.session->recording;
 	work.request.jobs = work.session->options.jobs;
 

@@ -48,7 +48,20 @@ const struct cli_option input_symbol_options[] = {
 	{},
 };
 
+static struct error *set_clock(void *clock, const char *name)
+{
+	for (enum clock_kind kind = CLOCK_NONE; kind < CLOCK_KIND_COUNT; kind++) {
+		if (strcmp(name, clock_name(kind)) == 0) {
+			*(enum clock_kind *)clock = kind;
+			return NULL;
+		}
+	}
+	return error_create(ERROR_USAGE, "expected cpu, off-cpu, wall or none, not '%s'", name);
+}
+
 const struct cli_option input_filter_options[] = {
+	OPTION_CUSTOM(0, "clock", struct input, session.clock, "cpu|off-cpu|wall|none",
+		      "weigh by this time, in nanoseconds: wall for a --wall recording", set_clock),
 	OPTION_STRING(0, "pid", struct input, session.filter.pids, "PID,...",
 		      "only these processes"),
 	OPTION_STRING(0, "tid", struct input, session.filter.tids, "TID,...", "only these threads"),

@@ -15,6 +15,14 @@ bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 	return true;
 }
 
+struct error *batch_add(struct batch *batch, const struct item *item)
+{
+	TRY_ALLOC(batch_hold(batch, item->record.chunk) && vector_push(&batch->items, *item));
+	vector_last(&batch->items)->sequence = batch->first_sequence + batch->items.count - 1;
+	batch->input_bytes += item->record.size + item->record.payload_size;
+	return NULL;
+}
+
 void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes)
 {
 	struct sorted_run *runs = batch->runs.items + slice.first_run;
@@ -28,6 +36,8 @@ void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with
 		item->scene = with_scenes ? batch->run_scenes.items[runs->tag] : NULL;
 		item->sequence = batch->first_sequence + (item - batch->items.items);
 		item->counter_delta = 0;
+		item->state = THREAD_UNTIMED;
+		item->is_unseen = false;
 		item->deferred_callchain = (struct words){};
 		runs->tag += entry->thread_samples == 1;
 		run_heap_advance(runs, &count, 1);

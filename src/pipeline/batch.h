@@ -41,6 +41,9 @@ MUST_CHECK static inline bool batch_hold(struct batch *batch, struct chunk *chun
 	       batch_hold_new(batch, chunk);
 }
 
+/* Copies the item, gives it its place in the sequence, and holds its record. */
+MUST_CHECK struct error *batch_add(struct batch *batch, const struct item *item);
+
 /* Makes the items of one slice, but for their records' `misc`, and uses up its runs. */
 void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes);
 void batch_expand(struct batch *batch);

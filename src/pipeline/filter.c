@@ -261,3 +261,16 @@ bool filter_accepts(const struct filter *filter, struct resolver *resolver, cons
 	}
 	return true;
 }
+
+u64 filter_cut_time(const struct filter *filter, u64 start, u64 length)
+{
+	if (!filter)
+		return length;
+	vector_for_each(span, &filter->times) {
+		if (span->first > start)
+			length = MIN(length, span->first - start);
+		else if (span->last >= start && span->last - start < length)
+			length = span->last - start + 1;
+	}
+	return length;
+}

@@ -21,5 +21,8 @@ void filter_destroy(struct filter *filter);
 bool filter_accepts(const struct filter *filter, struct resolver *resolver, const struct item *item,
 		    const struct sample *sample);
 
+/* How much of a time from `start` on is all accepted or all refused. `filter` may be NULL. */
+u64 filter_cut_time(const struct filter *filter, u64 start, u64 length);
+
 /* The only part that applies to other records too. `filter` may be NULL. */
 bool filter_accepts_cpu(const struct filter *filter, u32 cpu);

@@ -6,6 +6,8 @@ bool item_sample(const struct item *item, struct sample *sample)
 		return false;
 	if (item->counter_delta)
 		sample->period = item->counter_delta;
+	if (item->state)
+		sample->id.time = item->record.time;
 	if (item->deferred_callchain.data) {
 		/* The addresses take the place of the cookie. */
 		sample->callchain.count--;

@@ -1,6 +1,7 @@
 core_sources += files(
   'batch.c',
   'calls.c',
+  'clock.c',
   'deferred.c',
   'driver.c',
   'filter.c',
@@ -14,6 +15,8 @@ core_sources += files(
   'session.c',
   'tally.c',
   'time_spans.c',
+  'timekeeper.c',
+  'timing.c',
   'unwinding/binaries.c',
   'unwinding/samples.c',
   'worker.c',

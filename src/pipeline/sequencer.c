@@ -18,6 +18,10 @@ struct error *sequencer_init(struct sequencer *sequencer, struct session *sessio
 
 	*sequencer = (struct sequencer){ .session = session, .view = view };
 	TRY(machine_create(session->catalog, &session->comms, &sequencer->machine));
+	if (session_uses_clock(session, view)) {
+		timing_init(&sequencer->timing, session, sequencer->machine);
+		sequencer->takes_each_sample = true;
+	}
 	TRY(reader_open(session->recording, options, &sequencer->source));
 	sequencer->reader = sequencer->source;
 	return session->hwtrace ? hwtrace_merge(session->hwtrace, jobs, &sequencer->source) : NULL;
@@ -27,19 +31,12 @@ void sequencer_deinit(struct sequencer *sequencer)
 {
 	record_source_close(&sequencer->source);
 	machine_destroy(sequencer->machine);
+	timing_deinit(&sequencer->timing);
 	deferred_deinit(&sequencer->deferred);
 	interner_deinit(&sequencer->counter_keys);
 	vector_deinit(&sequencer->counter_values);
 	tally_deinit(&sequencer->tally);
 	error_destroy(sequencer->failure);
-}
-
-static struct error *add_item(struct batch *batch, const struct item *item)
-{
-	TRY_ALLOC(batch_hold(batch, item->record.chunk) && vector_push(&batch->items, *item));
-	vector_last(&batch->items)->sequence = batch->first_sequence + batch->items.count - 1;
-	batch->input_bytes += item->record.size + item->record.payload_size;
-	return NULL;
 }
 
 /* Samples hold a counter's total; its period is what it has gained since the last one. */
@@ -73,7 +70,7 @@ static struct error *add_counters(struct sequencer *sequencer, struct batch *bat
 		}
 		TRY(counter_delta(sequencer, item, counter, &item->counter_delta));
 		if (item->counter_delta)
-			TRY(add_item(batch, item));
+			TRY(batch_add(batch, item));
 	}
 	return NULL;
 }
@@ -109,10 +106,12 @@ static struct error *add_sample(struct sequencer *sequencer, struct batch *batch
 			     .event = event,
 			     .deferred_callchain = deferred_callchain };
 
+	if (unlikely(timing_is_on(&sequencer->timing)))
+		return timing_take(&sequencer->timing, batch, record, deferred_callchain);
 	TRY(stamp_sample(sequencer, batch, &item));
 	if (unlikely(reads_counters(sequencer, event)))
 		return add_counters(sequencer, batch, &item);
-	return add_item(batch, &item);
+	return batch_add(batch, &item);
 }
 
 static struct error *take_sample(struct sequencer *sequencer, struct batch *batch,
@@ -203,6 +202,8 @@ static struct error *take_other(struct sequencer *sequencer, struct batch *batch
 	count_record(sequencer, record);
 	if (record->type == RECORD_CALLCHAIN_DEFERRED)
 		TRY(complete_deferred(sequencer, batch, record));
+	if (unlikely(timing_is_on(&sequencer->timing)))
+		TRY(timing_take(&sequencer->timing, batch, record, (struct words){}));
 	TRY(machine_apply(sequencer->machine, record));
 	if (!view_wants(sequencer->view, record->type))
 		return NULL;
@@ -212,7 +213,7 @@ static struct error *take_other(struct sequencer *sequencer, struct batch *batch
 		TRY(machine_scene(sequencer->machine, id.pid, id.tid, CPU_MODE_UNKNOWN,
 				  record->time, &batch->scenes, &item.scene));
 	}
-	return add_item(batch, &item);
+	return batch_add(batch, &item);
 }
 
 /* One malformed record does not spoil the others. */
@@ -329,6 +330,7 @@ static bool take_record(struct sequencer *sequencer, struct batch *batch)
 		sequencer->failure = error_first(sequencer->failure, error);
 		sequencer->ended = true;
 		note_failure(sequencer, release_deferred(sequencer, batch));
+		note_failure(sequencer, timing_finish(&sequencer->timing, batch));
 		return false;
 	}
 	note_failure(sequencer, record.type == RECORD_SAMPLE ?

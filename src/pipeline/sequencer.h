@@ -2,13 +2,14 @@
  * The serial stage, and the only writer of state. It replays the records that change state, in
  * order. The samples between two of them it takes as a slice, and only looks up their threads'
  * scenes. It goes through samples one by one where each depends on those before: for counter
- * values, deferred call chains and hardware traces. One thread at a time.
+ * values, deferred call chains, clocks and hardware traces. One thread at a time.
  */
 #pragma once
 
 #include "pipeline/batch.h"
 #include "pipeline/deferred.h"
 #include "pipeline/session.h"
+#include "pipeline/timing.h"
 
 struct sequencer {
 	struct session *session;
@@ -17,6 +18,7 @@ struct sequencer {
 	struct record_source *reader; /* the same, unless a trace decoder adds to its records */
 	struct machine *machine;
 	struct deferred deferred;
+	struct timing timing;
 	struct interner counter_keys;
 	VECTOR(u64) counter_values; /* the last, by key */
 	u64 items, last_sample_time;

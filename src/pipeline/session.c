@@ -17,6 +17,7 @@ static struct error *load(struct session *session, const char *path)
 	if (!options->jobs)
 		options->jobs = parallel_default_threads();
 	TRY(recording_open(path, &options->recording, &session->recording));
+	TRY(clock_choose(session->recording, options->clock, &session->clock));
 	TRY(catalog_create(&options->symbols, session->recording, &session->catalog));
 	TRY(hwtrace_create(session->catalog, &options->itrace, &session->hwtrace));
 	return filter_create(&options->filter, session->recording, &session->filter);

@@ -14,6 +14,7 @@ struct session_options {
 	struct filter_options filter;
 	struct itrace_options itrace;
 	enum read_order order;
+	enum clock_kind clock;
 	bool keep_deferred_apart; /* do not merge deferred call chains */
 	unsigned int jobs;	  /* 0: one for each CPU */
 	unsigned int batch_items; /* 0: the default */
@@ -25,6 +26,7 @@ struct session {
 	struct catalog *catalog;
 	struct filter *filter;	 /* NULL if every sample passes */
 	struct hwtrace *hwtrace; /* NULL unless a trace is decoded */
+	struct clock clock;
 	struct interner comms;
 	struct tally tally; /* of the last run */
 	bool prefetched;
@@ -34,6 +36,12 @@ struct session {
 MUST_CHECK struct error *session_open(const char *path, const struct session_options *options,
 				      struct session **session);
 void session_close(struct session *session);
+
+static inline bool session_uses_clock(const struct session *session, const struct view *view)
+{
+	return session->clock.kind > CLOCK_NONE && !view->no_samples && !view->whole_samples &&
+	       (view->adds_up || !session->clock.is_default);
+}
 
 /* Downloads what is missing and starts on the kernel's symbols. A run does this by itself. */
 MUST_CHECK struct error *session_prepare_names(struct session *session);

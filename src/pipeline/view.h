@@ -17,6 +17,7 @@ struct view {
 	bool serial;	     /* one worker sees every item, in order */
 	bool any_order;	     /* a worker may get its samples out of sequence; nothing is emitted */
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
+	bool adds_up;	     /* so a recording that was made for a clock is weighed by it */
 	bool renders;	     /* it keeps renderings in the locations' memos */
 
 	/* `worker_size` zeroed bytes for each worker. All callbacks are optional. */

@@ -72,16 +72,12 @@ static void note_progress(struct collector *collector, const struct item *item)
 	pthread_mutex_unlock(&collector->progress_lock);
 }
 
-static bool counts_cpu_time(const struct event *event)
-{
-	return event->attr.type == EVENT_SOFTWARE && event->attr.config <= SOFTWARE_TASK_CLOCK;
-}
-
 static struct error *find_labels(struct worker *worker,
 				 const struct labels_description *description, u32 *number)
 {
 	const struct profile_labels *labels = &description->labels;
-	u32 hash = (u32)description->tid + labels->event * 37 + labels->cpu * 11;
+	u32 hash =
+		(u32)description->tid + labels->state * 101 + labels->event * 37 + labels->cpu * 11;
 	struct recent_labels *recent = &worker->recent_labels[hash % RECENT_LABELS];
 
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zero */
@@ -90,6 +86,25 @@ static struct error *find_labels(struct worker *worker,
 		memcpy(&recent->description, description, sizeof(*description));
 	}
 	*number = recent->number;
+	return NULL;
+}
+
+/* Makes the name of the thread's state the leaf, if it has one. */
+static struct error *add_state_frame(struct worker *worker, const struct item *item,
+				     struct counted_sample *counted)
+{
+	const char *name = thread_state_frame(item->state, !item->is_unseen);
+	bool has_callers = counted->locations != &counted->leaf;
+
+	if (!name)
+		return NULL;
+	TRY(location_cache_find_name(&worker->location_cache, item, name, &counted->leaf));
+	if (has_callers) {
+		u32 *locations = worker->locations.items;
+
+		memmove(locations + 1, locations, counted->depth++ * sizeof(*locations));
+		locations[0] = counted->leaf;
+	}
 	return NULL;
 }
 
@@ -105,12 +120,14 @@ static struct error *count_stack(struct worker *worker, const struct item *item,
 	TRY(find_labels(worker, labels, &counted->labels));
 	TRY(location_cache_find(&worker->location_cache, item, leaf, 1, &counted->leaf));
 	if (stack.count) {
-		TRY_ALLOC(vector_reserve(&worker->locations, stack.count));
+		TRY_ALLOC(vector_reserve(&worker->locations, stack.count + 1));
 		TRY(location_cache_find(&worker->location_cache, item, stack.frames, stack.count,
 					worker->locations.items));
 		counted->depth = stack.count;
 		counted->locations = worker->locations.items;
 	}
+	if (unlikely(item->state))
+		TRY(add_state_frame(worker, item, counted));
 	return counter_add(worker->counter, counted);
 }
 
@@ -181,6 +198,9 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	};
 	struct stack stack = {};
 	struct counted_sample counted;
+	bool is_running =
+		item->state ? item->state == THREAD_RUNNING : event_counts_cpu_time(item->event);
+	bool is_waiting = item->state ? !is_running : item->event->off_cpu;
 
 	if (options->call_chains)
 		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
@@ -191,8 +211,8 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	counted.part = 0;
 	counted.values[PROFILE_SAMPLES] = 1;
 	counted.values[PROFILE_PERIOD] = sample->period;
-	counted.values[PROFILE_ON_CPU] = counts_cpu_time(item->event) ? sample->period : 0;
-	counted.values[PROFILE_OFF_CPU] = item->event->off_cpu ? sample->period : 0;
+	counted.values[PROFILE_ON_CPU] = is_running ? sample->period : 0;
+	counted.values[PROFILE_OFF_CPU] = is_waiting ? sample->period : 0;
 	return count_stack(worker, item, labels, &leaf, stack, &counted);
 }
 
@@ -225,7 +245,8 @@ static struct error *take_sample(void *state, const struct item *item, const str
 	description.comm_recorded = item->scene->comm_recorded;
 	description.pid = item->scene->pid;
 	description.tid = item->scene->tid;
-	labels->event = item->event->index;
+	labels->event = item->state ? 0 : item->event->index;
+	labels->state = item->state;
 	labels->cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
 	labels->excluded = options->sample_filter &&
 			   !filter_accepts(options->sample_filter, worker->resolver, item, sample);
@@ -279,6 +300,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 	TRY_ALLOC(collector);
 	*collector = (struct collector){
 		.view = {
+			.adds_up = !options->branches,
 			.any_order = !options->live,
 			.worker_size = sizeof(struct worker),
 			.worker_init = worker_init,
@@ -319,13 +341,33 @@ static struct error *add_event(struct profile *profile, const struct event *sour
 		.group_name = source->group_name,
 		.leader = source->leader->index,
 		.group_size = source->group_size,
-		.counts_nanoseconds = counts_cpu_time(source),
+		.counts_nanoseconds =
+			event_counts_cpu_time(source) || event_counts_waiting_time(source),
 		.has_stacks = event_has_stacks(source),
 	};
 
 	TRY(profile_keep_string(profile, &event.name));
 	TRY(profile_keep_string(profile, &event.group_name));
 	TRY_ALLOC(vector_push(&profile->events, event));
+	return NULL;
+}
+
+/* With a clock there is one event, which has the clock's name. */
+static struct error *add_events(struct profile *profile, const struct collector *collector)
+{
+	const struct session *session = collector->session;
+	struct profile_event clock = { clock_name(session->clock.kind),
+				       .counts_nanoseconds = true };
+
+	vector_for_each(event, &session->recording->events.list) {
+		TRY(add_event(profile, *event));
+		clock.has_stacks |= event_has_stacks(*event);
+	}
+	if (!session_uses_clock(session, &collector->view))
+		return NULL;
+	TRY(profile_keep_string(profile, &clock.name));
+	profile->events.items[0] = clock;
+	profile->events.count = 1;
 	return NULL;
 }
 
@@ -339,7 +381,10 @@ static struct error *add_input(struct profile *profile, const struct recording *
 
 	for (size_t i = 0; i < samples->count; i++) {
 		first = MIN(first, samples->time[i]);
-		last = MAX(last, samples->time[i]);
+		last = MAX(last,
+			   samples->time[i] + (stack_labels(profile, samples->stack[i])->state ?
+						       samples->period[i] :
+						       0));
 	}
 	input.start_time = first;
 	input.duration_ns = last > first ? last - first : 0;
@@ -356,8 +401,7 @@ struct error *collector_snapshot(struct collector *collector, struct profile *pr
 	const struct recording *recording = collector->session->recording;
 
 	TRY(builder_snapshot(collector->builder, collector->session->options.jobs, profile));
-	vector_for_each(event, &recording->events.list)
-		TRY(add_event(profile, *event));
+	TRY(add_events(profile, collector));
 	return add_input(profile, recording);
 }
 

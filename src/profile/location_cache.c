@@ -115,6 +115,18 @@ struct error *location_cache_find(struct location_cache *cache, const struct ite
 	return NULL;
 }
 
+struct error *location_cache_find_name(struct location_cache *cache, const struct item *item,
+				       const char *name, u32 *number)
+{
+	struct location_description description = {
+		.location = { .frame_count = 1, .mode = CPU_MODE_USER },
+		.source = &(struct source_frame){ .function = name },
+		.sequence = item->sequence,
+	};
+
+	return builder_add_location(cache->builder, &description, &cache->scratch, number);
+}
+
 void location_cache_deinit(struct location_cache *cache)
 {
 	interner_deinit(&cache->keys);

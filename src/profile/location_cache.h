@@ -26,4 +26,9 @@ struct location_cache {
 MUST_CHECK struct error *location_cache_find(struct location_cache *cache, const struct item *item,
 					     const struct frame *frames, size_t count,
 					     u32 *numbers);
+/* For a location that is no address. `name` must outlive the builder. */
+MUST_CHECK struct error *location_cache_find_name(struct location_cache *cache,
+						  const struct item *item, const char *name,
+						  u32 *number);
+
 void location_cache_deinit(struct location_cache *cache);

@@ -31,6 +31,7 @@
 
 #include "base/interner.h"
 #include "formats/perfdata/record.h"
+#include "pipeline/clock.h"
 #include "symbols/object.h"
 
 #define PROFILE_NONE UINT32_MAX
@@ -73,6 +74,8 @@ struct profile_labels {
 	u32 cpu;	   /* UINT32_MAX unless recorded, and asked for */
 	const char *trace; /* a tracepoint's payload, not yet made printable; may be NULL */
 	struct profile_branch branch;
+	enum thread_state
+		state; /* with a clock; a sample then lasts from its time for its period */
 	bool has_call_chain;
 	bool excluded; /* by the sample filter */
 };

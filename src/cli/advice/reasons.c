@@ -3,6 +3,7 @@
 static const char *const advice[REASON_COUNT] = {
 	[REASON_FOREIGN_OWNER] = "use -f to override",
 	[REASON_NO_STACK_COPIES] = "record with --call-graph dwarf",
+	[REASON_NO_TIME] = "record with --wall",
 	[REASON_KCORE_LEFT_BEHIND] = "read the output with --kallsyms and the kallsyms file there",
 	[REASON_TRACE_WITHOUT_THREADS] = "it needs --per-thread",
 	[REASON_NO_CPUS_RECORDED] = "leave out -C, or record with --sample-cpu",

@@ -1,0 +1,139 @@
+"""--clock, on recordings whose every interval is known."""
+import collections
+
+import pytest
+
+from support import known_stacks
+from support.perfdata import USER, Event, Recording
+from support.programs import PID
+
+MS = 10**6
+FIELDS = "identifier ip tid time period callchain"
+SWITCH, SWITCH_CPU_WIDE, OUT, PREEMPT = 14, 15, 1 << 13, 1 << 14
+FOR_A_CPU, TOO_SHORT = "[waiting for a CPU]", "[waits too short to be seen]"
+NOT_SAMPLED = "[running, not sampled]"
+
+
+@pytest.fixture(scope="module")
+def program(module_lab):
+    return known_stacks.build(module_lab)
+
+
+class Story:
+    """Times are in milliseconds after the first second."""
+
+    def __init__(self, program, running=None, other=None, records=SWITCH, order="<"):
+        self.running = running or Event("cpu-clock", FIELDS, "sample_id_all context_switch",
+                                        period=MS)
+        self.other = other or Event("context-switches", FIELDS, config=3, period=1)
+        self.program, self.records, self.symbols = program, records, program.symbols()
+        self.rec = Recording(self.running, self.other, order=order)
+        self.rec.comm(PID, "app")
+        program.add_to(self.rec, [])
+
+    def sample(self, time, name, event=None, tid=PID, **numbers):
+        chain = [self.program.run_time_address(self.symbols[n].start + 1) for n in (name, "main")]
+        self.rec.sample(PID, chain[0], tid, (1000 + time) * MS, event=event,
+                        callchain=[USER, *chain], **numbers)
+
+    def switch(self, time, misc=0, tid=PID):
+        self.rec.kernel_record(self.records, bytes(8 * (self.records == SWITCH_CPU_WIDE)), misc,
+                               PID, tid, (1000 + time) * MS)
+
+    def leave(self, time, name, misc=OUT, tid=PID):
+        self.sample(time, name, self.other, tid)
+        self.switch(time, misc, tid)
+
+    def write(self):
+        self.rec.write(self.program.lab.dir / "perf.data")
+
+    def times(self, *options, **how):
+        self.write()
+        text = self.program.lab.perfsym("export", "--format", "folded", *options, **how).stdout
+        found = collections.Counter()
+        for stack, _, weight in (line.rpartition(" ") for line in text.splitlines()):
+            found[stack.partition(";")[2].removeprefix("main;")] += int(weight) / MS
+        return found
+
+
+def day(program, **how):
+    story = Story(program, **how)
+    story.switch(0)
+    for time in (1, 2, 3):
+        story.sample(time, "hot")
+    story.leave(3, "cold")
+    story.switch(103)
+    story.leave(103, "hot", OUT | PREEMPT)
+    story.switch(123)
+    story.switch(125, OUT)
+    story.switch(130)
+    story.rec.exit(PID, time=1130 * MS)
+    return story
+
+
+RAN = {"hot": 3, NOT_SAMPLED: 2}
+WAITED = {"cold": 100, f"hot;{FOR_A_CPU}": 20, TOO_SHORT: 5}
+
+
+@pytest.mark.parametrize("how", [{}, {"records": SWITCH_CPU_WIDE}, {"order": ">"}])
+def test_clocks_add_up_to_a_life(program, how):
+    story = day(program, **how)
+    assert story.times("--clock", "cpu") == RAN
+    assert story.times("--clock", "off-cpu") == WAITED
+    assert story.times("--clock", "wall", env={"PERFSYM_BATCH_ITEMS": "1"}) == RAN | WAITED
+    assert story.times() == {"hot": 3}
+
+
+def test_other_views(program):
+    day(program).write()
+    report = program.lab.perfsym("report", "--stdio", "--clock", "wall", "--no-children", "-g",
+                                 "none", "-s", "sym").stdout
+    assert "of event 'wall'" in report and f"(approx.): {130 * MS}" in report
+    assert "76.92%  [.] cold" in report
+    script = program.lab.perfsym("script", "--clock", "off-cpu", "-G", "-F", "time,period,ip,sym")
+    assert script.stdout.split()[:2] == ["1.003000:", str(100 * MS)]
+
+
+def test_time_filter_cuts_waits(program):
+    found = day(program).times("--clock", "off-cpu", "--time", "1.053,1.112999999")
+    assert found == {"cold": 50, f"hot;{FOR_A_CPU}": 10}
+
+
+def test_a_wait_that_never_ends_and_one_seen_meanwhile(program):
+    story = Story(program)
+    story.leave(0, "cold", tid=PID + 1)
+    story.switch(10, OUT)
+    story.sample(30, "hot", story.other)
+    story.switch(50)
+    assert story.times("--clock", "wall") == {"cold": 50, "hot": 40}
+
+
+def test_a_sample_ends_a_wait_whose_end_was_lost(program):
+    story = Story(program)
+    story.leave(0, "cold")
+    story.sample(11, "hot")
+    assert story.times("--clock", "wall") == {"cold": 10, "hot": 1}
+
+
+def test_cycles_get_the_time_that_was_run(program):
+    story = Story(program, Event("cycles", FIELDS, "sample_id_all context_switch", type=0))
+    story.switch(0)
+    story.sample(4, "hot")
+    story.leave(5, "cold")
+    story.switch(15)
+    story.sample(17, "hot")
+    assert story.times("--clock", "wall") == {"hot": 7, "cold": 10}
+
+
+def test_offcpu_time(program):
+    story = Story(program, Event("cpu-clock", FIELDS, period=MS),
+                  Event("offcpu-time", FIELDS, config=10))
+    story.sample(1, "hot")
+    story.sample(71, "cold", story.other, period=70 * MS)
+    assert story.times("--clock", "wall") == {"hot": 1, "cold": 70}
+
+
+def test_a_recording_that_cannot_tell(program):
+    Story(program, Event("cpu-clock", FIELDS)).write()
+    done = program.lab.perfsym("report", "--clock", "wall", check=False)
+    assert done.returncode and "does not say when its threads waited" in done.stderr
