@@ -32,9 +32,8 @@ static struct error *write_sample(struct rewrite *rewrite, const struct stack *s
 	while (stack->end != STACK_NOT_UNWOUND && first &&
 	       stack->frames[first - 1].mode == CPU_MODE_USER)
 		first--;
-	TRY_ALLOC(vector_reserve(&addresses, stack->count - first));
 	for (size_t i = first; i < stack->count; i++)
-		addresses.items[addresses.count++] = stack->frames[i].address;
+		TRY_ALLOC(vector_push(&addresses, stack->frames[i].address));
 	recompose_with_chain(
 		rewrite->out, rewrite->record, rewrite->sample,
 		&(struct plain_chain){ .addresses = addresses.items, .count = addresses.count });

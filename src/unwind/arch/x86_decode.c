@@ -100,6 +100,13 @@ static char read_opcode(struct decoder *decoder, u16 *opcode)
 	return form_of(two_byte_forms, byte);
 }
 
+static s64 read_signed(struct cursor *cursor, size_t size)
+{
+	unsigned int unused_bits = 64 - 8 * size;
+
+	return (s64)(cursor_uint(cursor, size) << unused_bits) >> unused_bits;
+}
+
 static void read_operand(struct decoder *decoder, struct x86_instruction *instruction)
 {
 	struct cursor *cursor = &decoder->cursor;
@@ -120,9 +127,9 @@ static void read_operand(struct decoder *decoder, struct x86_instruction *instru
 	instruction->is_absolute = !has_base && !has_index;
 	instruction->rm = has_base && !has_index ? extend(decoder, base, REX_B) : X86_NO_REGISTER;
 	if (mode == 1)
-		instruction->displacement = (s8)cursor_u8(cursor);
+		instruction->displacement = read_signed(cursor, 1);
 	else if (mode == 2 || !has_base)
-		instruction->displacement = (s32)cursor_u32(cursor);
+		instruction->displacement = read_signed(cursor, 4);
 }
 
 static size_t immediate_size(const struct decoder *decoder, char form,
@@ -170,12 +177,8 @@ bool x86_take_apart(struct bytes code, bool is_64bit, struct x86_instruction *in
 
 	size_t size = immediate_size(&decoder, form, instruction);
 
-	if (size) {
-		unsigned int unused_bits = 64 - 8 * size;
-
-		instruction->immediate =
-			(s64)(cursor_uint(&decoder.cursor, size) << unused_bits) >> unused_bits;
-	}
+	if (size)
+		instruction->immediate = read_signed(&decoder.cursor, size);
 	instruction->embedded = extend(&decoder, instruction->opcode, REX_B);
 	instruction->is_word = is_64bit ? decoder.rex & REX_W : !decoder.has_size_prefix;
 	instruction->size = code.size - cursor_left(&decoder.cursor);

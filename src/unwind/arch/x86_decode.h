@@ -24,7 +24,7 @@ struct x86_instruction {
 	bool has_memory_operand;
 	bool is_absolute; /* that operand is at a fixed address */
 	u8 rm; /* the other register or the operand's base; none if there is an index too */
-	s32 displacement;
+	s64 displacement;
 
 	s64 immediate;
 };

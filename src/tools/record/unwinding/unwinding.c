@@ -156,9 +156,9 @@ struct error *unwinding_stage_write_stopped(struct unwinding_stage *stage, struc
 {
 	struct record record;
 
-	return records_next(&sample, stage->options.events, &record) ?
-		       hold_stack(stage, &record, stack) :
-		       NULL;
+	if (!records_next(&sample, stage->options.events, &record) || !record.event)
+		return error_create(ERROR_CORRUPT, "a sample belongs to no event");
+	return hold_stack(stage, &record, stack);
 }
 
 /* The converter's records are in order of time, so each handover can be a round. */
