@@ -103,6 +103,7 @@ struct perfsym_stack {
 	size_t count;
 	/* Why unwinding ended, such as "complete" or "copy-exhausted"; else "not-unwound". */
 	const char *end;
+	uint32_t joined; /* not 0 if the recorder put it together from two readings */
 };
 
 struct perfsym_sample {

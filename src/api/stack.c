@@ -66,8 +66,9 @@ struct error *api_stack_fill(struct api_stack *stack, struct stack frames,
 		TRY(add_frames(stack, &frames.frames[i], options));
 	vector_for_each(frame, &stack->frames)
 		TRY_ALLOC(vector_push(&stack->pointers, frame));
-	stack->published = (struct perfsym_stack){ stack->pointers.items, stack->pointers.count,
-						   stack_end_describe(frames.end)->key };
+	stack->published =
+		(struct perfsym_stack){ stack->pointers.items, stack->pointers.count,
+					stack_end_describe(frames.end)->key, frames.is_joined };
 	return NULL;
 }
 

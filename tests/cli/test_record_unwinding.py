@@ -92,6 +92,8 @@ def test_beyond_the_copy(lab, untouched, depth, more, root):
     assert_whole(whole, f"leaf {'descend ' * (depth + 1)}outer {root}")
     # The first reading makes untouched pages readable for the kernel too.
     assert diagnosis(lab)["joined_stacks"] >= (len(whole) if depth else 0)
+    marks = lab.perfsym("script", "-G", "-F", "misc").stdout.split()
+    assert marks.count("UJ") == diagnosis(lab)["joined_stacks"]
 
 
 def test_joining_can_be_turned_off(lab):

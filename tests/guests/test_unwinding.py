@@ -2,14 +2,17 @@
 import re
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parent.parent / "support/changing_callers.c"
 
 
-def test_stacks_beyond_the_copy_on_arm64(lab, guest):
+@pytest.mark.parametrize("options", ["", "-a -z"])
+def test_stacks_beyond_the_copy_on_arm64(lab, guest, options):
     lab.run("aarch64-linux-gnu-gcc", "-O2", "-fomit-frame-pointer", "-o", "app", SOURCE)
-    guest(lab, "arm64", """
+    guest(lab, "arm64", f"""
         cp app /tmp; cd /tmp
-        perfsym record -e cpu-clock:u -F 199 --call-graph auto -o perf.data ./app 4000 2000
+        perfsym record {options} -e cpu-clock -F 199 --call-graph auto -o perf.data ./app 4000 2000
         perfsym script -F ip,sym >/share/ours.txt
         perf script -F ip,sym >/share/perfs.txt
     """)

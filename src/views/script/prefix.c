@@ -1,5 +1,6 @@
 /* The columns that begin every line: who, where and when. */
 #include "base/columns.h"
+#include "pipeline/unwinding/marks.h"
 #include "views/script/printer.h"
 #include "views/units.h"
 
@@ -66,6 +67,8 @@ static void print_cpu(struct buffer *out, s32 cpu)
 
 static const char *misc_letters(const struct record *record)
 {
+	if (record->type == RECORD_SAMPLE && chain_marks_of(record).is_joined)
+		return "J";
 	switch (record->type) {
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
