@@ -41,6 +41,24 @@ static void fill_stack(struct thread *thread, u64 pc)
 		thread->registers.values[i] = STACK_START + 8 * size;
 }
 
+static enum binary_kind kind_generated(UNUSED void *handle)
+{
+	return BINARY_JIT_MEMORY;
+}
+
+/* The same bytes once more, as if a JIT compiler had made them. */
+static bool find_as_generated(void *scene, u64 address, struct binary *binary, u64 *offset)
+{
+	static struct binary_ops ops;
+
+	if (!scene_code_map(scene).find(scene, address, binary, offset))
+		return false;
+	ops = *binary->ops;
+	ops.kind = kind_generated;
+	*binary = (struct binary){ &ops, binary->handle, binary->index + 1 };
+	return true;
+}
+
 static void unwind_from(void *context, const struct elf_section *section, u64 offset)
 {
 	struct thread *thread = context;
@@ -61,6 +79,10 @@ static void unwind_from(void *context, const struct elf_section *section, u64 of
 	snapshot.registers = thread->registers;
 	fuzz_require(unwind(thread->unwinder, &snapshot, MOST_FRAMES, &stack));
 	unwind_link_register(thread->unwinder, arch, &snapshot.code, pc, pc + sizeof(u32), &caller);
+	unwind_chain_skips_caller(thread->unwinder, &snapshot.code, pc, pc + sizeof(u32), false);
+	snapshot.code.find = find_as_generated;
+	snapshot.code.version++;
+	fuzz_require(unwind(thread->unwinder, &snapshot, MOST_FRAMES, &stack));
 }
 
 static void unwind_in(struct object *object, const struct elf_file *file)

@@ -67,9 +67,9 @@ static void print_cpu(struct buffer *out, s32 cpu)
 
 static const char *misc_letters(const struct record *record)
 {
-	if (record->type == RECORD_SAMPLE && chain_marks_of(record).is_joined)
-		return "J";
 	switch (record->type) {
+	case RECORD_SAMPLE:
+		return chain_marks_of(record).is_joined ? "J" : "";
 	case RECORD_MMAP:
 	case RECORD_MMAP2:
 		return record->misc & MISC_MMAP_DATA ? "M" : "";

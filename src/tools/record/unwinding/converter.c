@@ -55,7 +55,7 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 	thread.registers.known &= held->known_registers;
 	thread.stack.copy = (struct bytes){ held->copy, held->size };
 	thread.stack.is_full = held->is_full;
-	live_code_attach(&worker->code, worker->unwinder, sample->id.tid, sample->id.time, &thread);
+	live_code_attach(&worker->code, worker->unwinder, sample->id.pid, sample->id.time, &thread);
 	TRY(unwind(worker->unwinder, &thread, room, stack));
 	outcome->copy_was_short = stack->missed > held->request.copy.end;
 	if (!outcome->copy_was_short)

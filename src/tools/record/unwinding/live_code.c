@@ -12,7 +12,7 @@ static const struct code_page *page_at(struct live_code *code, u64 address)
 	if (!page->is_read || page->address != address) {
 		page->address = address;
 		page->is_read = true;
-		page->is_mapped = live_memory_read(code->tid, address, page->bytes,
+		page->is_mapped = live_memory_read(code->pid, address, page->bytes,
 						   sizeof(page->bytes)) == sizeof(page->bytes);
 	}
 	return page->is_mapped ? page : NULL;
@@ -71,7 +71,7 @@ static bool find_binary(void *context, u64 address, struct binary *binary, u64 *
 	return true;
 }
 
-void live_code_attach(struct live_code *code, struct unwinder *unwinder, s32 tid, u64 time,
+void live_code_attach(struct live_code *code, struct unwinder *unwinder, s32 pid, u64 time,
 		      struct thread_snapshot *thread)
 {
 	if (time >= code->expiry) {
@@ -80,7 +80,7 @@ void live_code_attach(struct live_code *code, struct unwinder *unwinder, s32 tid
 	}
 	for (size_t i = 0; i < LIVE_CODE_PAGES; i++)
 		code->pages[i].is_read = false;
-	code->tid = tid;
+	code->pid = pid;
 	code->files = thread->code;
 	thread->code.find = find_binary;
 	thread->code.context = code;

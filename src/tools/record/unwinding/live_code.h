@@ -13,7 +13,7 @@
 /* All zeros is empty. */
 struct live_code {
 	struct code_map files;
-	s32 tid;
+	s32 pid;
 	u64 expiry; /* of the rules for generated code, by the samples' clock */
 
 	/* What was read for the present sample. */
@@ -25,5 +25,5 @@ struct live_code {
 };
 
 /* Puts itself in front of the thread's code map, until the next call. `time` is the sample's. */
-void live_code_attach(struct live_code *code, struct unwinder *unwinder, s32 tid, u64 time,
+void live_code_attach(struct live_code *code, struct unwinder *unwinder, s32 pid, u64 time,
 		      struct thread_snapshot *thread);

@@ -13,7 +13,7 @@
 
 /* One sample's request. Its owner fills in the first three members, and zeroes the rest. */
 struct reading_request {
-	s32 tid;
+	s32 tid;  /* 0 if the sample is to teach nothing about its thread */
 	u64 time; /* by the samples' clock */
 	struct address_range copy;
 

@@ -107,8 +107,11 @@ static struct error *hold_stack(struct unwinding_stage *stage, const struct reco
 	held->known_registers = stopped ? stopped->known_registers : UINT64_MAX;
 	held->is_full = whole.size >= sample.user_stack_capacity;
 	held->is_shortened = kept.size < whole.size;
-	held->request =
-		(struct reading_request){ sample.id.tid, sample.id.time, { sp, sp + kept.size } };
+	held->request = (struct reading_request){ .copy = { sp, sp + kept.size } };
+	if (!stopped) {
+		held->request.tid = sample.id.tid;
+		held->request.time = sample.id.time;
+	}
 	if (selected->joins_stacks && sp && !stopped && !held->is_shortened)
 		TRY(stack_reader_ask(reader, &held->request));
 	recompose_with_stack(&stage->ticketed, record, &sample,
