@@ -3,9 +3,9 @@
 #include "cli/input.h"
 #include "cli/pager.h"
 #include "cli/unused.h"
-#include "profile/collect.h"
 #include "views/browser/browser.h"
 #include "views/header/header.h"
+#include "views/report/detail.h"
 #include "views/report/print.h"
 #include "views/report/trace_writer.h"
 #include "views/stats.h"
@@ -210,25 +210,15 @@ static struct error *open_work(struct cli *cli, struct report_arguments *argumen
 	return filter_create(&frames, recording, &work->location_filter);
 }
 
-/* The browser can show callers and source lines whatever the options say. */
 static struct profile_options choose_detail(const struct work *work,
 					    const struct report_options *report, bool browses)
 {
-	const struct report_layout *layout = &work->layout;
-	bool needs_addresses = (layout->traits & KEY_NEEDS_ADDRESSES) || report->verbose ||
-			       (layout->call_graphs && report->graph.key != CALLS_BY_FUNCTION);
+	struct profile_options detail = report_layout_detail(&work->layout, report, browses);
 
-	return (struct profile_options){
-		.call_chains = layout->children || layout->call_graphs,
-		.max_frames = report->max_stack,
-		.by_function = !needs_addresses && !browses,
-		.unnamed_by_address = true,
-		.per_cpu = layout->traits & KEY_NEEDS_CPU,
-		.per_trace = work->trace_writer.context ? &work->trace_writer : NULL,
-		.branches = layout->branches,
-		.sample_filter = work->sample_filter,
-		.location_filter = work->location_filter,
-	};
+	detail.per_trace = work->trace_writer.context ? &work->trace_writer : NULL;
+	detail.sample_filter = work->sample_filter;
+	detail.location_filter = work->location_filter;
+	return detail;
 }
 
 static struct error *print_preamble(struct cli *cli, const struct report_arguments *arguments,

@@ -121,7 +121,8 @@ static struct error *add_mapping(struct addition *addition, struct profile_mappi
 	struct profile *into = addition->into;
 
 	TRY_ALLOC(keep(into, &mapping.path) && keep(into, &mapping.name));
-	mapping.object = NULL;
+	if (!addition->merger->keeps_objects)
+		mapping.object = NULL;
 
 	const u64 key[] = { (uintptr_t)mapping.path,
 			    hash_bytes(mapping.build_id.bytes, BUILD_ID_MAX), mapping.offset,

@@ -11,6 +11,7 @@
 struct profile_merger {
 	/* Match functions by name alone, less the suffixes that compilers give to their clones. */
 	bool across_builds;
+	bool keeps_objects; /* a mapping keeps that of the first profile which has it */
 	bool inlined_apart; /* but still tell a function from its inlined copies */
 
 	struct profile profile; /* the result so far */

@@ -49,6 +49,7 @@ command_sources += files(
   'report/branch_statistics.c',
   'report/call_tree.c',
   'report/cells.c',
+  'report/detail.c',
   'report/frames.c',
   'report/keys.c',
   'report/layout.c',

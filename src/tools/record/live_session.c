@@ -63,8 +63,9 @@ static void *run_session(void *context)
 	/* The work is in no hurry, so its threads do not preempt what is being measured. */
 	if (sched_getscheduler(0) == SCHED_OTHER)
 		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
-	live->failure = session_open("the recording", &live->options, &session) ?:
-				session_run(session, live->view);
+	live->failure =
+		session_open("the recording", &live->options, &session) ?:
+			(live->run ? live->run(live, &session) : session_run(session, live->view));
 	session_close(session);
 	return NULL;
 }

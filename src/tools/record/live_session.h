@@ -13,12 +13,14 @@
 #include "events/host/host.h"
 #include "pipeline/session.h"
 
-/* Its owner fills in the first four members, and zeroes the rest. All zeros is safe to deinit. */
+/* Its owner fills in the first five members, and zeroes the rest. All zeros is safe to deinit. */
 struct live_session {
 	const struct host *host;
 	const struct events *events;
 	struct session_options options;
+	/* One of these two. `run` is in place of session_run(), and may take the session over. */
 	struct view *view;
+	struct error *(*run)(struct live_session *live, struct session **session);
 
 	struct destination destination;
 	struct feed *feed; /* NULL between parts */
