@@ -92,7 +92,7 @@ def symbol_spans(lab, path):
 def compare(lab, program, debug_file, *arguments, **identity):
     addresses = chosen_addresses(program)
     judge(lab, debug_file, addresses,
-          program.frames(addresses, "--no-demangle", *arguments, **identity))
+          program.frames(addresses, "--no-demangle", "--strict", *arguments, **identity))
 
 
 def judge(lab, debug_file, addresses, ours):
@@ -158,7 +158,7 @@ def test_module(lab, kernel):
     for offset in offsets:
         rec.sample(1, start + offset, mode="kernel", callchain=[KERNEL, start + offset])
     judge(lab, "linked", [start + offset for offset in offsets],
-          frames_in(lab, rec, "--symfs", kernel))
+          frames_in(lab, rec, "--strict", "--symfs", kernel))
 
 
 CXX = """#include <regex>
@@ -178,4 +178,4 @@ def test_repackaged_dwarf_gives_the_same(lab, compiler):
         lab.sh("cp app twin; dwz -m common.debug app twin")
         assert "gnu_debugaltlink" in lab.sh("readelf -SW app").stdout
     lab.sh("objcopy --compress-debug-sections=zstd app")
-    assert program.frames(addresses) == plain
+    assert program.frames(addresses, "--strict") == plain

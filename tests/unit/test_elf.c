@@ -103,7 +103,7 @@ static void a_cut_file_is_refused_or_has_no_sections(UNUSED void **state)
 			(struct bytes){ (u8 *)image.out.data, size }, "cut", &file);
 
 		assert_int_equal(!error, size >= sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr));
-		assert_true(file ? !file->section_count : starts_with(error->message, "cut: "));
+		assert_true(error ? starts_with(error->message, "cut: ") : file->has_lost_sections);
 		error_destroy(error);
 	}
 }

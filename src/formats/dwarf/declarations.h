@@ -12,12 +12,12 @@ struct declaration {
 	const char *name, *linkage_name;
 	const struct unit *file_unit; /* whose line table numbers `file` */
 	u32 file, line, column;
+	u16 tag;
 	u64 address; /* where the entry's own code starts, if that is one piece */
 
 	/* The last entry on the way, which stands in the scope that declares it. */
 	const struct unit *home;
 	u64 home_entry;
-	u16 tag;
 };
 
 struct declaration declaration_read(const struct unit *unit, u64 entry);
