@@ -24,6 +24,12 @@ static struct error *set_debuginfod(void *target, const char *argument)
 	return NULL;
 }
 
+static struct error *set_threads(void *target, const char *argument)
+{
+	*(const char **)target = argument ?: "cpu";
+	return NULL;
+}
+
 static struct error *set_snapshots(void *target, const char *argument)
 {
 	if (argument && strcmp(argument, "e") != 0)
@@ -130,6 +136,12 @@ const struct cli_option record_cli_options[] = {
 	      "the size of each buffer, in pages or with K, M or G", record_set_ring_sizes),
 	OPTIONAL('S', "snapshot", options.snapshots, "e",
 		 "save a hardware trace only on SIGUSR2, and with e at the end", set_snapshots),
+	FLAG(0, "overwrite", options.sampling.overwrite,
+	     "keep only the newest samples, and save them at the end, a switch or SIGUSR2"),
+	OPTIONAL(0, "threads", options.threads, "HOW",
+		 "empty the buffers on a thread for each cpu, core, package or numa node, or as in "
+		 "0-3/0:4-7/4, and write a directory",
+		 set_threads),
 	FLAG(0, "no-buffering", options.sampling.no_buffering, "write each sample at once"),
 	NUMBER('r', "realtime", options.realtime_priority, "PRIORITY",
 	       "empty the buffers with SCHED_FIFO"),
@@ -256,6 +268,12 @@ static struct error *check_output(const struct record_options *options)
 		return error_create(ERROR_USAGE,
 				    "--switch-output, --timestamp-filename and --kcore "
 				    "need a file to write to");
+	if (options->threads && (output_file_is_stream(options->output.path) || renames ||
+				 options->output.asynchronous || options->target.per_thread))
+		return error_create(
+			ERROR_USAGE,
+			"--threads writes a directory, and cannot go with a pipe, --aio, "
+			"--per-thread, --switch-output or --timestamp-filename");
 	if (options->kcore && switches_output(&options->switching))
 		return error_create(ERROR_USAGE, "--kcore and --switch-output exclude each other");
 	if (options->switching.max_files && !switches_output(&options->switching))

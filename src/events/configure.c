@@ -186,6 +186,17 @@ static void set_contents(struct selected_event *event, const struct configuratio
 				    READ_TIME_ENABLED | READ_TIME_RUNNING);
 }
 
+/* What says which mappings and tasks there are is never overwritten, so the names stay right. */
+static bool will_overwrite(const struct selected_event *event,
+			   const struct sampling_options *sampling)
+{
+	u64 flags = bit_if(sampling->overwrite && !event->side_band_only && !event->traces,
+			   ATTR_WRITE_BACKWARD);
+
+	return (flags | event->overrides.flags) & ~event->overrides.cleared_flags &
+	       ATTR_WRITE_BACKWARD;
+}
+
 static void set_flags(struct selected_event *event, const struct configuration *configuration)
 {
 	const struct sampling_options *sampling = configuration->sampling;
@@ -201,6 +212,7 @@ static void set_flags(struct selected_event *event, const struct configuration *
 		bit_if(leads && (starts_at_exec || !event->side_band_only), ATTR_DISABLED) |
 		bit_if(follows_tasks && target->inherits && !sampling->no_inherit, ATTR_INHERIT) |
 		bit_if(leads && starts_at_exec, ATTR_ENABLE_ON_EXEC) |
+		bit_if(will_overwrite(event, sampling), ATTR_WRITE_BACKWARD) |
 		bit_if(sampling->thread_counts, ATTR_INHERIT_STAT) |
 		bit_if(sampling->has_clock, ATTR_USE_CLOCKID) | event->overrides.flags;
 	attr->flags &= ~event->overrides.cleared_flags;
@@ -290,6 +302,7 @@ static struct error *choose_tracker(struct selection *selection,
 			return NULL;
 	}
 	if (target_is_cpus(configuration->target) || configuration->may_pause ||
+	    will_overwrite(first, configuration->sampling) ||
 	    !covers_all_cpus(first->pmu, selection->host))
 		return selection_add_tracker(selection, tracker);
 	first->tracks = true;

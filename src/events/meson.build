@@ -17,6 +17,7 @@ command_sources += files(
   'host/pmu.c',
   'host/process.c',
   'host/system_file.c',
+  'host/topology.c',
   'host/tracefs.c',
   'open.c',
   'refusal.c',

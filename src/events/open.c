@@ -94,7 +94,9 @@ static const struct event_instance *leader_instance(struct opening *opening, s32
 static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 {
 	struct selected_event *event = opening->event;
-	struct event_instance instance = { .tid = tid, .cpu = cpu };
+	struct event_instance instance = { .tid = tid,
+					   .cpu = cpu,
+					   .writes_backward = event_overwrites(event) };
 	const struct event_instance *leader = NULL;
 	bool in_cgroup = opening->cgroup_fd >= 0;
 

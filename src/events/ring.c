@@ -7,10 +7,12 @@
 
 #include "events/budget.h"
 
-/* The kernel lets events share a ring if they have one CPU or, lacking any, one task. */
+/* The kernel lets events share a ring if they have one direction, and one CPU or else one task. */
 static u64 place_of(const struct event_instance *instance)
 {
-	return instance->cpu >= 0 ? (u64)instance->cpu : (u64)instance->tid << 32;
+	u64 place = instance->cpu >= 0 ? (u64)instance->cpu : (u64)instance->tid << 32;
+
+	return place << 1 | instance->writes_backward;
 }
 
 static struct error *map_failure(const char *what, size_t size)
@@ -40,14 +42,14 @@ static struct error *map_aux(struct ring *ring, int fd, size_t page_size,
 static struct error *add_ring(struct rings *rings, const struct event_instance *instance,
 			      struct ring_options options)
 {
+	bool overwrites = options.overwrites || instance->writes_backward;
 	struct table_slot *slot;
 
 	rings->page_size = sysconf(_SC_PAGESIZE);
 	TRY_ALLOC(vector_reserve(&rings->list, rings->list.count + 1));
 
 	u8 *memory = mmap(NULL, rings->page_size + options.size,
-			  PROT_READ | (options.overwrites ? 0 : PROT_WRITE), MAP_SHARED,
-			  instance->fd, 0);
+			  PROT_READ | (overwrites ? 0 : PROT_WRITE), MAP_SHARED, instance->fd, 0);
 
 	if (memory == MAP_FAILED)
 		return map_failure("buffers", options.size);
@@ -56,6 +58,7 @@ static struct error *add_ring(struct rings *rings, const struct event_instance *
 		.data = { memory + rings->page_size, options.size },
 		.cpu = instance->cpu,
 		.tid = instance->tid,
+		.is_backward = instance->writes_backward,
 	};
 	TRY_ALLOC(slot = table_insert(&rings->by_place, place_of(instance)));
 	slot->number = rings->list.count - 1;
@@ -100,13 +103,23 @@ void rings_deinit(struct rings *rings)
 	table_deinit(&rings->by_place);
 }
 
+struct pollfd ring_prepare_wait(const struct ring *ring)
+{
+	int fd = ring->watched < ring->fds.count ? ring->fds.items[ring->watched] : -1;
+
+	return (struct pollfd){ .fd = fd, .events = ring->is_backward ? 0 : POLLIN };
+}
+
+bool ring_skip_ended(struct ring *ring, const struct pollfd *polled)
+{
+	ring->watched += !!(polled->revents & (POLLHUP | POLLERR));
+	return ring->watched < ring->fds.count;
+}
+
 size_t rings_prepare_wait(const struct rings *rings, struct pollfd *polled)
 {
-	vector_for_each(ring, &rings->list) {
-		int fd = ring->watched < ring->fds.count ? ring->fds.items[ring->watched] : -1;
-
-		*polled++ = (struct pollfd){ .fd = fd, .events = POLLIN };
-	}
+	vector_for_each(ring, &rings->list)
+		*polled++ = ring->is_lent ? (struct pollfd){ .fd = -1 } : ring_prepare_wait(ring);
 	return rings->list.count;
 }
 
@@ -114,10 +127,9 @@ bool rings_skip_ended(struct rings *rings, const struct pollfd *polled)
 {
 	bool any_left = false;
 
-	vector_for_each(ring, &rings->list) {
-		ring->watched += !!(polled++->revents & (POLLHUP | POLLERR));
-		any_left |= ring->watched < ring->fds.count;
-	}
+	vector_for_each(ring, &rings->list)
+		any_left |=
+			!ring->is_lent && ring_skip_ended(ring, &polled[ring - rings->list.items]);
 	return any_left;
 }
 
@@ -177,5 +189,50 @@ struct error *ring_drain(struct ring *ring, struct destination *destination)
 		TRY(write_run(ring, &position, head, destination));
 	ring->was_full |= ring_head(ring) - tail + RECORD_MAX_SIZE >= ring->data.size;
 	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* Copies the newest bytes, as many as have come since the last snapshot, and gives their count. */
+static size_t copy_newest(struct ring *ring, u8 *copy)
+{
+	u64 head = ring_head(ring);
+	size_t size = MIN(ring->snapshot_head - head, ring->data.size),
+	       offset = offset_of(ring, head);
+	size_t first = MIN(size, ring->data.size - offset);
+
+	memcpy(mempcpy(copy, ring->data.data + offset, first), ring->data.data, size - first);
+	ring->snapshot_head = head;
+
+	/* A record that was begun before the pause may have landed on the oldest ones meanwhile. */
+	u64 late = head - ring_head(ring);
+
+	return MIN(size, ring->data.size - MIN(late, ring->data.size));
+}
+
+struct error *ring_snapshot(struct ring *ring, struct destination *destination)
+{
+	AUTO_FREE u8 *copy = malloc(ring->data.size);
+	AUTO_FREE VECTOR(struct bytes) records = {};
+	int fd = ring->fds.items[0];
+
+	TRY_ALLOC(copy);
+	if (ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1) < 0)
+		return error_os(errno, "cannot pause a buffer");
+
+	struct bytes rest = { copy, copy_newest(ring, copy) };
+
+	if (ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0) < 0)
+		return error_os(errno, "cannot resume a buffer");
+	/* The oldest record has usually lost its end to the newest. */
+	while (rest.size >= RECORD_HEADER_SIZE) {
+		size_t size = load_u16(rest.data + offsetof(struct perf_event_header, size), false);
+
+		if (size < RECORD_HEADER_SIZE || size % sizeof(u64) || size > rest.size)
+			break;
+		TRY_ALLOC(vector_push(&records, (struct bytes){ rest.data, size }));
+		rest = (struct bytes){ rest.data + size, rest.size - size };
+	}
+	while (records.count)
+		TRY(destination_write(destination, records.items[--records.count]));
 	return NULL;
 }

@@ -12,6 +12,9 @@
 #define UNWINDING_RING (16 * MIB)
 #define LARGEST_DEFAULT_TOTAL (256 * MIB)
 
+/* For the mappings and forks beside a ring that overwrites. The doorbell keeps it empty. */
+#define SIDE_BAND_RING (128 * KIB)
+
 static size_t usual_size(const struct host *host, const struct sampler_options *options)
 {
 	size_t size = budget_usual_ring_size(host);
@@ -47,7 +50,13 @@ static struct error *attach_all(struct rings *rings, const struct selection *sel
 		TRY(rings_attach(rings, options->traced, ring));
 	ring.aux_size = 0;
 	vector_for_each(event, &selection->events) {
-		if (*event != options->traced)
+		if (*event != options->traced && !(*event)->side_band_only)
+			TRY(rings_attach(rings, *event, ring));
+	}
+	if (selection_overwrites(selection))
+		ring.size = MIN(size, SIDE_BAND_RING);
+	vector_for_each(event, &selection->events) {
+		if ((*event)->side_band_only)
 			TRY(rings_attach(rings, *event, ring));
 	}
 	return NULL;
@@ -57,9 +66,11 @@ struct error *ring_plan_map(struct rings *rings, struct selection *selection,
 			    const struct target *target, struct doorbell *doorbell,
 			    const struct sampler_options *options)
 {
-	size_t asked = options->rings.size, due = asked ?: usual_size(selection->host, options);
+	size_t asked = options->rings.size, usual = usual_size(selection->host, options);
+	/* Each CPU then has two rings, which share the allowance. */
+	size_t due = asked ?: selection_overwrites(selection) ? usual / 2 : usual;
 
-	for (size_t size = asked ?: preferred_size(selection, target, due);;) {
+	for (size_t size = asked ?: preferred_size(selection, target, usual);;) {
 		struct error *error = attach_all(rings, selection, options, size);
 
 		if (!error || (error->code != ERROR_LIMIT && error->errnum != ENOMEM))

@@ -244,6 +244,7 @@ struct pass {
 	struct destination destination;
 	struct sampler *sampler;
 	struct destination *next;
+	struct sampler_totals *totals;
 	bool wrote;
 };
 
@@ -304,12 +305,12 @@ static struct error *count_records(struct destination *destination, struct bytes
 	pass->wrote = true;
 	for (struct bytes rest = records; records_next(&rest, &sampler->events, &record);) {
 		if (record.type == RECORD_SAMPLE) {
-			count_sample(&sampler->totals, record.time);
-			count_outsider(&sampler->totals, &record);
+			count_sample(pass->totals, record.time);
+			count_outsider(pass->totals, &record);
 		} else if (describes_outsider(&record)) {
 			TRY(destination_skip(pass->next, &records, &record));
 		} else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES) {
-			count_lost(&sampler->totals, &record);
+			count_lost(pass->totals, &record);
 		} else if (record.type == RECORD_FORK) {
 			TRY(follow_fork(sampler, &record));
 		}
@@ -319,12 +320,52 @@ static struct error *count_records(struct destination *destination, struct bytes
 
 struct error *sampler_drain(struct sampler *sampler, struct destination *destination, bool *wrote)
 {
-	struct pass pass = { { .write = count_records }, sampler, destination };
+	struct pass pass = { { .write = count_records }, sampler, destination, &sampler->totals };
 
-	vector_for_each(ring, &sampler->rings.list)
-		TRY(ring_drain(ring, &pass.destination));
+	vector_for_each(ring, &sampler->rings.list) {
+		if (!ring->is_lent && !ring->is_backward)
+			TRY(ring_drain(ring, &pass.destination));
+	}
 	*wrote |= pass.wrote;
 	return NULL;
+}
+
+struct error *sampler_snapshot(struct sampler *sampler, struct destination *destination)
+{
+	struct pass pass = { { .write = count_records }, sampler, destination, &sampler->totals };
+
+	vector_for_each(ring, &sampler->rings.list) {
+		if (ring->is_backward)
+			TRY(ring_snapshot(ring, &pass.destination));
+	}
+	/* Last, so that every mapping which those samples need is there. */
+	return sampler_drain(sampler, destination, &pass.wrote);
+}
+
+struct ring *sampler_lend(struct sampler *sampler, size_t index)
+{
+	sampler->rings.list.items[index].is_lent = true;
+	return &sampler->rings.list.items[index];
+}
+
+struct error *sampler_drain_lent(struct sampler *sampler, struct ring *ring,
+				 struct destination *destination, struct sampler_totals *totals)
+{
+	struct pass pass = { { .write = count_records }, sampler, destination, totals };
+
+	return ring_drain(ring, &pass.destination);
+}
+
+void sampler_add_totals(struct sampler *sampler, const struct sampler_totals *more)
+{
+	struct sampler_totals *totals = &sampler->totals;
+
+	totals->samples += more->samples;
+	totals->lost += more->lost;
+	totals->outsiders += more->outsiders;
+	if (more->first_time && (!totals->first_time || more->first_time < totals->first_time))
+		totals->first_time = more->first_time;
+	totals->last_time = MAX(totals->last_time, more->last_time);
 }
 
 /* A loss shows in a ring only once there is room again, but each event keeps a count too. */
@@ -354,11 +395,10 @@ static u64 compose_losses(struct composer *out, const struct selected_event *eve
 struct error *sampler_stop(struct sampler *sampler, struct destination *destination)
 {
 	CLEANUP(composer_deinit) struct composer out = {};
-	bool wrote = false;
 	u64 lost = 0;
 
 	TRY(selection_enable(sampler->selection, NULL, false, NULL));
-	TRY(sampler_drain(sampler, destination, &wrote));
+	TRY(sampler_snapshot(sampler, destination));
 	vector_for_each(event, &sampler->selection->events)
 		lost += compose_losses(&out, *event, &sampler->rings);
 	check_cpus(sampler, NEVER);

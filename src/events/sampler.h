@@ -62,12 +62,26 @@ MUST_CHECK struct error *sampler_describe(struct sampler *sampler, struct destin
 MUST_CHECK struct error *sampler_wait(struct sampler *sampler, struct pollfd *others, size_t count,
 				      u64 deadline);
 
-/* Whether the target is running tasks, and the last wait found that all of them have ended. */
+/* Whether the target is running tasks, and the last wait found all ended. Lent rings do not count.
+ */
 bool sampler_tasks_have_ended(const struct sampler *sampler);
 
 /* One pass over all rings. Sets *wrote if they held anything. */
 MUST_CHECK struct error *sampler_drain(struct sampler *sampler, struct destination *destination,
 				       bool *wrote);
 
-/* Stops sampling, drains the rings a last time, and adds the counts of what was lost. */
+/* Writes what the rings that overwrite have gathered since the last call. No drain does that. */
+MUST_CHECK struct error *sampler_snapshot(struct sampler *sampler, struct destination *destination);
+
+/*
+ * Leaves one of sampler_rings() to another thread, until its `is_lent` is cleared. That thread
+ * drains it with totals of its own, which are added in the end. Not with `describes_again`.
+ */
+struct ring *sampler_lend(struct sampler *sampler, size_t index);
+MUST_CHECK struct error *sampler_drain_lent(struct sampler *sampler, struct ring *ring,
+					    struct destination *destination,
+					    struct sampler_totals *totals);
+void sampler_add_totals(struct sampler *sampler, const struct sampler_totals *totals);
+
+/* Stops sampling, empties all rings a last time, and adds the counts of what was lost. */
 MUST_CHECK struct error *sampler_stop(struct sampler *sampler, struct destination *destination);

@@ -40,6 +40,7 @@ struct sampling_options {
 	bool no_inherit, no_samples, no_buffering, thread_counts, running_time;
 	bool no_build_id_mmap, data_mmap, switch_events, namespaces, cgroups, no_bpf_event;
 	bool text_poke;
+	bool overwrite;
 };
 
 /* fp[,DEPTH][,defer], dwarf[,SIZE], auto[,SIZE][,nojoin], lbr or no. Keeps the sizes that `text`

@@ -162,6 +162,15 @@ size_t selection_group_size(const struct selection *selection, const struct sele
 	return size;
 }
 
+bool selection_overwrites(const struct selection *selection)
+{
+	vector_for_each(event, &selection->events) {
+		if (event_overwrites(*event))
+			return true;
+	}
+	return false;
+}
+
 void selected_event_close(struct selected_event *event)
 {
 	vector_for_each(instance, &event->instances)

@@ -36,6 +36,7 @@ struct event_instance {
 	int fd;
 	s32 cpu, tid; /* -1 for any */
 	u64 id;
+	bool writes_backward;
 };
 
 struct selected_event {
@@ -113,6 +114,14 @@ size_t selection_group_size(const struct selection *selection, const struct sele
 void selection_deinit(struct selection *selection);
 
 void selected_event_close(struct selected_event *event);
+
+/* Whether its ring keeps only the newest records, as a flight recorder does. */
+static inline bool event_overwrites(const struct selected_event *event)
+{
+	return event->attr.flags & ATTR_WRITE_BACKWARD;
+}
+
+bool selection_overwrites(const struct selection *selection);
 
 /* Keeps an event to user space, or else to the kernel, whatever its modifiers say. */
 static inline void event_keep_to_level(struct selected_event *event, bool user)

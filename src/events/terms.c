@@ -91,6 +91,10 @@ static struct error *apply_common(struct selected_event *event, const struct eve
 		return switch_bits(term, ATTR_INHERIT, &own->flags, &own->cleared_flags);
 	if (strcmp(term->name, "no-inherit") == 0)
 		return switch_bits(term, ATTR_INHERIT, &own->cleared_flags, &own->flags);
+	if (strcmp(term->name, "overwrite") == 0)
+		return switch_bits(term, ATTR_WRITE_BACKWARD, &own->flags, &own->cleared_flags);
+	if (strcmp(term->name, "no-overwrite") == 0)
+		return switch_bits(term, ATTR_WRITE_BACKWARD, &own->cleared_flags, &own->flags);
 	if (strcmp(term->name, "aux-output") == 0)
 		return switch_bits(term, ATTR_AUX_OUTPUT, &own->flags, &own->cleared_flags);
 	if (strcmp(term->name, "max-stack") != 0)

@@ -123,7 +123,7 @@ def test_perfconfig_gives_defaults(lab):
     ("-e cpu/event=0x100/", "at most 0xff"),
     ("-e cpu/evnt=1/", "its terms are cmask, edge, event"),
     ("-e cpu/needy/", "needs a value for 'umask'"),
-    ("-e cs/overwrite/", "'overwrite' is not supported"),
+    ("-e cs/percore/", "'percore' is not supported"),
     ("-e iTLB-stores", "no event named"),
     ("-e sched:nonesuch", "no such tracepoint"),
     ("-F 0", "above zero"),
@@ -138,7 +138,12 @@ def test_perfconfig_gives_defaults(lab):
     ("-D 5-2", "ranges"),
     ("--switch-output=5", "signal"),
     ("-o - --switch-output", "need a file"),
-    ("--overwrite", "--overwrite is not supported"),
+    ("--tail-synthesize", "--tail-synthesize is not supported"),
+    ("--overwrite --call-graph auto", "--call-graph dwarf work"),
+    ("--threads --overwrite", "several threads cannot write"),
+    ("--threads --switch-output", "--threads writes a directory"),
+    ("--threads=sideways", "expected cpu, core"),
+    ("--threads=0-1/0:1/1", "two threads have CPU 1"),
 ])
 def test_mistakes_are_explained(lab, arguments, message):
     Sysfs(lab).intel().tracepoint("sched", "sched_switch", 7)

@@ -16,6 +16,7 @@ static const char *const advice[REASON_COUNT] = {
 
 	[REASON_NO_SUCH_EVENT] = "see `perfsym list`",
 	[REASON_NEEDS_OTHER_TARGET] = "--per-thread needs -p, -t or -a, and the others -a or -C",
+	[REASON_CANNOT_UNWIND_LIVE] = "-g and --call-graph dwarf work there",
 	[REASON_RINGS_TOO_LARGE] = "a lower -m takes less",
 	[REASON_FILE_NOT_SAVED] = "`perfsym buildid-cache -a FILE` adds a copy",
 	[REASON_CACHE_GREW] =

@@ -286,7 +286,8 @@ static struct error *reveal(struct writer *writer)
 struct error *writer_begin(struct writer *writer)
 {
 	TRY(describe_compression(writer));
-	TRY(writer->options.pipe ? writer_pipe_begin(writer) : writer_file_begin(writer));
+	if (!writer->options.bare)
+		TRY(writer->options.pipe ? writer_pipe_begin(writer) : writer_file_begin(writer));
 	writer->begun = true;
 	TRY(writer_flush_pending(writer));
 	return writer->options.grows && !writer->file.direct ? reveal(writer) : NULL;
@@ -312,7 +313,7 @@ struct error *writer_cut_back(struct writer *writer, u64 offset)
 struct error *writer_finish(struct writer *writer)
 {
 	TRY(writer_flush(writer));
-	if (!writer->options.pipe) {
+	if (!writer->options.pipe && !writer->options.bare) {
 		TRY(describe_compression(writer));
 		TRY(writer_file_finish(writer));
 	}

@@ -8,17 +8,28 @@
 #include "formats/kernel/kcore.h"
 
 #define DIRECTORY_MODE 0700
+#define DIRECTORY_VERSION 1
 #define STAMPS_PER_SECOND 100
 
-/* With a copy of the kernel, the recording is a directory. Gives the path of the file in it. */
-static struct error *make_directory(struct arena *arena, const char **path)
+/* Gives the path of the main file in it. */
+static struct error *make_directory(struct record_files *files, const char **path)
 {
-	const char *copies = arena_format(arena, "%s/" KCORE_DIRECTORY, *path);
+	const char *copies = arena_format(&files->arena, "%s/" KCORE_DIRECTORY, *path);
+	bool kcore = files->options->kcore;
 
 	TRY_ALLOC(copies);
-	TRY_ALLOC(*path = arena_format(arena, "%s/data", *path));
-	TRY(file_make_directories(copies, DIRECTORY_MODE));
-	return kcore_copy_directory("/proc", copies);
+	TRY(file_make_directories(kcore ? copies : *path, DIRECTORY_MODE));
+	TRY_ALLOC(*path = arena_format(&files->arena, "%s/data", *path));
+	return kcore ? kcore_copy_directory("/proc", copies) : NULL;
+}
+
+/* It tells perf to look for the files of the lanes. */
+static struct error *describe_directory(struct writer *writer)
+{
+	CLEANUP(composer_deinit) struct composer out = {};
+
+	compose_u64(&out, DIRECTORY_VERSION);
+	return writer_take_feature(writer, FEATURE_DIR_FORMAT, &out);
 }
 
 struct error *record_files_begin(struct record_files *files, const struct preamble *preamble)
@@ -27,10 +38,12 @@ struct error *record_files_begin(struct record_files *files, const struct preamb
 	struct writer *writer;
 
 	TRY(output_set_aside(options.path));
-	if (files->options->kcore)
-		TRY(make_directory(&files->arena, &options.path));
+	if (files->options->kcore || files->options->threads)
+		TRY(make_directory(files, &options.path));
 	TRY(output_open(&files->output, &options));
 	TRY(output_writer(&files->output, &writer));
+	if (files->options->threads)
+		TRY(describe_directory(writer));
 	TRY(preamble_write(preamble, writer));
 	files->is_open = true;
 	files->path = files->options->output.path;

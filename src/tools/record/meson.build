@@ -17,6 +17,8 @@ command_sources += files(
   'files.c',
   'host_features.c',
   'job_queue.c',
+  'lane_plan.c',
+  'lanes.c',
   'live_session.c',
   'output.c',
   'preamble.c',

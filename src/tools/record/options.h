@@ -28,6 +28,7 @@ struct record_options {
 	struct snapshot_options snapshots;
 	unsigned int omissions; /* see describe.h */
 	unsigned int realtime_priority;
+	const char *threads; /* that empty the rings; see lane_plan.h */
 
 	struct output_options output;
 	bool timestamp_filename, kcore;

@@ -158,11 +158,13 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 struct error *output_open(struct output *output, const struct output_options *options)
 {
 	struct writer_options form = { .grows = true,
+				       .bare = options->is_bare,
 				       .compression_level = options->compression_level };
 
 	*output = (struct output){ .destination = { write_records, commit },
 				   .compresses = form.compression_level,
-				   .threaded = options->asynchronous || form.compression_level };
+				   .threaded = !form.bare &&
+					       (options->asynchronous || form.compression_level) };
 	return writer_open(options->path, form, &output->writer);
 }
 

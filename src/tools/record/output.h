@@ -1,6 +1,6 @@
 /*
  * The file or pipe that a recording grows in. With compression or `asynchronous`, a thread of its
- * own does the writing, and an error shows at a later call. For the main thread only.
+ * own does the writing, and an error shows at a later call. One thread at a time.
  */
 #pragma once
 
@@ -14,6 +14,7 @@ struct output_options {
 	const char *path;
 	int compression_level;
 	bool asynchronous;
+	bool is_bare; /* a lane's file, which has no header and needs no thread */
 };
 
 /* All zeros is safe to close. */

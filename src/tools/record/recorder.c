@@ -6,6 +6,7 @@
 #include "store/held_files.h"
 #include "tools/record/capture_stage.h"
 #include "tools/record/files.h"
+#include "tools/record/lanes.h"
 #include "tools/record/unwinding/unwinding.h"
 
 #define DEFAULT_EVENT "cycles:P"
@@ -25,6 +26,7 @@ struct recorder {
 	struct capture_stage capture_stage;
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
 	struct held_files *held;	   /* by the capture, for that stage */
+	struct lanes *lanes;		   /* NULL unless threads empty the rings */
 	struct record_files files;
 	const struct events *written; /* as the file has them */
 
@@ -56,6 +58,27 @@ static struct error *select_events(struct recorder *recorder)
 	return configure_events(selection, &configuration);
 }
 
+/* Unwinding follows the records in order of time, and a trace is written by the main thread. */
+static struct error *plan_draining(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	bool overwrites = selection_overwrites(&recorder->selection);
+
+	if ((overwrites || options->threads) && selection_needs_unwinding(&recorder->selection))
+		return error_because(REASON_CANNOT_UNWIND_LIVE,
+				     error_create(ERROR_USAGE,
+						  "stacks cannot be unwound while recording if %s",
+						  overwrites ? "samples are overwritten" :
+							       "several threads write"));
+	if (!options->threads)
+		return NULL;
+	if (overwrites || recorder->tracing.tracer)
+		return error_create(ERROR_USAGE, "several threads cannot write %s",
+				    overwrites ? "samples that are overwritten" :
+						 "a hardware trace");
+	return lanes_create(options, &recorder->host, &recorder->target, &recorder->lanes);
+}
+
 struct error *recorder_create(const struct record_options *options, struct recorder **result)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
@@ -63,7 +86,7 @@ struct error *recorder_create(const struct record_options *options, struct recor
 	TRY_ALLOC(recorder);
 	recorder->options = recorder->files.options = options;
 
-	struct error *error = select_events(recorder);
+	struct error *error = select_events(recorder) ?: plan_draining(recorder);
 
 	if (error)
 		recorder_destroy(TAKE(recorder));
@@ -75,6 +98,7 @@ void recorder_destroy(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	lanes_destroy(recorder->lanes);
 	unwinding_stage_destroy(recorder->unwinding);
 	capture_stage_deinit(&recorder->capture_stage);
 	held_files_destroy(recorder->held);
@@ -110,6 +134,8 @@ static struct error *open_sampler(struct recorder *recorder)
 
 	if (!options->sampling.no_build_id_mmap)
 		sampler.description.read_build_id = capture_stage_read_build_id;
+	if (recorder->lanes)
+		TRY(lanes_reserve_descriptors(recorder->lanes));
 	TRY(sampler_open(&recorder->selection, &recorder->target, &sampler, &recorder->sampler));
 	return tracing_find_areas(&recorder->tracing, sampler_rings(recorder->sampler));
 }
@@ -147,17 +173,24 @@ static struct error *build_chain(struct recorder *recorder)
 		/* An amendment finds its place by its time. */
 		.amends = !options->sampling.no_build_id_mmap &&
 			  !(options->sampling.omitted_fields & SAMPLE_TIME),
-		.all_are_hit = options->all_build_ids || recorder->tracing.tracer,
+		/* By the time that overwritten samples are seen, their process may be gone. */
+		.all_are_hit = options->all_build_ids || recorder->tracing.tracer ||
+			       (selection_overwrites(&recorder->selection) &&
+				!target_is_cpus(&recorder->target)),
 	};
 
 	recorder->destination = &recorder->files.output.destination;
 	recorder->written = sampler_events(recorder->sampler);
+	if (recorder->lanes)
+		recorder->destination = lanes_end_chain(recorder->lanes, recorder->destination);
 	if (selection_needs_unwinding(&recorder->selection))
 		TRY(add_unwinding(recorder));
 	capture.held = recorder->held;
 	TRY(capture_stage_init(&recorder->capture_stage, &capture,
 			       sampler_events(recorder->sampler), recorder->destination));
 	recorder->destination = &recorder->capture_stage.destination;
+	if (recorder->lanes)
+		recorder->destination = lanes_begin_chain(recorder->lanes, recorder->destination);
 	return NULL;
 }
 
@@ -197,6 +230,8 @@ static struct error *finish_file(struct recorder *recorder)
 
 static struct error *switch_file(struct recorder *recorder)
 {
+	if (selection_overwrites(&recorder->selection))
+		TRY(sampler_snapshot(recorder->sampler, recorder->destination));
 	TRY(destination_commit(recorder->destination, COMMIT_END_PART));
 	TRY(finish_file(recorder));
 	capture_begin_file(recorder->capture_stage.capture);
@@ -216,6 +251,8 @@ static struct error *start(struct recorder *recorder)
 	TRY(build_chain(recorder));
 	TRY(take_priority(options->realtime_priority));
 	TRY(begin_file(recorder));
+	if (recorder->lanes)
+		TRY(lanes_start(recorder->lanes, recorder->sampler, options->output.path));
 	TRY(sampler_start(recorder->sampler, paused, recorder->destination));
 	TRY(destination_commit(recorder->destination, 0));
 	if (paused)
@@ -234,8 +271,21 @@ static struct error *drain(struct recorder *recorder)
 		recorder->next_flush = now + FLUSH_INTERVAL;
 	TRY(sampler_drain(recorder->sampler, recorder->destination, &wrote));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
+	if (recorder->lanes)
+		TRY(lanes_drain(recorder->lanes, flush));
+	/* The samples of a snapshot may be older than any round. */
+	wrote &= !selection_overwrites(&recorder->selection);
 	return destination_commit(recorder->destination,
 				  (wrote ? COMMIT_END_ROUND : 0) | (flush ? COMMIT_FLUSH : 0));
+}
+
+static struct error *take_snapshot(struct recorder *recorder)
+{
+	if (selection_overwrites(&recorder->selection)) {
+		TRY(sampler_snapshot(recorder->sampler, recorder->destination));
+		TRY(destination_commit(recorder->destination, COMMIT_FLUSH));
+	}
+	return tracing_snapshot(&recorder->tracing, &recorder->files.output);
 }
 
 static struct error *obey(struct recorder *recorder, const struct order *order)
@@ -253,11 +303,11 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 	case ORDER_USER_SIGNAL:
 		if (options->switching.on_signal)
 			recorder->next_switch = 0;
-		return tracing_snapshot(&recorder->tracing, &recorder->files.output);
+		return take_snapshot(recorder);
 	case ORDER_SNAPSHOT:
-		if (!options->snapshots.enabled)
+		if (!options->snapshots.enabled && !selection_overwrites(&recorder->selection))
 			log_warning(options->log, "this recording takes no snapshots");
-		return tracing_snapshot(&recorder->tracing, &recorder->files.output);
+		return take_snapshot(recorder);
 	default:
 		recorder->done = true;
 		return NULL;
@@ -267,7 +317,8 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 static struct error *obey_limits(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	u64 size = recorder->files.output.size;
+	u64 size =
+		recorder->files.output.size + (recorder->lanes ? lanes_size(recorder->lanes) : 0);
 	bool switches = host_clock(CLOCK_MONOTONIC) >= recorder->next_switch ||
 			(options->switching.size && size >= options->switching.size);
 
@@ -286,7 +337,8 @@ static struct error *take_turn(struct recorder *recorder)
 
 	TRY(sampler_wait(recorder->sampler, supervisor->polled, SUPERVISOR_FDS,
 			 MIN(deadline, supervisor_deadline(supervisor))));
-	recorder->done = sampler_tasks_have_ended(recorder->sampler);
+	recorder->done = sampler_tasks_have_ended(recorder->sampler) &&
+			 (!recorder->lanes || lanes_have_ended(recorder->lanes));
 	TRY(drain(recorder));
 	while (supervisor_next_order(supervisor, &order))
 		TRY(obey(recorder, &order));
@@ -317,8 +369,9 @@ static struct error *stop(struct recorder *recorder)
 		return NULL;
 	}
 
-	struct error *error = unless_stop(save_the_rest(recorder));
+	struct error *error = recorder->lanes ? lanes_finish(recorder->lanes) : NULL;
 
+	error = error_first(error, unless_stop(save_the_rest(recorder)));
 	error = error_first(error,
 			    unless_stop(destination_commit(recorder->destination,
 							   COMMIT_END_PART | COMMIT_END_ALL)));
@@ -339,7 +392,8 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 	/* Last, since a runtime may write its map as it exits. */
 	capture_stage_deinit(&recorder->capture_stage);
 	outcome->path = recorder->files.path;
-	outcome->size = recorder->files.finished_size;
+	outcome->size =
+		recorder->files.finished_size + (recorder->lanes ? lanes_size(recorder->lanes) : 0);
 	outcome->totals = recorder->files.totals;
 	if (recorder->sampler)
 		outcome->sampled = sampler_totals(recorder->sampler);

@@ -12,6 +12,7 @@
  *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.
  *  - The output (output.h) writes, if need be on another thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
+ *  - Lanes (lanes.h) are further threads that empty the rings, each into a file of its own.
  *  - A hardware trace (aux/) does not pass through the rings, and goes straight to the output.
  *
  * For one thread, which must be the only one when recorder_run() is called.

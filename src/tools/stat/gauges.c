@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "events/host/topology.h"
 #include "events/open.h"
 
 /* The kernel's totals only grow, so each remembers what it read last. */
@@ -21,7 +22,7 @@ static struct error *add_event(struct gauges *gauges, const struct selected_even
 		struct table_slot *slot;
 
 		if (event->unit.per_package && instance->cpu >= 0) {
-			u32 socket = places_socket_of(gauges->selection->host, instance->cpu);
+			u32 socket = topology_socket_of(gauges->selection->host, instance->cpu);
 
 			if (number_set_has(&sockets, socket))
 				continue;

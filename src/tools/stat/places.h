@@ -42,6 +42,3 @@ void places_deinit(struct places *places);
 
 /* The index in `list`. What has no place of its own counts for the first. */
 size_t places_find(const struct places *places, s32 cpu, s32 tid);
-
-/* The package that a CPU is in. */
-s64 places_socket_of(const struct host *host, u32 cpu);
