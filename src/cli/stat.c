@@ -92,12 +92,14 @@ static struct error *show(void *context, const struct stat_table *table)
 /* Unlike `record`, perf's `stat` outlives a command that a signal has ended. */
 static void pass_on_status(struct cli *cli, const struct ending *ending, char *const *command)
 {
-	if (ending->signal || !ending->command_ended || !WIFSIGNALED(ending->wait_status)) {
+	if (ending->signal) {
+		measuring_pass_on_status(cli, &(struct ending){ .signal = ending->signal });
+	} else if (ending->command_ended && WIFSIGNALED(ending->wait_status)) {
+		log_note(&cli->log, "%s: %s", command[0], strsignal(WTERMSIG(ending->wait_status)));
+		cli->exit_status = SHELL_STATUS_OF_SIGNAL + WTERMSIG(ending->wait_status);
+	} else {
 		measuring_pass_on_status(cli, ending);
-		return;
 	}
-	log_note(&cli->log, "%s: %s", command[0], strsignal(WTERMSIG(ending->wait_status)));
-	cli->exit_status = SHELL_STATUS_OF_SIGNAL + WTERMSIG(ending->wait_status);
 }
 
 static struct error *count(struct stat_arguments *arguments, struct ending *ending)

@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from support.live import (RECORD, Background, build, leaves, need_recording, need_root, spinner,
-                          wait_until)
+from support import live
+from support.live import Background, build, leaves, need_recording, need_root, spinner, wait_until
 from support.sysfs import Sysfs, planned_attrs
 
+RECORD = f"{live.RECORD} --all-user"
 CPUS = os.cpu_count()
 THREADS = 40
 LATE = "noticed up to"

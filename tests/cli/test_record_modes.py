@@ -5,8 +5,10 @@ import signal
 
 import pytest
 
-from support.live import RECORD, Background, build, leaves, need_recording, spinner, wait_until
+from support import live
+from support.live import Background, build, leaves, need_recording, spinner, wait_until
 
+RECORD = f"{live.RECORD} --all-user"
 PHASES = """SPINNER(early) SPINNER(late)
 int main(int count, char **words) {
     early(150);
@@ -61,7 +63,7 @@ def test_each_switch_saves_what_is_new(lab):
 
 def test_one_event_overwrites_and_another_does_not(lab):
     phases(lab)
-    lab.sh("taskset -c 0 $PERFSYM record -m 1 -o perf.data -e cpu-clock/freq=2000,overwrite/ "
+    lab.sh("taskset -c 0 $PERFSYM record --all-user -m 1 -o perf.data -e cpu-clock/freq=2000,overwrite/ "
            "-e task-clock/freq=100/ ./app")
     lines = lab.perfsym("script", "-F", "event,ip,sym").stdout.splitlines()
     assert {line.split("/")[0].strip() for line in lines if "early" in line} == {"task-clock"}
