@@ -63,8 +63,8 @@ def test_each_switch_saves_what_is_new(lab):
 
 def test_one_event_overwrites_and_another_does_not(lab):
     phases(lab)
-    lab.sh("taskset -c 0 $PERFSYM record --all-user -m 1 -o perf.data -e cpu-clock/freq=2000,overwrite/ "
-           "-e task-clock/freq=100/ ./app")
+    lab.sh("taskset -c 0 $PERFSYM record --all-user -m 1 -o perf.data "
+           "-e cpu-clock/freq=2000,overwrite/ -e task-clock/freq=100/ ./app")
     lines = lab.perfsym("script", "-F", "event,ip,sym").stdout.splitlines()
     assert {line.split("/")[0].strip() for line in lines if "early" in line} == {"task-clock"}
 

@@ -85,6 +85,13 @@ def test_cpus_utilized_is_cpu_time_over_elapsed_time(machine):
     assert float(re.search(r"([\d.]+) CPUs ", text)[1]) == pytest.approx(2 / elapsed, abs=0.06)
 
 
+def test_named_metrics(machine):
+    assert [row[2].removesuffix(":u") for row in mocked(machine.plain(), "-M insn_per_cycle")] == [
+        "instructions", "cpu-cycles"]
+    assert mocked(machine, "-M insn_per_cycle -M branch_miss_rate --metric-only") == [
+        ["%  branch_miss_rate", "instructions  insn_per_cycle", ""], ["120.0", "2.0", ""]]
+
+
 def test_multiplexed_counts_are_scaled(machine):
     scaled, never = mocked(machine.plain(), "-e cache-misses,bus-cycles")
     assert (scaled[0], scaled[4], never[0]) == (str(16 * MILLION), "25.00", "<not counted>")
