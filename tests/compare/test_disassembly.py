@@ -60,8 +60,9 @@ def read_both(lab, tools, path):
     frames = lab.run("readelf", "--debug-dump=frames,no-follow-links", path).stdout
     functions = sorted((int(start, 16), int(end, 16))
                        for start, end in re.findall(r"pc=(\w+)\.\.(\w+)", frames))
+    has_few_frames = tools.startswith(("arm-", "riscv"))
     theirs = [row for row in by_objdump(lab, tools, path)
-              if "arm-" in tools or row[0] < functions[bisect(functions, (row[0] + 1,)) - 1][1]]
+              if has_few_frames or row[0] < functions[bisect(functions, (row[0] + 1,)) - 1][1]]
     ours = by_perfsym(lab, Program(lab, path), [address for address, _, _ in theirs])
     assert len(theirs) > 100000
     return [Row(size, text, *ours.get(address, (0, "(bad)"))) for address, size, text in theirs
