@@ -1,13 +1,9 @@
 #include "views/diff.h"
 
 #include "base/text.h"
-#include "cli/merging.h"
+#include "cli/page_job.h"
 #include "cli/unused.h"
-#include "views/flamegraph/flamegraph.h"
-
-struct diff_options {
-	struct merging merging;
-};
+#include "views/flamegraph.h"
 
 static struct error *set_percent(void *target, const char *text)
 {
@@ -21,15 +17,15 @@ static struct error *set_percent(void *target, const char *text)
 }
 
 static const struct cli_option options[] = {
-	OPTION_CUSTOM('i', "input", struct diff_options, merging, "FILE",
+	OPTION_CUSTOM('i', "input", struct page_job, merging, "FILE",
 		      "another way to give OLD, then NEW", merging_add_path),
-	OPTION_STRING('o', "output", struct diff_options, merging.output, "FILE",
+	OPTION_STRING('o', "output", struct page_job, merging.output, "FILE",
 		      "a name in .html or .svg gives a differential flame graph, not the table"),
-	OPTION_CUSTOM(0, "percent-limit", struct diff_options, merging.drawing.percent_limit,
-		      "PERCENT", "leave out of the table what stays below this share", set_percent),
-	OPTION_FLAG(0, "absolute", struct diff_options, merging.drawing.absolute,
+	OPTION_CUSTOM(0, "percent-limit", struct page_job, merging.drawing.percent_limit, "PERCENT",
+		      "leave out of the table what stays below this share", set_percent),
+	OPTION_FLAG(0, "absolute", struct page_job, merging.drawing.absolute,
 		    "compare time or counts, not shares, and mark what is just sampling noise"),
-	OPTION_GROUP(struct diff_options, merging, merging_options),
+	OPTION_GROUP(struct page_job, merging, merging_options),
 	{},
 };
 
@@ -76,8 +72,9 @@ static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging
 			output);
 }
 
-static struct error *compare(struct cli *cli, struct merging *merging, char **operands)
+static struct error *compare(struct cli *cli, struct page_job *job, char **operands)
 {
+	struct merging *merging = &job->merging;
 	drawing_writer *writer = diff_table;
 
 	for (; *operands; operands++)
@@ -93,7 +90,7 @@ static struct error *compare(struct cli *cli, struct merging *merging, char **op
 	if (ends_with(merging->output, ".svg"))
 		writer = flamegraph_svg;
 	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
-		writer = flamegraph_page;
+		writer = page_write;
 	else if (!merging->input.session.filter.symbols)
 		merging->input.no_inline = true;
 	cli->quiet = merging->input.quiet;
@@ -103,19 +100,20 @@ static struct error *compare(struct cli *cli, struct merging *merging, char **op
 	else
 		unused_options_warn(cli, "percent-limit", "on a flame graph");
 	merging->merger.across_builds = merging->drawing.differential = true;
-	TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
+	if (writer == page_write)
+		TRY(page_job_collect(cli, job));
+	else
+		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
 	TRY(choose_common_event(merging));
 	return merging_write(merging, writer);
 }
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	struct diff_options values = { .merging.output = "-" };
-	struct error *error = options_parse(&diff_command, &values, &argc, &argv) ?:
-				      compare(cli, &values.merging, argv);
+	CLEANUP(page_job_deinit) struct page_job job = { .merging.output = "-" };
 
-	merging_deinit(&values.merging);
-	return error;
+	TRY(options_parse(&diff_command, &job, &argc, &argv));
+	return compare(cli, &job, argv);
 }
 
 const struct command diff_command = {

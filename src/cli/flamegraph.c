@@ -1,25 +1,36 @@
-#include "views/flamegraph/flamegraph.h"
+#include "views/flamegraph.h"
 
-#include "cli/merging.h"
-
-struct flamegraph_options {
-	struct merging merging;
-};
+#include "cli/page_job.h"
+#include "cli/unused.h"
 
 static const struct cli_option options[] = {
-	OPTION_CUSTOM('i', "input", struct flamegraph_options, merging, "FILE",
+	OPTION_CUSTOM('i', "input", struct page_job, merging, "FILE",
 		      "a recording: perf.data by default; several are merged", merging_add_path),
-	OPTION_STRING('o', "output", struct flamegraph_options, merging.output, "FILE",
+	OPTION_STRING('o', "output", struct page_job, merging.output, "FILE",
 		      "flamegraph.html by default; a name in .svg gives a static picture"),
-	OPTION_GROUP(struct flamegraph_options, merging, merging_options),
+	OPTION_FLAG(0, "source", struct page_job, source,
+		    "put the lines and instructions of the hottest functions into the page"),
+	OPTION_GROUP(struct page_job, sources, input_source_options),
+	OPTION_GROUP(struct page_job, merging, merging_options),
 	{},
 };
 
-static struct error *draw(struct cli *cli, struct merging *merging)
+static struct error *draw(struct cli *cli, struct page_job *job)
 {
-	TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
-	TRY(merging_write(merging,
-			  ends_with(merging->output, ".svg") ? flamegraph_svg : flamegraph_page));
+	struct merging *merging = &job->merging;
+
+	cli->quiet = merging->input.quiet;
+	if (!job->source)
+		unused_options_warn(cli, "prefix prefix-strip source-map", "without --source");
+	if (job->sources.prefix_strip && !job->sources.prefix)
+		return error_create(ERROR_USAGE, "--prefix-strip needs --prefix");
+	if (ends_with(merging->output, ".svg")) {
+		unused_options_warn(cli, "source", "on a static picture");
+		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
+		TRY(merging_write(merging, flamegraph_svg));
+	} else {
+		TRY(page_job_run(cli, job));
+	}
 	if (strcmp(merging->output, "-") != 0)
 		log_note(&cli->log, "wrote %s", merging->output);
 	return NULL;
@@ -27,17 +38,15 @@ static struct error *draw(struct cli *cli, struct merging *merging)
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	struct flamegraph_options values = { .merging.output = "flamegraph.html" };
-	struct error *error = options_parse(&flamegraph_command, &values, &argc, &argv) ?:
-				      draw(cli, &values.merging);
+	CLEANUP(page_job_deinit) struct page_job job = { .merging.output = "flamegraph.html" };
 
-	merging_deinit(&values.merging);
-	return error;
+	TRY(options_parse(&flamegraph_command, &job, &argc, &argv));
+	return draw(cli, &job);
 }
 
 const struct command flamegraph_command = {
 	.name = "flamegraph",
-	.summary = "Draw a flame graph, as one HTML page or as SVG",
+	.summary = "Write one HTML page to explore a profile in, or a flame graph as SVG",
 	.usage = "[-i FILE]... [-o FILE] [OPTION...]",
 	.options = options,
 	.run = run,

@@ -24,6 +24,7 @@ command_sources += files(
   'measuring.c',
   'merging.c',
   'options.c',
+  'page_job.c',
   'pager.c',
   'quantity.c',
   'record.c',

@@ -4,6 +4,7 @@ command_sources += files(
   'cpu_list.c',
   'diff.c',
   'evlist.c',
+  'flamegraph.c',
   'json.c',
   'ordered_output.c',
   'output_stream.c',
@@ -41,8 +42,6 @@ command_sources += files(
   'export/jsonl.c',
   'export/pprof.c',
   'export/speedscope.c',
-  'flamegraph/page.c',
-  'flamegraph/svg.c',
   'header/bpf.c',
   'header/header.c',
   'header/topology.c',
@@ -84,9 +83,4 @@ command_sources += files(
   'symbolize/text.c',
 )
 
-command_sources += custom_target('flamegraph page',
-  input: files('flamegraph/page.html', 'flamegraph/page.js', 'flamegraph/page_tree.js'),
-  output: 'page_text.c',
-  capture: true,
-  command: [find_program('../../scripts/embed-text'), '@INPUT@'],
-)
+subdir('page')

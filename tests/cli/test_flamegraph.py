@@ -1,10 +1,9 @@
-"""Flame graphs, and the comparison of two recordings."""
+"""Static flame graphs, and the comparison of two recordings."""
 from xml.etree import ElementTree
 
 import pytest
 
 from support import known_stacks
-from support.browser import drive
 from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS
 
 OLD = [("cycles", "app", ["hot", "main"], 2, 10),
@@ -40,35 +39,6 @@ def test_svg(studio):
     assert found["tucked (3 samples, 30.00%)"] == (836, 354)
 
 
-def test_page(studio):
-    studio.perfsym("flamegraph", *KERNEL_OPTIONS)
-    assert b"http://" not in (studio.dir / "flamegraph.html").read_bytes()
-    seen = drive(studio, "flamegraph.html", """
-        seen.summary = control("summary").textContent;
-        seen.hostile = [hover(1, 0.3)[0], document.querySelectorAll("b").length];
-        seen.leaf = hover(4, 0.9);
-        seen.colors = [color(4, 0.5), color(3, 0.5), color(2, 0.5), color(4, 0.95)].map(String);
-        click(3, 0.65);
-        seen.zoomed = hover(4, 0.1)[0];
-        press("Escape");
-        seen.reset = hover(4, 0.1)[0];
-        set("search", "^co.d$");
-        seen.matched = control("matched").textContent;
-        press("i");
-        seen.inverted = [0.05, 0.5, 0.9].map((fraction) => hover(1, fraction)[0]);
-        set("thread", [...control("thread").options].find((o) => o.text.startsWith("app")).value);
-        seen.thread = control("summary").textContent;
-        set("event", 1);
-        seen.event = [control("summary").textContent, hover(1, 0.5)[0]];""")
-    assert len(set(seen.pop("colors"))) == 4
-    assert seen == {
-        "summary": "6 samples", "hostile": [HOSTILE_SHOWN, 0],
-        "leaf": ["tucked", "inlined in app\n3 samples, 30.00% (self 30.00%)"],
-        "zoomed": "cold", "reset": "do_read", "matched": "70.00% match",
-        "inverted": ["cold", "do_read", "tucked"], "thread": "5 samples",
-        "event": ["4 samples", "main"]}
-
-
 def test_diff_table_matches_functions_across_builds(studio):
     text = studio.perfsym("diff", "old.data", "new.data").stdout
     assert "new.data, 20 samples, event count 200 (+100.00%)" in text
@@ -96,17 +66,6 @@ def test_absolute_diff_blames_only_what_changed(studio):
 def test_differential_svg(studio):
     studio.perfsym("diff", "--no-inline", "old.data", "new.data", "-o", "diff.svg")
     assert frames(studio.dir / "diff.svg")["hot (15 samples, 75.00%; +55.00%)"] == (305, 885)
-
-
-def test_differential_page(studio):
-    studio.perfsym("diff", "--no-inline", "old.data", "new.data", "-o", "diff.html")
-    seen = drive(studio, "diff.html", """
-        Object.assign(seen, { grew: color(3, 0.9), shrank: color(3, 0.2), tip: hover(3, 0.9)[1] });
-        set("side", 0);
-        seen.gone = hover(4, 0.5)[0];""")
-    assert seen["grew"][0] > seen["grew"][2] and seen["shrank"][0] < seen["shrank"][2]
-    assert seen["tip"].endswith("old: 2 samples, 20.00%\nnew: 15 samples, 75.00%\nchange: +55.00%")
-    assert seen["gone"] == "cold"
 
 
 def test_diff_needs_an_event_in_common(studio):

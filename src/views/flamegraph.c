@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "profile/prefix_tree.h"
-#include "views/flamegraph/flamegraph.h"
+#include "views/flamegraph.h"
 
 #define WIDTH 1200
 #define MARGIN 10
@@ -12,7 +12,15 @@
 #define NARROWEST 0.1
 #define FEWEST_CHARACTERS 3
 
-const struct flame_color flame_colors[FUNCTION_KIND_COUNT] = {
+/* A frame is fully red or blue when its share has changed by this much of the whole. */
+#define FULL_CHANGE 0.05
+
+struct flame_color {
+	u16 hue;
+	u8 saturation, lightness;
+};
+
+static const struct flame_color flame_colors[FUNCTION_KIND_COUNT] = {
 	[FUNCTION_USER] = { 42, 90, 66 },  [FUNCTION_KERNEL] = { 12, 85, 70 },
 	[FUNCTION_JIT] = { 120, 48, 66 },  [FUNCTION_INLINED] = { 190, 55, 74 },
 	[FUNCTION_UNKNOWN] = { 0, 0, 76 }, [FUNCTION_THREAD] = { 250, 40, 82 },
@@ -83,6 +91,9 @@ static double change_of(const struct picture *picture, const struct total *total
 {
 	const struct total *all = picture->totals.items;
 
+	if (picture->drawing->absolute)
+		return share(total->weight, MAX(all->weight, all->old_weight)) -
+		       share(total->old_weight, MAX(all->weight, all->old_weight));
 	return share(total->weight, all->weight) - share(total->old_weight, all->old_weight);
 }
 
@@ -110,10 +121,9 @@ static struct flame_color color_of(const struct picture *picture,
 	if (picture->drawing->differential) {
 		double change = change_of(picture, total);
 
-		return (struct flame_color){
-			change > 0 ? 4 : 215, change ? 85 : 0,
-			(u8)(92 - 30 * sqrt(fmin(fabs(change) / FLAME_FULL_CHANGE, 1)))
-		};
+		return (struct flame_color){ change > 0 ? 4 : 215, change ? 85 : 0,
+					     (u8)(92 -
+						  30 * sqrt(fmin(fabs(change) / FULL_CHANGE, 1))) };
 	}
 
 	struct flame_color color = flame_colors[function->kind];

@@ -1,0 +1,213 @@
+/* Writes the page's text, and the profile after it. */
+#include "views/page/page.h"
+
+#include "profile/prefix_tree.h"
+#include "views/diff.h"
+#include "views/ordered_output.h"
+#include "views/page/column.h"
+
+/* The build makes this from web/. Its script runs only once the whole file has been read. */
+extern const char page_html[];
+
+struct page {
+	const struct profile *profile;
+	struct prefix_tree tree;
+	/* The page numbers the nodes in this order, from 1, so that a subtree is a range. */
+	prefix_visits visits;
+	u32 *places; /* those numbers, by the tree's own */
+	bool has_waits;
+};
+
+static void page_deinit(struct page *page)
+{
+	prefix_tree_deinit(&page->tree);
+	vector_deinit(&page->visits);
+	free(page->places);
+}
+
+static struct error *page_init(struct page *page, unsigned int jobs)
+{
+	const struct profile *profile = page->profile;
+
+	if (!profile->stacks.count)
+		return NULL;
+	TRY(prefix_tree_build(&page->tree, profile, PROFILE_NONE, jobs));
+	TRY(prefix_tree_walk(&page->tree, profile, &page->visits));
+	TRY_ALLOC(page->places = calloc(page->tree.nodes.count, sizeof(*page->places)));
+	for (size_t i = 0; i < page->visits.count; i++)
+		page->places[page->visits.items[i].node] = i + 1;
+	for (u32 stack = 0; stack < profile->stacks.count; stack++)
+		page->has_waits |= stack_value(profile, stack, PROFILE_OFF_CPU) > 0;
+	return NULL;
+}
+
+static void fill_sample_times(const struct page *page, struct buffer *column)
+{
+	const struct profile *profile = page->profile;
+	u64 previous = 0;
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		u32 input = stack_labels(profile, profile->samples.stack[i])->input;
+
+		column_add_step(column, &previous,
+				profile->samples.time[i] - profile->inputs.items[input].start_time);
+	}
+}
+
+static void fill_sample_stacks(const struct page *page, struct buffer *column)
+{
+	for (size_t i = 0; i < page->profile->samples.count; i++)
+		column_add(column, page->profile->samples.stack[i]);
+}
+
+static void fill_sample_periods(const struct page *page, struct buffer *column)
+{
+	for (size_t i = 0; i < page->profile->samples.count; i++)
+		column_add(column, page->profile->samples.period[i]);
+}
+
+/* How many levels each node lies above the place of a child of the one before. */
+static void fill_node_climbs(const struct page *page, struct buffer *column)
+{
+	u32 child_depth = 0;
+
+	vector_for_each(visit, &page->visits) {
+		column_add(column, child_depth - visit->depth);
+		child_depth = visit->depth + 1;
+	}
+}
+
+static void fill_node_functions(const struct page *page, struct buffer *column)
+{
+	vector_for_each(visit, &page->visits)
+		column_add(column, page->tree.nodes.items[visit->node].label);
+}
+
+static void fill_stack_nodes(const struct page *page, struct buffer *column)
+{
+	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
+		column_add(column, page->places[page->tree.leaves[stack]]);
+}
+
+static void fill_stack_labels(const struct page *page, struct buffer *column)
+{
+	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
+		column_add(column, page->profile->stacks.labels[stack]);
+}
+
+static void fill_stack_clocks(const struct page *page, struct buffer *column)
+{
+	for (u32 stack = 0; page->has_waits && stack < page->profile->stacks.count; stack++) {
+		column_add(column, stack_value(page->profile, stack, PROFILE_ON_CPU));
+		column_add(column, stack_value(page->profile, stack, PROFILE_OFF_CPU));
+	}
+}
+
+static const struct {
+	const char *key;
+	void (*fill)(const struct page *page, struct buffer *column);
+} columns[] = {
+	{ "sampleTimes", fill_sample_times },	  { "sampleStacks", fill_sample_stacks },
+	{ "samplePeriods", fill_sample_periods }, { "nodeClimbs", fill_node_climbs },
+	{ "nodeFunctions", fill_node_functions }, { "stackNodes", fill_stack_nodes },
+	{ "stackLabels", fill_stack_labels },	  { "stackClocks", fill_stack_clocks },
+};
+
+static struct error *write_column(void *page, size_t turn, UNUSED size_t thread,
+				  struct output_stream *out)
+{
+	CLEANUP(buffer_deinit) struct buffer column = {};
+	struct json json = { .stream = out, .after_value = turn };
+
+	columns[turn].fill(page, &column);
+	return json_column(&json, columns[turn].key, &column);
+}
+
+static void write_sources(const struct profile *profile, struct json *json)
+{
+	json_open(json, "inputs", '[');
+	vector_for_each(input, &profile->inputs) {
+		json_open(json, NULL, '{');
+		json_string(json, "name", base_name(input->path));
+		json_unsigned(json, "startSeconds", input->start_time / NSEC_PER_SEC);
+		json_unsigned(json, "startNanoseconds", input->start_time % NSEC_PER_SEC);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+
+	json_open(json, "events", '[');
+	vector_for_each(event, &profile->events) {
+		json_open(json, NULL, '{');
+		json_string(json, "name", event->name);
+		json_bool(json, "isTime", event->counts_nanoseconds);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_labels(const struct profile *profile, struct json *json)
+{
+	json_open(json, "labels", '[');
+	vector_for_each(labels, &profile->labels) {
+		const struct profile_thread *thread = &profile->threads.items[labels->thread];
+
+		json_open(json, NULL, '[');
+		json_unsigned(json, NULL, labels->input);
+		json_unsigned(json, NULL, labels->event);
+		json_signed(json, NULL, thread->pid);
+		json_signed(json, NULL, thread->tid);
+		json_string(json, NULL, thread->process_comm ?: thread->last_comm);
+		json_string(json, NULL, thread->last_comm);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
+static void write_functions(const struct profile *profile, struct json *json)
+{
+	json_open(json, "functions", '[');
+	vector_for_each(function, &profile->functions) {
+		json_open(json, NULL, '[');
+		json_string(json, NULL, function->name);
+		json_string(json, NULL, function->object_name);
+		json_string(json, NULL, function_kind_name(function->kind));
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
+static void write_list(struct json *json, const char *key, const struct buffer *values)
+{
+	json_open(json, key, '[');
+	output_stream_append(json->stream, buffer_bytes(values));
+	json_close(json, ']');
+}
+
+struct error *page_write(const struct drawing *drawing, struct output_stream *stream)
+{
+	CLEANUP(page_deinit) struct page page = { .profile = drawing->profile };
+	const struct page_notes *notes = drawing->notes ?: &(struct page_notes){};
+	struct json json = { .stream = stream };
+
+	TRY(page_init(&page, drawing->jobs));
+	buffer_string(&stream->text, page_html);
+	buffer_string(&stream->text, "<script id=\"profile\" type=\"application/json\">");
+	json_open(&json, NULL, '{');
+	json_string(&json, "title", drawing->title);
+	json_bool(&json, "differential", drawing->differential);
+	json_bool(&json, "absolute", drawing->absolute);
+	json_unsigned(&json, "noiseDeviations", DIFF_NOISE_DEVIATIONS);
+	json_unsigned(&json, "event", drawing->event);
+	json_bool(&json, "bySamples", drawing->weight == PROFILE_SAMPLES);
+	write_sources(page.profile, &json);
+	write_labels(page.profile, &json);
+	write_functions(page.profile, &json);
+	write_list(&json, "diagnoses", &notes->findings);
+	write_list(&json, "listings", &notes->listings);
+	json_open(&json, "columns", '{');
+	TRY(write_in_order(stream, ARRAY_SIZE(columns), drawing->jobs, write_column, &page));
+	json_close(&json, '}');
+	json_close(&json, '}');
+	buffer_string(&stream->text, "</script>\n");
+	return NULL;
+}
