@@ -17,7 +17,7 @@ COMPILE = f"/usr/bin/rustc --crate-type lib -g -C codegen-units=1 '{ROOT}/bench/
 def shell(folder: str, command: str) -> str:
     env = dict(os.environ, HOME=folder, DEBUGINFOD_URLS="")
     return subprocess.run(["bash", "-ec", command], cwd=folder, env=env, check=True, text=True,
-                          stdout=subprocess.PIPE).stdout
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
 
 def compile_under(folder: str, recorder: str) -> float:
