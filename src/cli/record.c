@@ -1,3 +1,5 @@
+#include "cli/record.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -5,11 +7,10 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/measuring.h"
-#include "cli/record_options.h"
+#include "cli/runtime_settings.h"
 #include "cli/stalled_output.h"
 #include "cli/unused.h"
 #include "tools/build_ids/collect.h"
-#include "tools/record/recorder.h"
 
 static void recorder_close(struct recorder **recorder)
 {
@@ -75,13 +76,11 @@ static struct error *follow_links(struct cli *cli, const char **path)
 	return NULL;
 }
 
-static struct error *read_arguments(struct record_arguments *arguments, int argc, char **argv)
+struct error *record_prepare(struct record_arguments *arguments, int argc, char **argv)
 {
 	struct record_options *options = &arguments->options;
 	struct cli *cli = arguments->cli;
 
-	TRY(record_arguments_configure(arguments));
-	TRY(options_parse(&record_command, arguments, &argc, &argv));
 	record_arguments_complete(arguments);
 	cli->quiet = arguments->quiet;
 	cli->strict |= arguments->strict;
@@ -104,8 +103,9 @@ static struct error *read_arguments(struct record_arguments *arguments, int argc
 	return NULL;
 }
 
-static struct error *record(struct record_arguments *arguments, struct record_outcome *outcome)
+struct error *record_make(struct record_arguments *arguments, struct record_outcome *outcome)
 {
+	struct runtime_settings settings = {};
 	CLEANUP(recorder_close) struct recorder *recorder = NULL;
 	CLEANUP(stall_watch_deinit) struct stall_watch watch = {};
 	struct record_options *options = &arguments->options;
@@ -116,6 +116,8 @@ static struct error *record(struct record_arguments *arguments, struct record_ou
 		TRY(measuring_show_attrs(recorder_selection(recorder)));
 	if (arguments->dry_run)
 		return NULL;
+	if (arguments->runtimes)
+		TRY(runtime_settings_apply(&settings, options));
 	TRY(stall_watch_open(&watch, cli, options->output.path));
 	TRY(measuring_divert_signals(&options->supervision));
 	TRY(stall_watch_start(&watch));
@@ -123,8 +125,12 @@ static struct error *record(struct record_arguments *arguments, struct record_ou
 	struct error *error = recorder_run(recorder, outcome);
 
 	file_close(&options->supervision.signal_fd);
+	runtime_settings_clear_up(&settings, options, recorder_processes(recorder));
 	TRY(error);
-	summarize(cli, outcome);
+	if (outcome->path)
+		TRY_ALLOC(outcome->path = arena_string(&cli->arena, outcome->path));
+	if (cli->command == &record_command)
+		summarize(cli, outcome);
 	report_lost(cli, &outcome->sampled);
 	if (!arguments->debuginfod || !options->cache || output_file_is_stream(outcome->path))
 		return NULL;
@@ -137,8 +143,10 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	CLEANUP(record_arguments_deinit) struct record_arguments arguments = { .cli = cli };
 	struct record_outcome outcome = {};
 
-	TRY(read_arguments(&arguments, argc, argv));
-	TRY(record(&arguments, &outcome));
+	TRY(record_arguments_configure(&arguments));
+	TRY(options_parse(&record_command, &arguments, &argc, &argv));
+	TRY(record_prepare(&arguments, argc, argv));
+	TRY(record_make(&arguments, &outcome));
 	measuring_pass_on_status(cli, &outcome.ending);
 	return NULL;
 }

@@ -82,6 +82,11 @@ const struct cli_option record_cli_options[] = {
 	FLAG(0, "all-kernel", options.sampling.all_kernel, "sample the kernel only"),
 	FLAG('n', "no-samples", options.sampling.no_samples, "take no samples"),
 
+	FLAG(0, "wall", wall, "account for all of each thread's time: running and waiting"),
+	FLAG(0, "off-cpu", off_cpu, "add the event offcpu-time, a sample for each wait"),
+	FLAG(0, "runtimes", runtimes,
+	     "ask Python, Node, Java, .NET and Erlang to name their functions"),
+
 	FLAG('g', NULL, call_graph, "record call graphs, by default with frame pointers"),
 	VALUE(0, "call-graph", options, "MODE",
 	      "auto[,STACK_BYTES][,nojoin], fp[,DEPTH][,defer], dwarf[,STACK_BYTES] or lbr",
@@ -253,6 +258,11 @@ void record_arguments_complete(struct record_arguments *arguments)
 		sampling->call_graph.mode = CALL_GRAPH_UNSET;
 	else if (!sampling->call_graph.mode)
 		sampling->call_graph.mode = CALL_GRAPH_FP;
+	options->waiting = arguments->off_cpu ? WAITING_OFF_CPU :
+			   arguments->wall    ? WAITING_WALL :
+						WAITING_UNRECORDED;
+	waiting_complete_sampling(options->waiting, sampling);
+	options->lists_processes = arguments->runtimes;
 	options->no_build_id_table = arguments->no_build_id;
 	if (!arguments->no_cache && !arguments->no_build_id)
 		options->cache = arguments->cli->build_id_directory;
@@ -291,6 +301,33 @@ static struct error *check_kcore(void)
 				 "kernel that is not locked down");
 }
 
+static struct error *check_waiting(const struct record_arguments *arguments)
+{
+	const struct record_options *options = &arguments->options;
+	const struct sampling_options *sampling = &options->sampling;
+	const struct {
+		bool is_given;
+		const char *name;
+	} obstacles[] = {
+		{ arguments->wall && arguments->off_cpu, "--wall" },
+		{ options->target.cpus, "-C" },
+		{ options->target.cgroups, "-G" },
+		{ options->supervision.pausing.starts_paused, "-D" },
+		{ options->supervision.control, "--control" },
+		{ sampling->no_samples, "-n" },
+		{ sampling->kernel_callchains, "--kernel-callchains" },
+		{ !arguments->timestamp, "--no-timestamp" },
+	};
+
+	for (size_t i = 0; options->waiting && i < ARRAY_SIZE(obstacles); i++) {
+		if (obstacles[i].is_given)
+			return error_create(ERROR_USAGE, "%s cannot go with %s",
+					    arguments->off_cpu ? "--off-cpu" : "--wall",
+					    obstacles[i].name);
+	}
+	return NULL;
+}
+
 struct error *record_arguments_check(const struct record_arguments *arguments)
 {
 	const struct record_options *options = &arguments->options;
@@ -301,6 +338,7 @@ struct error *record_arguments_check(const struct record_arguments *arguments)
 	if (sampling->all_user && sampling->all_kernel)
 		return error_create(ERROR_USAGE, "--all-user and --all-kernel exclude each other");
 	TRY(measuring_check_target(arguments->cli, &options->target, options->supervision.command));
+	TRY(check_waiting(arguments));
 	TRY(check_output(options));
 	return options->kcore ? check_kcore() : NULL;
 }

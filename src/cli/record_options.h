@@ -9,6 +9,7 @@ struct record_arguments {
 	struct cli *cli;
 	bool quiet, strict, dry_run;
 	unsigned int verbosity;
+	bool wall, off_cpu, runtimes;
 	bool call_graph, call_graph_chosen;
 	bool data, data_source, physical_data, data_page_size, code_page_size;
 	bool period, no_period, timestamp;

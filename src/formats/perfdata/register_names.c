@@ -95,3 +95,22 @@ unsigned int register_stack_pointer(enum arch arch)
 		return REGISTER_NUMBERS;
 	}
 }
+
+unsigned int register_program_counter(enum arch arch)
+{
+	switch (arch) {
+	case ARCH_X86_64:
+	case ARCH_I386:
+		return REGISTER_X86_IP;
+	case ARCH_ARM64:
+		return REGISTER_ARM64_PC;
+	case ARCH_ARM:
+		return REGISTER_ARM_PC;
+	case ARCH_S390X:
+		return REGISTER_S390_PC;
+	case ARCH_RISCV64:
+		return REGISTER_RISCV_PC;
+	default:
+		return REGISTER_NUMBERS;
+	}
+}

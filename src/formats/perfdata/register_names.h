@@ -41,3 +41,4 @@ u64 register_mask_general(enum arch arch);
 
 /* REGISTER_NUMBERS for an architecture that we do not unwind. */
 unsigned int register_stack_pointer(enum arch arch);
+unsigned int register_program_counter(enum arch arch);

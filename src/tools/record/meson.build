@@ -33,4 +33,9 @@ command_sources += files(
   'unwinding/stack_layout.c',
   'unwinding/stack_reader.c',
   'unwinding/unwinding.c',
+  'waiting/blocked_thread.c',
+  'waiting/off_cpu.c',
+  'waiting/switch_samples.c',
+  'waiting/waiting.c',
+  'waiting/watcher.c',
 )

@@ -3,6 +3,7 @@
 
 #include "events/events.h"
 #include "tools/record/output.h"
+#include "tools/record/waiting/waiting.h"
 
 struct switch_options {
 	bool on_signal;
@@ -22,6 +23,7 @@ struct record_options {
 
 	event_requests events;
 	struct sampling_options sampling;
+	enum waiting_mode waiting;
 	struct target_options target;
 	struct supervisor_options supervision;
 	size_t ring_size, aux_size; /* powers of two; 0 for the default */
@@ -36,6 +38,7 @@ struct record_options {
 	struct switch_options switching;
 
 	const char *cache;
+	bool lists_processes; /* for recorder_processes() */
 	bool no_build_id_table, all_build_ids;
 };
 

@@ -8,8 +8,11 @@
 #include "tools/record/files.h"
 #include "tools/record/lanes.h"
 #include "tools/record/unwinding/unwinding.h"
+#include "tools/record/waiting/off_cpu.h"
+#include "tools/record/waiting/watcher.h"
 
 #define DEFAULT_EVENT "cycles:P"
+#define DEFAULT_EVENT_FOR_TIME "cpu-clock"
 /* All that the kernel has written is in the file this much later, whatever then happens to us. */
 #define FLUSH_INTERVAL (200 * NSEC_PER_MSEC)
 
@@ -27,6 +30,9 @@ struct recorder {
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
 	struct held_files *held;	   /* by the capture, for that stage */
 	struct lanes *lanes;		   /* NULL unless threads empty the rings */
+	struct selected_event *switches;   /* these two are NULL unless waits are recorded */
+	struct wait_watcher *watcher;
+	struct off_cpu_stage off_cpu;
 	struct record_files files;
 	const struct events *written; /* as the file has them */
 
@@ -51,7 +57,10 @@ static struct error *select_events(struct recorder *recorder)
 	TRY(target_init(&recorder->target, &options->target, supervision->command,
 			&recorder->host));
 	selection->host = &recorder->host;
-	TRY(selection_add_requests(selection, &options->events, DEFAULT_EVENT));
+	TRY(selection_add_requests(selection, &options->events,
+				   options->waiting ? DEFAULT_EVENT_FOR_TIME : DEFAULT_EVENT));
+	if (options->waiting)
+		TRY(waiting_select(selection, options->waiting, &recorder->switches));
 	if (options->target.cgroups)
 		TRY(selection_assign_cgroups(selection, options->target.cgroups));
 	TRY(tracing_select(&recorder->tracing, selection, &recorder->target, options));
@@ -99,7 +108,9 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	lanes_destroy(recorder->lanes);
+	wait_watcher_destroy(recorder->watcher);
 	unwinding_stage_destroy(recorder->unwinding);
+	off_cpu_stage_deinit(&recorder->off_cpu);
 	capture_stage_deinit(&recorder->capture_stage);
 	held_files_destroy(recorder->held);
 	record_files_deinit(&recorder->files);
@@ -117,6 +128,11 @@ const struct selection *recorder_selection(const struct recorder *recorder)
 	return &recorder->selection;
 }
 
+const number_set *recorder_processes(const struct recorder *recorder)
+{
+	return &recorder->target.processes;
+}
+
 static struct error *open_sampler(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -127,7 +143,7 @@ static struct error *open_sampler(struct recorder *recorder)
 			   .overwrites_aux = options->snapshots.enabled },
 		.traced = recorder->tracing.setup.event,
 		.wakes_at_mappings = true,
-		.describes_again = switches_output(&options->switching),
+		.describes_again = switches_output(&options->switching) || options->lists_processes,
 		.description.omissions = options->omissions |
 					 (options->sampling.no_bpf_event ? OMIT_BPF_PROGRAMS : 0),
 	};
@@ -162,6 +178,23 @@ static struct error *add_unwinding(struct recorder *recorder)
 	return NULL;
 }
 
+static struct error *add_waiting_and_unwinding(struct recorder *recorder)
+{
+	struct wait_watcher_options watcher = { recorder->options->log, &recorder->selection,
+						recorder->switches,
+						sampler_events(recorder->sampler) };
+
+	off_cpu_stage_init(&recorder->off_cpu, recorder->destination);
+	if (recorder->options->waiting == WAITING_OFF_CPU)
+		recorder->destination = &recorder->off_cpu.destination;
+	TRY(add_unwinding(recorder));
+	off_cpu_stage_set_events(&recorder->off_cpu, recorder->written);
+	watcher.unwinding = recorder->unwinding;
+	TRY(wait_watcher_create(&watcher, &recorder->watcher));
+	recorder->destination = wait_watcher_destination(recorder->watcher);
+	return NULL;
+}
+
 /* From the output backwards. */
 static struct error *build_chain(struct recorder *recorder)
 {
@@ -173,9 +206,12 @@ static struct error *build_chain(struct recorder *recorder)
 		/* An amendment finds its place by its time. */
 		.amends = !options->sampling.no_build_id_mmap &&
 			  !(options->sampling.omitted_fields & SAMPLE_TIME),
-		/* By the time that overwritten samples are seen, their process may be gone. */
+		/*
+		 * By the time that overwritten samples are seen, their process may be gone. Those
+		 * that are made up for blocked threads are never seen.
+		 */
 		.all_are_hit = options->all_build_ids || recorder->tracing.tracer ||
-			       (selection_overwrites(&recorder->selection) &&
+			       ((selection_overwrites(&recorder->selection) || options->waiting) &&
 				!target_is_cpus(&recorder->target)),
 	};
 
@@ -183,7 +219,9 @@ static struct error *build_chain(struct recorder *recorder)
 	recorder->written = sampler_events(recorder->sampler);
 	if (recorder->lanes)
 		recorder->destination = lanes_end_chain(recorder->lanes, recorder->destination);
-	if (selection_needs_unwinding(&recorder->selection))
+	if (options->waiting)
+		TRY(add_waiting_and_unwinding(recorder));
+	else if (selection_needs_unwinding(&recorder->selection))
 		TRY(add_unwinding(recorder));
 	capture.held = recorder->held;
 	TRY(capture_stage_init(&recorder->capture_stage, &capture,
@@ -232,11 +270,13 @@ static struct error *switch_file(struct recorder *recorder)
 {
 	if (selection_overwrites(&recorder->selection))
 		TRY(sampler_snapshot(recorder->sampler, recorder->destination));
+	TRY(wait_watcher_describe(recorder->watcher));
 	TRY(destination_commit(recorder->destination, COMMIT_END_PART));
 	TRY(finish_file(recorder));
 	capture_begin_file(recorder->capture_stage.capture);
 	TRY(begin_file(recorder));
 	TRY(sampler_describe(recorder->sampler, recorder->destination));
+	TRY(wait_watcher_describe(recorder->watcher));
 	return destination_commit(recorder->destination, 0);
 }
 
@@ -254,6 +294,7 @@ static struct error *start(struct recorder *recorder)
 	if (recorder->lanes)
 		TRY(lanes_start(recorder->lanes, recorder->sampler, options->output.path));
 	TRY(sampler_start(recorder->sampler, paused, recorder->destination));
+	TRY(wait_watcher_start(recorder->watcher, &recorder->target));
 	TRY(destination_commit(recorder->destination, 0));
 	if (paused)
 		log_note(options->log, "events disabled");
@@ -270,6 +311,7 @@ static struct error *drain(struct recorder *recorder)
 	if (flush)
 		recorder->next_flush = now + FLUSH_INTERVAL;
 	TRY(sampler_drain(recorder->sampler, recorder->destination, &wrote));
+	TRY(wait_watcher_look(recorder->watcher));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
 	if (recorder->lanes)
 		TRY(lanes_drain(recorder->lanes, flush));
@@ -335,6 +377,7 @@ static struct error *take_turn(struct recorder *recorder)
 	u64 deadline = MIN(recorder->next_flush, recorder->next_switch);
 	struct order order;
 
+	deadline = MIN(deadline, wait_watcher_deadline(recorder->watcher));
 	TRY(sampler_wait(recorder->sampler, supervisor->polled, SUPERVISOR_FDS,
 			 MIN(deadline, supervisor_deadline(supervisor))));
 	recorder->done = sampler_tasks_have_ended(recorder->sampler) &&
@@ -356,6 +399,7 @@ static struct error *save_the_rest(struct recorder *recorder)
 	bool wrote = false;
 
 	TRY(sampler_stop(recorder->sampler, recorder->destination));
+	TRY(wait_watcher_stop(recorder->watcher));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
 	if (recorder->options->snapshots.at_exit)
 		TRY(tracing_snapshot(&recorder->tracing, &recorder->files.output));
@@ -388,6 +432,7 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 		error = take_turn(recorder);
 	error = error_first(unless_stop(error), stop(recorder));
 	error = error_first(error, supervisor_finish(&recorder->supervisor, &outcome->ending));
+	wait_watcher_destroy(TAKE(recorder->watcher));
 	unwinding_stage_destroy(TAKE(recorder->unwinding));
 	/* Last, since a runtime may write its map as it exits. */
 	capture_stage_deinit(&recorder->capture_stage);

@@ -1,7 +1,8 @@
 /*
  * Makes a recording. The events folder does the measuring; this one decides where the records go:
  *
- *	sampler -> capture stage -> [unwinding] -> output -> a file or a pipe
+ *	sampler -> capture stage -> [wait watcher] -> [unwinding] -> [off-CPU] -> output -> a file
+ *or a pipe
  *
  * Each arrow is a destination (events/destination.h), and more stages can go between them.
  *
@@ -10,6 +11,7 @@
  *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
  *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
  *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.
+ *  - The two stages around it (waiting/) account for the time that threads do not run.
  *  - The output (output.h) writes, if need be on another thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
  *  - Lanes (lanes.h) are further threads that empty the rings, each into a file of its own.
@@ -37,6 +39,9 @@ MUST_CHECK struct error *recorder_create(const struct record_options *options,
 void recorder_destroy(struct recorder *recorder);
 
 const struct selection *recorder_selection(const struct recorder *recorder);
+
+/* The target's, and if the options ask for it, all that those have started. */
+const number_set *recorder_processes(const struct recorder *recorder);
 
 /* Returns when the file is whole, the cache is filled and the command has ended. */
 MUST_CHECK struct error *recorder_run(struct recorder *recorder, struct record_outcome *outcome);

@@ -1,0 +1,21 @@
+/*
+ * Asks the runtimes that a command may start for their names, through the environment that it
+ * inherits, and afterwards removes the files that they wrote only because they were asked.
+ */
+#pragma once
+
+#include "tools/record/options.h"
+
+/* All zeros has asked nothing. */
+struct runtime_settings {
+	u64 applied;		 /* when, by the clock of files */
+	bool user_asked_as_well; /* so the files are the user's */
+};
+
+/* Does nothing without a command. What the user has set stays, and wins. */
+MUST_CHECK struct error *runtime_settings_apply(struct runtime_settings *settings,
+						const struct record_options *options);
+
+/* Once the recorder has saved the files of `pids`. Those of a process that lives on stay. */
+void runtime_settings_clear_up(const struct runtime_settings *settings,
+			       const struct record_options *options, const number_set *pids);

@@ -1,0 +1,75 @@
+#include "tools/record/waiting/off_cpu.h"
+
+#include "tools/record/waiting/switch_samples.h"
+
+static struct error *write_wait(struct timekeeper *keeper, const struct interval *interval)
+{
+	struct off_cpu_stage *stage = container_of(keeper, struct off_cpu_stage, timekeeper);
+	const struct event *event = keeper->sources.switches;
+	struct buffer *out = &stage->out.out;
+	size_t begun = out->size;
+
+	if (interval->state != THREAD_BLOCKED)
+		return NULL;
+	if (interval->sample)
+		buffer_append(out, interval->sample->data, interval->sample->size);
+	else
+		compose_switch_sample(
+			&stage->out, event,
+			(struct sample_id){ interval->pid, interval->tid, interval->cpu }, 0,
+			ARCH_UNKNOWN, (struct resting_place){});
+	TRY(composer_check(&stage->out));
+	switch_sample_set_times((u8 *)out->data + begun, event, keeper->now, interval->length);
+	return NULL;
+}
+
+static struct error *write_records(struct destination *destination, struct bytes records)
+{
+	struct off_cpu_stage *stage = container_of(destination, struct off_cpu_stage, destination);
+	struct record record;
+
+	while (records_next(&records, stage->events, &record)) {
+		bool is_switch_sample = record.type == RECORD_SAMPLE &&
+					record.event == stage->timekeeper.sources.switches;
+
+		TRY(timekeeper_take(&stage->timekeeper, &record));
+		if (!is_switch_sample && !record_is_switch(&record))
+			buffer_append(&stage->out.out, record.data, record.size);
+	}
+	return destination_take(stage->next, &stage->out);
+}
+
+static struct error *commit(struct destination *destination, unsigned int steps)
+{
+	struct off_cpu_stage *stage = container_of(destination, struct off_cpu_stage, destination);
+
+	if (steps & COMMIT_END_PART) {
+		TRY(timekeeper_finish(&stage->timekeeper));
+		TRY(destination_take(stage->next, &stage->out));
+	}
+	return destination_commit(stage->next, steps);
+}
+
+void off_cpu_stage_init(struct off_cpu_stage *stage, struct destination *next)
+{
+	*stage = (struct off_cpu_stage){
+		.destination = { write_records, commit },
+		.next = next,
+		.timekeeper = { .sources.has_switch_records = true, .tell = write_wait },
+	};
+}
+
+void off_cpu_stage_set_events(struct off_cpu_stage *stage, const struct events *events)
+{
+	stage->events = events;
+	vector_for_each(event, &events->list) {
+		if (event_counts_waiting_time(*event))
+			stage->timekeeper.sources.switches = *event;
+	}
+}
+
+void off_cpu_stage_deinit(struct off_cpu_stage *stage)
+{
+	timekeeper_deinit(&stage->timekeeper);
+	composer_deinit(&stage->out);
+}

@@ -1,0 +1,115 @@
+"""`record --wall` and `--off-cpu`, on programs that time their own waits."""
+import collections
+import re
+import signal
+import time
+
+import pytest
+
+from support.live import Background, build, need_recording, wait_until
+
+# Without the kernel's samples every stack is read from outside, as for an ordinary user.
+LEVELS = pytest.mark.parametrize("level", ["", "--all-user"])
+FLAGS = "-O2 -fomit-frame-pointer -pthread"
+WAITER = r"""
+static double now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec + t.tv_nsec / 1e9;
+}
+#define TIMED(call) { double t = now(); call; printf("%s %f\n", #call, now() - t); }
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+SPINNER(compute)
+__attribute__((noipa)) void contend(void) { pthread_mutex_lock(&lock); sink++; }
+__attribute__((noipa)) void nap(void) { if (usleep(300000)) abort(); sink++; }
+void *waiter(void *unused) { TIMED(contend()) TIMED(nap()) compute(30); return 0; }
+int main(int count, char **words) {
+    pthread_t thread;
+    pthread_mutex_lock(&lock);
+    pthread_create(&thread, 0, waiter, 0);
+    if (count > 1) getchar(); else usleep(400000);
+    pthread_mutex_unlock(&lock);
+    pthread_join(thread, 0);
+}"""
+PING_PONG = r"""
+int there[2], back[2];
+void *echo(void *unused) { for (char c; read(there[0], &c, 1) == 1;) write(back[1], &c, 1); }
+int main(void) {
+    pthread_t thread;
+    char c;
+    pipe(there), pipe(back), pthread_create(&thread, 0, echo, 0);
+    for (int i = 0; i < 30000; i++) write(there[1], &c, 1), read(back[0], &c, 1);
+}"""
+
+
+@pytest.fixture(scope="module")
+def studio(module_lab):
+    need_recording()
+    build(module_lab, "app", WAITER, FLAGS)
+    return module_lab
+
+
+def seconds(lab, *options):
+    """How long each function was on the stack."""
+    found = collections.Counter()
+    for line in lab.perfsym("export", "--format", "folded", *options).stdout.splitlines():
+        stack, _, weight = line.rpartition(" ")
+        found.update({name: int(weight) / 1e9 for name in stack.split(";")})
+    return found
+
+
+def assert_waits(done, found):
+    """The program's own timing includes any wait for a CPU before and after."""
+    timed = re.findall(r"(\w+)\(\) (\S+)", done.stdout)
+    assert len(timed) == 2
+    for name, measured in timed:
+        unplaced = found["[waiting for a CPU]"] + 0.03
+        assert float(measured) * 0.7 - unplaced < found[name] < float(measured) + 0.01, found
+
+
+@LEVELS
+def test_wall(studio, level):
+    done = studio.sh(f"$PERFSYM record -F 1000 --wall {level} -o perf.data ./app")
+    assert_waits(done, seconds(studio))
+    on_cpu = seconds(studio, "--clock", "cpu")
+    assert on_cpu["compute"] > 0.01 and on_cpu["contend"] < 0.01
+    assert "stacks" not in studio.perfsym("script").stderr
+
+
+@LEVELS
+def test_off_cpu(studio, level):
+    done = studio.sh(f"$PERFSYM record --off-cpu {level} -o perf.data ./app")
+    assert_waits(done, seconds(studio, "-e", "offcpu-time"))
+    assert_waits(done, seconds(studio, "--clock", "off-cpu"))
+    assert "SWITCH" not in studio.perfsym("script", "--show-switch-events").stdout
+
+
+def test_threads_that_are_blocked_throughout(studio):
+    (studio.dir / "perf.data").unlink(missing_ok=True)
+    with Background(studio, "./app hold") as app:
+        wait_until(lambda: studio.sh(f"cat /proc/{app.pid}/task/*/stat").stdout.count(") S") == 2)
+        began = time.monotonic()
+        with Background(studio, f"$PERFSYM record --wall -p {app.pid} -o perf.data") as recorder:
+            wait_until(lambda: "contend" in studio.perfsym("script", check=False).stdout)
+            time.sleep(0.2)
+            recorder.send_signal(signal.SIGINT)
+            recorder.wait()
+        found = seconds(studio)
+    assert 0.2 < found["contend"] < time.monotonic() - began
+    assert found["main"] == pytest.approx(found["contend"], rel=0.3)
+
+
+def test_many_switches_take_few_samples(studio):
+    build(studio, "pingpong", PING_PONG, "-w -pthread")
+    began = time.monotonic()
+    studio.sh("$PERFSYM record -F 100 --wall -o perf.data ./pingpong")
+    elapsed = time.monotonic() - began
+    events = studio.perfsym("script", "-G", "-F", "event").stdout
+    # The budget, a burst, and what fits in the rings before the recorder gets to look.
+    assert events.count("context-switches") < 4000 * elapsed + 5000
+    assert seconds(studio)["[waits too short to be seen]"] > 0
+
+
+def test_what_would_leave_gaps_is_refused(lab):
+    done = lab.perfsym("record", "--wall", "-D", "10", "true", check=False)
+    assert done.returncode and "--wall cannot go with -D" in done.stderr
