@@ -76,6 +76,15 @@ function next_one
     ret
 end next_one
 
+# musl's roots: in clone(), and before main().
+    xor %ebp, %ebp; pop %rdi; call *%r9
+in_clone: hlt
+    call *%rbp
+before_exit: mov %eax, %edi; call exit
+function exit
+    hlt
+end exit
+
     .fill 8, 1, 0x90
 function fiber_end; .cfi_startproc
     call leaf
@@ -213,6 +222,8 @@ FROM_MAIN = ["in_main", 0, "in_start"]
     ("leaf", ["in_never_returns", 0, *FROM_MAIN], 0, "leaf never_returns main _start", "complete"),
     # What looks like a return address is a saved register, and the `ret` is another function's.
     ("leaf", ["after_aborts", "in_framed", *FROM_MAIN], 0, "leaf aborts main _start", "complete"),
+    ("leaf", ["in_clone", 0, 0], 0, "leaf [unknown]", "complete"),
+    ("leaf", ["before_exit", 0, 0], 0, "leaf [unknown]", "complete"),
     # A planted return address is the root of a fiber.
     ("leaf", ["fiber_end", 0, 0], 0, "leaf fiber_end", "complete"),
     # Generated code.

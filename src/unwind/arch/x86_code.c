@@ -230,6 +230,38 @@ static bool infer_in_frameless_go(const struct code_address *here, struct rule *
 	return above_stack_pointer(here, 0, rule);
 }
 
+/*
+ * musl has no tables to say where a thread begins. Its clone() clears the frame pointer before the
+ * first call, as the ABI asks. Its other roots have no symbols, and hand their callee's result to
+ * the library's own exit() or pthread_exit().
+ */
+static bool is_musl_root(const struct code_address *here)
+{
+	static const struct pattern first_call = PATTERN("\x31\xed\x5f\x41\xff\xd1"),
+				    last_calls[] = { PATTERN("\x89\xc7\xe8????"),
+						     PATTERN("\x48\x89\xc7\xe8????") };
+	u64 distance;
+
+	if (is_at(here, -first_call.size, &first_call))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(last_calls); i++) {
+		struct code_address callee = *here;
+		s64 to_callee;
+
+		callee.offset += last_calls[i].size;
+		if (!is_at(here, 0, &last_calls[i]) || code_function(here, &distance) ||
+		    !x86_direct_callee(&callee, &to_callee))
+			continue;
+		callee.offset += to_callee;
+		callee.is_return = false;
+
+		const char *name = code_function(&callee, &distance);
+
+		return name && (strcmp(name, "exit") == 0 || ends_with(name, "pthread_exit"));
+	}
+	return false;
+}
+
 bool x86_infer(const struct code_address *here, struct rule *rule)
 {
 	if (!here->is_return) {
@@ -242,6 +274,10 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 	}
 	if (code_is_generated(here))
 		return x86_infer_in_generated(here, rule);
+	if (here->is_return && is_wide(here) && is_musl_root(here)) {
+		rule->kind = RULE_OUTERMOST;
+		return true;
+	}
 
 	u64 distance;
 	bool has_frame = has_frame_pointer(here), is_go = code_is_go(here);
