@@ -29,6 +29,7 @@ subdir('tools/record')
 subdir('tools/runtimes')
 subdir('tools/stat')
 subdir('tools/symbolize')
+subdir('tools/top')
 subdir('views')
 subdir('cli')
 

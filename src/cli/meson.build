@@ -38,6 +38,7 @@ command_sources += files(
   'stat_options.c',
   'symbolize/arguments.c',
   'symbolize/symbolize.c',
+  'top.c',
   'truncation.c',
   'unused.c',
   'version.c',

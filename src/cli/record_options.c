@@ -53,7 +53,7 @@ static struct error *set_snapshots(void *target, const char *argument)
 /* So that a setter for `options` gets all the arguments. */
 _Static_assert(offsetof(struct record_arguments, options) == 0, "options come first");
 
-const struct cli_option record_cli_options[] = {
+const struct cli_option record_sampling_options[] = {
 	FLAG('a', "all-cpus", options.target.all_cpus, "record every CPU"),
 	STRING('C', "cpu", options.target.cpus, "LIST", "record these CPUs, such as 0-3,8"),
 	STRING('p', "pid", options.target.pids, "LIST", "record these running processes"),
@@ -83,9 +83,6 @@ const struct cli_option record_cli_options[] = {
 	FLAG('n', "no-samples", options.sampling.no_samples, "take no samples"),
 
 	FLAG(0, "wall", wall, "account for all of each thread's time: running and waiting"),
-	FLAG(0, "off-cpu", off_cpu, "add the event offcpu-time, a sample for each wait"),
-	FLAG(0, "runtimes", runtimes,
-	     "ask Python, Node, Java, .NET and Erlang to name their functions"),
 
 	FLAG('g', NULL, call_graph, "record call graphs, by default with frame pointers"),
 	VALUE(0, "call-graph", options, "MODE",
@@ -99,6 +96,14 @@ const struct cli_option record_cli_options[] = {
 	      record_set_any_branch),
 	VALUE('j', "branch-filter", options.sampling.branch_filter, "KINDS",
 	      "sample these branches, such as any_call,u", record_set_branch_filter),
+	{},
+};
+
+const struct cli_option record_cli_options[] = {
+	OPTION_GROUP(struct record_arguments, options, record_sampling_options),
+	FLAG(0, "off-cpu", off_cpu, "add the event offcpu-time, a sample for each wait"),
+	FLAG(0, "runtimes", runtimes,
+	     "ask Python, Node, Java, .NET and Erlang to name their functions"),
 	FLAG('d', "data", data, "sample data addresses"),
 	FLAG(0, "sample-mem-info", data_source, "sample where data came from"),
 	FLAG(0, "phys-data", physical_data, "sample physical data addresses"),

@@ -18,7 +18,8 @@ struct record_arguments {
 	const char *debuginfod;
 };
 
-extern const struct cli_option record_cli_options[];
+/* The first, which `top` shares, has the targets, the events and the call graphs. */
+extern const struct cli_option record_sampling_options[], record_cli_options[];
 
 /* The defaults that .perfconfig gives. Call before parsing. */
 MUST_CHECK struct error *record_arguments_configure(struct record_arguments *arguments);

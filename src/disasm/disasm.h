@@ -57,17 +57,17 @@ enum transfer {
 };
 
 /* What an instruction's `target` is. */
-enum target_kind {
-	TARGET_NONE,
-	TARGET_BRANCH, /* where a direct jump or call leads */
-	TARGET_DATA,   /* an address that it computes, reads or writes */
+enum reference_kind {
+	REFERENCE_NONE,
+	REFERENCE_BRANCH, /* where a direct jump or call leads */
+	REFERENCE_DATA,	  /* an address that it computes, reads or writes */
 };
 
 struct instruction {
 	u64 address, target;
 	u8 size;
 	u8 transfer;	/* enum transfer */
-	u8 target_kind; /* enum target_kind */
+	u8 target_kind; /* enum reference_kind */
 	bool conditional;
 	bool valid; /* if not, `size` says where to try next */
 };

@@ -29,7 +29,7 @@ struct llvm_decoder {
 };
 
 /* LLVM complains on stderr of a feature that it does not know, so these are in every version. */
-static const struct target {
+static const struct reference {
 	const char *name, *triple, *cpu, *features;
 } targets[ISA_COUNT] = {
 	[ISA_ARM64] = { "AArch64", "aarch64", "", "+all" },
@@ -103,7 +103,7 @@ void llvm_decoder_destroy(struct llvm_decoder *decoder)
 }
 
 static struct error *register_target(const struct llvm_decoder *decoder,
-				     const struct target *target)
+				     const struct reference *target)
 {
 	static const char *const parts[] = { "TargetInfo", "TargetMC", "Disassembler" };
 
@@ -121,7 +121,7 @@ static struct error *register_target(const struct llvm_decoder *decoder,
 
 struct error *llvm_decoder_prepare(struct llvm_decoder *decoder, enum isa isa)
 {
-	const struct target *target = &targets[isa];
+	const struct reference *target = &targets[isa];
 	bool lacks_all = isa == ISA_ARM64 && decoder->version == OLDEST_VERSION;
 	struct error *error;
 

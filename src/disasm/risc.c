@@ -60,7 +60,7 @@ static void set_transfer(struct instruction *instruction, enum transfer transfer
 
 static void set_target(struct instruction *instruction, u64 target)
 {
-	instruction->target_kind = instruction->transfer ? TARGET_BRANCH : TARGET_DATA;
+	instruction->target_kind = instruction->transfer ? REFERENCE_BRANCH : REFERENCE_DATA;
 	instruction->target = target;
 }
 
@@ -229,7 +229,7 @@ static void interpret_arm(bool thumb, struct instruction *instruction,
 			set_transfer(instruction, TRANSFER_JUMP, conditional);
 	}
 	if (literal && ends_with(literal, "]")) {
-		instruction->target_kind = TARGET_DATA;
+		instruction->target_kind = REFERENCE_DATA;
 		instruction->target = (u32)(word_pc + number_of(next_operand(literal)));
 	}
 }

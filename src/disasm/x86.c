@@ -104,10 +104,10 @@ static void describe(const ZydisDecodedInstruction *head, struct instruction *in
 	instruction->conditional =
 		instruction->transfer == TRANSFER_JUMP && head->mnemonic != ZYDIS_MNEMONIC_JMP;
 	if (head->raw.imm[0].is_relative) {
-		instruction->target_kind = TARGET_BRANCH;
+		instruction->target_kind = REFERENCE_BRANCH;
 		instruction->target = next + head->raw.imm[0].value.s;
 	} else if (head->attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
-		instruction->target_kind = TARGET_DATA;
+		instruction->target_kind = REFERENCE_DATA;
 		instruction->target = next + head->raw.disp.value;
 	}
 	if (head->machine_mode != ZYDIS_MACHINE_MODE_LONG_64)

@@ -270,7 +270,7 @@ static void put_operands(struct writer *writer, const struct instruction *instru
 			put_register_or_memory(writer, operand);
 		if (immediate ? operand->imm.is_relative :
 				operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-					instruction->target_kind == TARGET_DATA && writer->att) {
+					instruction->target_kind == REFERENCE_DATA && writer->att) {
 			text->target_start = start + (text->operands[start] == '*');
 			text->target_end = writer->at - text->operands;
 		}

@@ -6,6 +6,7 @@ command_sources += files(
   'evlist.c',
   'flamegraph.c',
   'json.c',
+  'live_report.c',
   'ordered_output.c',
   'output_stream.c',
   'source_files.c',

@@ -29,10 +29,8 @@ static const struct lack {
 	  "`perfsym record -d -W` records the addresses and costs of an event's samples" },
 	{ "probe", NULL, "it records the probes that perf has added, by their names" },
 	{ "sched", NULL, "`perfsym record -a -g -e sched:sched_switch` shows where threads wait" },
-	{ "stat" },
 	{ "test" },
 	{ "timechart", NULL, "`perfsym export --format firefox` gives a timeline" },
-	{ "top" },
 	{ "trace", NULL, "`perfsym record -a -e 'raw_syscalls:*'` records system calls" },
 
 	{ "script", "", FOR_SCRIPTS },

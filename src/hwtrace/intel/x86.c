@@ -29,7 +29,7 @@ static void end_block(struct x86_block *block, const struct instruction *branch)
 
 	block->flags = TRACE_BRANCH | flags[branch->transfer] |
 		       (branch->conditional ? TRACE_CONDITIONAL : 0);
-	if (branch->target_kind == TARGET_BRANCH) {
+	if (branch->target_kind == REFERENCE_BRANCH) {
 		block->exit = branch->conditional ? X86_CONDITIONAL : X86_DIRECT;
 		block->target = branch->target;
 	} else {

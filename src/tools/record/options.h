@@ -32,6 +32,7 @@ struct record_options {
 	unsigned int realtime_priority;
 	const char *threads; /* that empty the rings; see lane_plan.h */
 
+	struct record_consumer *consumer; /* if set, no file is written */
 	struct output_options output;
 	bool timestamp_filename, kcore;
 	u64 max_size;

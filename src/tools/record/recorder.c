@@ -5,6 +5,7 @@
 
 #include "store/held_files.h"
 #include "tools/record/capture_stage.h"
+#include "tools/record/consumer.h"
 #include "tools/record/files.h"
 #include "tools/record/lanes.h"
 #include "tools/record/unwinding/unwinding.h"
@@ -28,7 +29,7 @@ struct recorder {
 	struct destination *destination; /* the first of the chain */
 	struct capture_stage capture_stage;
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
-	struct held_files *held;	   /* by the capture, for that stage */
+	struct held_files *held;	   /* by the capture, for that stage or a consumer */
 	struct lanes *lanes;		   /* NULL unless threads empty the rings */
 	struct selected_event *switches;   /* these two are NULL unless waits are recorded */
 	struct wait_watcher *watcher;
@@ -37,6 +38,7 @@ struct recorder {
 	const struct events *written; /* as the file has them */
 
 	u64 next_flush, next_switch; /* on the monotonic clock */
+	bool is_consumed;	     /* a consumer has begun its first part */
 	bool done;
 };
 
@@ -143,7 +145,8 @@ static struct error *open_sampler(struct recorder *recorder)
 			   .overwrites_aux = options->snapshots.enabled },
 		.traced = recorder->tracing.setup.event,
 		.wakes_at_mappings = true,
-		.describes_again = switches_output(&options->switching) || options->lists_processes,
+		.describes_again = switches_output(&options->switching) || options->consumer ||
+				   options->lists_processes,
 		.description.omissions = options->omissions |
 					 (options->sampling.no_bpf_event ? OMIT_BPF_PROGRAMS : 0),
 	};
@@ -159,8 +162,6 @@ static struct error *open_sampler(struct recorder *recorder)
 static struct error *add_unwinding(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-
-	TRY_ALLOC(recorder->held = held_files_create());
 
 	struct unwinding_options unwinding = {
 		.log = options->log,
@@ -217,6 +218,11 @@ static struct error *build_chain(struct recorder *recorder)
 
 	recorder->destination = &recorder->files.output.destination;
 	recorder->written = sampler_events(recorder->sampler);
+	if (options->consumer)
+		recorder->destination = options->consumer->destination;
+	if (options->consumer || options->waiting ||
+	    selection_needs_unwinding(&recorder->selection))
+		TRY_ALLOC(recorder->held = held_files_create());
 	if (recorder->lanes)
 		recorder->destination = lanes_end_chain(recorder->lanes, recorder->destination);
 	if (options->waiting)
@@ -252,7 +258,12 @@ static struct error *begin_file(struct recorder *recorder)
 	u64 interval = options->switching.interval;
 
 	recorder->next_switch = interval ? host_clock(CLOCK_MONOTONIC) + interval : NEVER;
-	return record_files_begin(&recorder->files, &preamble);
+	if (!options->consumer)
+		return record_files_begin(&recorder->files, &preamble);
+	options->consumer->begin_part(options->consumer, &recorder->host, recorder->written,
+				      recorder->held);
+	recorder->is_consumed = true;
+	return NULL;
 }
 
 /* The chain must have been told that a part has ended. */
@@ -261,6 +272,8 @@ static struct error *finish_file(struct recorder *recorder)
 	CLEANUP(composer_deinit) struct composer build_ids = {};
 	struct sampler_totals samples = sampler_totals(recorder->sampler);
 
+	if (recorder->is_consumed)
+		return NULL;
 	if (!recorder->options->no_build_id_table)
 		capture_compose_table(recorder->capture_stage.capture, &build_ids);
 	return record_files_finish(&recorder->files, &build_ids, &samples);
@@ -356,6 +369,17 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 	}
 }
 
+static void obey_consumer(struct recorder *recorder, struct record_consumer *consumer)
+{
+	struct sampler_totals totals = sampler_totals(recorder->sampler);
+
+	consumer->samples = totals.samples;
+	consumer->lost = totals.lost;
+	recorder->done |= consumer->wants_end;
+	if (atomic_exchange(&consumer->wants_new_part, false))
+		recorder->next_switch = 0;
+}
+
 static struct error *obey_limits(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
@@ -385,6 +409,8 @@ static struct error *take_turn(struct recorder *recorder)
 	TRY(drain(recorder));
 	while (supervisor_next_order(supervisor, &order))
 		TRY(obey(recorder, &order));
+	if (recorder->options->consumer)
+		obey_consumer(recorder, recorder->options->consumer);
 	return obey_limits(recorder);
 }
 
@@ -408,7 +434,7 @@ static struct error *save_the_rest(struct recorder *recorder)
 
 static struct error *stop(struct recorder *recorder)
 {
-	if (!recorder->files.is_open) {
+	if (!recorder->files.is_open && !recorder->is_consumed) {
 		supervisor_end_command(&recorder->supervisor);
 		return NULL;
 	}

@@ -156,7 +156,7 @@ static void link_jumps(struct listing *listing)
 		const struct instruction *instruction = &listed->instruction;
 
 		if (instruction->transfer == TRANSFER_CALL ||
-		    instruction->target_kind != TARGET_BRANCH)
+		    instruction->target_kind != REFERENCE_BRANCH)
 			continue;
 		listed->jumps_to = listing_find(listing, instruction->target - listing->address);
 		if (listed->jumps_to != NO_INSTRUCTION)

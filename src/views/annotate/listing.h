@@ -21,7 +21,7 @@ struct code_range {
 };
 
 /* What an instruction's target is part of. */
-struct target {
+struct reference {
 	const char *name; /* NULL if not known */
 	u64 offset;	  /* from the start of that */
 	/* The function that a branch enters, or that a slot of the GOT points to. */
@@ -35,7 +35,7 @@ struct listed_instruction {
 	bool is_jumped_to;
 	u32 jumps_to; /* an index, or NO_INSTRUCTION unless it jumps within the function */
 	u32 first_frame, frame_count;
-	struct target target;
+	struct reference target;
 };
 
 struct listing {
@@ -96,4 +96,5 @@ static inline u64 listing_offset(const struct listing *listing,
 u64 listed_address(const struct code_range *range);
 const char *unnamed_function_name(struct arena *arena, const struct code_range *range);
 MUST_CHECK struct error *name_target(struct lister *lister, const struct listing *listing,
-				     const struct instruction *instruction, struct target *target);
+				     const struct instruction *instruction,
+				     struct reference *target);

@@ -29,21 +29,21 @@ const char *unnamed_function_name(struct arena *arena, const struct code_range *
 	return arena_format(arena, "0x%" PRIx64, listed_address(range));
 }
 
-static bool name_in(struct object *object, u64 offset, u64 run_address, struct target *target)
+static bool name_in(struct object *object, u64 offset, u64 run_address, struct reference *target)
 {
 	struct symbol_match match;
 
 	object_find_symbol(object, offset, &match);
 	if (!match.name)
 		return false;
-	*target = (struct target){ match.name,
-				   match.offset,
-				   { object, offset - match.offset, match.size,
-				     run_address - match.offset, match.name } };
+	*target = (struct reference){ match.name,
+				      match.offset,
+				      { object, offset - match.offset, match.size,
+					run_address - match.offset, match.name } };
 	return true;
 }
 
-static bool name_in_file(struct object *object, u64 address, struct target *target)
+static bool name_in_file(struct object *object, u64 address, struct reference *target)
 {
 	u64 offset;
 
@@ -111,7 +111,7 @@ static struct error *find_slot(struct lister *lister, struct object *object, u64
 
 /* Rust, and C that was built with -fno-plt, make most of their calls through the GOT. */
 static struct error *name_slot(struct lister *lister, struct object *object,
-			       const struct slot *slot, struct target *target)
+			       const struct slot *slot, struct reference *target)
 {
 	CLEANUP(buffer_deinit) struct buffer readable = {};
 	const char *name = slot->name;
@@ -121,7 +121,7 @@ static struct error *name_slot(struct lister *lister, struct object *object,
 	else if (name && demangle(name, demangling_of(&object->catalog->options), &readable))
 		name = buffer_terminate(&readable);
 	if (!name || target->offset)
-		*target = (struct target){};
+		*target = (struct reference){};
 	if (name)
 		TRY_ALLOC(target->name = arena_format(&lister->arena, "%s" SLOT_SUFFIX, name));
 	return buffer_check(&readable);
@@ -146,7 +146,7 @@ static struct object *kernel_of(const struct object *part)
 
 /* Code without a file can lead into other objects, and nothing but addresses links them. */
 static void name_by_run_address(const struct lister *lister, const struct code_range *range,
-				u64 distance, struct target *target)
+				u64 distance, struct reference *target)
 {
 	enum object_kind kind = range->object->identity.kind;
 	u64 address = range->run_address + distance;
@@ -155,7 +155,7 @@ static void name_by_run_address(const struct lister *lister, const struct code_r
 	struct object *kernel;
 
 	if (known && (kind != OBJECT_JIT || known->object == range->object)) {
-		*target = (struct target){ known->name, 0, *known };
+		*target = (struct reference){ known->name, 0, *known };
 		return;
 	}
 	if (kind == OBJECT_JIT ||
@@ -169,7 +169,7 @@ static void name_by_run_address(const struct lister *lister, const struct code_r
 
 /* A function without a symbol gives a call no name, but it can be followed. */
 static struct error *find_unnamed(struct lister *lister, struct object *object, u64 address,
-				  struct target *target)
+				  struct reference *target)
 {
 	struct code_range function = { object };
 	u64 offset;
@@ -180,16 +180,17 @@ static struct error *find_unnamed(struct lister *lister, struct object *object, 
 	if (!function.size)
 		return NULL;
 	TRY_ALLOC(function.name = unnamed_function_name(&lister->arena, &function));
-	*target = (struct target){ NULL, offset - function.offset, function };
+	*target = (struct reference){ NULL, offset - function.offset, function };
 	return NULL;
 }
 
 static struct error *name_file_target(struct lister *lister, struct object *object,
-				      const struct instruction *instruction, struct target *target)
+				      const struct instruction *instruction,
+				      struct reference *target)
 {
 	const struct slot *slot = NULL;
 
-	if (instruction->target_kind == TARGET_BRANCH)
+	if (instruction->target_kind == REFERENCE_BRANCH)
 		return name_in_file(object, instruction->target, target) ?
 			       NULL :
 			       find_unnamed(lister, object, instruction->target, target);
@@ -202,19 +203,19 @@ static struct error *name_file_target(struct lister *lister, struct object *obje
 }
 
 struct error *name_target(struct lister *lister, const struct listing *listing,
-			  const struct instruction *instruction, struct target *target)
+			  const struct instruction *instruction, struct reference *target)
 {
 	const struct code_range *range = &listing->range;
 	enum object_kind kind = range->object->identity.kind;
 	u64 distance = instruction->target - listing->address;
 
 	if (distance < listing->code.size)
-		*target = (struct target){ range->name, distance, *range };
+		*target = (struct reference){ range->name, distance, *range };
 	else if (kind == OBJECT_FILE || kind == OBJECT_VDSO)
 		return name_file_target(lister, range->object, instruction, target);
 	else
 		name_by_run_address(lister, range, distance, target);
-	if (instruction->target_kind == TARGET_DATA)
+	if (instruction->target_kind == REFERENCE_DATA)
 		target->function = (struct code_range){};
 	return NULL;
 }

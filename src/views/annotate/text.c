@@ -72,7 +72,7 @@ void print_file_state(struct buffer *out, const struct source_file *file)
 		buffer_printf(out, " %s", caveat);
 }
 
-static void print_target_name(struct buffer *out, const struct target *target)
+static void print_target_name(struct buffer *out, const struct reference *target)
 {
 	buffer_printable(out, target->name);
 	if (target->offset) {

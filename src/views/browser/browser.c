@@ -7,6 +7,7 @@
 #include "views/report/cells.h"
 
 #define USUAL_FOOT "Enter unfold   / search   t thread   d object   a annotate   ? help   q quit"
+#define LIVE_FOOT "p pause   Enter unfold   / search   t thread   a annotate   ? help   q quit"
 
 static const char *const help[] = {
 	"Up Down, k j          move; also PgUp, PgDn, Space, Home, End, g, G",
@@ -29,10 +30,18 @@ static const char *const help[] = {
 	"",
 	"?, h                  this help",
 	"q                     leave",
+	/* The rest is for a live report. */
+	"",
+	"p                     pause, or go on; it also stands still while a row is unfolded",
+	"z                     show each interval alone, or let the past decay",
 };
+
+#define LIVE_HELP_LINES 3
 
 struct browser {
 	struct report *report;
+	struct live_report *live; /* NULL for a recording */
+	bool paused;
 	struct screen *screen;
 	size_t table;
 	struct outline outline;
@@ -65,6 +74,20 @@ static const struct entry *current_entry(const struct browser *browser)
 	return outline->entries.count ? &outline->entries.items[browser->position.selected] : NULL;
 }
 
+static bool is_unfolded(const struct browser *browser)
+{
+	vector_for_each(entry, &browser->outline.entries) {
+		if (entry->open)
+			return true;
+	}
+	return false;
+}
+
+static bool is_following(const struct browser *browser)
+{
+	return browser->live && !browser->paused && !is_unfolded(browser);
+}
+
 static void write_title(const struct browser *browser, struct buffer *out)
 {
 	const struct report *report = browser->report;
@@ -73,6 +96,12 @@ static void write_title(const struct browser *browser, struct buffer *out)
 	buffer_printf(out, "%" PRIu64 " samples of ",
 		      table_totals(report, current_table(browser)).samples);
 	write_table_name(report, current_table(browser), out);
+	if (is_following(browser)) {
+		buffer_string(out, ", ");
+		live_report_write_status(browser->live, out);
+	} else if (browser->live) {
+		buffer_string(out, browser->paused ? ", paused" : ", held while unfolded");
+	}
 	if (focus->has_tid)
 		buffer_printf(out, ", thread %d", focus->tid);
 	if (focus->comm)
@@ -97,8 +126,15 @@ static struct page main_page(struct browser *browser)
 	return (struct page){
 		.title = buffer_terminate(&browser->title),
 		.heading = buffer_terminate(&browser->heading),
-		.foot = TAKE(browser->notice) ?: USUAL_FOOT,
-		.when_empty = "  Nothing matches. Esc undoes the search and the zooms.",
+		.foot = browser->notice	      ?:
+				browser->live ? LIVE_FOOT :
+						USUAL_FOOT,
+		.when_empty = browser->report->frames->profile->stacks.count ?
+				      "  Nothing matches. Esc undoes the search and the zooms." :
+				      "  No samples yet.",
+		.timeout_ms = is_following(browser) ?
+				      MAX(live_report_milliseconds_left(browser->live), 1) :
+				      0,
 		.count = browser->outline.entries.count,
 		.write = outline_write,
 		.context = &browser->outline,
@@ -351,7 +387,8 @@ static struct error *act(struct browser *browser, const struct page *page, int k
 		return zoom_out(browser);
 	case '?':
 	case 'h':
-		screen_show_help(browser->screen, help, ARRAY_SIZE(help));
+		screen_show_help(browser->screen, help,
+				 ARRAY_SIZE(help) - (browser->live ? 0 : LIVE_HELP_LINES));
 		return NULL;
 	default:
 		return current_entry(browser) ? act_on_entry(browser, current_entry(browser), key) :
@@ -359,22 +396,93 @@ static struct error *act(struct browser *browser, const struct page *page, int k
 	}
 }
 
-struct error *browser_run(struct report *report)
+/* Stays with the event, or else goes on to the first that has samples. */
+static void find_samples(struct browser *browser)
 {
-	CLEANUP(browser_deinit)
-	struct browser browser = { .report = report };
+	size_t count = browser->report->tables.count;
 
-	while (browser.table + 1 < report->tables.count &&
-	       !table_totals(report, current_table(&browser)).samples)
-		browser.table++;
-	TRY(show_top_rows(&browser));
-	TRY(screen_open(&browser.screen));
+	browser->table = MIN(browser->table, count - 1);
+	for (size_t step = 0;
+	     step < count && !table_totals(browser->report, current_table(browser)).samples; step++)
+		browser->table = (browser->table + 1) % count;
+}
+
+static void write_row_identity(const struct entry *entry, struct buffer *out)
+{
+	const struct report_frame *frame = entry_frame(entry);
+
+	out->size = 0;
+	buffer_printf(out, "%s\n%s", frame->object ?: "", frame->name ?: "");
+}
+
+/* A cursor that was moved from the first row follows its function. */
+static struct error *refresh(struct browser *browser)
+{
+	CLEANUP(buffer_deinit) struct buffer chosen = {};
+	CLEANUP(buffer_deinit) struct buffer other = {};
+	struct cursor_position position = browser->position;
+
+	if (position.selected)
+		write_row_identity(current_entry(browser), &chosen);
+	outline_deinit(&browser->outline);
+	TRY(live_report_refresh(browser->live));
+	find_samples(browser);
+	TRY(show_top_rows(browser));
+	browser->position.shift = position.shift;
+	for (size_t i = 0; chosen.size && i < browser->outline.entries.count; i++) {
+		write_row_identity(&browser->outline.entries.items[i], &other);
+		if (strcmp(buffer_terminate(&chosen), buffer_terminate(&other)) == 0) {
+			browser->position = position;
+			browser->position.selected = i;
+			break;
+		}
+	}
+	return NULL;
+}
+
+static bool has_ended(void *live)
+{
+	return top_has_ended(((struct live_report *)live)->top);
+}
+
+static struct error *browse(struct browser *browser)
+{
+	struct live_report *live = browser->live;
+
+	find_samples(browser);
+	TRY(show_top_rows(browser));
+	TRY(screen_open(&browser->screen));
+	if (live)
+		screen_watch(browser->screen, has_ended, live);
 	for (;;) {
-		struct page page = main_page(&browser);
-		int key = screen_show(browser.screen, &page);
+		struct page page = main_page(browser);
+		int key = screen_show(browser->screen, &page);
 
 		if (key == 'q' || key == SCREEN_CLOSED)
 			return NULL;
-		TRY(act(&browser, &page, key));
+		if (key != SCREEN_TIMEOUT)
+			browser->notice = NULL;
+		if (live && key == 'p')
+			browser->paused = !browser->paused;
+		else if (live && key == 'z')
+			live->zeroes = !live->zeroes;
+		else if (key != SCREEN_TIMEOUT)
+			TRY(act(browser, &page, key));
+		if (is_following(browser) && !live_report_milliseconds_left(live))
+			TRY(refresh(browser));
 	}
+}
+
+struct error *browser_run(struct report *report)
+{
+	CLEANUP(browser_deinit) struct browser browser = { .report = report };
+
+	return browse(&browser);
+}
+
+struct error *browser_follow(struct live_report *live)
+{
+	CLEANUP(browser_deinit) struct browser browser = { .report = &live->report, .live = live };
+
+	return browse(&browser);
 }

@@ -228,7 +228,7 @@ static struct error *follow(struct code_page *self)
 {
 	struct visit visit = { *self->subject, self->position, selected_row(self)->instruction };
 	const struct listed_instruction *listed = instruction_at(self, visit.instruction);
-	struct target target = listed->target;
+	struct reference target = listed->target;
 	bool loaded = true;
 
 	if (selected_row(self)->kind != ROW_INSTRUCTION || !target.function.object) {

@@ -13,6 +13,7 @@
 #define ESCAPE_DELAY_MS 25
 /* The window's size is checked this often, whether or not a signal has told of a change. */
 #define WAIT_MS 500
+#define KEY_TIMEOUT (KEY_MAX + 1)
 #define CONTROL(letter) ((letter)&0x1f)
 #define DELETE 0x7f
 
@@ -22,6 +23,8 @@ enum colour {
 };
 
 struct screen {
+	bool (*has_ended)(void *context);
+	void *context;
 	SCREEN *terminal;
 	struct page_line line;
 };
@@ -36,7 +39,6 @@ struct error *screen_open(struct screen **screen)
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
-	timeout(WAIT_MS);
 	curs_set(0);
 	set_escdelay(ESCAPE_DELAY_MS);
 	if (has_colors() && start_color() == OK && use_default_colors() == OK) {
@@ -171,11 +173,21 @@ static bool has_resized(void)
 	return resize_term(size.ws_row, size.ws_col) == OK;
 }
 
-static int read_key(void)
+void screen_watch(struct screen *screen, bool (*has_ended)(void *context), void *context)
+{
+	screen->has_ended = has_ended;
+	screen->context = context;
+}
+
+/* Gives ERR if the terminal is gone. */
+static int read_key(const struct screen *screen, int timeout_ms)
 {
 	int key;
 
+	timeout(timeout_ms ? MIN(timeout_ms, WAIT_MS) : WAIT_MS);
 	do {
+		if (screen->has_ended && screen->has_ended(screen->context))
+			return ERR;
 		refresh();
 		if (has_resized()) {
 			key = KEY_RESIZE;
@@ -183,6 +195,8 @@ static int read_key(void)
 		}
 		errno = 0;
 		key = getch();
+		if (key == ERR && timeout_ms && !errno && isatty(STDIN_FILENO))
+			return KEY_TIMEOUT;
 	} while (key == ERR && (errno == EINTR || (!errno && isatty(STDIN_FILENO))));
 	/* What was drawn for another size may have wrapped, so nothing on the terminal is known. */
 	if (key == KEY_RESIZE || key == CONTROL('L'))
@@ -238,6 +252,8 @@ static int translate(int key)
 		return SCREEN_RIGHT;
 	case KEY_BTAB:
 		return SCREEN_BACK_TAB;
+	case KEY_TIMEOUT:
+		return SCREEN_TIMEOUT;
 	case KEY_F(1):
 		return '?';
 	default:
@@ -251,7 +267,7 @@ int screen_show(struct screen *screen, const struct page *page)
 
 	do {
 		draw_page(screen, page);
-		key = read_key();
+		key = read_key(screen, page->timeout_ms);
 	} while (follow_movement(page, key));
 	return translate(key);
 }
@@ -299,7 +315,7 @@ bool screen_prompt(struct screen *screen, const struct page *page, const char *p
 		buffer_printf(&blank_line(screen)->text, "%s%s_", prompt, buffer_terminate(text));
 		draw_line(LINES - 1, &screen->line, 0, A_BOLD);
 
-		int key = read_key(), meaning = translate(key);
+		int key = read_key(screen, 0), meaning = translate(key);
 
 		if (meaning == SCREEN_ENTER || meaning == SCREEN_ESCAPE || meaning == SCREEN_CLOSED)
 			return meaning == SCREEN_ENTER;

@@ -11,6 +11,7 @@ enum screen_key {
 	SCREEN_LEFT = 256,
 	SCREEN_RIGHT,
 	SCREEN_BACK_TAB,
+	SCREEN_TIMEOUT,
 	SCREEN_OTHER,
 };
 
@@ -33,6 +34,7 @@ struct page {
 	void (*write)(void *context, size_t index, struct page_line *line);
 	void *context;
 	struct cursor_position *position;
+	int timeout_ms;	   /* 0: wait for a key however long it takes */
 	bool hides_cursor; /* text to read, not to choose from */
 };
 
@@ -42,6 +44,9 @@ MUST_CHECK struct error *screen_open(struct screen **screen);
 
 /* Takes the variable's address, so that it can serve as a cleanup. */
 void screen_close(struct screen **screen);
+
+/* From now on the terminal counts as gone once `has_ended` says so. */
+void screen_watch(struct screen *screen, bool (*has_ended)(void *context), void *context);
 
 /* Shows the page and follows movements and resizing, until another key comes. */
 int screen_show(struct screen *screen, const struct page *page);

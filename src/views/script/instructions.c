@@ -71,7 +71,7 @@ static void print_text(const struct line *line, const struct code *code, bool wi
 	if (*text->operands)
 		buffer_char(out, ' ');
 	if (!text->target_end ||
-	    (isa_is_x86(code->isa) && code->instruction.target_kind == TARGET_DATA)) {
+	    (isa_is_x86(code->isa) && code->instruction.target_kind == REFERENCE_DATA)) {
 		buffer_string(out, text->operands);
 		return;
 	}

@@ -1,0 +1,4 @@
+command_sources += files(
+  'history.c',
+  'top.c',
+)

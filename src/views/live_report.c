@@ -1,0 +1,135 @@
+#include "views/live_report.h"
+
+#include "views/report/detail.h"
+#include "views/report/print.h"
+
+/* As in perf. */
+#define DECAY (7.0 / 8)
+
+/* Every session has the same events, so the first one's layout serves for all. */
+static struct error *choose_detail(void *context, const struct recording *recording,
+				   struct profile_options *detail)
+{
+	struct live_report *live = context;
+
+	if (!live->layout.shown.count)
+		TRY(report_layout_init(&live->layout, live->options, recording));
+	*detail = report_layout_detail(&live->layout, live->options, live->browses);
+	return NULL;
+}
+
+struct error *live_report_start(struct live_report *live, struct record_options *record,
+				const struct session_options *session)
+{
+	live->top_options = (struct top_options){ record, *session, choose_detail, live };
+	live->top_options.session.symbols.source_lines = report_needs_lines(live->options);
+	live->report = (struct report){ .options = live->options,
+					.layout = &live->layout,
+					.frames = &live->frames,
+					.jobs = 1 };
+	TRY(top_start(&live->top_options, &live->top));
+	return live_report_refresh(live);
+}
+
+static void drop_report(struct live_report *live)
+{
+	report_deinit(&live->report);
+	report_frames_deinit(&live->frames);
+	live->frames = (struct report_frames){};
+}
+
+struct error *live_report_stop(struct live_report *live)
+{
+	drop_report(live);
+	profile_deinit(&live->profile);
+	return top_stop(TAKE(live->top));
+}
+
+int live_report_milliseconds_left(const struct live_report *live)
+{
+	u64 now = host_clock(CLOCK_MONOTONIC);
+
+	return now < live->next_refresh ? (int)((live->next_refresh - now) / NSEC_PER_MSEC) + 1 : 0;
+}
+
+static bool move_string(struct profile *profile, const char **string)
+{
+	return !*string || (*string = interner_string(&profile->strings, *string));
+}
+
+struct error *live_report_refresh(struct live_report *live)
+{
+	CLEANUP(profile_deinit) struct profile before = live->profile;
+	struct focus *focus = &live->report.focus;
+
+	drop_report(live);
+	live->profile = (struct profile){};
+	live->next_refresh = host_clock(CLOCK_MONOTONIC) + live->delay;
+	TRY(top_refresh(live->top, live->zeroes ? 0 : DECAY, &live->profile, &live->session,
+			&live->interval));
+	TRY_ALLOC(move_string(&live->profile, &focus->comm) &&
+		  move_string(&live->profile, &focus->object));
+	TRY(report_frames_init(&live->frames, &live->profile, live->options,
+			       live->session->options.symbols.source_lines));
+	return report_build(&live->report);
+}
+
+static double samples_per_second(const struct top_interval *interval)
+{
+	return (double)interval->samples * NSEC_PER_SEC / (double)MAX(interval->nanoseconds, 1);
+}
+
+void live_report_write_status(const struct live_report *live, struct buffer *out)
+{
+	buffer_printf(out, "%.0f samples/s", samples_per_second(&live->interval));
+	if (live->interval.lost)
+		buffer_printf(out, ", %" PRIu64 " lost", live->interval.lost);
+	if (live->zeroes)
+		buffer_string(out, ", zeroing");
+}
+
+static double kernel_percent(const struct profile *profile)
+{
+	u64 kernel = 0, all = 0;
+
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		u64 samples = stack_value(profile, stack, PROFILE_SAMPLES);
+
+		all += samples;
+		if (profile->locations.items[profile->stacks.leaf[stack]].mode == CPU_MODE_KERNEL)
+			kernel += samples;
+	}
+	return percent_of(kernel, all);
+}
+
+static void write_heading(const struct live_report *live, size_t width, struct buffer *out)
+{
+	const char *separator = "";
+
+	buffer_printf(out, "\n   PerfTop: %7.0f irqs/sec  kernel:%4.1f%%  lost: %" PRIu64 "  [",
+		      samples_per_second(&live->interval), kernel_percent(&live->profile),
+		      live->interval.lost);
+	vector_for_each(event, &live->session->recording->events.list) {
+		if (event_is_dummy(*event))
+			continue;
+		buffer_string(out, separator);
+		buffer_printable(out, (*event)->name);
+		separator = "/";
+	}
+	buffer_string(out, "]\n");
+	buffer_repeat(out, '-', width);
+	buffer_string(out, "\n\n");
+}
+
+struct error *live_report_print(struct live_report *live, size_t entries, size_t width,
+				struct sink sink)
+{
+	CLEANUP(buffer_deinit) struct buffer heading = {};
+
+	write_heading(live, width, &heading);
+	TRY(buffer_check(&heading));
+	TRY(sink.write(sink.context, buffer_bytes(&heading)));
+	vector_for_each(table, &live->report.tables)
+		table->rows.count = MIN(table->rows.count, entries);
+	return live->profile.stacks.count ? report_print(&live->report, live->session, sink) : NULL;
+}
