@@ -8,6 +8,7 @@ from support.browser import SHIFT, Browser
 from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, TUCKED_LINE
 from support.perfdata import USER, Event, Recording
 from support.programs import PID
+from test_clock import FOR_A_CPU, day
 
 MARKUP = "</script><b>&amp;\t<!--"
 START = 5_000_000_123
@@ -241,6 +242,24 @@ def test_threads_are_grouped_ordered_and_found_among_thousands(studio, browser):
     assert browser.text("#summary") == "55.0 ms · 11 samples"
     browser.click("#tracks button", "worker5991")
     assert browser.text("#summary") == "5.00 ms · 1 sample"
+
+
+def test_clocks_and_a_range_that_cuts_waits(studio, browser):
+    """It runs for 3 ms, sleeps in `cold` for 100, and waits 20 for a CPU, of 130 in all."""
+    day(studio.program).rec.write(studio.dir / "day.data")
+    studio.perfsym("flamegraph", "--no-inline", "--clock", "wall", "-i", "day.data", "-o", "d.html")
+    browser.open(studio.dir / "d.html")
+    totals = {}
+    for clock in ("CPU", "Wall", "Off-CPU"):
+        browser.click("#measure button", clock)
+        totals[clock] = browser.text("#summary").split(" · ")[0]
+    assert totals == {"CPU": "5.00 ms", "Wall": "130 ms", "Off-CPU": "125 ms"}
+    colors = browser.colors("#overview canvas", 20)
+    assert colors[5] != colors[len(colors) // 2] != (0, 0, 0)
+    browser.click("#from")
+    browser.press(*"0.053", "Tab", *"0.113", "Enter")
+    assert {name: own for name, (own, _) in functions(browser).items() if own} == {
+        "cold": "83.33%", FOR_A_CPU: "16.67%"}
 
 
 def test_a_diff_has_both_forms_and_marks_what_came_and_went(studio, browser):

@@ -6,6 +6,12 @@
 #include "views/ordered_output.h"
 #include "views/page/column.h"
 
+/*
+ * JavaScript's numbers are exact up to here, 52 days. perf gives its sums of off-CPU time a far
+ * later one, to sort them last; such a sample gets the time of the one before it.
+ */
+#define LATEST_TIME (UINT64_C(1) << 52)
+
 /* The build makes this from web/. Its script runs only once the whole file has been read. */
 extern const char page_html[];
 
@@ -15,7 +21,6 @@ struct page {
 	/* The page numbers the nodes in this order, from 1, so that a subtree is a range. */
 	prefix_visits visits;
 	u32 *places; /* those numbers, by the tree's own */
-	bool has_waits;
 };
 
 static void page_deinit(struct page *page)
@@ -36,8 +41,6 @@ static struct error *page_init(struct page *page, unsigned int jobs)
 	TRY_ALLOC(page->places = calloc(page->tree.nodes.count, sizeof(*page->places)));
 	for (size_t i = 0; i < page->visits.count; i++)
 		page->places[page->visits.items[i].node] = i + 1;
-	for (u32 stack = 0; stack < profile->stacks.count; stack++)
-		page->has_waits |= stack_value(profile, stack, PROFILE_OFF_CPU) > 0;
 	return NULL;
 }
 
@@ -48,9 +51,9 @@ static void fill_sample_times(const struct page *page, struct buffer *column)
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		u32 input = stack_labels(profile, profile->samples.stack[i])->input;
+		u64 time = profile->samples.time[i] - profile->inputs.items[input].start_time;
 
-		column_add_step(column, &previous,
-				profile->samples.time[i] - profile->inputs.items[input].start_time);
+		column_add_step(column, &previous, time <= LATEST_TIME ? time : previous);
 	}
 }
 
@@ -95,14 +98,6 @@ static void fill_stack_labels(const struct page *page, struct buffer *column)
 		column_add(column, page->profile->stacks.labels[stack]);
 }
 
-static void fill_stack_clocks(const struct page *page, struct buffer *column)
-{
-	for (u32 stack = 0; page->has_waits && stack < page->profile->stacks.count; stack++) {
-		column_add(column, stack_value(page->profile, stack, PROFILE_ON_CPU));
-		column_add(column, stack_value(page->profile, stack, PROFILE_OFF_CPU));
-	}
-}
-
 static const struct {
 	const char *key;
 	void (*fill)(const struct page *page, struct buffer *column);
@@ -110,7 +105,7 @@ static const struct {
 	{ "sampleTimes", fill_sample_times },	  { "sampleStacks", fill_sample_stacks },
 	{ "samplePeriods", fill_sample_periods }, { "nodeClimbs", fill_node_climbs },
 	{ "nodeFunctions", fill_node_functions }, { "stackNodes", fill_stack_nodes },
-	{ "stackLabels", fill_stack_labels },	  { "stackClocks", fill_stack_clocks },
+	{ "stackLabels", fill_stack_labels },
 };
 
 static struct error *write_column(void *page, size_t turn, UNUSED size_t thread,
@@ -123,18 +118,8 @@ static struct error *write_column(void *page, size_t turn, UNUSED size_t thread,
 	return json_column(&json, columns[turn].key, &column);
 }
 
-static void write_sources(const struct profile *profile, struct json *json)
+static void write_events(const struct profile *profile, struct json *json)
 {
-	json_open(json, "inputs", '[');
-	vector_for_each(input, &profile->inputs) {
-		json_open(json, NULL, '{');
-		json_string(json, "name", base_name(input->path));
-		json_unsigned(json, "startSeconds", input->start_time / NSEC_PER_SEC);
-		json_unsigned(json, "startNanoseconds", input->start_time % NSEC_PER_SEC);
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-
 	json_open(json, "events", '[');
 	vector_for_each(event, &profile->events) {
 		json_open(json, NULL, '{');
@@ -147,18 +132,26 @@ static void write_sources(const struct profile *profile, struct json *json)
 
 static void write_labels(const struct profile *profile, struct json *json)
 {
+	static const char *const states[THREAD_STATE_COUNT] = {
+		[THREAD_UNTIMED] = "",
+		[THREAD_RUNNING] = "running",
+		[THREAD_RUNNABLE] = "waiting",
+		[THREAD_BLOCKED] = "waiting",
+	};
+
 	json_open(json, "labels", '[');
 	vector_for_each(labels, &profile->labels) {
 		const struct profile_thread *thread = &profile->threads.items[labels->thread];
 
-		json_open(json, NULL, '[');
-		json_unsigned(json, NULL, labels->input);
-		json_unsigned(json, NULL, labels->event);
-		json_signed(json, NULL, thread->pid);
-		json_signed(json, NULL, thread->tid);
-		json_string(json, NULL, thread->process_comm ?: thread->last_comm);
-		json_string(json, NULL, thread->last_comm);
-		json_close(json, ']');
+		json_open(json, NULL, '{');
+		json_unsigned(json, "input", labels->input);
+		json_unsigned(json, "event", labels->event);
+		json_signed(json, "pid", thread->pid);
+		json_signed(json, "tid", thread->tid);
+		json_string(json, "process", thread->process_comm ?: thread->last_comm);
+		json_string(json, "thread", thread->last_comm);
+		json_string(json, "state", states[labels->state]);
+		json_close(json, '}');
 	}
 	json_close(json, ']');
 }
@@ -199,7 +192,7 @@ struct error *page_write(const struct drawing *drawing, struct output_stream *st
 	json_unsigned(&json, "noiseDeviations", DIFF_NOISE_DEVIATIONS);
 	json_unsigned(&json, "event", drawing->event);
 	json_bool(&json, "bySamples", drawing->weight == PROFILE_SAMPLES);
-	write_sources(page.profile, &json);
+	write_events(page.profile, &json);
 	write_labels(page.profile, &json);
 	write_functions(page.profile, &json);
 	write_list(&json, "diagnoses", &notes->findings);

@@ -27,13 +27,13 @@ function classify({ count, parent }, totals) {
 
 /**
  * @param {import("./profile.js").Profile} profile
- * @param {Float64Array} scales by stack; 0 leaves it out
+ * @param {Uint32Array} counts by stack: whether its samples are looked at
  * @returns {Uint32Array} by sample: the top node of its class if that bursts, and else 0
  */
-export function findBursts({ nodes, stacks, samples, duration }, scales) {
+export function findBursts({ nodes, stacks, samples, duration }, counts) {
   const { count, stack, time } = samples;
   const totals = new Float64Array(nodes.count);
-  for (let sample = 0; sample < count; sample++) if (scales[stack[sample]]) totals[stacks.node[stack[sample]]]++;
+  for (let sample = 0; sample < count; sample++) if (counts[stack[sample]]) totals[stacks.node[stack[sample]]]++;
   const { classOf, heads } = classify(nodes, totals);
   const slices = Math.min(Math.ceil(totals[0] / FEWEST_SAMPLES_IN_A_SLICE), MOST_SLICES);
 
@@ -42,7 +42,7 @@ export function findBursts({ nodes, stacks, samples, duration }, scales) {
   const byClass = new Float64Array(heads.length);
   const bySlice = new Float64Array(slices);
   for (let sample = 0; sample < count; sample++) {
-    if (!scales[stack[sample]]) continue;
+    if (!counts[stack[sample]]) continue;
     const kind = classOf[stacks.node[stack[sample]]];
     const slice = Math.floor((time[sample] / (duration + 1)) * slices);
     cells[(cellOf[sample] = kind * slices + slice)]++;

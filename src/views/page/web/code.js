@@ -58,9 +58,9 @@ export function listingsOf({ profile, chosen }) {
  */
 function visitHits({ profile, selection }, listing, visit) {
   const hits = profile.hits[profile.written.listings.indexOf(listing)];
-  for (let at = 0, stack = 0; at < hits.length; at += 2) {
-    stack += hits[at];
-    if (selection.holds[stack]) visit(stack, hits[at + 1] >> 1, hits[at + 1] % 2 === 1);
+  for (let at = 0, written = 0; at < hits.length; at += 2) {
+    const stack = profile.stacks.numbers[(written += hits[at])];
+    if (selection.holds(stack)) visit(stack, hits[at + 1] >> 1, hits[at + 1] % 2 === 1);
   }
 }
 

@@ -97,10 +97,17 @@ export class FrameTree {
 
   /** @param {Frame} frame @param {Frame[]} children */
   gatherCallers(frame, children) {
-    const { nodes, leaves } = frame;
+    const { parent, func } = this.nodes;
+    const { leaves, total } = frame;
+    const nodes = frame.nodes.slice();
+    let hasOneCaller = true;
     for (let at = 0; at < nodes.length; at++) {
-      this.enterStack(frame, children, this.shown[this.nodes.parent[nodes[at]]], leaves[at]);
+      nodes[at] = this.shown[parent[nodes[at]]];
+      if (func[nodes[at]] !== func[nodes[0]]) hasOneCaller = false;
     }
+    // Most frames have, and then nothing needs adding up.
+    if (hasOneCaller && nodes[0]) children.push(Object.assign(new Frame(frame, func[nodes[0]]), { nodes, leaves, total }));
+    else for (let at = 0; at < nodes.length; at++) this.enterStack(frame, children, nodes[at], leaves[at]);
   }
 
   /**

@@ -1,7 +1,7 @@
 // Draws the flame graph, with its root at the top, and follows the mouse and the keys in it.
 import { Palette } from "./colors.js";
 import { byId, clamp, clearedPen, hideTip, showTip } from "./dom.js";
-import { ratio } from "./figures.js";
+import { percent, ratio } from "./figures.js";
 import { choosing, zoomingTo } from "./model.js";
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {import("./model.js").Model} Model */
@@ -165,7 +165,7 @@ export class Graph {
     if (!frame.parent) return facts;
     if (!tree.isInverted && !figures.isDiff) {
       const self = tree.children(frame).reduce((rest, child) => rest - child.total.weight, frame.total.weight);
-      facts.push(`self: ${(100 * ratio(Math.max(self, 0), figures.whole.weight)).toFixed(2)}%`);
+      facts.push(`self: ${percent(ratio(Math.max(self, 0), figures.whole.weight))}`);
     }
     return [originOf(tree.functions[frame.func]), ...facts];
   }

@@ -37,7 +37,7 @@ export class Memory {
  * @param {Memory} memory
  */
 export function derive(profile, state, memory) {
-  const measures = memory.step("measures", [], () => listMeasures(profile));
+  const measures = memory.step("measures", [], () => listMeasures(profile.written));
   const threads = memory.step("threads", [], () => new Threads(profile));
   const measure = measures.list.find(({ key }) => key === state.measure) || measures.first;
   const range = parseSpan(state.range);
@@ -45,9 +45,9 @@ export function derive(profile, state, memory) {
   const shape = memory.step("shape", [state.focus, state.hidden, state.hiddenObjects, state.folded],
     () => new Shape(profile, state.focus, state.hidden, state.hiddenObjects, state.folded));
 
-  const weights = memory.step("weights", [measure, state.range], () => new Weights(profile, measure, range));
-  const selection = memory.step("selection", [weights, chosenThreads, shape],
-    () => new Selection(weights, chosenThreads.marks, shape.inFocus));
+  const weights = memory.step("weights", [state.range], () => new Weights(profile, range));
+  const selection = memory.step("selection", [weights, measure, chosenThreads, shape],
+    () => new Selection(weights, chosenThreads.marks.map((mark, labels) => mark & measure.counts[labels]), shape.inFocus));
   const figures = memory.step("figures", [selection, state.form, state.side],
     () => new Figures(profile.written, measure, selection.whole, state.form, state.side));
   const sums = memory.step("sums", [selection], () => sumFunctions(profile, selection, shape));

@@ -9,14 +9,18 @@ import { addUpSteps, unpack } from "./column.js";
  * @property {number} noiseDeviations
  * @property {number} event the one to show first
  * @property {boolean} bySamples
- * @property {{name: string, startSeconds: number, startNanoseconds: number}[]} inputs
  * @property {{name: string, isTime: boolean}[]} events
- * @property {[number, number, number, number, string, string][]} labels
- *   input, event, process ID, thread ID, and the names of those two
+ * @property {Labels[]} labels
  * @property {[string, string | null, string][]} functions name, object and kind
  * @property {import("./trust.js").Diagnosis[]} diagnoses by input
  * @property {import("./code.js").Listing[]} listings
  * @property {Record<string, string>} columns
+ */
+
+/**
+ * What tells stacks apart besides their frames. A sample with a state lasts for its period.
+ * @typedef {{input: number, event: number, pid: number, tid: number, process: string, thread: string,
+ *   state: "" | "running" | "waiting"}} Labels
  */
 
 /**
@@ -97,6 +101,30 @@ export class Nodes {
   }
 }
 
+/** Stacks are numbered anew, in the order of the nodes at which they end. */
+class Stacks {
+  /** @param {Float64Array} nodes @param {Float64Array} labels @param {Written} written @param {number} nodeCount */
+  constructor(nodes, labels, written, nodeCount) {
+    const count = (this.count = nodes.length);
+    /** By node: how many stacks end before it. */
+    const first = (this.firstOfNode = new Uint32Array(nodeCount + 1));
+    for (let stack = 0; stack < count; stack++) first[nodes[stack]]++;
+    for (let node = 1; node <= nodeCount; node++) first[node] += first[node - 1];
+
+    /** The new numbers, by those that were written. */
+    this.numbers = new Uint32Array(count);
+    this.node = new Uint32Array(count);
+    this.labels = new Uint32Array(count);
+    this.lasts = new Uint8Array(count);
+    for (let stack = 0; stack < count; stack++) {
+      const number = (this.numbers[stack] = --first[nodes[stack]]);
+      this.node[number] = nodes[stack];
+      this.labels[number] = labels[stack];
+      this.lasts[number] = written.labels[labels[stack]].state ? 1 : 0;
+    }
+  }
+}
+
 export class Profile {
   /**
    * @param {Written} written
@@ -108,13 +136,9 @@ export class Profile {
     this.hits = hits;
     this.functions = new Functions(written);
     this.nodes = new Nodes(columns.nodeClimbs, columns.nodeFunctions, written, this.functions);
-    this.stacks = {
-      count: columns.stackNodes.length,
-      node: new Uint32Array(columns.stackNodes),
-      labels: new Uint32Array(columns.stackLabels),
-      /** Nanoseconds on and off the CPU, in pairs. It is empty if no waits were recorded. */
-      clocks: columns.stackClocks,
-    };
+    this.stacks = new Stacks(columns.stackNodes, columns.stackLabels, written, this.nodes.count);
+    /** By labels. */
+    this.isOld = Uint8Array.from(written.labels, ({ input }) => Number(written.differential && input === 0));
     this.samples = {
       count: columns.sampleStacks.length,
       /** In nanoseconds since the first sample of its own recording. */
@@ -122,15 +146,14 @@ export class Profile {
       stack: new Uint32Array(columns.sampleStacks),
       period: columns.samplePeriods,
     };
-    const { count, time } = this.samples;
+    const { count, time, stack, period } = this.samples;
+    const { numbers, lasts } = this.stacks;
     let last = 0;
-    for (let sample = 0; sample < count; sample++) last = Math.max(last, time[sample]);
+    for (let sample = 0; sample < count; sample++) {
+      stack[sample] = numbers[stack[sample]];
+      last = Math.max(last, time[sample] + lasts[stack[sample]] * period[sample]);
+    }
     this.duration = last;
-  }
-
-  /** @param {number} labels */
-  isOld(labels) {
-    return this.written.differential && this.written.labels[labels][0] === 0;
   }
 }
 

@@ -1,9 +1,5 @@
-// Adds up the samples of one measure, one range of time and some of the threads.
-import { isWait } from "./measures.js";
+// Adds up the samples of one range of time, and of those, the ones of one measure and some threads.
 /** @typedef {import("./profile.js").Profile} Profile */
-/** @typedef {import("./measures.js").Measure} Measure */
-
-const FIELDS = 4; // of a Tally
 
 /** What some stacks count for. Outside a diff, nothing is old. */
 export class Tally {
@@ -19,51 +15,44 @@ export class Tally {
   }
 }
 
-/** What each stack counts for within a range of time. */
+/** What each stack counts for within a range of time. A sample that lasts is cut to the range. */
 export class Weights {
-  /**
-   * @param {Profile} profile
-   * @param {Measure} measure
-   * @param {import("./state.js").Span | null} range
-   */
-  constructor(profile, measure, range) {
+  /** @param {Profile} profile @param {import("./state.js").Span | null} range */
+  constructor(profile, range) {
     const { count, time, stack: stacks, period } = profile.samples;
-    const { from, to } = range || { from: -Infinity, to: Infinity };
-    const scales = measure.scales();
-    const { isClock } = measure;
-    const bySamples = measure.unit === "samples";
-    const weight = (this.weight = new Float64Array(profile.stacks.count));
-    const samples = (this.samples = new Float64Array(profile.stacks.count));
+    const { lasts } = profile.stacks;
+    const { bySamples } = profile.written;
+    const [from, end] = range ? [range.from, range.to + 1] : [-Infinity, Infinity];
+    /** By stack: its weight, and then its samples. */
+    const pairs = (this.pairs = new Float64Array(2 * profile.stacks.count));
     for (let sample = 0; sample < count; sample++) {
+      const start = time[sample];
       const stack = stacks[sample];
-      const end = time[sample];
-      if (end < from || (end > to && !isClock) || !scales[stack]) continue;
-      let value = bySamples ? 1 : period[sample] * scales[stack];
-      if (isClock && isWait(profile, stack)) {
-        value = Math.min(end, to) - Math.max(end - value, from);
-        if (value <= 0) continue;
-      } else if (end > to) {
-        continue;
+      let weight = period[sample];
+      if (start >= end) continue;
+      if (start < from || start + weight > end) {
+        if (lasts[stack]) weight = Math.min(start + weight, end) - Math.max(start, from);
+        if (start < from && (weight <= 0 || !lasts[stack])) continue;
       }
-      weight[stack] += value;
-      samples[stack]++;
+      pairs[2 * stack] += bySamples ? 1 : weight;
+      pairs[2 * stack + 1]++;
     }
     this.profile = profile;
   }
 
   /** @param {Tally} tally @param {number} stack */
   addStack(tally, stack) {
-    if (this.profile.isOld(this.profile.stacks.labels[stack])) {
-      tally.oldWeight += this.weight[stack];
-      tally.oldSamples += this.samples[stack];
+    if (this.profile.isOld[this.profile.stacks.labels[stack]]) {
+      tally.oldWeight += this.pairs[2 * stack];
+      tally.oldSamples += this.pairs[2 * stack + 1];
     } else {
-      tally.weight += this.weight[stack];
-      tally.samples += this.samples[stack];
+      tally.weight += this.pairs[2 * stack];
+      tally.samples += this.pairs[2 * stack + 1];
     }
   }
 }
 
-/** Running sums over the nodes, so that a subtree's total is one subtraction. */
+/** Running sums over the stacks, in the order of their nodes, so that a subtree's total is a subtraction. */
 export class Selection {
   /**
    * @param {Weights} weights
@@ -71,25 +60,43 @@ export class Selection {
    * @param {Uint8Array} inFocus by node
    */
   constructor(weights, chosen, inFocus) {
-    const { profile } = weights;
-    const { stacks, nodes } = profile;
-    const offsets = chosen.map((_, labels) => (profile.isOld(labels) ? 2 : 0));
-    const sums = (this.sums = new Float64Array((nodes.count + 1) * FIELDS));
-    /** Which stacks count. */
-    this.holds = new Uint8Array(stacks.count);
+    this.weights = weights;
+    this.chosen = chosen;
+    this.inFocus = inFocus;
+    this.firstStack = weights.profile.stacks.firstOfNode;
     /** What shares are of. A focus does not narrow it. */
     this.whole = new Tally();
-    for (let stack = 0; stack < stacks.count; stack++) {
-      if (!weights.samples[stack] || !chosen[stacks.labels[stack]]) continue;
-      weights.addStack(this.whole, stack);
-      if (!inFocus[stacks.node[stack]]) continue;
-      const at = (stacks.node[stack] + 1) * FIELDS + offsets[stacks.labels[stack]];
-      sums[at] += weights.weight[stack];
-      sums[at + 1] += weights.samples[stack];
-      this.holds[stack] = 1;
+    this.sums = this.addUp(false);
+    this.oldSums = weights.profile.written.differential ? this.addUp(true) : null;
+  }
+
+  /**
+   * @param {boolean} old
+   * @returns {Float64Array} in pairs: the weight and the samples before each stack
+   */
+  addUp(old) {
+    const { chosen, inFocus } = this;
+    const { pairs, profile } = this.weights;
+    const { count, labels, node } = profile.stacks;
+    const counts = chosen.map((isChosen, each) => isChosen & Number(Boolean(profile.isOld[each]) === old));
+    const sums = new Float64Array(2 * count + 2);
+    let [weight, samples] = [0, 0];
+    for (let stack = 0, at = 0; stack < count; stack++, at += 2) {
+      const inWhole = counts[labels[stack]];
+      const inSums = inWhole & inFocus[node[stack]];
+      weight += inWhole * pairs[at];
+      samples += inWhole * pairs[at + 1];
+      sums[at + 2] = sums[at] + inSums * pairs[at];
+      sums[at + 3] = sums[at + 1] + inSums * pairs[at + 1];
     }
-    for (let at = FIELDS; at < sums.length; at++) sums[at] += sums[at - FIELDS];
-    this.weights = weights;
+    Object.assign(this.whole, old ? { oldWeight: weight, oldSamples: samples } : { weight, samples });
+    return sums;
+  }
+
+  /** @param {number} stack */
+  holds(stack) {
+    const { labels, node } = this.weights.profile.stacks;
+    return this.chosen[labels[stack]] && this.inFocus[node[stack]] && this.weights.pairs[2 * stack + 1] > 0;
   }
 
   /**
@@ -98,8 +105,10 @@ export class Selection {
    * @param {number} end
    */
   hasAny(first, end) {
-    const { sums } = this;
-    return sums[end * FIELDS + 1] > sums[first * FIELDS + 1] || sums[end * FIELDS + 3] > sums[first * FIELDS + 3];
+    const { sums, oldSums } = this;
+    const from = 2 * this.firstStack[first] + 1;
+    const to = 2 * this.firstStack[end] + 1;
+    return sums[to] > sums[from] || (oldSums !== null && oldSums[to] > oldSums[from]);
   }
 
   /**
@@ -109,10 +118,13 @@ export class Selection {
    * @param {number} end
    */
   add(tally, first, end) {
-    const { sums } = this;
-    tally.weight += sums[end * FIELDS] - sums[first * FIELDS];
-    tally.samples += sums[end * FIELDS + 1] - sums[first * FIELDS + 1];
-    tally.oldWeight += sums[end * FIELDS + 2] - sums[first * FIELDS + 2];
-    tally.oldSamples += sums[end * FIELDS + 3] - sums[first * FIELDS + 3];
+    const { sums, oldSums } = this;
+    const from = 2 * this.firstStack[first];
+    const to = 2 * this.firstStack[end];
+    tally.weight += sums[to] - sums[from];
+    tally.samples += sums[to + 1] - sums[from + 1];
+    if (oldSums === null) return;
+    tally.oldWeight += oldSums[to] - oldSums[from];
+    tally.oldSamples += oldSums[to + 1] - oldSums[from + 1];
   }
 }

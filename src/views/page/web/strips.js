@@ -2,7 +2,6 @@
 import { findBursts } from "./bursts.js";
 import { Palette } from "./colors.js";
 import { clamp, clearedPen } from "./dom.js";
-import { isWait } from "./measures.js";
 
 /** Fewer would make the bars flicker with the beat of the sampling. */
 const FEWEST_SAMPLES_IN_A_BIN = 6;
@@ -20,15 +19,10 @@ export class Activity {
   constructor(profile, measure) {
     this.profile = profile;
     this.unit = measure.unit;
-    this.scales = measure.scales();
-    this.waits = Uint8Array.from({ length: measure.isClock ? profile.stacks.count : 0 },
-      (_, stack) => Number(isWait(profile, stack)));
-    this.bursts = findBursts(profile, this.scales.map((scale, stack) => (this.isWait(stack) ? 0 : scale)));
-  }
-
-  /** @param {number} stack */
-  isWait(stack) {
-    return this.waits.length > 0 && this.waits[stack] > 0;
+    const counts = (this.counts = measure.counts);
+    /** By labels. */
+    const waits = (this.waits = counts.map((mark, labels) => mark & Number(profile.written.labels[labels].state === "waiting")));
+    this.bursts = findBursts(profile, profile.stacks.labels.map((labels) => counts[labels] - waits[labels]));
   }
 
   /** @param {import("./state.js").Span} span @param {number} width */
@@ -46,40 +40,32 @@ export class Activity {
    */
   count(groups, { from, to }, bins) {
     const { samples, stacks, written } = this.profile;
-    const { scales, bursts } = this;
-    const bySamples = this.unit === "samples";
+    const { bursts, waits, unit } = this;
     const stripOf = new Int32Array(written.labels.length).fill(-1);
     const strips = groups.map((labels, strip) => {
-      labels.forEach((each) => (stripOf[each] = strip));
+      for (const each of labels) if (this.counts[each]) stripOf[each] = strip;
       const column = () => new Float64Array(bins);
       return { running: column(), waiting: column(), unusual: column(), burst: new Uint32Array(bins) };
     });
     const length = (to - from + 1) / bins;
+    const [isTime, bySamples] = [unit === "time", unit === "samples"];
     for (let sample = 0; groups.length && sample < samples.count; sample++) {
-      const stack = samples.stack[sample];
-      const place = stripOf[stacks.labels[stack]];
-      const end = samples.time[sample] - from;
-      if (place < 0 || end < 0 || !scales[stack]) continue;
-      const strip = strips[place];
-      const weight = bySamples ? 1 : samples.period[sample] * scales[stack];
-      const bin = Math.floor(end / length);
-      if (this.isWait(stack)) {
-        spreadWait(strip.waiting, length, Math.max(end - weight, 0), end);
-      } else if (bin < bins) {
-        strip.running[bin] += weight;
+      const labels = stacks.labels[samples.stack[sample]];
+      if (stripOf[labels] < 0) continue;
+      const strip = strips[stripOf[labels]];
+      const weight = bySamples ? 1 : samples.period[sample];
+      const start = samples.time[sample] - from;
+      // A time is spread over the bins that it covers, and any other weight falls into one.
+      const end = start + (isTime ? weight : 1);
+      for (let bin = Math.max(Math.floor(start / length), 0); bin < bins && bin * length < end; bin++) {
+        const part = (weight * (Math.min(end, (bin + 1) * length) - Math.max(start, bin * length))) / (end - start || 1);
+        (waits[labels] ? strip.waiting : strip.running)[bin] += part;
         if (!bursts[sample]) continue;
-        strip.unusual[bin] += weight;
+        strip.unusual[bin] += part;
         strip.burst[bin] = bursts[sample];
       }
     }
     return strips;
-  }
-}
-
-/** @param {Float64Array} bins @param {number} length of one @param {number} start @param {number} end */
-function spreadWait(bins, length, start, end) {
-  for (let bin = Math.floor(start / length); bin < bins.length && bin * length < end; bin++) {
-    bins[bin] += Math.min(end, (bin + 1) * length) - Math.max(start, bin * length);
   }
 }
 

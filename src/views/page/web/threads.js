@@ -22,7 +22,7 @@ export class Threads {
     this.processes = [];
     /** @type {Map<string, Task>} */
     this.byKey = new Map();
-    written.labels.forEach(([input, , pid, tid, processName, threadName], labels) => {
+    written.labels.forEach(({ input, pid, tid, process: processName, thread: threadName }, labels) => {
       const byName = written.differential;
       const key = byName ? `p${processName}` : `p${pid}${input ? `.${input}` : ""}`;
       const process = this.enter(this.processes, key, processName, byName ? "" : String(pid));

@@ -76,13 +76,13 @@ export class Timeline {
   drawOverview({ activity, span, bins, fullBin }) {
     const { profile, chosenThreads } = this.model;
     const chosen = [...chosenThreads.marks.keys()].filter((labels) => chosenThreads.marks[labels]);
-    const sides = profile.written.differential ? [true, false] : [false];
-    const strips = activity.count(sides.map((old) => chosen.filter((labels) => profile.isOld(labels) === old)), span, bins);
+    const sides = profile.written.differential ? [1, 0] : [0];
+    const strips = activity.count(sides.map((old) => chosen.filter((labels) => profile.isOld[labels] === old)), span, bins);
     const canvases = strips.map(() => document.createElement("canvas"));
     const peak = Math.max(fullBin, ...strips.map(({ running }) => Math.max(...running)));
     byId("overview").replaceChildren(...canvases, build("div.shade"));
     byId("sides").hidden = sides.length < 2;
-    byId("waiting-legend").hidden = !activity.waits.length;
+    byId("waiting-legend").hidden = !activity.waits.some(Boolean);
     byId("unusual-legend").hidden = !strips.some(({ unusual }) => unusual.some(Boolean));
     this.strips = new Map(canvases.map((canvas, at) => [canvas, strips[at]]));
     canvases.forEach((canvas, at) => drawStrip(canvas, strips[at], peak));

@@ -22,9 +22,9 @@ const TRACKS_AT_A_TIME = 30;
  * @param {Model} model
  * @returns {(task: Task) => number}
  */
-function taskShares({ profile, weights }) {
+function taskShares({ profile, weights, measure }) {
   const byLabels = new Float64Array(profile.written.labels.length);
-  weights.weight.forEach((weight, stack) => (byLabels[profile.stacks.labels[stack]] += weight));
+  profile.stacks.labels.forEach((labels, stack) => (byLabels[labels] += measure.counts[labels] * weights.pairs[2 * stack]));
   const whole = byLabels.reduce((sum, weight) => sum + weight, 0);
   return ({ labels }) => ratio(labels.reduce((sum, each) => sum + byLabels[each], 0), whole);
 }
@@ -65,7 +65,7 @@ export class Tracks {
     byId("tracks").hidden = byId("thread-tools").hidden = !state.tracks;
     setValue(byId("thread-search"), state.threadSearch);
     if (!state.tracks) return;
-    this.memory.step("tracks", [view, model.weights, state.threadSearch, state.threads, this.limit], () => {
+    this.memory.step("tracks", [view, model.weights, model.measure, state.threadSearch, state.threads, this.limit], () => {
       const { tracks, found } = listTracks(model);
       const choose = () => this.change({ threads: ALL_FOUND + state.threadSearch });
       byId("threads-found").replaceChildren(
