@@ -36,10 +36,10 @@ void groups_form(struct selection *selection, size_t first)
 		struct selected_event *leader = selection->events.items[first++];
 		const struct pmu *core = core_of(leader);
 
-		for (size_t i = first; i < selection->events.count; i++) {
+		for (size_t i = first; !leader->timer && i < selection->events.count; i++) {
 			struct selected_event *member = selection->events.items[i];
 
-			if (core && core_of(member) && core_of(member) != core)
+			if (member->timer || (core && core_of(member) && core_of(member) != core))
 				continue;
 			core = core ?: core_of(member);
 			join(member, leader);

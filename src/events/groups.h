@@ -5,7 +5,7 @@
 
 /*
  * Makes a group of the events from `first` on. The kernel cannot group two kinds of core, so each
- * gets a group of its own, and software events stay with the first.
+ * gets a group of its own, and software events stay with the first. Timers join none.
  */
 void groups_form(struct selection *selection, size_t first);
 
@@ -24,4 +24,4 @@ const struct selected_event *group_sampler(const struct selection *selection,
 					   const struct selected_event *leader);
 
 /* Closes an event and takes it out. If it led a group, the next member takes over. */
-void selection_remove(struct selection *selection, struct selected_event *event);
+void selection_remove(struct selection *selection, struct selected_event *removed);

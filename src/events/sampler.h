@@ -81,7 +81,7 @@ struct ring *sampler_lend(struct sampler *sampler, size_t index);
 MUST_CHECK struct error *sampler_drain_lent(struct sampler *sampler, struct ring *ring,
 					    struct destination *destination,
 					    struct sampler_totals *totals);
-void sampler_add_totals(struct sampler *sampler, const struct sampler_totals *totals);
+void sampler_add_totals(struct sampler *sampler, const struct sampler_totals *more);
 
 /* Stops sampling, empties all rings a last time, and adds the counts of what was lost. */
 MUST_CHECK struct error *sampler_stop(struct sampler *sampler, struct destination *destination);

@@ -175,6 +175,10 @@ def test_timers(lab):
     assert 45 < times["user_time"] + times["system_time"] < times["duration_time"] - 20
 
 
+def test_a_timer_leads_no_group(lab):
+    assert int(counts(lab, "-e", "{duration_time,faults,cs}", "true")["faults"]) > 10
+
+
 def test_a_threads_name_stays_text(lab):
     build(lab, "app", '#include <sys/prctl.h>\nSPINNER(ran) int main(void) '
                       '{ prctl(PR_SET_NAME, "a\\"\\033[1m"); creat("ready", 0600); ran(60000); }')

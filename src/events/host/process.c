@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "events/host/system_file.h"
 
@@ -25,7 +26,7 @@ bool process_numbers_are_ours(void)
 	struct text numbers = system_field(lines, "NSpid");
 
 	text_word(&numbers);
-	return lines && !text_length(numbers);
+	return lines ? !text_length(numbers) : access("/proc/self", F_OK) == 0;
 }
 
 struct error *process_list_all(number_set *pids)

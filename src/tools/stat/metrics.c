@@ -5,14 +5,19 @@
 #define PER_SECOND 1e9
 #define PERCENT 100
 
-#define RATE(name, unit, event, factor, what)                                                  \
-	{                                                                                      \
-		name, what " per second of CPU time", 0, unit, { event }, factor, METRIC_CLOCK \
+#define RATE(name, unit, event, factor, what)                                               \
+	{                                                                                   \
+		name, what " per second of CPU time", unit, { event }, factor, METRIC_CLOCK \
 	}
-#define MISS_RATE(name, detail, misses, accesses, beside_accesses, what)                         \
-	{                                                                                        \
-		name, "Share of " what " that miss", detail, "%", { misses }, PERCENT, accesses, \
-			beside_accesses, .bad_above = 5                                          \
+#define MISS_RATE(name, level, misses, accesses, beside_accesses, what)                            \
+	{                                                                                          \
+		name, "Share of " what " that miss", "%", { misses }, PERCENT, accesses,           \
+			.bad_above = 5, .detail = (level), .beside_denominator = (beside_accesses) \
+	}
+#define STALLS(name, event, limit, end)                                                  \
+	{                                                                                \
+		name, "Share of cycles in which the " end " stalls", NULL, { event }, 1, \
+			"cpu-cycles", .bad_above = (limit)                               \
 	}
 
 const struct metric metrics[] = {
@@ -20,7 +25,7 @@ const struct metric metrics[] = {
 	RATE("migrations_per_second", "migrations/sec", "cpu-migrations", PER_SECOND,
 	     "Moves to another CPU"),
 	RATE("page_faults_per_second", "faults/sec", "page-faults", PER_SECOND, "Page faults"),
-	{ "CPUs_utilized", "CPU time over elapsed time", 0, "CPUs", { METRIC_CLOCK }, 1 },
+	{ "CPUs_utilized", "CPU time over elapsed time", "CPUs", { METRIC_CLOCK }, 1 },
 
 	MISS_RATE("l1d_miss_rate", 1, "L1-dcache-load-misses", "L1-dcache-loads", false,
 		  "loads from the first data cache"),
@@ -33,41 +38,24 @@ const struct metric metrics[] = {
 	MISS_RATE("branch_miss_rate", 0, "branch-misses", "branches", false, "branch predictions"),
 	RATE("branch_frequency", "M/sec", "branches", PER_SECOND / 1e6, "Millions of branches"),
 	RATE("cycles_frequency", "GHz", "cpu-cycles", 1, "Billions of cycles"),
-	{ "insn_per_cycle",
-	  "Instructions for each cycle",
-	  0,
-	  "instructions",
-	  { "instructions" },
-	  1,
-	  "cpu-cycles",
+	{ .name = "insn_per_cycle",
+	  .description = "Instructions for each cycle",
+	  .unit = "instructions",
+	  .numerators = { "instructions" },
+	  .factor = 1,
+	  .denominator = "cpu-cycles",
 	  .bad_below = 1 },
-	{ "frontend_cycles_idle",
-	  "Share of cycles in which the front end stalls",
-	  0,
-	  NULL,
-	  { "stalled-cycles-frontend" },
-	  1,
-	  "cpu-cycles",
-	  .bad_above = 0.1 },
-	{ "backend_cycles_idle",
-	  "Share of cycles in which the back end stalls",
-	  0,
-	  NULL,
-	  { "stalled-cycles-backend" },
-	  1,
-	  "cpu-cycles",
-	  .bad_above = 0.2 },
+	STALLS("frontend_cycles_idle", "stalled-cycles-frontend", 0.1, "front end"),
+	STALLS("backend_cycles_idle", "stalled-cycles-backend", 0.2, "back end"),
 	MISS_RATE("dtlb_miss_rate", 2, "dTLB-load-misses", "dTLB-loads", true,
 		  "look-ups in the data TLB"),
 	MISS_RATE("itlb_miss_rate", 2, "iTLB-load-misses", "iTLB-loads", true,
 		  "look-ups in the instruction TLB"),
-	{ "stalled_cycles_per_instruction",
-	  "Stalled cycles for each instruction, at the worse end",
-	  0,
-	  NULL,
-	  { "stalled-cycles-backend", "stalled-cycles-frontend" },
-	  1,
-	  "instructions" },
+	{ .name = "stalled_cycles_per_instruction",
+	  .description = "Stalled cycles for each instruction, at the worse end",
+	  .numerators = { "stalled-cycles-backend", "stalled-cycles-frontend" },
+	  .factor = 1,
+	  .denominator = "instructions" },
 	{},
 };
 

@@ -11,15 +11,16 @@
 
 struct metric {
 	const char *name, *description;
-	unsigned int detail; /* 0 for the default set */
-	const char *unit;    /* NULL for a plain ratio */
+	const char *unit; /* NULL for a plain ratio */
 
 	/* The value is the larger numerator, times the factor, over the denominator. */
 	const char *numerators[METRIC_NUMERATORS];
 	double factor;
-	const char *denominator;     /* NULL for the elapsed time, in nanoseconds */
-	bool beside_denominator;     /* it is shown there, and not beside its numerator */
+	const char *denominator; /* NULL for the elapsed time, in nanoseconds */
+
 	double bad_above, bad_below; /* 0 for no such limit */
+	unsigned int detail;	     /* 0 for the default set */
+	bool beside_denominator;     /* it is shown there, and not beside its numerator */
 };
 
 /* In the order in which they are shown. It ends with one that has no name. */

@@ -54,7 +54,7 @@ static inline bool stat_counts_counters(const struct stat_table *table)
 }
 
 /* Such as CPU3, S0-D0-C3 or bash-1234. */
-void stat_print_place(const struct stat_table *table, size_t place, struct buffer *out);
+void stat_print_place(const struct stat_table *table, size_t index, struct buffer *out);
 
 /* Seconds, with nine decimals and at least `width` columns. */
 void stat_print_time(u64 nanoseconds, int width, struct buffer *out);
