@@ -11,6 +11,8 @@ SCRIPT = """
     done
 
     mkdir -p /cg; mount -t cgroup2 none /cg; mkdir /cg/busy /cg/idle
+    # The kernel gives cgroups their implicit perf_event controller with the first of any other.
+    echo +pids >/cg/cgroup.subtree_control
     join='echo $$ >/cg/busy/cgroup.procs; exec workload user:500'
     perfsym stat -x, -o /share/cgroups.csv -e task-clock --for-each-cgroup 'bu.y,idle' sh -c "$join"
     perfsym record -N -o cgroup.data -e cpu-clock -F 199 -G busy sh -c "$join"
