@@ -9,6 +9,7 @@
 #include "tools/inject/callchains.h"
 #include "tools/inject/itrace.h"
 #include "tools/inject/jit.h"
+#include "tools/inject/sched_stat.h"
 
 struct inject_options {
 	struct input input;
@@ -16,7 +17,7 @@ struct inject_options {
 	bool build_ids, build_ids_all, mmap2_build_ids, mmap2_build_ids_all;
 	const char *known_build_ids;
 	bool strip;
-	bool jit, convert_callchain;
+	bool jit, sched_stat, convert_callchain;
 };
 
 static const struct cli_option inject_options[] = {
@@ -34,6 +35,8 @@ static const struct cli_option inject_options[] = {
 		      "take these IDs for these paths, without looking at the files"),
 	OPTION_FLAG('j', "jit", struct inject_options, jit,
 		    "turn jitdumps into ELF files and mappings, for other readers"),
+	OPTION_FLAG('s', "sched-stat", struct inject_options, sched_stat,
+		    "give each sched_stat sample the stack at which its task stopped"),
 	OPTION_FLAG(0, "convert-callchain", struct inject_options, convert_callchain,
 		    "unwind stack copies into plain call chains"),
 	OPTION_GROUP(struct inject_options, input, input_itrace_options),
@@ -64,6 +67,8 @@ static struct error *add_stages(struct inject *inject, const struct inject_optio
 	if (options->jit)
 		TRY(inject_jit(inject));
 	TRY(add_build_id_stage(inject, options));
+	if (options->sched_stat)
+		TRY(inject_sched_stat(inject));
 	if (options->convert_callchain)
 		TRY(inject_callchains(inject));
 	return options->input.session.itrace.disabled ? NULL :

@@ -6,6 +6,7 @@ import pytest
 from support import known_stacks
 from support.perfdata import USER, Event, Recording
 from support.programs import PID
+from support.tracing import trace_format, tracing_data
 
 MS = 10**6
 FIELDS = "identifier ip tid time period callchain"
@@ -137,3 +138,22 @@ def test_a_recording_that_cannot_tell(program):
     Story(program, Event("cpu-clock", FIELDS)).write()
     done = program.lab.perfsym("report", "--clock", "wall", check=False)
     assert done.returncode and "does not say when its threads waited" in done.stderr
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_inject_sched_stat(lab, order):
+    names = "sched_switch", "sched_stat_sleep", "sched_process_exit"
+    switch, sleep, end = (Event(f"sched:{name}", "identifier ip tid time cpu period raw", type=2,
+                                config=number, period=1) for number, name in enumerate(names))
+    rec = Recording(switch, sleep, end, order=order)
+    rec.features[1] = tracing_data("sched", *(
+        trace_format(name, number, [("pid_t pid", 12, 4)], '""')
+        for number, name in enumerate(names)), order=order)
+    for time, event, pid, about in [(1, switch, 7, 0), (2, switch, 8, 0), (3, sleep, 8, 7),
+                                    (4, end, 8, 0), (5, sleep, 7, 8)]:
+        rec.sample(pid, 0x100 * time, time=time * 10**9, event=event, period=time * 11,
+                   raw=rec.pack("12xi", about))
+    rec.write(lab.dir / "raw.data")
+    lab.perfsym("inject", "-s", "-i", "raw.data", "-o", "perf.data")
+    assert lab.perfsym("script", "-F", "tid,time,period,event,ip").stdout.split() == [
+        "7", "3.000000:", "33", "sched:sched_switch:", "100"]

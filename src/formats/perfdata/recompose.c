@@ -108,3 +108,21 @@ void recompose_with_chain(struct composer *out, const struct record *record,
 	copy_part(out, cuts.after_stack, cuts.end);
 	compose_end(out, begun);
 }
+
+void recompose_with_times(struct composer *out, const struct record *record, u64 time, u64 period)
+{
+	const u64 between = SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU;
+	struct cursor rest =
+		cursor_over((struct bytes){ record->data, record->size }, record->swap);
+	size_t words_between = __builtin_popcountll(record->event->attr.sample_type & between);
+	struct bytes head = cursor_bytes(&rest, record->event->time_offset);
+
+	buffer_append(&out->out, head.data, head.size);
+	cursor_skip(&rest, sizeof(time));
+	compose_u64(out, time);
+	while (words_between--)
+		compose_u64(out, cursor_u64(&rest));
+	cursor_skip(&rest, sizeof(period));
+	compose_u64(out, period);
+	buffer_append(&out->out, rest.at, cursor_left(&rest));
+}

@@ -1,4 +1,4 @@
-/* Writes a sample that has a stack copy again, with something else in place of that copy. */
+/* Writes a sample again with a part of it changed: its stack copy, or its time and period. */
 #pragma once
 
 #include "formats/perfdata/compose.h"
@@ -26,3 +26,6 @@ size_t plain_chain_room(const struct record *record, const struct sample *sample
 
 void recompose_with_chain(struct composer *out, const struct record *record,
 			  const struct sample *sample, const struct plain_chain *chain);
+
+/* For any well-formed sample that has a time and a period: the same, with others. */
+void recompose_with_times(struct composer *out, const struct record *record, u64 time, u64 period);

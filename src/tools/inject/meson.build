@@ -6,4 +6,5 @@ command_sources += files(
   'itrace.c',
   'jit.c',
   'jit_elf.c',
+  'sched_stat.c',
 )

@@ -1,25 +1,20 @@
 #include "tools/record/waiting/off_cpu.h"
 
+#include "formats/perfdata/recompose.h"
 #include "tools/record/waiting/switch_samples.h"
 
 static struct error *write_wait(struct timekeeper *keeper, const struct interval *interval)
 {
 	struct off_cpu_stage *stage = container_of(keeper, struct off_cpu_stage, timekeeper);
-	const struct event *event = keeper->sources.switches;
-	struct buffer *out = &stage->out.out;
-	size_t begun = out->size;
+	struct sample_id id = { interval->pid, interval->tid, interval->cpu, keeper->now };
 
 	if (interval->state != THREAD_BLOCKED)
 		return NULL;
 	if (interval->sample)
-		buffer_append(out, interval->sample->data, interval->sample->size);
+		recompose_with_times(&stage->out, interval->sample, id.time, interval->length);
 	else
-		compose_switch_sample(
-			&stage->out, event,
-			(struct sample_id){ interval->pid, interval->tid, interval->cpu }, 0,
-			ARCH_UNKNOWN, (struct resting_place){});
-	TRY(composer_check(&stage->out));
-	switch_sample_set_times((u8 *)out->data + begun, event, keeper->now, interval->length);
+		compose_switch_sample(&stage->out, keeper->sources.switches, id, interval->length,
+				      ARCH_UNKNOWN, (struct resting_place){});
 	return NULL;
 }
 

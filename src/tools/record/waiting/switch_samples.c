@@ -60,15 +60,6 @@ void compose_switch_sample(struct composer *out, const struct event *event, stru
 	compose_end(out, begun);
 }
 
-void switch_sample_set_times(u8 *sample, const struct event *event, u64 time, u64 period)
-{
-	size_t words_to_period = 1 + event_has(event, SAMPLE_ID) + event_has(event, SAMPLE_CPU);
-
-	memcpy(sample + event->time_offset, &time, sizeof(time));
-	memcpy(sample + event->time_offset + words_to_period * sizeof(u64), &period,
-	       sizeof(period));
-}
-
 void compose_switch_out(struct composer *out, const struct event *event, struct sample_id id,
 			bool is_runnable)
 {

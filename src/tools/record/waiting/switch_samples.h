@@ -21,9 +21,6 @@ u64 resting_place_registers(enum arch kernel, struct resting_place place);
 void compose_switch_sample(struct composer *out, const struct event *event, struct sample_id id,
 			   u64 period, enum arch kernel, struct resting_place place);
 
-/* Gives a sample of the event, which has a period, another time and period. */
-void switch_sample_set_times(u8 *sample, const struct event *event, u64 time, u64 period);
-
 /* Says that a thread is off its CPU. */
 void compose_switch_out(struct composer *out, const struct event *event, struct sample_id id,
 			bool is_runnable);
