@@ -7,6 +7,7 @@
 #include "cli/advice/advice.h"
 #include "cli/unused.h"
 #include "store/source_search.h"
+#include "tools/runtimes/frames.h"
 
 const struct cli_option input_options[] = {
 	OPTION_STRING('i', "input", struct input, path, "FILE",
@@ -45,6 +46,10 @@ const struct cli_option input_symbol_options[] = {
 	OPTION_FLAG(0, "no-demangle", struct input, session.symbols.no_demangle,
 		    "show names as the linker has them"),
 	OPTION_FLAG(0, "no-inline", struct input, no_inline, "leave out inlined functions"),
+	OPTION_FLAG(0, "hide-interpreter", struct input, hide_interpreter,
+		    "leave out an interpreter's own frames, so its functions get their self time"),
+	OPTION_FLAG(0, "merge-tiers", struct input, merge_tiers,
+		    "count all that a JIT compiler made of one method as one function"),
 	{},
 };
 
@@ -168,6 +173,9 @@ struct error *input_complete(struct cli *cli, struct input *input)
 	options->recording.scratch_directory = cli->scratch_directory;
 	options->symbols.log = &cli->log;
 	options->symbols.inline_frames = !input->no_inline;
+	options->symbols.hides_frame =
+		input->hide_interpreter ? runtime_frame_is_interpreter : NULL;
+	options->symbols.renames_generated = input->merge_tiers ? runtime_name_without_tier : NULL;
 	options->symbols.parameter_lists = input->verbosity;
 	options->symbols.debuginfod_urls = cli->debuginfod_urls;
 	if (!options->symbols.build_id_directory)

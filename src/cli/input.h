@@ -6,7 +6,7 @@
 
 struct input {
 	const char *path;
-	bool quiet, strict, no_inline;
+	bool quiet, strict, no_inline, hide_interpreter, merge_tiers;
 	unsigned int verbosity;
 	struct session_options session;
 };

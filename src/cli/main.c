@@ -17,11 +17,11 @@
 #define EXIT_FAILED 255
 
 static const struct command *const commands[] = {
-	&record_command,	&stat_command,	   &top_command,	&script_command,
-	&report_command,	&annotate_command, &flamegraph_command, &diff_command,
-	&export_command,	&doctor_command,   &inject_command,	&buildid_list_command,
-	&buildid_cache_command, &archive_command,  &evlist_command,	&symbolize_command,
-	&list_command,		&version_command,
+	&run_command,	       &record_command,	       &stat_command,	  &top_command,
+	&script_command,       &report_command,	       &annotate_command, &flamegraph_command,
+	&diff_command,	       &export_command,	       &doctor_command,	  &inject_command,
+	&buildid_list_command, &buildid_cache_command, &archive_command,  &evlist_command,
+	&symbolize_command,    &list_command,	       &version_command,
 };
 
 static struct error *show_overview(struct cli *cli)
@@ -62,7 +62,7 @@ static struct error *run(struct cli *cli, const struct command *command, int arg
 	return NULL;
 }
 
-static struct error *run_command(struct cli *cli, const char *name, int argc, char **argv)
+static struct error *run_by_name(struct cli *cli, const char *name, int argc, char **argv)
 {
 	cli->command_name = name;
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
@@ -131,7 +131,7 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 	}
 	TRY(options_parse(&perfsym, &options, &argc, &argv));
 	if (options.version)
-		return run_command(cli, "version", 1, (char *[]){ "version", NULL });
+		return run_by_name(cli, "version", 1, (char *[]){ "version", NULL });
 	if (argc && strcmp(argv[0], "help") == 0) {
 		options.help = true;
 		argc--;
@@ -142,12 +142,12 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 		return show_overview(cli);
 	}
 	if (options.help)
-		return run_command(cli, argv[0], 2, (char *[]){ argv[0], "--help", NULL });
+		return run_by_name(cli, argv[0], 2, (char *[]){ argv[0], "--help", NULL });
 	cli->build_id_directory = options.build_id_directory;
 	cli->no_pager = options.no_pager;
 	cli->strict = options.strict;
 	TRY(read_environment(cli));
-	return run_command(cli, argv[0], argc, argv);
+	return run_by_name(cli, argv[0], argc, argv);
 }
 
 static int conclude(struct cli *cli, const struct error *error)

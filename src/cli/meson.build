@@ -31,6 +31,7 @@ command_sources += files(
   'record_options.c',
   'record_values.c',
   'report.c',
+  'run.c',
   'runtime_settings.c',
   'script.c',
   'stalled_output.c',

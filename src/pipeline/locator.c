@@ -39,6 +39,23 @@ static bool add_source(struct locator *locator, struct object *object, u64 offse
 	return location->source;
 }
 
+/* False when memory runs out. */
+static bool apply_naming_options(struct locator *locator, struct location *location)
+{
+	const struct symbol_options *options = &locator->catalog->options;
+	const struct object_identity *identity = &location->object->identity;
+	CLEANUP(buffer_deinit) struct buffer name = {};
+
+	location->is_hidden = options->hides_frame &&
+			      options->hides_frame(identity->path ?: "", location->symbol.name);
+	if (!options->renames_generated || identity->kind != OBJECT_JIT || !location->symbol.name)
+		return true;
+	location->is_merged = true;
+	options->renames_generated(location->symbol.name, &name);
+	location->symbol.name = arena_string(&locator->arena, buffer_terminate(&name));
+	return location->symbol.name && !name.failed;
+}
+
 static struct location *create_location(struct locator *locator, struct object *object, u64 offset,
 					bool is_return)
 {
@@ -56,6 +73,8 @@ static struct location *create_location(struct locator *locator, struct object *
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
 	location->index = locator->location_count++;
+	if (!apply_naming_options(locator, location))
+		return NULL;
 
 	/* The first byte of a function follows no call of that function's. */
 	bool after_call = is_return && (location->symbol.offset || !location->symbol.name);
@@ -73,6 +92,8 @@ static struct location *copy_location(struct locator *locator, const struct loca
 
 	if (copy)
 		*copy = (struct location){ .index = locator->location_count++,
+					   .is_hidden = location->is_hidden,
+					   .is_merged = location->is_merged,
 					   .symbol = *match,
 					   .object = location->object,
 					   .offset = location->offset };

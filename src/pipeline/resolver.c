@@ -369,6 +369,27 @@ struct location *resolver_locate_sample(struct resolver *resolver, const struct 
 	return leaf;
 }
 
+/* Without generated code to give the time to, the interpreter's frames are all that there is. */
+static void hide_frames(struct resolver *resolver)
+{
+	bool has_generated = false;
+	size_t kept = 0;
+
+	vector_for_each(frame, &resolver->frames) {
+		const struct location *location = frame->location;
+
+		has_generated |= location->object && !location->is_hidden &&
+				 location->object->identity.kind == OBJECT_JIT;
+	}
+	if (!has_generated)
+		return;
+	vector_for_each(frame, &resolver->frames) {
+		if (!frame->location->is_hidden)
+			resolver->frames.items[kept++] = *frame;
+	}
+	resolver->frames.count = kept;
+}
+
 struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 			     const struct sample *sample, struct stack_request request,
 			     struct stack *stack)
@@ -381,6 +402,8 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 	TRY(add_all_frames(&builder, item->record.event, stack));
 	if (stack->end == STACK_NOT_UNWOUND)
 		TRY(count_skipped_caller(&builder, item));
+	if (unlikely(resolver->locator.catalog->options.hides_frame))
+		hide_frames(resolver);
 	resolver->tally.stack_ends[stack->end]++;
 	resolver->tally.joined_stacks += stack->is_joined;
 	stack->frames = resolver->frames.items;

@@ -13,8 +13,11 @@ struct location {
 	} memo;
 	u32 index; /* dense in its resolver, for a view's own arrays */
 	u16 source_count;
-	bool is_in_doubt; /* in a stack, a neighbouring frame may give it another name */
-	bool is_renamed; /* by its caller, away from the folded function that the DWARF describes */
+	bool is_in_doubt : 1; /* in a stack, a neighbouring frame may give it another name */
+	bool is_merged : 1;   /* one with all generated code of the same name */
+	bool is_hidden : 1;   /* by the options, in a stack that has generated code */
+	bool is_renamed : 1;  /* by its caller, away from the folded function that the DWARF
+				 describes */
 	struct symbol_match symbol;
 	struct object *object; /* the one to show; NULL if the address is not mapped */
 	u64 offset;	       /* in the mapped object; 0 if there is none */

@@ -185,6 +185,19 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 	return NULL;
 }
 
+/* A hidden function's time is that of its innermost caller that is shown. */
+static struct error *find_shown_leaf(struct worker *worker, const struct item *item,
+				     const struct sample *sample, struct stack stack,
+				     struct frame *leaf)
+{
+	if (!worker->collector->options.call_chains)
+		TRY(resolver_stack(worker->resolver, item, sample,
+				   (struct stack_request){ .max_frames = SIZE_MAX }, &stack));
+	if (stack.count)
+		*leaf = stack.frames[0];
+	return NULL;
+}
+
 static struct error *count_call_chain(struct worker *worker, const struct item *item,
 				      const struct sample *sample,
 				      struct labels_description *labels)
@@ -204,6 +217,8 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 
 	if (options->call_chains)
 		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
+	if (unlikely(leaf.location->is_hidden))
+		TRY(find_shown_leaf(worker, item, sample, stack, &leaf));
 	if (!labels->labels.excluded)
 		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
 				 stack.count ?: 1);

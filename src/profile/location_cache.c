@@ -24,6 +24,10 @@ static struct error *list_source(struct location_cache *cache, const struct loca
 	for (cache->source.count = 0; inline_frames_next(&frames);) {
 		struct source_frame source = { .function = inline_frames_name(&frames) };
 
+		/* Such a name ends with the resolver, which the builder outlives. */
+		if (location->is_merged && !frames.inlined)
+			TRY_ALLOC(source.function =
+					  builder_keep_text(cache->builder, source.function));
 		if (!cache->options->by_function) {
 			source.file = frames.source.file;
 			source.line = frames.source.line;
@@ -49,6 +53,7 @@ static struct error *describe(struct location_cache *cache, const struct item *i
 			.mode = frame->mode,
 			.reason = symbol->reason,
 			.excluded = is_excluded(cache, item, frame),
+			.is_merged = location->is_merged,
 			.address = frame->address - rewind,
 			.offset = location->offset - rewind,
 			.symbol_offset = symbol->name ? symbol->offset - rewind : 0,

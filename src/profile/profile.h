@@ -122,6 +122,7 @@ struct profile_location {
 	enum cpu_mode mode;
 	enum unknown_reason reason; /* why it has no name */
 	bool excluded;		    /* by the location filter */
+	bool is_merged;		    /* its function is told by name alone, wherever it starts */
 
 	u64 address;	    /* in the mapping */
 	u64 offset;	    /* in the object */

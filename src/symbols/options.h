@@ -1,6 +1,7 @@
 /* Where names may come from, and in how much detail. Strings are borrowed and may be NULL. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/log.h"
 
 struct symbol_options {
@@ -20,6 +21,10 @@ struct symbol_options {
 
 	bool no_demangle;
 	bool parameter_lists; /* in C++ and Rust names */
+	/* Which frames to leave out of a stack that has generated code. `name` may be NULL. */
+	bool (*hides_frame)(const char *path, const char *name);
+	/* Appends what to call generated code. Code that gets the same name counts as one. */
+	void (*renames_generated)(const char *name, struct buffer *out);
 	bool inline_frames;
 	bool source_lines;
 	bool source_columns; /* and discriminators */

@@ -12,6 +12,7 @@ command_sources += files(
   'source_files.c',
   'source_text.c',
   'stats.c',
+  'synopsis.c',
   'annotate/annotate.c',
   'annotate/annotation.c',
   'annotate/hot_functions.c',

@@ -1,1 +1,1 @@
-command_sources += files('runtimes.c')
+command_sources += files('frames.c', 'runtimes.c')

@@ -48,7 +48,9 @@ static inline const struct report_frame *sampled_frame(const struct report_frame
 /* Where its function starts in its object. */
 static inline u64 function_start(const struct report_frame *frame)
 {
-	return frame->location->offset - frame->location->symbol_offset;
+	const struct profile_location *location = frame->location;
+
+	return location->is_merged ? 0 : location->offset - location->symbol_offset;
 }
 
 /* The frame as a call graph names it. */
