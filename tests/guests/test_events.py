@@ -19,7 +19,7 @@ SCRIPT = """
     perfsym script -i cgroup.data -F comm >/share/cgroup.txt
 
     perfsym record -N -o ftrace.data -e ftrace:function --filter 'ip == vfs_read' \\
-        --call-graph dwarf cat /proc/version
+        --call-graph dwarf workload sys:20
     perfsym script -i ftrace.data >/share/ftrace.txt
 
     online=/sys/devices/system/cpu/cpu1/online
