@@ -19,6 +19,7 @@ command_sources += files(
   'host/system_file.c',
   'host/topology.c',
   'host/tracefs.c',
+  'intake.c',
   'open.c',
   'refusal.c',
   'resolve.c',

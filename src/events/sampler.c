@@ -4,6 +4,7 @@
 #include "events/describe/kernel_maps.h"
 #include "events/host/process.h"
 #include "events/host/system_file.h"
+#include "events/intake.h"
 #include "events/open.h"
 #include "events/ring_plan.h"
 
@@ -239,107 +240,38 @@ bool sampler_tasks_have_ended(const struct sampler *sampler)
 	return sampler->tasks_have_ended;
 }
 
-/* A stage that keeps the sampler's totals. */
-struct pass {
-	struct destination destination;
-	struct sampler *sampler;
-	struct destination *next;
-	struct sampler_totals *totals;
-	bool wrote;
-};
-
-static void count_sample(struct sampler_totals *totals, u64 time)
+static struct intake intake_for(struct sampler *sampler, struct destination *destination,
+				struct sampler_totals *totals)
 {
-	totals->samples++;
-	if (!totals->first_time || time < totals->first_time)
-		totals->first_time = time;
-	totals->last_time = MAX(totals->last_time, time);
-}
+	/* The next description must hold the processes that have joined the target by then. */
+	bool follows_forks = sampler->options.describes_again && !target_is_cpus(sampler->target);
 
-static void count_lost(struct sampler_totals *totals, const struct record *record)
-{
-	struct cursor body = record_body(record);
-
-	if (record->type == RECORD_LOST)
-		cursor_skip(&body, sizeof(u64)); /* the ID */
-	totals->lost += cursor_u64(&body);
-}
-
-/* The next description must hold the processes that have joined the target by then. */
-static struct error *follow_fork(struct sampler *sampler, const struct record *record)
-{
-	struct task_record task;
-
-	if (!sampler->options.describes_again || target_is_cpus(sampler->target))
-		return NULL;
-	TRY(task_record_parse(record, &task));
-	TRY_ALLOC(number_set_add(&sampler->target->processes, task.pid));
-	return NULL;
-}
-
-/*
- * The kernel gives every task outside our PID namespace the number 0. Their names and mappings
- * would mix with each other and with the idle task's, and so give wrong names.
- */
-static bool describes_outsider(const struct record *record)
-{
-	bool has_pid_first = record->type == RECORD_MMAP || record->type == RECORD_MMAP2 ||
-			     record->type == RECORD_COMM || record->type == RECORD_FORK ||
-			     record->type == RECORD_EXIT;
-
-	return has_pid_first && !load_u32(record->data + RECORD_HEADER_SIZE, false);
-}
-
-static void count_outsider(struct sampler_totals *totals, const struct record *sample)
-{
-	if (sample->event && sample->event->tid_offset && record_cpu_mode(sample) == CPU_MODE_USER)
-		totals->outsiders += !load_u32(sample->data + sample->event->tid_offset, false);
-}
-
-static struct error *count_records(struct destination *destination, struct bytes records)
-{
-	struct pass *pass = container_of(destination, struct pass, destination);
-	struct sampler *sampler = pass->sampler;
-	struct record record;
-
-	pass->wrote = true;
-	for (struct bytes rest = records; records_next(&rest, &sampler->events, &record);) {
-		if (record.type == RECORD_SAMPLE) {
-			count_sample(pass->totals, record.time);
-			count_outsider(pass->totals, &record);
-		} else if (describes_outsider(&record)) {
-			TRY(destination_skip(pass->next, &records, &record));
-		} else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES) {
-			count_lost(pass->totals, &record);
-		} else if (record.type == RECORD_FORK) {
-			TRY(follow_fork(sampler, &record));
-		}
-	}
-	return destination_write(pass->next, records);
+	return intake_before(destination, &sampler->events, totals,
+			     follows_forks ? &sampler->target->processes : NULL);
 }
 
 struct error *sampler_drain(struct sampler *sampler, struct destination *destination, bool *wrote)
 {
-	struct pass pass = { { .write = count_records }, sampler, destination, &sampler->totals };
+	struct intake intake = intake_for(sampler, destination, &sampler->totals);
 
 	vector_for_each(ring, &sampler->rings.list) {
 		if (!ring->is_lent && !ring->is_backward)
-			TRY(ring_drain(ring, &pass.destination));
+			TRY(ring_drain(ring, &intake.destination));
 	}
-	*wrote |= pass.wrote;
+	*wrote |= intake.wrote;
 	return NULL;
 }
 
 struct error *sampler_snapshot(struct sampler *sampler, struct destination *destination)
 {
-	struct pass pass = { { .write = count_records }, sampler, destination, &sampler->totals };
+	struct intake intake = intake_for(sampler, destination, &sampler->totals);
 
 	vector_for_each(ring, &sampler->rings.list) {
 		if (ring->is_backward)
-			TRY(ring_snapshot(ring, &pass.destination));
+			TRY(ring_snapshot(ring, &intake.destination));
 	}
 	/* Last, so that every mapping which those samples need is there. */
-	return sampler_drain(sampler, destination, &pass.wrote);
+	return sampler_drain(sampler, destination, &intake.wrote);
 }
 
 struct ring *sampler_lend(struct sampler *sampler, size_t index)
@@ -351,9 +283,9 @@ struct ring *sampler_lend(struct sampler *sampler, size_t index)
 struct error *sampler_drain_lent(struct sampler *sampler, struct ring *ring,
 				 struct destination *destination, struct sampler_totals *totals)
 {
-	struct pass pass = { { .write = count_records }, sampler, destination, totals };
+	struct intake intake = intake_for(sampler, destination, totals);
 
-	return ring_drain(ring, &pass.destination);
+	return ring_drain(ring, &intake.destination);
 }
 
 void sampler_add_totals(struct sampler *sampler, const struct sampler_totals *more)

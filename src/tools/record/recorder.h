@@ -1,18 +1,16 @@
 /*
  * Makes a recording. The events folder does the measuring; this one decides where the records go:
  *
- *	sampler -> capture stage -> [wait watcher] -> [unwinding] -> [off-CPU] -> output -> a file
- *or a pipe
+ *	sampler -> capture stage -> [wait watcher] -> [unwinding] -> [off-CPU] -> output
  *
  * Each arrow is a destination (events/destination.h), and more stages can go between them.
  *
- *  - recorder.c puts the chain together, and runs the loop that obeys the supervisor and the
- *limits.
+ *  - recorder.c puts the chain together, and runs the loop that obeys orders and limits.
  *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
  *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
  *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.
  *  - The two stages around it (waiting/) account for the time that threads do not run.
- *  - The output (output.h) writes, if need be on another thread, and survives a full disk.
+ *  - The output (output.h) writes a file or a pipe, perhaps on a thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
  *  - Lanes (lanes.h) are further threads that empty the rings, each into a file of its own.
  *  - A hardware trace (aux/) does not pass through the rings, and goes straight to the output.
