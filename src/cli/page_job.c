@@ -18,11 +18,24 @@ static struct error *note_findings(struct page_job *job, struct session *session
 {
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {};
 	CLEANUP(findings_deinit) struct findings findings = {};
+	bool was_quiet = job->cli->quiet;
+
+	/* This second pass meets only the warnings and the damage that the first has reported. */
+	job->cli->quiet = true;
+
 	struct error *error = diagnose(session, &diagnosis);
 
+	job->cli->quiet = was_quiet;
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
-	error_destroy(error); /* the first pass met it too */
+
+	struct finding damage = { TOPIC_RECORDING, "damaged" };
+
+	if (error) {
+		damage.cause = arena_format(&findings.arena, "%s", error->message);
+		error_destroy(error);
+		TRY_ALLOC(damage.cause && vector_push(&findings.list, damage));
+	}
 	TRY(findings_gather(&diagnosis, &findings));
 	TRY(advice_for_findings(&findings));
 	return page_note_findings(&job->notes, &findings);
@@ -42,6 +55,7 @@ struct error *page_job_collect(struct cli *cli, struct page_job *job)
 {
 	struct merging *merging = &job->merging;
 
+	job->cli = cli;
 	merging->inspect = inspect;
 	merging->merger.inlined_apart = true;
 	merging->drawing.notes = &job->notes;

@@ -10,6 +10,7 @@ struct page_job {
 	bool source; /* include the lines and instructions of the hottest functions */
 	struct source_options sources;
 
+	struct cli *cli;
 	struct page_notes notes;
 };
 

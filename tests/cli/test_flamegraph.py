@@ -66,6 +66,8 @@ def test_absolute_diff_blames_only_what_changed(studio):
 def test_differential_svg(studio):
     studio.perfsym("diff", "--no-inline", "old.data", "new.data", "-o", "diff.svg")
     assert frames(studio.dir / "diff.svg")["hot (15 samples, 75.00%; +55.00%)"] == (305, 885)
+    studio.perfsym("diff", "--no-inline", "--absolute", "old.data", "new.data", "-o", "diff.svg")
+    assert "hot (15 samples, 75.00%; +65.00%)" in frames(studio.dir / "diff.svg")
 
 
 def test_diff_needs_an_event_in_common(studio):

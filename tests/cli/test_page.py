@@ -282,6 +282,40 @@ def test_a_diff_has_both_forms_and_marks_what_came_and_went(studio, browser):
     assert browser.hover(3, 0.99)[::4] == ["cold", "change: +23.42%"]
 
 
+def test_a_cut_recording_from_a_pipe_warns_once(studio, browser):
+    cut = known_stacks.record(studio.program).as_pipe()[:-8]
+    done = studio.perfsym("flamegraph", "--no-inline", "-i", "-", "-o", "cut.html", input=cut)
+    assert done.stderr.count("break off") == 1
+    browser.open(studio.dir / "cut.html")
+    assert browser.text("#summary").endswith("6 samples")
+
+
+def test_damage_is_told_in_the_page(studio, browser):
+    rec = known_stacks.record(studio.program)
+    rec.records.insert(-1, bytes(16))
+    rec.write(studio.dir / "bad.data")
+    done = studio.perfsym("flamegraph", "-i", "bad.data", "-o", "bad.html", check=False)
+    browser.open(studio.dir / "bad.html")
+    browser.click("#trust")
+    assert done.returncode
+    assert re.search("offset 0x[0-9a-f]+", done.stderr)[0] in browser.text("#findings")
+
+
+def test_a_link_from_another_profile_narrows_nothing(studio, browser):
+    browser.open(studio.dir / "flamegraph.html", "#zoom=3-0-1&range=x-&focus=?&threads=p7&sort=-")
+    assert (browser.text("#summary"), browser.text("#chips")) == ("1.00 k events · 6 samples", "")
+
+
+def test_the_source_of_several_recordings_adds_up(studio, browser):
+    known_stacks.record(studio.program, [("cycles", "app", ["cold", "main"], 1, 1000)]
+                        ).write(studio.dir / "more.data")
+    studio.perfsym("flamegraph", "--source", "-i", "perf.data", "-i", "more.data", "-o", "two.html")
+    browser.open(studio.dir / "two.html")
+    browser.click("#rows tr", "cold")
+    browser.click("#chosen button", "Source")
+    assert ["55.00%", "85.00%"] in [row[:2] for row in browser.table(".listing")]
+
+
 def test_a_recording_without_samples_gives_a_page_that_says_so(studio, browser):
     show(studio, browser, "nothing", [])
     assert browser.text("#empty") == "No samples are selected."

@@ -41,14 +41,18 @@ class Place {
 
 /**
  * The listings that hold the chosen function's code: its own, or those that it was inlined into.
+ * An object's code without names counts as one function, and may have many.
  * @param {Model} model
  */
 export function listingsOf({ profile, chosen }) {
   const { name, object, kind } = profile.functions.list[chosen];
   /** @param {Instruction} instruction */
   const inlines = (instruction) => instruction[5].slice(0, -1).some((frame) => frame[0] === name);
-  return profile.written.listings.filter((listing) => listing.object === object &&
-    (kind === "inlined" ? listing.instructions.some(inlines) : listing.name === name));
+  return profile.written.listings.filter((listing) => {
+    if (listing.object !== object) return false;
+    if (kind === "unknown") return !profile.functions.list.some((func) => func.name === listing.name);
+    return kind === "inlined" ? listing.instructions.some(inlines) : listing.name === name;
+  });
 }
 
 /**
@@ -130,6 +134,7 @@ export function instructionRows(model, listings) {
       const text = `${mnemonic.padEnd(7)} ${operands}${target ? ` <${target}>` : ""}`;
       return [...(followsGap ? [noteRow("⋯")] : []), codeRow(model, places[at], address.slice(2), text)];
     });
-    return kind === "inlined" ? [noteRow(`the sampled instructions in ${listing.name}`), ...rows] : rows;
+    const heading = kind === "inlined" ? `the sampled instructions in ${listing.name}` : listing.name;
+    return kind === "inlined" || listings.length > 1 ? [noteRow(heading), ...rows] : rows;
   });
 }

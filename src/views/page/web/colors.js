@@ -20,7 +20,7 @@ export class Palette {
     this.marker = isDark ? "hsl(300, 80%, 70%)" : "hsl(300, 70%, 45%)";
     this.running = isDark ? "hsl(215, 35%, 52%)" : "hsl(215, 42%, 66%)";
     this.waiting = isDark ? "hsl(215, 14%, 24%)" : "hsl(215, 25%, 90%)";
-    this.unusual = "hsl(22, 90%, 56%)";
+    this.unusual = "hsl(24, 85%, 63%)";
   }
 
   /** @param {number} hue @param {number} saturation @param {number} strength */

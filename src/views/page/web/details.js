@@ -1,6 +1,7 @@
 // The chosen function: its full name, what can be done with it, its callers, callees and code.
 import { instructionRows, listingsOf, sourceRows } from "./code.js";
 import { build, button, byId, rove, segments } from "./dom.js";
+import { ratio } from "./figures.js";
 import { originOf } from "./graph.js";
 import { keysIn } from "./state.js";
 import { figureCell, functionRow } from "./table.js";
@@ -75,9 +76,10 @@ function summaryOf({ sums, chosen, figures, frame, profile }) {
 }
 
 /** @param {HTMLElement} pane */
-function revealHottest(pane) {
+function markHottest(pane) {
   const rows = /** @type {HTMLElement[]} */ ([...pane.querySelectorAll("[data-heat]")]);
   const [hottest] = rows.sort((a, b) => Number(b.dataset.heat) - Number(a.dataset.heat));
+  for (const row of rows) row.style.setProperty("--warmth", String(ratio(Number(row.dataset.heat), Number(hottest.dataset.heat))));
   if (hottest) pane.scrollTop = hottest.offsetTop - pane.clientHeight / 2;
 }
 
@@ -92,11 +94,12 @@ export function showDetails(model, change) {
   const tab = hasCode && tabs.some(([key]) => key === state.tab) ? state.tab : "calls";
   const actions = functionActions(model).map(({ key, label, changes }) => button(`action ${key}`, label, () => change(changes)));
   const pane = build("div.pane", tabContent(model, change, tab));
+  if (tab !== "calls") pane.tabIndex = 0; // for scrolling
   byId("chosen").replaceChildren(
     Object.assign(build("h2.name", profile.functions.list[chosen].name), { id: "full-name" }),
     Object.assign(build("p.dim", summaryOf(model)), { id: "figures" }),
     build("div.tools", hasCode && segments("tab", tabs, tab, (value) => change({ tab: value })),
       ...actions, button("copy", "Copy name", copyName)),
     pane);
-  revealHottest(pane);
+  markHottest(pane);
 }

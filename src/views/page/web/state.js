@@ -8,6 +8,7 @@ const BLANK = {
   threads: "", // see threads.js
   threadSearch: "",
   tracks: "", // the list of threads is open
+  graphOnly: "", // the table and the details are closed
   focus: "", // a function's key
   hidden: "", // keys, with dots between them
   hiddenObjects: "", // the same, with one function for each object

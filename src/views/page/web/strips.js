@@ -10,7 +10,8 @@ const PIXELS_PER_BIN = 3;
 
 /**
  * By bin. `unusual` is a part of `running`, and `burst` is the node of one burst in it.
- * @typedef {{running: Float64Array, waiting: Float64Array, unusual: Float64Array, burst: Uint32Array}} Strip
+ * @typedef {{running: Float64Array, waiting: Float64Array, unusual: Float64Array, burst: Uint32Array,
+ *   threads: number}} Strip
  */
 
 /** What all the strips of one measure share. */
@@ -45,7 +46,8 @@ export class Activity {
     const strips = groups.map((labels, strip) => {
       for (const each of labels) if (this.counts[each]) stripOf[each] = strip;
       const column = () => new Float64Array(bins);
-      return { running: column(), waiting: column(), unusual: column(), burst: new Uint32Array(bins) };
+      const threads = new Set(labels.map((each) => written.labels[each].tid)).size;
+      return { running: column(), waiting: column(), unusual: column(), burst: new Uint32Array(bins), threads };
     });
     const length = (to - from + 1) / bins;
     const [isTime, bySamples] = [unit === "time", unit === "samples"];
@@ -74,14 +76,17 @@ export class Activity {
  * threads do not flatten a busy one.
  * @param {HTMLCanvasElement} canvas
  * @param {Strip} strip
- * @param {number} leastPeak the weight of a bin that is full
+ * @param {number} fullBin what one busy thread adds to a bin, or 0 if that is not known
+ * @param {number} leastPeak to share a scale with another strip
  */
-export function drawStrip(canvas, { running, waiting, unusual }, leastPeak) {
+export function drawStrip(canvas, { running, waiting, unusual, threads }, fullBin, leastPeak = 0) {
   const { clientWidth, clientHeight } = canvas;
   const pen = clearedPen(canvas, clientWidth, clientHeight);
   const palette = new Palette();
-  const runningPeak = Math.max(leastPeak, ...running);
-  const busiest = Math.max(leastPeak, ...waiting.map((weight, bin) => weight + running[bin]));
+  /** @param {Float64Array} bins sampling can put more time into one than its threads had */
+  const peakOf = (bins) => Math.max(leastPeak, clamp(Math.max(...bins), fullBin, fullBin * threads || Infinity));
+  const runningPeak = peakOf(running);
+  const busiest = peakOf(waiting.map((weight, bin) => weight + running[bin]));
   /** @param {number} bin */
   const edge = (bin) => Math.round((bin * clientWidth) / running.length);
   /** @param {Float64Array} bins @param {number} peak @param {string} color @param {boolean} hangs */

@@ -32,7 +32,7 @@ export function figureCell(figures, tally) {
  */
 export function functionRow({ profile, figures }, change, list, { func, total }, cells) {
   const { name, kind, key } = profile.functions.list[func];
-  const tag = figures.fate(total) || (kind === "inlined" && !figures.isDiff ? kind : "");
+  const tag = (!figures.isNoise(total) && figures.fate(total)) || (kind === "inlined" && !figures.isDiff ? kind : "");
   const cell = build("td.name", tag && build("span.tag", tag), name);
   const row = build("tr", ...cells, cell);
   cell.title = name;
@@ -67,12 +67,14 @@ function columnsOf({ figures, profile }) {
       ? figures.amount(self[key])
       : percent(key === "weight" ? figures.share(self) : figures.oldShare(self))),
   });
+  /** @type {Column} */
+  const object = { key: "object", label: "Object", order: ({ func }) => list[func].object };
   return [
     ...(figures.isDiff
       ? [side("oldWeight", "Old self"), side("weight", "New self"), figure("self", "Δ Self"), figure("total", "Δ Total")]
       : [figure("self", "Self"), figure("total", "Total")]),
     { key: "name", label: "Function", order: ({ func }) => list[func].rank },
-    { key: "object", label: "Object", order: ({ func }) => list[func].object },
+    ...(figures.isDiff ? [] : [object]),
   ];
 }
 
@@ -129,7 +131,7 @@ export class Table {
     const shown = sums.filter(({ func }, at) => at < this.limit || func === model.chosen);
     const rows = shown.map((sum) => {
       const row = functionRow(model, this.change, "function", sum, columns.flatMap(({ cell }) => (cell ? [cell(sum)] : [])));
-      row.append(build("td.dim.wide", model.tree.functions[sum.func].object));
+      if (!model.figures.isDiff) row.append(build("td.dim.wide", model.tree.functions[sum.func].object));
       row.classList.toggle("chosen", sum.func === model.chosen);
       return row;
     });

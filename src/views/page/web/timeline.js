@@ -79,13 +79,13 @@ export class Timeline {
     const sides = profile.written.differential ? [1, 0] : [0];
     const strips = activity.count(sides.map((old) => chosen.filter((labels) => profile.isOld[labels] === old)), span, bins);
     const canvases = strips.map(() => document.createElement("canvas"));
-    const peak = Math.max(fullBin, ...strips.map(({ running }) => Math.max(...running)));
+    const peak = sides.length > 1 ? Math.max(...strips.map(({ running }) => Math.max(...running))) : 0;
     byId("overview").replaceChildren(...canvases, build("div.shade"));
     byId("sides").hidden = sides.length < 2;
     byId("waiting-legend").hidden = !activity.waits.some(Boolean);
     byId("unusual-legend").hidden = !strips.some(({ unusual }) => unusual.some(Boolean));
     this.strips = new Map(canvases.map((canvas, at) => [canvas, strips[at]]));
-    canvases.forEach((canvas, at) => drawStrip(canvas, strips[at], peak));
+    canvases.forEach((canvas, at) => drawStrip(canvas, strips[at], fullBin, peak));
 
     const length = span.to - span.from;
     const step = roundStep((length * PIXELS_PER_TICK) / (byId("axis").clientWidth || 1), [1, 2, 5]);

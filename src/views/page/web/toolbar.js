@@ -34,6 +34,7 @@ function switchesOf({ state, figures, profile }, change) {
   return [
     button("invert", "Inverted", () => change(inverting(state)), Boolean(state.inverted)),
     ...(hasInlined ? [inlined] : []),
+    button("table", "Table", () => change({ graphOnly: flag(!state.graphOnly) }), !state.graphOnly),
     ...(figures.isDiff ? [
       segments("form", forms, figures.isAbsolute ? "absolute" : "share", (form) => change({ form })),
       build("span", build("span.dim", "Widths "), segments("side", sides, figures.side, (side) => change({ side }))),
@@ -84,6 +85,7 @@ export function showToolbar(model, change) {
   const { weight, samples, oldWeight, oldSamples } = figures.whole;
   const extents = [figures.isDiff && figures.extent(oldWeight, oldSamples), figures.extent(weight, samples)];
   byId("summary").textContent = extents.filter(Boolean).join("  →  ");
+  byId("panels").hidden = Boolean(model.state.graphOnly);
   byId("measure").replaceChildren(measureChoice(model, change));
   byId("switches").replaceChildren(...switchesOf(model, change));
   byId("legend").replaceChildren(...legendOf(model));
