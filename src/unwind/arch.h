@@ -50,6 +50,11 @@ struct unwind_arch {
 	bool (*infer)(const struct code_address *here, struct rule *rule);
 	/* The callee of a direct call that returns to the address, relative to it. May be NULL. */
 	bool (*direct_callee)(const struct code_address *here, s64 *distance);
+	/*
+	 * How far below its frame pointer the prologue of a function, which starts that far before
+	 * the address, leaves the stack pointer. May be NULL.
+	 */
+	bool (*frame_size)(const struct code_address *here, u64 entry_distance, u64 *size);
 };
 
 extern const struct unwind_arch unwind_x86_64, unwind_i386, unwind_arm64, unwind_arm, unwind_s390x,

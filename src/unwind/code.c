@@ -40,6 +40,22 @@ const char *code_function(const struct code_address *here, u64 *distance)
 	return function;
 }
 
+bool code_entry_distance(const struct code_address *here, u64 *distance)
+{
+	const struct binary *binary = &here->binary;
+	const struct frame_index *index =
+		binary->ops->frame_index(binary->handle, FRAME_SECTION_EH);
+	struct fde fde;
+	u64 address;
+
+	if (!index ||
+	    !binary->ops->file_address(binary->handle, here->offset - here->is_return, &address) ||
+	    !frame_index_find(index, address, &fde))
+		return false;
+	*distance = address + here->is_return - fde.start;
+	return true;
+}
+
 bool code_is_generated(const struct code_address *here)
 {
 	enum binary_kind kind = code_binary_kind(here);

@@ -41,6 +41,9 @@ bool code_read_u32(const struct code_address *here, s64 distance, u32 *instructi
 /* The function that holds the address, and how far back it starts. NULL if no symbol says. */
 const char *code_function(const struct code_address *here, u64 *distance);
 
+/* How far back the function starts, by its entry in .eh_frame. False if it has none. */
+bool code_entry_distance(const struct code_address *here, u64 *distance);
+
 /* Whether a JIT compiler made the code, so that it follows that compiler's conventions. */
 bool code_is_generated(const struct code_address *here);
 

@@ -11,6 +11,7 @@ core_sources += files(
   'arch/x86_code.c',
   'arch/x86_decode.c',
   'arch/x86_generated.c',
+  'arch/x86_prologue.c',
   'arch/x86_simulation.c',
   'cfi.c',
   'code.c',

@@ -147,12 +147,42 @@ static bool leave_frameless(struct walk *walk)
 	return true;
 }
 
+/*
+ * Of a blocked thread we may know only the stack pointer. The prologue tells where the frame
+ * pointer is from there, unless the stack has grown since, so that is believed only if the caller
+ * found so calls this very function, or if tables lead on from it to the end.
+ */
+static void recover_frame_pointer(struct walk *walk)
+{
+	const struct unwind_arch *arch = walk->frame.arch;
+	struct walk recovered = *walk;
+	struct code_address here;
+	u64 distance, size, sp;
+
+	if (!arch->frame_size || !frame_state_get(&walk->frame, arch->sp, &sp) ||
+	    !code_address_find(walk->code, arch, walk_pc(walk), walk->frame.is_return, &here) ||
+	    !code_entry_distance(&here, &distance) || !arch->frame_size(&here, distance, &size))
+		return;
+	recovered.frame.values[arch->fp] = sp + size;
+	recovered.frame.known |= BIT(arch->fp);
+
+	struct walk trial = recovered;
+
+	if (step(&trial, trial.rule) == STACK_NOT_UNWOUND && !trial.rule->follows_no_call &&
+	    (has_called(&trial, walk_pc(walk) - distance) || tables_lead_outwards(trial)))
+		walk->frame = recovered.frame;
+}
+
 static inline enum stack_end leave_frame(struct walk *walk)
 {
 	const struct rule *rule = walk->rule;
 
-	if (likely(rule->kind == RULE_TABLE))
+	if (likely(rule->kind == RULE_TABLE)) {
+		if (unlikely(!(walk->frame.known & BIT(rule->cfa.base))) &&
+		    rule->cfa.kind == RECIPE_SUM && rule->cfa.base == walk->frame.arch->fp)
+			recover_frame_pointer(walk);
 		return step(walk, rule);
+	}
 	if (!walk->frame.is_return && (rule->is_generated || rule->entry_distance) &&
 	    leave_frameless(walk))
 		return STACK_NOT_UNWOUND;

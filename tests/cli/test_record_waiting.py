@@ -1,5 +1,6 @@
 """`record --wall` and `--off-cpu`, on programs that time their own waits."""
 import collections
+import platform
 import re
 import signal
 import time
@@ -40,6 +41,18 @@ int main(void) {
     pipe(there), pipe(back), pthread_create(&thread, 0, echo, 0);
     for (int i = 0; i < 30000; i++) write(there[1], &c, 1), read(back[0], &c, 1);
 }"""
+FRAMED = r"""
+__asm__(".type rest, @function; rest: .cfi_startproc; mov $35, %eax; xor %esi, %esi; syscall; ret;"
+        ".cfi_endproc; .size rest, . - rest");
+void rest(struct timespec *);
+__attribute__((noipa)) void fixed(void) { struct timespec t[9] = {{0, 2e8}}; rest(t); sink++; }
+__attribute__((noipa)) void growing(int n) {
+    struct timespec t[n];
+    t[0] = (struct timespec){0, 2e8};
+    rest(t);
+}
+__attribute__((noipa)) void outer(void) { fixed(); growing(5); sink++; }
+int main(void) { outer(); sink++; }"""
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +126,14 @@ def test_many_switches_take_few_samples(studio):
 def test_what_would_leave_gaps_is_refused(lab):
     done = lab.perfsym("record", "--wall", "-D", "10", "true", check=False)
     assert done.returncode and "--wall cannot go with -D" in done.stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -fcf-protection"])
+def test_a_frame_pointer_that_no_callee_has_saved(lab, flags):
+    need_recording()
+    build(lab, "app", FRAMED, flags)
+    lab.sh("$PERFSYM record --wall --all-user -o perf.data ./app")
+    stacks = lab.perfsym("export", "--format", "folded", "--clock", "off-cpu").stdout
+    assert ";main;outer;fixed;rest " in stacks
+    assert re.search(r"^app;(.*;main;outer;)?growing;rest ", stacks, re.MULTILINE)

@@ -1,4 +1,5 @@
 #include "unwind/arch/x86_code.h"
+#include "unwind/arch/x86_prologue.h"
 
 /* DWARF's numbers. */
 enum {
@@ -52,4 +53,5 @@ const struct unwind_arch unwind_x86_64 = {
 	.follows_call = x86_follows_call,
 	.infer = x86_infer,
 	.direct_callee = x86_direct_callee,
+	.frame_size = x86_frame_size,
 };
