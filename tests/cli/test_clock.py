@@ -1,5 +1,6 @@
 """--clock, on recordings whose every interval is known."""
 import collections
+import json
 
 import pytest
 
@@ -93,6 +94,14 @@ def test_other_views(program):
     assert "76.92%  [.] cold" in report
     script = program.lab.perfsym("script", "--clock", "off-cpu", "-G", "-F", "time,period,ip,sym")
     assert script.stdout.split()[:2] == ["1.003000:", str(100 * MS)]
+
+
+def test_firefox_weighs_by_time(program):
+    day(program).write()
+    text = program.lab.perfsym("export", "--format", "firefox", "--clock", "wall").stdout
+    samples = json.loads(text)["threads"][0]["samples"]
+    assert samples["weightType"] == "tracing-ms" and sum(samples["weight"]) == 130
+    assert samples["time"] == sorted(samples["time"])
 
 
 def test_time_filter_cuts_waits(program):

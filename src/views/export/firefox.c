@@ -45,9 +45,10 @@ static struct error *add_sample(struct tracks *tracks, const struct profile *pro
 
 	struct firefox_track *track = &tracks->list.items[slot->number - 1];
 	u64 time = profile->samples.time[sample] - profile->inputs.items[labels->input].start_time;
+	u64 duration = labels->state ? profile->samples.period[sample] : 0;
 
 	track->period += profile->samples.period[sample];
-	TRY_ALLOC(vector_push(&track->samples, (struct track_sample){ time, stack }));
+	TRY_ALLOC(vector_push(&track->samples, (struct track_sample){ time, stack, duration }));
 	return NULL;
 }
 

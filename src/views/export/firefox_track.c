@@ -177,8 +177,12 @@ static void write_samples(const struct tables *tables, const struct firefox_trac
 	COLUMN(json, "stack", count, json_unsigned(json, NULL, leaves[samples[row].stack] - 1));
 	COLUMN(json, "time", count,
 	       json_fixed(json, NULL, samples[row].time, MILLISECOND_DECIMALS));
-	json_literal(json, "weight", "null");
-	json_string(json, "weightType", "samples");
+	if (samples->duration)
+		COLUMN(json, "weight", count,
+		       json_fixed(json, NULL, samples[row].duration, MILLISECOND_DECIMALS));
+	else
+		json_literal(json, "weight", "null");
+	json_string(json, "weightType", samples->duration ? "tracing-ms" : "samples");
 	json_close(json, '}');
 }
 

@@ -7,6 +7,7 @@
 struct track_sample {
 	u64 time; /* from the start of its input */
 	u32 stack;
+	u64 duration; /* 0 without a clock */
 };
 
 struct firefox_track {

@@ -57,6 +57,10 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 	thread.stack.is_full = held->is_full;
 	live_code_attach(&worker->code, worker->unwinder, sample->id.pid, sample->id.time, &thread);
 	TRY(unwind(worker->unwinder, &thread, room, stack));
+	/* Within a command's first execve, the registers are still those of our own fork. */
+	if (stack->count == 1 && sample->mode == CPU_MODE_KERNEL &&
+	    !scene_find(item->scene, CPU_MODE_USER, stack->frames->address))
+		*stack = (struct unwound_stack){};
 	outcome->copy_was_short = stack->missed > held->request.copy.end;
 	if (!outcome->copy_was_short)
 		return NULL;
