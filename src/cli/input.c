@@ -64,9 +64,14 @@ static struct error *set_clock(void *clock, const char *name)
 	return error_create(ERROR_USAGE, "expected cpu, off-cpu, wall or none, not '%s'", name);
 }
 
-const struct cli_option input_filter_options[] = {
+const struct cli_option input_clock_options[] = {
 	OPTION_CUSTOM(0, "clock", struct input, session.clock, "cpu|off-cpu|wall|none",
 		      "weigh by this time, in nanoseconds: wall for a --wall recording", set_clock),
+	{},
+};
+
+const struct cli_option input_filter_options[] = {
+	{ .kind = CLI_GROUP, .group = input_clock_options },
 	OPTION_STRING(0, "pid", struct input, session.filter.pids, "PID,...",
 		      "only these processes"),
 	OPTION_STRING(0, "tid", struct input, session.filter.tids, "TID,...", "only these threads"),

@@ -14,7 +14,7 @@ struct input {
 /* Groups over a struct input: -i -f -q -v --jobs; where names come from; filters; --itrace. */
 extern const struct cli_option input_options[];
 extern const struct cli_option input_symbol_options[];
-extern const struct cli_option input_filter_options[];
+extern const struct cli_option input_filter_options[], input_clock_options[];
 extern const struct cli_option input_itrace_options[];
 
 /* A group over a struct source_options, for the commands that show source text. */

@@ -84,6 +84,7 @@ static const struct cli_option options[] = {
 	       record_set_ring_sizes),
 	NUMBER('r', "realtime", record.options.realtime_priority,
 	       "empty the buffers with SCHED_FIFO at this priority"),
+	OPTION_GROUP(struct top_arguments, input, input_clock_options),
 	OPTION_GROUP(struct top_arguments, input, input_symbol_options),
 	OPTION_GROUP(struct top_arguments, report.sources, input_source_options),
 	FLAG('q', "quiet", input.quiet, "show no warnings"),

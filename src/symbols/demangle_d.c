@@ -6,11 +6,37 @@
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 #define LONGEST_NAME (4 * KIB)
 /* The bound is generous: real names expand to a small part of it. */
 #define LARGEST_BOUND (4 * MIB)
 #define LETTERS 26
+
+static _Thread_local jmp_buf on_lack_of_memory;
+
+/* These take the place of libiberty's own, which exit. What the demangler holds then is lost. */
+void *xrealloc(void *block, size_t size)
+{
+	block = realloc(block, MAX(size, 1));
+	if (!block)
+		longjmp(on_lack_of_memory, 1);
+	return block;
+}
+
+void *xmalloc(size_t size)
+{
+	return xrealloc(NULL, size);
+}
+
+/* NULL if it is not well formed, and if memory runs out, which marks `readable` as failed. */
+static char *run_demangler(const char *name, struct buffer *readable)
+{
+	if (!setjmp(on_lack_of_memory))
+		return dlang_demangle(name, DMGL_DLANG);
+	readable->failed = true;
+	return NULL;
+}
 
 bool is_d_name(const char *name)
 {
@@ -71,7 +97,7 @@ bool demangle_d(const char *name, bool with_parameters, struct buffer *readable)
 		return false;
 
 	AUTO_FREE char *bare = strndup(name, length);
-	AUTO_FREE char *text = bare ? dlang_demangle(bare, DMGL_DLANG) : NULL;
+	AUTO_FREE char *text = bare ? run_demangler(bare, readable) : NULL;
 
 	if (!text)
 		return false;
