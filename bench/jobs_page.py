@@ -21,7 +21,7 @@ STOPWATCH = f"""for (const type of ["click", "pointerup", "keydown"]) {{
 
 def answers(browser: Browser) -> dict[str, float]:
     """The median of five different steps of each kind, in milliseconds."""
-    def timed(step: Callable[[int], None], undo: Callable[[], None]) -> float:
+    def timed(step: Callable[[int], object], undo: Callable[[], object]) -> float:
         times = []
         for turn in range(5):
             step(turn)

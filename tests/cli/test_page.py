@@ -316,6 +316,18 @@ def test_the_source_of_several_recordings_adds_up(studio, browser):
     assert ["55.00%", "85.00%"] in [row[:2] for row in browser.table(".listing")]
 
 
+def test_threads_can_be_chosen_where_samples_have_no_time(studio, browser):
+    rec = Recording(Event("cpu-clock", "ip tid period", ""))
+    for tid in (PID, PID + 1, PID + 1):
+        rec.sample(PID, 0x1234, tid=tid, period=MS)
+    rec.write(studio.dir / "timeless.data")
+    studio.perfsym("flamegraph", "-i", "timeless.data", "-o", "timeless.html")
+    browser.open(studio.dir / "timeless.html")
+    browser.click("#tracks-switch", "2 threads")
+    browser.click("#tracks .thread button")
+    assert browser.text("#summary") == "2.00 ms · 2 samples" and not browser.each("#overview", "1")
+
+
 def test_a_recording_without_samples_gives_a_page_that_says_so(studio, browser):
     show(studio, browser, "nothing", [])
     assert browser.text("#empty") == "No samples are selected."

@@ -19,7 +19,8 @@ function classify({ count, parent }, totals) {
   const classOf = new Uint32Array(count);
   const heads = [0];
   for (let node = 1; node < count; node++) {
-    const isNoticeable = totals[node] > totals[0] * LEAST_SHARE_OF_A_CLASS && totals[node] < totals[parent[node]];
+    const isNoticeable =
+      totals[node] > totals[0] * LEAST_SHARE_OF_A_CLASS && totals[node] < totals[parent[node]];
     classOf[node] = isNoticeable ? heads.push(node) - 1 : classOf[parent[node]];
   }
   return { classOf, heads };
@@ -33,7 +34,8 @@ function classify({ count, parent }, totals) {
 export function findBursts({ nodes, stacks, samples, duration }, counts) {
   const { count, stack, time } = samples;
   const totals = new Float64Array(nodes.count);
-  for (let sample = 0; sample < count; sample++) if (counts[stack[sample]]) totals[stacks.node[stack[sample]]]++;
+  for (let sample = 0; sample < count; sample++)
+    if (counts[stack[sample]]) totals[stacks.node[stack[sample]]]++;
   const { classOf, heads } = classify(nodes, totals);
   const slices = Math.min(Math.ceil(totals[0] / FEWEST_SAMPLES_IN_A_SLICE), MOST_SLICES);
 

@@ -18,7 +18,8 @@ import { figureCell } from "./table.js";
 /**
  * Its address, whether some before it were left out, its mnemonic, operands and target, and its
  * frames, innermost first: each a function and, if they are known, a file and a line.
- * @typedef {[string, boolean, string, string, string | null, [string, number?, number?][]]} Instruction
+ * @typedef {[string, boolean, string, string, string | null, [string, number?, number?][]]}
+ *   Instruction
  */
 
 const CONTEXT_LINES = 3;
@@ -50,7 +51,8 @@ export function listingsOf({ profile, chosen }) {
   const inlines = (instruction) => instruction[5].slice(0, -1).some((frame) => frame[0] === name);
   return profile.written.listings.filter((listing) => {
     if (listing.object !== object) return false;
-    if (kind === "unknown") return !profile.functions.list.some((func) => func.name === listing.name);
+    if (kind === "unknown")
+      return !profile.functions.list.some((func) => func.name === listing.name);
     return kind === "inlined" ? listing.instructions.some(inlines) : listing.name === name;
   });
 }
@@ -68,11 +70,21 @@ function visitHits({ profile, selection }, listing, visit) {
   }
 }
 
-/** @param {Model} model @param {Place | undefined} place @param {string} position @param {string} text */
+/**
+ * @param {Model} model
+ * @param {Place | undefined} place
+ * @param {string} position
+ * @param {string} text
+ */
 function codeRow({ figures }, place, position, text) {
   const { self, total } = place || new Place();
-  const row = build(total.isEmpty() ? "tr.dim" : "tr", figureCell(figures, self), figureCell(figures, total),
-    build("td.position", position), build("td.code", text));
+  const row = build(
+    total.isEmpty() ? "tr.dim" : "tr",
+    figureCell(figures, self),
+    figureCell(figures, total),
+    build("td.position", position),
+    build("td.code", text),
+  );
   row.dataset.heat = String(self.weight + total.weight);
   return row;
 }
@@ -80,7 +92,10 @@ function codeRow({ figures }, place, position, text) {
 /** @param {string} text */
 const noteRow = (text) => build("tr.note", Object.assign(build("td", text), { colSpan: 4 }));
 
-/** @typedef {{caveat: string | null, texts: Map<number, string>, places: Map<number, Place>}} SourceFile */
+/**
+ * @typedef {{caveat: string | null, texts: Map<number, string>, places: Map<number, Place>}}
+ *   SourceFile
+ */
 
 /**
  * A line's self count has the code that was inlined there only while inlined frames are folded.
@@ -99,7 +114,13 @@ function countLines(model, listing, byPath) {
   visitHits(model, listing, (stack, instruction, isSelf) => {
     const frames = listing.instructions[instruction][5];
     frames.forEach(([func, file, number], at) => {
-      if (func !== name || file === undefined || !number || (kind === "inlined") === (at === frames.length - 1)) return;
+      if (
+        func !== name ||
+        file === undefined ||
+        !number ||
+        (kind === "inlined") === (at === frames.length - 1)
+      )
+        return;
       const place = files[file].places.get(number) || new Place();
       files[file].places.set(number, place);
       place.count(model, stack, isSelf && (at === 0 || Boolean(model.state.folded)));
@@ -112,15 +133,23 @@ export function sourceRows(model, listings) {
   /** @type {Map<string, SourceFile>} */
   const files = new Map();
   for (const listing of listings) countLines(model, listing, files);
-  return [...files].filter(([, { places }]) => places.size).flatMap(([path, { caveat, texts, places }]) => {
-    const around = Array.from({ length: 2 * CONTEXT_LINES + 1 }, (_, at) => at - CONTEXT_LINES);
-    const numbers = [...new Set([...places.keys()].flatMap((number) => around.map((step) => number + step)))]
-      .filter((number) => places.has(number) || texts.has(number))
-      .sort((a, b) => a - b);
-    return [noteRow(caveat ? `${path} (${caveat})` : path), ...numbers.flatMap((number, at) => [
-      ...(at && number > numbers[at - 1] + 1 ? [noteRow("⋯")] : []),
-      codeRow(model, places.get(number), String(number), texts.get(number) || "")])];
-  });
+  return [...files]
+    .filter(([, { places }]) => places.size)
+    .flatMap(([path, { caveat, texts, places }]) => {
+      const around = Array.from({ length: 2 * CONTEXT_LINES + 1 }, (_, at) => at - CONTEXT_LINES);
+      const numbers = [
+        ...new Set([...places.keys()].flatMap((number) => around.map((step) => number + step))),
+      ]
+        .filter((number) => places.has(number) || texts.has(number))
+        .sort((a, b) => a - b);
+      return [
+        noteRow(caveat ? `${path} (${caveat})` : path),
+        ...numbers.flatMap((number, at) => [
+          ...(at && number > numbers[at - 1] + 1 ? [noteRow("⋯")] : []),
+          codeRow(model, places.get(number), String(number), texts.get(number) || ""),
+        ]),
+      ];
+    });
 }
 
 /** @param {Model} model @param {Listing[]} listings */
@@ -128,13 +157,21 @@ export function instructionRows(model, listings) {
   const { name, kind } = model.profile.functions.list[model.chosen];
   return listings.flatMap((listing) => {
     const places = listing.instructions.map(() => new Place());
-    visitHits(model, listing, (stack, instruction, isSelf) => places[instruction].count(model, stack, isSelf));
-    const rows = listing.instructions.flatMap(([address, followsGap, mnemonic, operands, target, frames], at) => {
-      if (kind === "inlined" && !frames.some((frame) => frame[0] === name)) return [];
-      const text = `${mnemonic.padEnd(7)} ${operands}${target ? ` <${target}>` : ""}`;
-      return [...(followsGap ? [noteRow("⋯")] : []), codeRow(model, places[at], address.slice(2), text)];
-    });
-    const heading = kind === "inlined" ? `the sampled instructions in ${listing.name}` : listing.name;
+    visitHits(model, listing, (stack, instruction, isSelf) =>
+      places[instruction].count(model, stack, isSelf),
+    );
+    const rows = listing.instructions.flatMap(
+      ([address, followsGap, mnemonic, operands, target, frames], at) => {
+        if (kind === "inlined" && !frames.some((frame) => frame[0] === name)) return [];
+        const text = `${mnemonic.padEnd(7)} ${operands}${target ? ` <${target}>` : ""}`;
+        return [
+          ...(followsGap ? [noteRow("⋯")] : []),
+          codeRow(model, places[at], address.slice(2), text),
+        ];
+      },
+    );
+    const heading =
+      kind === "inlined" ? `the sampled instructions in ${listing.name}` : listing.name;
     return kind === "inlined" || listings.length > 1 ? [noteRow(heading), ...rows] : rows;
   });
 }

@@ -5,7 +5,12 @@ export const DARK_SCHEME = matchMedia("(prefers-color-scheme: dark)");
 
 /** @type {Record<string, number[]>} hue and saturation */
 export const KIND_HUES = {
-  user: [27, 85], inlined: [44, 70], kernel: [205, 60], jit: [145, 42], unknown: [30, 8], thread: [235, 14],
+  user: [27, 85],
+  inlined: [44, 70],
+  kernel: [205, 60],
+  jit: [145, 42],
+  unknown: [30, 8],
+  thread: [235, 14],
 };
 
 /** A frame is fully red or blue when it has changed by this much of the whole. */

@@ -41,8 +41,12 @@ export function button(key, label, act, isPressed) {
  * @param {(value: string) => void} choose
  */
 export function segments(key, options, current, choose) {
-  return build("span.segments", ...options.map(([value, label]) =>
-    button(`${key} ${value}`, label, () => choose(value), value === current)));
+  return build(
+    "span.segments",
+    ...options.map(([value, label]) =>
+      button(`${key} ${value}`, label, () => choose(value), value === current),
+    ),
+  );
 }
 
 /**
@@ -95,7 +99,11 @@ export const clamp = (value, least, most) => Math.max(Math.min(value, most), lea
 
 const LONGEST_TIP_NAME = 240;
 
-/** @param {{clientX: number, clientY: number}} pointer @param {string} name @param {string[]} facts */
+/**
+ * @param {{clientX: number, clientY: number}} pointer
+ * @param {string} name
+ * @param {string[]} facts
+ */
 export function showTip({ clientX, clientY }, name, facts) {
   const tip = byId("tip");
   const heading = name.length > LONGEST_TIP_NAME ? `${name.slice(0, LONGEST_TIP_NAME)}…` : name;

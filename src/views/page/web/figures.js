@@ -20,7 +20,8 @@ function scaled(value, units) {
 }
 
 /** @param {number} nanoseconds */
-export const duration = (nanoseconds) => (nanoseconds ? scaled(nanoseconds, [" ns", " µs", " ms", " s"]) : "0 s");
+export const duration = (nanoseconds) =>
+  nanoseconds ? scaled(nanoseconds, [" ns", " µs", " ms", " s"]) : "0 s";
 
 export class Figures {
   /**
@@ -60,7 +61,9 @@ export class Figures {
    */
   size(tally) {
     if (this.side !== "both") return this.side === "old" ? tally.oldWeight : tally.weight;
-    return this.isAbsolute ? tally.weight + tally.oldWeight : this.share(tally) + this.oldShare(tally);
+    return this.isAbsolute
+      ? tally.weight + tally.oldWeight
+      : this.share(tally) + this.oldShare(tally);
   }
 
   /**
@@ -79,11 +82,16 @@ export class Figures {
   isNoise(tally) {
     const { weight, samples, oldWeight, oldSamples } = this.whole;
     if (this.isAbsolute) {
-      const variance = tally.weight * ratio(weight, samples) + tally.oldWeight * ratio(oldWeight, oldSamples);
+      const variance =
+        tally.weight * ratio(weight, samples) + tally.oldWeight * ratio(oldWeight, oldSamples);
       return Math.abs(tally.weight - tally.oldWeight) <= this.deviations * Math.sqrt(variance);
     }
-    const pooled = ratio(this.share(tally) * samples + this.oldShare(tally) * oldSamples, samples + oldSamples);
-    const variance = Math.max(pooled * (1 - pooled), 0) * (ratio(1, samples) + ratio(1, oldSamples));
+    const pooled = ratio(
+      this.share(tally) * samples + this.oldShare(tally) * oldSamples,
+      samples + oldSamples,
+    );
+    const variance =
+      Math.max(pooled * (1 - pooled), 0) * (ratio(1, samples) + ratio(1, oldSamples));
     return Math.abs(this.change(tally)) <= this.deviations * Math.sqrt(variance);
   }
 
@@ -99,7 +107,9 @@ export class Figures {
   /** @param {Tally} tally */
   changeText(tally) {
     const change = this.change(tally);
-    const size = this.isAbsolute ? this.amount(Math.abs(tally.weight - tally.oldWeight)) : percent(Math.abs(change));
+    const size = this.isAbsolute
+      ? this.amount(Math.abs(tally.weight - tally.oldWeight))
+      : percent(Math.abs(change));
     return `${change < 0 ? "−" : "+"}${size}`;
   }
 
@@ -117,7 +127,9 @@ export class Figures {
    * @param {Tally} tally
    */
   importance(tally) {
-    return this.isDiff ? Math.abs(this.change(tally)) - Number(this.isNoise(tally)) : this.share(tally);
+    return this.isDiff
+      ? Math.abs(this.change(tally)) - Number(this.isNoise(tally))
+      : this.share(tally);
   }
 
   /** @param {number} weight @param {number} samples */
@@ -133,8 +145,15 @@ export class Figures {
   describe(tally) {
     const now = `${percent(this.share(tally))} · ${this.extent(tally.weight, tally.samples)}`;
     if (!this.isDiff) return [now];
-    const remarks = [this.changeText(tally), this.fate(tally), this.isNoise(tally) && "within sampling noise"];
-    return [`old: ${percent(this.oldShare(tally))} · ${this.extent(tally.oldWeight, tally.oldSamples)}`,
-      `new: ${now}`, `change: ${remarks.filter(Boolean).join(", ")}`];
+    const remarks = [
+      this.changeText(tally),
+      this.fate(tally),
+      this.isNoise(tally) && "within sampling noise",
+    ];
+    return [
+      `old: ${percent(this.oldShare(tally))} · ${this.extent(tally.oldWeight, tally.oldSamples)}`,
+      `new: ${now}`,
+      `change: ${remarks.filter(Boolean).join(", ")}`,
+    ];
   }
 }

@@ -52,7 +52,7 @@ export class FrameTree {
     for (const child of children) this.places[child.func] = 0;
     /** @param {Frame} child */
     const order = ({ func, total }) =>
-      (this.isInverted ? -total.weight - total.oldWeight : this.functions[func].rank);
+      this.isInverted ? -total.weight - total.oldWeight : this.functions[func].rank;
     return children.sort((a, b) => order(a) - order(b));
   }
 
@@ -69,10 +69,11 @@ export class FrameTree {
   gatherCallees(frame, children) {
     const { end } = this.nodes;
     for (const top of frame.nodes) {
-      for (let node = top + 1; node < end[top]; ) {
+      for (let node = top + 1; node < end[top];) {
         const appears = this.shown[node] === node;
         const counts = this.selection.hasAny(node, end[node]);
-        if (appears && counts) this.selection.add(this.enter(frame, children, node).total, node, end[node]);
+        if (appears && counts)
+          this.selection.add(this.enter(frame, children, node).total, node, end[node]);
         node = appears || !counts ? end[node] : node + 1;
       }
     }
@@ -90,7 +91,8 @@ export class FrameTree {
   gatherLeaves(root, children) {
     for (const top of root.nodes) {
       for (let leaf = top; leaf < this.nodes.end[top]; leaf++) {
-        if (this.selection.hasAny(leaf, leaf + 1)) this.enterStack(root, children, this.shown[leaf], leaf);
+        if (this.selection.hasAny(leaf, leaf + 1))
+          this.enterStack(root, children, this.shown[leaf], leaf);
       }
     }
   }
@@ -106,8 +108,11 @@ export class FrameTree {
       if (func[nodes[at]] !== func[nodes[0]]) hasOneCaller = false;
     }
     // Most frames have, and then nothing needs adding up.
-    if (hasOneCaller && nodes[0]) children.push(Object.assign(new Frame(frame, func[nodes[0]]), { nodes, leaves, total }));
-    else for (let at = 0; at < nodes.length; at++) this.enterStack(frame, children, nodes[at], leaves[at]);
+    if (hasOneCaller && nodes[0])
+      children.push(Object.assign(new Frame(frame, func[nodes[0]]), { nodes, leaves, total }));
+    else
+      for (let at = 0; at < nodes.length; at++)
+        this.enterStack(frame, children, nodes[at], leaves[at]);
   }
 
   /**
@@ -117,7 +122,9 @@ export class FrameTree {
    */
   keyOf(frame) {
     if (!frame.parent) return "";
-    const [inner, outer] = this.isInverted ? [frame.leaves[0], frame.nodes[0]] : [frame.nodes[0], 0];
+    const [inner, outer] = this.isInverted
+      ? [frame.leaves[0], frame.nodes[0]]
+      : [frame.nodes[0], 0];
     return [inner, outer, this.check(inner)].map((number) => number.toString(36)).join("-");
   }
 

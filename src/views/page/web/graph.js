@@ -23,7 +23,8 @@ export const originOf = ({ kind, object }) => [kind, object].filter(Boolean).joi
  * @param {Model} model
  * @param {number} width
  * @param {number} mostRows
- * @returns {{boxes: Box[], markers: number[]}[]} by depth; markers stand for matches too narrow to draw
+ * @returns {{boxes: Box[], markers: number[]}[]} by depth; markers stand for matches too narrow to
+ *   draw
  */
 function layOut({ tree, zoom, figures, matches }, width, mostRows) {
   const rows = [];
@@ -51,7 +52,8 @@ function layOut({ tree, zoom, figures, matches }, width, mostRows) {
 /** @param {Model} model @param {Palette} palette @param {Frame} frame */
 function colorOf({ tree, figures, matches }, palette, { func, total }) {
   if (matches) return matches.marks[func] ? palette.match : palette.quiet;
-  if (figures.isDiff) return figures.isNoise(total) ? palette.quiet : palette.ofChange(figures.change(total));
+  if (figures.isDiff)
+    return figures.isNoise(total) ? palette.quiet : palette.ofChange(figures.change(total));
   return func < 0 ? palette.quiet : palette.ofKind(tree.functions[func].kind, func);
 }
 
@@ -65,13 +67,21 @@ function colorOf({ tree, figures, matches }, palette, { func, total }) {
 function drawBox(pen, model, palette, { frame, x, width }, y) {
   const inner = width > 3 ? width - 1 : width;
   const fate = model.figures.fate(frame.total);
-  pen.fillStyle = frame.depth < model.zoom.depth && !model.matches ? palette.quiet : colorOf(model, palette, frame);
+  pen.fillStyle =
+    frame.depth < model.zoom.depth && !model.matches
+      ? palette.quiet
+      : colorOf(model, palette, frame);
   pen.fillRect(x, y, inner, ROW - 1);
   const isChosen = frame.parent && frame.func === model.chosen;
   if (isChosen || (fate && width > 6)) {
     pen.lineWidth = frame === model.frame ? 2 : 1;
     pen.setLineDash(isChosen ? [] : [2, 2]);
-    pen.strokeRect(x + pen.lineWidth / 2, y + pen.lineWidth / 2, inner - pen.lineWidth, ROW - 1 - pen.lineWidth);
+    pen.strokeRect(
+      x + pen.lineWidth / 2,
+      y + pen.lineWidth / 2,
+      inner - pen.lineWidth,
+      ROW - 1 - pen.lineWidth,
+    );
   }
   if (width < 30) return;
   const fitting = Math.floor((width - 8) / pen.measureText("m").width);
@@ -112,10 +122,13 @@ export class Graph {
     this.model = model;
     const { zoom, frame, state } = model;
     const place = [state.inverted, state.zoom, state.invertedZoom, state.frame].join();
-    if (place !== this.revealed) this.reveal((frame && frame.depth > zoom.depth ? frame : zoom).depth);
+    if (place !== this.revealed)
+      this.reveal((frame && frame.depth > zoom.depth ? frame : zoom).depth);
     this.revealed = place;
     this.draw();
-    byId("announced").textContent = frame ? [nameOf(model, frame), ...this.factsAbout(frame)].join(", ") : "";
+    byId("announced").textContent = frame
+      ? [nameOf(model, frame), ...this.factsAbout(frame)].join(", ")
+      : "";
   }
 
   /** @param {number} depth */
@@ -145,7 +158,8 @@ export class Graph {
       if (y < -ROW || y > clientHeight) return;
       for (const box of boxes) drawBox(pen, model, palette, box, y);
       pen.fillStyle = palette.marker;
-      for (const x of markers) pen.fillRect(clamp(Math.floor(x), 0, clientWidth - 2), y, 2, ROW - 1);
+      for (const x of markers)
+        pen.fillRect(clamp(Math.floor(x), 0, clientWidth - 2), y, 2, ROW - 1);
     });
     if (this.pointer) this.point(this.pointer);
   }
@@ -154,7 +168,8 @@ export class Graph {
   frameUnder({ clientX, clientY }) {
     const { left, top } = this.canvas.getBoundingClientRect();
     const row = this.rows[Math.floor((clientY - top + this.scroller.scrollTop) / ROW)];
-    const box = row && row.boxes.find(({ x, width }) => clientX - left >= x && clientX - left < x + width);
+    const box =
+      row && row.boxes.find(({ x, width }) => clientX - left >= x && clientX - left < x + width);
     return box ? box.frame : null;
   }
 
@@ -164,7 +179,9 @@ export class Graph {
     const facts = figures.describe(frame.total);
     if (!frame.parent) return facts;
     if (!tree.isInverted && !figures.isDiff) {
-      const self = tree.children(frame).reduce((rest, child) => rest - child.total.weight, frame.total.weight);
+      const self = tree
+        .children(frame)
+        .reduce((rest, child) => rest - child.total.weight, frame.total.weight);
       facts.push(`self: ${percent(ratio(Math.max(self, 0), figures.whole.weight))}`);
     }
     return [originOf(tree.functions[frame.func]), ...facts];
@@ -184,9 +201,12 @@ export class Graph {
     const boxesAt = (/** @type {number} */ depth) => (this.rows[depth] || { boxes: [] }).boxes;
     if (key === "ArrowUp") return frame.parent;
     const row = boxesAt(frame.depth);
-    const box = key === "ArrowDown"
-      ? boxesAt(frame.depth + 1).filter((each) => each.frame.parent === frame).sort((a, b) => b.width - a.width)[0]
-      : row[row.findIndex((each) => each.frame === frame) + (key === "ArrowLeft" ? -1 : 1)];
+    const box =
+      key === "ArrowDown"
+        ? boxesAt(frame.depth + 1)
+            .filter((each) => each.frame.parent === frame)
+            .sort((a, b) => b.width - a.width)[0]
+        : row[row.findIndex((each) => each.frame === frame) + (key === "ArrowLeft" ? -1 : 1)];
     return box ? box.frame : null;
   }
 

@@ -49,8 +49,9 @@ class App {
     keepingFocus(() => {
       showToolbar(model, this.change);
       showSearch(model, this.change);
-      this.memory.step("details", [model.figures, model.chosen, model.frame, model.state.tab],
-        () => showDetails(model, this.change));
+      this.memory.step("details", [model.figures, model.chosen, model.frame, model.state.tab], () =>
+        showDetails(model, this.change),
+      );
       this.timeline.show(model);
       this.table.show(model);
       this.graph.show(model);
@@ -71,14 +72,22 @@ class App {
       n: () => goToMatch(model, change, 1),
       N: () => goToMatch(model, change, -1),
       c: copyName,
-      Escape: () => change(state.inverted && state.invertedZoom ? { invertedZoom: "" } : { zoom: "", invertedZoom: "" }),
-      ...Object.fromEntries(functionActions(model).map(({ key, changes }) => [key, () => change(changes)])),
+      Escape: () =>
+        change(
+          state.inverted && state.invertedZoom
+            ? { invertedZoom: "" }
+            : { zoom: "", invertedZoom: "" },
+        ),
+      ...Object.fromEntries(
+        functionActions(model).map(({ key, changes }) => [key, () => change(changes)]),
+      ),
     };
   }
 
   /** @param {KeyboardEvent} press */
   followKey(press) {
-    if (press.ctrlKey || press.metaKey || press.altKey || document.querySelector("dialog[open]")) return;
+    if (press.ctrlKey || press.metaKey || press.altKey || document.querySelector("dialog[open]"))
+      return;
     const leaveField = press.key === "Escape" && (() => byId("graph").focus());
     const act = press.target instanceof HTMLInputElement ? leaveField : this.shortcuts()[press.key];
     if (!act) return;
@@ -87,11 +96,13 @@ class App {
   }
 }
 
-loadProfile(JSON.parse(byId("profile").textContent)).then((profile) => {
-  byId("page").hidden = false;
-  const app = new App(profile);
-  app.show(app.model);
-  byId("loading").remove();
-}).catch((error) => {
-  byId("loading").textContent = `The profile cannot be shown: ${error}`;
-});
+loadProfile(JSON.parse(byId("profile").textContent))
+  .then((profile) => {
+    byId("page").hidden = false;
+    const app = new App(profile);
+    app.show(app.model);
+    byId("loading").remove();
+  })
+  .catch((error) => {
+    byId("loading").textContent = `The profile cannot be shown: ${error}`;
+  });

@@ -22,7 +22,11 @@ const CLOCKS = [
 export function listMeasures({ labels, events, bySamples, event: firstEvent }) {
   /** @param {string} wanted */
   const has = (wanted) => labels.some(({ state }) => state === wanted);
-  const timed = new Set(has("running") && has("waiting") ? labels.filter(({ state }) => state).map(({ event }) => event) : []);
+  const timed = new Set(
+    has("running") && has("waiting")
+      ? labels.filter(({ state }) => state).map(({ event }) => event)
+      : [],
+  );
 
   /** @type {Measure[]} */
   const clocks = (timed.size ? CLOCKS : []).map(({ key, label, states }) => ({
@@ -33,13 +37,15 @@ export function listMeasures({ labels, events, bySamples, event: firstEvent }) {
     counts: Uint8Array.from(labels, ({ state }) => Number(states.includes(state))),
   }));
   /** @type {Measure[]} */
-  const byEvent = (events.length ? events : [{ name: "samples", isTime: false }]).map(({ name, isTime }, number) => ({
-    key: name,
-    label: name,
-    unit: bySamples ? "samples" : isTime ? "time" : "events",
-    isClock: false,
-    counts: Uint8Array.from(labels, ({ event }) => Number(event === number)),
-  }));
+  const byEvent = (events.length ? events : [{ name: "samples", isTime: false }]).map(
+    ({ name, isTime }, number) => ({
+      key: name,
+      label: name,
+      unit: bySamples ? "samples" : isTime ? "time" : "events",
+      isClock: false,
+      counts: Uint8Array.from(labels, ({ event }) => Number(event === number)),
+    }),
+  );
   return {
     list: [...clocks, ...byEvent.filter((_, event) => !timed.has(event))],
     first: timed.has(firstEvent) ? clocks[clocks.length - 1] : byEvent[firstEvent],

@@ -41,31 +41,75 @@ export function derive(profile, state, memory) {
   const threads = memory.step("threads", [], () => new Threads(profile));
   const measure = measures.list.find(({ key }) => key === state.measure) || measures.first;
   const range = parseSpan(state.range);
-  const chosenThreads = memory.step("chosen threads", [state.threads], () => threads.choose(state.threads));
-  const shape = memory.step("shape", [state.focus, state.hidden, state.hiddenObjects, state.folded],
-    () => new Shape(profile, state.focus, state.hidden, state.hiddenObjects, state.folded));
+  const chosenThreads = memory.step("chosen threads", [state.threads], () =>
+    threads.choose(state.threads),
+  );
+  const shape = memory.step(
+    "shape",
+    [state.focus, state.hidden, state.hiddenObjects, state.folded],
+    () => new Shape(profile, state.focus, state.hidden, state.hiddenObjects, state.folded),
+  );
 
   const weights = memory.step("weights", [state.range], () => new Weights(profile, range));
-  const selection = memory.step("selection", [weights, measure, chosenThreads, shape],
-    () => new Selection(weights, chosenThreads.marks.map((mark, labels) => mark & measure.counts[labels]), shape.inFocus));
-  const figures = memory.step("figures", [selection, state.form, state.side],
-    () => new Figures(profile.written, measure, selection.whole, state.form, state.side));
+  const selection = memory.step(
+    "selection",
+    [weights, measure, chosenThreads, shape],
+    () =>
+      new Selection(
+        weights,
+        chosenThreads.marks.map((mark, labels) => mark & measure.counts[labels]),
+        shape.inFocus,
+      ),
+  );
+  const figures = memory.step(
+    "figures",
+    [selection, state.form, state.side],
+    () => new Figures(profile.written, measure, selection.whole, state.form, state.side),
+  );
   const sums = memory.step("sums", [selection], () => sumFunctions(profile, selection, shape));
 
-  const upright = memory.step("upright", [selection], () => new FrameTree(profile, selection, shape, null));
+  const upright = memory.step(
+    "upright",
+    [selection],
+    () => new FrameTree(profile, selection, shape, null),
+  );
   const uprightZoom = upright.find(state.zoom);
   const tree = state.inverted
-    ? memory.step("inverted", [uprightZoom], () => new FrameTree(profile, selection, shape, uprightZoom))
+    ? memory.step(
+        "inverted",
+        [uprightZoom],
+        () => new FrameTree(profile, selection, shape, uprightZoom),
+      )
     : upright;
 
-  const query = memory.step("query", [state.search, state.regex],
-    () => parseQuery(profile.functions.list, state.search, state.regex));
-  const matches = memory.step("matches", [tree, query], () => query.marks && new Matches(tree, query.marks));
+  const query = memory.step("query", [state.search, state.regex], () =>
+    parseQuery(profile.functions.list, state.search, state.regex),
+  );
+  const matches = memory.step(
+    "matches",
+    [tree, query],
+    () => query.marks && new Matches(tree, query.marks),
+  );
   const chosen = profile.functions.find(state.chosen);
   const frame = tree.find(state.frame);
   return {
-    profile, state, measures: measures.list, measure, threads, chosenThreads, range, shape, weights,
-    selection, figures, sums, tree, uprightZoom, query, matches, chosen,
+    profile,
+    state,
+    measures: measures.list,
+    measure,
+    threads,
+    chosenThreads,
+    range,
+    shape,
+    weights,
+    selection,
+    figures,
+    sums,
+    tree,
+    uprightZoom,
+    query,
+    matches,
+    chosen,
     zoom: state.inverted ? tree.find(state.invertedZoom) : uprightZoom,
     frame: frame.parent && frame.func === chosen ? frame : null,
   };

@@ -19,7 +19,8 @@ import { addUpSteps, unpack } from "./column.js";
 
 /**
  * What tells stacks apart besides their frames. A sample with a state lasts for its period.
- * @typedef {{input: number, event: number, pid: number, tid: number, process: string, thread: string,
+ * @typedef {{input: number, event: number, pid: number, tid: number, process: string, thread:
+ *   string,
  *   state: "" | "running" | "waiting"}} Labels
  */
 
@@ -93,7 +94,8 @@ export class Nodes {
     const inlined = Uint8Array.from(written.functions, ([, , kind]) => Number(kind === "inlined"));
     for (let node = 1; node < count; node++) {
       let above = node - 1;
-      for (let climb = climbs[node - 1]; climb > 0; climb--, above = parent[above]) end[above] = node;
+      for (let climb = climbs[node - 1]; climb > 0; climb--, above = parent[above])
+        end[above] = node;
       parent[node] = above;
       func[node] = functions.numbers[labels[node - 1]];
       isInlined[node] = inlined[labels[node - 1]];
@@ -103,7 +105,12 @@ export class Nodes {
 
 /** Stacks are numbered anew, in the order of the nodes at which they end. */
 class Stacks {
-  /** @param {Float64Array} nodes @param {Float64Array} labels @param {Written} written @param {number} nodeCount */
+  /**
+   * @param {Float64Array} nodes
+   * @param {Float64Array} labels
+   * @param {Written} written
+   * @param {number} nodeCount
+   */
   constructor(nodes, labels, written, nodeCount) {
     const count = (this.count = nodes.length);
     /** By node: how many stacks end before it. */
@@ -138,7 +145,9 @@ export class Profile {
     this.nodes = new Nodes(columns.nodeClimbs, columns.nodeFunctions, written, this.functions);
     this.stacks = new Stacks(columns.stackNodes, columns.stackLabels, written, this.nodes.count);
     /** By labels. */
-    this.isOld = Uint8Array.from(written.labels, ({ input }) => Number(written.differential && input === 0));
+    this.isOld = Uint8Array.from(written.labels, ({ input }) =>
+      Number(written.differential && input === 0),
+    );
     this.samples = {
       count: columns.sampleStacks.length,
       /** In nanoseconds since the first sample of its own recording. */
@@ -159,7 +168,10 @@ export class Profile {
 
 /** @param {Written} written */
 export async function loadProfile(written) {
-  const columns = Object.entries(written.columns).map(async ([key, text]) => [key, await unpack(text)]);
+  const columns = Object.entries(written.columns).map(async ([key, text]) => [
+    key,
+    await unpack(text),
+  ]);
   const hits = Promise.all(written.listings.map((listing) => unpack(listing.hits)));
   return new Profile(written, Object.fromEntries(await Promise.all(columns)), await hits);
 }

@@ -17,7 +17,10 @@ export function parseQuery(functions, text, isRegex) {
   try {
     const source = isRegex ? text : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
     const pattern = new RegExp(source, text === text.toLowerCase() ? "i" : "");
-    return { marks: Uint8Array.from(functions, ({ name }) => Number(pattern.test(name))), problem: "" };
+    return {
+      marks: Uint8Array.from(functions, ({ name }) => Number(pattern.test(name))),
+      problem: "",
+    };
   } catch (error) {
     return { marks: null, problem: `Not a regular expression: ${String(error).split(": ").pop()}` };
   }
@@ -33,7 +36,8 @@ export class Matches {
     /** The same for those below it that have samples. */
     const below = (this.below = new Uint8Array(count));
     for (let node = 1; node < count; node++) {
-      const matches = marks[func[node]] && shown[node] === node && selection.hasAny(node, end[node]);
+      const matches =
+        marks[func[node]] && shown[node] === node && selection.hasAny(node, end[node]);
       above[node] = matches ? 1 : above[parent[node]];
       for (let at = node; matches && !below[at]; at = parent[at]) below[at] = 1;
     }
@@ -63,7 +67,7 @@ export class Matches {
     const tally = new Tally();
     for (const leaf of frame.leaves) if (this.above[leaf]) selection.add(tally, leaf, leaf + 1);
     for (const top of frame.leaves.length ? [] : frame.nodes) {
-      for (let node = top; node < nodes.end[top]; ) {
+      for (let node = top; node < nodes.end[top];) {
         if (this.above[node]) selection.add(tally, node, nodes.end[node]);
         node = this.above[node] || !this.below[node] ? nodes.end[node] : node + 1;
       }
@@ -79,7 +83,7 @@ export class Matches {
   at(index) {
     /** @param {Frame} frame */
     const size = ({ total }) => total.weight + total.oldWeight;
-    for (let frame; this.found.length <= index && (frame = this.pending.pop()); ) {
+    for (let frame; this.found.length <= index && (frame = this.pending.pop());) {
       if (this.marks[frame.func]) this.found.push(frame);
       for (const child of this.tree.children(frame).filter((each) => this.leadsToMatch(each))) {
         let place = this.pending.length;

@@ -13,8 +13,12 @@ const LEAST_WIDTH_OF_A_MATCH = 0.03;
 /** @param {Model} model @param {Frame} frame */
 function zoomThatShows({ figures, zoom }, frame) {
   let widest = frame;
-  while (widest !== zoom && widest.parent &&
-    figures.size(frame.total) >= LEAST_WIDTH_OF_A_MATCH * figures.size(widest.parent.total)) widest = widest.parent;
+  while (
+    widest !== zoom &&
+    widest.parent &&
+    figures.size(frame.total) >= LEAST_WIDTH_OF_A_MATCH * figures.size(widest.parent.total)
+  )
+    widest = widest.parent;
   return widest;
 }
 
@@ -24,7 +28,11 @@ export function goToMatch(model, change, direction) {
   if (!matches) return;
   const current = frame ? matches.found.indexOf(frame) : -1;
   const next = matches.at(Math.max(current + direction, 0)) || matches.at(0);
-  if (next) change({ ...zoomingTo(model, zoomThatShows(model, next)), ...choosing(model, next) }, "matches");
+  if (next)
+    change(
+      { ...zoomingTo(model, zoomThatShows(model, next)), ...choosing(model, next) },
+      "matches",
+    );
 }
 
 /** @param {Model} model */
@@ -40,7 +48,9 @@ function matchedText({ matches, query, figures, tree, zoom, uprightZoom, range, 
   if (!top.parent) return `${share} of ${whole}`;
   const part = percent(ratio(figures.size(matches.within(zoom)), figures.size(zoom.total)));
   // An inverted graph knows only the stacks within the upright one's zoom.
-  return tree.isInverted && uprightZoom.parent ? `${part} of the zoomed frame` : `${share} of ${whole}, ${part} of the zoomed frame`;
+  return tree.isInverted && uprightZoom.parent
+    ? `${part} of the zoomed frame`
+    : `${share} of ${whole}, ${part} of the zoomed frame`;
 }
 
 /** @param {Model} model @param {Change} change */
@@ -51,7 +61,8 @@ export function showSearch(model, change) {
   setValue(field, state.search);
   field.setAttribute("aria-invalid", String(Boolean(query.problem)));
   field.oninput = () => change({ search: field.value }, "search");
-  field.onkeydown = (press) => void (press.key === "Enter" && goToMatch(model, change, press.shiftKey ? -1 : 1));
+  field.onkeydown = (press) =>
+    void (press.key === "Enter" && goToMatch(model, change, press.shiftKey ? -1 : 1));
   byId("regex").setAttribute("aria-pressed", String(Boolean(state.regex)));
   byId("regex").onclick = () => change({ regex: flag(!state.regex) });
   byId("next").hidden = !matches;

@@ -52,7 +52,10 @@ export class Weights {
   }
 }
 
-/** Running sums over the stacks, in the order of their nodes, so that a subtree's total is a subtraction. */
+/**
+ * Running sums over the stacks, in the order of their nodes, so that a subtree's total is a
+ * subtraction.
+ */
 export class Selection {
   /**
    * @param {Weights} weights
@@ -78,7 +81,9 @@ export class Selection {
     const { chosen, inFocus } = this;
     const { pairs, profile } = this.weights;
     const { count, labels, node } = profile.stacks;
-    const counts = chosen.map((isChosen, each) => isChosen & Number(Boolean(profile.isOld[each]) === old));
+    const counts = chosen.map(
+      (isChosen, each) => isChosen & Number(Boolean(profile.isOld[each]) === old),
+    );
     const sums = new Float64Array(2 * count + 2);
     let [weight, samples] = [0, 0];
     for (let stack = 0, at = 0; stack < count; stack++, at += 2) {
@@ -89,14 +94,21 @@ export class Selection {
       sums[at + 2] = sums[at] + inSums * pairs[at];
       sums[at + 3] = sums[at + 1] + inSums * pairs[at + 1];
     }
-    Object.assign(this.whole, old ? { oldWeight: weight, oldSamples: samples } : { weight, samples });
+    Object.assign(
+      this.whole,
+      old ? { oldWeight: weight, oldSamples: samples } : { weight, samples },
+    );
     return sums;
   }
 
   /** @param {number} stack */
   holds(stack) {
     const { labels, node } = this.weights.profile.stacks;
-    return this.chosen[labels[stack]] && this.inFocus[node[stack]] && this.weights.pairs[2 * stack + 1] > 0;
+    return (
+      this.chosen[labels[stack]] &&
+      this.inFocus[node[stack]] &&
+      this.weights.pairs[2 * stack + 1] > 0
+    );
   }
 
   /**

@@ -11,7 +11,10 @@ export class Shape {
    */
   constructor({ nodes, functions }, focusKey, hiddenKeys, objectKeys, folded) {
     /** @param {string} keys */
-    const named = (keys) => keysIn(keys).map((key) => functions.find(key)).filter((func) => func >= 0);
+    const named = (keys) =>
+      keysIn(keys)
+        .map((key) => functions.find(key))
+        .filter((func) => func >= 0);
     this.hidden = named(hiddenKeys);
     this.hiddenObjects = named(objectKeys);
     const focus = (this.focus = functions.find(focusKey));

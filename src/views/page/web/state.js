@@ -41,7 +41,8 @@ function readState() {
 }
 
 /** @param {State} state */
-const fragmentOf = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, text]) => text))}`;
+const fragmentOf = (state) =>
+  `#${new URLSearchParams(Object.entries(state).filter(([, text]) => text))}`;
 
 export class Navigation {
   /** @param {(state: State) => void} show */

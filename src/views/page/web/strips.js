@@ -10,26 +10,37 @@ const PIXELS_PER_BIN = 3;
 
 /**
  * By bin. `unusual` is a part of `running`, and `burst` is the node of one burst in it.
- * @typedef {{running: Float64Array, waiting: Float64Array, unusual: Float64Array, burst: Uint32Array,
+ * @typedef {{running: Float64Array, waiting: Float64Array, unusual: Float64Array, burst:
+ *   Uint32Array,
  *   threads: number}} Strip
  */
 
 /** What all the strips of one measure share. */
 export class Activity {
-  /** @param {import("./profile.js").Profile} profile @param {import("./measures.js").Measure} measure */
+  /**
+   * @param {import("./profile.js").Profile} profile
+   * @param {import("./measures.js").Measure} measure
+   */
   constructor(profile, measure) {
     this.profile = profile;
     this.unit = measure.unit;
     const counts = (this.counts = measure.counts);
     /** By labels. */
-    const waits = (this.waits = counts.map((mark, labels) => mark & Number(profile.written.labels[labels].state === "waiting")));
-    this.bursts = findBursts(profile, profile.stacks.labels.map((labels) => counts[labels] - waits[labels]));
+    const waits = (this.waits = counts.map(
+      (mark, labels) => mark & Number(profile.written.labels[labels].state === "waiting"),
+    ));
+    this.bursts = findBursts(
+      profile,
+      profile.stacks.labels.map((labels) => counts[labels] - waits[labels]),
+    );
   }
 
   /** @param {import("./state.js").Span} span @param {number} width */
   binsFor({ from, to }, width) {
     const samples = (this.profile.samples.count * (to - from)) / this.profile.duration;
-    return Math.floor(clamp(samples / FEWEST_SAMPLES_IN_A_BIN, FEWEST_BINS, width / PIXELS_PER_BIN));
+    return Math.floor(
+      clamp(samples / FEWEST_SAMPLES_IN_A_BIN, FEWEST_BINS, width / PIXELS_PER_BIN),
+    );
   }
 
   /**
@@ -47,7 +58,13 @@ export class Activity {
       for (const each of labels) if (this.counts[each]) stripOf[each] = strip;
       const column = () => new Float64Array(bins);
       const threads = new Set(labels.map((each) => written.labels[each].tid)).size;
-      return { running: column(), waiting: column(), unusual: column(), burst: new Uint32Array(bins), threads };
+      return {
+        running: column(),
+        waiting: column(),
+        unusual: column(),
+        burst: new Uint32Array(bins),
+        threads,
+      };
     });
     const length = (to - from + 1) / bins;
     const [isTime, bySamples] = [unit === "time", unit === "samples"];
@@ -59,8 +76,14 @@ export class Activity {
       const start = samples.time[sample] - from;
       // A time is spread over the bins that it covers, and any other weight falls into one.
       const end = start + (isTime ? weight : 1);
-      for (let bin = Math.max(Math.floor(start / length), 0); bin < bins && bin * length < end; bin++) {
-        const part = (weight * (Math.min(end, (bin + 1) * length) - Math.max(start, bin * length))) / (end - start || 1);
+      for (
+        let bin = Math.max(Math.floor(start / length), 0);
+        bin < bins && bin * length < end;
+        bin++
+      ) {
+        const part =
+          (weight * (Math.min(end, (bin + 1) * length) - Math.max(start, bin * length))) /
+          (end - start || 1);
         (waits[labels] ? strip.waiting : strip.running)[bin] += part;
         if (!bursts[sample]) continue;
         strip.unusual[bin] += part;
@@ -84,12 +107,18 @@ export function drawStrip(canvas, { running, waiting, unusual, threads }, fullBi
   const pen = clearedPen(canvas, clientWidth, clientHeight);
   const palette = new Palette();
   /** @param {Float64Array} bins sampling can put more time into one than its threads had */
-  const peakOf = (bins) => Math.max(leastPeak, clamp(Math.max(...bins), fullBin, fullBin * threads || Infinity));
+  const peakOf = (bins) =>
+    Math.max(leastPeak, clamp(Math.max(...bins), fullBin, fullBin * threads || Infinity));
   const runningPeak = peakOf(running);
   const busiest = peakOf(waiting.map((weight, bin) => weight + running[bin]));
   /** @param {number} bin */
   const edge = (bin) => Math.round((bin * clientWidth) / running.length);
-  /** @param {Float64Array} bins @param {number} peak @param {string} color @param {boolean} hangs */
+  /**
+   * @param {Float64Array} bins
+   * @param {number} peak
+   * @param {string} color
+   * @param {boolean} hangs
+   */
   const bars = (bins, peak, color, hangs) => {
     pen.fillStyle = color;
     bins.forEach((weight, bin) => {

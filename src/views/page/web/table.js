@@ -15,7 +15,13 @@ const ROWS_AT_A_TIME = 50;
  */
 export function figureCell(figures, tally) {
   if (tally.isEmpty()) return build("td.number");
-  const trend = !figures.isDiff ? "bar" : figures.isNoise(tally) ? "dim" : figures.change(tally) > 0 ? "grew" : "shrank";
+  const trend = !figures.isDiff
+    ? "bar"
+    : figures.isNoise(tally)
+      ? "dim"
+      : figures.change(tally) > 0
+        ? "grew"
+        : "shrank";
   const cell = build(`td.number.${trend}`, figures.brief(tally));
   cell.style.setProperty("--share", percent(figures.share(tally)));
   cell.title = figures.describe(tally).join("\n");
@@ -32,7 +38,9 @@ export function figureCell(figures, tally) {
  */
 export function functionRow({ profile, figures }, change, list, { func, total }, cells) {
   const { name, kind, key } = profile.functions.list[func];
-  const tag = (!figures.isNoise(total) && figures.fate(total)) || (kind === "inlined" && !figures.isDiff ? kind : "");
+  const tag =
+    (!figures.isNoise(total) && figures.fate(total)) ||
+    (kind === "inlined" && !figures.isDiff ? kind : "");
   const cell = build("td.name", tag && build("span.tag", tag), name);
   const row = build("tr", ...cells, cell);
   cell.title = name;
@@ -56,22 +64,35 @@ export function functionRow({ profile, figures }, change, list, { func, total },
 function columnsOf({ figures, profile }) {
   const { list } = profile.functions;
   /** @type {(key: "self" | "total", label: string) => Column} */
-  const figure = (key, label) =>
-    ({ key, label, order: (sum) => -figures.importance(sum[key]), cell: (sum) => figureCell(figures, sum[key]) });
+  const figure = (key, label) => ({
+    key,
+    label,
+    order: (sum) => -figures.importance(sum[key]),
+    cell: (sum) => figureCell(figures, sum[key]),
+  });
   /** @type {(key: "oldWeight" | "weight", label: string) => Column} */
   const side = (key, label) => ({
     key,
     label,
     order: ({ self }) => -self[key],
-    cell: ({ self }) => build("td.number.wide", figures.isAbsolute
-      ? figures.amount(self[key])
-      : percent(key === "weight" ? figures.share(self) : figures.oldShare(self))),
+    cell: ({ self }) =>
+      build(
+        "td.number.wide",
+        figures.isAbsolute
+          ? figures.amount(self[key])
+          : percent(key === "weight" ? figures.share(self) : figures.oldShare(self)),
+      ),
   });
   /** @type {Column} */
   const object = { key: "object", label: "Object", order: ({ func }) => list[func].object };
   return [
     ...(figures.isDiff
-      ? [side("oldWeight", "Old self"), side("weight", "New self"), figure("self", "Δ Self"), figure("total", "Δ Total")]
+      ? [
+          side("oldWeight", "Old self"),
+          side("weight", "New self"),
+          figure("self", "Δ Self"),
+          figure("total", "Δ Total"),
+        ]
       : [figure("self", "Self"), figure("total", "Total")]),
     { key: "name", label: "Function", order: ({ func }) => list[func].rank },
     ...(figures.isDiff ? [] : [object]),
@@ -91,16 +112,28 @@ export class Table {
     const { figures, query, state, chosen } = model;
     const columns = columnsOf(model);
     const isReversed = state.sort.startsWith("-");
-    const sorting = columns.find(({ key }) => key === state.sort.slice(Number(isReversed))) ||
+    const sorting =
+      columns.find(({ key }) => key === state.sort.slice(Number(isReversed))) ||
       columns.filter(({ key }) => key === "self")[0];
-    const sums = this.memory.step("order", [figures, query, state.sort], () => model.sums
-      .filter(({ func }) => model.tree.functions[func].kind !== "thread" && (!query.marks || query.marks[func]))
-      .map((sum) => ({ sum, order: sorting.order(sum), total: figures.importance(sum.total) }))
-      .sort((a, b) => (a.order < b.order ? -1 : Number(a.order > b.order)) * (isReversed ? -1 : 1) || b.total - a.total)
-      .map(({ sum }) => sum));
+    const sums = this.memory.step("order", [figures, query, state.sort], () =>
+      model.sums
+        .filter(
+          ({ func }) =>
+            model.tree.functions[func].kind !== "thread" && (!query.marks || query.marks[func]),
+        )
+        .map((sum) => ({ sum, order: sorting.order(sum), total: figures.importance(sum.total) }))
+        .sort(
+          (a, b) =>
+            (a.order < b.order ? -1 : Number(a.order > b.order)) * (isReversed ? -1 : 1) ||
+            b.total - a.total,
+        )
+        .map(({ sum }) => sum),
+    );
 
     this.memory.step("rows", [sums, chosen, this.limit], () => {
-      byId("headings").replaceChildren(...columns.map((column) => this.heading(column, column === sorting, isReversed)));
+      byId("headings").replaceChildren(
+        ...columns.map((column) => this.heading(column, column === sorting, isReversed)),
+      );
       this.showRows(model, columns, sums);
       byId("more-functions").hidden = sums.length <= this.limit;
       byId("more-functions").textContent = `Show more (${sums.length - this.limit} left)`;
@@ -115,8 +148,12 @@ export class Table {
   /** @param {Column} column @param {boolean} sorts @param {boolean} isReversed */
   heading({ key, label, cell }, sorts, isReversed) {
     const isWide = ["object", "oldWeight", "weight"].includes(key);
-    const heading = build(`th.${cell ? "number" : key}.${isWide ? "wide" : ""}`,
-      button(`sort ${key}`, label, () => this.change({ sort: sorts && !isReversed ? `-${key}` : key })));
+    const heading = build(
+      `th.${cell ? "number" : key}.${isWide ? "wide" : ""}`,
+      button(`sort ${key}`, label, () =>
+        this.change({ sort: sorts && !isReversed ? `-${key}` : key }),
+      ),
+    );
     if (sorts) heading.setAttribute("aria-sort", isReversed === !cell ? "descending" : "ascending");
     return heading;
   }
@@ -130,12 +167,24 @@ export class Table {
   showRows(model, columns, sums) {
     const shown = sums.filter(({ func }, at) => at < this.limit || func === model.chosen);
     const rows = shown.map((sum) => {
-      const row = functionRow(model, this.change, "function", sum, columns.flatMap(({ cell }) => (cell ? [cell(sum)] : [])));
-      if (!model.figures.isDiff) row.append(build("td.dim.wide", model.tree.functions[sum.func].object));
+      const row = functionRow(
+        model,
+        this.change,
+        "function",
+        sum,
+        columns.flatMap(({ cell }) => (cell ? [cell(sum)] : [])),
+      );
+      if (!model.figures.isDiff)
+        row.append(build("td.dim.wide", model.tree.functions[sum.func].object));
       row.classList.toggle("chosen", sum.func === model.chosen);
       return row;
     });
-    byId("rows").replaceChildren(...rove(rows, shown.findIndex(({ func }) => func === model.chosen)));
+    byId("rows").replaceChildren(
+      ...rove(
+        rows,
+        shown.findIndex(({ func }) => func === model.chosen),
+      ),
+    );
   }
 
   revealChosen() {

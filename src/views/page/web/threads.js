@@ -22,15 +22,21 @@ export class Threads {
     this.processes = [];
     /** @type {Map<string, Task>} */
     this.byKey = new Map();
-    written.labels.forEach(({ input, pid, tid, process: processName, thread: threadName }, labels) => {
-      const byName = written.differential;
-      const key = byName ? `p${processName}` : `p${pid}${input ? `.${input}` : ""}`;
-      const process = this.enter(this.processes, key, processName, byName ? "" : String(pid));
-      const thread = this.enter(process.threads, `${key}/${byName ? threadName : tid}`, threadName,
-        byName ? "" : String(tid));
-      process.labels.push(labels);
-      thread.labels.push(labels);
-    });
+    written.labels.forEach(
+      ({ input, pid, tid, process: processName, thread: threadName }, labels) => {
+        const byName = written.differential;
+        const key = byName ? `p${processName}` : `p${pid}${input ? `.${input}` : ""}`;
+        const process = this.enter(this.processes, key, processName, byName ? "" : String(pid));
+        const thread = this.enter(
+          process.threads,
+          `${key}/${byName ? threadName : tid}`,
+          threadName,
+          byName ? "" : String(tid),
+        );
+        process.labels.push(labels);
+        thread.labels.push(labels);
+      },
+    );
     this.count = this.byKey.size - this.processes.length;
   }
 
@@ -65,7 +71,9 @@ export class Threads {
     const text = choice.slice(ALL_FOUND.length);
     const tasks = task ? [task] : this.processes.flatMap((process) => this.found(process, text));
     for (const { labels } of tasks) labels.forEach((each) => (marks[each] = 1));
-    const name = task ? `${task.threads.length ? "Process" : "Thread"} ${task.name} ${task.id}` : `Threads with “${text}”`;
+    const name = task
+      ? `${task.threads.length ? "Process" : "Thread"} ${task.name} ${task.id}`
+      : `Threads with “${text}”`;
     return { name: name.trim(), marks };
   }
 }

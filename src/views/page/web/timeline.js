@@ -33,7 +33,7 @@ export class Timeline {
     this.anchor = null;
 
     const time = byId("time");
-    time.hidden = !model.profile.duration;
+    time.classList.toggle("timeless", !model.profile.duration);
     time.onpointerdown = this.beginDrag.bind(this);
     time.onpointermove = this.follow.bind(this);
     time.onpointerup = this.endDrag.bind(this);
@@ -41,7 +41,8 @@ export class Timeline {
     time.onpointerleave = hideTip;
     byId("overview").onkeydown = this.followKey.bind(this);
     byId("from").onchange = byId("to").onchange = () => this.takeTypedRange();
-    byId("magnify").onclick = () => change({ window: this.canMagnify() ? this.model.state.range : "" });
+    byId("magnify").onclick = () =>
+      change({ window: this.canMagnify() ? this.model.state.range : "" });
     byId("tracks-switch").onclick = () => change({ tracks: flag(!this.model.state.tracks) });
     new ResizeObserver(() => this.show(this.model)).observe(byId("axis"));
   }
@@ -54,10 +55,19 @@ export class Timeline {
     const shown = (measure.isClock && model.measures.find(({ key }) => key === "wall")) || measure;
     const activity = this.memory.step("activity", [shown], () => new Activity(profile, shown));
     const width = byId("axis").clientWidth;
-    const view = this.memory.step("view", [activity, state.window, width, DARK_SCHEME.matches], () => {
-      const bins = activity.binsFor(span, width) || 1;
-      return { activity, span, bins, fullBin: shown.unit === "time" ? (span.to - span.from) / bins : 0 };
-    });
+    const view = this.memory.step(
+      "view",
+      [activity, state.window, width, DARK_SCHEME.matches],
+      () => {
+        const bins = activity.binsFor(span, width) || 1;
+        return {
+          activity,
+          span,
+          bins,
+          fullBin: shown.unit === "time" ? (span.to - span.from) / bins : 0,
+        };
+      },
+    );
     this.memory.step("overview", [view, model.chosenThreads], () => this.drawOverview(view));
     this.tracks.show(model, view);
     this.shade(range);
@@ -77,9 +87,14 @@ export class Timeline {
     const { profile, chosenThreads } = this.model;
     const chosen = [...chosenThreads.marks.keys()].filter((labels) => chosenThreads.marks[labels]);
     const sides = profile.written.differential ? [1, 0] : [0];
-    const strips = activity.count(sides.map((old) => chosen.filter((labels) => profile.isOld[labels] === old)), span, bins);
+    const strips = activity.count(
+      sides.map((old) => chosen.filter((labels) => profile.isOld[labels] === old)),
+      span,
+      bins,
+    );
     const canvases = strips.map(() => document.createElement("canvas"));
-    const peak = sides.length > 1 ? Math.max(...strips.map(({ running }) => Math.max(...running))) : 0;
+    const peak =
+      sides.length > 1 ? Math.max(...strips.map(({ running }) => Math.max(...running))) : 0;
     byId("overview").replaceChildren(...canvases, build("div.shade"));
     byId("sides").hidden = sides.length < 2;
     byId("waiting-legend").hidden = !activity.waits.some(Boolean);
@@ -138,12 +153,21 @@ export class Timeline {
     const strip = this.strips.get(pointer.target);
     if (range) {
       this.shade(range);
-      showTip(pointer, duration(range.to - range.from), [`${secondsText(range.from)} to ${secondsText(range.to)} s`]);
+      showTip(pointer, duration(range.to - range.from), [
+        `${secondsText(range.from)} to ${secondsText(range.to)} s`,
+      ]);
     } else if (strip) {
       const { nodes, functions } = this.model.profile;
       const time = this.timeAt(pointer.clientX);
-      const burst = strip.burst[Math.floor((strip.burst.length * (time - this.span.from)) / (this.span.to - this.span.from))];
-      const remark = burst ? [`unusually much in ${functions.list[nodes.func[burst]].name.slice(0, 120)}`] : [];
+      const burst =
+        strip.burst[
+          Math.floor(
+            (strip.burst.length * (time - this.span.from)) / (this.span.to - this.span.from),
+          )
+        ];
+      const remark = burst
+        ? [`unusually much in ${functions.list[nodes.func[burst]].name.slice(0, 120)}`]
+        : [];
       showTip(pointer, `${secondsText(time)} s`, [...remark, "drag to choose a range"]);
     } else {
       hideTip();
@@ -178,7 +202,8 @@ export class Timeline {
     if (!direction || press.altKey) return;
     const step = roundStep((this.span.to - this.span.from) / KEY_STEPS, [1, 2, 5]);
     const { from, to } = this.model.range || { from: this.span.from - step, to: this.span.from };
-    const start = press.shiftKey && from >= 0 ? from : clamp(from + direction * step, 0, this.span.to);
+    const start =
+      press.shiftKey && from >= 0 ? from : clamp(from + direction * step, 0, this.span.to);
     const end = press.shiftKey ? Math.max(to + direction * step, start + step) : start + to - from;
     this.change({ range: spanText({ from: start, to: end }) }, "range keys");
     press.preventDefault();

@@ -57,7 +57,12 @@ export function sumFunctions(profile, selection, { shown }) {
   return sums.list;
 }
 
-/** @param {Profile} profile @param {Selection} selection @param {Shape} shape @param {number} chosen */
+/**
+ * @param {Profile} profile
+ * @param {Selection} selection
+ * @param {Shape} shape
+ * @param {number} chosen
+ */
 export function sumCalls(profile, selection, { shown }, chosen) {
   const { count, end, func, parent } = profile.nodes;
   const callers = new Sums(profile, selection);
