@@ -17,6 +17,8 @@ static const char *const lines[] = {
 	"annotate --stdio -l" FILES,
 	"annotate --json --group" FILES,
 	"script -F +disasm,+srccode,+brstackdisasm" FILES,
+	"export --format firefox --clock wall --hide-interpreter --merge-tiers" FILES,
+	"inject -s -o -" FILES,
 };
 
 void fuzz(struct bytes input)

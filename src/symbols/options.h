@@ -16,15 +16,16 @@ struct symbol_options {
 	struct held_files *held; /* what a recorder in this process has opened */
 
 	const char *kallsyms, *vmlinux;
-	bool ignore_vmlinux;
 	const char *guest_kallsyms, *guest_vmlinux, *guest_modules;
 
-	bool no_demangle;
-	bool parameter_lists; /* in C++ and Rust names */
 	/* Which frames to leave out of a stack that has generated code. `name` may be NULL. */
 	bool (*hides_frame)(const char *path, const char *name);
 	/* Appends what to call generated code. Code that gets the same name counts as one. */
 	void (*renames_generated)(const char *name, struct buffer *out);
+
+	bool ignore_vmlinux;
+	bool no_demangle;
+	bool parameter_lists; /* in C++ and Rust names */
 	bool inline_frames;
 	bool source_lines;
 	bool source_columns; /* and discriminators */

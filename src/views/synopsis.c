@@ -68,10 +68,26 @@ static struct place find_place(const struct profile *profile, u32 stack)
 	return (struct place){ callee };
 }
 
+/* A runtime has few ways to wait, so its caller says more. Names of stubs have no punctuation. */
+static const char *find_generated_function(const struct profile *profile, u32 stack)
+{
+	for (struct stack_walk walk = stack_walk(profile, stack, false); stack_walk_next(&walk);) {
+		const struct profile_function *function = frame_function(profile, walk.frame);
+
+		if (function->kind == FUNCTION_JIT && strpbrk(function->name, ":."))
+			return function->name;
+	}
+	return NULL;
+}
+
 static struct error *add_stack(struct section *section, const struct profile *profile, u32 stack)
 {
 	struct place place = find_place(profile, stack);
 	u64 time = stack_value(profile, stack, PROFILE_PERIOD);
+
+	if (stack_labels(profile, stack)->state == THREAD_BLOCKED)
+		place.function = find_generated_function(profile, stack) ?: place.function;
+
 	u32 number = interner_add(&section->places, &place, sizeof(place));
 
 	TRY_ALLOC(number != INTERNER_NONE);

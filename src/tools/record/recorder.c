@@ -458,7 +458,6 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 		error = take_turn(recorder);
 	error = error_first(unless_stop(error), stop(recorder));
 	error = error_first(error, supervisor_finish(&recorder->supervisor, &outcome->ending));
-	wait_watcher_destroy(TAKE(recorder->watcher));
 	unwinding_stage_destroy(TAKE(recorder->unwinding));
 	/* Last, since a runtime may write its map as it exits. */
 	capture_stage_deinit(&recorder->capture_stage);
@@ -468,5 +467,7 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 	outcome->totals = recorder->files.totals;
 	if (recorder->sampler)
 		outcome->sampled = sampler_totals(recorder->sampler);
+	outcome->sampled.samples += wait_watcher_samples(recorder->watcher);
+	wait_watcher_destroy(TAKE(recorder->watcher));
 	return error;
 }

@@ -44,6 +44,7 @@ struct wait_watcher {
 	VECTOR(s32) queue, read; /* that may need a reading, and that have one */
 	u64 looked;		 /* on the samples' clock */
 	u64 rested, paid;	 /* when readings and samples are paid for, on the monotonic one */
+	u64 samples;
 	bool is_over_budget, was_refused, has_written;
 	u8 scratch[LARGEST_STACK];
 };
@@ -171,6 +172,7 @@ static struct error *write_reading(struct wait_watcher *watcher, struct watched_
 	thread->sampled = MAX(thread->sampled, id.time);
 	watcher->out.out.size = 0;
 	watcher->has_written = true;
+	watcher->samples++;
 	compose_switch_sample(&watcher->out, watcher->event, id, 1, arch, thread->reading.place);
 	TRY(composer_check(&watcher->out));
 	return unwinding_stage_write_stopped(watcher->options.unwinding,
@@ -329,6 +331,11 @@ struct error *wait_watcher_describe(struct wait_watcher *watcher)
 		TRY(enqueue(watcher, thread));
 	}
 	return NULL;
+}
+
+u64 wait_watcher_samples(const struct wait_watcher *watcher)
+{
+	return watcher ? watcher->samples : 0;
 }
 
 struct error *wait_watcher_create(const struct wait_watcher_options *options,

@@ -42,5 +42,8 @@ u64 wait_watcher_deadline(const struct wait_watcher *watcher);
 /* After the last pass: ends the waits that are still going on. */
 MUST_CHECK struct error *wait_watcher_stop(struct wait_watcher *watcher);
 
+/* How many samples it has made up. */
+u64 wait_watcher_samples(const struct wait_watcher *watcher);
+
 /* Says again which threads are waiting, for where a file ends or begins. */
 MUST_CHECK struct error *wait_watcher_describe(struct wait_watcher *watcher);
