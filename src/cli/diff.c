@@ -5,6 +5,40 @@
 #include "cli/unused.h"
 #include "views/flamegraph.h"
 
+struct diff_arguments {
+	struct page_job job;
+	const char *compute;
+	struct computation computation;
+};
+
+static struct error *parse_computation(const char *text, struct computation *computation)
+{
+	struct text rest = text_from_string(text), weight;
+
+	if (strcmp(text, "delta-abs") == 0 || strcmp(text, "delta") == 0 ||
+	    strcmp(text, "ratio") == 0) {
+		computation->kind = *text == 'r'      ? COMPUTE_RATIO :
+				    strchr(text, '-') ? COMPUTE_DELTA_ABS :
+							COMPUTE_DELTA;
+		return NULL;
+	}
+	computation->kind = COMPUTE_WEIGHTED;
+	if (starts_with(text, "wdiff:")) {
+		rest.at += strlen("wdiff:");
+		if (text_next_field(&rest, ',', &weight) &&
+		    text_decimal(&weight, &computation->weights[0]) && !text_length(weight) &&
+		    text_length(rest) && text_decimal(&rest, &computation->weights[1]) &&
+		    !text_length(rest))
+			return NULL;
+	}
+	return error_because(
+		REASON_NOT_IMPLEMENTED,
+		error_create(
+			ERROR_USAGE,
+			"--compute: expected delta, delta-abs, ratio or wdiff:WEIGHT,WEIGHT, not '%s'",
+			text));
+}
+
 static struct error *set_percent(void *target, const char *text)
 {
 	char *end;
@@ -16,7 +50,7 @@ static struct error *set_percent(void *target, const char *text)
 	return NULL;
 }
 
-static const struct cli_option options[] = {
+static const struct cli_option job_options[] = {
 	OPTION_CUSTOM('i', "input", struct page_job, merging, "FILE",
 		      "another way to give OLD, then NEW", merging_add_path),
 	OPTION_STRING('o', "output", struct page_job, merging.output, "FILE",
@@ -26,6 +60,14 @@ static const struct cli_option options[] = {
 	OPTION_FLAG(0, "absolute", struct page_job, merging.drawing.absolute,
 		    "compare time or counts, not shares, and mark what is just sampling noise"),
 	OPTION_GROUP(struct page_job, merging, merging_options),
+	{},
+};
+
+static const struct cli_option options[] = {
+	OPTION_STRING(0, "compute", struct diff_arguments, compute,
+		      "delta-abs|delta|ratio|wdiff:OLD,NEW",
+		      "perf's table, with this figure for each recording after the first"),
+	OPTION_GROUP(struct diff_arguments, job, job_options),
 	{},
 };
 
@@ -44,11 +86,18 @@ static struct error *choose_common_event(struct merging *merging)
 	u32 *event = &merging->drawing.event;
 
 	for (; *event < profile->events.count; ++*event) {
-		if (has_samples(profile, 0, *event) && has_samples(profile, 1, *event))
+		u32 input = 0;
+
+		while (input < profile->inputs.count && has_samples(profile, input, *event))
+			input++;
+		if (input == profile->inputs.count)
 			return NULL;
 		if (merging->event)
 			break;
 	}
+	if (profile->inputs.count > 2)
+		return error_create(ERROR_NOT_FOUND, "the recordings do not all have samples of %s",
+				    merging->event ?: "any one event");
 	return error_create(ERROR_NOT_FOUND, "%s and %s do not both have samples of %s",
 			    profile->inputs.items[0].path, profile->inputs.items[1].path,
 			    merging->event ? merging->event : "any one event");
@@ -61,9 +110,10 @@ static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging
 
 	if (commands && (text_has_word("delta delta-abs ratio wdiff cycles", commands) ||
 			 starts_with(commands, "wdiff:")))
-		log_warning(&cli->log,
-			    "-c selects threads by name here, unlike in perf; the table always "
-			    "gives the change in percent, as `perf diff -c delta-abs` does");
+		log_warning(
+			&cli->log,
+			"-c selects threads by name here, unlike in perf; for perf's meaning, use --compute %s",
+			commands);
 	if (*output && !output[strspn(output, "0123456789")])
 		log_warning(
 			&cli->log,
@@ -72,8 +122,9 @@ static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging
 			output);
 }
 
-static struct error *compare(struct cli *cli, struct page_job *job, char **operands)
+static struct error *compare(struct cli *cli, struct diff_arguments *arguments, char **operands)
 {
+	struct page_job *job = &arguments->job;
 	struct merging *merging = &job->merging;
 	drawing_writer *writer = diff_table;
 
@@ -83,9 +134,6 @@ static struct error *compare(struct cli *cli, struct page_job *job, char **opera
 		TRY(merging_add_path(merging, "perf.data.old"));
 	if (merging->paths.count == 1)
 		TRY(merging_add_path(merging, "perf.data"));
-	if (merging->paths.count != 2)
-		return error_create(ERROR_USAGE, "expected two recordings, not %zu",
-				    merging->paths.count);
 
 	if (ends_with(merging->output, ".svg"))
 		writer = flamegraph_svg;
@@ -93,9 +141,18 @@ static struct error *compare(struct cli *cli, struct page_job *job, char **opera
 		writer = page_write;
 	else if (!merging->input.session.filter.symbols)
 		merging->input.no_inline = true;
+	if (arguments->compute || merging->paths.count > 2) {
+		if (writer != diff_table || merging->drawing.absolute)
+			return error_create(
+				ERROR_USAGE,
+				"--absolute and flame graphs are for two recordings, without --compute");
+		TRY(parse_computation(arguments->compute ?: "delta-abs", &arguments->computation));
+		merging->drawing.computation = &arguments->computation;
+		writer = diff_columns;
+	}
 	cli->quiet = merging->input.quiet;
 	hint_at_perfs_meaning(cli, merging);
-	if (writer == diff_table)
+	if (writer == diff_table || writer == diff_columns)
 		unused_options_warn(cli, "title", "on the table");
 	else
 		unused_options_warn(cli, "percent-limit", "on a flame graph");
@@ -110,16 +167,18 @@ static struct error *compare(struct cli *cli, struct page_job *job, char **opera
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	CLEANUP(page_job_deinit) struct page_job job = { .merging.output = "-" };
+	struct diff_arguments arguments = { .job.merging.output = "-" };
+	struct error *error = options_parse(&diff_command, &arguments, &argc, &argv) ?:
+				      compare(cli, &arguments, argv);
 
-	TRY(options_parse(&diff_command, &job, &argc, &argv));
-	return compare(cli, &job, argv);
+	page_job_deinit(&arguments.job);
+	return error;
 }
 
 const struct command diff_command = {
 	.name = "diff",
-	.summary = "Compare two recordings by function, by default perf.data.old and perf.data",
-	.usage = "[OPTION...] [OLD [NEW]]",
+	.summary = "Compare recordings by function, by default perf.data.old and perf.data",
+	.usage = "[OPTION...] [OLD [NEW...]]",
 	.options = options,
 	.takes_operands = true,
 	.run = run,

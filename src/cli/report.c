@@ -3,19 +3,25 @@
 #include "cli/input.h"
 #include "cli/pager.h"
 #include "cli/unused.h"
+#include "pipeline/time_spans.h"
 #include "views/browser/browser.h"
 #include "views/header/header.h"
+#include "views/report/callers.h"
 #include "views/report/detail.h"
 #include "views/report/print.h"
 #include "views/report/trace_writer.h"
+#include "views/script/script.h"
 #include "views/stats.h"
+#include "views/tasks.h"
 
 #define USUAL_CALL_GRAPH "graph,0.5,caller,function,percent"
+#define USUAL_PARENT "^sys_|^do_page_fault"
 
 struct report_arguments {
 	struct input input;
 	struct report_options report;
 	bool stdio, tui, stats, header, header_only, full_header;
+	bool dump, tasks, mmaps;
 };
 
 static struct error *set_call_graph(void *target, const char *argument)
@@ -64,6 +70,17 @@ static struct error *set_separator(void *separator, const char *argument)
 	return NULL;
 }
 
+static struct error *set_time_quantum(void *nanoseconds, const char *argument)
+{
+	return parse_time_quantum(argument, nanoseconds);
+}
+
+static struct error *set_pattern(void *pattern, const char *argument)
+{
+	*(const char **)pattern = argument;
+	return pattern_check(argument);
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct report_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
@@ -75,7 +92,7 @@ static const struct cli_option options[] = {
 	FLAG(0, "stdio", stdio, "print the report, even on a terminal"),
 	FLAG(0, "tui", tui, "browse it, as is the default on a terminal"),
 	STRING('s', "sort", report.sort, "[+]KEY,...",
-	       "what makes a row: comm, pid, tid, tgid, dso, sym, cpu, srcline, srcfile..."),
+	       "what makes a row: comm, pid, tid, tgid, dso, sym, cpu, srcline, time, cgroup..."),
 	STRING('F', "fields", report.fields, "[+]KEY,...",
 	       "the columns: those keys, overhead, overhead_children, sample, period..."),
 	CUSTOM('g', "call-graph", report.graph, "STYLE,PERCENT,LIMIT,ORDER,KEY,VALUE",
@@ -91,6 +108,19 @@ static const struct cli_option options[] = {
 	FLAG('n', "show-nr-samples", report.show_samples, "add a column of sample counts"),
 	FLAG(0, "show-total-period", report.show_period, "add a column of summed periods"),
 	FLAG(0, "show-cpu-utilization", report.show_modes, "add columns for kernel and user mode"),
+	FLAG(0, "showcpuutilization", report.show_modes, "the same"),
+	CUSTOM(0, "time-quantum", report.time_quantum, "TIME",
+	       "the length of the slices of -s time: 100ms by default", set_time_quantum),
+	FLAG(0, "reltime", report.relative_time, "count -s time and --time from the first sample"),
+	FLAG(0, "ns", report.nanoseconds, "print times in nanoseconds"),
+	FLAG(0, "latency", report.by_latency,
+	     "sort by the share of the elapsed time, where threads ran side by side"),
+	FLAG(0, "mem-mode", report.by_memory_cost, "count memory accesses by their costs"),
+	CUSTOM('p', "parent", report.parent, "REGEX", "add a column with the caller that matches",
+	       set_pattern),
+	FLAG('x', "exclude-other", report.only_with_parent, "only samples that have such a caller"),
+	CUSTOM(0, "ignore-callees", report.ignored_callees, "REGEX",
+	       "count what these functions call as their own", set_pattern),
 	CUSTOM(0, "percent-limit", report, "PERCENT", "leave out rows and calls below this",
 	       set_percent_limit),
 	CUSTOM(0, "percentage", report.relative, "relative|absolute",
@@ -117,6 +147,9 @@ static const struct cli_option options[] = {
 	FLAG(0, "header-only", header_only, "print only that"),
 	FLAG('I', "show-info", full_header, "add the machine's topology to the header"),
 	FLAG(0, "stats", stats, "only count the records of each type"),
+	FLAG('D', "dump-raw-trace", dump, "only dump the records, and count them"),
+	FLAG(0, "tasks", tasks, "only list the threads, each under its parent"),
+	FLAG(0, "mmaps", mmaps, "the same, with what each had mapped at its end"),
 	OPTION_GROUP(struct report_arguments, report.sources, input_source_options),
 	OPTION_ALL_INPUT_GROUPS(struct report_arguments, input),
 	{},
@@ -193,7 +226,9 @@ static struct error *open_work(struct cli *cli, struct report_arguments *argumen
 	report->only_comm = sole_name(given.comms);
 	report->only_object = sole_name(given.dsos);
 	report->only_function = sole_name(given.symbols);
-	session->filter = (struct filter_options){ .cpus = given.cpus, .time = given.time };
+	session->filter = (struct filter_options){ .cpus = given.cpus,
+						   .time = given.time,
+						   .relative_time = report->relative_time };
 	session->symbols.source_lines = report_needs_lines(report);
 	TRY(input_open(cli, &arguments->input, &work->session));
 
@@ -221,17 +256,23 @@ static struct profile_options choose_detail(const struct work *work,
 	return detail;
 }
 
+static void print_header(const struct report_arguments *arguments,
+			 const struct recording *recording, struct buffer *out)
+{
+	if (arguments->header && !arguments->report.quiet)
+		header_print(recording, arguments->full_header, out);
+	else if (!arguments->report.quiet)
+		buffer_string(
+			out,
+			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+}
+
 static struct error *print_preamble(struct cli *cli, const struct report_arguments *arguments,
 				    const struct work *work)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
 
-	if (arguments->header && !arguments->report.quiet)
-		header_print(work->session->recording, arguments->full_header, &text);
-	else if (!arguments->report.quiet)
-		buffer_string(
-			&text,
-			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+	print_header(arguments, work->session->recording, &text);
 	report_print_constants(&work->layout, &text);
 	return cli_flush(cli, &text);
 }
@@ -265,8 +306,13 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 			log_note(&cli->log, "The %s data has no samples!", recording->path);
 		return browses ? NULL : print_preamble(cli, arguments, work);
 	}
+	if (arguments->report.ignored_callees)
+		TRY(callees_drop(&work->profile, arguments->report.ignored_callees));
 	TRY(report_frames_init(&work->frames, &work->profile, &arguments->report,
 			       work->session->options.symbols.source_lines));
+	if (work->layout.traits & KEY_NEEDS_PARENTS)
+		TRY(parents_find(&work->frames, arguments->report.parent ?: USUAL_PARENT,
+				 work->layout.callers_first));
 	if (arguments->report.name_part)
 		warn_if_no_name_has(cli, arguments->report.name_part, work);
 	TRY(report_build(&report));
@@ -304,12 +350,31 @@ static void warn_of_unused_options(struct cli *cli, const struct report_argument
 	cli->quiet = arguments->input.quiet;
 	if (!arguments->header && !arguments->header_only)
 		unused_options_warn(cli, "show-info", "without --header");
-	if (arguments->stats || arguments->header_only)
+	if (arguments->dump)
+		unused_options_warn(cli, "sort fields tui symbol-filter", "with --dump-raw-trace");
+	else if (arguments->tasks || arguments->mmaps)
+		unused_options_warn(cli, "sort fields tui symbol-filter " INPUT_FILTER_NAMES,
+				    "on the list of tasks");
+	else if (arguments->stats || arguments->header_only)
 		unused_options_warn(cli, "sort fields tui symbol-filter " INPUT_FILTER_NAMES,
 				    arguments->header_only ? "with --header-only" : "with --stats");
 	else if (arguments->header || arguments->stdio)
 		unused_options_warn(cli, "tui",
 				    arguments->stdio ? "with --stdio" : "with --header");
+}
+
+static struct error *choose_time_origin(struct cli *cli, const struct report_options *report,
+					struct recording *recording, struct detail_options *details)
+{
+	struct span extent;
+
+	if (!(details->wanted & BIT(DETAIL_TIME))) {
+		unused_options_warn(cli, "time-quantum ns", "without the key time");
+	} else if (report->relative_time) {
+		TRY(time_spans_find_extent(recording, &extent));
+		details->time_origin = extent.first;
+	}
+	return NULL;
 }
 
 static struct error *make_report(struct cli *cli, struct report_arguments *arguments)
@@ -322,6 +387,9 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 	TRY(open_work(cli, arguments, &work));
 
 	struct profile_options detail = choose_detail(&work, &arguments->report, browses);
+
+	TRY(choose_time_origin(cli, &arguments->report, work.session->recording, &detail.details));
+
 	struct error *error = profile_collect(work.session, &detail, &work.profile);
 
 	if (error && error->code != ERROR_CORRUPT)
@@ -335,7 +403,7 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 	return error_first(error, show_error);
 }
 
-/* --header-only and --stats need no names. */
+/* --header-only, --stats and --tasks need no names. */
 static struct error *describe_recording(struct cli *cli, struct report_arguments *arguments)
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
@@ -347,10 +415,32 @@ static struct error *describe_recording(struct cli *cli, struct report_arguments
 	TRY(recording_open(input->path, &input->session.recording, &recording));
 	if (arguments->header || arguments->header_only)
 		header_print(recording, arguments->full_header, &text);
-	if (!arguments->header_only)
+	if (!arguments->header_only && (arguments->tasks || arguments->mmaps))
+		error = tasks_print(recording, arguments->mmaps, &text);
+	else if (!arguments->header_only)
 		error = stats_print(recording, &text);
 	recording_close(recording);
 	return error_first(error, cli_flush(cli, &text));
+}
+
+static struct error *dump_recording(struct cli *cli, struct report_arguments *arguments)
+{
+	CLEANUP(input_close) struct session *session = NULL;
+	CLEANUP(pager_close) struct pager pager = {};
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	struct script_options script;
+
+	script_options_init(&script);
+	script.dump = script.dump_only = true;
+	script_configure_session(&script, &arguments->input.session);
+	TRY(input_open(cli, &arguments->input, &session));
+	TRY(recording_make_seekable(session->recording));
+	TRY(pager_open(cli, &pager));
+	print_header(arguments, session->recording, &text);
+	TRY(cli_flush(cli, &text));
+	TRY(script_print(session, &script, cli_stdout(cli)));
+	TRY(stats_print(session->recording, &text));
+	return cli_flush(cli, &text);
 }
 
 static struct error *run(struct cli *cli, int argc, char **argv)
@@ -368,7 +458,9 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	report->quiet = arguments.input.quiet;
 	report->verbose = arguments.input.verbosity;
 	warn_of_unused_options(cli, &arguments);
-	if (arguments.stats || arguments.header_only)
+	if (arguments.dump && !arguments.header_only)
+		return dump_recording(cli, &arguments);
+	if (arguments.stats || arguments.header_only || arguments.tasks || arguments.mmaps)
 		return describe_recording(cli, &arguments);
 	return make_report(cli, &arguments);
 }

@@ -1,18 +1,34 @@
 #include "views/script/script.h"
+#include "base/output_file.h"
+#include "base/text.h"
 #include "cli/input.h"
 #include "cli/pager.h"
 #include "cli/unused.h"
 #include "views/header/header.h"
 
+#define OUTPUT_MODE 0666
+
 struct script_arguments {
 	struct input input;
 	struct script_options script;
-	bool header, header_only, full_header;
+	bool header, header_only, full_header, per_event;
 };
 
 static struct error *edit_fields(void *fields, const char *argument)
 {
 	return fields_edit(fields, argument);
+}
+
+static struct error *check_unwind_style(UNUSED void *target, const char *argument)
+{
+	struct text rest = text_from_string(argument), style;
+
+	while (text_next_field(&rest, ',', &style)) {
+		if (!text_equals(style, "libdw") && !text_equals(style, "libunwind"))
+			return error_create(ERROR_USAGE, "expected libdw or libunwind, not '%s'",
+					    argument);
+	}
+	return NULL;
 }
 
 static struct error *show_trace(struct script_arguments *arguments, const char *letters,
@@ -95,6 +111,9 @@ static const struct cli_option options[] = {
 	FLAG('D', "dump-raw-trace", script.dump, "also dump every record"),
 	FLAG(0, "dump-unsorted-raw-trace", script.dump_unsorted,
 	     "the same, in the order of the file"),
+	FLAG(0, "per-event-dump", per_event, "write each event's samples to INPUT.EVENT.dump"),
+	OPTION_CUSTOM(0, "unwind-style", struct script_arguments, script, "libdw|libunwind",
+		      "accepted for perf's sake; perfsym has its own unwinder", check_unwind_style),
 	OPTION_UNSIGNED(0, "addr-range", struct script_arguments,
 			input.session.filter.address_range, "BYTES",
 			"how much an address given to --symbols covers"),
@@ -116,8 +135,85 @@ static void warn_of_unused_options(struct cli *cli, const struct script_argument
 		unused_options_warn(cli, "show-info", "without --header");
 	if (arguments->header_only)
 		unused_options_warn(cli, "fields " INPUT_FILTER_NAMES, "with --header-only");
+	unused_options_warn(cli, "unwind-style", "in perfsym, which has its own unwinder");
 	if (arguments->script.hide_call_chains)
 		unused_options_warn(cli, "max-stack stop-bt", "with --hide-call-graph");
+}
+
+struct event_files {
+	VECTOR(struct output_file) files;
+	VECTOR(struct output_stream) streams;
+	struct interner paths;
+};
+
+static void event_files_deinit(struct event_files *events)
+{
+	vector_for_each(stream, &events->streams)
+		error_destroy(output_stream_finish(stream));
+	vector_for_each(file, &events->files)
+		output_file_deinit(file);
+	vector_deinit(&events->streams);
+	vector_deinit(&events->files);
+	interner_deinit(&events->paths);
+}
+
+/* An event's name is the recording's to choose, so it must not lead into another directory. */
+static struct error *add_event_file(struct event_files *events, const char *input,
+				    const struct event *event)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+
+	buffer_printf(&path, "%s.", input);
+
+	size_t start = path.size;
+
+	buffer_printable(&path, event->name);
+	for (size_t i = start; i < path.size; i++)
+		path.data[i] = (char)(path.data[i] == '/' ? '_' : path.data[i]);
+	while (!path.failed && interner_find(&events->paths, path.data, path.size) != INTERNER_NONE)
+		buffer_printf(&path, ".%u", event->index);
+	TRY_ALLOC(interner_add(&events->paths, path.data, path.size) != INTERNER_NONE);
+	buffer_string(&path, ".dump");
+	TRY_ALLOC(!path.failed && vector_push(&events->files, (struct output_file){}));
+
+	struct output_file *file = vector_last(&events->files);
+
+	TRY(output_file_replace(file, buffer_terminate(&path), OUTPUT_MODE));
+	TRY_ALLOC(vector_push(&events->streams,
+			      (struct output_stream){ .fd = file->fd, .path = file->path }));
+	return NULL;
+}
+
+static struct error *commit_event_files(struct cli *cli, struct event_files *events)
+{
+	struct error *error = NULL;
+
+	vector_for_each(stream, &events->streams)
+		error = error_first(error, output_stream_finish(stream));
+	events->streams.count = 0;
+	TRY(error);
+	vector_for_each(file, &events->files) {
+		TRY(output_file_commit(file));
+		log_note(&cli->log, "wrote %s", file->path);
+	}
+	return NULL;
+}
+
+static struct error *print_per_event(struct cli *cli, struct session *session,
+				     struct script_options script)
+{
+	CLEANUP(event_files_deinit) struct event_files events = {};
+
+	vector_for_each(event, &session->recording->events.list)
+		TRY(add_event_file(&events, session->recording->path, *event));
+	script.event_streams = events.streams.items;
+	script.event_stream_count = events.streams.count;
+
+	struct error *error = script_print(session, &script, cli_stdout(cli));
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	return error_first(commit_event_files(cli, &events), error);
 }
 
 static struct error *run(struct cli *cli, int argc, char **argv)
@@ -139,7 +235,9 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (arguments.header_only)
 		return NULL;
 
-	struct error *error = script_print(session, &arguments.script, cli_stdout(cli));
+	struct error *error = arguments.per_event ?
+				      print_per_event(cli, session, arguments.script) :
+				      script_print(session, &arguments.script, cli_stdout(cli));
 
 	if (!error || error->code == ERROR_CORRUPT)
 		input_summarize(session);

@@ -39,8 +39,7 @@ static struct error *survey_extent(struct recording *recording, struct span *ext
 	}
 }
 
-/* The times of the first and the last sample. */
-static struct error *find_extent(struct recording *recording, struct span *extent)
+struct error *time_spans_find_extent(struct recording *recording, struct span *extent)
 {
 	*extent = (struct span){ recording->environment.first_sample_time,
 				 recording->environment.last_sample_time };
@@ -141,7 +140,7 @@ struct error *time_spans_parse(const char *argument, bool relative, struct recor
 	struct span extent = {}, span;
 
 	if (in_percent || relative)
-		TRY(find_extent(recording, &extent));
+		TRY(time_spans_find_extent(recording, &extent));
 	while (text_next_field(&rest, in_percent ? ',' : ' ', &part)) {
 		if (!text_length(part))
 			continue;

@@ -15,3 +15,6 @@ typedef VECTOR(struct span) spans;
  */
 MUST_CHECK struct error *time_spans_parse(const char *argument, bool relative,
 					  struct recording *recording, spans *times);
+
+/* The times of the first and the last sample. This too may need a pass. */
+MUST_CHECK struct error *time_spans_find_extent(struct recording *recording, struct span *extent);

@@ -128,12 +128,20 @@ struct error *builder_note_comm(struct profile_builder *builder, s32 tid, struct
 	return error;
 }
 
-const char *builder_keep_text(struct profile_builder *builder, const char *text)
+const void *builder_keep(struct profile_builder *builder, const void *data, size_t size)
 {
 	pthread_mutex_lock(&builder->lock);
-	text = interner_string(&builder->texts, text);
+
+	u32 number = interner_add(&builder->texts, data, size);
+
+	data = number == INTERNER_NONE ? NULL : builder->texts.keys.items[number].data;
 	pthread_mutex_unlock(&builder->lock);
-	return text;
+	return data;
+}
+
+const char *builder_keep_text(struct profile_builder *builder, const char *text)
+{
+	return builder_keep(builder, text, strlen(text));
 }
 
 struct error *builder_decay(struct profile_builder *builder, double factor)

@@ -68,6 +68,7 @@ MUST_CHECK struct error *builder_note_comm(struct profile_builder *builder, s32 
 					   struct timed_comm comm);
 
 /* A copy that lives as long as the builder, or NULL without memory. */
+MUST_CHECK const void *builder_keep(struct profile_builder *builder, const void *data, size_t size);
 MUST_CHECK const char *builder_keep_text(struct profile_builder *builder, const char *text);
 
 /*

@@ -2,6 +2,7 @@
 #include "profile/collect.h"
 
 #include "profile/describe.h"
+#include "profile/detail_finder.h"
 #include "profile/location_cache.h"
 
 #define SAMPLES_BETWEEN_CLOCK_READS 4096
@@ -27,6 +28,7 @@ struct worker {
 	struct stack_counter *counter;
 	struct location_cache location_cache;
 	VECTOR(u32) locations; /* of the stack in hand */
+	struct detail_finder details;
 	struct buffer trace;
 	void *trace_state;
 	u64 samples_seen;
@@ -225,7 +227,7 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	labels->labels.has_call_chain = stack.count;
 	counted.part = 0;
 	counted.values[PROFILE_SAMPLES] = 1;
-	counted.values[PROFILE_PERIOD] = sample->period;
+	counted.values[PROFILE_PERIOD] = options->by_weight ? sample->weight ?: 1 : sample->period;
 	counted.values[PROFILE_ON_CPU] = is_running ? sample->period : 0;
 	counted.values[PROFILE_OFF_CPU] = is_waiting ? sample->period : 0;
 	return count_stack(worker, item, labels, &leaf, stack, &counted);
@@ -266,16 +268,19 @@ static struct error *take_sample(void *state, const struct item *item, const str
 	labels->excluded = options->sample_filter &&
 			   !filter_accepts(options->sample_filter, worker->resolver, item, sample);
 	TRY(render_trace(worker, item, sample, &labels->trace));
+	if (unlikely(options->details.wanted))
+		TRY(details_find(&worker->details, item, sample, &labels->details));
 	if (options->branches)
 		return count_branches(worker, item, sample, &description);
 	return count_call_chain(worker, item, sample, &description);
 }
 
-static struct error *take_comm(void *state, const struct item *item, UNUSED struct buffer *out)
+static struct error *take_record(void *state, const struct item *item, UNUSED struct buffer *out)
 {
 	struct worker *worker = state;
 
-	if (!item->scene)
+	TRY(details_note_record(&worker->details, item));
+	if (!item->scene || item->record.type != RECORD_COMM)
 		return NULL;
 	return builder_note_comm(worker->collector->builder, item->scene->tid,
 				 (struct timed_comm){ item->scene->comm, item->sequence });
@@ -292,6 +297,9 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 	worker->location_cache = (struct location_cache){ .builder = collector->builder,
 							  .options = &collector->options,
 							  .resolver = resolver };
+	worker->details =
+		(struct detail_finder){ &collector->options.details, collector->session->recording,
+					collector->builder, resolver };
 	TRY(counts_add_counter(&collector->builder->counts, &worker->counter));
 	return writer ? writer->create(writer->context, resolver, &worker->trace_state) : NULL;
 }
@@ -302,6 +310,7 @@ static void worker_deinit(void *state)
 
 	location_cache_deinit(&worker->location_cache);
 	vector_deinit(&worker->locations);
+	detail_finder_deinit(&worker->details);
 	buffer_deinit(&worker->trace);
 	if (worker->trace_state)
 		worker->collector->options.per_trace->destroy(worker->trace_state);
@@ -320,7 +329,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 			.worker_size = sizeof(struct worker),
 			.worker_init = worker_init,
 			.sample = take_sample,
-			.record = take_comm,
+			.record = take_record,
 			.worker_deinit = worker_deinit,
 		},
 		.session = session,
@@ -329,6 +338,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
 	};
 	view_want(&collector->view, RECORD_COMM);
+	details_configure_view(&options->details, &collector->view);
 	TRY(builder_create(options->time_index, options->live, &collector->builder));
 	*result = TAKE(collector);
 	return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/session.h"
+#include "profile/details.h"
 #include "profile/profile.h"
 
 /* Gives the text of a tracepoint's payload. Each worker creates a state of its own. */
@@ -23,6 +24,8 @@ struct profile_options {
 	bool unnamed_by_address;
 	bool per_cpu;
 	const struct trace_writer *per_trace; /* may be NULL */
+	struct detail_options details;
+	bool by_weight; /* a sample's weight, or at least 1, counts as its period */
 	/* Fills the table of samples, so memory grows with the recording. Not with `branches`. */
 	bool time_index;
 	/* Counts each entry of the branch stacks, with a period of 1, in place of the samples. */

@@ -106,8 +106,7 @@ static struct error *add_labels(struct describer *describer,
 	if (labels.thread == known)
 		TRY(name_thread(describer, description->comm_recorded,
 				vector_last(&profile->threads)));
-	if (labels.trace)
-		TRY_ALLOC(labels.trace = interner_string(&profile->strings, labels.trace));
+	TRY(profile_keep_labels(profile, &labels));
 	TRY_ALLOC(vector_push(&profile->labels, labels));
 	return NULL;
 }

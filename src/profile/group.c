@@ -225,12 +225,17 @@ static struct error *add_whole_path(struct grouper *grouper, u32 group, const st
 			 path->length);
 }
 
+static const u64 *weights_of(const struct grouping *grouping)
+{
+	return grouping->weights ?: grouping->paths->profile->stacks.values[grouping->weight];
+}
+
 /* After the path's steps were opened. */
 static struct error *count_self(struct grouper *grouper, const struct path *path,
 				struct stack_frame frame, enum cpu_mode mode)
 {
 	const struct profile *profile = grouper->grouping->paths->profile;
-	u64 weight = stack_value(profile, path->stack, grouper->grouping->weight);
+	u64 weight = weights_of(grouper->grouping)[path->stack];
 	u32 group, stamp = grouper->number + 1;
 
 	TRY(find_group(grouper, frame, &group));
@@ -299,7 +304,7 @@ static struct error *count_path(struct grouper *grouper, const struct path *path
 	for (self.frame = sampled->first_frame; self.frame <= location_outer_frame(sampled);
 	     self.frame++)
 		TRY(count_self(grouper, path, self, sampled->mode));
-	grouper->sum += stack_value(profile, stack, grouping->weight);
+	grouper->sum += weights_of(grouping)[stack];
 	return NULL;
 }
 
@@ -309,7 +314,7 @@ static void prefetch_path(const struct grouping *grouping, const struct path *pa
 	const struct profile_stacks *stacks = &grouping->paths->profile->stacks;
 
 	prefetch_line(&stacks->leaf[path->stack]);
-	prefetch_line(&stacks->values[grouping->weight][path->stack]);
+	prefetch_line(&weights_of(grouping)[path->stack]);
 	prefetch_line(&stacks->values[PROFILE_SAMPLES][path->stack]);
 	if (grouping->series)
 		prefetch_line(&stacks->labels[path->stack]);

@@ -8,7 +8,7 @@
 
 #include "profile/paths.h"
 
-#define GROUP_KEY_MAX 48
+#define GROUP_KEY_MAX 80
 
 /* One frame of one stack. */
 struct stack_frame {
@@ -19,7 +19,8 @@ struct stack_frame {
 struct grouping {
 	const struct paths *paths; /* the stacks to count; expanded, if `totals` */
 	enum profile_value weight;
-	bool totals; /* without it, only the sampled locations are looked at */
+	const u64 *weights; /* by stack; if not NULL, these count in place of that value */
+	bool totals;	    /* without it, only the sampled locations are looked at */
 	/* The sampled location is taken to be the call chain's first, and not the stack's leaf. */
 	bool self_from_chain;
 	/* The call chain's first location counts only as the sampled one. Not for paths from the

@@ -111,7 +111,8 @@ static struct error *add_labels(struct addition *addition, struct profile_labels
 	labels.event = addition->events.items[labels.event];
 	labels.thread = addition->threads.items[labels.thread];
 	*number = into->labels.count;
-	TRY_ALLOC(keep(into, &labels.trace) && vector_push(&into->labels, labels));
+	TRY(profile_keep_labels(into, &labels));
+	TRY_ALLOC(vector_push(&into->labels, labels));
 	return NULL;
 }
 

@@ -3,6 +3,7 @@ core_sources += files(
   'collect.c',
   'counts.c',
   'describe.c',
+  'detail_finder.c',
   'group.c',
   'location_cache.c',
   'merge.c',

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/parallel.h"
+#include "profile/details.h"
 #include "profile/tables.h"
 
 const char *function_kind_name(enum function_kind kind)
@@ -152,4 +153,27 @@ void profile_deinit(struct profile *profile)
 	free(profile->samples.stack);
 	interner_deinit(&profile->strings);
 	*profile = (struct profile){};
+}
+
+struct error *profile_keep_labels(struct profile *profile, struct profile_labels *labels)
+{
+	struct interner *strings = &profile->strings;
+
+	if (labels->trace)
+		TRY_ALLOC(labels->trace = interner_string(strings, labels->trace));
+	if (!labels->details)
+		return NULL;
+
+	struct profile_details details = *labels->details;
+
+	for (size_t i = 0; i < DETAIL_COUNT; i++) {
+		if (details.texts[i])
+			TRY_ALLOC(details.texts[i] = interner_string(strings, details.texts[i]));
+	}
+
+	u32 number = interner_add(strings, &details, sizeof(details));
+
+	TRY_ALLOC(number != INTERNER_NONE);
+	labels->details = (const void *)strings->keys.items[number].data;
+	return NULL;
 }

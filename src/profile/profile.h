@@ -21,6 +21,7 @@
  * The other headers of this folder, in the order in which data passes through them:
  *
  *   collect.h      runs a session, and gives each sample to a builder
+ *   details.h      the labels that few views ask for; detail_finder.h takes them from a sample
  *   builder.h      the tables while they grow, and snapshots of them; counts.h adds up the stacks
  *   merge.h        puts several profiles into one
  *   paths.h        stacks with their inlined frames spelt out, and sorted by common beginnings
@@ -73,6 +74,7 @@ struct profile_labels {
 	u32 input, event, thread;
 	u32 cpu;	   /* UINT32_MAX unless recorded, and asked for */
 	const char *trace; /* a tracepoint's payload, not yet made printable; may be NULL */
+	const struct profile_details *details; /* see details.h; NULL unless asked for */
 	struct profile_branch branch;
 	enum thread_state
 		state; /* with a clock; a sample then lasts from its time for its period */

@@ -23,3 +23,7 @@ MUST_CHECK struct error *profile_stacks_renumber(struct profile_stacks *stacks, 
 
 /* Starting a thread takes about as long as going through this many stacks. */
 #define STACKS_PER_SLICE 4096
+
+/* Replaces the labels' trace and details by the profile's own copies. */
+MUST_CHECK struct error *profile_keep_labels(struct profile *profile,
+					     struct profile_labels *labels);

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/columns.h"
-#include "profile/group.h"
 
 #define SIDES 2
 #define WIDEST_OBJECT ((size_t)24)
@@ -39,15 +38,27 @@ static size_t write_function_key(const void *context, struct stack_frame frame,
 	return frame.frame == location_outer_frame(frame_location(profile, frame.frame));
 }
 
-static void count_stack(struct comparison *comparison, u32 side, u64 weight, u64 samples)
+static void count_stacks(struct comparison *comparison, const struct drawing *drawing)
 {
-	comparison->weight[side] += weight;
-	comparison->samples[side] += samples;
-	comparison->dispersion[side] += (double)weight * (double)weight / (double)(samples ?: 1);
+	const struct profile *profile = drawing->profile;
+
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_labels *labels = stack_labels(profile, stack);
+		u64 weight = stack_value(profile, stack, drawing->weight);
+		u64 samples = stack_value(profile, stack, PROFILE_SAMPLES);
+
+		if (labels->event != drawing->event)
+			continue;
+		comparison->weight[labels->input] += weight;
+		comparison->samples[labels->input] += samples;
+		comparison->dispersion[labels->input] +=
+			(double)weight * (double)weight / (double)(samples ?: 1);
+	}
+	for (int side = 0; side < SIDES; side++)
+		comparison->dispersion[side] /= (double)(comparison->weight[side] ?: 1);
 }
 
-static struct error *group_by_function(struct comparison *comparison, const struct drawing *drawing,
-				       struct groups *groups)
+struct error *diff_group(const struct drawing *drawing, struct groups *groups)
 {
 	const struct profile *profile = drawing->profile;
 	CLEANUP(paths_deinit) struct paths paths = { .profile = profile, .jobs = drawing->jobs };
@@ -56,23 +67,16 @@ static struct error *group_by_function(struct comparison *comparison, const stru
 	vector_for_each(labels, &profile->labels)
 		TRY_ALLOC(vector_push(&sides, labels->input));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
-		const struct profile_labels *labels = stack_labels(profile, stack);
-
-		if (labels->event != drawing->event)
-			continue;
-		count_stack(comparison, labels->input, stack_value(profile, stack, drawing->weight),
-			    stack_value(profile, stack, PROFILE_SAMPLES));
-		TRY_ALLOC(vector_push(&paths.list, (struct path){ .stack = stack }));
+		if (stack_labels(profile, stack)->event == drawing->event)
+			TRY_ALLOC(vector_push(&paths.list, (struct path){ .stack = stack }));
 	}
-	for (int side = 0; side < SIDES; side++)
-		comparison->dispersion[side] /= (double)(comparison->weight[side] ?: 1);
 	TRY(paths_expand(&paths));
 	return profile_group(&(struct grouping){ .paths = &paths,
 						 .weight = drawing->weight,
 						 .totals = true,
 						 .self_from_chain = true,
 						 .series = sides.items,
-						 .series_count = SIDES,
+						 .series_count = profile->inputs.count,
 						 .key = write_function_key,
 						 .context = profile },
 			     groups);
@@ -160,16 +164,12 @@ static void print_change(const struct comparison *comparison, const struct chang
 			      change->difference);
 }
 
-static const char *object_of(const struct row *row)
-{
-	return row->function->object_name ? row->function->object_name : "[unknown]";
-}
-
 static struct error *compare(struct comparison *comparison, const struct drawing *drawing)
 {
 	CLEANUP(groups_deinit) struct groups groups = {};
 
-	TRY(group_by_function(comparison, drawing, &groups));
+	count_stacks(comparison, drawing);
+	TRY(diff_group(drawing, &groups));
 	for (size_t i = 0; i < groups.list.count; i++) {
 		const struct group_sums *sums = group_sums(&groups, i);
 		struct row row = {
@@ -200,7 +200,8 @@ struct error *diff_table(const struct drawing *drawing, struct output_stream *st
 	TRY(compare(&comparison, drawing));
 	vector_for_each(row, &comparison.rows)
 		object_width =
-			MAX(object_width, MIN(string_columns(object_of(row)), WIDEST_OBJECT));
+			MAX(object_width,
+			    MIN(string_columns(diff_object_name(row->function)), WIDEST_OBJECT));
 	print_heading(&comparison, drawing, (int)object_width, &stream->text);
 	vector_for_each(row, &comparison.rows) {
 		print_change(&comparison, &row->self, &stream->text);
@@ -209,7 +210,7 @@ struct error *diff_table(const struct drawing *drawing, struct output_stream *st
 
 		size_t start = stream->text.size;
 
-		buffer_string(&stream->text, object_of(row));
+		buffer_string(&stream->text, diff_object_name(row->function));
 		cell_pad(&stream->text, start, -(int)object_width);
 		buffer_printf(&stream->text, "  %s\n", row->function->name);
 		output_stream_drain(stream);

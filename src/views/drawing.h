@@ -12,8 +12,9 @@ struct drawing {
 	bool differential; /* the first input is the old one, and the second the new */
 	bool absolute;	   /* the two are compared by their weights, and not by their shares */
 	const char *title;
-	double percent_limit;		/* a table leaves out rows below it */
-	const struct page_notes *notes; /* for the page; may be NULL */
+	const struct computation *computation; /* see diff.h */
+	double percent_limit;		       /* a table leaves out rows below it */
+	const struct page_notes *notes;	       /* for the page; may be NULL */
 	unsigned int jobs;
 };
 

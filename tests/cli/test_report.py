@@ -276,8 +276,8 @@ def test_a_corrupt_recording_gives_its_intact_samples_and_fails(lab, program):
 
 
 @pytest.mark.parametrize("options, message", [
-    ("-s parent", "--sort: the key 'parent' is not supported"),
-    ("-F overhead,latency", "--fields: the key 'latency' is not supported"),
+    ("-s typeoff", "--sort: the key 'typeoff' is not supported"),
+    ("-F overhead,simd", "--fields: the key 'simd' is not supported"),
     ("-F ,", "names no column"),
     ("-s dso_from", "only for branch stacks"),
     ("-b", "has no branch stacks"),
@@ -287,7 +287,7 @@ def test_a_corrupt_recording_gives_its_intact_samples_and_fails(lab, program):
     ("-w 5,x", "expected column widths"),
     ("-t .", "cannot separate"),
     ("--tui", "needs a terminal"),
-    ("--mem-mode", "--mem-mode is not supported"),
+    ("--branch-history", "--branch-history is not supported"),
 ])
 def test_refusals(lab, program, options, message):
     arguments = Profile(program, Event()).add("load").write(lab)

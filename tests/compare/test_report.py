@@ -184,3 +184,72 @@ def test_branch_stacks(lab, newest, workload, functions):
     found = [line for options in reports
              for line in differences(lab, newest, f"--symfs / {options}", True)]
     assert not found, "\n".join(found)
+
+
+def test_details_of_samples(lab, newest, workload, functions):
+    recording = mapped(Event(fields="ip tid time addr period weight_struct data_src phys_addr "
+                                    "data_page_size code_page_size"), workload)
+    sources = [0x68100142, 0x268100242, 0x5080144, 0x1e05080021, 0x68100882]
+    for kind, source in enumerate(sources):
+        for _ in range(2**kind):
+            recording.sample(7, functions["small"] + kind, addr=0x5008 + kind * 40, data_src=source,
+                             weight_struct=10 + kind | 3 + kind << 32 | 2 << 48,
+                             phys_addr=kind << 12, data_page_size=4096 << 9 * (kind % 3))
+    recording.write(lab.dir / "perf.data")
+    reports = ["--mem-mode", "-s weight,ins_lat,code_page_size,addr", "--showcpuutilization",
+               "-F overhead,weight1,weight2,weight3,comm",
+               *(f"--mem-mode -s {key}" for key in "phys_daddr data_page_size dcacheline".split())]
+    found = [line for options in reports
+             for line in differences(lab, newest, f"--symfs / {options}", True)]
+    assert not found, "\n".join(found)
+
+
+@pytest.fixture
+def recorded(lab, newest, workload):
+    """One thread, so that perf's count of those that run cannot drift."""
+    done = lab.run(newest, "record", "-q", "-e", "cpu-clock:u", "-F", "500", "-g", "--sample-cpu",
+                   "--all-cgroups", "--latency", "-o", "perf.data", workload, check=False)
+    if done.returncode:
+        pytest.skip(f"perf cannot record this here: {done.stderr}")
+
+
+def test_times_places_and_parents(lab, newest, recorded):
+    reports = ["-s time,sym", "-F time,overhead --time-quantum 20ms --ns", "-H -s time,dso",
+               "-s cgroup,socket", "-s parent", "-p ^odd", "-p ^odd -x -s sym", "--latency",
+               "--latency --children -s sym", "-s parallelism"]
+    found = [line for options in reports for line in differences(
+        lab, newest, f"--no-inline --no-children -g none {options}", False)]
+    assert not found, "\n".join(found)
+
+
+def test_tasks_and_dump(lab, newest, recorded):
+    for option in "--tasks", "--mmaps", "-D":
+        theirs, ours = (
+            [line.replace("r-xs", "r-xp") for line in done.stdout.splitlines()
+             if option != "-D" or re.search(r"PERF_RECORD_SAMPLE| events: ", line)]
+            for done in (lab.run(newest, "report", option), lab.perfsym("report", option)))
+        assert ours == theirs
+
+
+def test_json_and_files_by_event(lab, newest, recorded):
+    command = "script --per-event-dump -F comm,tid,time,ip -G".split()
+    dump = lab.dir / "perf.data.cpu-clock:u.dump"
+    lab.run(newest, *command)
+    dump.rename(lab.dir / "theirs")
+    lab.perfsym(*command)
+    assert dump.read_text() == (lab.dir / "theirs").read_text()
+
+
+@pytest.mark.parametrize("computation", ["delta", "delta-abs", "ratio", "wdiff:1,2"])
+def test_diff_columns(lab, newest, workload, functions, computation):
+    for name, counts in {"a": (9, 5, 2), "b": (1, 8, 6), "c": (7, 0, 4)}.items():
+        recording = mapped(Event(), workload)
+        for function, count in zip(["small", "medium", "large"], counts):
+            for _ in range(count):
+                recording.sample(7, functions[function] + 8)
+        recording.write(lab.dir / name)
+    for files in "ab", "abc":
+        arguments = ["diff", "--symfs", "/", "--compute", computation, *files]
+        theirs, ours = lab.run(newest, *arguments).stdout, lab.perfsym(*arguments).stdout
+        # perf sets weighted differences one column to the left of their heading's end.
+        assert ours.split() == theirs.split() if "wdiff" in computation else ours == theirs

@@ -33,6 +33,7 @@ static const struct lack {
 	{ "timechart", NULL, "`perfsym export --format firefox` gives a timeline" },
 	{ "trace", NULL, "`perfsym record -a -e 'raw_syscalls:*'` records system calls" },
 
+	{ "data", "--to-ctf", "--to-json gives the samples as JSON" },
 	{ "script", "", FOR_SCRIPTS },
 	{ "script", "-s", FOR_SCRIPTS },
 	{ "script", "--script", FOR_SCRIPTS },

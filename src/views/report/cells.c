@@ -24,7 +24,7 @@ static void measure_rows(const struct report *report, struct report_table *table
 					       key->width(&occurrence, report->options, written) :
 					       written;
 
-			table->widths[i] = MAX(table->widths[i], width);
+			table->widths[i] = MAX(table->widths[i], MAX(width, key->least_width));
 		}
 		measure_rows(report, table, &(*row)->children, scratch);
 	}
@@ -87,18 +87,25 @@ static void write_figures(const struct report *report, const struct report_table
 	const struct figure_column *figure = column->figure;
 	int width = report->options->separator ? 0 : (int)figure_width(column) - 1;
 
-	if (figure->figure == FIGURE_CHILDREN && !report->layout->children) {
+	if ((figure->figure == FIGURE_CHILDREN || figure->figure == FIGURE_LATENCY_CHILDREN) &&
+	    !report->layout->children) {
 		buffer_padded(out, "N/A", (int)figure_width(column));
 		return;
 	}
 	vector_for_each(member, &table->members) {
-		u64 value = row->figures[member - table->members.items].of[figure->figure];
+		const u64 *figures = row->figures[member - table->members.items].of;
+		u64 value = figures[figure->figure];
+		u64 total = figure->detail == DETAIL_PARALLELISM ?
+				    report_total_latency(report, member) :
+				    report_totals(report, member).period;
 
 		if (!report_shows_member(report, member))
 			continue;
-		if (figure->is_share)
-			buffer_printf(out, " %*.2f%%", MAX(width - 1, 0),
-				      percent_of(value, report_totals(report, member).period));
+		if (figure->form == SHOWN_AS_SHARE)
+			buffer_printf(out, " %*.2f%%", MAX(width - 1, 0), percent_of(value, total));
+		else if (figure->form == SHOWN_AS_MEAN)
+			buffer_printf(out, " %*.1f", width,
+				      (double)value / (double)(figures[FIGURE_SAMPLES] ?: 1));
 		else
 			buffer_printf(out, " %*" PRIu64, width, value);
 	}

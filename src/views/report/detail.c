@@ -7,11 +7,14 @@ struct profile_options report_layout_detail(const struct report_layout *layout,
 			       (layout->call_graphs && options->graph.key != CALLS_BY_FUNCTION);
 
 	return (struct profile_options){
-		.call_chains = layout->children || layout->call_graphs,
+		.call_chains = layout->children || layout->call_graphs ||
+			       (layout->traits & KEY_NEEDS_PARENTS) || options->ignored_callees,
 		.max_frames = options->max_stack,
 		.by_function = !needs_addresses && !browses,
 		.unnamed_by_address = true,
 		.per_cpu = layout->traits & KEY_NEEDS_CPU,
+		.details = { .wanted = layout->details, .time_quantum = options->time_quantum },
+		.by_weight = options->by_memory_cost,
 		.branches = layout->branches,
 	};
 }

@@ -149,6 +149,7 @@ void report_frames_deinit(struct report_frames *frames)
 {
 	vector_deinit(&frames->list);
 	vector_deinit(&frames->calls);
+	vector_deinit(&frames->parents);
 	interner_deinit(&frames->strings);
 }
 

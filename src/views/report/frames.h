@@ -29,6 +29,7 @@ struct report_frames {
 	 */
 	VECTOR(u32) calls;
 	size_t call_count;
+	VECTOR(const char *) parents; /* by stack; empty unless parents_find() was called */
 	struct interner strings;
 };
 

@@ -11,16 +11,6 @@
 #define VERBOSE_WIDTH (ADDRESS_WIDTH + sizeof(" k ") - 1)
 #define INLINED " (inlined)"
 
-static struct key_value from_text(const char *text)
-{
-	return (struct key_value){ .identity = (uintptr_t)text, .text = text };
-}
-
-static struct key_value from_number(s64 number)
-{
-	return (struct key_value){ .identity = number, .number = number };
-}
-
 static const struct profile_thread *thread_at(const struct occurrence *occurrence)
 {
 	return stack_thread(occurrence->frames->profile, occurrence->stack);
@@ -33,7 +23,7 @@ static const struct profile_labels *labels_at(const struct occurrence *occurrenc
 
 static struct key_value comm_value(const struct occurrence *occurrence)
 {
-	return from_text(thread_at(occurrence)->settled_comm);
+	return key_value_of_text(thread_at(occurrence)->settled_comm);
 }
 
 static void write_comm(const struct occurrence *occurrence,
@@ -51,7 +41,7 @@ static size_t comm_width(const struct occurrence *occurrence,
 
 static struct key_value thread_value(const struct occurrence *occurrence)
 {
-	return from_number(thread_at(occurrence)->tid);
+	return key_value_of_number(thread_at(occurrence)->tid);
 }
 
 static void write_thread(const struct occurrence *occurrence,
@@ -63,7 +53,7 @@ static void write_thread(const struct occurrence *occurrence,
 
 static struct key_value process_value(const struct occurrence *occurrence)
 {
-	return from_number(thread_at(occurrence)->pid);
+	return key_value_of_number(thread_at(occurrence)->pid);
 }
 
 static void write_process(const struct occurrence *occurrence,
@@ -75,7 +65,7 @@ static void write_process(const struct occurrence *occurrence,
 
 static struct key_value cpu_value(const struct occurrence *occurrence)
 {
-	return from_number((s32)labels_at(occurrence)->cpu);
+	return key_value_of_number((s32)labels_at(occurrence)->cpu);
 }
 
 static void write_cpu(const struct occurrence *occurrence,
@@ -86,7 +76,7 @@ static void write_cpu(const struct occurrence *occurrence,
 
 static struct key_value trace_value(const struct occurrence *occurrence)
 {
-	return from_text(labels_at(occurrence)->trace);
+	return key_value_of_text(labels_at(occurrence)->trace);
 }
 
 static void write_trace(const struct occurrence *occurrence,
@@ -95,9 +85,20 @@ static void write_trace(const struct occurrence *occurrence,
 	buffer_printable(out, labels_at(occurrence)->trace ?: "N/A");
 }
 
+static struct key_value parent_value(const struct occurrence *occurrence)
+{
+	return key_value_of_text(occurrence->frames->parents.items[occurrence->stack]);
+}
+
+static void write_parent(const struct occurrence *occurrence,
+			 UNUSED const struct report_options *options, struct buffer *out)
+{
+	buffer_string(out, parent_value(occurrence).text ?: "[other]");
+}
+
 static struct key_value object_value(const struct occurrence *occurrence)
 {
-	return from_text(occurrence->frame->object);
+	return key_value_of_text(occurrence->frame->object);
 }
 
 static void write_object(const struct occurrence *occurrence,
@@ -129,7 +130,7 @@ static struct key_value branch_end_value(const struct occurrence *occurrence)
 	const struct report_frame *frame = occurrence->frame;
 
 	if (!frame->name)
-		return from_number((s64)frame->location->address);
+		return key_value_of_number((s64)frame->location->address);
 	return (struct key_value){ ~(u64)frame->function, "", (s64)function_start(frame) };
 }
 
@@ -151,7 +152,7 @@ static char origin_letter(const struct report_frame *frame)
 	}
 }
 
-static char mode_mark(enum cpu_mode mode)
+char mode_mark(enum cpu_mode mode)
 {
 	switch (mode) {
 	case CPU_MODE_KERNEL:
@@ -219,7 +220,7 @@ static void write_address(const struct occurrence *occurrence,
 
 static struct key_value size_value(const struct occurrence *occurrence)
 {
-	return from_number((s64)occurrence->frame->location->symbol_size);
+	return key_value_of_number((s64)occurrence->frame->location->symbol_size);
 }
 
 static void write_size(const struct occurrence *occurrence,
@@ -233,7 +234,7 @@ static void write_size(const struct occurrence *occurrence,
 
 static struct key_value line_value(const struct occurrence *occurrence)
 {
-	return from_text(occurrence->frame->line);
+	return key_value_of_text(occurrence->frame->line);
 }
 
 static void write_line(const struct occurrence *occurrence,
@@ -244,7 +245,7 @@ static void write_line(const struct occurrence *occurrence,
 
 static struct key_value file_value(const struct occurrence *occurrence)
 {
-	return from_text(occurrence->frame->file);
+	return key_value_of_text(occurrence->frame->file);
 }
 
 static void write_file(const struct occurrence *occurrence,
@@ -255,7 +256,7 @@ static void write_file(const struct occurrence *occurrence,
 
 static struct key_value no_value(UNUSED const struct occurrence *occurrence)
 {
-	return from_number(0);
+	return key_value_of_number(0);
 }
 
 static void write_no_ipc(UNUSED const struct occurrence *occurrence,
@@ -266,7 +267,7 @@ static void write_no_ipc(UNUSED const struct occurrence *occurrence,
 
 static struct key_value cycles_value(const struct occurrence *occurrence)
 {
-	return from_number(labels_at(occurrence)->branch.cycles);
+	return key_value_of_number(labels_at(occurrence)->branch.cycles);
 }
 
 static void write_cycles(const struct occurrence *occurrence,
@@ -282,7 +283,7 @@ static struct key_value prediction_value(const struct occurrence *occurrence)
 {
 	const struct profile_branch *branch = &labels_at(occurrence)->branch;
 
-	return from_number(branch->predicted ? 0 : branch->mispredicted ? 1 : 2);
+	return key_value_of_number(branch->predicted ? 0 : branch->mispredicted ? 1 : 2);
 }
 
 static void write_prediction(const struct occurrence *occurrence,
@@ -295,7 +296,7 @@ static void write_prediction(const struct occurrence *occurrence,
 
 static struct key_value transaction_value(const struct occurrence *occurrence)
 {
-	return from_number(labels_at(occurrence)->branch.in_transaction);
+	return key_value_of_number(labels_at(occurrence)->branch.in_transaction);
 }
 
 static void write_transaction(const struct occurrence *occurrence,
@@ -306,7 +307,7 @@ static void write_transaction(const struct occurrence *occurrence,
 
 static struct key_value abort_value(const struct occurrence *occurrence)
 {
-	return from_number(labels_at(occurrence)->branch.aborted);
+	return key_value_of_number(labels_at(occurrence)->branch.aborted);
 }
 
 static void write_abort(const struct occurrence *occurrence,
@@ -331,6 +332,7 @@ static const struct key keys[] = {
 	{ "dso", "Shared Object", KEY_IS_PADDED, object_value, write_object, object_width },
 	{ "symbol", "Symbol", KEY_NUMBER_COMES_LAST, function_value, write_function,
 	  function_width },
+	{ "parent", "Parent symbol", THREAD | KEY_NEEDS_PARENTS, parent_value, write_parent, NULL },
 	{ "cpu", "CPU", THREAD | KEY_NEEDS_CPU, cpu_value, write_cpu, NULL },
 	{ "srcline", "Source:Line", LINE, line_value, write_line, NULL },
 	{ "srcfile", "Source File", LINE, file_value, write_file, NULL },
@@ -360,17 +362,25 @@ static const struct key keys[] = {
 	  NULL },
 	{ "addr_from", "Source Address", SOURCE | ADDRESS, address_value, write_address, NULL },
 	{ "addr_to", "Target Address", TARGET | ADDRESS, address_value, write_address, NULL },
+	{},
 };
 
 static const struct figure_column figure_columns[] = {
-	{ "overhead", "Overhead", FIGURE_SELF, true, 8 },
-	{ "overhead_sys", "sys", FIGURE_KERNEL, true, 8 },
-	{ "overhead_us", "usr", FIGURE_USER, true, 8 },
-	{ "overhead_guest_sys", "guest sys", FIGURE_GUEST_KERNEL, true, 9 },
-	{ "overhead_guest_us", "guest usr", FIGURE_GUEST_USER, true, 9 },
-	{ "overhead_children", "Children", FIGURE_CHILDREN, true, 8 },
-	{ "samples", "Samples", FIGURE_SAMPLES, false, 12 },
-	{ "period", "Period", FIGURE_SELF, false, 12 },
+	{ "overhead", "Overhead", FIGURE_SELF, SHOWN_AS_SHARE, 8 },
+	{ "overhead_sys", "sys", FIGURE_KERNEL, SHOWN_AS_SHARE, 8 },
+	{ "overhead_us", "usr", FIGURE_USER, SHOWN_AS_SHARE, 8 },
+	{ "overhead_guest_sys", "guest sys", FIGURE_GUEST_KERNEL, SHOWN_AS_SHARE, 9 },
+	{ "overhead_guest_us", "guest usr", FIGURE_GUEST_USER, SHOWN_AS_SHARE, 9 },
+	{ "overhead_children", "Children", FIGURE_CHILDREN, SHOWN_AS_SHARE, 8 },
+	{ "samples", "Samples", FIGURE_SAMPLES, SHOWN_AS_SUM, 12 },
+	{ "period", "Period", FIGURE_SELF, SHOWN_AS_SUM, 12 },
+	{ "latency", "Latency", FIGURE_LATENCY, SHOWN_AS_SHARE, 8, DETAIL_PARALLELISM },
+	{ "latency_children", "Latency", FIGURE_LATENCY_CHILDREN, SHOWN_AS_SHARE, 7,
+	  DETAIL_PARALLELISM },
+	{ "weight1", "Weight1", FIGURE_WEIGHT, SHOWN_AS_MEAN, 8, DETAIL_WEIGHT },
+	{ "weight2", "Weight2", FIGURE_INSTRUCTION_LATENCY, SHOWN_AS_MEAN, 8,
+	  DETAIL_INSTRUCTION_LATENCY },
+	{ "weight3", "Weight3", FIGURE_RETIRE_LATENCY, SHOWN_AS_MEAN, 8, DETAIL_RETIRE_LATENCY },
 };
 
 static bool abbreviates(struct text typed, const char *name)
@@ -378,15 +388,24 @@ static bool abbreviates(struct text typed, const char *name)
 	return strncasecmp(name, typed.at, text_length(typed)) == 0;
 }
 
+static const struct key *find_among(const struct key *key, struct text name)
+{
+	while (key->name && !abbreviates(name, key->name))
+		key++;
+	return key->name ? key : NULL;
+}
+
 const struct key *key_find(struct text name)
 {
 	if (text_equals(name, "sym_from") || text_equals(name, "sym_to"))
 		name = text_from_string(text_equals(name, "sym_to") ? "symbol_to" : "symbol_from");
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (abbreviates(name, keys[i].name))
-			return &keys[i];
-	}
-	return NULL;
+
+	const struct key *detail = find_among(detail_keys, name);
+
+	/* "addr" is a name of its own, and also begins "addr_from". */
+	if (detail && strlen(detail->name) == text_length(name))
+		return detail;
+	return find_among(keys, name) ?: detail;
 }
 
 const struct figure_column *figure_column_find(struct text name)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "profile/details.h"
+#include "views/data_source.h"
 #include "views/report/frames.h"
 
 /* One frame in one stack: all that a key can ask about. */
@@ -9,6 +11,8 @@ struct occurrence {
 	const struct report_frames *frames;
 	u32 stack;
 	const struct report_frame *frame; /* in a branch, the target */
+	const struct key *key;		  /* that is asking */
+	u64 samples;			  /* in a row's occurrence, the row's own */
 };
 
 struct key_value {
@@ -17,6 +21,16 @@ struct key_value {
 	const char *text;
 	s64 number;
 };
+
+static inline struct key_value key_value_of_text(const char *text)
+{
+	return (struct key_value){ .identity = (uintptr_t)text, .text = text };
+}
+
+static inline struct key_value key_value_of_number(s64 number)
+{
+	return (struct key_value){ .identity = number, .number = number };
+}
 
 enum key_trait {
 	KEY_OF_THREAD = 1 << 0, /* the same for every frame of a stack */
@@ -30,6 +44,7 @@ enum key_trait {
 	KEY_IS_PADDED = 1 << 8,		/* even at the end of a line */
 	KEY_ALIGNS_RIGHT = 1 << 9,
 	KEY_NEEDS_TRACE = 1 << 10,
+	KEY_NEEDS_PARENTS = 1 << 11,
 };
 
 struct key {
@@ -41,7 +56,16 @@ struct key {
 	/* How wide the row makes the column. If NULL, as wide as what it writes. */
 	size_t (*width)(const struct occurrence *occurrence, const struct report_options *options,
 			size_t written);
+	enum detail detail;
+	unsigned int least_width;
+	enum data_source_part part; /* of DETAIL_DATA_SOURCE */
 };
+
+/* It ends with a key that has no name. */
+extern const struct key detail_keys[];
+
+/* The letter in brackets before a name. */
+char mode_mark(enum cpu_mode mode);
 
 enum figure {
 	FIGURE_SELF,
@@ -51,14 +75,25 @@ enum figure {
 	FIGURE_GUEST_USER,
 	FIGURE_CHILDREN,
 	FIGURE_SAMPLES,
+	/* A period counts for less here, the more threads were running beside its own. */
+	FIGURE_LATENCY,
+	FIGURE_LATENCY_CHILDREN,
+	FIGURE_WEIGHT,
+	FIGURE_INSTRUCTION_LATENCY,
+	FIGURE_RETIRE_LATENCY,
 	FIGURE_COUNT,
 };
 
 struct figure_column {
 	const char *name, *header;
 	enum figure figure;
-	bool is_share; /* else it is shown as it is */
+	enum {
+		SHOWN_AS_SUM,
+		SHOWN_AS_SHARE,
+		SHOWN_AS_MEAN,
+	} form;
 	unsigned int width;
+	enum detail detail; /* that it is worked out from */
 };
 
 /* Names may be abbreviated, and in either case. These give NULL if nothing matches. */
@@ -68,6 +103,7 @@ const struct figure_column *figure_column_find(struct text name);
 /* The occurrence as the key's functions want it. */
 static inline struct occurrence key_occurrence(const struct key *key, struct occurrence occurrence)
 {
+	occurrence.key = key;
 	if (key->traits & KEY_OF_SOURCE)
 		occurrence.frame =
 			sampled_frame(occurrence.frames, stack_locations(occurrence.frames->profile,

@@ -118,11 +118,18 @@ static const char *default_sort(const struct report_layout *layout,
 {
 	if (layout->branches)
 		return DEFAULT_BRANCH_SORT;
+	if (options->by_memory_cost)
+		return DEFAULT_MEMORY_SORT;
 	vector_for_each(event, &recording->events.list) {
 		if ((*event)->attr.type != EVENT_TRACEPOINT)
 			return options->default_sort ?: DEFAULT_SORT;
 	}
 	return DEFAULT_TRACEPOINT_SORT;
+}
+
+static bool names_a_share(const char *list)
+{
+	return list && (strstr(list, "overhead") || strstr(list, "latency"));
 }
 
 static struct error *add_sort_keys(struct report_layout *layout,
@@ -131,10 +138,14 @@ static struct error *add_sort_keys(struct report_layout *layout,
 	const char *sort = options->sort;
 	bool has_default = sort ? !replaces_default(sort) : !replaces_default(options->fields);
 
-	if (!replaces_default(options->fields) && !(sort && strstr(sort, "overhead")) &&
-	    !(has_default && strstr(usual, "overhead"))) {
+	if (!replaces_default(options->fields) && !names_a_share(sort) &&
+	    !(has_default && names_a_share(usual))) {
+		if (layout->children && options->by_latency)
+			add_column(&layout->order, figure_named("latency_children"));
 		if (layout->children)
 			add_column(&layout->order, figure_named("overhead_children"));
+		if (options->by_latency)
+			add_column(&layout->order, figure_named("latency"));
 		add_column(&layout->order, figure_named("overhead"));
 	}
 	if (has_default)
@@ -144,6 +155,8 @@ static struct error *add_sort_keys(struct report_layout *layout,
 	/* perf adds this column wherever the word is spelt out. */
 	if (sort && strstr(sort, "symbol") && !options->hierarchy)
 		TRY(add_list(layout, &layout->order, "ipc_null"));
+	if (options->parent || options->only_with_parent)
+		TRY(add_list(layout, &layout->order, "parent"));
 	return NULL;
 }
 
@@ -152,8 +165,12 @@ static void add_usual_figures(struct report_layout *layout, const struct report_
 	struct column children = figure_named("overhead_children"), self = figure_named("overhead");
 	struct columns *shown = &layout->shown;
 
+	if (layout->children && options->by_latency)
+		add_column(shown, figure_named("latency_children"));
 	if (layout->children && has_column(&layout->order, &children))
 		add_column(shown, children);
+	if (options->by_latency)
+		add_column(shown, figure_named("latency"));
 	if (has_column(&layout->order, &self)) {
 		add_column(shown, self);
 		if (layout->children && !options->hierarchy)
@@ -228,6 +245,31 @@ static void settle_levels(struct report_layout *layout, bool hierarchy)
 	layout->level_count = level + 1;
 }
 
+static bool has_switches(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list) {
+		if ((*event)->attr.flags & ATTR_CONTEXT_SWITCH)
+			return true;
+	}
+	return false;
+}
+
+static struct error *choose_details(struct report_layout *layout, const struct recording *recording)
+{
+	for (size_t i = 0; i < layout->shown.count; i++) {
+		const struct column *column = &layout->shown.items[i];
+
+		layout->details |= BIT(column->key ? column->key->detail : column->figure->detail);
+	}
+	layout->details &= ~BIT(DETAIL_NONE);
+	if ((layout->details & BIT(DETAIL_PARALLELISM)) && !has_switches(recording))
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s has no context switches, which latency and parallelism need; record with --switch-events",
+			recording->path);
+	return NULL;
+}
+
 static struct error *choose_widths(struct columns *shown, const char *list)
 {
 	struct text rest = text_from_string(list), field;
@@ -245,6 +287,7 @@ static struct error *choose_widths(struct columns *shown, const char *list)
 
 struct contents {
 	bool call_chains, branch_stacks, stack_copies, branch_mode_by_default;
+	bool data_sources;
 };
 
 static struct contents survey(const struct recording *recording)
@@ -257,6 +300,7 @@ static struct contents survey(const struct recording *recording)
 
 		contents.call_chains |= event_has_stacks(*event);
 		contents.branch_stacks |= branches;
+		contents.data_sources |= event_has(*event, SAMPLE_DATA_SRC);
 		contents.stack_copies |= event_has(*event, SAMPLE_STACK_USER);
 		contents.branch_mode_by_default |= branches && (listed || (*event)->synthesized);
 	}
@@ -272,9 +316,22 @@ static struct error *choose_contents(struct report_layout *layout,
 	struct contents contents = survey(recording);
 	bool wants_graphs = graph->style != GRAPH_NONE;
 
-	layout->branches =
-		options->branches == CHOICE_YES ||
-		(options->branches == CHOICE_AUTOMATIC && contents.branch_mode_by_default);
+	layout->branches = options->branches == CHOICE_YES ||
+			   (options->branches == CHOICE_AUTOMATIC &&
+			    contents.branch_mode_by_default && !options->by_memory_cost);
+	if (layout->branches && options->by_memory_cost)
+		return error_create(ERROR_USAGE,
+				    "--branch-stack and --mem-mode exclude each other");
+	if (options->by_memory_cost && !contents.data_sources)
+		return error_create(ERROR_UNSUPPORTED,
+				    "%s has no memory accesses; record with -d -W",
+				    recording->path);
+	if ((options->parent || options->ignored_callees) &&
+	    (!contents.call_chains || layout->branches))
+		return error_create(ERROR_UNSUPPORTED,
+				    "%s has no call chains to look in; record with -g%s",
+				    recording->path,
+				    layout->branches ? ", and report with --no-branch-stack" : "");
 	if (layout->branches && !contents.branch_stacks)
 		return error_create(ERROR_UNSUPPORTED, "%s has no branch stacks; record with -b",
 				    recording->path);
@@ -284,7 +341,8 @@ static struct error *choose_contents(struct report_layout *layout,
 	if (wants_graphs && graph->with_branches && contents.branch_stacks && !layout->branches)
 		return error_create(ERROR_USAGE,
 				    "-g branch is not supported on a recording with branch stacks");
-	layout->children = options->children && contents.call_chains && !layout->branches;
+	layout->children = options->children && contents.call_chains && !layout->branches &&
+			   !options->by_memory_cost;
 	layout->call_graphs = wants_graphs && contents.call_chains && !layout->branches;
 	layout->callers_first = graph->order ? graph->order == ORDER_CALLER : options->children;
 	layout->graphs_skip_first =
@@ -312,6 +370,7 @@ struct error *report_layout_init(struct report_layout *layout, const struct repo
 		return error_create(ERROR_USAGE, "--fields names no column");
 	mark_constant_columns(&layout->shown, options);
 	settle_levels(layout, options->hierarchy);
+	TRY(choose_details(layout, recording));
 	return options->column_widths ? choose_widths(&layout->shown, options->column_widths) :
 					NULL;
 }

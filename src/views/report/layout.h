@@ -5,7 +5,10 @@
 #include "views/report/keys.h"
 
 /* No key or figure appears twice, and there are fewer than this. */
-#define COLUMN_MAX 40
+#define COLUMN_MAX 72
+
+#define DEFAULT_MEMORY_SORT \
+	"local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat,local_p_stage_cyc"
 
 struct column {
 	/* One of these two. */
@@ -28,6 +31,7 @@ struct report_layout {
 	struct columns shown, order; /* the same ones, from the left and by weight */
 	unsigned int level_count;
 	unsigned int traits; /* of all keys together */
+	u64 details;	     /* a bit for each enum detail that the columns need */
 
 	bool branches, children, call_graphs, callers_first;
 	/* A call graph's trunk is printed from its second frame on, as the first is the row. */

@@ -5,11 +5,13 @@
 #include "base/text.h"
 
 #define DEFAULT_THRESHOLD 0.5
+#define DEFAULT_TIME_QUANTUM (NSEC_PER_SEC / 10)
 
 void report_options_init(struct report_options *options)
 {
 	*options = (struct report_options){
 		.graph.threshold = DEFAULT_THRESHOLD,
+		.time_quantum = DEFAULT_TIME_QUANTUM,
 		.children = true,
 		.skip_empty = true,
 	};
@@ -28,6 +30,27 @@ struct error *parse_percentage(const char *text, double *percent)
 	if (!read_percentage(text_from_string(text), percent))
 		return error_create(ERROR_USAGE, "expected a percentage, not '%s'", text);
 	return NULL;
+}
+
+struct error *parse_time_quantum(const char *text, u64 *nanoseconds)
+{
+	static const struct {
+		const char *name;
+		u64 factor;
+	} units[] = {
+		{ "", 1 }, { "ns", 1 }, { "us", 1000 }, { "ms", 1000000 }, { "s", NSEC_PER_SEC }
+	};
+	struct text rest = text_from_string(text);
+	u64 number;
+	bool has_number = text_decimal(&rest, &number) && number;
+
+	for (size_t i = 0; has_number && i < ARRAY_SIZE(units); i++) {
+		if (text_equals(text_trim(rest), units[i].name) &&
+		    !__builtin_mul_overflow(number, units[i].factor, nanoseconds))
+			return NULL;
+	}
+	return error_create(ERROR_USAGE,
+			    "expected a whole number above 0 with s, ms, us or ns, not '%s'", text);
 }
 
 static bool abbreviates(struct text typed, const char *word)

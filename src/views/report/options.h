@@ -51,6 +51,11 @@ struct report_options {
 	bool children, hierarchy, skip_empty, hide_unresolved;
 	bool relative; /* percentages are of what the filters keep */
 	bool show_samples, show_period, show_modes;
+	bool by_latency, by_memory_cost;
+	u64 time_quantum; /* in nanoseconds */
+	bool nanoseconds, relative_time;
+	const char *parent, *ignored_callees; /* regular expressions */
+	bool only_with_parent;
 	bool full_source_path, quiet, verbose;
 	const char *name_part; /* only functions whose names contain it */
 	/* Set if --dsos was given; and the name, where a filter has just one. */
@@ -63,5 +68,8 @@ void report_options_init(struct report_options *options);
 /* The argument of -g, such as "fractal,2,callee". What it does not mention stays. */
 MUST_CHECK struct error *call_graph_options_parse(struct call_graph_options *options,
 						  const char *list);
+
+/* Such as "100ms"; without a unit, nanoseconds. */
+MUST_CHECK struct error *parse_time_quantum(const char *text, u64 *nanoseconds);
 
 MUST_CHECK struct error *parse_percentage(const char *text, double *percent);

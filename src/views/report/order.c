@@ -23,6 +23,13 @@ static int compare_depth(const struct report_layout *layout, const struct row *a
 				       COMPARE(a->group->longest_path, b->group->longest_path);
 }
 
+static double mean_of(const struct row *row, enum figure figure)
+{
+	const u64 *figures = row->figures[0].of;
+
+	return (double)figures[figure] / (double)(figures[FIGURE_SAMPLES] ?: 1);
+}
+
 static int compare_figures(const struct ranking *ranking, enum figure figure, const struct row *a,
 			   const struct row *b)
 {
@@ -71,7 +78,10 @@ static int compare_rows(const void *left, const void *right, const void *context
 	for (size_t i = 0; !order && i < columns->count; i++) {
 		const struct column *column = &columns->items[i];
 
-		if (column->figure)
+		if (column->figure && column->figure->form == SHOWN_AS_MEAN)
+			order = COMPARE(mean_of(b, column->figure->figure),
+					mean_of(a, column->figure->figure));
+		else if (column->figure)
 			order = compare_figures(ranking, column->figure->figure, a, b);
 		else if (column->level == a->level)
 			order = compare_keys(column->key, a, b, false);

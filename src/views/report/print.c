@@ -301,6 +301,7 @@ static void write_rounded_count(struct buffer *out, u64 count)
 
 static void print_title(struct printer *printer, const char *time_spans)
 {
+	const struct report_options *options = printer->report->options;
 	const struct report_table *table = printer->table;
 	struct totals totals = table_totals(printer->report, table);
 	bool several = table->members.count > 1 || table->members.items[0].event->group_size > 1;
@@ -313,7 +314,11 @@ static void print_title(struct printer *printer, const char *time_spans)
 	buffer_char(out, '\'');
 	if (time_spans)
 		buffer_printf(out, " (time slices: %s)", time_spans);
-	buffer_printf(out, "\n# Event count (approx.): %" PRIu64 "\n#\n", totals.period);
+	if (options->by_memory_cost)
+		buffer_printf(out, "\n# Total weight : %" PRIu64 "\n# Sort order   : %s\n#\n",
+			      totals.period, options->sort ?: DEFAULT_MEMORY_SORT);
+	else
+		buffer_printf(out, "\n# Event count (approx.): %" PRIu64 "\n#\n", totals.period);
 }
 
 static bool shows_table(const struct report *report, const struct report_table *table)

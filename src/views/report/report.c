@@ -61,13 +61,19 @@ bool report_covers(const struct report *report, u32 stack)
 		sampled_frame(frames, stack_locations(profile, stack)[1])->name);
 }
 
+static bool is_excluded(const struct report *report, u32 stack)
+{
+	return stack_labels(report->frames->profile, stack)->excluded ||
+	       (report->options->only_with_parent && !report->frames->parents.items[stack]);
+}
+
 bool report_counts(const struct report *report, const struct member *member, u32 stack)
 {
 	const struct profile *profile = report->frames->profile;
 	const struct profile_labels *labels = stack_labels(profile, stack);
 
-	return &profile->events.items[labels->event] == member->event && !labels->excluded &&
-	       report_covers(report, stack);
+	return &profile->events.items[labels->event] == member->event &&
+	       !is_excluded(report, stack) && report_covers(report, stack);
 }
 
 static bool keeps_frame(const struct report *report, const struct report_frame *frame)
@@ -118,7 +124,7 @@ static struct error *find_context(const struct report *report, struct interner *
 		const struct key *key = columns->items[i].key;
 
 		if (key && (key->traits & KEY_OF_THREAD))
-			identity[count++] = key->value(&occurrence).identity;
+			identity[count++] = key_value_at(key, occurrence).identity;
 	}
 	*context = interner_add(contexts, identity, count * sizeof(*identity)) + 1;
 	TRY_ALLOC(*context);
@@ -131,6 +137,13 @@ struct labelled {
 	struct totals all, kept;
 };
 
+static u64 latency_of(const struct profile_labels *labels, u64 period)
+{
+	u64 threads = labels->details ? labels->details->numbers[DETAIL_PARALLELISM] : 0;
+
+	return threads ? period / threads : period;
+}
+
 static void add_to_member(struct report *report, const struct profile_labels *labels,
 			  const struct labelled *stacks)
 {
@@ -142,6 +155,8 @@ static void add_to_member(struct report *report, const struct profile_labels *la
 	member->all.period += stacks->all.period;
 	member->kept.samples += counts_samples ? stacks->kept.samples : 0;
 	member->kept.period += stacks->kept.period;
+	member->all_latency += latency_of(labels, stacks->all.period);
+	member->kept_latency += latency_of(labels, stacks->kept.period);
 }
 
 /* Lists the stacks that make rows, and sums the members' totals. */
@@ -164,11 +179,11 @@ static struct error *list_paths(struct report *report)
 		if (!covers_all && !report_covers(report, stack))
 			continue;
 		add_stack_totals(profile, stack, &alike->all);
-		if (stack_labels(profile, stack)->excluded)
+		if (is_excluded(report, stack))
 			continue;
 		if (kept[profile->stacks.leaf[stack]])
 			add_stack_totals(profile, stack, &alike->kept);
-		if (!alike->context)
+		if (!alike->context || (report->layout->traits & KEY_NEEDS_PARENTS))
 			TRY(find_context(report, &contexts, stack, &alike->context));
 		report->paths.list.items[report->paths.list.count++] =
 			(struct path){ .stack = stack, .context = alike->context };
@@ -226,15 +241,18 @@ static size_t write_row_key(const void *context, struct stack_frame frame, unsig
 	return count;
 }
 
-static struct error *group_paths(struct report *report)
+/* Without `weights`, it sums the periods. The groups and their order are the same either way. */
+static struct error *group_paths(const struct report *report, const u64 *weights,
+				 struct groups *groups)
 {
 	const struct profile *profile = report->frames->profile;
 	AUTO_FREE VECTOR(u32) members = {};
 	struct grouping grouping = {
 		.paths = &report->paths,
 		.weight = PROFILE_PERIOD,
+		.weights = weights,
 		.totals = report->layout->children,
-		.lists_ranges = report->layout->call_graphs,
+		.lists_ranges = report->layout->call_graphs && !weights,
 		.key = write_row_key,
 		.context = report,
 		.level_count = report->layout->level_count,
@@ -250,7 +268,7 @@ static struct error *group_paths(struct report *report)
 	}
 	if (grouping.series_count > 1)
 		grouping.series = members.items;
-	return profile_group(&grouping, &report->groups);
+	return profile_group(&grouping, groups);
 }
 
 static struct figures figures_of(const struct group_sums *sums)
@@ -282,6 +300,7 @@ static struct error *add_row(struct report *report, const struct group *group)
 	row->group = group;
 	for (size_t i = 0; i < MIN(table->members.count, report->groups.series_count); i++)
 		row->figures[i] = figures_of(&sums[i]);
+	row->occurrence.samples = row->figures[0].of[FIGURE_SAMPLES];
 
 	rows *siblings = row->parent ? &row->parent->children : &table->rows;
 
@@ -289,13 +308,53 @@ static struct error *add_row(struct report *report, const struct group *group)
 	return NULL;
 }
 
+static u64 weigh(const struct profile *profile, u32 stack, enum detail detail)
+{
+	const struct profile_labels *labels = stack_labels(profile, stack);
+
+	if (detail == DETAIL_PARALLELISM)
+		return latency_of(labels, stack_value(profile, stack, PROFILE_PERIOD));
+	return labels->details->numbers[detail] * stack_value(profile, stack, PROFILE_SAMPLES);
+}
+
+/* Gives the rows a figure that follows from the samples' details. */
+static struct error *add_figure(struct report *report, const struct figure_column *column)
+{
+	const struct profile *profile = report->frames->profile;
+	AUTO_FREE u64 *weights = calloc(profile->stacks.count + 1, sizeof(*weights));
+	CLEANUP(groups_deinit) struct groups groups = {};
+
+	TRY_ALLOC(weights);
+	for (u32 stack = 0; stack < profile->stacks.count; stack++)
+		weights[stack] = weigh(profile, stack, column->detail);
+	TRY(group_paths(report, weights, &groups));
+	for (size_t number = 0; number < report->all_rows.count; number++) {
+		struct row *row = report->all_rows.items[number];
+		const struct group_sums *sums = group_sums(&groups, number);
+		u32 table = member_index_of(report, row->occurrence.stack).table;
+		size_t count = MIN(report->tables.items[table].members.count, groups.series_count);
+
+		for (size_t i = 0; i < count; i++)
+			row->figures[i].of[column->figure] =
+				column->figure == FIGURE_LATENCY_CHILDREN ? sums[i].total :
+									    sums[i].self;
+	}
+	return NULL;
+}
+
 struct error *report_build(struct report *report)
 {
+	const struct columns *shown = &report->layout->shown;
+
 	TRY(add_tables(report));
 	TRY(prepare_paths(report));
-	TRY(group_paths(report));
+	TRY(group_paths(report, NULL, &report->groups));
 	vector_for_each(group, &report->groups.list)
 		TRY(add_row(report, group));
+	for (size_t i = 0; i < shown->count; i++) {
+		if (shown->items[i].figure && shown->items[i].figure->detail)
+			TRY(add_figure(report, shown->items[i].figure));
+	}
 	vector_for_each(table, &report->tables) {
 		TRY(sort_rows(report, table));
 		TRY(measure_columns(report, table));

@@ -26,6 +26,7 @@ struct row {
 struct member {
 	const struct profile_event *event;
 	struct totals all, kept; /* the second without what the filters exclude */
+	u64 all_latency, kept_latency;
 };
 
 struct report_table {
@@ -77,6 +78,11 @@ bool report_counts(const struct report *report, const struct member *member, u32
 static inline struct totals report_totals(const struct report *report, const struct member *member)
 {
 	return report->options->relative ? member->kept : member->all;
+}
+
+static inline u64 report_total_latency(const struct report *report, const struct member *member)
+{
+	return report->options->relative ? member->kept_latency : member->all_latency;
 }
 
 static inline bool report_shows_member(const struct report *report, const struct member *member)

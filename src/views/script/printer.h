@@ -114,9 +114,8 @@ void print_named_address(const struct line *line, const struct frame *frame);
 MUST_CHECK struct error *print_ip(const struct line *line, u64 fields);
 MUST_CHECK struct error *print_call_chain(const struct line *line);
 
-/* branches.c, data_source.c */
+/* branches.c */
 void print_branch_stack(const struct line *line);
-void print_data_source(const struct line *line);
 
 /* records.c, record_text.c */
 MUST_CHECK struct error *print_record(struct printer *printer, const struct item *item,

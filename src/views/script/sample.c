@@ -1,6 +1,7 @@
 /* A sample's fields, in the order in which perf prints them. */
 #include <ctype.h>
 
+#include "views/data_source.h"
 #include "views/script/printer.h"
 #include "views/units.h"
 
@@ -8,6 +9,7 @@
 #define REGISTER_NAME_WIDTH 5
 #define BPF_BYTES_PER_LINE 8
 #define BPF_LABEL_WIDTH 17
+#define LONGEST_DATA_SOURCE 99
 
 #define FIELDS_BEFORE_IP                                                            \
 	(FIELD_SYNTH | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | \
@@ -32,6 +34,25 @@ static void print_addr(const struct line *line)
 	} else {
 		buffer_hex(line->out, line->sample->addr, COLUMN_WIDTH);
 	}
+}
+
+/* The column is as wide as its widest entry so far. */
+static void print_data_source(const struct line *line)
+{
+	static const char *const labels[SOURCE_PART_COUNT] = { " |OP ", "|LVL ", "|SNP ",
+							       "|TLB ", "|LCK ", "|BLK " };
+	size_t *width = &line->printer->data_source_width;
+	struct buffer *out = line->out;
+	size_t start = out->size;
+
+	buffer_hex(out, line->sample->data_src, COLUMN_WIDTH);
+	for (enum data_source_part part = 0; part < SOURCE_PART_COUNT; part++) {
+		buffer_string(out, labels[part]);
+		data_source_print(out, line->sample->data_src, part);
+	}
+	out->size = MIN(out->size, start + LONGEST_DATA_SOURCE);
+	*width = MAX(*width, out->size - start);
+	buffer_repeat(out, ' ', start + *width - out->size);
 }
 
 static void print_cgroup(const struct line *line)

@@ -90,9 +90,18 @@ static struct error *on_sample(void *worker, const struct item *item, const stru
 	struct line line = { worker, printer_layout(worker, item->event), item, sample, out };
 
 	TRY_ALLOC(line.layout);
-	if (line.printer->script->options.dump)
+
+	const struct script_options *options = &line.printer->script->options;
+
+	if (options->dump)
 		dump_sample(&line);
-	return line.layout->fields ? print_sample(&line) : NULL;
+	if (unlikely(item->event->index < options->event_stream_count)) {
+		struct output_stream *stream = &options->event_streams[item->event->index];
+
+		output_stream_drain(stream);
+		line.out = &stream->text;
+	}
+	return line.layout->fields && !options->dump_only ? print_sample(&line) : NULL;
 }
 
 static struct error *on_record(void *worker, const struct item *item, struct buffer *out)
@@ -174,6 +183,7 @@ static struct error *prepare(struct script *script)
 	choose_records(script, fields);
 	script->view.serial =
 		options->relative_time || options->delta_time || options->dump ||
+		options->event_streams ||
 		(fields & (FIELD_DATA_SRC | FIELD_CGROUP | FIELD_CALLINDENT | FIELD_SRCCODE));
 	script->view.needs_no_names =
 		!(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM | FIELD_SRCCODE |

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/session.h"
+#include "views/output_stream.h"
 #include "views/script/fields.h"
 #include "views/sink.h"
 #include "views/source_files.h"
@@ -18,6 +19,10 @@ struct script_options {
 	const char *stop_at;	   /* functions at which call chains end, with commas between */
 	bool hide_call_chains, hide_unresolved, full_source_path;
 	bool dump, dump_unsorted;
+	bool dump_only; /* samples get no line besides */
+	/* By event. If there are any, samples go there, and only other records to the sink. */
+	struct output_stream *event_streams;
+	size_t event_stream_count;
 	bool nanoseconds, relative_time, delta_time;
 	struct {
 		bool task, mmap, switches, namespaces, cgroup, lost, round, bpf, text_poke;

@@ -1,8 +1,4 @@
-/* The field data_src: where a memory access was served from. */
-#include "views/script/printer.h"
-
-/* perf cuts the column off here. */
-#define LONGEST_TEXT 99
+#include "views/data_source.h"
 
 /* The parts of the kernel's union perf_mem_data_src, from the lowest bit up. */
 struct data_source {
@@ -65,6 +61,11 @@ static void print_alternatives(struct buffer *out, unsigned int mask, const char
 	}
 }
 
+static bool has_level_number(const struct data_source *source)
+{
+	return source->level && source->level != LEVEL_NOT_AVAILABLE;
+}
+
 static void print_level(struct buffer *out, const struct data_source *source)
 {
 	static const char *const by_bit[] = {
@@ -89,7 +90,7 @@ static void print_level(struct buffer *out, const struct data_source *source)
 					    "socket, same board ", "board " };
 	unsigned int levels = source->levels & ~(NOT_AVAILABLE | HIT | MISS);
 
-	if (source->level && source->level != LEVEL_NOT_AVAILABLE) {
+	if (has_level_number(source)) {
 		buffer_string(out, source->remote ? "Remote " : "");
 		buffer_string(out, source->hops < ARRAY_SIZE(hops) ? hops[source->hops] : "");
 		buffer_string(out, by_number[source->level]);
@@ -104,47 +105,59 @@ static void print_level(struct buffer *out, const struct data_source *source)
 		buffer_string(out, source->levels & MISS ? " miss" : " ");
 }
 
-static void describe(struct buffer *out, const struct data_source *source)
+u32 data_source_code(u64 bits, enum data_source_part part)
+{
+	struct data_source source = unpack(bits);
+	u32 numbered = source.level << 4 | source.remote << 3 | source.hops;
+
+	switch (part) {
+	case SOURCE_OPERATION:
+		return source.operation & -source.operation;
+	case SOURCE_LEVEL:
+		if (has_level_number(&source))
+			return numbered << 16 | (source.levels & (HIT | MISS));
+		return source.levels & ~(NOT_AVAILABLE | HIT | MISS) ? source.levels : 0;
+	case SOURCE_SNOOP:
+		return (source.snoop | source.more_snoop << SNOOP_BITS) ?: NOT_AVAILABLE;
+	case SOURCE_TLB:
+		return source.tlb ?: NOT_AVAILABLE;
+	case SOURCE_LOCK:
+		return source.lock & NOT_AVAILABLE ?: source.lock;
+	default:
+		return !source.blocked || (source.blocked & NOT_AVAILABLE) ? NOT_AVAILABLE :
+									     source.blocked;
+	}
+}
+
+void data_source_print(struct buffer *out, u64 bits, enum data_source_part part)
 {
 	static const char *const operations[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC" };
 	static const char *const snoops[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer" };
 	static const char *const tlbs[] = { "N/A", [3] = "L1", "L2", "Walker", "Fault" };
+	struct data_source source = unpack(bits);
+	u32 code = data_source_code(bits, part);
 
-	buffer_string(out, " |OP ");
-	buffer_string(out, source->operation ? operations[__builtin_ctz(source->operation)] : "No");
-	buffer_string(out, "|LVL ");
-	print_level(out, source);
-	buffer_string(out, "|SNP ");
-	print_alternatives(out, source->snoop | source->more_snoop << SNOOP_BITS, snoops);
-	buffer_string(out, "|TLB ");
-	print_alternatives(out, source->tlb & ~(HIT | MISS), tlbs);
-	buffer_string(out, source->tlb & HIT ? " hit" : "");
-	buffer_string(out, source->tlb & MISS ? " miss" : "");
-	buffer_string(out, "|LCK ");
-	if (source->lock & NOT_AVAILABLE)
-		buffer_string(out, "N/A");
-	else
-		buffer_string(out, source->lock & LOCKED ? "Yes" : "No");
-	buffer_string(out, "|BLK ");
-	if (!source->blocked || (source->blocked & NOT_AVAILABLE)) {
-		buffer_string(out, " N/A");
-		return;
+	switch (part) {
+	case SOURCE_OPERATION:
+		buffer_string(out, code ? operations[__builtin_ctz(code)] : "No");
+		break;
+	case SOURCE_LEVEL:
+		print_level(out, &source);
+		break;
+	case SOURCE_SNOOP:
+		print_alternatives(out, code, snoops);
+		break;
+	case SOURCE_TLB:
+		print_alternatives(out, code & ~(HIT | MISS), tlbs);
+		buffer_string(out, code & HIT ? " hit" : "");
+		buffer_string(out, code & MISS ? " miss" : "");
+		break;
+	case SOURCE_LOCK:
+		buffer_string(out, code == NOT_AVAILABLE ? "N/A" : code == LOCKED ? "Yes" : "No");
+		break;
+	default:
+		buffer_string(out, code == NOT_AVAILABLE ? " N/A" : "");
+		buffer_string(out, code & BLOCKED_BY_DATA ? " Data" : "");
+		buffer_string(out, code & BLOCKED_BY_ADDRESS ? " Addr" : "");
 	}
-	buffer_string(out, source->blocked & BLOCKED_BY_DATA ? " Data" : "");
-	buffer_string(out, source->blocked & BLOCKED_BY_ADDRESS ? " Addr" : "");
-}
-
-/* The column is as wide as its widest entry so far. */
-void print_data_source(const struct line *line)
-{
-	struct data_source source = unpack(line->sample->data_src);
-	size_t *width = &line->printer->data_source_width;
-	struct buffer *out = line->out;
-	size_t start = out->size;
-
-	buffer_hex(out, line->sample->data_src, COLUMN_WIDTH);
-	describe(out, &source);
-	out->size = MIN(out->size, start + LONGEST_TEXT);
-	*width = MAX(*width, out->size - start);
-	buffer_repeat(out, ' ', start + *width - out->size);
 }
