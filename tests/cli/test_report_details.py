@@ -58,6 +58,21 @@ def test_ignored_callees_count_as_their_caller(lab, nested):
     assert "100.00% 0.00% [.] main" in nested.rows(lab, "-g none -s sym --ignore-callees parse")
 
 
+def test_children_are_of_all_samples_under_a_filter(lab, nested):
+    assert nested.rows(lab, "-g none -s sym -S main,load") == [
+        "100.00% 0.00% [.] main", "75.00% 0.00% [.] load"]
+
+
+def test_max_stack_keeps_the_nearest_callers(lab, nested):
+    assert nested.rows(lab, "-g none -s sym --max-stack 2") == [
+        "100.00% 100.00% [.] hash", "75.00% 0.00% [.] load", "25.00% 0.00% [.] store"]
+
+
+def test_children_in_a_hierarchy(lab, nested):
+    rows = nested.rows(lab, "-g none -H -s comm,sym")
+    assert rows[0] == "100.00% 100.00% app" and "75.00% 0.00% [.] parse" in rows
+
+
 def test_latency_divides_by_the_running_threads(lab, program):
     profile = Profile(program, Event(fields=CHAINS, flags="sample_id_all context_switch"))
     profile.add("load", 2, period=100)
