@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from conftest import PERFSYM, ROOT
+from conftest import PERFSYM
 from support.peers import need_packages
 from support.programs import Program, symbols_of
 
@@ -24,6 +24,18 @@ static inline __attribute__((always_inline)) void inner(int i) { sink += i; }
 static inline __attribute__((always_inline)) void middle(int i) { inner(i); inner(sink); }
 int main(void) { for (int i = 0; i < 100000000; i++) middle(i); }
 """
+CXX = """#include <algorithm>
+#include <map>
+#include <sstream>
+#include <vector>
+int main(int count, char **words) {
+    std::map<std::string, std::vector<int>> places;
+    for (int i = 0; i < count; i++) places[words[i]].push_back(i);
+    std::stable_sort(words, words + count, [&](auto a, auto b) { return places[a] < places[b]; });
+    std::ostringstream text;
+    std::for_each(words, words + count, [&](auto word) { text << word; });
+    return text.str().size();
+}"""
 RUST = """fn main() {
     let mut words: Vec<String> = std::env::args().map(|word| word.to_lowercase()).collect();
     words.sort();
@@ -101,32 +113,63 @@ def test_pprof(lab, pprof, tool):
     assert ours == table(shutil.which(tool)) and re.search(r"inner \S*busy.c:2 \(inline\)", ours)
 
 
-def ends(path):
-    """llvm-symbolizer 14 repeats a relative compilation directory."""
-    return path.split("/")[-2:]
+def requests_in(lab, path):
+    text = Program(lab, path).sections[".text"]
+    spans = [span for _, span in symbols_of(lab, path) if span and span.start in text]
+    chance = random.Random(1)
+    chosen = chance.choices(spans, [len(span) for span in spans], k=ADDRESS_COUNT)
+    return "".join(f"{chance.choice(span):#x}\n" for span in chosen).encode()
 
 
-def essence(line):
-    """All but the physical function's name, for which each has its own choice among aliases."""
-    frames = json.loads(line)["Symbol"]
-    del frames[-1]["FunctionName"]
-    return [frame | {key: ends(frame[key]) for key in ("FileName", "StartFileName")}
-            for frame in frames]
+def chains(lab, program, path, requests):
+    """Each has its own choice among a function's aliases, so the symbol's address stands in."""
+    starts = {}
+    for name, span in symbols_of(lab, path):
+        starts.setdefault(name, set()).add(span.start)
+    text = lab.run(program, "-e", path, "--no-demangle", "--output-style=JSON",
+                   input=requests).stdout
+    found = [json.loads(line)["Symbol"] for line in text.splitlines()]
+    for *_, physical in found:
+        assert int(physical["StartAddress"], 16) in starts[physical.pop("FunctionName")]
+    assert len(found) == ADDRESS_COUNT
+    return found
+
+
+def assert_same(ours, theirs):
+    assert not [pair for pair in zip(ours, theirs) if pair[0] != pair[1]][:1]
 
 
 @pytest.mark.parametrize("build", [
-    f"g++ -O2 -g {ROOT}/bench/app.cc", f"clang++ -O2 -g {ROOT}/bench/app.cc",
-    f"cp {PERFSYM} a.out", "rustc -g -O words.rs -o a.out"], ids=["g++", "clang++", "c", "rust"])
+    "g++ -O2 -gdwarf-4 words.cc", "clang++ -O2 -g words.cc", "rustc -g -O words.rs -o a.out",
+    "g++ -O2 -gdwarf-4 -ffunction-sections -fuse-ld=gold -Wl,--icf=all words.cc"],
+    ids=["g++", "clang++", "rust", "folded"])
 def test_frames_are_llvms(lab, links, build):
     lab.need(build.split()[0])
+    (lab.dir / "words.cc").write_text(CXX)
     (lab.dir / "words.rs").write_text(RUST)
-    lab.sh(build, timeout=600)
-    text = Program(lab, "a.out").sections[".text"]
-    code = [at for _, span in symbols_of(lab, "a.out") if span.start in text for at in span]
-    asked = "".join(f"{at:#x}\n" for at in random.Random(1).choices(code, k=ADDRESS_COUNT))
-    ours, theirs = (
-        lab.run(program, "-e", "a.out", "--no-demangle", "--output-style=JSON",
-                input=asked.encode()).stdout.splitlines()
-        for program in (links / "llvm-symbolizer", "llvm-symbolizer"))
-    assert len(ours) == len(theirs) == ADDRESS_COUNT
-    assert not [pair for pair in zip(ours, theirs) if essence(pair[0]) != essence(pair[1])][:1]
+    lab.sh(build)
+    requests = requests_in(lab, "a.out")
+    ours = chains(lab, links / "llvm-symbolizer", "a.out", requests)
+    assert_same(ours, chains(lab, "llvm-symbolizer", "a.out", requests))
+    assert max(map(len, ours)) > 5
+
+
+def test_gccs_dwarf_5_tells_what_its_dwarf_4_does(lab, links):
+    """LLVM loses a DW_AT_decl_file of the form implicit_const, which DWARF 4 does not have."""
+    (lab.dir / "words.cc").write_text(CXX)
+    lab.sh("for version in 4 5; do g++ -O2 -gdwarf-$version words.cc -o v$version; done")
+    requests = requests_in(lab, "v5")
+    assert_same(chains(lab, links / "llvm-symbolizer", "v5", requests),
+                chains(lab, "llvm-symbolizer", "v4", requests))
+
+
+def test_frames_of_a_large_c_program(lab, links):
+    """Where LLVM loses the file of a declaration, as above, it keeps the line."""
+    requests = requests_in(lab, PERFSYM)
+    ours, theirs = (chains(lab, program, PERFSYM, requests)
+                    for program in (links / "llvm-symbolizer", "llvm-symbolizer"))
+    for our_chain, their_chain in zip(ours, theirs):
+        for our, their in zip(our_chain, their_chain):
+            if their["StartLine"] and not their["StartFileName"]:
+                assert our.pop("StartFileName") != their.pop("StartFileName")
+    assert_same(ours, theirs)
