@@ -188,11 +188,12 @@ static struct source_declaration declared_at(struct dwarf *dwarf,
 }
 
 static void add_detail(struct dwarf *dwarf, const struct decoded_unit *decoded,
-		       const struct scope *scope, struct line_part part,
+		       const struct scope *scope, struct line_part part, bool is_approximate,
 		       struct source_details *details)
 {
 	struct source_detail detail = { .column = part.column,
-					.discriminator = part.discriminator };
+					.discriminator = part.discriminator,
+					.is_approximate = is_approximate };
 
 	if (decoded->lines.directories.count)
 		detail.directory = decoded->lines.directories.items[0];
@@ -214,10 +215,15 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 	if (!decoded)
 		return;
 
-	const struct line_row *row = line_table_find(&decoded->lines, address);
+	const struct line_row *exact = line_table_find(&decoded->lines, address), *row = exact;
 	struct scope *scope = scope_tree_find(&decoded->scopes, address);
 	struct source_frame frame = {};
 	struct line_part part = {};
+
+	if (details && details->skips_line_zero)
+		row = line_table_find_numbered(&decoded->lines, address);
+
+	bool is_approximate = row != exact;
 
 	if (row) {
 		set_file(dwarf, &decoded->lines, row->file, &frame);
@@ -230,12 +236,13 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 		frame.function = scope ? name_of(dwarf, &decoded->scopes, scope) : NULL;
 		check_memory(dwarf, vector_push(frames, frame));
 		if (details)
-			add_detail(dwarf, decoded, scope, part, details);
+			add_detail(dwarf, decoded, scope, part, is_approximate, details);
 		if (!scope || scope->parent == NO_SCOPE)
 			return;
 		set_file(dwarf, &decoded->lines, scope->call_file, &frame);
 		frame.line = scope->call_line;
 		part = scope->call_part;
+		is_approximate = false;
 	}
 }
 

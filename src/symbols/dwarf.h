@@ -44,6 +44,7 @@ struct source_declaration {
 struct source_detail {
 	u32 column, discriminator; /* if the options ask for them */
 	bool has_linkage_name;
+	bool is_approximate;   /* the line is that of earlier code */
 	const char *directory; /* of the compilation */
 	struct source_declaration function;
 };
@@ -51,6 +52,7 @@ struct source_detail {
 /* One for each of the frames. */
 struct source_details {
 	bool with_declarations; /* these take longer to find */
+	bool skips_line_zero;	/* code of line zero gets the last line before it */
 	VECTOR(struct source_detail) list;
 };
 

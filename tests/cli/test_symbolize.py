@@ -64,7 +64,7 @@ def test_json_is_llvms(lab, path):
     "", "-a -p", "--verbose", "--no-inlines", "--inlining -demangle=false", "-f=none -p",
     "--functions=short", "-s", "--relativenames", "--output-style=GNU",
     "--output-style=GNU --no-inlines", "--output-style=JSON -p",
-    "--demangle --inlines --default-arch=x86_64"])
+    "--relative-address", "--demangle --inlines --default-arch=x86_64"])
 def test_llvms_options(lab, options):
     assert_same(lab, "llvm-symbolizer", "--obj=clang", *options.split(),
                 input=lines(code_of(lab, "clang"), "{:d}"))
@@ -75,6 +75,32 @@ def test_addresses_as_operands(lab, options):
     start = span(lab, "gcc", FILL).start + 0x1000
     assert_same(lab, "llvm-symbolizer", "-e", "gcc", "--adjust-vma=0x1000", *options.split(),
                 hex(start), hex(start + 4))
+
+
+def test_skip_line_zero(lab):
+    """The layouts are those of llvm-symbolizer 22. Version 14 lacks the option."""
+    (lab.dir / "zero.s").write_text("""
+        .file 1 "zero.c"
+        .section .text.main, "ax"; .globl main
+        main: .loc 1 7 3; nop; .loc 1 0 1; nop; .loc 1 0 2; nop; .loc 1 9 4; .loc 1 0 5; nop
+        .size main, 4
+        .section .text.other, "ax"
+        other: .loc 1 0 6; nop
+        .size other, 1""")
+    lab.sh("gcc -gdwarf-4 -Wa,--noexecstack zero.s -o zero")
+    main, other = span(lab, "zero", "main"), span(lab, "zero", "other")
+
+    def answer(addresses, *options):
+        return lab.perfsym("symbolize", "-e", "zero", "-s", "-f=none", "--skip-line-zero",
+                           *options, input=lines(addresses)).stdout
+
+    assert answer([*main, *other]).split("\n\n") == [
+        "zero.c:7:3", "zero.c:7:3 (approximate)", "zero.c:7:3 (approximate)",
+        "zero.c:9:4 (approximate)", "zero.c:0:6", ""]
+    assert answer(main[1:2], "--output-style=GNU") == "zero.c:7 (approximate)\n"
+    assert answer(main[1:2], "--verbose").endswith("Column: 3\n  Approximate: true\n\n")
+    assert [json.loads(line)["Symbol"][0].get("Approximate") for line in
+            answer(main[:2], "--output-style=JSON").splitlines()] == [None, True]
 
 
 def test_llvm_addr2line(lab):

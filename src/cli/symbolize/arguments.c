@@ -116,8 +116,12 @@ const struct cli_option llvm_options[] = {
 	FLAG(0, "verbose", layout.verbose, "also show where each function starts"),
 	CUSTOM(0, "adjust-vma", service.answers.adjustment, "OFFSET",
 	       "the addresses asked for are this much above the file's", set_adjustment),
+	FLAG(0, "skip-line-zero", service.answers.skips_line_zero,
+	     "give code of line 0 the last line before it"),
+	FLAG(0, "relative-address", relative_address,
+	     "no effect: LLVM takes the base of an ELF file to be 0"),
 	/* Sanitizers always give it. */
-	STRING(0, "default-arch", without_effect, "ARCH", "no effect: an ELF file has only one"),
+	STRING(0, "default-arch", default_arch, "ARCH", "no effect: an ELF file has only one"),
 	OPTION_GROUP(struct symbolize_arguments, service, shared_options),
 	{},
 };

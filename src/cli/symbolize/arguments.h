@@ -12,7 +12,9 @@ struct symbolize_arguments {
 	struct answer_layout layout;
 	string_list debug_directories;
 	bool no_debuginfod, version;
-	const char *without_effect;
+	/* These have no effect on ELF files. */
+	const char *default_arch;
+	bool relative_address;
 };
 
 extern const struct cli_option llvm_options[], addr2line_options[];

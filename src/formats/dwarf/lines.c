@@ -149,12 +149,15 @@ static bool push_row(struct line_decoder *decoder)
 	return vector_push(&table->rows, decoder->row);
 }
 
-/* Of the rows at one address the last counts, as in other symbolizers. */
+/*
+ * Of the rows at one address the last counts, as in other symbolizers. A row of line zero leaves
+ * the one before it in place, for line_table_find_numbered().
+ */
 static void add_row(struct line_decoder *decoder)
 {
 	typeof(decoder->table->rows) *rows = &decoder->table->rows;
 	struct line_row *last = rows->count > decoder->sequence_start ? vector_last(rows) : NULL;
-	bool replaces = last && last->address == decoder->row.address;
+	bool replaces = last && last->address == decoder->row.address && decoder->row.line;
 
 	rows->count -= replaces;
 	if (!last || replaces || !continues(decoder, last))
@@ -302,6 +305,20 @@ const struct line_row *line_table_find(const struct line_table *table, u64 addre
 	size_t below = count_at_most(rows, (u32)sequence->value, sizeof(*rows), address);
 
 	return below ? &rows[below - 1] : NULL;
+}
+
+const struct line_row *line_table_find_numbered(const struct line_table *table, u64 address)
+{
+	const struct line_row *found = line_table_find(table, address), *row = found;
+
+	if (!found || found->line)
+		return found;
+
+	size_t first = range_map_find(&table->sequences, address)->value >> ROW_COUNT_BITS;
+
+	while (!row->line && row > &table->rows.items[first])
+		row--;
+	return row->line ? row : found;
 }
 
 static void append_part(struct buffer *path, size_t start, const char *part)

@@ -37,6 +37,9 @@ void line_table_deinit(struct line_table *table);
 
 const struct line_row *line_table_find(const struct line_table *table, u64 address);
 
+/* The same, but from a row of line zero it goes back to the last with a line, if there is one. */
+const struct line_row *line_table_find_numbered(const struct line_table *table, u64 address);
+
 static inline struct line_part line_table_part(const struct line_table *table,
 					       const struct line_row *row)
 {

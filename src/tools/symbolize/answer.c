@@ -25,6 +25,7 @@ static struct answer_frame frame_from(const struct source_frame *source,
 		.line = source->line,
 		.column = detail->column,
 		.discriminator = detail->discriminator,
+		.is_approximate = detail->is_approximate,
 		.start = detail->function,
 	};
 
@@ -75,6 +76,7 @@ static struct error *add_code(struct answerer *answerer, struct module *module, 
 
 	found->details.with_declarations = options->with_starts || options->naming == NAME_SHORT ||
 					   options->dialect == DIALECT_BINUTILS;
+	found->details.skips_line_zero = options->skips_line_zero;
 	TRY(symbolizer_find_code(query, found));
 
 	size_t count = options->inlines ? found->frames.count : MIN(found->frames.count, 1);

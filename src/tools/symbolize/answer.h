@@ -27,6 +27,7 @@ struct answer_options {
 	/* Without inlines, the frame has the innermost function's name, not the physical one's. */
 	bool names_innermost;
 	bool with_starts; /* fill in where each function starts */
+	bool skips_line_zero;
 	const char *section;
 	u64 adjustment; /* is taken off each address */
 };
@@ -35,6 +36,7 @@ struct answer_options {
 struct answer_frame {
 	const char *function, *file;
 	u32 line, column, discriminator;
+	bool is_approximate; /* the line is that of earlier code */
 	struct source_declaration start;
 };
 

@@ -7,6 +7,8 @@
 static void write_frame(struct json *json, const struct answer_frame *frame, bool with_function)
 {
 	json_open(json, NULL, '{');
+	if (frame->is_approximate)
+		json_literal(json, "Approximate", "true");
 	json_unsigned(json, "Column", frame->column);
 	json_unsigned(json, "Discriminator", frame->discriminator);
 	json_string(json, "FileName", frame->file ?: "");

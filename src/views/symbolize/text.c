@@ -37,6 +37,8 @@ static void print_verbose_location(const struct answer_layout *layout,
 	buffer_printf(out, "\n  Line: %u\n  Column: %u", frame->line, frame->column);
 	if (frame->discriminator)
 		buffer_printf(out, "\n  Discriminator: %u", frame->discriminator);
+	if (frame->is_approximate)
+		buffer_string(out, "\n  Approximate: true");
 }
 
 static void print_location(const struct answer_layout *layout, const struct answer_frame *frame,
@@ -53,9 +55,11 @@ static void print_location(const struct answer_layout *layout, const struct answ
 	if (layout->style == STYLE_LLVM) {
 		buffer_char(out, ':');
 		buffer_decimal(out, frame->column, 0);
-	} else if (frame->discriminator) {
-		buffer_printf(out, " (discriminator %u)", frame->discriminator);
 	}
+	if (frame->is_approximate)
+		buffer_string(out, " (approximate)");
+	if (layout->style != STYLE_LLVM && frame->discriminator)
+		buffer_printf(out, " (discriminator %u)", frame->discriminator);
 }
 
 static void print_frame(const struct answer_layout *layout, const struct answer_frame *frame,
