@@ -206,11 +206,13 @@ static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
 {
 	for (;;) {
 		u64 name = cursor_uleb128(cursor), form = cursor_uleb128(cursor);
-		u8 storage = describe(form, table->encoding).storage;
-		struct attribute attribute = { .form = MIN(form, UINT16_MAX),
-					       .field = field_of(name),
-					       .size = storage < AS_ADDRESS ? storage :
-									      SIZE_VARIES };
+		struct form known = describe(form, table->encoding);
+		struct attribute attribute = {
+			.form = MIN(form, UINT16_MAX),
+			.field = field_of(name),
+			.kind = known.kind,
+			.size = known.storage < AS_ADDRESS ? known.storage : SIZE_VARIES,
+		};
 
 		if (!name && !form)
 			return true;
@@ -221,6 +223,7 @@ static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
 		abbreviation->size = MIN(abbreviation->size + attribute.size, SIZE_VARIES);
 		abbreviation->has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
 		abbreviation->is_abstract |= name == DW_AT_declaration || name == DW_AT_inline;
+		abbreviation->ends_with_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
 		if (!vector_push(&table->attributes, attribute))
 			return false;
 	}
@@ -249,16 +252,9 @@ void abbreviations_deinit(struct abbreviations *table)
 	vector_deinit(&table->attributes);
 }
 
-const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor)
+const struct abbreviation *abbreviations_search(const struct abbreviations *table, u64 code,
+						struct cursor *cursor)
 {
-	u64 code = cursor_uleb128(cursor);
-
-	if (!code)
-		return NULL;
-	/* Compilers number them from one, without gaps. */
-	if (code <= table->list.count && table->list.items[code - 1].code == code)
-		return &table->list.items[code - 1];
-
 	const struct abbreviation *abbreviation = vector_floor(&table->list, code, code);
 
 	if (abbreviation && abbreviation->code == code)
@@ -270,10 +266,33 @@ const struct abbreviation *entry_begin(const struct abbreviations *table, struct
 static void skip_attribute(const struct abbreviations *table, const struct attribute *attribute,
 			   struct cursor *cursor)
 {
-	if (attribute->size == SIZE_VARIES)
-		value_read(cursor, attribute->form, table->encoding);
-	else
+	if (attribute->size != SIZE_VARIES)
 		cursor_skip(cursor, attribute->size);
+	else if (attribute->form == DW_FORM_exprloc)
+		cursor_skip(cursor, cursor_uleb128(cursor));
+	else
+		value_read(cursor, attribute->form, table->encoding);
+}
+
+/* Most values have a fixed size, which parsing the abbreviation has worked out. */
+static struct value read_attribute(const struct abbreviations *table,
+				   const struct attribute *attribute, struct cursor *cursor)
+{
+	struct value value = { .kind = attribute->kind };
+
+	if (attribute->form == DW_FORM_implicit_const)
+		return (struct value){ .kind = VALUE_NUMBER, .number = attribute->constant };
+	if (attribute->size == sizeof(u8))
+		value.number = cursor_u8(cursor);
+	else if (attribute->size == sizeof(u16))
+		value.number = cursor_u16(cursor);
+	else if (attribute->size == sizeof(u32))
+		value.number = cursor_u32(cursor);
+	else if (attribute->size == sizeof(u64))
+		value.number = cursor_u64(cursor);
+	else
+		return value_read(cursor, attribute->form, table->encoding);
+	return value;
 }
 
 void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,
@@ -283,25 +302,17 @@ void entry_read(const struct abbreviations *table, const struct abbreviation *ab
 	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
 		const struct attribute *attribute =
 			&table->attributes.items[abbreviation->first_attribute + i];
-		struct value *value = &entry->fields[attribute->field];
 
 		if (attribute->field == FIELD_IGNORED)
 			skip_attribute(table, attribute, cursor);
-		else if (attribute->form == DW_FORM_implicit_const)
-			*value = (struct value){ .kind = VALUE_NUMBER,
-						 .number = attribute->constant };
 		else
-			*value = value_read(cursor, attribute->form, table->encoding);
+			entry->fields[attribute->field] = read_attribute(table, attribute, cursor);
 	}
 }
 
-void entry_skip(const struct abbreviations *table, const struct abbreviation *abbreviation,
-		struct cursor *cursor)
+void entry_skip_attributes(const struct abbreviations *table,
+			   const struct abbreviation *abbreviation, struct cursor *cursor)
 {
-	if (abbreviation->size != SIZE_VARIES) {
-		cursor_skip(cursor, abbreviation->size);
-		return;
-	}
 	for (size_t i = 0; i < abbreviation->attribute_count; i++)
 		skip_attribute(table, &table->attributes.items[abbreviation->first_attribute + i],
 			       cursor);

@@ -75,7 +75,7 @@ struct entry {
 
 struct attribute {
 	u16 form;
-	u8 field;
+	u8 field, kind;
 	u8 size;      /* SIZE_VARIES unless the form fixes it */
 	u32 constant; /* of DW_FORM_implicit_const */
 };
@@ -90,6 +90,7 @@ struct abbreviation {
 	u8 size; /* of all attributes, or SIZE_VARIES */
 	bool has_children, has_code;
 	bool is_abstract; /* a declaration, or the model for a function's inlined copies */
+	bool ends_with_sibling; /* a DW_AT_sibling of four bytes, as GCC writes it */
 };
 
 /* Immutable once parsed. */
@@ -104,14 +105,38 @@ MUST_CHECK bool abbreviations_parse(struct abbreviations *table, struct encoding
 				    struct cursor *cursor);
 void abbreviations_deinit(struct abbreviations *table);
 
+/* The rare cases of entry_begin() and entry_skip(), which run for each of millions of entries. */
+const struct abbreviation *abbreviations_search(const struct abbreviations *table, u64 code,
+						struct cursor *cursor);
+void entry_skip_attributes(const struct abbreviations *table,
+			   const struct abbreviation *abbreviation, struct cursor *cursor);
+
 /* Consumes an entry's code. NULL at the end of a list of children; an unknown code fails. */
-const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor);
+static inline const struct abbreviation *entry_begin(const struct abbreviations *table,
+						     struct cursor *cursor)
+{
+	u64 code = cursor_uleb128(cursor);
+
+	if (!code)
+		return NULL;
+	/* Compilers number them from one, without gaps. */
+	if (likely(code <= table->list.count && table->list.items[code - 1].code == code))
+		return &table->list.items[code - 1];
+	return abbreviations_search(table, code, cursor);
+}
 
 /* Each consumes the rest of the entry. */
 void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,
 		struct cursor *cursor, struct entry *entry);
-void entry_skip(const struct abbreviations *table, const struct abbreviation *abbreviation,
-		struct cursor *cursor);
+
+static inline void entry_skip(const struct abbreviations *table,
+			      const struct abbreviation *abbreviation, struct cursor *cursor)
+{
+	if (likely(abbreviation->size != SIZE_VARIES))
+		cursor_skip(cursor, abbreviation->size);
+	else
+		entry_skip_attributes(table, abbreviation, cursor);
+}
 
 /* By the number of its form. An unknown form fails the cursor. */
 struct value value_read(struct cursor *cursor, u64 number, struct encoding encoding);

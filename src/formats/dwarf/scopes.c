@@ -83,6 +83,32 @@ static bool is_scope(const struct scope_decoder *decoder, const struct abbreviat
 	return abbreviation->tag == DW_TAG_subprogram;
 }
 
+/*
+ * Of an entry that is no scope. A type or an abstract function may hold a function with code, as a
+ * lambda's class does. These hold only parameters, or the calls in discarded code.
+ */
+static bool holds_no_scope(const struct abbreviation *abbreviation)
+{
+	return abbreviation->tag == DW_TAG_call_site || abbreviation->tag == DW_TAG_GNU_call_site ||
+	       (abbreviation->tag == DW_TAG_inlined_subroutine && abbreviation->has_code);
+}
+
+/* Just after an entry, goes on to its sibling if the children are of no use and it tells where. */
+static bool skip_children(const struct unit *unit, const struct abbreviation *abbreviation,
+			  struct cursor *cursor)
+{
+	if (!abbreviation->ends_with_sibling || !holds_no_scope(abbreviation) || cursor->failed)
+		return false;
+
+	u64 here = cursor->at - unit->bytes.data;
+	u64 sibling = load_u32(cursor->at - sizeof(u32), cursor->swap);
+
+	if (sibling <= here || sibling >= unit->bytes.size)
+		return false;
+	cursor_skip(cursor, sibling - here);
+	return true;
+}
+
 static bool read_entries(struct scope_decoder *decoder)
 {
 	const struct unit *unit = decoder->tree->unit;
@@ -101,10 +127,13 @@ static bool read_entries(struct scope_decoder *decoder)
 			close_scopes(decoder);
 			continue;
 		}
-		if (!is_scope(decoder, abbreviation))
+		if (!is_scope(decoder, abbreviation)) {
 			entry_skip(unit->abbreviations, abbreviation, cursor);
-		else if (!add_scope(decoder, abbreviation, offset))
+			if (skip_children(unit, abbreviation, cursor))
+				continue;
+		} else if (!add_scope(decoder, abbreviation, offset)) {
 			return false;
+		}
 		decoder->depth += abbreviation->has_children;
 	}
 	if (cursor->failed || cursor_left(cursor) > MOST_PADDING)

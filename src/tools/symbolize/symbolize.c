@@ -9,7 +9,9 @@
 #define READ_SIZE MIB
 #define LONGEST_LINE MIB
 #define LARGEST_BATCH (64 * KIB)
-/* A thread takes a slice of a batch at a time. */
+/* With shorter stretches of addresses, threads wait for each other to decode the same unit. */
+#define STRETCHES_PER_THREAD 32
+/* A thread prints a slice of a batch at a time. */
 #define SLICE_SIZE 64
 /* The texts of so many slices wait in memory to be written. */
 #define SLICES_PER_WRITE 32
@@ -44,17 +46,12 @@ static size_t slice_end(const struct service *service, size_t slice)
 	return MIN((slice + 1) * SLICE_SIZE, service->batch.count);
 }
 
-static struct error *find_slice(void *context, size_t index, size_t thread)
+static struct error *find_stretch(void *context, struct slice stretch)
 {
 	struct service *service = context;
-	size_t count = slices_in_batch(service), lanes = MIN(service->answerers.count, count);
-	/* Threads work far apart, or they would wait for each other to decode the same unit. */
-	size_t slice = index % lanes * (count / lanes) + index / lanes;
 
-	if (index >= count - count % lanes)
-		slice = index;
-	for (size_t i = slice * SLICE_SIZE; i < slice_end(service, slice); i++)
-		TRY(answer_find(&service->answerers.items[thread],
+	for (size_t i = stretch.first; i < stretch.end; i++)
+		TRY(answer_find(&service->answerers.items[stretch.thread],
 				&service->batch.items[service->order.items[i].index],
 				&service->options->answers));
 	return NULL;
@@ -63,13 +60,15 @@ static struct error *find_slice(void *context, size_t index, size_t thread)
 /* In the order of their addresses, neighbours find most of what they need in the CPU's cache. */
 static struct error *find_answers(struct service *service)
 {
+	size_t threads = service->answerers.count;
+	size_t length = MAX(service->batch.count / (threads * STRETCHES_PER_THREAD), SLICE_SIZE);
+
 	service->order.count = 0;
 	for (size_t i = 0; i < service->batch.count; i++)
 		TRY_ALLOC(vector_push(&service->order,
 				      (struct turn){ service->batch.items[i].request.value, i }));
 	TRY_ALLOC(vector_sort_by_key(&service->order));
-	return parallel_for(slices_in_batch(service), service->answerers.count, find_slice,
-			    service);
+	return parallel_slices(service->batch.count, length, threads, find_stretch, service);
 }
 
 static struct error *print_slice(void *context, size_t index, UNUSED size_t thread)
