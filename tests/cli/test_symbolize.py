@@ -86,8 +86,12 @@ def test_skip_line_zero(lab):
         .size main, 4
         .section .text.other, "ax"
         other: .loc 1 0 6; nop
-        .size other, 1""")
-    lab.sh("gcc -gdwarf-4 -Wa,--noexecstack zero.s -o zero")
+        .size other, 1
+        .section .debug_abbrev  # a unit with DW_AT_stmt_list, DW_AT_low_pc and DW_AT_high_pc
+        .byte 1, 0x11, 0, 0x10, 0x17, 0x11, 0x01, 0x12, 0x0b, 0, 0, 0
+        .section .debug_info
+        .long 21; .short 4; .long 0; .byte 8, 1; .long 0; .quad main; .byte 64""")
+    lab.sh("clang++ -gdwarf-4 -Wa,--noexecstack zero.s -o zero")  # GNU as drops line 0
     main, other = span(lab, "zero", "main"), span(lab, "zero", "other")
 
     def answer(addresses, *options):

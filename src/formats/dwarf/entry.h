@@ -89,7 +89,7 @@ struct abbreviation {
 	u8 attribute_count;
 	u8 size; /* of all attributes, or SIZE_VARIES */
 	bool has_children, has_code;
-	bool is_abstract; /* a declaration, or the model for a function's inlined copies */
+	bool is_abstract;	/* a declaration, or the model for a function's inlined copies */
 	bool ends_with_sibling; /* a DW_AT_sibling of four bytes, as GCC writes it */
 };
 

@@ -115,7 +115,10 @@ static struct error *find_symbol(struct answerer *answerer, struct answer *answe
 				 const struct answer_options *options)
 {
 	const struct symbol_table *table = &file_object_symbols(answer->module->object)->table;
-	const struct symbol *symbol = symbols_next_named(table, answer->symbol, NULL);
+	/* perf sends a comma after each address, and a search by name reads all symbols. */
+	bool is_comma = !strcmp(answer->symbol, ",");
+	const struct symbol *symbol =
+		is_comma ? NULL : symbols_next_named(table, answer->symbol, NULL);
 	struct answer_options one_frame = *options;
 
 	if (options->dialect == DIALECT_BINUTILS) {

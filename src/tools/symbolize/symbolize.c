@@ -71,6 +71,15 @@ static struct error *find_answers(struct service *service)
 	return parallel_slices(service->batch.count, length, threads, find_stretch, service);
 }
 
+/* The names of neighbouring answers lie all over memory. */
+static void prefetch_names(const struct answer *answer)
+{
+	vector_for_each(frame, &answer->frames) {
+		prefetch_line(frame->function);
+		prefetch_line(frame->file);
+	}
+}
+
 static struct error *print_slice(void *context, size_t index, UNUSED size_t thread)
 {
 	struct service *service = context;
@@ -78,8 +87,11 @@ static struct error *print_slice(void *context, size_t index, UNUSED size_t thre
 	/* Its neighbours in the array are other threads'. */
 	struct buffer text = service->texts[index];
 
-	for (size_t i = slice * SLICE_SIZE; i < slice_end(service, slice); i++)
+	for (size_t i = slice * SLICE_SIZE; i < slice_end(service, slice); i++) {
+		if (i + 1 < service->batch.count)
+			prefetch_names(&service->batch.items[i + 1]);
 		service->options->print(service->options->context, &service->batch.items[i], &text);
+	}
 	service->texts[index] = text;
 	return NULL;
 }
