@@ -23,7 +23,8 @@ perfsym = executable('perfsym', 'src/cli/main.c', dependencies: internals, insta
 exports = meson.current_source_dir() / 'src/api/libperfsym.map'
 libperfsym = shared_library('perfsym',
   link_whole: core,
-  link_args: '-Wl,--version-script=' + exports,
+  # It stays loaded, because its signal handler stays installed.
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'],
   link_depends: exports,
   version: meson.project_version(),
   install: true,

@@ -1,13 +1,20 @@
 /*
- * libperfsym: the samples of a perf.data with their frames named, and names for single addresses.
+ * libperfsym: the samples of a perf.data with their frames named, its profile as Arrow tables, and
+ * names for single addresses in files, running processes and the kernel.
  *
  * Errors. A function that can fail returns an error, or NULL on success; free it with
  * perfsym_error_free(). An address without a name is no error: its frame says why. The library
- * never prints, exits, installs signal handlers or reads configuration files.
+ * never prints, exits or reads configuration files.
  *
- * Threads. One thread at a time may use a recording, or a symbolizer and its objects. Different
- * recordings and symbolizers share nothing. The library may start threads of its own, which end
- * when their handle is closed.
+ * Threads. One thread at a time may use a recording, a process, or a symbolizer and its objects.
+ * Any number may use a profile. The library may start threads of its own, which end when their
+ * handle is closed.
+ *
+ * Signals. Large files are mapped, and reading one that has shrunk raises SIGBUS. So with its first
+ * mapping the library installs a handler for that signal, which passes all that is not about its
+ * own mappings to the handler that it replaced. A handler that you install later must do the same,
+ * and threads that call the library must not block the signal. Each handle that is open when a file
+ * is found to have shrunk gives PERFSYM_ERROR_CORRUPT once, with the file's name.
  *
  * Growth. Later versions add fields at the end of structs and values to enums, and nothing else
  * changes. So set perfsym_options.size, and never allocate or copy the other structs as arrays.
@@ -56,6 +63,10 @@ enum perfsym_flag {
 	PERFSYM_TRUST_PATHS = 1 << 4,
 	/* Open a recording that belongs to neither the caller nor root. */
 	PERFSYM_ANY_OWNER = 1 << 5,
+	/* Give each sample its branch stack. */
+	PERFSYM_BRANCHES = 1 << 6,
+	/* Fill a profile's table "samples", which grows with the length of the recording. */
+	PERFSYM_TIME_INDEX = 1 << 7,
 };
 
 /* All but `size` may be zero, and a NULL pointer to it means that they are. Strings are copied. */
@@ -71,6 +82,14 @@ struct perfsym_options {
 	void (*warn)(void *context, const char *message);
 	void *warn_context;
 	uint64_t flags; /* enum perfsym_flag */
+
+	/* Since 0.2: which samples to keep, written as for `perfsym report --pid` and so on. */
+	const char *pids, *tids, *comms, *dsos, *symbols, *cpus, *time;
+	/*
+	 * How many threads name the samples; no result depends on it. With 0, a profile has one for
+	 * each CPU, and a recording uses the caller's alone. So does a recording from a pipe.
+	 */
+	size_t jobs;
 };
 
 enum perfsym_mode {
@@ -106,6 +125,36 @@ struct perfsym_stack {
 	uint32_t joined; /* not 0 if the recorder put it together from two readings */
 };
 
+enum perfsym_field_type {
+	PERFSYM_FIELD_UNSIGNED = 0,
+	PERFSYM_FIELD_SIGNED = 1, /* convert `number` to int64_t */
+	PERFSYM_FIELD_STRING = 2, /* `size` bytes at `data`, which no NUL need follow */
+	PERFSYM_FIELD_BYTES = 3,  /* any other array, in the byte order of the recorded machine */
+};
+
+/* A part of a tracepoint's payload. */
+struct perfsym_field {
+	const char *name;
+	uint64_t number;
+	const void *data;
+	size_t size;
+	uint32_t type; /* enum perfsym_field_type */
+};
+
+enum perfsym_branch_flag {
+	PERFSYM_BRANCH_PREDICTED = 1 << 0,
+	PERFSYM_BRANCH_MISPREDICTED = 1 << 1,
+	PERFSYM_BRANCH_IN_TRANSACTION = 1 << 2,
+	PERFSYM_BRANCH_ABORTED = 1 << 3,
+	PERFSYM_BRANCH_NOT_TAKEN = 1 << 4,
+};
+
+struct perfsym_branch {
+	const struct perfsym_frame *from, *to; /* of the physical functions */
+	uint32_t cycles;		       /* since the branch before it; 0 if not known */
+	uint32_t flags;			       /* enum perfsym_branch_flag */
+};
+
 struct perfsym_sample {
 	uint64_t time; /* in nanoseconds; 0 if not recorded */
 	uint64_t period;
@@ -113,6 +162,16 @@ struct perfsym_sample {
 	const char *comm;
 	const struct perfsym_stack *stack; /* without a call chain, the sampled address alone */
 	int32_t pid, tid, cpu;		   /* -1 if not recorded */
+
+	/* Since 0.2. What was not recorded is 0 or empty. */
+	uint64_t data_address, physical_address;
+	uint64_t data_source;		   /* the kernel's union perf_mem_data_src */
+	uint64_t weight, weight2, weight3; /* the parts of its union perf_sample_weight */
+	/* In the order of the tracepoint's format, without the common ones. */
+	const struct perfsym_field *const *fields;
+	size_t field_count;
+	const struct perfsym_branch *const *branches; /* latest first; see PERFSYM_BRANCHES */
+	size_t branch_count;
 };
 
 struct perfsym_recording;
@@ -131,6 +190,36 @@ PERFSYM_FALLIBLE struct perfsym_error *perfsym_recording_next(struct perfsym_rec
 							      const struct perfsym_sample **sample);
 
 PERFSYM_API void perfsym_recording_close(struct perfsym_recording *recording);
+
+/* The distinct stacks of one or more recordings, added up. It never changes. Since 0.2. */
+struct perfsym_profile;
+
+/* With PERFSYM_ERROR_CORRUPT there may still be a profile, which holds every intact sample. */
+PERFSYM_FALLIBLE struct perfsym_error *perfsym_profile_read(const char *path,
+							    const struct perfsym_options *options,
+							    struct perfsym_profile **profile);
+
+/*
+ * Makes a new profile of them all. A location becomes one row wherever its file was loaded, and
+ * stacks stay apart by their recordings.
+ */
+PERFSYM_FALLIBLE struct perfsym_error *perfsym_profile_merge(struct perfsym_profile *const *parts,
+							     size_t count,
+							     struct perfsym_profile **profile);
+
+/* Of the Arrow C stream interface; the Arrow library that you use defines it. */
+struct ArrowArrayStream;
+
+/*
+ * Exports the table "stacks", "labels", "locations", "frames" or "samples"; docs/library.md lists
+ * their columns. The caller releases the stream and its arrays, before or after it closes the
+ * profile.
+ */
+PERFSYM_FALLIBLE struct perfsym_error *perfsym_profile_table(struct perfsym_profile *profile,
+							     const char *name,
+							     struct ArrowArrayStream *stream);
+
+PERFSYM_API void perfsym_profile_close(struct perfsym_profile *profile);
 
 struct perfsym_symbolizer;
 struct perfsym_object;
@@ -163,6 +252,25 @@ PERFSYM_FALLIBLE struct perfsym_error *perfsym_symbolize(struct perfsym_symboliz
 							 enum perfsym_address_kind kind,
 							 uint64_t address,
 							 const struct perfsym_stack **stack);
+
+/* The run-time addresses of a running process and of the kernel. Since 0.2. */
+struct perfsym_process;
+
+/*
+ * Notes what the process has mapped now, and the kernel's modules; open it anew to see later ones.
+ * A `pid` of 0 stands for the kernel alone. With the option `kallsyms`, kernel addresses are those
+ * of that file, and the running kernel plays no part.
+ */
+PERFSYM_FALLIBLE struct perfsym_error *perfsym_process_open(int32_t pid,
+							    const struct perfsym_options *options,
+							    struct perfsym_process **process);
+
+/* As perfsym_symbolize(). The stack is valid until the process's next look-up. */
+PERFSYM_FALLIBLE struct perfsym_error *
+perfsym_process_symbolize(struct perfsym_process *process, uint64_t address,
+			  const struct perfsym_stack **stack);
+
+PERFSYM_API void perfsym_process_close(struct perfsym_process *process);
 
 #ifdef __cplusplus
 }

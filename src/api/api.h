@@ -1,8 +1,17 @@
-/* What the public functions share: their errors, options and frames in our own terms. */
+/*
+ * This folder is libperfsym's surface: it turns our own structs into the stable ones of perfsym.h,
+ * and holds no knowledge of formats or symbols itself. Each kind of handle has a file: recording.c,
+ * profile.c, symbolizer.c and process.c. A recording's samples are packed and published by
+ * sample.h, and cross between threads in relay.h. A profile's tables are laid out by tables.h, in
+ * the format of arrow.h.
+ *
+ * This header has what they all share: errors, options and frames.
+ */
 #pragma once
 
 #include <perfsym.h>
 
+#include "base/guarded_map.h"
 #include "pipeline/session.h"
 
 static inline struct perfsym_error *api_error(struct error *error)
@@ -16,6 +25,7 @@ struct api_options {
 	struct session_options session;
 	struct log log;
 	struct arena strings;
+	u64 known_losses; /* for guarded_map_check() */
 };
 
 /* `options` starts out as all zeros, and needs deinit in any case. */

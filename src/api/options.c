@@ -1,6 +1,8 @@
+#include <limits.h>
+
 #include "api/api.h"
 
-#define KNOWN_FLAGS ((PERFSYM_ANY_OWNER << 1) - 1)
+#define KNOWN_FLAGS ((PERFSYM_TIME_INDEX << 1) - 1)
 
 const char *perfsym_version(void)
 {
@@ -36,9 +38,19 @@ static void forward_warning(void *context, enum log_level level, const char *mes
 struct error *api_options_init(struct api_options *options, const struct perfsym_options *given)
 {
 	struct perfsym_options *own = &options->given;
-	const char **strings[] = { &own->build_id_directory, &own->symfs,
-				   &own->kallsyms,	     &own->vmlinux,
-				   &own->debuginfod_urls,    &own->itrace };
+	const char **strings[] = { &own->build_id_directory,
+				   &own->symfs,
+				   &own->kallsyms,
+				   &own->vmlinux,
+				   &own->debuginfod_urls,
+				   &own->itrace,
+				   &own->pids,
+				   &own->tids,
+				   &own->comms,
+				   &own->dsos,
+				   &own->symbols,
+				   &own->cpus,
+				   &own->time };
 
 	if (given)
 		TRY(copy_sized(own, given));
@@ -48,6 +60,7 @@ struct error *api_options_init(struct api_options *options, const struct perfsym
 		if (*strings[i])
 			TRY_ALLOC(*strings[i] = arena_string(&options->strings, *strings[i]));
 	}
+	options->known_losses = guarded_map_losses();
 	options->log = (struct log){ own->warn ? forward_warning : NULL, own };
 	options->session = (struct session_options){
 		.recording = { .log = &options->log, .force = own->flags & PERFSYM_ANY_OWNER },
@@ -64,7 +77,11 @@ struct error *api_options_init(struct api_options *options, const struct perfsym
 			.inline_frames = own->flags & PERFSYM_INLINE_FRAMES,
 			.source_lines = own->flags & PERFSYM_SOURCE_LINES,
 		},
+		.filter = { .pids = own->pids, .tids = own->tids, .comms = own->comms,
+			    .dsos = own->dsos, .symbols = own->symbols, .cpus = own->cpus,
+			    .time = own->time },
 		.itrace.letters = own->itrace,
+		.jobs = MIN(own->jobs, UINT_MAX),
 	};
 	return NULL;
 }

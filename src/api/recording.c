@@ -1,67 +1,69 @@
-/* A recording sample by sample: the caller's thread is the pipeline's only worker. */
-#include "api/api.h"
-#include "pipeline/driver.h"
+/*
+ * A recording sample by sample. With one job the caller's thread is the pipeline's only worker, and
+ * takes one step for each sample. With more, it takes whole batches from a relay.
+ */
+#include "api/relay.h"
+#include "api/sample.h"
 
 struct perfsym_recording {
 	struct api_options options;
 	struct session *session;
 	struct view view;
 	struct driver *driver; /* NULL after the last sample */
-	struct resolver *resolver;
+	struct relay *relay;   /* NULL with one job */
 
-	struct api_stack stack;
-	struct perfsym_sample sample;
-	bool has_sample;
+	struct buffer packed;
+	size_t position; /* of the next sample in it */
+	struct api_sample sample;
 };
 
-static struct error *publish(void *worker, const struct item *item, const struct sample *sample,
-			     UNUSED struct buffer *out)
-{
-	struct perfsym_recording *recording = *(struct perfsym_recording **)worker;
-	struct frame leaf = { .address = sample->ip, .mode = sample->mode };
-	struct stack stack;
+struct packer {
+	struct perfsym_recording *recording;
+	struct resolver *resolver;
+};
 
-	TRY(resolver_stack(recording->resolver, item, sample,
-			   (struct stack_request){ .max_frames = SIZE_MAX }, &stack));
-	if (!stack.count) {
-		leaf.location =
-			resolver_locate(recording->resolver, item->scene, leaf.mode, leaf.address);
-		stack.frames = &leaf;
-		stack.count = 1;
-	}
-	TRY(api_stack_fill(&recording->stack, stack, &recording->options.session.symbols));
-	recording->sample = (struct perfsym_sample){
-		.time = sample->id.time,
-		.period = sample->period,
-		.event = item->event->name,
-		.comm = item->scene->comm,
-		.stack = &recording->stack.published,
-		.pid = sample->id.pid,
-		.tid = sample->id.tid,
-		.cpu = (s32)sample->id.cpu,
-	};
-	recording->has_sample = true;
-	return resolver_check(recording->resolver);
+static struct error *init_packer(struct view *view, void *worker, struct resolver *resolver)
+{
+	*(struct packer *)worker =
+		(struct packer){ container_of(view, struct perfsym_recording, view), resolver };
+	return NULL;
 }
 
-static struct error *init_worker(struct view *view, void *worker, struct resolver *resolver)
+static struct error *pack(void *worker, const struct item *item, const struct sample *sample,
+			  struct buffer *out)
 {
-	struct perfsym_recording *recording = container_of(view, struct perfsym_recording, view);
+	const struct packer *packer = worker;
+	struct perfsym_recording *recording = packer->recording;
 
-	*(struct perfsym_recording **)worker = recording;
-	recording->resolver = resolver;
-	return NULL;
+	return api_sample_pack(packer->resolver, item, sample,
+			       recording->options.given.flags & PERFSYM_BRANCHES,
+			       recording->relay ? out : &recording->packed);
+}
+
+static struct error *emit(struct view *view, struct bytes output)
+{
+	return relay_put(container_of(view, struct perfsym_recording, view)->relay, output);
 }
 
 static struct error *start(struct perfsym_recording *recording, const char *path,
 			   const struct perfsym_options *options)
 {
-	recording->view = (struct view){ .worker_size = sizeof(struct perfsym_recording *),
-					 .worker_init = init_worker,
-					 .sample = publish };
+	const struct session_options *own = &recording->options.session;
+
+	recording->view = (struct view){ .worker_size = sizeof(struct packer),
+					 .worker_init = init_packer,
+					 .sample = pack,
+					 .emit = emit };
+	recording->sample.options = &own->symbols;
 	TRY(api_options_init(&recording->options, options));
-	TRY(session_open(path, &recording->options.session, &recording->session));
-	return driver_open(recording->session, &recording->view, 1, &recording->driver);
+	TRY(session_open(path, own, &recording->session));
+	TRY(tracing_data_parse(recording->session->recording, &recording->sample.tracing));
+
+	/* A worker that waits for a pipe could keep the caller from closing the recording. */
+	unsigned int workers = own->jobs && recording->session->recording->seekable ? own->jobs : 1;
+
+	TRY(driver_open(recording->session, &recording->view, workers, &recording->driver));
+	return workers > 1 ? relay_start(recording->driver, &recording->relay) : NULL;
 }
 
 struct perfsym_error *perfsym_recording_open(const char *path,
@@ -81,29 +83,47 @@ void perfsym_recording_close(struct perfsym_recording *recording)
 {
 	if (!recording)
 		return;
-	api_stack_deinit(&recording->stack);
+	relay_stop(recording->relay);
+	api_sample_deinit(&recording->sample);
+	buffer_deinit(&recording->packed);
 	driver_close(&recording->driver);
 	session_close(recording->session);
 	api_options_deinit(&recording->options);
 	free(recording);
 }
 
+/* False at the end of the run. */
+static bool refill(struct perfsym_recording *recording)
+{
+	recording->position = recording->packed.size = 0;
+	if (recording->relay)
+		return relay_take(recording->relay, &recording->packed);
+	while (driver_step(recording->driver)) {
+		if (recording->packed.size)
+			return true;
+	}
+	return false;
+}
+
 struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording,
 					     const struct perfsym_sample **sample)
 {
+	struct error *error = NULL;
+
 	*sample = NULL;
 	if (!recording->driver)
 		return NULL;
-	recording->has_sample = false;
-	while (driver_step(recording->driver)) {
-		if (recording->has_sample) {
-			*sample = &recording->sample;
+	if (recording->position < recording->packed.size || refill(recording)) {
+		error = api_sample_publish(&recording->sample, &recording->packed,
+					   &recording->position);
+		if (!error) {
+			*sample = &recording->sample.published;
 			return NULL;
 		}
 	}
-
-	struct error *error = driver_finish(recording->driver);
-
+	relay_stop(recording->relay);
+	recording->relay = NULL;
+	error = error_first(error, driver_finish(recording->driver));
 	driver_close(&recording->driver);
-	return api_error(error);
+	return api_error(error_first(error, guarded_map_check(&recording->options.known_losses)));
 }

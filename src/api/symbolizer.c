@@ -76,8 +76,9 @@ static struct error *symbolize(struct perfsym_symbolizer *symbolizer, struct obj
 
 	if (query.kind == QUERY_ADDRESS && !file_object_offset(object, address, &location.offset))
 		location.offset = 0;
-	return api_stack_fill(&symbolizer->stack, (struct stack){ .frames = &frame, .count = 1 },
-			      options);
+	TRY(api_stack_fill(&symbolizer->stack, (struct stack){ .frames = &frame, .count = 1 },
+			   options));
+	return guarded_map_check(&symbolizer->options.known_losses);
 }
 
 struct perfsym_error *perfsym_symbolize(struct perfsym_symbolizer *symbolizer,

@@ -8,6 +8,7 @@ core_sources += files(
   'decompress.c',
   'error.c',
   'file.c',
+  'guarded_map.c',
   'interner.c',
   'local_id.c',
   'log.c',

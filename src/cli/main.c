@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/guarded_map.h"
 #include "cli/advice/advice.h"
 #include "cli/cli.h"
 #include "cli/config.h"
 #include "cli/handover.h"
 #include "cli/symbolize/symbolize.h"
-#include "cli/truncation.h"
 #include "cli/unused.h"
 
 /* As perf's, which tools that drive it look for. */
@@ -185,11 +185,10 @@ int main(int argc, char **argv)
 
 	occupy_closed_descriptors();
 	cli_log_init(&cli);
-	truncation_watch();
 
 	struct error *error = dispatch(&cli, argc, argv);
 
-	error = error_first(error, truncation_check());
+	error = error_first(error, guarded_map_check(&(u64){ 0 }));
 
 	int status = conclude(&cli, error);
 

@@ -40,7 +40,6 @@ command_sources += files(
   'symbolize/arguments.c',
   'symbolize/symbolize.c',
   'top.c',
-  'truncation.c',
   'unused.c',
   'version.c',
 )

@@ -1,15 +1,8 @@
-command_sources += files(
-  'available.c',
-  'budget.c',
-  'configure.c',
-  'control.c',
+# The library describes running processes too.
+core_sources += files(
   'describe/bpf_programs.c',
   'describe/describe.c',
   'describe/kernel_maps.c',
-  'doorbell.c',
-  'fallback.c',
-  'generic.c',
-  'groups.c',
   'host/cgroups.c',
   'host/host.c',
   'host/hotplug.c',
@@ -19,6 +12,17 @@ command_sources += files(
   'host/system_file.c',
   'host/topology.c',
   'host/tracefs.c',
+)
+
+command_sources += files(
+  'available.c',
+  'budget.c',
+  'configure.c',
+  'control.c',
+  'doorbell.c',
+  'fallback.c',
+  'generic.c',
+  'groups.c',
   'intake.c',
   'open.c',
   'refusal.c',

@@ -1,8 +1,8 @@
 #include "store/zip_member.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
+#include "base/guarded_map.h"
 #include "formats/zip/zip.h"
 
 bool is_zip_name(const char *path)
@@ -46,15 +46,14 @@ static struct error *find_member(struct candidate *candidate, struct bytes zip, 
 static struct error *open_member(struct candidate *candidate, const char *name, u64 *offset)
 {
 	size_t size = candidate->status.st_size;
-	void *zip = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, candidate->fd, 0) : NULL;
+	void *zip = size ? guarded_map_open(candidate->fd, size, candidate->path) : NULL;
 
-	if (zip == MAP_FAILED)
+	if (size && !zip)
 		return error_os(errno, "%s", candidate->path);
 
 	struct error *error = find_member(candidate, (struct bytes){ zip, size }, name, offset);
 
-	if (zip)
-		munmap(zip, size);
+	guarded_map_close(zip);
 	return error;
 }
 

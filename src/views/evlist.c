@@ -7,12 +7,13 @@ static void print_trace_fields(const struct tracing_data *tracing, const struct 
 			       struct buffer *out)
 {
 	const struct trace_format *format = tracing_data_find(tracing, event);
-	struct text lines = format ? text_from_file(format->text) : text_from_string(""), name;
+	struct text lines = format ? text_from_file(format->text) : text_from_string("");
+	struct trace_field field;
 	CLEANUP(buffer_deinit) struct buffer names = {};
 
-	while (trace_format_next_field(&lines, &name)) {
+	while (trace_format_next_field(&lines, &field)) {
 		buffer_string(&names, names.size ? "," : " trace_fields: ");
-		buffer_append(&names, name.at, text_length(name));
+		buffer_append(&names, field.name.at, text_length(field.name));
 	}
 	if (event->attr.type != EVENT_TRACEPOINT)
 		buffer_string(out, " (not a tracepoint)");

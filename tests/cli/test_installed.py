@@ -69,14 +69,16 @@ def test_example_symbolizes_by_file_and_by_build_id(site):
 
 def test_library_exports_its_header_and_nothing_else(site):
     listing = site.run("nm", "-D", site.libdir / "libperfsym.so").stdout
-    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/perfsym.h").read_text(), flags=re.S)
-    declared = set(re.findall(r"(perfsym_\w+)\(", header))
-    assert set(re.findall(r" [B-TV-Z] (\S+)", listing)) - {"PERFSYM_0.1"} == {
-        f"{name}@@PERFSYM_0.1" for name in declared}
+    nodes = {}
+    for node, folder in (("PERFSYM_0.2", "include"), ("PERFSYM_0.1", "tests/released/0.1.0")):
+        header = re.sub(r"/\*.*?\*/", "", (ROOT / folder / "perfsym.h").read_text(), flags=re.S)
+        nodes |= dict.fromkeys(re.findall(r"(perfsym_\w+)\(", header), node)
+    assert set(re.findall(r" [B-TV-Z] (\S+)", listing)) - set(nodes.values()) == {
+        f"{name}@@{node}" for name, node in nodes.items()}
     imported = set(re.findall(r" U (\w+)", listing))
     assert "malloc" in imported or "calloc" in imported
     assert not imported & {"exit", "_exit", "abort", "printf", "fprintf", "puts", "stderr",
-                           "stdout", "signal", "sigaction", "setenv"}
+                           "stdout", "setenv"}
 
 
 def test_man_pages_list_every_option(site):

@@ -36,6 +36,22 @@ static struct record_origin origin_of_task(const struct description *description
 	return origin;
 }
 
+static void compose_text_feature(struct composer *out, enum feature feature, const char *text)
+{
+	size_t begun = compose_begin(out, RECORD_FEATURE, 0);
+
+	compose_u64(out, feature);
+	compose_string(out, text);
+	compose_end(out, begun);
+}
+
+void describe_host(const struct host *host, struct composer *out)
+{
+	compose_text_feature(out, FEATURE_HOSTNAME, host->name);
+	compose_text_feature(out, FEATURE_OSRELEASE, host->release);
+	compose_text_feature(out, FEATURE_ARCH, host->machine);
+}
+
 struct error *describe_kernel(const struct description *description, const struct mmap_record *text)
 {
 	CLEANUP(module_files_deinit) struct module_files files = {};

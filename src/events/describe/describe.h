@@ -27,6 +27,9 @@ struct description {
 	struct destination *destination;
 };
 
+/* The features with which a pipe says what machine it comes from. */
+void describe_host(const struct host *host, struct composer *out);
+
 /* Its own text, its modules and its BPF programs. */
 MUST_CHECK struct error *describe_kernel(const struct description *description,
 					 const struct mmap_record *text);

@@ -1,5 +1,6 @@
 /* Opening an ELF file: its header, segments, sections and build ID. */
 #include "formats/elf/elf_file.h"
+#include "base/guarded_map.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -198,7 +199,7 @@ static struct build_id find_build_id(const struct elf_file *file)
 static void release_image(struct elf_file *file)
 {
 	if (file->is_mapped)
-		munmap((void *)file->image.data, file->image.size);
+		guarded_map_close(file->image.data);
 	else
 		free((void *)file->image.data);
 	file->is_mapped = false;
@@ -265,9 +266,9 @@ static struct error *load_image(struct elf_file *file, int fd, const char *path)
 		return file_read_at(fd, path, 0, (void *)file->image.data, size, &file->image.size);
 	}
 
-	void *image = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *image = guarded_map_open(fd, size, path);
 
-	if (image == MAP_FAILED)
+	if (!image)
 		return error_os(errno, "%s", path);
 	file->image = (struct bytes){ image, size };
 	file->is_mapped = true;

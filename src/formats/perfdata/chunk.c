@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/guarded_map.h"
 
 #define MEMORY_LIMIT GIB
 #define SPILLED_CHUNK_SIZE (64 * MIB)
@@ -24,9 +25,17 @@ struct chunk *chunk_create(size_t capacity)
 	return chunk;
 }
 
+static void release_mapping(void *data, size_t size, bool is_input_file)
+{
+	if (is_input_file)
+		guarded_map_close(data);
+	else
+		munmap(data, size);
+}
+
 static void unmap(struct chunk *chunk)
 {
-	munmap(chunk->data, chunk->capacity);
+	release_mapping(chunk->data, chunk->capacity, chunk->is_input_file);
 	free(chunk);
 }
 
@@ -37,11 +46,11 @@ static struct chunk *adopt_mapping(void *data, size_t size, bool is_input_file)
 	if (chunk)
 		*chunk = (struct chunk){ 1, is_input_file, size, data, unmap };
 	else
-		munmap(data, size);
+		release_mapping(data, size, is_input_file);
 	return chunk;
 }
 
-struct chunk *chunk_map_file(int fd, u64 size)
+struct chunk *chunk_map_file(int fd, u64 size, const char *path)
 {
 	struct rlimit limit;
 
@@ -50,9 +59,9 @@ struct chunk *chunk_map_file(int fd, u64 size)
 	    limit.rlim_cur != RLIM_INFINITY)
 		return NULL;
 
-	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = guarded_map_open(fd, size, path);
 
-	return data == MAP_FAILED ? NULL : adopt_mapping(data, size, true);
+	return data ? adopt_mapping(data, size, true) : NULL;
 }
 
 static void drop_range(const struct chunk *chunk, u64 start)

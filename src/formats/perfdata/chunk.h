@@ -21,7 +21,7 @@ struct chunk *chunk_hold(struct chunk *chunk);
 void chunk_release(struct chunk *chunk);
 
 /* The first `size` bytes of a file, read-only. NULL if they cannot be mapped, or had better not. */
-MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size);
+MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size, const char *path);
 
 /*
  * Says that the aligned range around `offset` is done with, so that a mapped file takes up no more

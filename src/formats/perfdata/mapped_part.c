@@ -26,7 +26,7 @@ void mapped_part_init(struct mapped_part *mapped, const struct recording *record
 
 	u64 end = MIN(bounds->end, (u64)status.st_size);
 
-	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end)))
+	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end, bounds->path)))
 		return;
 	mapped->end = end;
 	mapped->first_segment = bounds->start / SEGMENT_SIZE;

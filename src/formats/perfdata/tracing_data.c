@@ -97,7 +97,44 @@ static struct text declared_name(struct text declaration)
 	return name;
 }
 
-bool trace_format_next_field(struct text *lines, struct text *name)
+static bool contains(struct text text, const char *part)
+{
+	return memmem(text.at, text_length(text), part, strlen(part));
+}
+
+/* Takes "key:NUMBER;", and gives 0 if that is not what comes. */
+static u64 take_number(struct text *line, const char *key)
+{
+	struct text part, value;
+	u64 number;
+
+	return text_next_field(line, ';', &part) && take_value(&part, key, &value) &&
+			       text_decimal(&value, &number) ?
+		       number :
+		       0;
+}
+
+static struct trace_field parse_field(struct text declaration, struct text rest)
+{
+	struct trace_field field = { .name = declared_name(declaration) };
+	struct text type = { declaration.at, field.name.at };
+
+	field.offset = take_number(&rest, "offset:");
+	field.size = take_number(&rest, "size:");
+	field.is_signed = take_number(&rest, "signed:");
+	field.is_relative = contains(type, "__rel_loc");
+	field.is_dynamic = field.is_relative || contains(type, "__data_loc");
+	if (field.is_dynamic || !field.size || contains(declaration, "["))
+		field.kind = contains(type, "char") && !contains(type, "unsigned") &&
+					     !contains(type, "*") ?
+				     TRACE_FIELD_STRING :
+				     TRACE_FIELD_BYTES;
+	else if (field.size > sizeof(u64))
+		field.kind = TRACE_FIELD_BYTES;
+	return field;
+}
+
+bool trace_format_next_field(struct text *lines, struct trace_field *field)
 {
 	static const char common[] = "common_";
 
@@ -107,12 +144,58 @@ bool trace_format_next_field(struct text *lines, struct text *name)
 		if (!take_value(lines, "field:", &line) ||
 		    !text_next_field(&line, ';', &declaration))
 			continue;
-		*name = declared_name(declaration);
-		if (text_length(*name) < strlen(common) ||
-		    memcmp(name->at, common, strlen(common)) != 0)
+		*field = parse_field(declaration, line);
+		if (text_length(field->name) < strlen(common) ||
+		    memcmp(field->name.at, common, strlen(common)) != 0)
 			return true;
 	}
 	return false;
+}
+
+static bool take_part(struct bytes payload, u64 offset, u64 size, struct bytes *part)
+{
+	if (offset > payload.size || size > payload.size - offset)
+		return false;
+	*part = (struct bytes){ payload.data + offset, size };
+	return true;
+}
+
+bool trace_field_contents(const struct trace_field *field, struct bytes payload, bool swap,
+			  struct bytes *contents)
+{
+	/* An array without a size takes the rest. */
+	u64 size = field->size ?: payload.size - MIN(field->offset, payload.size);
+
+	if (!take_part(payload, field->offset, size, contents))
+		return false;
+	if (field->is_dynamic) {
+		if (size != sizeof(u32))
+			return false;
+
+		u32 place = load_u32(contents->data, swap);
+		u64 base = field->is_relative ? field->offset + size : 0;
+
+		if (!take_part(payload, base + (u16)place, place >> 16, contents))
+			return false;
+	}
+	if (field->kind == TRACE_FIELD_STRING)
+		contents->size = strnlen((const char *)contents->data, contents->size);
+	return true;
+}
+
+u64 trace_field_number(const struct trace_field *field, struct bytes contents, bool swap)
+{
+	bool big_endian = swap != HOST_BIG_ENDIAN;
+	u64 number = 0;
+
+	for (size_t i = 0; i < contents.size; i++) {
+		u8 byte = contents.data[big_endian ? i : contents.size - 1 - i];
+
+		if (!i && field->is_signed && byte > INT8_MAX)
+			number = UINT64_MAX;
+		number = number << CHAR_BIT | byte;
+	}
+	return number;
 }
 
 struct error *tracing_data_name_events(struct recording *recording)

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/guarded_map.h"
 #include "base/local_id.h"
 #include "base/text.h"
 #include "store/cache/layout.h"
@@ -154,14 +154,14 @@ const char *cache_kallsyms_damage(const char *path, bool whole)
 	if (fd < 0 || !status.st_size)
 		return fd < 0 ? "it cannot be read" : "it is empty";
 
-	void *contents = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *contents = guarded_map_open(fd, status.st_size, path);
 
-	if (contents == MAP_FAILED)
+	if (!contents)
 		return NULL;
 
 	const char *damage = find_damage((struct bytes){ contents, status.st_size }, whole);
 
-	munmap(contents, status.st_size);
+	guarded_map_close(contents);
 	return damage;
 }
 

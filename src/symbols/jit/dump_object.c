@@ -1,9 +1,9 @@
 #include "symbols/jit/dump_object.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/guarded_map.h"
 #include "base/local_id.h"
 #include "base/sort.h"
 #include "symbols/jit/jit_file.h"
@@ -41,9 +41,9 @@ static struct error *map_image(const char *path, struct bytes *image)
 	if (!status.st_size)
 		return NULL;
 
-	void *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = guarded_map_open(fd, status.st_size, path);
 
-	if (data == MAP_FAILED)
+	if (!data)
 		return error_os(errno, "%s", path);
 	*image = (struct bytes){ data, status.st_size };
 	return NULL;
@@ -237,8 +237,7 @@ static void deinit(struct object *object)
 
 	symbol_table_deinit(&self->symbols);
 	jitdump_deinit(&self->dump);
-	if (self->image.data)
-		munmap((void *)self->image.data, self->image.size);
+	guarded_map_close(self->image.data);
 	interner_deinit(&self->file_names);
 	pthread_mutex_destroy(&self->file_names_lock);
 	free(self->is_contested);

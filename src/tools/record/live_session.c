@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "events/describe/describe.h"
 #include "formats/perfdata/feed.h"
 
 /* Records are gathered for this long, so that the session's threads are not woken for each. */
@@ -17,15 +18,6 @@ bool live_session_added(const struct record *record)
 static void compose_empty(struct composer *out, enum record_type type)
 {
 	compose_end(out, compose_begin(out, type, 0));
-}
-
-static void compose_text_feature(struct composer *out, enum feature feature, const char *text)
-{
-	size_t begun = compose_begin(out, RECORD_FEATURE, 0);
-
-	compose_u64(out, feature);
-	compose_string(out, text);
-	compose_end(out, begun);
 }
 
 /* An event with more IDs than a record holds is defined several times. A lone one needs none. */
@@ -49,9 +41,7 @@ static void compose_opening(struct composer *out, const struct live_session *liv
 	compose_u64(out, PIPE_HEADER_SIZE);
 	vector_for_each(event, &live->events->list)
 		compose_event(out, *event, live->events->list.count == 1);
-	compose_text_feature(out, FEATURE_HOSTNAME, live->host->name);
-	compose_text_feature(out, FEATURE_OSRELEASE, live->host->release);
-	compose_text_feature(out, FEATURE_ARCH, live->host->machine);
+	describe_host(live->host, out);
 	compose_empty(out, RECORD_FINISHED_INIT);
 }
 
