@@ -39,20 +39,20 @@ def root(lab):
 
 @pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("options", [
-    "", "-d", "-dd", "-ddd", "-a", "-a -A", "-C 1", "-a --per-core", "-I 1000", "-r 3",
+    "", "-d", "-dd", "-ddd", "-a", "-a -A", "-C 1", "-a --per-core", "-I 60000", "-r 3",
     "-e cycles,instructions:u,task-clock,cache-misses,bus-cycles,cs",
     "-e cache-misses --no-scale", "-e {cycles,instructions},{branches,cs}",
     "-e {cycles,cycles,cycles,cycles,cycles}:W", "-e cs,cache-misses,bus-cycles -r 2",
     "-e power/energy-pkg/,imc/cas/,cas", "-A -e cas", "-e cs,faults -a -G /,",
     "-e cs,faults -a --for-each-cgroup /", "-e cpu/event=0x12,umask=3,name=mine/,r1a8",
-    "--metric-only -M page_faults_per_second", "--metric-only -M cs_per_second -a -A -I 1000",
+    "--metric-only -M page_faults_per_second", "--metric-only -M cs_per_second -a -A -I 60000",
 ])
 def test_layouts(machine, options, style):
     compare(machine.plain().uncore(), f"{options} {style}")
 
 
 @pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("interval", ["", "-I 1000"])
+@pytest.mark.parametrize("interval", ["", "-I 60000"])
 @pytest.mark.parametrize("place", ["-A", "--per-core", "--per-cluster", "--per-cache",
                                    "--per-cache=L1", "--per-die", "--per-socket", "--per-node"])
 def test_places(machine, place, interval, style):
@@ -60,7 +60,7 @@ def test_places(machine, place, interval, style):
 
 
 @pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize("options", ["-p", "-t", "--per-thread -p", "-I 1000 --per-thread -p"])
+@pytest.mark.parametrize("options", ["-p", "-t", "--per-thread -p", "-I 60000 --per-thread -p"])
 def test_tasks(lab, machine, options, style):
     with Background(lab, "sleep 60") as sleeper:
         while "sleep" not in os.readlink(f"/proc/{sleeper.pid}/exe"):
