@@ -1,0 +1,24 @@
+"""`record --wall` on another architecture's kernel, and on whole CPUs."""
+import collections
+
+PROGRAM = """#include <pthread.h>
+#include <unistd.h>
+volatile int sink;
+__attribute__((noipa)) void *nap(void *unused) { sleep(2); sink++; return 0; }
+int main(void) { pthread_t t; pthread_create(&t, 0, nap, 0); pthread_join(t, 0); sink++; }"""
+WAYS = {"kernel": "", "outside": "--all-user", "cpus": "-a"}
+
+
+def test_waits_on_arm64(lab, guest):
+    (lab.dir / "app.c").write_text(PROGRAM)
+    lab.run("aarch64-linux-gnu-gcc", "-O2", "-pthread", "-o", "app", "app.c")
+    guest(lab, "arm64", "cp app /tmp; cd /tmp\n" + "".join(f"""
+        perfsym record --wall -F 99 {options} -o perf.data ./app
+        perfsym export --format folded -c app -o /share/{name}.txt
+    """ for name, options in WAYS.items()))
+    for name in WAYS:
+        seconds = collections.Counter()
+        for line in (lab.dir / f"{name}.txt").read_text().splitlines():
+            stack, _, weight = line.rpartition(" ")
+            seconds.update({function: int(weight) / 1e9 for function in stack.split(";")})
+        assert 1.5 < seconds["nap"] < 4 and seconds["main"] > 1.5, (name, seconds)
