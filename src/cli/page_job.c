@@ -7,8 +7,8 @@ static struct error *note_code(struct page_job *job, struct session *session,
 {
 	CLEANUP(source_files_deinit) struct source_files sources = { job->sources };
 
-	TRY(page_note_code(&job->notes, profile, job->merging.merger.profile.stacks.count,
-			   &sources));
+	TRY(page_note_code(&job->notes, profile, job->merging.merger.profile.stacks.count, &sources,
+			   &job->cli->log));
 	source_files_warn(&sources, session->catalog);
 	TRY_ALLOC(!session->catalog->out_of_memory);
 	return NULL;

@@ -245,12 +245,13 @@ static double heat_of(const struct hot_functions *functions, const struct hot_fu
 }
 
 struct error *page_note_code(struct page_notes *notes, const struct profile *profile,
-			     u32 first_stack, struct source_files *sources)
+			     u32 first_stack, struct source_files *sources, const struct log *log)
 {
 	CLEANUP(hot_functions_deinit) struct hot_functions functions = { .profile = profile };
 	CLEANUP(lister_deinit)
 	struct lister lister = { .known_functions = &functions.by_run_address };
 	AUTO_FREE VECTOR(struct candidate) candidates = {};
+	bool has_warned = false;
 
 	TRY(hot_functions_build(&functions));
 	vector_for_each(function, &functions.list) {
@@ -265,8 +266,12 @@ struct error *page_note_code(struct page_notes *notes, const struct profile *pro
 		CLEANUP(excerpt_deinit) struct excerpt excerpt = { .sources = sources };
 		struct error *error = listing_init(&excerpt.listing, &lister, &function->range);
 
-		/* Without its code a function just has no listing, and the page says so. */
+		/* The page itself says where no file had the code. Other causes get a warning. */
 		if (error && error->code != ERROR_NO_MEMORY) {
+			if (excerpt.listing.code.size && !has_warned) {
+				log_warning(log, "the page lacks code: %s", error->message);
+				has_warned = true;
+			}
 			error_destroy(error);
 			continue;
 		}

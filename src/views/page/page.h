@@ -32,7 +32,8 @@ MUST_CHECK struct error *page_note_findings(struct page_notes *notes,
  * its session is still open, and its stacks will be merged from `first_stack` on.
  */
 MUST_CHECK struct error *page_note_code(struct page_notes *notes, const struct profile *profile,
-					u32 first_stack, struct source_files *sources);
+					u32 first_stack, struct source_files *sources,
+					const struct log *log);
 
 void page_notes_deinit(struct page_notes *notes);
 
