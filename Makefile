@@ -47,7 +47,7 @@ install: all
 	meson install -C $(BUILD) --destdir '$(DESTDIR)'
 
 deb:
-	$(need) $(strip $(BUILD_PACKAGES)) dpkg-dev
+	$(need) $(strip $(BUILD_PACKAGES)) dpkg-dev python3-dev
 	packaging/make-deb $(BUILD)
 
 clean:

@@ -1,6 +1,5 @@
 """Downloads from Debian's debuginfod, and from servers that are dead, slow or lying."""
 import contextlib
-import http.client
 import http.server
 import os
 import pty
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 from conftest import PERFSYM
 from support.build_ids import PID, Library, files_under, local_recording, names, recording_of
+from support.debuginfod import serving, using
 
 COUNT = 9
 
@@ -21,11 +21,6 @@ COUNT = 9
 @pytest.fixture(scope="module")
 def libraries(module_lab):
     return [Library(module_lab, f"lib{number}", f"work{number}") for number in range(COUNT)]
-
-
-def using(*ports, **more):
-    return {"DEBUGINFOD_URLS": " ".join(f"http://127.0.0.1:{port}" for port in ports),
-            "no_proxy": "*", **more}
 
 
 def write_remote(lab, libraries, hits):
@@ -72,40 +67,16 @@ def honest(libraries):
     return lambda build_id, _: files.get(build_id)
 
 
-def serves(port, library, kind):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        try:
-            connection.request("GET", f"/buildid/{library.hex}/{kind}")
-            return connection.getresponse().status == 200
-        except ConnectionError:
-            return False
-
-
 @pytest.fixture(scope="module")
 def real_server(module_lab):
     """Serves a stripped library and its debug file."""
-    module_lab.need("debuginfod")
     library = Library(module_lab, "served")
     (module_lab.dir / "files").mkdir()
     for path in (library.split(), library.path):
         shutil.copy(path, module_lab.dir / "files")
     (module_lab.dir / "served.debug").unlink()
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    with subprocess.Popen(["debuginfod", "-F", "-p", str(port), "-d", "index", "-t0", "-g0", "-c1",
-                           "files"], cwd=module_lab.dir,
-                          env=module_lab.env | module_lab.preload("loopback"),
-                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            give_up = time.monotonic() + 60
-            while not all(serves(port, library, kind) for kind in ("debuginfo", "executable")):
-                assert server.poll() is None and time.monotonic() < give_up
-                time.sleep(0.05)
-            with pytest.raises(ConnectionRefusedError):
-                socket.create_connection(("127.0.0.2", port))
-            yield port, library
-        finally:
-            server.kill()
+    with serving(module_lab, "files", [library.hex]) as port:
+        yield port, library
 
 
 def test_names_come_from_the_real_server(lab, real_server):

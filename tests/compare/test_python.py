@@ -1,0 +1,204 @@
+"""The Python package as its users install it, with the libraries that take its tables."""
+import collections
+import json
+import os
+import shutil
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from conftest import PERFSYM, ROOT
+from support import known_stacks, peers
+from support.debuginfod import serving, using
+from support.perfdata import USER, Event, Recording
+from support.programs import PID, compile_program
+from support.tracing import trace_format, tracing_data
+
+PIP = ("-m", "pip", "install", "-q", "--no-build-isolation", "--no-index")
+SYSTEM_PYTHON = "/usr/bin/python3"
+DATA_PACKAGES = ("python=3.12", "pyarrow-core", "pandas", "polars", "python-duckdb", "distributed")
+
+
+def install(lab, source, target):
+    peers.need_packages("python3-dev", "python3-pip", "python3-setuptools", "python3-wheel")
+    lab.run(SYSTEM_PYTHON, *PIP, "--target", target, source, timeout=1200,
+            env={"PERFSYM_BUILD": str(Path(PERFSYM).parent)})
+
+
+@pytest.fixture(scope="module")
+def site(module_lab):
+    """One Python builds the package and a newer one runs it, as the stable ABI allows."""
+    lab = module_lab
+    lab.python = ROOT / "build/consumers/python/bin/python"
+    if not lab.python.exists():
+        lab.need("micromamba")
+        subprocess.run(["micromamba", "create", "-qy", "-p", lab.python.parent.parent, "-c",
+                        "conda-forge", *DATA_PACKAGES], check=True)
+    install(lab, ROOT, "site")
+    lab.env["PYTHONPATH"] = str(lab.dir / "site")
+    lab.program = known_stacks.build(lab)
+    known_stacks.record(lab.program).write(lab.dir / "perf.data")
+    return lab
+
+
+def evaluate(site, code):
+    """What the code leaves in `result`."""
+    return json.loads(site.run(site.python, "-Xdev", "-c", (
+        f"import json, perfsym\n{textwrap.dedent(code)}\nprint(json.dumps(result))")).stdout)
+
+
+def test_installs_from_a_git_url(site):
+    install(site, f"git+file://{ROOT}", "from-git")
+    done = site.run(SYSTEM_PYTHON, "-c", "import perfsym; print(len(list(perfsym.samples())))",
+                    env={"PYTHONPATH": "from-git"})
+    assert done.stdout == "10\n"
+
+
+def test_users_get_the_types(site):
+    peers.need_packages("mypy")
+    (site.dir / "user.py").write_text("import perfsym\nx: str = next(perfsym.samples()).pid\n")
+    done = site.run(SYSTEM_PYTHON, "-m", "mypy", "--strict", "user.py", check=False)
+    assert 'user.py:2: error: Incompatible types in assignment (expression has type "int"' in (
+        done.stdout)
+    assert "Found 1 error" in done.stdout
+
+
+def test_the_manuals_example(site):
+    code = (ROOT / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
+    assert len(code.splitlines()) <= 10
+    words = site.run(site.python, "-c", code).stdout.replace("│", " ").split()
+    assert "hot 300 cold 100" in " ".join(words)
+
+
+def test_each_library_sees_the_stacks(site):
+    wanted = [[count, count * period] for *_, count, period in known_stacks.STACKS]
+    assert evaluate(site, """
+        import duckdb, pandas, polars
+        stacks = perfsym.read().stacks
+        result = [pandas.DataFrame.from_arrow(stacks)[["samples", "period"]].values.tolist(),
+                  polars.DataFrame(stacks)["samples", "period"].rows(),
+                  duckdb.sql("select samples, period from stacks").fetchall()]""") == [wanted] * 3
+
+
+def test_large_columns_are_not_copied(site):
+    first, second, in_polars = evaluate(site, """
+        import polars, pyarrow
+        stacks = perfsym.read().stacks
+        tables = [pyarrow.table(stacks), pyarrow.table(stacks), polars.DataFrame(stacks).to_arrow()]
+        result = [[table[name].chunk(0).buffers()[-1].address for name in ("period", "locations")]
+                  for table in tables]""")
+    assert first == second == in_polars
+
+
+def test_tables_are_valid_and_join(site):
+    tables = evaluate(site, """
+        import pyarrow
+        options = perfsym.Options(kallsyms="kallsyms", source_lines=True, time_index=True)
+        result = {}
+        for profile in (perfsym.merge([]), perfsym.read("perf.data", perfsym.Options(comms="none")),
+                        perfsym.merge([perfsym.read("perf.data", options)] * 2)):
+            for name in ("stacks", "labels", "locations", "frames", "samples"):
+                table = pyarrow.table(getattr(profile, name))
+                table.validate(full=True)
+                result[name] = table.to_pylist()""")
+    assert [(tables["labels"][stack["label"]]["event"], tables["labels"][stack["label"]]["comm"],
+             [frame["function"] for location in stack["locations"] for frame in tables["frames"]
+              if frame["location"] == location], stack["samples"])
+            for stack in tables["stacks"]] == [stack[:4] for stack in known_stacks.STACKS] * 2
+    assert len(tables["samples"]) == 20
+    assert tables["frames"][0]["line"] == known_stacks.TUCKED_LINE
+    assert tables["locations"][0]["build_id"] == site.program.build_id.hex()
+    assert {row["reason"] for row in tables["locations"]} == {None, "unmapped"}
+
+
+def test_samples_and_symbolizers(site):
+    assert evaluate(site, f"""
+        import ctypes, os
+        sample = next(perfsym.samples("perf.data", perfsym.Options(jobs=2)))
+        frames = perfsym.Symbolizer().symbolize({site.program.symbols()["spot"].start}, "app")
+        address = ctypes.cast(ctypes.pythonapi.Py_GetVersion, ctypes.c_void_p).value
+        result = [sample.comm, sample.pid, sample.period, sample.stack[0].inlined,
+                  sample.stack[0].mode == perfsym.Mode.USER, [frame.function for frame in frames],
+                  perfsym.Process(os.getpid()).symbolize(address)[-1].function]
+        """) == ["app", PID, 100, True, True, ["tucked", "hot"], "Py_GetVersion"]
+
+
+def test_errors_and_warnings(site):
+    rec = known_stacks.record(site.program, known_stacks.STACKS[:1])
+    rec.write(site.dir / "killed.data", finished=False)
+    rec.records.insert(-1, b"\xff" * 16)
+    rec.write(site.dir / "damaged.data")
+    assert evaluate(site, """
+        import logging.handlers, pyarrow
+        result = []
+        for path, pids in (("missing.data", ""), ("damaged.data", ""), ("perf.data", "x")):
+            try:
+                perfsym.read(path, perfsym.Options(pids=pids))
+            except Exception as error:
+                result.append(type(error).__name__)
+        logging.getLogger("perfsym").addHandler(log := logging.handlers.BufferingHandler(99))
+        stacks = perfsym.read("damaged.data", allow_damage=True).stacks
+        perfsym.read("killed.data", perfsym.Options(jobs=2))
+        messages = " ".join(record.getMessage() for record in log.buffer)
+        result += [pyarrow.table(stacks)["samples"].to_pylist(),
+                   "damaged.data: damaged" in messages, "killed.data" in messages]
+        """) == ["FileNotFoundError", "CorruptError", "ValueError", [3], True, True]
+
+
+def test_scheduling_delays(site):
+    wakeup, switch = (Event(f"sched:sched_{name}", "identifier ip tid time raw", type=2, config=id)
+                      for id, name in enumerate(("wakeup", "switch")))
+    rec = Recording(wakeup, switch)
+    rec.features[1] = tracing_data(
+        "sched", trace_format("sched_wakeup", 0, [("int pid", 8, 4)], '""'),
+        trace_format("sched_switch", 1, [("int prev_pid", 8, 4), ("int prev_state", 12, 4),
+                                         ("int next_pid", 16, 4), ("char next_comm[4]", 20, 4)],
+                     '""'))
+    preempted, sleeping = 0x100, 1
+    for ms, *fields in [(1, 7), (3, 0, 0, 7, b"a"), (4, 8), (9, 7, preempted, 8, b"b"), (10, 8),
+                        (13, 8, sleeping, 7, b"a"), (20, 8), (21, 7, sleeping, 8, b"b")]:
+        rec.sample(0, 1, time=ms * 10**6, event=switch if fields[1:] else wakeup,
+                   raw=rec.pack("Qiii4s" if fields[1:] else "Qi", 0, *fields))
+    done = site.run(site.python, ROOT / "examples/scheduling_delays.py",
+                    rec.write(site.dir / "sched.data"))
+    assert [line.split() for line in done.stdout.splitlines()[1:]] == [
+        "7 2 6.000 3.000 4.000 'a'".split(), "8 2 6.000 3.000 5.000 'b'".split()]
+
+
+def test_a_thousand_hosts_on_dask_equal_one_export(site):
+    hosts, builds = 1000, []
+    (site.dir / "served").mkdir()
+    for number in range(3):
+        program = compile_program(site, f"build{number}",
+                                  known_stacks.SOURCE.replace("cold", f"cold{number}"), "-g")
+        symbols = program.symbols()
+        builds.append((program, [symbols["spot"].start, symbols[f"cold{number}"].start + 1,
+                                 symbols["main"].start + 1]))
+    for host in range(hosts):
+        program, starts = builds[host % len(builds)]
+        spot, cold, main = map(program.run_time_address, starts)
+        rec = Recording(Event("cycles", "ip tid time period callchain"), hostname=f"host{host}")
+        rec.comm(PID, f"app;{host % 2}")
+        program.add_to(rec, [])
+        for leaf, period in ((spot, host + 1), (cold, 1), (0x1234, 2)):
+            rec.sample(PID, leaf, callchain=[USER, leaf, main], period=period)
+        rec.write(site.dir / f"host{host}.data")
+    identities = [program.build_id.hex() for program, _ in builds]
+    for program, _ in builds:
+        shutil.move(program.path, site.dir / "served")
+    paths = [f"host{host}.data" for host in range(hosts)]
+    with serving(site, "served", identities) as port:
+        on_dask = site.run(site.python, ROOT / "examples/fleet.py", *paths, timeout=600,
+                           env=using(port)).stdout
+        os.mkdir(site.dir / "other-home")
+        exported = site.perfsym("export", "--format=folded", *(f"-i{path}" for path in paths),
+                                env=using(port, HOME=f"{site.dir}/other-home"), timeout=600).stdout
+    # `export` repeats a line where functions of different files have the same names.
+    weights = collections.Counter()
+    for line in exported.splitlines():
+        weights[line.rpartition(" ")[0]] += int(line.split()[-1])
+    assert on_dask.splitlines() == [f"{stack} {weights[stack]}" for stack in sorted(weights)]
+    assert f"app:0;main;hot;tucked {sum(range(1, hosts, 2))}\n" in on_dask
+    assert "app:1;main;cold2 166\n" in on_dask
