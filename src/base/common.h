@@ -1,4 +1,14 @@
-/* Integer names, attributes and the few macros that every file uses. */
+/*
+ * What every layer builds on, and what knows nothing of profiles.
+ *
+ * A failure is a struct error (error.h), and what a person should hear goes to a log (log.h). Bytes
+ * from outside are read through a cursor (cursor.h), which checks each read, and text is built in a
+ * buffer (buffer.h). There is one container of each kind: vector.h, table.h, interner.h and
+ * arena.h. All zeros is an empty one, and each says when memory runs out. Threads come from
+ * parallel.h, and once.h builds shared data on first use.
+ *
+ * This header has the integer names, the attributes and the few macros that every file uses.
+ */
 #pragma once
 
 #include <inttypes.h>

@@ -1,4 +1,15 @@
-/* What all commands share. Only this layer reads the environment, prints or handles signals. */
+/*
+ * The command line. Each command is a file with a table of options (options.h) and a function that
+ * runs it, and main.c chooses among them. The help, the man pages and the completions all follow
+ * from those tables.
+ *
+ * Only this layer reads the environment and .perfconfig (config.h), prints, or handles signals. The
+ * layers below state what went wrong and attach a reason, and advice/ turns that into the option or
+ * the command that helps.
+ *
+ * Commands that read a recording share input.h, those that merge several share merging.h, and those
+ * that measure the running system share measuring.h. This header has what all of them share.
+ */
 #pragma once
 
 #include "base/arena.h"

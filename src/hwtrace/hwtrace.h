@@ -1,4 +1,16 @@
-/* Decodes a recording's AUX data into samples that join its other records. */
+/*
+ * This folder decodes a recording's AUX data, the traces that the hardware wrote, into samples that
+ * join its other records. The rest of the pipeline cannot tell them from recorded ones.
+ *
+ * A decoder needs the code of a moment that it learns only as it goes. So a first pass gathers
+ * where the data lies (fragments.h) and what was mapped when (history.h). Each CPU's or thread's
+ * data is then a queue, and the queues are decoded side by side (decoding.h).
+ *
+ * The formats have a folder each: coresight/, intel/ and spe/. Their decoders report to a flow
+ * (flow.h), which keeps the time, the thread and the code for them, and turns out steps (step.h) in
+ * one form for all. merge.h puts the queues' steps and the file's records in order, and
+ * synthesizer.h makes of them the samples that were asked for (request.h).
+ */
 #pragma once
 
 #include "hwtrace/options.h"

@@ -15,7 +15,7 @@ MUST_CHECK struct error *driver_open(struct session *session, struct view *view,
 				     unsigned int workers, struct driver **driver);
 
 /* Takes the variable's address, so that it can serve as a cleanup. */
-void driver_close(struct driver **driver);
+void driver_close(struct driver **variable);
 
 /* Does all the work. The caller's thread is one of the workers. */
 void driver_run(struct driver *driver);

@@ -1,4 +1,24 @@
-/* A recording with its objects, and the runs of views over it. One thread drives a session. */
+/*
+ * The pipeline turns a recording's records into named samples, on all cores, and hands them to a
+ * view (view.h): the part that a command brings, which prints or counts them.
+ *
+ * A session is a recording together with its objects, which stay loaded from one run of a view to
+ * the next. One thread drives it. A run goes through these steps:
+ *
+ *   sequencer.h  replays the records that change state, and fills batches (batch.h) with items
+ *                (item.h), each of which has the scene of its moment. One worker at a time.
+ *   driver.h     keeps the workers busy, and emits their text in the order of the batches
+ *   worker.h     parses and filters (filter.h) each item, and calls the view
+ *   resolver.h   gives the view a sample's stack. It unwinds (unwinding/), and remembers each
+ *                distinct address as a location (locator.h).
+ *
+ * Some samples depend on earlier ones, and the sequencer has a stage for each such case, which runs
+ * only when needed: deferred.h for call chains that come later, and timing.h for the time that
+ * threads ran and waited. The tally (tally.h) collects the grounds for saying how far a run can be
+ * trusted.
+ *
+ * Nothing that a view sees depends on the number of workers or on the size of the batches.
+ */
 #pragma once
 
 #include "formats/perfdata/reader.h"

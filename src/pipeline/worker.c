@@ -127,7 +127,7 @@ static struct error *splice_postponed(struct worker *worker, size_t first, size_
 	size_t copied = 0;
 
 	for (size_t i = first; i < end; i++) {
-		if (samples[i].position > copied)
+		if (text.size && samples[i].position > copied)
 			buffer_append(out, text.data + copied, samples[i].position - copied);
 		copied = samples[i].position;
 		TRY(worker_process(worker, &samples[i].item, out));

@@ -22,7 +22,7 @@ struct collector {
 	u64 samples_seen, progress_due;
 };
 
-struct worker {
+struct collecting_worker {
 	struct collector *collector;
 	struct resolver *resolver;
 	struct stack_counter *counter;
@@ -74,7 +74,7 @@ static void note_progress(struct collector *collector, const struct item *item)
 	pthread_mutex_unlock(&collector->progress_lock);
 }
 
-static struct error *find_labels(struct worker *worker,
+static struct error *find_labels(struct collecting_worker *worker,
 				 const struct labels_description *description, u32 *number)
 {
 	const struct profile_labels *labels = &description->labels;
@@ -92,7 +92,7 @@ static struct error *find_labels(struct worker *worker,
 }
 
 /* Makes the name of the thread's state the leaf, if it has one. */
-static struct error *add_state_frame(struct worker *worker, const struct item *item,
+static struct error *add_state_frame(struct collecting_worker *worker, const struct item *item,
 				     struct counted_sample *counted)
 {
 	const char *name = thread_state_frame(item->state, !item->is_unseen);
@@ -111,7 +111,7 @@ static struct error *add_state_frame(struct worker *worker, const struct item *i
 }
 
 /* `counted` brings the values. An empty stack stands for the leaf alone. */
-static struct error *count_stack(struct worker *worker, const struct item *item,
+static struct error *count_stack(struct collecting_worker *worker, const struct item *item,
 				 const struct labels_description *labels, const struct frame *leaf,
 				 struct stack stack, struct counted_sample *counted)
 {
@@ -154,7 +154,7 @@ static struct profile_branch describe_branch(struct branch branch, bool ends_sam
 	};
 }
 
-static struct error *count_branches(struct worker *worker, const struct item *item,
+static struct error *count_branches(struct collecting_worker *worker, const struct item *item,
 				    const struct sample *sample, struct labels_description *labels)
 {
 	struct resolver *resolver = worker->resolver;
@@ -188,7 +188,7 @@ static struct error *count_branches(struct worker *worker, const struct item *it
 }
 
 /* A hidden function's time is that of its innermost caller that is shown. */
-static struct error *find_shown_leaf(struct worker *worker, const struct item *item,
+static struct error *find_shown_leaf(struct collecting_worker *worker, const struct item *item,
 				     const struct sample *sample, struct stack stack,
 				     struct frame *leaf)
 {
@@ -200,7 +200,7 @@ static struct error *find_shown_leaf(struct worker *worker, const struct item *i
 	return NULL;
 }
 
-static struct error *count_call_chain(struct worker *worker, const struct item *item,
+static struct error *count_call_chain(struct collecting_worker *worker, const struct item *item,
 				      const struct sample *sample,
 				      struct labels_description *labels)
 {
@@ -233,7 +233,7 @@ static struct error *count_call_chain(struct worker *worker, const struct item *
 	return count_stack(worker, item, labels, &leaf, stack, &counted);
 }
 
-static struct error *render_trace(struct worker *worker, const struct item *item,
+static struct error *render_trace(struct collecting_worker *worker, const struct item *item,
 				  const struct sample *sample, const char **trace)
 {
 	const struct collector *collector = worker->collector;
@@ -250,7 +250,7 @@ static struct error *render_trace(struct worker *worker, const struct item *item
 static struct error *take_sample(void *state, const struct item *item, const struct sample *sample,
 				 UNUSED struct buffer *out)
 {
-	struct worker *worker = state;
+	struct collecting_worker *worker = state;
 	const struct profile_options *options = &worker->collector->options;
 	struct labels_description description;
 	struct profile_labels *labels = &description.labels;
@@ -277,7 +277,7 @@ static struct error *take_sample(void *state, const struct item *item, const str
 
 static struct error *take_record(void *state, const struct item *item, UNUSED struct buffer *out)
 {
-	struct worker *worker = state;
+	struct collecting_worker *worker = state;
 
 	TRY(details_note_record(&worker->details, item));
 	if (!item->scene || item->record.type != RECORD_COMM)
@@ -290,7 +290,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 {
 	struct collector *collector = container_of(view, struct collector, view);
 	const struct trace_writer *writer = collector->options.per_trace;
-	struct worker *worker = state;
+	struct collecting_worker *worker = state;
 
 	worker->collector = collector;
 	worker->resolver = resolver;
@@ -306,7 +306,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 
 static void worker_deinit(void *state)
 {
-	struct worker *worker = state;
+	struct collecting_worker *worker = state;
 
 	location_cache_deinit(&worker->location_cache);
 	vector_deinit(&worker->locations);
@@ -326,7 +326,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.view = {
 			.adds_up = !options->branches,
 			.any_order = !options->live,
-			.worker_size = sizeof(struct worker),
+			.worker_size = sizeof(struct collecting_worker),
 			.worker_init = worker_init,
 			.sample = take_sample,
 			.record = take_record,

@@ -1,4 +1,19 @@
-/* The recorded machine's threads, processes and kernel, replayed in time order by one thread. */
+/*
+ * This folder keeps the recorded machine as it changes: its threads (threads.h), their processes
+ * (process.h) and the kernel's layout (kernel.h). One thread applies the records, in order of time.
+ *
+ * Workers name samples much later, when the machine has moved on. So each sample gets a scene
+ * (scene.h), an immutable view of its thread at that moment. A scene is cheap because every address
+ * space is a persistent tree (space.h): a copy is one more reference, and a change copies only the
+ * path that it touches. The same makes a fork cheap.
+ *
+ * The kernel reports mappings but no unmappings, so a new mapping trims what it overlaps, and three
+ * files deal with what that leaves open: jit.h with generated code, moved_text.h with code that a
+ * program has copied to huge pages, and unloaded.h with BPF programs that are gone.
+ *
+ * Only records change the state. Loading symbols never does, so no name depends on the order of
+ * look-ups.
+ */
 #pragma once
 
 #include "state/scene.h"

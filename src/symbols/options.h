@@ -8,11 +8,9 @@ struct symbol_options {
 	const struct log *log;
 
 	const char *symfs;
-	bool symfs_flat;		      /* match files in it by base name */
 	const char *build_id_directory;	      /* the cache, usually ~/.debug */
 	const char *const *debug_directories; /* besides /usr/lib/debug; ends with NULL */
 	const char *debuginfod_urls;
-	bool trust_paths;
 	struct held_files *held; /* what a recorder in this process has opened */
 
 	const char *kallsyms, *vmlinux;
@@ -23,6 +21,8 @@ struct symbol_options {
 	/* Appends what to call generated code. Code that gets the same name counts as one. */
 	void (*renames_generated)(const char *name, struct buffer *out);
 
+	bool symfs_flat; /* match files in it by base name */
+	bool trust_paths;
 	bool ignore_vmlinux;
 	bool no_demangle;
 	bool parameter_lists; /* in C++ and Rust names */

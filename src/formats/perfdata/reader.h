@@ -1,22 +1,22 @@
 /*
  * Reading and writing perf.data: bytes in, values out.
  *
- * recording.h opens a file, directory, pipe or feed and tells what is known before the first
- *sample. This header then gives passes over the records, and sample.h and sideband.h parse them.
- *Writing is the job of compose.h, for single records, and writer.h.
+ * recording.h opens a file, directory, pipe or feed, and tells what is known before the first
+ * sample. This header then gives passes over the records, and sample.h and sideband.h parse them.
+ * Writing is the job of compose.h, for single records, and writer.h.
  *
  * Reading is built so that nearly all of it can be done in parallel:
  *
- *	file, mapped	-> mapped_blocks	many threads --.
- *							       +-> part_reader -> heap of runs
- *	pipe, zstd	-> streamed_blocks	one thread ----'   (one for each part)
+ *   file, mapped -> mapped_blocks     many threads --.
+ *                                                    +-> part_reader -> heap of runs
+ *   pipe, zstd   -> streamed_blocks   one thread ----'   (one for each part)
  *
- * The records of a part (one file) are cut into indexed *blocks*. Each ring buffer's records were
- *in order when they were written, so a block falls into a few *runs* of ascending time. Runs wait
- *in a heap until the *horizon* has passed them, the time that no unread record precedes. The
- *horizon comes from a first pass, the *survey*, or else from the round marks.
+ * The records of a part (one file) are cut into indexed blocks. Each ring buffer's records were in
+ * order when they were written, so a block falls into a few runs of ascending time. Runs wait in a
+ * heap until the horizon has passed them, the time that no unread record precedes. The horizon
+ * comes from a first pass, the survey, or else from the round marks.
  *
- * Records leave the heap one by one, or samples leave it by the *slice*: all that lie between two
+ * Records leave the heap one by one, or samples leave it by the slice: all that lie between two
  * moments, as pieces of runs that are not merged yet. Taking a slice costs little more than taking
  * one record, and leaves the merging to whoever works on it.
  */

@@ -5,7 +5,7 @@
  *	writer_begin, writer_write..., writer_set_feature..., writer_finish
  *
  * Records and features are bytes in the writer's byte order; formats/perfdata/compose.h builds
- *them.
+ * them.
  */
 #pragma once
 

@@ -23,7 +23,7 @@ struct stat_session {
 };
 
 /* One run of the command. Times are on the monotonic clock. */
-struct run {
+struct counting {
 	struct stat_session *session;
 	struct gauges gauges;
 	u64 started, next_interval, next_check, ends;
@@ -88,18 +88,18 @@ const struct selection *stat_selection(const struct stat_session *session)
 	return &session->choice.selection;
 }
 
-static u64 time_counted(const struct run *run)
+static u64 time_counted(const struct counting *run)
 {
 	return run->counted + (run->resumed ? host_clock(CLOCK_MONOTONIC) - run->resumed : 0);
 }
 
-static void set_counting(struct run *run, bool counts)
+static void set_counting(struct counting *run, bool counts)
 {
 	run->counted = time_counted(run);
 	run->resumed = counts ? host_clock(CLOCK_MONOTONIC) : 0;
 }
 
-static void read_timers(const struct run *run, u64 timers[TIMER_COUNT])
+static void read_timers(const struct counting *run, u64 timers[TIMER_COUNT])
 {
 	const struct stat_session *session = run->session;
 	const struct workload *command = &session->supervisor.workload;
@@ -135,7 +135,7 @@ static void explain_refusals(const struct stat_session *session)
 	}
 }
 
-static struct error *open_events(struct run *run)
+static struct error *open_events(struct counting *run)
 {
 	struct stat_session *session = run->session;
 	const struct stat_options *options = session->options;
@@ -151,7 +151,7 @@ static struct error *open_events(struct run *run)
 			   !options->no_scaling, timers);
 }
 
-static struct error *start(struct run *run)
+static struct error *start(struct counting *run)
 {
 	struct stat_session *session = run->session;
 	const struct stat_options *options = session->options;
@@ -170,7 +170,7 @@ static struct error *start(struct run *run)
 	return NULL;
 }
 
-static struct error *read_counts(struct run *run)
+static struct error *read_counts(struct counting *run)
 {
 	struct stat_session *session = run->session;
 	const struct stat_options *options = session->options;
@@ -183,7 +183,7 @@ static struct error *read_counts(struct run *run)
 	return options->interval ? options->show(options->context, &session->table) : NULL;
 }
 
-static struct error *end_interval(struct run *run, u64 now)
+static struct error *end_interval(struct counting *run, u64 now)
 {
 	const struct stat_options *options = run->session->options;
 
@@ -196,7 +196,7 @@ static struct error *end_interval(struct run *run, u64 now)
 	return NULL;
 }
 
-static struct error *obey(struct run *run, const struct order *order)
+static struct error *obey(struct counting *run, const struct order *order)
 {
 	const struct log *log = run->session->options->log;
 	bool enables = order->kind == ORDER_ENABLE;
@@ -211,7 +211,7 @@ static struct error *obey(struct run *run, const struct order *order)
 	return NULL;
 }
 
-static void check_target(struct run *run, u64 now)
+static void check_target(struct counting *run, u64 now)
 {
 	struct stat_session *session = run->session;
 
@@ -223,7 +223,7 @@ static void check_target(struct run *run, u64 now)
 				  session->options->log);
 }
 
-static struct error *take_turn(struct run *run)
+static struct error *take_turn(struct counting *run)
 {
 	struct supervisor *supervisor = &run->session->supervisor;
 	u64 deadline = MIN(run->next_interval, run->ends);
@@ -245,7 +245,7 @@ static struct error *take_turn(struct run *run)
 	return !run->done && now >= run->next_interval ? end_interval(run, now) : NULL;
 }
 
-static struct error *count(struct run *run)
+static struct error *count(struct counting *run)
 {
 	struct stat_session *session = run->session;
 
@@ -264,7 +264,7 @@ static struct error *count(struct run *run)
 static struct error *run_once(struct stat_session *session, struct ending *ending)
 {
 	const struct workload *command = &session->supervisor.workload;
-	struct run run = { .session = session };
+	struct counting run = { .session = session };
 
 	TRY(supervisor_prepare(&session->supervisor, &session->target));
 

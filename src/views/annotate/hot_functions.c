@@ -3,7 +3,7 @@
 #define LARGEST_OFFSET (BIT(29) - 1)
 
 /* Where a location of a profile lies. */
-struct place {
+struct code_position {
 	u32 function; /* PROFILE_NONE if in none */
 	u32 offset;
 };
@@ -63,24 +63,24 @@ static struct error *add_function(struct hot_functions *functions, struct hot_fu
 }
 
 static struct error *place_locations(struct hot_functions *functions, const struct profile *profile,
-				     struct place *places)
+				     struct code_position *places)
 {
 	CLEANUP(code_reader_deinit) struct code_reader reader = {};
 
 	vector_for_each(location, &profile->locations) {
-		struct place *place = &places[location - profile->locations.items];
+		struct code_position *place = &places[location - profile->locations.items];
 		struct hot_function function = { .mapping = location_mapping(profile, location) };
 		u64 within = 0;
 
 		TRY(find_range(&reader, profile, location, &function.range, &within));
-		*place = (struct place){ PROFILE_NONE, within };
+		*place = (struct code_position){ PROFILE_NONE, within };
 		if (function.range.size && within <= LARGEST_OFFSET)
 			TRY(add_function(functions, function, &place->function));
 	}
 	return NULL;
 }
 
-static struct error *add_hit(struct hot_functions *functions, u32 stack, struct place place,
+static struct error *add_hit(struct hot_functions *functions, u32 stack, struct code_position place,
 			     enum hit_kind kind)
 {
 	if (place.function != PROFILE_NONE)
@@ -89,19 +89,19 @@ static struct error *add_hit(struct hot_functions *functions, u32 stack, struct 
 	return NULL;
 }
 
-static struct error *add_call_chain(struct hot_functions *functions, const struct place *places,
-				    u32 stack)
+static struct error *add_call_chain(struct hot_functions *functions,
+				    const struct code_position *places, u32 stack)
 {
 	const struct profile *profile = functions->profile;
 	const struct profile_location *table = profile->locations.items;
 	const u32 *locations = stack_locations(profile, stack);
-	struct place leaf = places[profile->stacks.leaf[stack]];
+	struct code_position leaf = places[profile->stacks.leaf[stack]];
 
 	TRY(add_hit(functions, stack, leaf, HIT_SAMPLE));
 	if (!stack_labels(profile, stack)->has_call_chain || profile == functions->branches)
 		return NULL;
 	for (u32 i = 0; i < stack_depth(profile, stack); i++) {
-		struct place place = places[locations[i]];
+		struct code_position place = places[locations[i]];
 
 		/* A return address lies past its call. The first address of each mode is exact. */
 		if (i && table[locations[i]].mode == table[locations[i - 1]].mode && place.offset)
@@ -112,12 +112,12 @@ static struct error *add_call_chain(struct hot_functions *functions, const struc
 	return NULL;
 }
 
-static struct error *add_branch(struct hot_functions *functions, const struct place *places,
+static struct error *add_branch(struct hot_functions *functions, const struct code_position *places,
 				u32 stack)
 {
 	const struct profile *branches = functions->branches;
 	const u32 *locations = stack_locations(branches, stack);
-	struct place to = places[locations[0]], from = places[locations[1]];
+	struct code_position to = places[locations[0]], from = places[locations[1]];
 
 	if (!stack_labels(branches, stack)->branch.not_taken) {
 		TRY(add_hit(functions, stack, from, HIT_BRANCH_FROM));
@@ -126,7 +126,7 @@ static struct error *add_branch(struct hot_functions *functions, const struct pl
 	if (stack_depth(branches, stack) <= 2)
 		return NULL;
 
-	struct place start = places[locations[2]];
+	struct code_position start = places[locations[2]];
 
 	if (start.function != from.function || start.offset > from.offset)
 		return NULL;
@@ -146,7 +146,7 @@ static struct error *add_samples(struct hot_functions *functions)
 {
 	const struct profile *profile = functions->profile;
 	size_t count = profile->locations.count;
-	AUTO_FREE struct place *places = calloc(count + 1, sizeof(*places));
+	AUTO_FREE struct code_position *places = calloc(count + 1, sizeof(*places));
 
 	TRY_ALLOC(places);
 	TRY(place_locations(functions, profile, places));
@@ -166,7 +166,8 @@ static struct error *add_samples(struct hot_functions *functions)
 static struct error *add_branches(struct hot_functions *functions)
 {
 	const struct profile *branches = functions->branches;
-	AUTO_FREE struct place *places = calloc(branches->locations.count + 1, sizeof(*places));
+	AUTO_FREE struct code_position *places =
+		calloc(branches->locations.count + 1, sizeof(*places));
 
 	TRY_ALLOC(places);
 	TRY(place_locations(functions, branches, places));

@@ -13,7 +13,7 @@ struct examiner {
 	struct table broken; /* as in a worker */
 };
 
-struct worker {
+struct examining_worker {
 	struct resolver *resolver;
 	enum arch arch;
 	struct stack_counts stacks;
@@ -72,7 +72,7 @@ static bool is_thread_start(struct location *location)
 }
 
 /* The kernel does not say why its walk ended, so a chain counts as whole if it reaches a start. */
-static struct error *judge_chain(struct worker *worker, const struct event *event,
+static struct error *judge_chain(struct examining_worker *worker, const struct event *event,
 				 struct stack stack)
 {
 	const struct location *last_sound = NULL;
@@ -111,7 +111,7 @@ static struct error *judge_chain(struct worker *worker, const struct event *even
 }
 
 /* All of the stack's mapping above the stack pointer would do. Without that, only the most will. */
-static u64 copy_needed(const struct worker *worker, const struct item *item,
+static u64 copy_needed(const struct examining_worker *worker, const struct item *item,
 		       const struct sample *sample)
 {
 	const struct registers *registers = &sample->user_registers;
@@ -130,7 +130,7 @@ static u64 copy_needed(const struct worker *worker, const struct item *item,
 static struct error *examine(void *state, const struct item *item, const struct sample *sample,
 			     UNUSED struct buffer *out)
 {
-	struct worker *worker = state;
+	struct examining_worker *worker = state;
 	struct stack_counts *counts = &worker->stacks;
 	struct stack stack;
 
@@ -169,7 +169,7 @@ static struct error *examine(void *state, const struct item *item, const struct 
 static struct error *examine_mapping(void *state, const struct item *item,
 				     UNUSED struct buffer *out)
 {
-	struct worker *worker = state;
+	struct examining_worker *worker = state;
 	struct mmap_record mmap;
 
 	TRY(mmap_record_parse(&item->record, &mmap));
@@ -181,8 +181,9 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 	const struct session *session =
 		container_of(view, struct examiner, view)->diagnosis->session;
 
-	*(struct worker *)state = (struct worker){ .resolver = resolver,
-						   .arch = session->recording->environment.arch };
+	*(struct examining_worker *)state =
+		(struct examining_worker){ .resolver = resolver,
+					   .arch = session->recording->environment.arch };
 	return NULL;
 }
 
@@ -190,7 +191,7 @@ static struct error *worker_merge(struct view *view, void *state)
 {
 	struct examiner *examiner = container_of(view, struct examiner, view);
 	struct stack_counts *total = &examiner->diagnosis->stacks;
-	const struct worker *worker = state;
+	const struct examining_worker *worker = state;
 
 	total->all += worker->stacks.all;
 	total->complete += worker->stacks.complete;
@@ -211,7 +212,7 @@ static struct error *worker_merge(struct view *view, void *state)
 
 static void worker_deinit(void *state)
 {
-	struct worker *worker = state;
+	struct examining_worker *worker = state;
 
 	table_deinit(&worker->broken);
 	survey_deinit(&worker->processes);
@@ -240,7 +241,7 @@ struct error *diagnose(struct session *session, struct diagnosis *diagnosis)
 {
 	struct examiner examiner = {
 		.view = {
-			.worker_size = sizeof(struct worker),
+			.worker_size = sizeof(struct examining_worker),
 			.worker_init = worker_init,
 			.sample = examine,
 			.record = examine_mapping,

@@ -6,7 +6,7 @@
 #include "tools/record/live_session.h"
 #include "tools/record/unwinding/live_code.h"
 
-struct worker {
+struct converting_worker {
 	struct converter *converter;
 	struct unwinder *unwinder;
 	struct joiner joiner;
@@ -17,7 +17,7 @@ struct worker {
 
 static struct error *worker_init(struct view *view, void *state, UNUSED struct resolver *resolver)
 {
-	struct worker *worker = state;
+	struct converting_worker *worker = state;
 
 	worker->converter = container_of(view, struct converter, view);
 	return unwinder_create(&worker->unwinder);
@@ -25,7 +25,7 @@ static struct error *worker_init(struct view *view, void *state, UNUSED struct r
 
 static struct error *worker_merge(struct view *view, void *state)
 {
-	const struct worker *worker = state;
+	const struct converting_worker *worker = state;
 
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		container_of(view, struct converter, view)->ends[end] += worker->ends[end];
@@ -34,14 +34,14 @@ static struct error *worker_merge(struct view *view, void *state)
 
 static void worker_deinit(void *state)
 {
-	struct worker *worker = state;
+	struct converting_worker *worker = state;
 
 	unwinder_destroy(worker->unwinder);
 	joiner_deinit(&worker->joiner);
 	vector_deinit(&worker->addresses);
 }
 
-static struct error *unwind_held(struct worker *worker, const struct item *item,
+static struct error *unwind_held(struct converting_worker *worker, const struct item *item,
 				 const struct sample *sample, const struct held_stack *held,
 				 struct unwinding_outcome *outcome)
 {
@@ -75,7 +75,7 @@ static struct error *unwind_held(struct worker *worker, const struct item *item,
 	return NULL;
 }
 
-static struct error *write_plain(struct worker *worker, const struct event *written,
+static struct error *write_plain(struct converting_worker *worker, const struct event *written,
 				 const struct record *record, const struct sample *sample,
 				 const struct unwinding_outcome *outcome, struct buffer *out)
 {
@@ -111,7 +111,7 @@ static struct error *pass_on(UNUSED void *worker, const struct item *item, struc
 static struct error *convert(void *state, const struct item *item, const struct sample *sample,
 			     struct buffer *out)
 {
-	struct worker *worker = state;
+	struct converting_worker *worker = state;
 	struct converter *converter = worker->converter;
 	struct cursor ticket = cursor_over(sample->user_stack, false);
 	const struct record *record = &item->record;
@@ -147,7 +147,7 @@ void converter_init(struct converter *converter)
 					 .whole_samples = true,
 					 .quiet = true,
 					 .needs_no_names = true,
-					 .worker_size = sizeof(struct worker),
+					 .worker_size = sizeof(struct converting_worker),
 					 .worker_init = worker_init,
 					 .sample = convert,
 					 .record = pass_on,

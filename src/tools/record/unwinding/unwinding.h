@@ -1,6 +1,6 @@
 /*
  * The stage that unwinds while recording. Samples come to it with registers and a copy of the
- *stack, and leave it with a plain call chain, marked with the reason for its end.
+ * stack, and leave it with a plain call chain, marked with the reason for its end.
  *
  *	records -> unwinding.c -> live session -> converter -> unwinding.c -> the next destination
  *	                |                           ^    ^
