@@ -14,6 +14,7 @@ command_sources += files(
   'capture/saver.c',
   'capture/watcher.c',
   'capture_stage.c',
+  'chain.c',
   'files.c',
   'host_features.c',
   'job_queue.c',

@@ -3,14 +3,9 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "store/held_files.h"
-#include "tools/record/capture_stage.h"
+#include "tools/record/chain.h"
 #include "tools/record/consumer.h"
 #include "tools/record/files.h"
-#include "tools/record/lanes.h"
-#include "tools/record/unwinding/unwinding.h"
-#include "tools/record/waiting/off_cpu.h"
-#include "tools/record/waiting/watcher.h"
 
 #define DEFAULT_EVENT "cycles:P"
 #define DEFAULT_EVENT_FOR_TIME "cpu-clock"
@@ -26,16 +21,10 @@ struct recorder {
 	struct supervisor supervisor;
 	struct sampler *sampler;
 
-	struct destination *destination; /* the first of the chain */
-	struct capture_stage capture_stage;
-	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
-	struct held_files *held;	   /* by the capture, for that stage or a consumer */
-	struct lanes *lanes;		   /* NULL unless threads empty the rings */
-	struct selected_event *switches;   /* these two are NULL unless waits are recorded */
-	struct wait_watcher *watcher;
-	struct off_cpu_stage off_cpu;
+	struct selected_event *switches; /* NULL unless waits are recorded */
+	struct lanes *lanes;		 /* NULL unless threads empty the rings */
+	struct record_chain chain;
 	struct record_files files;
-	const struct events *written; /* as the file has them */
 
 	u64 next_flush, next_switch; /* on the monotonic clock */
 	bool is_consumed;	     /* a consumer has begun its first part */
@@ -110,11 +99,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	lanes_destroy(recorder->lanes);
-	wait_watcher_destroy(recorder->watcher);
-	unwinding_stage_destroy(recorder->unwinding);
-	off_cpu_stage_deinit(&recorder->off_cpu);
-	capture_stage_deinit(&recorder->capture_stage);
-	held_files_destroy(recorder->held);
+	record_chain_deinit(&recorder->chain);
 	record_files_deinit(&recorder->files);
 	tracing_deinit(&recorder->tracing);
 	sampler_close(recorder->sampler);
@@ -159,83 +144,21 @@ static struct error *open_sampler(struct recorder *recorder)
 	return tracing_find_areas(&recorder->tracing, sampler_rings(recorder->sampler));
 }
 
-static struct error *add_unwinding(struct recorder *recorder)
-{
-	const struct record_options *options = recorder->options;
-
-	struct unwinding_options unwinding = {
-		.log = options->log,
-		.selection = &recorder->selection,
-		.events = sampler_events(recorder->sampler),
-		.symbols = { .build_id_directory = options->cache,
-			     .held = recorder->held,
-			     .no_demangle = true },
-		.keeps_registers = options->sampling.user_registers,
-	};
-
-	TRY(unwinding_stage_create(&unwinding, recorder->destination, &recorder->unwinding));
-	recorder->destination = unwinding_stage_destination(recorder->unwinding);
-	recorder->written = unwinding_stage_events(recorder->unwinding);
-	return NULL;
-}
-
-static struct error *add_waiting_and_unwinding(struct recorder *recorder)
-{
-	struct wait_watcher_options watcher = { recorder->options->log, &recorder->selection,
-						recorder->switches,
-						sampler_events(recorder->sampler) };
-
-	off_cpu_stage_init(&recorder->off_cpu, recorder->destination);
-	if (recorder->options->waiting == WAITING_OFF_CPU)
-		recorder->destination = &recorder->off_cpu.destination;
-	TRY(add_unwinding(recorder));
-	off_cpu_stage_set_events(&recorder->off_cpu, recorder->written);
-	watcher.unwinding = recorder->unwinding;
-	TRY(wait_watcher_create(&watcher, &recorder->watcher));
-	recorder->destination = wait_watcher_destination(recorder->watcher);
-	return NULL;
-}
-
-/* From the output backwards. */
 static struct error *build_chain(struct recorder *recorder)
 {
-	const struct record_options *options = recorder->options;
-	struct capture_options capture = {
-		.host = &recorder->host,
-		.log = options->log,
-		.cache = options->cache,
-		/* An amendment finds its place by its time. */
-		.amends = !options->sampling.no_build_id_mmap &&
-			  !(options->sampling.omitted_fields & SAMPLE_TIME),
-		/*
-		 * By the time that overwritten samples are seen, their process may be gone. Those
-		 * that are made up for blocked threads are never seen.
-		 */
-		.all_are_hit = options->all_build_ids || recorder->tracing.tracer ||
-			       ((selection_overwrites(&recorder->selection) || options->waiting) &&
-				!target_is_cpus(&recorder->target)),
+	const struct record_consumer *consumer = recorder->options->consumer;
+	struct chain_parts parts = {
+		.options = recorder->options,
+		.selection = &recorder->selection,
+		.target = &recorder->target,
+		.events = sampler_events(recorder->sampler),
+		.switches = recorder->switches,
+		.lanes = recorder->lanes,
+		.has_trace = recorder->tracing.tracer,
+		.output = consumer ? consumer->destination : &recorder->files.output.destination,
 	};
 
-	recorder->destination = &recorder->files.output.destination;
-	recorder->written = sampler_events(recorder->sampler);
-	if (options->consumer)
-		recorder->destination = options->consumer->destination;
-	if (options->consumer || options->waiting ||
-	    selection_needs_unwinding(&recorder->selection))
-		TRY_ALLOC(recorder->held = held_files_create());
-	if (recorder->lanes)
-		recorder->destination = lanes_end_chain(recorder->lanes, recorder->destination);
-	if (options->waiting)
-		TRY(add_waiting_and_unwinding(recorder));
-	else if (selection_needs_unwinding(&recorder->selection))
-		TRY(add_unwinding(recorder));
-	capture.held = recorder->held;
-	TRY(capture_stage_init(&recorder->capture_stage, &capture,
-			       sampler_events(recorder->sampler), recorder->destination));
-	recorder->destination = &recorder->capture_stage.destination;
-	if (recorder->lanes)
-		recorder->destination = lanes_begin_chain(recorder->lanes, recorder->destination);
-	return NULL;
+	return record_chain_build(&recorder->chain, &parts);
 }
 
 static struct error *take_priority(unsigned int realtime_priority)
@@ -251,17 +174,16 @@ static struct error *take_priority(unsigned int realtime_priority)
 static struct error *begin_file(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	struct preamble preamble = {
-		&recorder->selection, recorder->sampler,  recorder->written,
-		&recorder->tracing,   &options->sampling, options->command_line
-	};
+	struct preamble preamble = { &recorder->selection,    recorder->sampler,
+				     recorder->chain.written, &recorder->tracing,
+				     &options->sampling,      options->command_line };
 	u64 interval = options->switching.interval;
 
 	recorder->next_switch = interval ? host_clock(CLOCK_MONOTONIC) + interval : NEVER;
 	if (!options->consumer)
 		return record_files_begin(&recorder->files, &preamble);
-	options->consumer->begin_part(options->consumer, &recorder->host, recorder->written,
-				      recorder->held);
+	options->consumer->begin_part(options->consumer, &recorder->host, recorder->chain.written,
+				      recorder->chain.held);
 	recorder->is_consumed = true;
 	return NULL;
 }
@@ -275,22 +197,22 @@ static struct error *finish_file(struct recorder *recorder)
 	if (recorder->is_consumed)
 		return NULL;
 	if (!recorder->options->no_build_id_table)
-		capture_compose_table(recorder->capture_stage.capture, &build_ids);
+		capture_compose_table(recorder->chain.capture_stage.capture, &build_ids);
 	return record_files_finish(&recorder->files, &build_ids, &samples);
 }
 
 static struct error *switch_file(struct recorder *recorder)
 {
 	if (selection_overwrites(&recorder->selection))
-		TRY(sampler_snapshot(recorder->sampler, recorder->destination));
-	TRY(wait_watcher_describe(recorder->watcher));
-	TRY(destination_commit(recorder->destination, COMMIT_END_PART));
+		TRY(sampler_snapshot(recorder->sampler, recorder->chain.destination));
+	TRY(wait_watcher_describe(recorder->chain.watcher));
+	TRY(destination_commit(recorder->chain.destination, COMMIT_END_PART));
 	TRY(finish_file(recorder));
-	capture_begin_file(recorder->capture_stage.capture);
+	capture_begin_file(recorder->chain.capture_stage.capture);
 	TRY(begin_file(recorder));
-	TRY(sampler_describe(recorder->sampler, recorder->destination));
-	TRY(wait_watcher_describe(recorder->watcher));
-	return destination_commit(recorder->destination, 0);
+	TRY(sampler_describe(recorder->sampler, recorder->chain.destination));
+	TRY(wait_watcher_describe(recorder->chain.watcher));
+	return destination_commit(recorder->chain.destination, 0);
 }
 
 static struct error *start(struct recorder *recorder)
@@ -306,9 +228,9 @@ static struct error *start(struct recorder *recorder)
 	TRY(begin_file(recorder));
 	if (recorder->lanes)
 		TRY(lanes_start(recorder->lanes, recorder->sampler, options->output.path));
-	TRY(sampler_start(recorder->sampler, paused, recorder->destination));
-	TRY(wait_watcher_start(recorder->watcher, &recorder->target));
-	TRY(destination_commit(recorder->destination, 0));
+	TRY(sampler_start(recorder->sampler, paused, recorder->chain.destination));
+	TRY(wait_watcher_start(recorder->chain.watcher, &recorder->target));
+	TRY(destination_commit(recorder->chain.destination, 0));
 	if (paused)
 		log_note(options->log, "events disabled");
 	supervisor_start(&recorder->supervisor);
@@ -323,22 +245,22 @@ static struct error *drain(struct recorder *recorder)
 
 	if (flush)
 		recorder->next_flush = now + FLUSH_INTERVAL;
-	TRY(sampler_drain(recorder->sampler, recorder->destination, &wrote));
-	TRY(wait_watcher_look(recorder->watcher));
+	TRY(sampler_drain(recorder->sampler, recorder->chain.destination, &wrote));
+	TRY(wait_watcher_look(recorder->chain.watcher));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
 	if (recorder->lanes)
 		TRY(lanes_drain(recorder->lanes, flush));
 	/* The samples of a snapshot may be older than any round. */
 	wrote &= !selection_overwrites(&recorder->selection);
-	return destination_commit(recorder->destination,
+	return destination_commit(recorder->chain.destination,
 				  (wrote ? COMMIT_END_ROUND : 0) | (flush ? COMMIT_FLUSH : 0));
 }
 
 static struct error *take_snapshot(struct recorder *recorder)
 {
 	if (selection_overwrites(&recorder->selection)) {
-		TRY(sampler_snapshot(recorder->sampler, recorder->destination));
-		TRY(destination_commit(recorder->destination, COMMIT_FLUSH));
+		TRY(sampler_snapshot(recorder->sampler, recorder->chain.destination));
+		TRY(destination_commit(recorder->chain.destination, COMMIT_FLUSH));
 	}
 	return tracing_snapshot(&recorder->tracing, &recorder->files.output);
 }
@@ -401,7 +323,7 @@ static struct error *take_turn(struct recorder *recorder)
 	u64 deadline = MIN(recorder->next_flush, recorder->next_switch);
 	struct order order;
 
-	deadline = MIN(deadline, wait_watcher_deadline(recorder->watcher));
+	deadline = MIN(deadline, wait_watcher_deadline(recorder->chain.watcher));
 	TRY(sampler_wait(recorder->sampler, supervisor->polled, SUPERVISOR_FDS,
 			 MIN(deadline, supervisor_deadline(supervisor))));
 	recorder->done = sampler_tasks_have_ended(recorder->sampler) &&
@@ -424,8 +346,8 @@ static struct error *save_the_rest(struct recorder *recorder)
 {
 	bool wrote = false;
 
-	TRY(sampler_stop(recorder->sampler, recorder->destination));
-	TRY(wait_watcher_stop(recorder->watcher));
+	TRY(sampler_stop(recorder->sampler, recorder->chain.destination));
+	TRY(wait_watcher_stop(recorder->chain.watcher));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
 	if (recorder->options->snapshots.at_exit)
 		TRY(tracing_snapshot(&recorder->tracing, &recorder->files.output));
@@ -443,7 +365,7 @@ static struct error *stop(struct recorder *recorder)
 
 	error = error_first(error, unless_stop(save_the_rest(recorder)));
 	error = error_first(error,
-			    unless_stop(destination_commit(recorder->destination,
+			    unless_stop(destination_commit(recorder->chain.destination,
 							   COMMIT_END_PART | COMMIT_END_ALL)));
 	/* Only now, as the capture may have needed its view of the file system. */
 	supervisor_end_command(&recorder->supervisor);
@@ -458,16 +380,13 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 		error = take_turn(recorder);
 	error = error_first(unless_stop(error), stop(recorder));
 	error = error_first(error, supervisor_finish(&recorder->supervisor, &outcome->ending));
-	unwinding_stage_destroy(TAKE(recorder->unwinding));
-	/* Last, since a runtime may write its map as it exits. */
-	capture_stage_deinit(&recorder->capture_stage);
 	outcome->path = recorder->files.path;
 	outcome->size =
 		recorder->files.finished_size + (recorder->lanes ? lanes_size(recorder->lanes) : 0);
 	outcome->totals = recorder->files.totals;
 	if (recorder->sampler)
 		outcome->sampled = sampler_totals(recorder->sampler);
-	outcome->sampled.samples += wait_watcher_samples(recorder->watcher);
-	wait_watcher_destroy(TAKE(recorder->watcher));
+	outcome->sampled.samples += wait_watcher_samples(recorder->chain.watcher);
+	record_chain_finish(&recorder->chain);
 	return error;
 }

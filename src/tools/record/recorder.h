@@ -5,7 +5,7 @@
  *
  * Each arrow is a destination (events/destination.h), and more stages can go between them.
  *
- *  - recorder.c puts the chain together, and runs the loop that obeys orders and limits.
+ *  - chain.h puts the stages together. recorder.c runs the loop that obeys orders and limits.
  *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
  *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
  *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.

@@ -1,0 +1,93 @@
+#include "tools/record/chain.h"
+
+#include "store/held_files.h"
+
+static struct error *add_unwinding(struct record_chain *chain, const struct chain_parts *parts)
+{
+	const struct record_options *options = parts->options;
+
+	struct unwinding_options unwinding = {
+		.log = options->log,
+		.selection = parts->selection,
+		.events = parts->events,
+		.symbols = { .build_id_directory = options->cache,
+			     .held = chain->held,
+			     .no_demangle = true },
+		.keeps_registers = options->sampling.user_registers,
+	};
+
+	TRY(unwinding_stage_create(&unwinding, chain->destination, &chain->unwinding));
+	chain->destination = unwinding_stage_destination(chain->unwinding);
+	chain->written = unwinding_stage_events(chain->unwinding);
+	return NULL;
+}
+
+static struct error *add_waiting_and_unwinding(struct record_chain *chain,
+					       const struct chain_parts *parts)
+{
+	struct wait_watcher_options watcher = { parts->options->log, parts->selection,
+						parts->switches, parts->events };
+
+	off_cpu_stage_init(&chain->off_cpu, chain->destination);
+	if (parts->options->waiting == WAITING_OFF_CPU)
+		chain->destination = &chain->off_cpu.destination;
+	TRY(add_unwinding(chain, parts));
+	off_cpu_stage_set_events(&chain->off_cpu, chain->written);
+	watcher.unwinding = chain->unwinding;
+	TRY(wait_watcher_create(&watcher, &chain->watcher));
+	chain->destination = wait_watcher_destination(chain->watcher);
+	return NULL;
+}
+
+/* From the output backwards. */
+struct error *record_chain_build(struct record_chain *chain, const struct chain_parts *parts)
+{
+	const struct record_options *options = parts->options;
+	struct capture_options capture = {
+		.host = parts->selection->host,
+		.log = options->log,
+		.cache = options->cache,
+		/* An amendment finds its place by its time. */
+		.amends = !options->sampling.no_build_id_mmap &&
+			  !(options->sampling.omitted_fields & SAMPLE_TIME),
+		/*
+		 * By the time that overwritten samples are seen, their process may be gone. Those
+		 * that are made up for blocked threads are never seen.
+		 */
+		.all_are_hit = options->all_build_ids || parts->has_trace ||
+			       ((selection_overwrites(parts->selection) || options->waiting) &&
+				!target_is_cpus(parts->target)),
+	};
+
+	chain->destination = parts->output;
+	chain->written = parts->events;
+	if (options->consumer || options->waiting || selection_needs_unwinding(parts->selection))
+		TRY_ALLOC(chain->held = held_files_create());
+	if (parts->lanes)
+		chain->destination = lanes_end_chain(parts->lanes, chain->destination);
+	if (options->waiting)
+		TRY(add_waiting_and_unwinding(chain, parts));
+	else if (selection_needs_unwinding(parts->selection))
+		TRY(add_unwinding(chain, parts));
+	capture.held = chain->held;
+	TRY(capture_stage_init(&chain->capture_stage, &capture, parts->events, chain->destination));
+	chain->destination = &chain->capture_stage.destination;
+	if (parts->lanes)
+		chain->destination = lanes_begin_chain(parts->lanes, chain->destination);
+	return NULL;
+}
+
+void record_chain_finish(struct record_chain *chain)
+{
+	wait_watcher_destroy(TAKE(chain->watcher));
+	unwinding_stage_destroy(TAKE(chain->unwinding));
+	/* Last, since a runtime may write its map as it exits. */
+	capture_stage_deinit(&chain->capture_stage);
+}
+
+void record_chain_deinit(struct record_chain *chain)
+{
+	record_chain_finish(chain);
+	off_cpu_stage_deinit(&chain->off_cpu);
+	held_files_destroy(TAKE(chain->held));
+}
