@@ -41,6 +41,7 @@ static size_t write_function_key(const void *context, struct stack_frame frame,
 static void count_stacks(struct comparison *comparison, const struct drawing *drawing)
 {
 	const struct profile *profile = drawing->profile;
+	u64 sampled[SIDES] = {};
 
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
 		const struct profile_labels *labels = stack_labels(profile, stack);
@@ -51,11 +52,15 @@ static void count_stacks(struct comparison *comparison, const struct drawing *dr
 			continue;
 		comparison->weight[labels->input] += weight;
 		comparison->samples[labels->input] += samples;
+		/* A wait is timed, and its length says nothing of how fine the sampling is. */
+		if (stack_value(profile, stack, PROFILE_OFF_CPU))
+			continue;
+		sampled[labels->input] += weight;
 		comparison->dispersion[labels->input] +=
 			(double)weight * (double)weight / (double)(samples ?: 1);
 	}
 	for (int side = 0; side < SIDES; side++)
-		comparison->dispersion[side] /= (double)(comparison->weight[side] ?: 1);
+		comparison->dispersion[side] /= (double)(sampled[side] ?: 1);
 }
 
 struct error *diff_group(const struct drawing *drawing, struct groups *groups)

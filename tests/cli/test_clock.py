@@ -166,3 +166,17 @@ def test_inject_sched_stat(lab, order):
     lab.perfsym("inject", "-s", "-i", "raw.data", "-o", "perf.data")
     assert lab.perfsym("script", "-F", "tid,time,period,event,ip").stdout.split() == [
         "7", "3.000000:", "33", "sched:sched_switch:", "100"]
+
+
+def test_a_long_wait_does_not_make_a_real_change_look_like_noise(program):
+    for name, hot in ("old", 500), ("new", 200):
+        story = Story(program)
+        story.switch(0)
+        for time in range(1, hot + 1):
+            story.sample(time, "hot")
+        story.leave(hot, "cold")
+        story.switch(hot + 5000)
+        story.rec.write(program.lab.dir / name)
+    text = program.lab.perfsym("diff", "--absolute", "--clock", "wall", "old", "new").stdout
+    changes = {row[-1]: row[2] for row in map(str.split, text.splitlines()) if len(row) == 8}
+    assert (changes["hot"], changes["cold"]) == ("-300.00", "+0.00~")

@@ -82,8 +82,13 @@ export class Figures {
   isNoise(tally) {
     const { weight, samples, oldWeight, oldSamples } = this.whole;
     if (this.isAbsolute) {
-      const variance =
-        tally.weight * ratio(weight, samples) + tally.oldWeight * ratio(oldWeight, oldSamples);
+      // Long waits raise the whole's mean weight, but they are timed and not sampled.
+      const step = Math.min(ratio(weight, samples), ratio(tally.weight, tally.samples));
+      const oldStep = Math.min(
+        ratio(oldWeight, oldSamples),
+        ratio(tally.oldWeight, tally.oldSamples),
+      );
+      const variance = tally.weight * step + tally.oldWeight * oldStep;
       return Math.abs(tally.weight - tally.oldWeight) <= this.deviations * Math.sqrt(variance);
     }
     const pooled = ratio(
