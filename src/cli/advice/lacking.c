@@ -3,6 +3,9 @@
 #include "cli/advice/advice.h"
 
 #define FOR_SCRIPTS "`perfsym export --format jsonl` gives the stacks to a program in any language"
+#define FOR_PYTHON                                                \
+	"the Python package perfsym gives a script each sample; " \
+	"see examples/scheduling_delays.py in the manual"
 
 /* A command that perfsym has gained may stay here: its options are then still perf's to take over.
  */
@@ -34,13 +37,13 @@ static const struct lack {
 	{ "trace", NULL, "`perfsym record -a -e 'raw_syscalls:*'` records system calls" },
 
 	{ "data", "--to-ctf", "--to-json gives the samples as JSON" },
-	{ "script", "", FOR_SCRIPTS },
-	{ "script", "-s", FOR_SCRIPTS },
-	{ "script", "--script", FOR_SCRIPTS },
-	{ "script", "-g", FOR_SCRIPTS },
-	{ "script", "--gen-script", FOR_SCRIPTS },
-	{ "script", "-l", FOR_SCRIPTS },
-	{ "script", "--list", FOR_SCRIPTS },
+	{ "script", "", FOR_PYTHON },
+	{ "script", "-s", FOR_PYTHON },
+	{ "script", "--script", FOR_PYTHON },
+	{ "script", "-g", FOR_PYTHON },
+	{ "script", "--gen-script", FOR_PYTHON },
+	{ "script", "-l", FOR_PYTHON },
+	{ "script", "--list", FOR_PYTHON },
 	{ "script", "--dlfilter", FOR_SCRIPTS },
 	{ "stat", "", "-o FILE keeps the counts as text, and with -j as JSON" },
 	{ "stat", "--topdown", "`perfsym stat -e topdown-retiring` counts its parts" },
