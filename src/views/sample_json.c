@@ -11,7 +11,7 @@ struct converter {
 	bool has_samples;
 };
 
-struct worker {
+struct json_worker {
 	struct resolver *resolver;
 	struct buffer name;
 };
@@ -69,7 +69,7 @@ static void write_headers(const struct recording *recording, struct buffer *out)
 	buffer_string(out, "\n\t},\n");
 }
 
-static void write_frame(struct worker *worker, const struct frame *frame, struct buffer *out)
+static void write_frame(struct json_worker *worker, const struct frame *frame, struct buffer *out)
 {
 	const struct location *location = frame->location;
 	const size_t depth = 5;
@@ -88,7 +88,7 @@ static void write_frame(struct worker *worker, const struct frame *frame, struct
 static struct error *write_sample(void *state, const struct item *item, const struct sample *sample,
 				  struct buffer *out)
 {
-	struct worker *worker = state;
+	struct json_worker *worker = state;
 	struct frame leaf = { sample->ip, resolver_locate_sample(worker->resolver, item, sample),
 			      sample->mode };
 	struct stack stack = {};
@@ -128,19 +128,19 @@ static struct error *emit(struct view *view, struct bytes text)
 
 static struct error *init_worker(UNUSED struct view *view, void *worker, struct resolver *resolver)
 {
-	((struct worker *)worker)->resolver = resolver;
+	((struct json_worker *)worker)->resolver = resolver;
 	return NULL;
 }
 
 static void deinit_worker(void *worker)
 {
-	buffer_deinit(&((struct worker *)worker)->name);
+	buffer_deinit(&((struct json_worker *)worker)->name);
 }
 
 struct error *sample_json_write(struct session *session, struct output_stream *stream)
 {
 	struct converter converter = {
-		.view = { .worker_size = sizeof(struct worker),
+		.view = { .worker_size = sizeof(struct json_worker),
 			  .worker_init = init_worker,
 			  .sample = write_sample,
 			  .emit = emit,

@@ -232,6 +232,9 @@ def test_tasks_and_dump(lab, newest, recorded):
 
 
 def test_json_and_files_by_event(lab, newest, recorded):
+    lab.run(newest, "data", "convert", "--to-json", "theirs")
+    lab.perfsym("data", "convert", "--to-json", "ours")
+    assert (lab.dir / "ours").read_text().split("\n") == (lab.dir / "theirs").read_text().split("\n")
     command = "script --per-event-dump -F comm,tid,time,ip -G".split()
     dump = lab.dir / "perf.data.cpu-clock:u.dump"
     lab.run(newest, *command)
@@ -253,3 +256,8 @@ def test_diff_columns(lab, newest, workload, functions, computation):
         theirs, ours = lab.run(newest, *arguments).stdout, lab.perfsym(*arguments).stdout
         # perf sets weighted differences one column to the left of their heading's end.
         assert ours.split() == theirs.split() if "wdiff" in computation else ours == theirs
+
+
+def test_kallsyms(lab, newest):
+    arguments = ["kallsyms", "schedule", "no_such_symbol"]
+    assert lab.perfsym(*arguments).stdout == lab.run(newest, *arguments).stdout

@@ -1,0 +1,63 @@
+#include <unistd.h>
+
+#include "base/output_file.h"
+#include "cli/advice/advice.h"
+#include "cli/input.h"
+#include "views/sample_json.h"
+
+#define OUTPUT_MODE 0666
+
+struct data_arguments {
+	struct input input;
+	const char *json;
+};
+
+static const struct cli_option options[] = {
+	OPTION_STRING(0, "to-json", struct data_arguments, json, "FILE",
+		      "where the samples go; --force replaces a file that is there"),
+	OPTION_ALL_INPUT_GROUPS(struct data_arguments, input),
+	{},
+};
+
+static struct error *convert(struct session *session, const char *path)
+{
+	CLEANUP(output_file_deinit) struct output_file file = {};
+
+	TRY(output_file_spare_input(path, session->recording->path));
+	if (!session->options.recording.force && !output_file_is_stream(path) &&
+	    access(path, F_OK) == 0)
+		return error_create(ERROR_USAGE, "%s exists; --force replaces it", path);
+	TRY(output_file_open(&file, path, OUTPUT_MODE));
+
+	struct output_stream stream = { .fd = file.fd, .path = file.path };
+	struct error *error = sample_json_write(session, &stream);
+	struct error *failure = output_stream_finish(&stream);
+
+	if (failure || (error && error->code != ERROR_CORRUPT))
+		return error_first(failure, error);
+	input_summarize(session);
+	return error_first(output_file_commit(&file), error);
+}
+
+static struct error *run(struct cli *cli, int argc, char **argv)
+{
+	CLEANUP(input_close) struct session *session = NULL;
+	struct data_arguments arguments = { .input.no_inline = true };
+
+	TRY(options_parse(&data_command, &arguments, &argc, &argv));
+	if (argc && (argc > 1 || strcmp(argv[0], "convert") != 0))
+		return advice_refuse_operand("data", argv[argc - 1]);
+	if (!argc || !arguments.json)
+		return error_create(ERROR_USAGE, "expected `convert --to-json FILE`");
+	TRY(input_open(cli, &arguments.input, &session));
+	return convert(session, arguments.json);
+}
+
+const struct command data_command = {
+	.name = "data",
+	.summary = "Convert a recording to perf's JSON",
+	.usage = "convert --to-json FILE [OPTION...]",
+	.options = options,
+	.takes_operands = true,
+	.run = run,
+};
