@@ -234,7 +234,8 @@ def test_tasks_and_dump(lab, newest, recorded):
 def test_json_and_files_by_event(lab, newest, recorded):
     lab.run(newest, "data", "convert", "--to-json", "theirs")
     lab.perfsym("data", "convert", "--to-json", "ours")
-    assert (lab.dir / "ours").read_text().split("\n") == (lab.dir / "theirs").read_text().split("\n")
+    ours, theirs = ((lab.dir / name).read_text().split("\n") for name in ("ours", "theirs"))
+    assert ours == theirs
     command = "script --per-event-dump -F comm,tid,time,ip -G".split()
     dump = lab.dir / "perf.data.cpu-clock:u.dump"
     lab.run(newest, *command)

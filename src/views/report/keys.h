@@ -49,7 +49,7 @@ enum key_trait {
 
 struct key {
 	const char *name, *header;
-	unsigned int traits;
+	u64 traits;
 	struct key_value (*value)(const struct occurrence *occurrence);
 	void (*write)(const struct occurrence *occurrence, const struct report_options *options,
 		      struct buffer *out);
