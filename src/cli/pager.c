@@ -44,9 +44,11 @@ static const char *choose_pager(const struct cli *cli)
 static void wait_and_die(int number, siginfo_t *info, UNUSED void *context)
 {
 	bool from_keyboard = info->si_code == SI_KERNEL && number != SIGHUP;
+	/* The pager gets its end of input, and no other thread's file can get these numbers. */
+	int unwritable = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	close(STDOUT_FILENO);
-	close(STDERR_FILENO);
+	dup2(unwritable, STDOUT_FILENO);
+	dup2(unwritable, STDERR_FILENO);
 	if (pager_pid && from_keyboard) {
 		waitpid(pager_pid, NULL, 0);
 	} else if (pager_pid) {

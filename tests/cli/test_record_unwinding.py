@@ -83,12 +83,20 @@ def test_plain_chains_that_perf_reads(lab):
     assert (lab.dir / "perf.data").stat().st_size < 20_000 + 200 * len(stacks(lab))
 
 
+def joined_in_time(lab, arguments, is_joined, ms=200):
+    """Joining takes a free CPU soon after the sample, so a busy machine gets a longer run."""
+    lab.sh(f"{AUTO} ./app {ms} {arguments}")
+    found = [stack for stack in in_leaf(lab) if is_joined(stack)]
+    if len(found) > ENOUGH or ms > 5000:
+        return found
+    return joined_in_time(lab, arguments, is_joined, 4 * ms)
+
+
 @pytest.mark.parametrize("untouched, depth, more, root", [
     (1, 50, "", "main"), (1, 50, "thread", ""), (100_000, 0, "", "main")])
 def test_beyond_the_copy(lab, untouched, depth, more, root):
     descent(lab, untouched, "-fno-stack-clash-protection")
-    lab.sh(f"{AUTO} ./app 200 {depth} {more}")
-    whole = [stack for stack in in_leaf(lab) if re.search(r"outer \S", stack)]
+    whole = joined_in_time(lab, f"{depth} {more}", lambda stack: re.search(r"outer \S", stack))
     assert_whole(whole, f"leaf {'descend ' * (depth + 1)}outer {root}")
     # The first reading makes untouched pages readable for the kernel too.
     assert diagnosis(lab)["joined_stacks"] >= (len(whole) if depth else 0)
@@ -105,9 +113,9 @@ def test_joining_can_be_turned_off(lab):
 
 def test_callers_that_change_are_not_joined_wrongly(lab):
     lab.need("gcc")
-    lab.sh(f"gcc -O2 -o app {ROOT}/tests/support/changing_callers.c; {AUTO} ./app 600 30")
-    pairs = [found.groups() for stack in stacks(lab)
-             if (found := re.search(r"leaf_(\w) .* caller_(\w)", stack))]
+    lab.sh(f"gcc -O2 -o app {ROOT}/tests/support/changing_callers.c")
+    both = re.compile(r"leaf_(\w) .* caller_(\w)").search
+    pairs = [both(stack).groups() for stack in joined_in_time(lab, "30", both, 600)]
     assert len(pairs) > ENOUGH and sum(leaf != caller for leaf, caller in pairs) <= len(pairs) / 100
 
 
