@@ -5,7 +5,7 @@
 #define FOR_SCRIPTS "`perfsym export --format jsonl` gives the stacks to a program in any language"
 #define FOR_PYTHON                                                \
 	"the Python package perfsym gives a script each sample; " \
-	"see examples/scheduling_delays.py in the manual"
+	"see examples/scheduling_delays.py in the manual. Or " FOR_SCRIPTS
 
 /* A command that perfsym has gained may stay here: its options are then still perf's to take over.
  */
