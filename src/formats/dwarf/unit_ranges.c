@@ -1,10 +1,14 @@
 /* The addresses of an entry's code: one range, or a list in the format of DWARF 4 or 5. */
 #include "formats/dwarf/unit.h"
 
+/* Most lists are shorter, and so never touch the counter that all threads share. */
+#define ITEMS_PER_CHARGE 8
+
 struct range_reader {
 	const struct unit *unit;
 	address_ranges *ranges;
 	u64 value, base;
+	size_t items_read;
 	bool out_of_memory;
 };
 
@@ -38,6 +42,12 @@ static void add(struct range_reader *reader, u64 start, u64 end)
 		reader->out_of_memory = true;
 }
 
+static bool may_read_on(struct range_reader *reader)
+{
+	return ++reader->items_read % ITEMS_PER_CHARGE ||
+	       unit_file_afford(linked_file(reader->unit), ITEMS_PER_CHARGE);
+}
+
 static void read_pairs(struct range_reader *reader, u64 offset)
 {
 	const struct unit *unit = reader->unit, *skeleton = unit->file->skeleton;
@@ -49,7 +59,7 @@ static void read_pairs(struct range_reader *reader, u64 offset)
 
 	struct cursor cursor = dwarf_cursor(&linked_file(unit)->sections, DEBUG_RANGES, offset);
 
-	while (unit_file_afford(linked_file(unit), 1)) {
+	while (may_read_on(reader)) {
 		u64 start = cursor_uint(&cursor, size), end = cursor_uint(&cursor, size);
 
 		if (cursor.failed)
@@ -74,7 +84,7 @@ static void read_list(struct range_reader *reader, u64 offset)
 	const struct unit *unit = reader->unit;
 	struct cursor cursor = dwarf_cursor(&unit->file->sections, DEBUG_RNGLISTS, offset);
 
-	while (unit_file_afford(linked_file(unit), 1)) {
+	while (may_read_on(reader)) {
 		u8 kind = cursor_u8(&cursor);
 		u64 start = 0, end = 0;
 

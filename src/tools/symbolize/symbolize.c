@@ -50,10 +50,16 @@ static struct error *find_stretch(void *context, struct slice stretch)
 {
 	struct service *service = context;
 
-	for (size_t i = stretch.first; i < stretch.end; i++)
+	for (size_t i = stretch.first; i < stretch.end; i++) {
+		struct answer *answers = service->batch.items;
+
+		if (i + 1 < stretch.end)
+			prefetch_bytes(&answers[service->order.items[i + 1].index],
+				       sizeof(*answers));
 		TRY(answer_find(&service->answerers.items[stretch.thread],
-				&service->batch.items[service->order.items[i].index],
+				&answers[service->order.items[i].index],
 				&service->options->answers));
+	}
 	return NULL;
 }
 
