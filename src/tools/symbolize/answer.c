@@ -53,10 +53,12 @@ static void apply_symbol(struct answerer *answerer, struct module *module, u64 a
 			 const struct answer_options *options)
 {
 	const struct symbol_match *symbol = &answerer->found.symbol;
+
+	if (!answerer->frames.count || !symbol->name || !prefers_symbol(&answerer->found, options))
+		return;
+
 	struct answer_frame *frame = vector_last(&answerer->frames);
 
-	if (!symbol->name || !prefers_symbol(&answerer->found, options))
-		return;
 	frame->function = symbol->name;
 	frame->start.address = address - symbol->offset;
 	if (!frame->file)
