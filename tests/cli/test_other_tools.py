@@ -6,7 +6,8 @@ import pytest
 from support import live
 
 # What flamescope, speedscope, inferno and stackcollapse-perf.pl have in common.
-HEADING = re.compile(r"\S.*? +\d+(/\d+)? +(\[\d+\] +)?\d+\.\d+: +\d* *\S+: *")
+# The kernel gives -1 for the IDs of a task that is on its way out.
+HEADING = re.compile(r"\S.*? +-?\d+(/-?\d+)? +(\[\d+\] +)?\d+\.\d+: +\d* *\S+: *")
 FRAME = re.compile(r"\s+[0-9a-f]+ (.+?)(\+0x[0-9a-f]+)? \((\S*)\)")
 
 
