@@ -120,9 +120,11 @@ static void take_offline(int cpu)
 
 static int check(const struct event *event, int pid)
 {
+	const char *leaves = getenv("MOCK_LEAVES");
+
 	if (getenv("MOCK_PARANOID"))
 		return EACCES;
-	if (getenv("MOCK_LEAVES") && event->cpu == atoi(getenv("MOCK_LEAVES")) && pid == -1) {
+	if (leaves && event->cpu == atoi(leaves) && pid == -1) {
 		take_offline(event->cpu);
 		return ENODEV;
 	}
