@@ -7,7 +7,7 @@
 #include "pipeline/worker.h"
 
 /* How far the others may run ahead of a worker that is held up, say by loading symbols. */
-#define BATCHES_PER_WORKER 8
+#define BATCHES_PER_WORKER 4
 
 struct driver {
 	struct view *view;
