@@ -11,13 +11,13 @@ from support.programs import PID
 PROGRAM = "./a b=c'"
 NESTED = r"""
 SPINNER(inner)
-__attribute__((noinline)) void outer(void) { volatile char room[ROOM] = {}; inner(60); room[0]++; }
+__attribute__((noinline)) void outer(void) { volatile char room[ROOM] = {}; inner(MS); room[0]++; }
 int main(void) { outer(); sink++; }"""
 
 
-def build(lab, room, flags=""):
+def build(lab, room, flags="", ms=60):
     live.need_recording()
-    live.build(lab, shlex.quote(PROGRAM), NESTED, f"-DROOM={room} {flags}")
+    live.build(lab, shlex.quote(PROGRAM), NESTED, f"-DROOM={room} -DMS={ms} {flags}")
 
 
 def share(lab, reason):
@@ -36,7 +36,8 @@ def test_without_frame_pointers(lab):
 
 @pytest.mark.parametrize("room, size", [(20000, 1024), (100000, 65528)])
 def test_a_stack_deeper_than_its_copy(lab, room, size):
-    build(lab, room)
+    # Past the largest copy the advice relies on joining, which a busy machine starts late.
+    build(lab, room, ms=60 if size < 65528 else 1500)
     record(lab, "--call-graph", f"dwarf,{size}", PROGRAM)
     assert share(lab, "copy-exhausted") > 0.5
     assert f"dwarf,{size} " not in follow(lab, "copy-exhausted")["command"]
