@@ -42,7 +42,9 @@ def test_only_the_newest_samples_are_kept_and_they_have_names(lab, options):
     phases(lab)
     lab.sh(f"{FLIGHT} {options} sh -c './app; rm app'")
     found = leaves(lab)
-    assert 40 < found["late"] <= 4096 // 40 and not found["early"] and not found["[unknown]"]
+    assert 40 < found["late"] <= 4096 // 40 and not found["early"]
+    # The shell and `rm` are stripped, and may have been sampled too.
+    assert not leaves(lab, "perf.data", "--dsos", "app")["[unknown]"]
     assert perfs_leaves(lab)["late"] == found["late"]
 
 
