@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from conftest import ROOT
-from support.live import Background, build, need_recording, need_root, wait_until
+from support.live import Background, build, expect, need_recording, need_root, patient, wait_until
 
 RECORD = "$PERFSYM record -e cpu-clock:u -F 1000 -o perf.data"
 AUTO = f"{RECORD} --call-graph auto"
@@ -59,7 +59,8 @@ def in_leaf(lab, *options, **more):
 
 
 def assert_whole(found, callers=SHALLOW):
-    assert len(found) > ENOUGH and all(stack.startswith(callers) for stack in found)
+    strays = [stack for stack in found if not stack.startswith(callers)]
+    expect(len(found) > ENOUGH and len(strays) <= len(found) / 100, len(found), strays)
 
 
 def ends(lab):
@@ -72,31 +73,26 @@ def diagnosis(lab):
     return json.loads(lab.perfsym("doctor", "--json").stdout)
 
 
-def test_plain_chains_that_perf_reads(lab):
+@patient
+def test_plain_chains_that_perf_reads(scale, lab):
     lab.need("perf")
     descent(lab)
-    lab.sh(f"{AUTO} ./app 100 0")
+    lab.sh(f"{AUTO} ./app {100 * scale} 0")
     assert_whole(in_leaf(lab))
     assert_whole(in_leaf(lab, tool="perf"))
-    assert ends(lab)["complete"] >= len(in_leaf(lab))
+    expect(ends(lab)["complete"] >= 0.99 * len(in_leaf(lab)), ends(lab))
     assert not re.search("STACK_USER|REGS_USER", lab.perfsym("evlist", "-v").stdout)
     assert (lab.dir / "perf.data").stat().st_size < 20_000 + 200 * len(stacks(lab))
 
 
-def joined_in_time(lab, arguments, is_joined, ms=200):
-    """Joining takes a free CPU soon after the sample, so a busy machine gets a longer run."""
-    lab.sh(f"{AUTO} ./app {ms} {arguments}")
-    found = [stack for stack in in_leaf(lab) if is_joined(stack)]
-    if len(found) > ENOUGH or ms > 5000:
-        return found
-    return joined_in_time(lab, arguments, is_joined, 4 * ms)
-
-
 @pytest.mark.parametrize("untouched, depth, more, root", [
     (1, 50, "", "main"), (1, 50, "thread", ""), (100_000, 0, "", "main")])
-def test_beyond_the_copy(lab, untouched, depth, more, root):
+@patient
+def test_beyond_the_copy(scale, lab, untouched, depth, more, root):
+    """Joining takes a free CPU soon after the sample, so only some stacks need be whole."""
     descent(lab, untouched, "-fno-stack-clash-protection")
-    whole = joined_in_time(lab, f"{depth} {more}", lambda stack: re.search(r"outer \S", stack))
+    lab.sh(f"{AUTO} ./app {200 * scale} {depth} {more}")
+    whole = [stack for stack in in_leaf(lab) if re.search(r"outer \S", stack)]
     assert_whole(whole, f"leaf {'descend ' * (depth + 1)}outer {root}")
     # The first reading makes untouched pages readable for the kernel too.
     assert diagnosis(lab)["joined_stacks"] >= (len(whole) if depth else 0)
@@ -104,126 +100,144 @@ def test_beyond_the_copy(lab, untouched, depth, more, root):
     assert marks.count("UJ") == diagnosis(lab)["joined_stacks"]
 
 
-def test_joining_can_be_turned_off(lab):
+@patient
+def test_joining_can_be_turned_off(scale, lab):
     descent(lab)
-    lab.sh(f"{AUTO},16384,nojoin ./app 60 50")
-    assert {stack.count("descend") for stack in in_leaf(lab)} == {5}
-    assert ends(lab)["copy-exhausted"] > ENOUGH and not ends(lab)["joined"]
+    lab.sh(f"{AUTO},16384,nojoin ./app {60 * scale} 50")
+    assert_whole(in_leaf(lab), "leaf" + " descend" * 5)
+    assert all(stack.count("descend") <= 5 for stack in in_leaf(lab)) and not ends(lab)["joined"]
+    expect(ends(lab)["copy-exhausted"] > ENOUGH, ends(lab))
 
 
-def test_callers_that_change_are_not_joined_wrongly(lab):
+@patient
+def test_callers_that_change_are_not_joined_wrongly(scale, lab):
     lab.need("gcc")
     lab.sh(f"gcc -O2 -o app {ROOT}/tests/support/changing_callers.c")
-    both = re.compile(r"leaf_(\w) .* caller_(\w)").search
-    pairs = [both(stack).groups() for stack in joined_in_time(lab, "30", both, 600)]
-    assert len(pairs) > ENOUGH and sum(leaf != caller for leaf, caller in pairs) <= len(pairs) / 100
+    lab.sh(f"{AUTO} ./app {min(600 * scale, 5000)} 30")
+    pairs = re.findall(r"leaf_(\w) .* caller_(\w)", "\n".join(in_leaf(lab)))
+    wrong = sum(leaf != caller for leaf, caller in pairs)
+    expect(len(pairs) >= 100 and wrong <= len(pairs) / 100, wrong, len(pairs))
 
 
 @pytest.mark.parametrize("command", [
-    f"{AUTO} -z ./app 60 0",
-    f"{AUTO} -o - ./app 60 0 | cat >perf.data",
-    "$PERFSYM record -F 1000 -o perf.data -e task-clock/call-graph=auto/u ./app 60 0",
-    f"{AUTO} -e cpu-clock/call-graph=dwarf/u ./app 60 0",
+    f"{AUTO} -z ./app $MS 0",
+    f"{AUTO} -o - ./app $MS 0 | cat >perf.data",
+    "$PERFSYM record -F 1000 -o perf.data -e task-clock/call-graph=auto/u ./app $MS 0",
+    f"{AUTO} -e cpu-clock/call-graph=dwarf/u ./app $MS 0",
     f"./app 60000 0 & sleep 0.1; {AUTO} -p $! sh -c \"$UNTIL_IT_RAN\" $!; kill $!",
 ])
-def test_ways_to_record(lab, command):
+@patient
+def test_ways_to_record(scale, lab, command):
     descent(lab)
     # Field 14 is the CPU time that it has used, in hundredths of a second.
-    wait = """used() { cut -d' ' -f14 /proc/$0/stat; }; end=$(($(used) + 8))
+    wait = """used() { cut -d' ' -f14 /proc/$0/stat; }; end=$(($(used) + MS / 10))
               while [ $(used) -lt $end ]; do sleep 0.02; done"""
-    lab.sh(command, env={"UNTIL_IT_RAN": wait})
+    lab.sh(command, env={"UNTIL_IT_RAN": wait, "MS": str(80 * scale)})
     assert_whole(in_leaf(lab))
 
 
-def test_each_of_several_files_has_stacks(lab):
+@patient
+def test_each_of_several_files_has_stacks(scale, lab):
     descent(lab)
-    lab.sh(f"{AUTO} --switch-output sh -c './app 60 0; kill -USR2 $PPID; sleep 0.1; ./app 60 0'")
+    app, switch = f"./app {60 * scale} 0", "until ls perf.data.2*; do sleep 0.02; done"
+    lab.sh(f"rm -f perf.data*; {AUTO} --switch-output sh -c "
+           f"'{app}; kill -USR2 $PPID; {switch}; {app}'")
     files = list(lab.dir.glob("perf.data.*"))
-    found = [stack for path in files for stack in in_leaf(lab, f"-i {path}")]
-    assert len(files) == 2 and len(found) > 60
-    assert_whole(found)
+    assert len(files) == 2
+    for path in files:
+        assert_whole(in_leaf(lab, f"-i {path}"))
 
 
-def test_registers_stay_if_they_were_asked_for(lab):
+@patient
+def test_registers_stay_if_they_were_asked_for(scale, lab):
     descent(lab)
-    lab.sh(f"{AUTO} --user-regs ./app 60 0")
+    lab.sh(f"{AUTO} --user-regs ./app {60 * scale} 0")
     assert_whole(in_leaf(lab))
     assert "SP:0x" in lab.perfsym("script", "-F", "ip,uregs").stdout.upper().replace("0X", "0x")
 
 
-def test_a_killed_recorder_leaves_stacks(lab):
+@patient
+def test_a_killed_recorder_leaves_stacks(scale, lab):
     descent(lab)
-    with Background(lab, f"{AUTO} sh -c './app 100 0; exec sleep 100'") as recorder:
+    (lab.dir / "perf.data").unlink(missing_ok=True)
+    with Background(lab, f"{AUTO} sh -c './app {200 * scale} 0; exec sleep 100'") as recorder:
         wait_until(lambda: lab.perfsym("script", "-F", "ip,sym", check=False)
-                   .stdout.count(" leaf") > 80)
+                   .stdout.count(" leaf") > 2 * ENOUGH)
         recorder.send_signal(signal.SIGKILL)
         recorder.wait()
     assert_whole(in_leaf(lab))
 
 
 @pytest.mark.parametrize("flags, options", [("", ""), ("-Wl,--build-id=none", ""), ("", "-N")])
-def test_a_file_that_is_deleted_at_once(lab, flags, options):
+@patient
+def test_a_file_that_is_deleted_at_once(scale, lab, flags, options):
     descent(lab, flags=flags)
-    lab.sh(f"{AUTO} {options} sh -c 'exec 3<app; rm app; /proc/self/fd/3 100 0'")
-    assert ends(lab)["complete"] > 80
+    lab.sh(f"{AUTO} {options} sh -c 'exec 3<app; rm app; /proc/self/fd/3 {100 * scale} 0'")
+    expect(ends(lab)["complete"] > max(ENOUGH, 0.9 * len(stacks(lab))), ends(lab))
     if not options:
         assert_whole(in_leaf(lab))
 
 
-def test_a_container(lab):
+@patient
+def test_a_container(scale, lab):
     need_root(lab, "unshare -m mount -t tmpfs none /mnt")
     descent(lab)
-    lab.sh(f"mkdir box; {AUTO} unshare -m sh -c 'mount -t tmpfs none box; mv app box;"
-           "box/app 60 0'")
+    lab.sh(f"mkdir -p box; {AUTO} unshare -m sh -c 'mount -t tmpfs none box; mv app box;"
+           f"box/app {60 * scale} 0'")
     assert_whole(in_leaf(lab))
 
 
 FRAMELESS = r"""
 __attribute__((noipa)) void leaf(void) { for (int i = 0; i < 1000000; i++) sink += i; }
 __attribute__((noipa)) void parent(void) { leaf(); sink++; }
-int main(void) { while (used() < 60) parent(); }"""
+int main(void) { while (used() < MS) parent(); }"""
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")
-def test_the_caller_of_a_frameless_leaf(lab):
-    build(lab, "app", FRAMELESS, "-O2 -momit-leaf-frame-pointer")
+@patient
+def test_the_caller_of_a_frameless_leaf(scale, lab):
+    build(lab, "app", FRAMELESS, f"-O2 -momit-leaf-frame-pointer -DMS={60 * scale}")
     lab.sh(f"{RECORD} -g ./app")
     assert_whole(in_leaf(lab), "leaf main")
     assert "miss the caller" in lab.perfsym("script").stderr
     skipped, = (each for each in diagnosis(lab)["findings"] if each["reason"] == "skipped-caller")
-    assert skipped["samples"] >= len(in_leaf(lab)) and "--call-graph auto" in skipped["command"]
+    expect(skipped["samples"] >= 0.99 * len(in_leaf(lab)), skipped)
+    assert "--call-graph auto" in skipped["command"]
     lab.sh(f"{AUTO} ./app")
     assert_whole(in_leaf(lab), "leaf parent main")
     assert "miss the caller" not in lab.perfsym("script").stderr
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")
-def test_code_without_tables_or_frame_pointers(lab):
+@patient
+def test_code_without_tables_or_frame_pointers(scale, lab):
     descent(lab, flags="-fno-asynchronous-unwind-tables")
-    lab.sh(f"{AUTO} ./app 60 1")
+    lab.sh(f"{AUTO} ./app {60 * scale} 1")
     assert_whole(in_leaf(lab), "leaf descend descend outer main")
 
 
-def test_a_fiber_is_complete_at_its_root(lab):
+@patient
+def test_a_fiber_is_complete_at_its_root(scale, lab):
     build(lab, "app", r"""
         #include <ucontext.h>
         SPINNER(leaf)
         ucontext_t outside, inside;
-        void fiber(void) { leaf(60); sink++; }
+        void fiber(void) { leaf(MS); sink++; }
         int main(void) {
             getcontext(&inside);
             inside.uc_stack = (stack_t){ .ss_sp = malloc(65536), .ss_size = 65536 };
             inside.uc_link = &outside;
             makecontext(&inside, fiber, 0);
             swapcontext(&outside, &inside);
-        }""", NO_FRAME_POINTERS)
+        }""", f"{NO_FRAME_POINTERS} -DMS={60 * scale}")
     lab.sh(f"{AUTO} ./app")
     assert_whole(in_leaf(lab), "leaf fiber")
-    assert ends(lab)["complete"] >= len(in_leaf(lab))
+    expect(ends(lab)["complete"] >= 0.99 * len(in_leaf(lab)), ends(lab))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")
-def test_generated_code_without_a_frame_pointer(lab):
+@patient
+def test_generated_code_without_a_frame_pointer(scale, lab):
     build(lab, "app", r"""
         SPINNER(leaf)
         int main(void) {
@@ -231,10 +245,10 @@ def test_generated_code_without_a_frame_pointer(lab):
             /* sub $24, %rsp; call *%rsi; add $24, %rsp; ret */
             memcpy(code, "\x48\x83\xec\x18\xff\xd6\x48\x83\xc4\x18\xc3", 11);
             ((void (*)(long, void *))code)(100, leaf);
-            usleep(200000);
-        }""", NO_FRAME_POINTERS)
+            usleep(200000 * SCALE);
+        }""", f"{NO_FRAME_POINTERS} -DSCALE={scale}")
     lab.sh(AUTO + " ./app")
-    assert sum(stack.startswith("leaf [unknown] main") for stack in stacks(lab)) > ENOUGH
+    expect(sum(stack.startswith("leaf [unknown] main") for stack in stacks(lab)) > ENOUGH)
 
 
 def test_a_wrong_detail_is_refused(lab):

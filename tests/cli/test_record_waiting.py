@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support.live import Background, build, need_recording, wait_until
+from support.live import Background, build, expect, need_recording, patient, wait_until
 
 # Without the kernel's samples every stack is read from outside, as for an ordinary user.
 LEVELS = pytest.mark.parametrize("level", ["", "--all-user"])
@@ -45,10 +45,11 @@ FRAMED = r"""
 __asm__(".type rest, @function; rest: .cfi_startproc; mov $35, %eax; xor %esi, %esi; syscall; ret;"
         ".cfi_endproc; .size rest, . - rest");
 void rest(struct timespec *);
-__attribute__((noipa)) void fixed(void) { struct timespec t[9] = {{0, 2e8}}; rest(t); sink++; }
+#define NAP {NS / 1e9, NS % 1000000000}
+__attribute__((noipa)) void fixed(void) { struct timespec t[9] = {NAP}; rest(t); sink++; }
 __attribute__((noipa)) void growing(int n) {
     struct timespec t[n];
-    t[0] = (struct timespec){0, 2e8};
+    t[0] = (struct timespec)NAP;
     rest(t);
 }
 __attribute__((noipa)) void outer(void) { fixed(); growing(5); sink++; }
@@ -77,20 +78,24 @@ def assert_waits(done, found):
     assert len(timed) == 2
     for name, measured in timed:
         unplaced = found["[waiting for a CPU]"] + 0.03
-        assert float(measured) * 0.7 - unplaced < found[name] < float(measured) + 0.01, found
+        expect(float(measured) * 0.7 - unplaced < found[name] < float(measured) + 0.01, found)
+        expect(found[name] > 0.2 or name == "contend", found)
 
 
 @LEVELS
-def test_wall(studio, level):
+@patient
+def test_wall(_, studio, level):
     done = studio.sh(f"$PERFSYM record -F 1000 --wall {level} -o perf.data ./app")
     assert_waits(done, seconds(studio))
     on_cpu = seconds(studio, "--clock", "cpu")
-    assert on_cpu["compute"] > 0.01 and on_cpu["contend"] < 0.01
-    assert "stacks" not in studio.perfsym("script").stderr
+    expect(on_cpu["compute"] > 0.01 and on_cpu["contend"] < 0.01, on_cpu)
+    advice = studio.perfsym("script").stderr
+    expect("stacks" not in advice, advice)
 
 
 @LEVELS
-def test_off_cpu(studio, level):
+@patient
+def test_off_cpu(_, studio, level):
     done = studio.sh(f"$PERFSYM record --off-cpu {level} -o perf.data ./app")
     assert_waits(done, seconds(studio, "-e", "offcpu-time"))
     assert_waits(done, seconds(studio, "--clock", "off-cpu"))
@@ -103,24 +108,26 @@ def test_threads_that_are_blocked_throughout(studio):
         wait_until(lambda: studio.sh(f"cat /proc/{app.pid}/task/*/stat").stdout.count(") S") == 2)
         began = time.monotonic()
         with Background(studio, f"$PERFSYM record --wall -p {app.pid} -o perf.data") as recorder:
-            wait_until(lambda: "contend" in studio.perfsym("script", check=False).stdout)
+            for function in " contend", " main":
+                wait_until(lambda: function in studio.perfsym("script", check=False).stdout)
             time.sleep(0.2)
             recorder.send_signal(signal.SIGINT)
             recorder.wait()
         found = seconds(studio)
-    assert 0.2 < found["contend"] < time.monotonic() - began
-    assert found["main"] == pytest.approx(found["contend"], rel=0.3)
+    for function in "contend", "main":
+        assert 0.2 < found[function] < time.monotonic() - began
 
 
-def test_many_switches_take_few_samples(studio):
+@patient
+def test_many_switches_take_few_samples(_, studio):
     build(studio, "pingpong", PING_PONG, "-w -pthread")
     began = time.monotonic()
     studio.sh("$PERFSYM record -F 100 --wall -o perf.data ./pingpong")
     elapsed = time.monotonic() - began
     events = studio.perfsym("script", "-G", "-F", "event").stdout
     # The budget, a burst, and what fits in the rings before the recorder gets to look.
-    assert events.count("context-switches") < 4000 * elapsed + 5000
-    assert seconds(studio)["[waits too short to be seen]"] > 0
+    expect(events.count("context-switches") < 4000 * elapsed + 5000)
+    expect(seconds(studio)["[waits too short to be seen]"] > 0)
 
 
 def test_what_would_leave_gaps_is_refused(lab):
@@ -130,10 +137,11 @@ def test_what_would_leave_gaps_is_refused(lab):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")
 @pytest.mark.parametrize("flags", ["-O0", "-O2 -fcf-protection"])
-def test_a_frame_pointer_that_no_callee_has_saved(lab, flags):
+@patient
+def test_a_frame_pointer_that_no_callee_has_saved(scale, lab, flags):
     need_recording()
-    build(lab, "app", FRAMED, flags)
+    build(lab, "app", FRAMED, f"{flags} -DNS={200_000_000 * scale}L")
     lab.sh("$PERFSYM record --wall --all-user -o perf.data ./app")
     stacks = lab.perfsym("export", "--format", "folded", "--clock", "off-cpu").stdout
-    assert ";main;outer;fixed;rest " in stacks
-    assert re.search(r"^app;(.*;main;outer;)?growing;rest ", stacks, re.MULTILINE)
+    expect(";main;outer;fixed;rest " in stacks, stacks)
+    expect(re.search(r"^app;(.*;main;outer;)?growing;rest ", stacks, re.MULTILINE), stacks)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from support.live import build, need_recording
+from support.live import build, expect, need_recording, patient
 from support.perfdata import USER, Event, Recording
 from support.programs import PID, compile_program
 
 APP = """SPINNER(compute)
-__attribute__((noipa)) void nap(void) { usleep(200000); sink++; }
-int main(void) { compute(100); nap(); puts("mine"); return 3; }"""
+__attribute__((noipa)) void nap(void) { usleep(200000 * SCALE); sink++; }
+int main(void) { compute(100 * SCALE); nap(); puts("mine"); return 3; }"""
 # What a runtime that was asked leaves behind.
 RUNTIME = """echo $$; echo "$NODE_OPTIONS|$DOTNET_PerfMapEnabled|$PYTHONPERFSUPPORT"
 touch /tmp/perf-$$.map isolate-0x1-$$-v8.log isolate-0x1-0-v8.log"""
@@ -25,13 +25,14 @@ def clean(lab):
     return lab
 
 
-def test_run(clean):
-    build(clean, "app", APP, "-fomit-frame-pointer")
+@patient
+def test_run(scale, clean):
+    build(clean, "app", APP, f"-fomit-frame-pointer -DSCALE={scale}")
     done = clean.perfsym("run", "./app", check=False)
     assert (done.returncode, done.stdout) == (3, "mine\n")
     ran, waited = done.stderr.split("waited for")
-    assert "1 thread ran" in ran and " compute" in ran and " nap, in " in waited
-    assert "stacks are whole" in waited
+    expect(" compute" in ran and " nap, in " in waited, done.stderr)
+    assert "1 thread ran" in ran and "stacks are whole" in waited
     assert (clean.dir / "perf.data").stat().st_size and (clean.dir / "perf.html").stat().st_size
 
 

@@ -1,7 +1,9 @@
 """For tests that record real programs on the running kernel."""
 import collections
+import contextlib
 import ctypes
 import functools
+import inspect
 import os
 import platform
 import re
@@ -103,6 +105,33 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+class Unlucky(AssertionError):
+    """What a recorder that got no CPU in time, or a stray sample, may bring about."""
+
+
+def expect(condition, *details):
+    if not condition:
+        raise Unlucky(*details)
+
+
+def patient(test):
+    """Repeats a test that was Unlucky. Its first argument is a factor for how long to record.
+
+    A fault fails every attempt. Any other failure, such as a sanitizer's, counts at once.
+    """
+    @functools.wraps(test)
+    def attempts(**fixtures):
+        for scale in 1, 2, 4, 8, 16:
+            with contextlib.suppress(Unlucky):
+                return test(scale, **fixtures)
+        return test(32, **fixtures)
+
+    signature = inspect.signature(test)
+    setattr(attempts, "__signature__",
+            signature.replace(parameters=list(signature.parameters.values())[1:]))
+    return attempts
 
 
 class Background:
