@@ -250,10 +250,10 @@ static bool is_finished_within(struct transfer *transfer, u64 milliseconds)
 }
 
 static struct debuginfod_outcome await(struct transfer *transfer,
-				       const struct debuginfod_wait *wait)
+				       const struct debuginfod_wait *wait, u64 began)
 {
 	struct debuginfod_outcome outcome = {};
-	u64 last_change = now_ms();
+	u64 last_change = began;
 	bool finished = false;
 
 	while (!finished && !outcome.timed_out) {
@@ -292,6 +292,8 @@ struct debuginfod_outcome debuginfod_fetch(const struct debuginfod_request *requ
 	transfer->request.source = memcpy(transfer->source, request->source, source_size);
 	transfer->users = 2;
 
+	/* Before the library's own clock starts, so that its time-out is never the earlier. */
+	u64 began = now_ms();
 	int failure = pthread_create(&thread, NULL, run_transfer, transfer);
 
 	if (failure) {
@@ -300,7 +302,7 @@ struct debuginfod_outcome debuginfod_fetch(const struct debuginfod_request *requ
 	}
 	pthread_mutex_lock(&transfer->lock);
 
-	struct debuginfod_outcome outcome = await(transfer, wait);
+	struct debuginfod_outcome outcome = await(transfer, wait, began);
 	bool finished = transfer->users == 1;
 
 	leave_transfer(transfer);

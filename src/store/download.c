@@ -209,6 +209,8 @@ static char *fetch(struct downloads *downloads, const struct debuginfod_request 
 	AUTO_FREE char *path = outcome.path;
 
 	end_transfer(downloads, &outcome);
+	if (outcome.timed_out)
+		return find_earlier(request);
 	if (path && request->kind != DOWNLOAD_SOURCE && !verify(downloads, &request->id, path))
 		return NULL;
 	return TAKE(path);
