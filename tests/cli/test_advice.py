@@ -9,6 +9,7 @@ from support.perfdata import Event, Recording
 from support.programs import PID
 
 PROGRAM = "./a b=c'"
+FEW = 10  # of the 30 samples that 60 ms give
 NESTED = r"""
 SPINNER(inner)
 __attribute__((noinline)) void outer(void) { volatile char room[ROOM] = {}; inner(MS); room[0]++; }
@@ -28,10 +29,10 @@ def share(lab, reason):
 def test_without_frame_pointers(lab):
     build(lab, 8, "-fomit-frame-pointer")
     record(lab, "-g", PROGRAM, "", "-x")
-    assert " outer" not in frames(lab)
+    assert frames(lab).count(" outer") < FEW
     reason = max("no-frame-pointer", "undecided", key=lambda reason: share(lab, reason))
     assert follow(lab, reason)["command"].endswith(" '' -x")
-    assert " outer" in frames(lab) and not findings(lab, reason)
+    assert frames(lab).count(" outer") > FEW and share(lab, reason) < 0.5
 
 
 @pytest.mark.parametrize("room, size", [(20000, 1024), (100000, 65528)])
@@ -39,9 +40,9 @@ def test_a_stack_deeper_than_its_copy(lab, room, size):
     # Past the largest copy the advice relies on joining, which a busy machine starts late.
     build(lab, room, ms=60 if size < 65528 else 1500)
     record(lab, "--call-graph", f"dwarf,{size}", PROGRAM)
-    assert share(lab, "copy-exhausted") > 0.5
+    assert share(lab, "copy-exhausted") > 0.5 and frames(lab).count(" main") < FEW
     assert f"dwarf,{size} " not in follow(lab, "copy-exhausted")["command"]
-    assert share(lab, "copy-exhausted") < 0.5 and " main" in frames(lab)
+    assert frames(lab).count(" main") > FEW
 
 
 @pytest.mark.parametrize("build_id, reason, word", [

@@ -10,13 +10,14 @@ DEMO = ["-f", "-i", ROOT / "demo/perf.data", "--symfs", ROOT / "demo/symfs",
         "--kallsyms", ROOT / "demo/kallsyms"]
 
 
-def both(lab, *arguments):
-    """Our lines and perf's, without comments and with runs of spaces folded.
+def both(lab, *arguments, only=r"(?s).+"):
+    """What matches of our lines and perf's, without comments and with runs of spaces folded.
 
     The addresses in call chains go too: perf 6.1 prints offsets there, unlike the newest.
     """
     lab.need("perf")
-    texts = [re.sub(r"(?m)^#.*|^\t *\w+", "", lab.run(tool, *arguments).stdout)
+    texts = [re.sub(r"(?m)^#.*|^\t *\w+", "",
+                    "".join(re.findall(only, lab.run(tool, *arguments).stdout)))
              for tool in (PERFSYM, "perf")]
     return [[" ".join(line.split()) for line in text.splitlines() if line.strip()]
             for text in texts]
@@ -44,7 +45,11 @@ def test_a_recording_made_now(lab, recorder):
     live.build(lab, "app", "SPINNER(inner) __attribute__((noinline)) void outer(void) "
                            "{ inner(60); sink++; } int main(void) { outer(); }")
     lab.run(recorder, "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "999", "-g", "./app")
-    ours, perfs = both(lab, "script", "--no-inline", "-F", "comm,tid,time,period,sym,ip,dso")
+    ours, perfs = both(lab, "script", "-F", "comm,tid,time,period")
+    assert ours == perfs
+    # A stray sample in the loader or a PLT stub has a chain of garbage, or a name that perf lacks.
+    ours, perfs = both(lab, "script", "--no-inline", "-F", "comm,tid,time,period,sym,ip,dso",
+                       only=r"(?m)^app .*\n\s+\w+ inner .*\n(?:\t.*\n)*")
 
     def without_library_names(lines):
         """Which of a function's aliases names it depends on perf's version."""

@@ -69,8 +69,7 @@ def test_an_inlined_row_of_the_report(terminal, program):
 def test_an_edited_file_and_missing_code_are_told(terminal, lab):
     profile = sampled(build(lab)).add("sys_read")
     os.utime(lab.dir / "app.c", (2**31 - 1, 2**31 - 1))
-    terminal.start(profile, "-s sym --no-children")
-    terminal.tmux("resize-window", "-x", 100 + len(str(lab.dir)))
+    terminal.start(profile, "-s sym --no-children", width=100 + len(str(lab.dir)))
     terminal.press("a Home")
     terminal.shows("app.c was modified after the program was built")
     terminal.press("q End a")

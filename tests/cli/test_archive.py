@@ -115,7 +115,7 @@ def test_each_boot_keeps_its_kernel_symbols(lab):
 
 
 def test_a_jit_map_goes_in(lab):
-    pid = PID + os.getpid()
+    pid = 2**22 + os.getpid()  # above any that the kernel gives out
     perf_map = Path(f"/tmp/perf-{pid}.map")
     recording = local_recording(fields="ip tid time")
     recording.mmap(pid, BASE, SIZE, "//anon")
@@ -137,7 +137,7 @@ def test_a_library_that_only_unwinding_reaches_goes_in(lab):
     (lab.dir / "outer.c").write_text("int spin(void); int outer(void) { return spin() + 1; }")
     (lab.dir / "app.c").write_text(
         "int outer(void); int main(void) { return !outer(); }"
-        "int spin(void) { for (volatile int i = 0; i < 1 << 25; i++); return 0; }")
+        "int spin(void) { for (volatile int i = 0; i < 1 << 26; i++); return 0; }")
     lab.sh("gcc -shared -fPIC outer.c -o outer.so; gcc -rdynamic app.c ./outer.so -o app")
     if lab.sh("perf record -o perf.data -N -e cpu-clock:u -F 499 --call-graph dwarf,1024 ./app",
               check=False).returncode:

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from support.build_ids import Library
-from support.live import RECORD, build, leaves, need_recording, spinner
+from support.live import (RECORD, Background, build, leaves, need_recording, spinner,
+                          while_it_runs)
 
 USER_RECORD = RECORD + " --all-user"
 
@@ -32,13 +33,19 @@ def test_few_descriptors_cost_neither_the_recording_nor_the_hot_library(lab, spa
 
 
 def test_a_copied_stack_saves_only_the_files_that_it_points_into(lab):
+    """It attaches, as the loader's own stack points into every library."""
     need_recording()
     build(lab, "libidle.so", "SPINNER(idle)", "-shared -fPIC -nostartfiles")
-    build(lab, "libmiddle.so", "void middle(void (*call)(long)) { call(60); sink++; }",
+    build(lab, "libmiddle.so", "void middle(void (*call)(long)) { call(60000); sink++; }",
           "-shared -fPIC")
-    build(lab, "app", "SPINNER(ran) void middle(void (*)(long)); int main(void) { middle(ran); }",
+    build(lab, "app", "SPINNER(ran) void middle(void (*)(long));"
+                      'int main(void) { write(1, "\\n", 1); middle(ran); }',
           "-Wl,--no-as-needed ./libidle.so ./libmiddle.so")
-    lab.sh(f"{USER_RECORD} -F 500 --call-graph dwarf,1024 ./app; rm app lib*.so")
+    with Background(lab, "./app") as app:
+        app.stdout.readline()
+        lab.sh(f"{USER_RECORD} -F 500 --call-graph dwarf,1024 -p {app.pid} "
+               f"{while_it_runs(app.pid)}")
+    lab.sh("rm app lib*.so")
     assert cached(lab) & {"app", "libidle.so", "libmiddle.so"} == {"app", "libmiddle.so"}
     assert " middle+" in lab.perfsym("script").stdout
 
@@ -52,10 +59,10 @@ def test_recordings_share_an_unchanged_perf_map(lab):
         memcpy(code, "\xeb\xfe", 2); /* jump to itself */
         sprintf(path, "/tmp/perf-%d.map", getpid());
         dprintf(creat(path, 0600), "%lx 2 generated\n", (long)code);
-        close(creat("ready", 0600)); alarm(60); ((void (*)(void))code)(); }""")
+        close(creat("ready", 0600)); alarm(120); ((void (*)(void))code)(); }""")
     lab.sh("./jit & trap 'kill $!; rm /tmp/perf-$!.map' EXIT;"
            "until [ -e ready ]; do sleep .01; done;"
-           f"for name in one two; do {USER_RECORD} -o $name -p $! sleep .2; done")
+           f"for name in one two; do {USER_RECORD} -o $name -p $! {while_it_runs('$!')}; done")
     copies = [path.stat().st_ino for path in lab.home.glob(".debug/tmp/perf-*.map/*/elf")]
     assert len(copies) == 2 and len(set(copies)) == 1
     assert leaves(lab, "one")["generated"] and leaves(lab, "two")["generated"]

@@ -2,18 +2,18 @@
 import contextlib
 import http.server
 import os
-import pty
 import shutil
 import socket
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import pytest
 from conftest import PERFSYM
 from support.build_ids import PID, Library, files_under, local_recording, names, recording_of
 from support.debuginfod import serving, using
+from support.live import wait_until
+from support.terminal import BareTerminal
 
 COUNT = 9
 
@@ -116,11 +116,11 @@ def test_only_hits_are_fetched_hottest_first_and_in_parallel(lab, libraries):
     def when_six_wait(build_id, kind):
         if len(first) < together.parties:
             first.append(build_id)
-            together.wait(timeout=30)
+            together.wait(timeout=50)
         return answer(build_id, kind)
 
     with mock_server(when_six_wait) as (port, requests):
-        found = names(lab, "--jobs", "1", env=using(port, DEBUGINFOD_TIMEOUT="60"))
+        found = names(lab, "--jobs", "1", env=using(port))
     assert found == [f"work{number}" for number in range(COUNT) for _ in range(number)]
     assert set(first) == {library.hex for library in libraries[-6:]} and not together.broken
     assert len(requests) == len(set(requests))
@@ -139,20 +139,17 @@ def test_complete_local_files_and_inject_ask_for_nothing(lab, libraries):
 
 def test_a_slow_server_is_waited_for_with_progress(lab, libraries):
     write_remote(lab, libraries, [1])
-    answer, (terminal, its_end) = honest(libraries), pty.openpty()
+    answer = honest(libraries)
 
     def slowly(*request):
-        time.sleep(1.2 if len(requests) == 1 else 0)
+        wait_until(lambda: b"downloading" in terminal.written())
         return answer(*request)
 
-    with mock_server(slowly) as (port, requests):
+    with BareTerminal() as terminal, mock_server(slowly) as (port, _):
         done = subprocess.run([PERFSYM, "script", "-F", "ip,sym"], cwd=lab.dir, check=True,
                               env=lab.env | using(port), stdin=subprocess.DEVNULL,
-                              stdout=subprocess.PIPE, stderr=its_end)
-    os.write(its_end, b"\n")
-    assert b"work0" in done.stdout and b"downloading" in os.read(terminal, 4096)
-    os.close(terminal)
-    os.close(its_end)
+                              stdout=subprocess.PIPE, stderr=terminal.fd)
+    assert b"work0" in done.stdout
 
 
 def test_a_refusing_server_costs_one_message(lab, libraries):
@@ -218,13 +215,18 @@ def test_a_home_that_cannot_be_written_is_named(lab, libraries):
 def test_a_download_has_descriptors_of_its_own(lab, libraries):
     """libdebuginfod 0.188 closes one twice, which hit other threads' files now and then."""
     write_remote(lab, libraries, [1])
-    serve, holders = honest(libraries), []
+    serve, holders, child = honest(libraries), [], None
+
+    def is_socket(fd):
+        with contextlib.suppress(OSError):  # it was closed meanwhile
+            return os.readlink(fd).startswith("socket:")
 
     def has_socket(task):
-        with contextlib.suppress(FileNotFoundError):
-            return any(os.readlink(fd).startswith("socket:") for fd in task.glob("fd/*"))
+        with contextlib.suppress(OSError):  # it has ended meanwhile
+            return any(map(is_socket, task.glob("fd/*")))
 
     def answer(*request):
+        wait_until(lambda: child)
         holders.append([task.name for task in Path(f"/proc/{child.pid}/task").iterdir()
                         if has_socket(task)])
         return serve(*request)

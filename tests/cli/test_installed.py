@@ -107,4 +107,4 @@ def test_completion(site, line, wanted):
         zpty -w shell 'autoload compinit; compinit -uD'
         zpty -w shell $'{line}\\t \\001echo typed\\\\: '
         zpty -r shell seen '*typed: perfsym*\n'
-        [[ $seen == *"typed: {' '.join(words[:-1])} {wanted}"* ]]""", timeout=30)
+        [[ $seen == *"typed: {' '.join(words[:-1])} {wanted}"* ]]""")

@@ -110,10 +110,11 @@ def test_map_of_a_running_service(lab, write_map, start):
 
 
 def test_map_of_a_later_process(lab, write_map, start):
+    recorded = time.time() - 5
     pid, _ = write_map(f"{CODE:x} 10 later\n", start("sh", "-c", "echo; cat"))
     os.utime(f"/tmp/perf-{pid}.map", (time.time() + 1,) * 2)
     sampled(pid, 0).write(lab.dir / "perf.data")
-    os.utime(lab.dir / "perf.data", (time.time() - 5,) * 2)
+    os.utime(lab.dir / "perf.data", (recorded, recorded))
     assert lab.perfsym("script", "-F", "ip,sym").stdout.split() == [f"{CODE:x}", "[unknown]"]
     assert "later" in lab.perfsym("script", "-F", "ip,sym", "--trust-paths").stdout
 

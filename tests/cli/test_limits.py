@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from conftest import PERFSYM
-from support import crowds
+from support import crowds, live
 from support.perfdata import Recording
 from support.programs import LOAD_ADDRESS, PID
 
@@ -86,7 +86,7 @@ def test_fifos_and_devices_at_recorded_paths_are_not_opened(lab, command):
     rec.mmap(-1, 0xffffffffc0000000, 0x1000, paths[2], build_id=crowds.BUILD_ID, mode="kernel")
     rec.sample(PID, 0xffffffffc0000010, mode="kernel")
     rec.write(lab.dir / "perf.data")
-    done = lab.perfsym(*command.split(), check=False, timeout=30)
+    done = lab.perfsym(*command.split(), check=False)
     if command == "doctor":
         assert done.stdout.count("not a regular file") >= 4
     elif command == "script":
@@ -97,7 +97,9 @@ def start_script(lab):
     """It stalls on its output, long before the end of a large recording."""
     child = subprocess.Popen([PERFSYM, "script", "--jobs", "1"], cwd=lab.dir, env=lab.env,
                              bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    return child, child.stdout.read(1)
+    first = child.stdout.read(1)
+    live.wait_until_stalled(child.pid)
+    return child, first
 
 
 def test_a_recording_that_shrinks(lab):
@@ -116,7 +118,7 @@ def test_a_recording_that_shrinks(lab):
 def test_a_binary_that_shrinks(lab):
     rec, path = crowds.begin(), crowds.library(lab.dir / "lib")
     crowds.map_page(rec, path)
-    for _ in range(MANY // 10):
+    for _ in range(MANY):
         crowds.hit_page(rec)
     rec.sample(PID, LOAD_ADDRESS, callchain=[LOAD_ADDRESS])
     rec.write(lab.dir / "perf.data")

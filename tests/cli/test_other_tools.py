@@ -6,9 +6,10 @@ import pytest
 from support import live
 
 # What flamescope, speedscope, inferno and stackcollapse-perf.pl have in common.
-# The kernel gives -1 for the IDs of a task that is on its way out.
-HEADING = re.compile(r"\S.*? +-?\d+(/-?\d+)? +(\[\d+\] +)?\d+\.\d+: +\d* *\S+: *")
+HEADING = re.compile(r"\S.*? +\d+(/\d+)? +(\[\d+\] +)?\d+\.\d+: +\d* *\S+: *")
 FRAME = re.compile(r"\s+[0-9a-f]+ (.+?)(\+0x[0-9a-f]+)? \((\S*)\)")
+# A guest's counters are so slow with stack copies that the kernel would lower every test's rate.
+CLOCK = "-e cpu-clock"
 
 
 @pytest.fixture
@@ -18,11 +19,13 @@ def app(lab):
 
 
 def stacks(text):
+    """Those that hold our program. With -a, others may have paths that these tools misread."""
     found = []
     for block in re.sub(r"(?m)^#.*\n", "", text).strip("\n").split("\n\n"):
-        heading, *frames = block.split("\n")
-        assert HEADING.fullmatch(heading), heading
-        found.append([FRAME.fullmatch(frame)[1] for frame in frames])
+        if " burning" in block:
+            heading, *frames = block.split("\n")
+            assert HEADING.fullmatch(heading), heading
+            found.append([FRAME.fullmatch(frame)[1] for frame in frames])
     return found
 
 
@@ -40,6 +43,9 @@ def stacks(text):
 def test_recording_and_its_text(lab, app, record, script):
     if "-a " in record:
         live.need_recording("-a")
+        record = f"-N {record}"  # or every other test's program is copied
+    if "--event" not in record:
+        record = f"{CLOCK} {record}"
     lab.sh(f"$PERFSYM record {record} >/dev/null")
     text = lab.perfsym("script", *script.split()).stdout
     assert any("burning" in stack for stack in stacks(text))
@@ -72,7 +78,7 @@ def test_gprofiler(lab, app):
 
 
 def test_perfanno(lab, app):
-    lab.sh("$PERFSYM record --call-graph dwarf ./app >/dev/null")
+    lab.sh(f"$PERFSYM record {CLOCK} --call-graph dwarf ./app >/dev/null")
     text = lab.perfsym(*"report -g folded,0,caller,srcline,branch,count --no-children "
                        "--full-source-path --stdio -i perf.data".split()).stdout
     place = rf"{lab.dir}/source.c:\d+"

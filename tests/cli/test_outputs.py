@@ -99,10 +99,6 @@ def test_the_command_inherits_closed_descriptors_as_closed(lab):
     assert "COMM events" in lab.perfsym("report", "--stats").stdout
 
 
-def is_blocked(process):
-    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_wait_for_a_fifos_reader(lab, number):
     live.need_recording()
@@ -110,7 +106,7 @@ def test_a_signal_ends_the_wait_for_a_fifos_reader(lab, number):
     line = "env --default-signal $PERFSYM record -e cpu-clock:u -vv -o fifo true"
     with live.Background(lab, line) as process:
         assert select.select([process.stderr], [], [], 60)[0]
-        live.wait_until(lambda: is_blocked(process))
+        live.wait_until_stalled(process.pid)
         process.send_signal(number)
         assert process.wait(60) == -number
 

@@ -3,7 +3,6 @@ import functools
 import os
 import random
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -136,19 +135,12 @@ def test_a_cut_behind_the_place_that_was_read(lab, jobs):
                              cwd=lab.dir, env=lab.env, bufsize=0, stdout=subprocess.PIPE,
                              stderr=subprocess.PIPE)
     first = child.stdout.read(1)
-    wait_until_stalled(child.pid)
+    live.wait_until_stalled(child.pid)
     os.truncate(path, path.stat().st_size * 7 // 8)
     rest, messages = child.communicate(timeout=60)
     assert child.returncode == 0 and messages.count(b"break off at offset") == 1
     ips = sorted(int(line.split()[0], 16) for line in (first + rest).splitlines())
     assert ips == list(range(len(ips))) and abs(len(ips) - 87_500) < 20
-
-
-def wait_until_stalled(pid):
-    def states():
-        return {path.read_text().rsplit(") ", 1)[1][0]
-                for path in Path(f"/proc/{pid}/task").glob("*/stat")}
-    live.wait_until(lambda: all(states() == {"S"} for _ in range(20)))
 
 
 def test_a_file_that_is_cut_before_its_first_sample_fails(lab):

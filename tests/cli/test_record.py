@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from conftest import PERFSYM, Lab
-from support.live import (RECORD, Background, build, leaves, need_recording, need_root, spinner,
-                          wait_until)
+from support.live import (LONE_UID, RECORD, Background, build, leaves, need_recording, need_root,
+                          spinner, wait_until, while_it_runs)
 
 ENOUGH = 20  # of the 120 samples that 60 ms give
 
@@ -41,7 +41,8 @@ def has_samples(lab, path="perf.data"):
 def test_perf_reads_what_we_read(lab, options):
     done = lab.sh(f"{RECORD} {options} ./app")
     ours = leaves(lab)
-    assert ours["ran"] > ENOUGH and "warning" not in done.stderr
+    # A recorder that gets no CPU in time loses some of the largest samples.
+    assert ours["ran"] > ENOUGH and not re.search("warning: (?!.*lost)", done.stderr)
     lab.need("perf")
     theirs = lab.sh("perf script -G -F ip,sym --no-inline -i perf.data")
     assert theirs.stdout.split().count("ran") == ours["ran"] and "order" not in theirs.stderr
@@ -92,7 +93,7 @@ def test_threads_and_children_that_come_later(lab):
                 lab.sh("echo ping >control; head -c 5 ack")
                 family.communicate("\n")
                 assert recorder.wait(60) == 0  # by itself, once they have all ended
-        assert {name for name, count in leaves(lab).items() if name.startswith("in_")} == expected
+        assert leaves(lab).keys() & {"in_elder", "in_thread", "in_child"} == expected
 
 
 def test_whole_cpus(lab):
@@ -106,10 +107,10 @@ def test_whole_cpus(lab):
 
 
 def test_a_users_processes(lab):
-    need_root(lab, "setpriv --reuid 54321 true")
-    with Background(lab, "setpriv --reuid 54321 sh -c 'echo; while :; do :; done'") as loop:
+    need_root(lab, f"setpriv --reuid {LONE_UID} true")
+    with Background(lab, f"setpriv --reuid {LONE_UID} sh -c 'echo; while :; do :; done'") as loop:
         loop.stdout.readline()
-        lab.sh(f"{RECORD} -N -u 54321 ./app 200")
+        lab.sh(f"{RECORD} -N -u {LONE_UID} {while_it_runs(loop.pid)}")
     assert set(lab.perfsym("script", "-F", "pid").stdout.split()) == {str(loop.pid)}
 
 
@@ -124,14 +125,14 @@ def test_tracepoints(lab):
 
 
 def test_an_ordinary_user(lab, app):
-    need_root(lab, "setpriv --reuid 65534 true")
+    need_root(lab, f"setpriv --reuid {LONE_UID} true")
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
         pytest.skip("kernel.perf_event_paranoid is not 2")
     with tempfile.TemporaryDirectory() as folder:
         own = Lab(Path(folder))
-        own.sh(f"cp {PERFSYM} {app} .; chown -R 65534 .")
-        user = "setpriv --reuid 65534 --regid 65534 --clear-groups ./perfsym"
-        said = own.sh(f"{user} record -g -o perf.data sh -c './app; rm app'").stderr
+        own.sh(f"cp {PERFSYM} {app} .; chown -R {LONE_UID} .")
+        user = f"setpriv --reuid {LONE_UID} --regid 65534 --clear-groups ./perfsym"
+        said = own.sh(f"{user} record -g -o perf.data sh -c './app 60 app; rm app'").stderr
         assert "user space only" in said and "warning" not in said
         assert own.sh(f"{user} script").stdout.count(" ran+") > ENOUGH
         for options, remedy in (("-a", "perf_event_paranoid=0"), ("-e cs:k", "paranoid=1"),
@@ -179,7 +180,8 @@ def test_lost_samples_are_counted(lab):
 
 def test_control_and_delay(lab):
     spinner(lab, "unseen", "never_seen")
-    ask = "ask() { echo $1 >control; test $(head -c 5 ack | tr -d \"\\0\") = ack; }"
+    # It must not fork: a child that is born during the change may keep the former state.
+    ask = "ask() { echo $1 >control; read reply <ack; test $reply = ack; }"
     done = lab.sh(f"mkfifo control ack; {RECORD} -D -1 --control fifo:control,ack sh -ec '{ask}\n"
                   "./unseen; ask enable; ./app; ask disable; ./unseen; trap exit TERM; ask stop\n"
                   "while sleep 0.01; do :; done'", check=False)
@@ -210,6 +212,6 @@ def test_each_switched_file_stands_alone(lab):
 
 
 def test_max_size(lab):
-    done = lab.sh(f"{RECORD} -m 16 --max-size 30K --call-graph dwarf,512 ./app 60000", check=False)
+    done = lab.sh(f"{RECORD} -m 16 --max-size 150K --call-graph dwarf,512 ./app 60000", check=False)
     assert "maximum size" in done.stderr and has_samples(lab)
-    assert (lab.dir / "perf.data").stat().st_size < 200_000
+    assert (lab.dir / "perf.data").stat().st_size < 200_000 + os.cpu_count() * 70_000

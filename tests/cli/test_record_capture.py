@@ -20,7 +20,7 @@ JIT = r"""int main(void) {
     FILE *map = fopen(path, "w");
     fprintf(map, "%lx a generated\n", (long)code);
     fclose(map);
-    while (used() < 100) ((void (*)(void))code)(); }"""
+    while (used() < 100 || !saved("perf-*.map")) ((void (*)(void))code)(); }"""
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def cached(lab, member="elf"):
 def test_two_builds_at_one_path(lab, flags):
     spinner(lab, "one", "first", flags)
     spinner(lab, "two", "second", flags)
-    lab.sh(f"{USER_RECORD} -z sh -c 'mv one app; ./app 200; mv two app; ./app 200; rm app'")
+    lab.sh(f"{USER_RECORD} -z sh -c 'mv one app; ./app 60 app; mv two app; ./app 60 app 2; rm app'")
     assert leaves(lab)["first"] > ENOUGH and leaves(lab)["second"] > ENOUGH
 
 
@@ -55,7 +55,7 @@ def test_an_id_that_the_kernel_cannot_find_is_filled_in(lab):
     """The kernel reads notes by the program headers, and takes no ID of more than 20 bytes."""
     build_id = bytes(range(1, 33)).hex()
     spinner(lab, "app", flags=f"-Wl,--build-id=0x{build_id}")
-    lab.sh(f"{USER_RECORD} sh -c './app 200; rm app'")
+    lab.sh(f"{USER_RECORD} sh -c './app 60 app; rm app'")
     assert f"<{build_id[:40]}>" in lab.perfsym("script", "--show-mmap-events").stdout
     assert build_id[:40] in lab.perfsym("buildid-list").stdout
     assert leaves(lab)["ran"] > ENOUGH
@@ -64,7 +64,7 @@ def test_an_id_that_the_kernel_cannot_find_is_filled_in(lab):
 def test_a_memfd(lab):
     spinner(lab, "app")
     build(lab, "loader", """int main(void) {
-        char block[4096], *words[] = { "app", "200", 0 };
+        char block[4096], *words[] = { "app", "60", "memfd*", 0 };
         int fd = memfd_create("app", 0);
         for (long size; (size = read(0, block, sizeof block)) > 0;) sink = write(fd, block, size);
         fexecve(fd, words, environ); }""")
@@ -78,7 +78,7 @@ def test_a_container_with_its_debug_file(lab):
     lab.sh("objcopy --only-keep-debug full app.debug; strip -o app full; rm full;"
            "objcopy --add-gnu-debuglink=app.debug app; mkdir box")
     lab.sh(f"{USER_RECORD} unshare -m sh -c 'mount -t tmpfs none box; mv app app.debug box;"
-           "box/app 300'")
+           "box/app 60 app 2'")
     assert not list((lab.dir / "box").iterdir()) and leaves(lab)["ran"] > ENOUGH
 
 

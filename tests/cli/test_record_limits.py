@@ -5,7 +5,8 @@ import re
 import pytest
 
 from support import live
-from support.live import Background, build, leaves, need_recording, need_root, spinner, wait_until
+from support.live import (LONE_UID, Background, build, leaves, need_recording, need_root, spinner,
+                          wait_until, while_it_runs)
 from support.sysfs import Sysfs, planned_attrs
 
 RECORD = f"{live.RECORD} --all-user"
@@ -21,10 +22,8 @@ int main(void) {{
     fclose(fopen("ready", "w"));
     ran(60000);
 }}"""
-# A user of its own, so that no other recording shares its allowance of locked memory.
 CAPABILITIES = "+perfmon,+dac_override"
-LONE_USER = (f"setpriv --reuid {100000 + os.getpid()} --inh-caps {CAPABILITIES} "
-             f"--ambient-caps {CAPABILITIES}")
+LONE_USER = f"setpriv --reuid {LONE_UID} --inh-caps {CAPABILITIES} --ambient-caps {CAPABILITIES}"
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +36,8 @@ def test_the_users_events_get_descriptors_first(lab, spare, doorbell):
     build(lab, "app", SLEEPERS, "-pthread")
     with Background(lab, "./app") as app:
         wait_until((lab.dir / "ready").exists)
-        said = lab.sh(f"ulimit -n {THREADS * CPUS + spare}; {RECORD} -p {app.pid} sleep 0.2").stderr
+        said = lab.sh(f"ulimit -n {THREADS * CPUS + spare}; "
+                      f"{RECORD} -p {app.pid} {while_it_runs(app.pid)}").stderr
         assert leaves(lab)["ran"]
     assert (LATE in said and "`ulimit -n`" in said) != doorbell
 
@@ -82,17 +82,18 @@ def test_a_size_that_was_asked_for_comes_before_the_doorbell(lab):
 
 def test_no_timestamp(lab):
     spinner(lab, "app")
-    lab.sh(f"taskset -c 0 {RECORD} --no-timestamp ./app 30")
+    lab.sh(f"taskset -c 0 {RECORD} --no-timestamp ./app")
     assert "TIME" not in lab.perfsym("evlist", "-v").stdout and leaves(lab)["ran"] > 20
 
 
 def test_tasks_outside_our_pid_namespace_lend_each_other_no_names(lab):
     need_root(lab, "unshare -pf --mount-proc true")
-    spinner(lab, "outside")
-    with Background(lab, "sh -c 'while :; do ./outside 5; done'"):
-        said = lab.sh(f"unshare -pf --mount-proc {RECORD} -N -a sleep 0.3").stderr
+    spinner(lab, "stranger")
+    lab.sh("mkfifo turns")
+    with Background(lab, "sh -c 'while :; do ./stranger 5; echo; done >turns'"):
+        said = lab.sh(f"unshare -pf --mount-proc {RECORD} -N -a head -n 20 turns").stderr
     text = lab.perfsym("script", "--show-mmap-events", "--show-task-events").stdout
-    assert "outside our PID namespace" in said and "outside" not in text and "sleep" in text
+    assert "outside our PID namespace" in said and "stranger" not in text and "bin/head" in text
 
 
 def test_the_proc_of_another_pid_namespace(lab):
@@ -102,7 +103,7 @@ def test_the_proc_of_another_pid_namespace(lab):
     assert done.returncode and "mount -t proc" in done.stderr
     assert "mount -t proc" in lab.sh(f"unshare -pf {RECORD} -N -a ./app 20").stderr
     assert leaves(lab)["ran"]
-    assert "kthreadd" not in lab.perfsym("script", "--show-task-events").stdout
+    assert "kthreadd" not in lab.perfsym("script", "-F", "comm", "--show-task-events").stdout
 
 
 def test_a_group_has_one_cgroup(lab):

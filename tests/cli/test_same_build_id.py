@@ -42,8 +42,8 @@ def test_each_mapping_keeps_its_own_program(lab):
     spinner(lab, "one", "first", SAME_ID)
     spinner(lab, "two", "other", SAME_ID)
     lab.sh(f"touch -r one two; {USER_RECORD} -o one.data ./one;"
-           f"{USER_RECORD} sh -c 'cp one app; ./app 100; rm app; cp two app; ./app 100';"
-           "rm one two app")
+           f"{USER_RECORD} sh -c 'cp two app; ./app 60 one 2; rm app; cp one app; ./app';"
+           "$PERFSYM buildid-cache -a two; rm one two app")
     assert only(lab, "first", "other", path="one.data")
     assert only(lab, "first") and only(lab, "other")
     lab.sh("$PERFSYM archive -o both.tar; $PERFSYM archive -i one.data -o one.tar; rm -r ~/.debug;"

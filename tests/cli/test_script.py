@@ -1,6 +1,4 @@
 """The layout of `script`. Expected lines are perf 7.2's, but for the documented differences."""
-import os
-import pty
 import subprocess
 
 import pytest
@@ -8,6 +6,7 @@ import pytest
 from conftest import PERFSYM
 from support.kernel import KERNEL_ID, TEXT, kallsyms, save
 from support.perfdata import KERNEL, USER, USER_DEFERRED, Event, Recording
+from support.terminal import BareTerminal
 
 SCHEDULE, READ_ZERO = TEXT + 0x110, TEXT + 0x220
 
@@ -246,14 +245,11 @@ def test_inlined_frames_need_a_name_or_a_line(lab):
 @pytest.mark.parametrize("options, paged", [([], True), (["--no-pager"], False)])
 def test_pager_on_a_terminal(lab, options, paged):
     with_chain().write(lab.dir / "perf.data")
-    master, terminal = pty.openpty()
-    subprocess.run([PERFSYM, *options, "script", "-F", "tid"], cwd=lab.dir, check=True,
-                   stdin=subprocess.DEVNULL, stdout=terminal, timeout=60,
-                   env=lab.env | {"PAGER": "sed s/^/paged:/"})
-    shown = os.read(master, 100)
-    os.close(master)
-    os.close(terminal)
-    assert shown == b"paged:" * paged + b"      7 \r\n"
+    with BareTerminal() as terminal:
+        subprocess.run([PERFSYM, *options, "script", "-F", "tid"], cwd=lab.dir, check=True,
+                       stdin=subprocess.DEVNULL, stdout=terminal.fd, timeout=60,
+                       env=lab.env | {"PAGER": "sed s/^/paged:/"})
+        assert terminal.written() == b"paged:" * paged + b"      7 \r\n"
 
 
 @pytest.mark.parametrize("options, last_line", [

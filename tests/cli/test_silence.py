@@ -1,12 +1,12 @@
 """Nothing is dropped in silence: no data, no option, no setting."""
 import os
-import pty
 import subprocess
 
 import pytest
 
 from conftest import PERFSYM
 from support.perfdata import Recording
+from support.terminal import BareTerminal
 
 
 def recording(lost=0):
@@ -96,16 +96,11 @@ def test_settings_turn_off_the_browser_and_the_pager(lab):
     recording().write(lab.dir / "perf.data")
     (lab.home / ".perfconfig").write_text("[tui]\nreport = off\n[pager]\nreport = false\n"
                                           "[colors]\ntop = red")
-    master, terminal = pty.openpty()
-    subprocess.run([PERFSYM, "report"], cwd=lab.dir, check=True, timeout=60, stdin=terminal,
-                   stdout=terminal, stderr=terminal,
-                   env=lab.env | {"TERM": "xterm", "PAGER": "sed s/^/paged:/"})
-    os.write(terminal, b"END")
-    shown = b""
-    while not shown.endswith(b"END"):
-        shown += os.read(master, 4096)
-    os.close(master)
-    os.close(terminal)
+    with BareTerminal() as terminal:
+        subprocess.run([PERFSYM, "report"], cwd=lab.dir, check=True, timeout=60, stdin=terminal.fd,
+                       stdout=terminal.fd, stderr=terminal.fd,
+                       env=lab.env | {"TERM": "xterm", "PAGER": "sed s/^/paged:/"})
+        shown = terminal.written()
     assert b"# Samples: 3" in shown and b"paged:" not in shown
     assert b"colors.top is not supported" in shown
 

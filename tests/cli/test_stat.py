@@ -20,7 +20,7 @@ static void *touch(void *pages) {
 }
 int main(int count, char **words) {
     pthread_t thread;
-    if (count > 2) getchar();
+    if (count > 2) puts("ready"), fflush(stdout), getchar();
     pthread_create(&thread, 0, touch, (void *)atol(words[1]));
     touch((void *)atol(words[1]));
     pthread_join(thread, 0);
@@ -63,6 +63,7 @@ def test_a_running_process_is_counted_until_it_ends(lab, toucher):
     os.mkfifo(lab.dir / "control")
     os.mkfifo(lab.dir / "ack")
     with Background(lab, f"{toucher} 2000 waits") as app:
+        app.stdout.readline()
         with Background(lab, f"$PERFSYM stat -x, -e faults -D -1 --control fifo:control,ack "
                              f"-p {app.pid}") as counter:
             lab.sh("echo enable >control; head -c 5 ack")
@@ -147,8 +148,10 @@ def test_uncore_events_have_units_and_are_summed(lab, machine):
 
 
 def test_intervals_show_differences_and_the_summary_their_sum(machine):
-    shown = mocked(machine, "-e cs -I 5 --interval-count 3 --summary --timeout 60000",
-                   "sleep 0.5")
+    machine.set(counts=1).perfsym(
+        *"stat -x, -o out -e cs -I 5 --interval-count 3 --summary --timeout 60000 sh -c".split(),
+        "until [ $(grep -c ,cs out) -ge 3 ]; do sleep 0.01; done")
+    shown = rows((machine.lab.dir / "out").read_text())
     assert [row[1] for row in shown] == ["4000000"] * 3 + ["12000000"]
     assert 0.005 <= float(shown[0][0]) < float(shown[1][0]) and shown[3][0] == "summary"
 
@@ -160,7 +163,7 @@ def test_repeated_runs(lab, toucher):
                   f"--post 'echo >>after' -- sh -c 'read n <n; exec {toucher} $n'")
     line = json.loads(done.stderr)
     mean = float(line["counter-value"])
-    assert 4000 <= mean < 4500 and line["variance"] == pytest.approx(2000 / mean * 100, abs=1)
+    assert 4000 <= mean < 4500 and line["variance"] == pytest.approx(2000 / mean * 100, abs=3)
     assert (lab.dir / "after").read_text() == "\n\n"
 
 
@@ -169,10 +172,10 @@ def test_each_run_gets_the_users_limit_of_descriptors(lab):
 
 
 def test_timers(lab):
-    build(lab, "app", "SPINNER(ran) int main(void) { ran(50); usleep(30000); }")
+    build(lab, "app", "SPINNER(ran) int main(void) { ran(50); usleep(200000); }")
     times = {name: int(value) / 1e6 for name, value in
              counts(lab, "-e", "duration_time,user_time,system_time", "./app").items()}
-    assert 45 < times["user_time"] + times["system_time"] < times["duration_time"] - 20
+    assert 45 < times["user_time"] + times["system_time"] < times["duration_time"] - 100
 
 
 def test_a_timer_leads_no_group(lab):

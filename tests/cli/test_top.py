@@ -135,7 +135,7 @@ def test_programs_that_are_replaced_keep_their_own_names(lab):
     live.spinner(lab, "old", "old_code")
     live.spinner(lab, "new", "new_code")
     loop = ("sh -c 'echo ready; while :; do "
-            "for v in old new; do cp $v app; ./app 20; rm app; done; done'")
+            "for v in old new; do cp $v app; ./app 50; rm app; done; done'")
     with running(lab, loop) as shell, \
             live.Background(lab, f"$PERFSYM {TOP} -E 50 -p {shell.pid}") as top:
         first_update(updates(top), lambda rows: min(rows.get("old_code", 0),

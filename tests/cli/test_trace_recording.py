@@ -27,8 +27,8 @@ int main(int count, char **words) {{
     mmap((void *){APP_ADDRESS}, 0x2000, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
          open(words[1], O_RDONLY), 0);
     creat("ready", 0600);
-    for (int tries = 0; access("done", F_OK) && tries < 20000; tries++)
-        usleep(1000);
+    for (int tries = 0; access("done", F_OK) && tries < 4000; tries++)
+        usleep(10000);
     if (count > 2)
         kill(getppid(), SIGUSR2);
 }}

@@ -29,10 +29,11 @@ class Browser:
              f"--user-data-dir={home}/chromium", "about:blank"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0,
             env={"PATH": os.environ["PATH"], "HOME": str(home)})
-        self.unread, self.calls, self.session, self.events = b"", 0, {}, []
+        self.unread, self.calls, self.session, self.loaded = b"", 0, {}, set()
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         self.call("Page.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.call("Runtime.enable")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         self.resize(1200, 800)
@@ -53,7 +54,8 @@ class Browser:
         text, self.unread = self.unread.split(b"\0", 1)
         message = json.loads(text)
         assert message.get("method") != "Runtime.exceptionThrown", message
-        self.events.append(message.get("method"))
+        if message.get("method") == "Page.lifecycleEvent" and message["params"]["name"] == "load":
+            self.loaded.add(message["params"]["loaderId"])
         return message
 
     def call(self, method, **params):
@@ -72,15 +74,15 @@ class Browser:
         return answer["result"].get("value")
 
     def navigate(self, url):
-        self.events.clear()
-        self.call("Page.navigate", url=url)
-        while "Page.loadEventFired" not in self.events:
+        loader = self.call("Page.navigate", url=url)["loaderId"]
+        while loader not in self.loaded:
             self.receive()
 
     def open(self, path, fragment=""):
         self.navigate("about:blank")
         self.navigate(path.resolve().as_uri() + fragment)
         assert not (problem := self.evaluate(LOADED)), problem
+        self.evaluate(NEXT_PAINT)
 
     def travel(self, steps):
         """Back, or Forward."""
@@ -91,6 +93,8 @@ class Browser:
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
+        while self.evaluate("innerWidth") != width:
+            self.evaluate(NEXT_PAINT)
         self.evaluate(NEXT_PAINT)
 
     def prefer(self, scheme):

@@ -10,7 +10,7 @@ import pytest
 
 def using(*ports, **more):
     return {"DEBUGINFOD_URLS": " ".join(f"http://127.0.0.1:{port}" for port in ports),
-            "no_proxy": "*", **more}
+            "no_proxy": "*", "DEBUGINFOD_TIMEOUT": "60", **more}
 
 
 def serves(port, build_id, kind):

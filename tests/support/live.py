@@ -10,17 +10,24 @@ import re
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 PERF_EVENT_OPEN = {"x86_64": 298, "i686": 336, "aarch64": 241, "riscv64": 241, "armv7l": 364,
                    "s390x": 331, "ppc64le": 319}
 RECORD = "$PERFSYM record -e cpu-clock -F 2000 -o perf.data"
+# No other process is this user's, so none shares its locked memory or shows in its recording.
+LONE_UID = 100000 + os.getpid()
 
-# It spins for some milliseconds of its own CPU time, so a busy machine gives as many samples.
+# It spins for some milliseconds of its own CPU time, so a busy machine gives as many samples. A
+# guest may be charged for time that its host took, which gives none, so long steps count for 2 ms.
+# A program that is about to be removed first asks saved() how many files the cache has for a name.
 SPINNER = r"""
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <ftw.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,9 +38,26 @@ SPINNER = r"""
 #include <unistd.h>
 static volatile long sink;
 static long used(void) {
+    static __thread long last, total;
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    long step = now.tv_sec * 1000000 + now.tv_nsec / 1000 - last;
+    last += step;
+    total += step < 0 ? 0 : step > 2000 ? 2000 : step;
+    return total / 1000;
+}
+static char members[256];
+static int member_count;
+static int count_member(const char *path, const struct stat *status, int kind, struct FTW *at) {
+    member_count += kind == FTW_F && !fnmatch(members, path, 0);
+    return 0;
+}
+static int saved(const char *name) {
+    if (used() > 60000) abort();
+    snprintf(members, sizeof members, "*/%s/*/*", name);
+    member_count = 0;
+    nftw(getenv("PERF_BUILDID_DIR") ?: "home/.debug", count_member, 8, FTW_PHYS);
+    return member_count;
 }
 #define SPINNER(name) __attribute__((noinline)) void name(long ms) { \
     for (long end = used() + ms; used() < end;) for (int i = 0; i < 200000; i++) sink += i; }
@@ -89,9 +113,20 @@ def build(lab, name, source, flags=""):
 
 
 def spinner(lab, name, function="ran", flags=""):
-    """`NAME MS` spends that long in `function`; the default is 60."""
-    build(lab, name, f"SPINNER({function}) int main(int count, char **words) "
-                     f"{{ {function}(count > 1 ? atol(words[1]) : 60); }}", flags)
+    """`NAME MS` spends that long in `function`; the default is 60.
+
+    `NAME MS SAVED [COUNT]` then goes on until the cache has that many files for the name SAVED.
+    """
+    build(lab, name, f"""SPINNER({function}) int main(int count, char **words) {{
+        {function}(count > 1 ? atol(words[1]) : 60);
+        while (count > 2 && saved(words[2]) < (count > 3 ? atoi(words[3]) : 1)) {function}(10);
+    }}""", flags)
+
+
+def while_it_runs(pid):
+    """A command that lasts until the process has had another 0.1 s of user time."""
+    return ("sh -c 'ticks() { cut -d\" \" -f14 /proc/$0/stat; }; end=$(($(ticks) + 10));"
+            f"while [ $(ticks) -lt $end ]; do sleep 0.02; done' {pid}")
 
 
 def leaves(lab, path="perf.data", *options):
@@ -105,6 +140,16 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def wait_until_stalled(pid):
+    def is_asleep(stat):
+        try:
+            return stat.read_text().rsplit(") ", 1)[1][0] == "S"
+        except OSError:  # a thread has ended
+            return False
+    wait_until(lambda: all(is_asleep(stat) for _ in range(20)
+                           for stat in Path(f"/proc/{pid}/task").glob("*/stat")))
 
 
 class Unlucky(AssertionError):
@@ -138,7 +183,9 @@ class Background:
     """A shell command that runs beside the test, and does not outlive the `with`."""
 
     def __init__(self, lab, command, **options):
-        self.process = subprocess.Popen(["bash", "-c", f"exec {command}"], cwd=lab.dir, env=lab.env,
+        # Tests that are started in the background of a script inherit an ignored SIGINT.
+        words = ["env", "--default-signal=INT", "bash", "-c", f"exec {command}"]
+        self.process = subprocess.Popen(words, cwd=lab.dir, env=lab.env,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                         stderr=subprocess.PIPE, text=True, start_new_session=True,
                                         **options)

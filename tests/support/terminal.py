@@ -1,4 +1,6 @@
-"""A terminal to run the command in: a tmux server of the test's own."""
+"""Terminals to run the command in: a bare one, and a tmux server of the test's own."""
+import os
+import pty
 import re
 import shlex
 import tempfile
@@ -11,6 +13,27 @@ from conftest import PERFSYM
 PATIENCE = 60
 
 
+class BareTerminal:
+    """`fd` is for the command."""
+
+    def __enter__(self):
+        self.master, self.fd = pty.openpty()
+        self.seen = b""
+        return self
+
+    def __exit__(self, *_):
+        os.close(self.master)
+        os.close(self.fd)
+
+    def written(self):
+        """All so far. The kernel passes it on in its own time, so a mark is sent after it."""
+        os.write(self.fd, b"\0")
+        while b"\0" not in self.seen:
+            self.seen += os.read(self.master, 4096)
+        self.seen = self.seen.replace(b"\0", b"")
+        return self.seen
+
+
 class Terminal:
     def __init__(self, lab, socket):
         self.lab, self.socket = lab, socket
@@ -19,12 +42,12 @@ class Terminal:
         return self.lab.run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments,
                             **options).stdout
 
-    def run(self, *arguments, height=24):
-        self.tmux("new-session", "-d", "-x", 100, "-y", height, "sh", "-c",
+    def run(self, *arguments, width=100, height=24):
+        self.tmux("new-session", "-d", "-x", width, "-y", height, "sh", "-c",
                   f"{shlex.join([PERFSYM, *arguments])}; echo exit status $?; read line")
 
-    def start(self, profile, options=""):
-        self.run("report", "-q", *profile.write(self.lab), *options.split())
+    def start(self, profile, options="", **size):
+        self.run("report", "-q", *profile.write(self.lab), *options.split(), **size)
         self.shows("? help")
 
     def press(self, keys):
