@@ -59,7 +59,7 @@ static bool move_string(struct profile *profile, const char **string)
 
 struct error *live_report_refresh(struct live_report *live)
 {
-	CLEANUP(profile_deinit) struct profile before = live->profile;
+	CLEANUP(profile_deinit) UNUSED struct profile before = live->profile;
 	struct focus *focus = &live->report.focus;
 
 	drop_report(live);
