@@ -28,6 +28,7 @@ def rows(table: perfsym.Table) -> list[dict[str, Any]]:
 
 def fold(paths: list[str], options: perfsym.Options) -> Sums:
     """A host's damaged recording costs a warning and the damaged part, not the whole run."""
+    perfsym.map_files()  # so that a worker does not copy a debug file for each recording
     profile = perfsym.merge(perfsym.read(path, options, allow_damage=True) for path in paths)
     labels = rows(profile.labels)
     functions = defaultdict(list)

@@ -4,17 +4,15 @@
  *
  * Errors. A function that can fail returns an error, or NULL on success; free it with
  * perfsym_error_free(). An address without a name is no error: its frame says why. The library
- * never prints, exits or reads configuration files.
+ * never prints, exits or reads configuration files, and installs no signal handler unless you call
+ * perfsym_map_files().
  *
  * Threads. One thread at a time may use a recording, a process, or a symbolizer and its objects.
  * Any number may use a profile. The library may start threads of its own, which end when their
  * handle is closed.
  *
- * Signals. Large files are mapped, and reading one that has shrunk raises SIGBUS. So with its first
- * mapping the library installs a handler for that signal, which passes all that is not about its
- * own mappings to the handler that it replaced. A handler that you install later must do the same,
- * and threads that call the library must not block the signal. Each handle that is open when a file
- * is found to have shrunk gives PERFSYM_ERROR_CORRUPT once, with the file's name.
+ * Files that shrink. If one is truncated while it is in use, the work goes on. Each handle that is
+ * open when this is found gives PERFSYM_ERROR_CORRUPT once, with the file's name.
  *
  * Growth. Later versions add fields at the end of structs and values to enums, and nothing else
  * changes. So set perfsym_options.size, and never allocate or copy the other structs as arrays.
@@ -32,8 +30,16 @@ extern "C" {
 #define PERFSYM_API __attribute__((visibility("default")))
 #define PERFSYM_FALLIBLE PERFSYM_API __attribute__((warn_unused_result))
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 PERFSYM_API const char *perfsym_version(void);
+
+/*
+ * From now on, large files are mapped and not copied, which saves time and memory. A mapped file
+ * that shrinks raises SIGBUS, so this installs a handler, for good. It passes all that is not about
+ * the library's mappings to the handler that it replaced. One that you install later must do the
+ * same, and threads that call the library must not block the signal. Since 0.2.
+ */
+PERFSYM_API void perfsym_map_files(void);
 
 struct perfsym_error;
 

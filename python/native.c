@@ -367,6 +367,12 @@ static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
 	return text(perfsym_version());
 }
 
+static PyObject *map_files(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+	perfsym_map_files();
+	return Py_NewRef(Py_None);
+}
+
 static PyMethodDef functions[] = {
 	{ "recording_open", recording_open, METH_VARARGS, NULL },
 	{ "recording_next", recording_next, METH_O, NULL },
@@ -377,6 +383,8 @@ static PyMethodDef functions[] = {
 	{ "symbolize", symbolize, METH_VARARGS, NULL },
 	{ "process_open", process_open, METH_VARARGS, NULL },
 	{ "process_symbolize", process_symbolize, METH_VARARGS, NULL },
+	{ "map_files", map_files, METH_NOARGS,
+	  "Maps large files from now on; installs a SIGBUS handler." },
 	{ "version", version, METH_NOARGS, NULL },
 	{ NULL },
 };

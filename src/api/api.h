@@ -11,7 +11,7 @@
 
 #include <perfsym.h>
 
-#include "base/guarded_map.h"
+#include "base/shrinkage.h"
 #include "pipeline/session.h"
 
 static inline struct perfsym_error *api_error(struct error *error)
@@ -25,7 +25,7 @@ struct api_options {
 	struct session_options session;
 	struct log log;
 	struct arena strings;
-	u64 known_losses; /* for guarded_map_check() */
+	const struct shrinkage *known_shrinkage;
 };
 
 /* `options` starts out as all zeros, and needs deinit in any case. */

@@ -1,12 +1,18 @@
 #include <limits.h>
 
 #include "api/api.h"
+#include "base/guarded_map.h"
 
 #define KNOWN_FLAGS ((PERFSYM_TIME_INDEX << 1) - 1)
 
 const char *perfsym_version(void)
 {
 	return PERFSYM_VERSION;
+}
+
+void perfsym_map_files(void)
+{
+	guarded_map_allow();
 }
 
 /* An older caller's struct is shorter than ours, and a newer one's is fine if the rest is zero. */
@@ -60,7 +66,7 @@ struct error *api_options_init(struct api_options *options, const struct perfsym
 		if (*strings[i])
 			TRY_ALLOC(*strings[i] = arena_string(&options->strings, *strings[i]));
 	}
-	options->known_losses = guarded_map_losses();
+	options->known_shrinkage = shrinkage_latest();
 	options->log = (struct log){ own->warn ? forward_warning : NULL, own };
 	options->session = (struct session_options){
 		.recording = { .log = &options->log, .force = own->flags & PERFSYM_ANY_OWNER },

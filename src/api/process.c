@@ -178,7 +178,7 @@ struct perfsym_error *perfsym_process_symbolize(struct perfsym_process *process,
 										 (struct stack){ .frames = &frame, .count = 1 },
 										 &process->options.session.symbols);
 
-	error = error_first(error, guarded_map_check(&process->options.known_losses));
+	error = error_first(error, shrinkage_check(&process->options.known_shrinkage));
 	*stack = error ? NULL : &process->stack.published;
 	return api_error(error);
 }

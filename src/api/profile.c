@@ -52,7 +52,7 @@ static struct error *read_profile(const char *path, const struct perfsym_options
 	struct error *error = profile_collect(session, &wanted, &profile);
 
 	session_close(session);
-	error = error_first(error, guarded_map_check(&options.known_losses));
+	error = error_first(error, shrinkage_check(&options.known_shrinkage));
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
 	return error_first(publish(&profile, handle), error);

@@ -125,5 +125,5 @@ struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording
 	recording->relay = NULL;
 	error = error_first(error, driver_finish(recording->driver));
 	driver_close(&recording->driver);
-	return api_error(error_first(error, guarded_map_check(&recording->options.known_losses)));
+	return api_error(error_first(error, shrinkage_check(&recording->options.known_shrinkage)));
 }

@@ -78,7 +78,7 @@ static struct error *symbolize(struct perfsym_symbolizer *symbolizer, struct obj
 		location.offset = 0;
 	TRY(api_stack_fill(&symbolizer->stack, (struct stack){ .frames = &frame, .count = 1 },
 			   options));
-	return guarded_map_check(&symbolizer->options.known_losses);
+	return shrinkage_check(&symbolizer->options.known_shrinkage);
 }
 
 struct perfsym_error *perfsym_symbolize(struct perfsym_symbolizer *symbolizer,

@@ -7,18 +7,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/shrinkage.h"
 #include "base/table.h"
 
-/* The handler takes no lock, so these are reused and never freed. One that lost pages is kept. */
+/* The handler takes no lock, so these are reused and never freed. */
 struct region {
 	struct region *next, *next_free;
 	_Atomic uintptr_t start, end; /* `end` is 0 while nothing is mapped */
-	atomic_bool has_shrunk;
-	char *path;
+	struct shrinkage *shrinkage;
 };
 
-static struct region *_Atomic regions, *_Atomic latest_loss;
-static _Atomic u64 losses;
+static struct region *_Atomic regions;
+static atomic_bool is_allowed;
 static struct sigaction former;
 static size_t page_size;
 
@@ -35,10 +35,7 @@ static bool supply_zeros(char *address)
 	if (!region || mmap(address - (uintptr_t)address % page_size, page_size, PROT_READ,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
 		return false;
-	if (!atomic_exchange(&region->has_shrunk, true)) {
-		latest_loss = region;
-		losses++;
-	}
+	shrinkage_note(region->shrinkage);
 	return true;
 }
 
@@ -82,30 +79,34 @@ static void install_handler(void)
 		.sa_flags = SA_SIGINFO | SA_ONSTACK | (former.sa_flags & (SA_RESTART | SA_NODEFER)),
 	};
 
-	sigaction(SIGBUS, &action, NULL);
+	is_allowed = !sigaction(SIGBUS, &action, NULL);
+}
+
+void guarded_map_allow(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, install_handler);
 }
 
 /* With the lock held. */
-static bool add_region(uintptr_t start, size_t size, const char *path)
+static bool add_region(uintptr_t start, size_t size, struct shrinkage *shrinkage)
 {
 	if (!free_regions) {
 		if (!(free_regions = calloc(1, sizeof(*free_regions))))
 			return false;
-		if (!regions)
-			install_handler();
 		free_regions->next = regions;
 		regions = free_regions;
 	}
 
 	struct region *region = free_regions;
-	AUTO_FREE char *copy = strdup(path);
-	struct table_slot *slot = copy ? table_insert(&regions_by_start, start) : NULL;
+	struct table_slot *slot = table_insert(&regions_by_start, start);
 
 	if (!slot)
 		return false;
 	slot->pointer = region;
 	free_regions = region->next_free;
-	region->path = TAKE(copy);
+	region->shrinkage = shrinkage;
 	region->start = start;
 	region->end = start + size;
 	return true;
@@ -113,19 +114,20 @@ static bool add_region(uintptr_t start, size_t size, const char *path)
 
 void *guarded_map_open(int fd, size_t size, const char *path)
 {
-	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *data = is_allowed ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
 
 	if (data == MAP_FAILED)
 		return NULL;
 	pthread_mutex_lock(&lock);
 
-	bool added = add_region((uintptr_t)data, size, path);
+	struct shrinkage *shrinkage = shrinkage_create(path);
+	bool added = shrinkage && add_region((uintptr_t)data, size, shrinkage);
 
 	pthread_mutex_unlock(&lock);
 	if (added)
 		return data;
+	shrinkage_destroy(shrinkage);
 	munmap(data, size);
-	errno = ENOMEM;
 	return NULL;
 }
 
@@ -135,34 +137,13 @@ void guarded_map_close(const void *data)
 		return;
 	pthread_mutex_lock(&lock);
 
-	struct region *region = table_get(&regions_by_start, (uintptr_t)data);
+	struct region *region = table_find(&regions_by_start, (uintptr_t)data)->pointer;
 	size_t size = atomic_exchange(&region->end, 0) - region->start;
 
 	table_remove(&regions_by_start, (uintptr_t)data);
-	if (!region->has_shrunk) {
-		free(TAKE(region->path));
-		region->next_free = free_regions;
-		free_regions = region;
-	}
+	shrinkage_destroy(region->shrinkage);
+	region->next_free = free_regions;
+	free_regions = region;
 	pthread_mutex_unlock(&lock);
 	munmap((void *)data, size);
-}
-
-u64 guarded_map_losses(void)
-{
-	return losses;
-}
-
-struct error *guarded_map_check(u64 *known)
-{
-	if (likely(losses == *known))
-		return NULL;
-	*known = losses;
-
-	const struct region *region = latest_loss;
-
-	return error_create(ERROR_CORRUPT,
-			    "%s shrank or became unreadable while it was in use, so names from it "
-			    "may be missing or wrong",
-			    region->path);
 }

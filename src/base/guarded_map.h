@@ -1,21 +1,18 @@
 /*
- * Files that are mapped for reading, and that another program may truncate meanwhile, as a build
- * does to its output. Reading a page that is gone raises SIGBUS. So the first mapping installs a
- * handler, which puts zeros there (any parser must bear those) and notes the file. It passes every
- * other SIGBUS to whatever handled the signal before, since we may be a guest in another program.
+ * Mappings of files that may shrink (shrinkage.h). Reading a page that is gone raises SIGBUS, so
+ * they need a handler, which puts zeros there and notes the file. Signals belong to the program,
+ * and we may be a guest in it: nothing is mapped until it allows that, and every other SIGBUS goes
+ * to whatever handled the signal before. Most readers want file_image.h, which works either way.
  *
  * Any thread may call.
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/common.h"
 
-/* The first `size` bytes, at least one. NULL, with errno set, on failure. */
+/* Installs the handler, for good. */
+void guarded_map_allow(void);
+
+/* The first `size` bytes, at least one. NULL if that fails or is not allowed. */
 MUST_CHECK void *guarded_map_open(int fd, size_t size, const char *path);
 void guarded_map_close(const void *data);
-
-/* How many mappings of this process have lost pages so far. */
-u64 guarded_map_losses(void);
-
-/* If there are more of those than `*known`, this names the latest and updates the number. */
-MUST_CHECK struct error *guarded_map_check(u64 *known);

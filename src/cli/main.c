@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/guarded_map.h"
+#include "base/shrinkage.h"
 #include "cli/advice/advice.h"
 #include "cli/cli.h"
 #include "cli/config.h"
@@ -185,11 +186,12 @@ int main(int argc, char **argv)
 	struct cli cli = { .arguments = argv, .command_name = "" };
 
 	occupy_closed_descriptors();
+	guarded_map_allow();
 	cli_log_init(&cli);
 
 	struct error *error = dispatch(&cli, argc, argv);
 
-	error = error_first(error, guarded_map_check(&(u64){ 0 }));
+	error = error_first(error, shrinkage_check(&(const struct shrinkage *){ NULL }));
 
 	int status = conclude(&cli, error);
 

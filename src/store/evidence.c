@@ -24,7 +24,7 @@ struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_fil
 	char found[BUILD_ID_TEXT_SIZE], wanted[BUILD_ID_TEXT_SIZE];
 
 	if (local_id_kind(id) == LOCAL_ID_CONTENTS) {
-		struct build_id hash = local_id_of_contents(file->image);
+		struct build_id hash = local_id_of_contents(file_image_whole(&file->image));
 
 		if (build_id_matches(id, &hash))
 			return verdict_admit(TRUST_PROVEN);

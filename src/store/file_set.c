@@ -42,10 +42,7 @@ static u64 fitness(const struct elf_file *file, enum file_need need)
 		return elf_file_has_section(file, ".debug_info") ?
 			       2 :
 			       elf_file_has_section(file, ".debug_frame");
-
-	const struct elf_section *table = elf_file_section_of_type(file, SHT_SYMTAB);
-
-	return table ? elf_file_range(file, table->offset, table->size).size : 0;
+	return elf_file_stored_size(file, elf_file_section_of_type(file, SHT_SYMTAB));
 }
 
 static bool offer(struct file_set *set, struct elf_file *file)
@@ -73,7 +70,10 @@ static bool has_all_names(const struct file_set *set)
 
 static bool has_link_crc(const struct set_search *own, const struct elf_file *file)
 {
-	return libdeflate_crc32(0, file->image.data, file->image.size) == own->link_crc;
+
+	struct bytes contents = file_image_whole(&file->image);
+
+	return libdeflate_crc32(0, contents.data, contents.size) == own->link_crc;
 }
 
 /* For a file with the build ID, which other programs and rewritten copies may have too. */

@@ -53,7 +53,7 @@ static struct fingerprint fingerprint_of_code(const struct elf_file *file)
 		return print;
 	print.layout = combine(text->address, text->size);
 	if (file->has_code) {
-		print.code = hash_code(elf_file_range(file, text->offset, text->size));
+		print.code = hash_code(file_image_range(&file->image, text->offset, text->size));
 		print.offset = text->offset;
 	}
 	return print;
@@ -177,15 +177,15 @@ static bool is_cut_short(const struct elf_file *file)
 		const struct elf_section *section = &file->sections[i];
 
 		if (section->type != SHT_NOBITS && section->type != SHT_NULL && section->size &&
-		    !elf_file_range(file, section->offset, section->size).size)
+		    !elf_file_stored_size(file, section))
 			return true;
 	}
 
 	/* The section headers come last, so they are the first to go. */
-	struct cursor header = cursor_from(file->image,
-					   file->is_64bit ? offsetof(Elf64_Ehdr, e_shoff) :
-							    offsetof(Elf32_Ehdr, e_shoff),
-					   file->swap);
+	size_t place =
+		file->is_64bit ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff);
+	struct cursor header =
+		cursor_over(file_image_range(&file->image, place, elf_word_size(file)), file->swap);
 
 	return elf_word(file, &header) && !elf_file_section_of_type(file, SHT_STRTAB);
 }
@@ -223,8 +223,12 @@ static bool has_blank_dwarf(const struct elf_file *file)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const struct elf_section *section = elf_file_section(file, names[i]);
 
-		if (elf_file_has_section(file, names[i]) && section->size >= sizeof(zeros) &&
-		    !memcmp(file->image.data + section->offset, zeros, sizeof(zeros)))
+		if (elf_file_stored_size(file, section) < sizeof(zeros))
+			continue;
+
+		struct bytes start = file_image_range(&file->image, section->offset, sizeof(zeros));
+
+		if (start.size && !memcmp(start.data, zeros, sizeof(zeros)))
 			return true;
 	}
 	return false;

@@ -1,8 +1,5 @@
 #include "store/zip_member.h"
 
-#include <errno.h>
-
-#include "base/guarded_map.h"
 #include "formats/zip/zip.h"
 
 bool is_zip_name(const char *path)
@@ -45,16 +42,10 @@ static struct error *find_member(struct candidate *candidate, struct bytes zip, 
 
 static struct error *open_member(struct candidate *candidate, const char *name, u64 *offset)
 {
-	size_t size = candidate->status.st_size;
-	void *zip = size ? guarded_map_open(candidate->fd, size, candidate->path) : NULL;
+	CLEANUP(file_image_close) struct file_image zip = {};
 
-	if (size && !zip)
-		return error_os(errno, "%s", candidate->path);
-
-	struct error *error = find_member(candidate, (struct bytes){ zip, size }, name, offset);
-
-	guarded_map_close(zip);
-	return error;
+	TRY(file_image_open(&zip, candidate->fd, candidate->status.st_size, candidate->path));
+	return find_member(candidate, file_image_whole(&zip), name, offset);
 }
 
 struct error *zip_open_at(struct candidate *candidate, u64 offset, u64 *member_offset)

@@ -248,11 +248,12 @@ static size_t read_code(struct object *object, u64 offset, void *code, size_t si
 	if (!binary)
 		return 0;
 	offset -= as_file(object)->files.binary.member_offset;
-	if (offset >= binary->image.size)
-		return 0;
-	size = MIN(size, binary->image.size - offset);
-	memcpy(code, binary->image.data + offset, size);
-	return size;
+
+	struct bytes found = file_image_up_to(&binary->image, offset, size);
+
+	if (found.size)
+		memcpy(code, found.data, found.size);
+	return found.size;
 }
 
 void *file_object_attachment(struct object *object, void *(*create)(struct object *object),

@@ -46,10 +46,8 @@ static bool infer(const struct code_address *here, struct rule *rule)
 static bool is_entry_code(const struct code_address *here)
 {
 	const struct elf_file *file = here->file;
-	struct cursor cursor = cursor_from(file->image, offsetof(Elf32_Ehdr, e_entry), file->swap);
-	u64 entry = file->is_64bit ? cursor_u64(&cursor) : cursor_u32(&cursor), distance;
+	u64 entry = file->entry & ~(u64)here->arch->mode_bits, distance;
 
-	entry &= ~(u64)here->arch->mode_bits;
 	if (!entry || here->address - entry > ENTRY_CODE_SIZE ||
 	    code_binary_kind(here) == BINARY_VDSO)
 		return false;

@@ -121,11 +121,26 @@ def test_the_running_kernel(host):
         "vfs_read" if int(address, 16) else "unmapped"]
 
 
-@pytest.mark.parametrize("env, status", [({}, -signal.SIGBUS), ({"HANDLES": "1"}, 42)])
-def test_a_file_that_shrinks_spares_the_host_and_its_own_faults_stay_its_own(host, env, status):
-    program = known_stacks.build(host, "large", known_stacks.SOURCE + "char bulk[1 << 21] = {1};")
-    shutil.copy(program.path, host.dir / "victim")
-    done = host.run("./client", "shrink", "victim", hex(program.symbols()["spot"].start), env=env,
-                    check=False)
-    assert done.stdout.startswith(f"tucked hot error: {host.dir}/victim shrank")
-    assert done.returncode == status
+@pytest.fixture(scope="module")
+def large(host):
+    """Its symbols and DWARF lie far from its start."""
+    return known_stacks.build(host, "large", known_stacks.SOURCE + "char bulk[1 << 21] = {1};")
+
+
+@pytest.mark.parametrize("maps", [{}, {"MAPS": "1"}])
+def test_a_large_file(host, large, maps):
+    known_stacks.record(large).write(host.dir / "large.data")
+    assert client(host, "samples", "large.data", JOBS="3", **maps) == LINES
+
+
+@pytest.mark.parametrize("flags, wanted", [
+    (f"-I{ROOT}/tests/released/0.1.0", "tucked\ntucked\nown handler\n"),
+    (f"-I{ROOT}/include -DMAPS", "tucked\n.*/victim shrank.*\nother handler\n")],
+    ids=["released header", "mapping"])
+def test_a_shrinking_file_spares_the_host_whose_faults_stay_its_own(host, large, flags, wanted):
+    host.sh(f"{host.link} {flags} {ROOT}/tests/support/shrinking_host.c -lperfsym -o shrinking")
+    for env, status in ({}, -signal.SIGBUS), ({"HANDLES": "1"}, 42):
+        shutil.copy(large.path, host.dir / "victim")
+        done = host.run("./shrinking", "victim", hex(large.symbols()["spot"].start), env=env,
+                        check=False)
+        assert re.fullmatch(wanted, done.stdout) and done.returncode == status

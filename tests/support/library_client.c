@@ -1,13 +1,9 @@
 /* A host for libperfsym. Its first argument chooses what it does; see test_library.py. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <perfsym.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "api/arrow.h"
 
@@ -118,46 +114,19 @@ static void print_addresses(s32 pid, char **addresses)
 	perfsym_process_close(process);
 }
 
-static void on_own_fault(UNUSED int number)
-{
-	_exit(42);
-}
-
-/* Empties a file between two look-ups in it, and then reads a page of its own that is gone. */
-static void shrink(const char *path, u64 address)
-{
-	struct perfsym_symbolizer *symbolizer;
-	struct perfsym_object *object;
-	const struct perfsym_stack *stack;
-
-	if (!succeeds(perfsym_symbolizer_open(&options, &symbolizer)) ||
-	    !succeeds(perfsym_symbolizer_object(symbolizer, path, NULL, &object)))
-		return;
-	for (int turn = 0; turn < 2; turn++) {
-		if (succeeds(perfsym_symbolize(symbolizer, object, 0, address, &stack)))
-			print_stack(stack);
-		if (truncate(path, 0))
-			return;
-	}
-	perfsym_symbolizer_close(symbolizer);
-	fflush(stdout);
-	exit(*(volatile char *)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0));
-}
-
 int main(UNUSED int argc, char **argv)
 {
 	options.jobs = strtoul(getenv("JOBS") ?: "0", NULL, 10);
 	options.comms = getenv("COMMS");
 	options.symbols = getenv("SYMBOLS");
 	options.kallsyms = getenv("KALLSYMS");
-	signal(SIGBUS, getenv("HANDLES") ? on_own_fault : SIG_DFL);
+	if (getenv("MAPS"))
+		perfsym_map_files();
 	if (strcmp(argv[1], "samples") == 0)
 		print_samples(argv[2], strtol(argv[3] ?: "-1", NULL, 10));
 	else if (strcmp(argv[1], "periods") == 0)
 		print_periods(argv[2], argv[3]);
-	else if (strcmp(argv[1], "process") == 0)
-		print_addresses((s32)strtol(argv[2], NULL, 10), argv + 3);
 	else
-		shrink(argv[2], strtoull(argv[3], NULL, 16));
+		print_addresses((s32)strtol(argv[2], NULL, 10), argv + 3);
 	return 0;
 }

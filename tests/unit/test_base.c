@@ -1,8 +1,12 @@
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/build_id.h"
+#include "base/file.h"
+#include "base/file_image.h"
 #include "base/interner.h"
+#include "base/shrinkage.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "unit.h"
@@ -115,6 +119,34 @@ static void only_padding_makes_ids_of_two_lengths_match(UNUSED void **state)
 	assert_false(build_id_matches(&none, &none));
 }
 
+static void an_image_reads_only_what_is_asked_for(UNUSED void **state)
+{
+	const struct shrinkage *known = shrinkage_latest();
+	CLEANUP(file_image_close) struct file_image image = {};
+	const u64 size = 20 * MIB + 1, places[] = { 0, MIB - 2, 8 * MIB - 2, size - 4 };
+	AUTO_CLOSE int fd = -1;
+
+	assert_ok(file_create_scratch(getenv("TMPDIR"), &fd));
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		assert_int_equal(pwrite(fd, "mark", 4, (off_t)places[i]), 4);
+	assert_int_equal(pwrite(fd, "late", 4, 12 * MIB), 4);
+	assert_ok(file_image_open(&image, fd, size, "the file"));
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		assert_memory_equal(file_image_range(&image, places[i], 4).data, "mark", 4);
+	assert_int_equal(file_image_range(&image, size - 4, 5).size, 0);
+	assert_int_equal(file_image_up_to(&image, size - 4, UINT64_MAX).size, 4);
+	assert_int_equal(ftruncate(fd, 0), 0);
+	assert_memory_equal(file_image_range(&image, places[2], 4).data, "mark", 4);
+	assert_ok(shrinkage_check(&known));
+	assert_memory_equal(file_image_whole(&image).data + 12 * MIB, "\0\0\0", 4);
+
+	struct error *error = shrinkage_check(&known);
+
+	assert_true(error && starts_with(error->message, "the file shrank"));
+	error_destroy(error);
+	assert_ok(shrinkage_check(&known));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -125,6 +157,7 @@ int main(void)
 		cmocka_unit_test(buffer_formats_as_printf),
 		cmocka_unit_test(text_reads_untidy_lines),
 		cmocka_unit_test(only_padding_makes_ids_of_two_lengths_match),
+		cmocka_unit_test(an_image_reads_only_what_is_asked_for),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -173,8 +173,8 @@ void unit_file_survey(struct unit_file *file)
 			dwarf_note_out_of_memory(&file->sections);
 		/* The kernel maps many pages around each header that we touch. */
 		if ((size_t)(cursor.at - kept) > SURVEY_STRIDE) {
-			elf_file_release(file->sections.elf,
-					 (struct bytes){ kept, cursor.at - kept });
+			file_image_release(&file->sections.elf->image,
+					   (struct bytes){ kept, cursor.at - kept });
 			kept = cursor.at;
 		}
 	}

@@ -60,7 +60,7 @@ static const address_ranges *unlisted_units(struct unit_index *index, struct uni
 				continue;
 			check_memory(file,
 				     unit_add_ranges(unit, &unit->root, *start, &index->unlisted));
-			elf_file_release(file->sections.elf, unit->bytes);
+			file_image_release(&file->sections.elf->image, unit->bytes);
 		}
 		check_memory(file, range_map_finish(&index->unlisted));
 		once_end(&index->unlisted_once);

@@ -45,12 +45,17 @@ const struct elf_section *elf_file_section_of_type(const struct elf_file *file, 
 	return NULL;
 }
 
+u64 elf_file_stored_size(const struct elf_file *file, const struct elf_section *section)
+{
+	bool is_stored = section && section->type != SHT_NOBITS &&
+			 file_image_holds(&file->image, section->offset, section->size);
+
+	return is_stored ? section->size : 0;
+}
+
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
-	const struct elf_section *section = elf_file_section(file, name);
-
-	return section && section->type != SHT_NOBITS &&
-	       elf_file_range(file, section->offset, section->size).size;
+	return elf_file_stored_size(file, elf_file_section(file, name));
 }
 
 static enum compression read_compression_header(const struct elf_file *file,
@@ -112,7 +117,7 @@ struct bytes elf_file_section_data(struct elf_file *file, const struct elf_secti
 	if (!section || section->type == SHT_NOBITS)
 		return (struct bytes){};
 
-	struct bytes stored = elf_file_range(file, section->offset, section->size);
+	struct bytes stored = file_image_range(&file->image, section->offset, section->size);
 	struct elf_expansion *expansion = &file->expansions[section - file->sections];
 
 	if (!(section->flags & SHF_COMPRESSED) &&
@@ -131,7 +136,7 @@ struct error *elf_file_check_section(struct elf_file *file, const struct elf_sec
 	    elf_file_section_data(file, section).size)
 		return NULL;
 
-	const char *failure = elf_file_range(file, section->offset, section->size).size ?
+	const char *failure = elf_file_stored_size(file, section) ?
 				      file->expansions[section - file->sections].failure :
 				      "reaches past the end of the file";
 
@@ -231,13 +236,9 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address)
 		const struct elf_segment *segment = &file->segments[i];
 		u64 skip = address - segment->address;
 
-		if (segment->type == PT_LOAD && skip < segment->file_size) {
-			struct cursor cursor = cursor_from(
-				file->image, add_saturating(segment->offset, skip), false);
-
-			return cursor_bytes(&cursor,
-					    MIN(segment->file_size - skip, cursor_left(&cursor)));
-		}
+		if (segment->type == PT_LOAD && skip < segment->file_size)
+			return file_image_up_to(&file->image, add_saturating(segment->offset, skip),
+						segment->file_size - skip);
 	}
 	return (struct bytes){};
 }

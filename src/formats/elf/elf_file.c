@@ -1,17 +1,11 @@
 /* Opening an ELF file: its header, segments, sections and build ID. */
 #include "formats/elf/elf_file.h"
-#include "base/guarded_map.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/decompress.h"
 #include "base/file.h"
 #include "formats/pe/pe_file.h"
-
-/* Smaller files are read: JIT tools write more of them than a process may have mappings. */
-#define SMALLEST_MAPPED_FILE (16 * KIB)
 
 /* Where the header says that the tables are. */
 struct table_places {
@@ -22,9 +16,10 @@ struct table_places {
 
 static struct error *read_header(struct elf_file *file, struct table_places *places)
 {
-	const u8 *ident = file->image.data;
+	struct bytes header = file_image_up_to(&file->image, 0, sizeof(Elf64_Ehdr));
+	const u8 *ident = header.data;
 
-	if (file->image.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
+	if (header.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
 		return error_create(ERROR_UNSUPPORTED, "not an ELF file");
 	if ((ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64) ||
 	    (ident[EI_DATA] != ELFDATA2LSB && ident[EI_DATA] != ELFDATA2MSB))
@@ -32,7 +27,7 @@ static struct error *read_header(struct elf_file *file, struct table_places *pla
 	file->is_64bit = ident[EI_CLASS] == ELFCLASS64;
 	file->swap = (ident[EI_DATA] == ELFDATA2MSB) != HOST_BIG_ENDIAN;
 
-	struct cursor cursor = cursor_from(file->image, EI_NIDENT, file->swap);
+	struct cursor cursor = cursor_from(header, EI_NIDENT, file->swap);
 
 	file->type = cursor_u16(&cursor);
 	file->machine = cursor_u16(&cursor);
@@ -85,16 +80,18 @@ static struct elf_section read_section(const struct elf_file *file, struct curso
 	return section;
 }
 
+/* No entry of either table is larger than a section's header. */
 static struct cursor entry_at(const struct elf_file *file, u64 table, u64 index, u16 size)
 {
-	return cursor_from(file->image, add_saturating(table, index * size), file->swap);
+	u64 offset = add_saturating(table, index * size);
+
+	return cursor_over(file_image_up_to(&file->image, offset, sizeof(Elf64_Shdr)), file->swap);
 }
 
 static bool table_fits(const struct elf_file *file, u64 offset, u64 count, u16 size, size_t least)
 {
-	struct cursor cursor = cursor_from(file->image, offset, file->swap);
-
-	return offset && count && size >= least && cursor_take_array(&cursor, count, size);
+	return offset && count && size >= least && count <= file->image.size / size &&
+	       file_image_holds(&file->image, offset, count * size);
 }
 
 /* Numbers too large for the header stand in section 0. */
@@ -146,7 +143,7 @@ static struct error *read_sections(struct elf_file *file, const struct table_pla
 			entry_at(file, places->sections, places->names_index, places->section_size);
 		struct elf_section table = read_section(file, entry, names);
 
-		names = elf_file_range(file, table.offset, table.size);
+		names = file_image_range(&file->image, table.offset, table.size);
 	}
 	for (size_t i = 0; i < file->section_count; i++)
 		file->sections[i] = read_section(
@@ -183,50 +180,40 @@ static struct build_id find_build_id(const struct elf_file *file)
 
 		if (section->type == SHT_NOTE)
 			id = elf_notes_build_id(
-				elf_file_range(file, section->offset, section->size), file->swap);
+				file_image_range(&file->image, section->offset, section->size),
+				file->swap);
 	}
 	for (size_t i = 0; i < file->segment_count && !id.size; i++) {
 		const struct elf_segment *segment = &file->segments[i];
 
 		if (segment->type == PT_NOTE)
 			id = elf_notes_build_id(
-				elf_file_range(file, segment->offset, segment->file_size),
+				file_image_range(&file->image, segment->offset, segment->file_size),
 				file->swap);
 	}
 	return id;
 }
 
-static void release_image(struct elf_file *file)
-{
-	if (file->is_mapped)
-		guarded_map_close(file->image.data);
-	else
-		free((void *)file->image.data);
-	file->is_mapped = false;
-}
-
 /* Processes also map archives, which are not worth expanding in full. */
-static bool is_compressed_elf(struct bytes image)
+static bool holds_elf(enum compression compression, struct bytes packed)
 {
 	CLEANUP(buffer_deinit) struct buffer start = {};
-	enum compression compression = compression_detect(image);
 
-	if (compression != COMPRESSION_NONE)
-		error_destroy(decompress(compression, image, SELFMAG, &start));
-	return compression != COMPRESSION_NONE &&
-	       (start.size < SELFMAG || !memcmp(start.data, ELFMAG, SELFMAG));
+	error_destroy(decompress(compression, packed, SELFMAG, &start));
+	return start.size < SELFMAG || !memcmp(start.data, ELFMAG, SELFMAG);
 }
 
-static struct error *expand_image(struct elf_file *file)
+static struct error *expand_image(struct file_image *image)
 {
 	CLEANUP(buffer_deinit) struct buffer expanded = {};
+	enum compression compression = compression_detect(file_image_up_to(image, 0, EI_NIDENT));
 
-	if (!is_compressed_elf(file->image))
+	if (compression == COMPRESSION_NONE || !holds_elf(compression, file_image_whole(image)))
 		return NULL;
-	TRY(decompress(compression_detect(file->image), file->image,
-		       decompress_limit(file->image.size), &expanded));
-	release_image(file);
-	file->image = buffer_bytes(&expanded);
+	TRY(decompress(compression, file_image_whole(image), decompress_limit(image->size),
+		       &expanded));
+	file_image_close(image);
+	*image = file_image_adopt(expanded.data, expanded.size);
 	expanded = (struct buffer){};
 	return NULL;
 }
@@ -248,30 +235,12 @@ static struct error *read_tables(struct elf_file *file, const char *path)
 	struct pe_headers pe;
 
 	TRY_ALLOC(file->path = strdup(path));
-	TRY(expand_image(file));
-	TRY(pe_read_headers(file->image, &pe) ? pe_read_tables(file, &pe) : read_elf_tables(file));
+	TRY(expand_image(&file->image));
+	TRY(pe_read_headers(&file->image, &pe) ? pe_read_tables(file, &pe) : read_elf_tables(file));
 
 	const struct elf_section *text = elf_file_section(file, ".text");
 
 	file->has_code = !text || text->type != SHT_NOBITS;
-	return NULL;
-}
-
-static struct error *load_image(struct elf_file *file, int fd, const char *path)
-{
-	size_t size = file->status.st_size;
-
-	if (size < SMALLEST_MAPPED_FILE) {
-		TRY_ALLOC(file->image.data = malloc(size + 1));
-		return file_read_at(fd, path, 0, (void *)file->image.data, size, &file->image.size);
-	}
-
-	void *image = guarded_map_open(fd, size, path);
-
-	if (!image)
-		return error_os(errno, "%s", path);
-	file->image = (struct bytes){ image, size };
-	file->is_mapped = true;
 	return NULL;
 }
 
@@ -282,9 +251,7 @@ struct error *elf_file_open_fd(int fd, const char *path, struct elf_file **resul
 	TRY_ALLOC(file);
 	if (fstat(fd, &file->status))
 		return error_os(errno, "%s", path);
-	if ((u64)file->status.st_size > SIZE_MAX / 2)
-		return error_os(EFBIG, "%s", path);
-	TRY(load_image(file, fd, path));
+	TRY(file_image_open(&file->image, fd, file->status.st_size, path));
 	TRY(error_wrap(read_tables(file, path), "%s", path));
 	*result = TAKE(file);
 	return NULL;
@@ -307,20 +274,11 @@ struct error *elf_file_open_memory(struct bytes image, const char *name, struct 
 		u8 *copy = malloc(image.size);
 
 		TRY_ALLOC(copy);
-		file->image = (struct bytes){ memcpy(copy, image.data, image.size), image.size };
+		file->image = file_image_adopt(memcpy(copy, image.data, image.size), image.size);
 	}
 	TRY(error_wrap(read_tables(file, name), "%s", name));
 	*result = TAKE(file);
 	return NULL;
-}
-
-void elf_file_release(const struct elf_file *file, struct bytes bytes)
-{
-	size_t offset = (uintptr_t)bytes.data - (uintptr_t)file->image.data;
-	size_t skip = align_up(offset, getpagesize()) - offset;
-
-	if (file->is_mapped && offset < file->image.size && bytes.size > skip)
-		madvise((void *)(bytes.data + skip), bytes.size - skip, MADV_DONTNEED);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -329,7 +287,7 @@ void elf_file_close(struct elf_file *file)
 		return;
 	for (size_t i = 0; i < file->section_count; i++)
 		free((void *)file->expansions[i].contents.data);
-	release_image(file);
+	file_image_close(&file->image);
 	free(file->expansions);
 	free(file->sections);
 	free(file->segments);

@@ -19,6 +19,7 @@
 #include "base/build_id.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/file_image.h"
 #include "base/once.h"
 
 struct elf_segment {
@@ -57,8 +58,8 @@ struct elf_expansion {
 
 struct elf_file {
 	const char *path;
-	struct stat status; /* zeros if it came from memory */
-	struct bytes image; /* the whole file, expanded if it was compressed */
+	struct stat status;	 /* zeros if it came from memory */
+	struct file_image image; /* expanded, if the file is compressed */
 	enum arch arch;
 	u16 type, machine;
 	u64 entry;
@@ -70,7 +71,6 @@ struct elf_file {
 	size_t segment_count, section_count;
 	bool has_lost_sections; /* their table lies outside the file, as when that was cut */
 
-	bool is_mapped;			  /* else `image` is on the heap */
 	struct elf_expansion *expansions; /* by section */
 	_Atomic size_t expanded_size;
 };
@@ -103,20 +103,12 @@ static inline u64 elf_word(const struct elf_file *file, struct cursor *cursor)
 	return file->is_64bit ? cursor_u64(cursor) : cursor_u32(cursor);
 }
 
-/* Empty unless all of it lies in the file. */
-static inline struct bytes elf_file_range(const struct elf_file *file, u64 offset, u64 size)
-{
-	struct cursor cursor = cursor_from(file->image, offset, false);
-
-	return cursor_bytes(&cursor, size);
-}
-
-/* A hint: these bytes need not stay in memory. They can still be read. */
-void elf_file_release(const struct elf_file *file, struct bytes bytes);
-
 /* The first of that name, or NULL. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, u32 type);
+
+/* How many bytes of the file it takes; 0 for NULL, SHT_NOBITS and a section outside the file. */
+u64 elf_file_stored_size(const struct elf_file *file, const struct elf_section *section);
 
 /* Whether a section of that name has contents in this file. */
 bool elf_file_has_section(const struct elf_file *file, const char *name);

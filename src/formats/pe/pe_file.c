@@ -36,12 +36,18 @@ static bool read_optional_header(struct cursor cursor, struct pe_headers *header
 	return !cursor.failed && (magic == PE_32BIT || magic == PE_64BIT);
 }
 
-bool pe_read_headers(struct bytes image, struct pe_headers *headers)
+bool pe_read_headers(const struct file_image *file, struct pe_headers *headers)
 {
-	struct cursor start = pe_cursor(image, 0), link = pe_cursor(image, OFFSET_OF_HEADER_OFFSET);
+	struct cursor start = pe_cursor(file_image_range(file, 0, sizeof(u16)), 0);
+
+	if (cursor_u16(&start) != DOS_MAGIC)
+		return false;
+
+	struct bytes image = file_image_whole(file);
+	struct cursor link = pe_cursor(image, OFFSET_OF_HEADER_OFFSET);
 	struct cursor cursor = pe_cursor(image, cursor_u32(&link));
 
-	if (cursor_u16(&start) != DOS_MAGIC || cursor_u32(&cursor) != PE_MAGIC)
+	if (cursor_u32(&cursor) != PE_MAGIC)
 		return false;
 	headers->machine = cursor_u16(&cursor);
 	headers->section_count = cursor_u16(&cursor);
@@ -139,7 +145,8 @@ static struct build_id find_build_id(const struct elf_file *file, const struct p
 
 		cursor_skip(&entries, 2 * sizeof(u32)); /* size and address */
 
-		struct cursor record = pe_cursor(file->image, cursor_u32(&entries));
+		struct cursor record =
+			pe_cursor(file_image_whole(&file->image), cursor_u32(&entries));
 		bool is_codeview = type == DEBUG_CODEVIEW && cursor_u32(&record) == CODEVIEW_MAGIC;
 		const u8 *guid = cursor_take(&record, GUID_SIZE);
 

@@ -26,7 +26,7 @@ struct pe_headers {
 };
 
 /* False if the image is no PE file. */
-bool pe_read_headers(struct bytes image, struct pe_headers *headers);
+bool pe_read_headers(const struct file_image *file, struct pe_headers *headers);
 
 /* Fills in a file that has only its image. */
 MUST_CHECK struct error *pe_read_tables(struct elf_file *file, const struct pe_headers *headers);

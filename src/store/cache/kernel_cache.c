@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/guarded_map.h"
+#include "base/file_image.h"
 #include "base/local_id.h"
 #include "base/text.h"
 #include "store/cache/layout.h"
@@ -154,15 +154,10 @@ const char *cache_kallsyms_damage(const char *path, bool whole)
 	if (fd < 0 || !status.st_size)
 		return fd < 0 ? "it cannot be read" : "it is empty";
 
-	void *contents = guarded_map_open(fd, status.st_size, path);
+	CLEANUP(file_image_close) struct file_image image = {};
 
-	if (!contents)
-		return NULL;
-
-	const char *damage = find_damage((struct bytes){ contents, status.st_size }, whole);
-
-	guarded_map_close(contents);
-	return damage;
+	error_destroy(file_image_open(&image, fd, status.st_size, path));
+	return image.size ? find_damage(file_image_whole(&image), whole) : NULL;
 }
 
 static bool holds_intact(const struct cache_key *key, const char *member, bool whole)

@@ -31,7 +31,7 @@ static bool add_pe_names(struct program_symbols *symbols)
 {
 	struct pe_headers headers;
 
-	if (!symbols->binary || !pe_read_headers(symbols->binary->image, &headers))
+	if (!symbols->binary || !pe_read_headers(&symbols->binary->image, &headers))
 		return true;
 	symbols->stripped = !headers.symbols.size;
 	return pe_add_names(symbols->binary, &headers, &symbols->pe_names, &symbols->table);

@@ -1,9 +1,7 @@
 #include "symbols/jit/dump_object.h"
 
-#include <errno.h>
-
 #include "base/file.h"
-#include "base/guarded_map.h"
+#include "base/file_image.h"
 #include "base/local_id.h"
 #include "base/sort.h"
 #include "symbols/jit/jit_file.h"
@@ -13,7 +11,7 @@ struct dump_object {
 	struct jit_file file;
 
 	struct once loaded;
-	struct bytes image;
+	struct file_image image;
 	struct jitdump dump;
 	struct symbol_table symbols;
 
@@ -30,23 +28,13 @@ static struct dump_object *as_dump(struct object *object)
 	return container_of(object, struct dump_object, file.object);
 }
 
-static struct error *map_image(const char *path, struct bytes *image)
+static struct error *open_image(const char *path, struct file_image *image)
 {
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 
 	TRY(file_open_regular(path, &fd, &status));
-	if ((u64)status.st_size != (size_t)status.st_size)
-		return error_os(EFBIG, "%s", path);
-	if (!status.st_size)
-		return NULL;
-
-	void *data = guarded_map_open(fd, status.st_size, path);
-
-	if (!data)
-		return error_os(errno, "%s", path);
-	*image = (struct bytes){ data, status.st_size };
-	return NULL;
+	return file_image_open(image, fd, status.st_size, path);
 }
 
 static struct error *index_symbols(struct dump_object *self)
@@ -63,8 +51,8 @@ static struct error *index_symbols(struct dump_object *self)
 
 static struct error *read_dump(struct dump_object *self)
 {
-	TRY(map_image(self->file.path, &self->image));
-	TRY(error_wrap(jitdump_parse(self->image, &self->dump), "%s",
+	TRY(open_image(self->file.path, &self->image));
+	TRY(error_wrap(jitdump_parse(file_image_whole(&self->image), &self->dump), "%s",
 		       self->file.object.identity.path));
 	if (self->dump.skipped)
 		log_loss(self->file.object.catalog->options.log,
@@ -237,7 +225,7 @@ static void deinit(struct object *object)
 
 	symbol_table_deinit(&self->symbols);
 	jitdump_deinit(&self->dump);
-	guarded_map_close(self->image.data);
+	file_image_close(&self->image);
 	interner_deinit(&self->file_names);
 	pthread_mutex_destroy(&self->file_names_lock);
 	free(self->is_contested);

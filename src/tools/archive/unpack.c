@@ -4,10 +4,10 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_image.h"
 #include "base/local_id.h"
 #include "base/output_file.h"
 #include "formats/elf/elf_file.h"
@@ -70,23 +70,13 @@ static struct error *extract_to_scratch(struct unpacker *unpacker, int *fd)
 
 static struct error *add_unchecked(const struct cache_key *key, const char *member, int fd)
 {
+	CLEANUP(file_image_close) struct file_image image = {};
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return error_os(errno, "%s", key->root);
-	if (!status.st_size)
-		return cache_add_bytes(key, member, (struct bytes){});
-
-	void *contents = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-	if (contents == MAP_FAILED)
-		return error_os(errno, "%s", key->name);
-
-	struct error *error =
-		cache_add_bytes(key, member, (struct bytes){ contents, status.st_size });
-
-	munmap(contents, status.st_size);
-	return error;
+	TRY(file_image_open(&image, fd, status.st_size, key->name));
+	return cache_add_bytes(key, member, file_image_whole(&image));
 }
 
 /* A debug file that a debug link vouches for need not have the entry's ID. */

@@ -39,7 +39,7 @@ static struct error *add_image(const struct cache_key *key, const struct object 
 	bool is_in_zip = file->image.size < (u64)file->status.st_size;
 
 	if (role == ROLE_BINARY && object->identity.kind == OBJECT_VDSO)
-		return cache_add_bytes(key, CACHE_VDSO, file->image);
+		return cache_add_bytes(key, CACHE_VDSO, file_image_whole(&file->image));
 	/* A variant stays where it is, as another object of the recording may have its path open.
 	 */
 	if (cache_is_variant(base_name(file->path)) && starts_with(file->path, key->root))
@@ -48,7 +48,8 @@ static struct error *add_image(const struct cache_key *key, const struct object 
 	if (is_own && file->status.st_ino &&
 	    (local_id_kind(&key->id) != LOCAL_ID_LABEL || is_in_zip))
 		return cache_add_path(key, file->path);
-	return cache_add_bytes(key, role == ROLE_BINARY ? CACHE_ELF : CACHE_DEBUG, file->image);
+	return cache_add_bytes(key, role == ROLE_BINARY ? CACHE_ELF : CACHE_DEBUG,
+			       file_image_whole(&file->image));
 }
 
 static struct error *note_variant(struct collection *collection, const struct elf_file *file)
@@ -70,7 +71,7 @@ static struct error *collect_file(void *context, const struct used_file *used)
 			return NULL;
 	}
 	if (used->member)
-		TRY(cache_add_bytes(&key, used->member, used->file->image));
+		TRY(cache_add_bytes(&key, used->member, file_image_whole(&used->file->image)));
 	else
 		TRY(add_image(&key, collector->object, used->role, used->file));
 	TRY(note_variant(collector->collection, used->file));

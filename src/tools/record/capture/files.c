@@ -89,7 +89,8 @@ static struct captured_file *get_vdso(struct captured_files *files, const struct
 	if (file)
 		return file;
 	if (own && own->is_64bit == is_64bit)
-		error_destroy(elf_file_open_memory(own->image, VDSO_PATH, &image));
+		error_destroy(
+			elf_file_open_memory(file_image_whole(&own->image), VDSO_PATH, &image));
 	else if (!files->services->allowance->is_exhausted)
 		error_destroy(read_vdso(mapping, &image));
 	if (image && image->build_id.size &&

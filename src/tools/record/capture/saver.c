@@ -157,7 +157,7 @@ static struct error *save_companion(void *context, const struct used_file *used)
 		return NULL;
 	if (!used->member && build_id_matches(&key.id, &file->build_id))
 		return cache_add_path(&key, file->path);
-	return cache_add_bytes(&key, used->member ?: CACHE_DEBUG, file->image);
+	return cache_add_bytes(&key, used->member ?: CACHE_DEBUG, file_image_whole(&file->image));
 }
 
 /* Searches as a reader would, but under `root` if that is not NULL. */
@@ -229,7 +229,7 @@ static void save_vdso(void *context, void *argument)
 	const struct job *job = argument;
 	const struct cache_key key = key_of(context, job, job->file.build_id);
 
-	report(context, cache_add_bytes(&key, CACHE_VDSO, job->vdso->image));
+	report(context, cache_add_bytes(&key, CACHE_VDSO, file_image_whole(&job->vdso->image)));
 }
 
 void saver_save_vdso(struct saver *saver, const char *name, struct elf_file *image)
