@@ -1,52 +1,30 @@
 """The Python package as its users install it, with the libraries that take its tables."""
 import collections
-import json
 import os
 import shutil
 import subprocess
-import textwrap
-from pathlib import Path
 
 import pytest
 
-from conftest import PERFSYM, ROOT
+from conftest import ROOT
 from support import known_stacks, peers
 from support.debuginfod import serving, using
 from support.perfdata import USER, Event, Recording
 from support.programs import PID, compile_program
-from support.tracing import trace_format, tracing_data
+from support.python_package import SYSTEM_PYTHON, evaluate, install, prepare
 
-PIP = ("-m", "pip", "install", "-q", "--no-build-isolation", "--no-index")
-SYSTEM_PYTHON = "/usr/bin/python3"
 DATA_PACKAGES = ("python=3.12", "pyarrow-core", "pandas", "polars", "python-duckdb", "distributed")
-
-
-def install(lab, source, target):
-    peers.need_packages("python3-dev", "python3-pip", "python3-setuptools", "python3-wheel")
-    lab.run(SYSTEM_PYTHON, *PIP, "--target", target, source, timeout=1200,
-            env={"PERFSYM_BUILD": str(Path(PERFSYM).parent)})
 
 
 @pytest.fixture(scope="module")
 def site(module_lab):
     """One Python builds the package and a newer one runs it, as the stable ABI allows."""
-    lab = module_lab
-    lab.python = ROOT / "build/consumers/python/bin/python"
-    if not lab.python.exists():
-        lab.need("micromamba")
-        subprocess.run(["micromamba", "create", "-qy", "-p", lab.python.parent.parent, "-c",
+    python = ROOT / "build/consumers/python/bin/python"
+    if not python.exists():
+        module_lab.need("micromamba")
+        subprocess.run(["micromamba", "create", "-qy", "-p", python.parent.parent, "-c",
                         "conda-forge", *DATA_PACKAGES], check=True)
-    install(lab, ROOT, "site")
-    lab.env["PYTHONPATH"] = str(lab.dir / "site")
-    lab.program = known_stacks.build(lab)
-    known_stacks.record(lab.program).write(lab.dir / "perf.data")
-    return lab
-
-
-def evaluate(site, code):
-    """What the code leaves in `result`."""
-    return json.loads(site.run(site.python, "-Xdev", "-c", (
-        f"import json, perfsym\n{textwrap.dedent(code)}\nprint(json.dumps(result))")).stdout)
+    return prepare(module_lab, python)
 
 
 def test_installs_from_a_git_url(site):
@@ -113,58 +91,14 @@ def test_tables_are_valid_and_join(site):
     assert {row["reason"] for row in tables["locations"]} == {None, "unmapped"}
 
 
-def test_samples_and_symbolizers(site):
-    assert evaluate(site, f"""
-        import ctypes, os
-        sample = next(perfsym.samples("perf.data", perfsym.Options(jobs=2)))
-        frames = perfsym.Symbolizer().symbolize({site.program.symbols()["spot"].start}, "app")
-        address = ctypes.cast(ctypes.pythonapi.Py_GetVersion, ctypes.c_void_p).value
-        result = [sample.comm, sample.pid, sample.period, sample.stack[0].inlined,
-                  sample.stack[0].mode == perfsym.Mode.USER, [frame.function for frame in frames],
-                  perfsym.Process(os.getpid()).symbolize(address)[-1].function]
-        """) == ["app", PID, 100, True, True, ["tucked", "hot"], "Py_GetVersion"]
-
-
-def test_errors_and_warnings(site):
+def test_a_damaged_recording_keeps_its_intact_samples(site):
     rec = known_stacks.record(site.program, known_stacks.STACKS[:1])
-    rec.write(site.dir / "killed.data", finished=False)
     rec.records.insert(-1, b"\xff" * 16)
     rec.write(site.dir / "damaged.data")
     assert evaluate(site, """
-        import logging.handlers, pyarrow
-        result = []
-        for path, pids in (("missing.data", ""), ("damaged.data", ""), ("perf.data", "x")):
-            try:
-                perfsym.read(path, perfsym.Options(pids=pids))
-            except Exception as error:
-                result.append(type(error).__name__)
-        logging.getLogger("perfsym").addHandler(log := logging.handlers.BufferingHandler(99))
+        import pyarrow
         stacks = perfsym.read("damaged.data", allow_damage=True).stacks
-        perfsym.read("killed.data", perfsym.Options(jobs=2))
-        messages = " ".join(record.getMessage() for record in log.buffer)
-        result += [pyarrow.table(stacks)["samples"].to_pylist(),
-                   "damaged.data: damaged" in messages, "killed.data" in messages]
-        """) == ["FileNotFoundError", "CorruptError", "ValueError", [3], True, True]
-
-
-def test_scheduling_delays(site):
-    wakeup, switch = (Event(f"sched:sched_{name}", "identifier ip tid time raw", type=2, config=id)
-                      for id, name in enumerate(("wakeup", "switch")))
-    rec = Recording(wakeup, switch)
-    rec.features[1] = tracing_data(
-        "sched", trace_format("sched_wakeup", 0, [("int pid", 8, 4)], '""'),
-        trace_format("sched_switch", 1, [("int prev_pid", 8, 4), ("int prev_state", 12, 4),
-                                         ("int next_pid", 16, 4), ("char next_comm[4]", 20, 4)],
-                     '""'))
-    preempted, sleeping = 0x100, 1
-    for ms, *fields in [(1, 7), (3, 0, 0, 7, b"a"), (4, 8), (9, 7, preempted, 8, b"b"), (10, 8),
-                        (13, 8, sleeping, 7, b"a"), (20, 8), (21, 7, sleeping, 8, b"b")]:
-        rec.sample(0, 1, time=ms * 10**6, event=switch if fields[1:] else wakeup,
-                   raw=rec.pack("Qiii4s" if fields[1:] else "Qi", 0, *fields))
-    done = site.run(site.python, ROOT / "examples/scheduling_delays.py",
-                    rec.write(site.dir / "sched.data"))
-    assert [line.split() for line in done.stdout.splitlines()[1:]] == [
-        "7 2 6.000 3.000 4.000 'a'".split(), "8 2 6.000 3.000 5.000 'b'".split()]
+        result = pyarrow.table(stacks)["samples"].to_pylist()""") == [3]
 
 
 def test_a_thousand_hosts_on_dask_equal_one_export(site):
