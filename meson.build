@@ -1,5 +1,5 @@
 project('perfsym', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'debug=true', 'optimization=2'],
 )
@@ -23,7 +23,7 @@ perfsym = executable('perfsym', 'src/cli/main.c', dependencies: internals, insta
 exports = meson.current_source_dir() / 'src/api/libperfsym.map'
 libperfsym = shared_library('perfsym',
   link_whole: core,
-  # It stays loaded, because its signal handler stays installed.
+  # It stays loaded, because the handler of perfsym_map_files() stays installed.
   link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'],
   link_depends: exports,
   version: meson.project_version(),
