@@ -21,8 +21,9 @@ static struct error *load(struct zydis *zydis)
 	};
 	char soname[32];
 
-	snprintf(soname, sizeof(soname), "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-		 ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+	snprintf(soname, sizeof(soname), "libZydis.so.%u.%u",
+		 (unsigned int)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+		 (unsigned int)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 	return error_wrap(shared_library_load(soname, functions, zydis),
 			  "decoding x86 code needs the Zydis library");
 }
