@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "profile/collect.h"
 #include "profile/merge.h"
-#include "profile/tables.h"
 
 struct perfsym_profile {
 	struct profile profile;
@@ -65,55 +64,13 @@ struct perfsym_error *perfsym_profile_read(const char *path, const struct perfsy
 	return api_error(read_profile(path, options, profile));
 }
 
-#define copy_column(to, from, column, count) \
-	memcpy((to)->column, (from)->column, (count) * sizeof(*(from)->column))
-
-static struct error *copy_columns(struct profile *to, const struct profile *from)
-{
-	size_t stacks = from->stacks.count, samples = from->samples.count;
-
-	if (stacks) {
-		TRY(profile_stacks_resize(&to->stacks, stacks, from->stacks.starts[stacks]));
-		copy_column(to, from, stacks.labels, stacks);
-		copy_column(to, from, stacks.leaf, stacks);
-		copy_column(to, from, stacks.starts, stacks);
-		copy_column(to, from, stacks.locations, from->stacks.starts[stacks]);
-		for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
-			copy_column(to, from, stacks.values[value], stacks);
-	}
-	if (samples) {
-		TRY(profile_samples_resize(&to->samples, samples));
-		copy_column(to, from, samples.time, samples);
-		copy_column(to, from, samples.period, samples);
-		copy_column(to, from, samples.stack, samples);
-	}
-	return NULL;
-}
-
-/* Merging uses up the columns of its source, and only reads the other tables. */
-static struct error *merge_copy(struct profile_merger *merger, const struct profile *part)
-{
-	CLEANUP(profile_deinit) struct profile columns = {};
-	struct profile source = *part;
-
-	TRY(copy_columns(&columns, part));
-	source.stacks = columns.stacks;
-	source.samples = columns.samples;
-
-	struct error *error = profile_merge(merger, &source, parallel_default_threads());
-
-	columns.stacks = source.stacks;
-	columns.samples = source.samples;
-	return error;
-}
-
 static struct error *merge(struct perfsym_profile *const *parts, size_t count,
 			   struct perfsym_profile **handle)
 {
 	CLEANUP(profile_merger_deinit) struct profile_merger merger = {};
 
 	for (size_t i = 0; i < count; i++)
-		TRY(merge_copy(&merger, &parts[i]->profile));
+		TRY(profile_merge_copy(&merger, &parts[i]->profile, 1, parallel_default_threads()));
 	return publish(&merger.profile, handle);
 }
 

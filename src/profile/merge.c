@@ -196,7 +196,7 @@ static struct error *add_small_tables(struct addition *addition)
 static struct error *append_stacks(struct profile_stacks *into, const struct profile_stacks *from)
 {
 	size_t at = into->count, count = from->count;
-	u64 start = into->starts[at], location_count = from->starts[count];
+	u64 start = at ? into->starts[at] : 0, location_count = from->starts[count];
 
 	TRY(profile_stacks_resize(into, at + count, start + location_count));
 	append_column(into, from, labels, at, count);
@@ -244,6 +244,51 @@ struct error *profile_merge(struct profile_merger *merger, struct profile *from,
 	from->stacks = (struct profile_stacks){};
 	from->samples = (struct profile_samples){};
 	return NULL;
+}
+
+static struct error *scale_stacks(struct profile_stacks *stacks, double weight)
+{
+	size_t kept = 0;
+	u64 end = 0;
+
+	for (size_t stack = 0; stack < stacks->count; stack++) {
+		u64 start = stacks->starts[stack], depth = stacks->starts[stack + 1] - start;
+
+		for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
+			stacks->values[value][kept] =
+				(u64)((double)stacks->values[value][stack] * weight + 0.5);
+		if (!stacks->values[PROFILE_SAMPLES][kept])
+			continue;
+		stacks->labels[kept] = stacks->labels[stack];
+		stacks->leaf[kept] = stacks->leaf[stack];
+		stacks->starts[kept++] = end;
+		memmove(stacks->locations + end, stacks->locations + start,
+			depth * sizeof(*stacks->locations));
+		end += depth;
+	}
+	return profile_stacks_resize(stacks, kept, end);
+}
+
+/* A merge uses up only the stacks and the samples, so the other tables need no copy. */
+struct error *profile_merge_copy(struct profile_merger *merger, const struct profile *from,
+				 double weight, unsigned int jobs)
+{
+	CLEANUP(profile_deinit) struct profile columns = {};
+	struct profile source = *from;
+
+	if (from->stacks.count) {
+		TRY(append_stacks(&columns.stacks, &from->stacks));
+		TRY(weight < 1 ? scale_stacks(&columns.stacks, weight) :
+				 append_samples(&columns.samples, &from->samples, 0));
+	}
+	source.stacks = columns.stacks;
+	source.samples = columns.samples;
+
+	struct error *error = profile_merge(merger, &source, jobs);
+
+	columns.stacks = source.stacks;
+	columns.samples = source.samples;
+	return error;
 }
 
 void profile_merger_deinit(struct profile_merger *merger)

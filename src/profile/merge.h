@@ -21,4 +21,12 @@ struct profile_merger {
 /* Afterwards `from` is good only for profile_deinit(). */
 MUST_CHECK struct error *profile_merge(struct profile_merger *merger, struct profile *from,
 				       unsigned int jobs);
+
+/*
+ * The same, but `from` stays as it is. A `weight` below 1 scales its values, and leaves out its
+ * time index and the stacks of which less than half a sample remains.
+ */
+MUST_CHECK struct error *profile_merge_copy(struct profile_merger *merger,
+					    const struct profile *from, double weight,
+					    unsigned int jobs);
 void profile_merger_deinit(struct profile_merger *merger);
