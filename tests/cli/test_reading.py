@@ -165,7 +165,7 @@ def test_sample_with_an_impossible_count_is_reported(lab):
     (lab.dir / "perf.data").write_bytes(data)
     done = lab.perfsym("script", "-G", "-F", "ip", check=False)
     assert ips(done) == [1, 3] and done.returncode != 0
-    assert f"SAMPLE record at offset {data.index(rec.records[1]):#x}" in done.stderr
+    assert f"offset {data.index(rec.records[1]):#x}: this SAMPLE" in done.stderr
 
 
 def test_recorders_closing_words_after_a_pipe(lab):

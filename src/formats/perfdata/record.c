@@ -78,6 +78,7 @@ struct error *record_malformed(const struct record *record)
 	const char *name = record_type_name(record->type);
 
 	return error_create(ERROR_CORRUPT,
-			    "the %s record at offset %#" PRIx64 " is too short for its contents",
-			    name ? name : "unknown", record->offset);
+			    "bad record at offset %#" PRIx64 ": this %s (%" PRIu32
+			    ") is too short for its contents",
+			    record->offset, name ? name : "unknown", record->type);
 }
