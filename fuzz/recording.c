@@ -19,6 +19,8 @@ static const char *const lines[] = {
 	"script -F +disasm,+srccode,+brstackdisasm" FILES,
 	"export --format firefox --clock wall --hide-interpreter --merge-tiers" FILES,
 	"inject -s -o -" FILES,
+	"stat report",
+	"stat report --per-node -j",
 };
 
 void fuzz(struct bytes input)

@@ -5,6 +5,7 @@
 #include "cli/pager.h"
 #include "cli/unused.h"
 #include "views/header/header.h"
+#include "views/stat/listing.h"
 
 #define OUTPUT_MODE 0666
 
@@ -234,6 +235,12 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		TRY(show_header(cli, session->recording, arguments.full_header));
 	if (arguments.header_only)
 		return NULL;
+	if (recording_has_counts(session->recording) && !arguments.script.dump &&
+	    !arguments.script.dump_unsorted) {
+		unused_options_warn(cli, "fields per-event-dump " INPUT_FILTER_NAMES,
+				    "on a recording of counts");
+		return counts_list(session->recording, cli_stdout(cli));
+	}
 
 	struct error *error = arguments.per_event ?
 				      print_per_event(cli, session, arguments.script) :

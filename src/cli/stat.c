@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "cli/measuring.h"
 #include "cli/stat_options.h"
+#include "tools/stat/replay.h"
 
 #define OUTPUT_MODE 0666
 
@@ -81,7 +83,7 @@ static struct error *show(void *context, const struct stat_table *table)
 	struct stat_output *output = context;
 	struct stat_layout *layout = &output->arguments->layout;
 
-	if (output->arguments->quiet)
+	if (output->arguments->hides_table)
 		return NULL;
 	if (!layout->subject)
 		TRY_ALLOC(layout->subject = describe_subject(output->arguments, table->target));
@@ -124,12 +126,74 @@ static struct error *count(struct stat_arguments *arguments, struct ending *endi
 	return error;
 }
 
+/* By its command line, as in perf. */
+static const char *describe_recording(const struct recording *recording, struct arena *arena)
+{
+	CLEANUP(buffer_deinit) struct buffer words = {};
+	struct cursor cursor = recording_feature(recording, FEATURE_CMDLINE);
+
+	if (recording->form == RECORDING_PIPE)
+		return "'pipe'";
+	for (u32 count = cursor_u32(&cursor); count && !cursor.failed; count--)
+		buffer_printf(&words, "%s%s", words.size ? " " : "", feature_string(&cursor));
+	return arena_format(arena, "'%s'", words.size ? buffer_terminate(&words) : recording->path);
+}
+
+static struct error *show_replayed(void *context, const struct stat_table *table)
+{
+	struct stat_output *output = context;
+
+	output->arguments->layout.has_intervals = table->is_interval;
+	return show(output, table);
+}
+
+static struct error *replay(struct stat_arguments *arguments, struct recording *recording)
+{
+	CLEANUP(stat_output_close) struct stat_output output = { arguments, -1 };
+	const struct aggregation *aggregation = &arguments->options.aggregation;
+	const struct replay_options options = {
+		.aggregation = aggregation->kind == AGGREGATE_ALL ? NULL : aggregation,
+		.no_scaling = arguments->options.no_scaling,
+		.show = show_replayed,
+		.context = &output,
+	};
+
+	if (!recording_has_counts(recording))
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s is not from `stat record`; for samples, use `perfsym report`",
+			recording->path);
+	if (arguments->path)
+		TRY(output_file_spare_input(arguments->path, recording->path));
+	TRY_ALLOC(arguments->layout.subject =
+			  describe_recording(recording, &arguments->cli->arena));
+	TRY(open_output(&output));
+	return stat_replay(recording, &options);
+}
+
+static struct error *report(struct stat_arguments *arguments)
+{
+	struct input *input = &arguments->input;
+	struct recording *recording;
+
+	input->quiet = arguments->quiet;
+	TRY(input_complete(arguments->cli, input));
+	TRY(recording_open(input->path, &input->session.recording, &recording));
+
+	struct error *error = replay(arguments, recording);
+
+	recording_close(recording);
+	return error;
+}
+
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(stat_arguments_deinit) struct stat_arguments arguments = { .cli = cli };
 	struct ending ending = {};
 
 	TRY(stat_arguments_read(&arguments, argc, argv));
+	if (arguments.replays)
+		return report(&arguments);
 	TRY(count(&arguments, &ending));
 	pass_on_status(cli, &ending, arguments.options.supervision.command);
 	return NULL;
@@ -138,7 +202,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 const struct command stat_command = {
 	.name = "stat",
 	.summary = "Count events, such as cycles and page faults",
-	.usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
+	.usage = "[record] [OPTION...] [--] [COMMAND [ARGUMENT...]] | report [-i FILE] [OPTION...]",
 	.options = stat_cli_options,
 	.takes_operands = true,
 	.options_end_at_operand = true,

@@ -1,6 +1,8 @@
 #include "cli/stat_options.h"
 
-#include "cli/advice/advice.h"
+#include <unistd.h>
+
+#include "base/output_file.h"
 #include "cli/config.h"
 #include "cli/measuring.h"
 #include "cli/record_values.h"
@@ -64,6 +66,42 @@ static struct error *add_metrics(void *target, const char *argument)
 /* So that a setter for `options` gets all the arguments. */
 _Static_assert(offsetof(struct stat_arguments, options) == 0, "options come first");
 
+static const struct cli_option showing_options[] = {
+	VALUE('A', "no-aggr", options.aggregation, NULL, "show each CPU and PMU", per_cpu),
+	VALUE(0, "no-merge", options.aggregation, NULL, "the same as -A", per_cpu),
+	VALUE(0, "per-thread", options.aggregation, NULL, "show each thread", per_thread),
+	VALUE(0, "per-core", options.aggregation, NULL, "show each core", per_core),
+	VALUE(0, "per-die", options.aggregation, NULL, "show each die", per_die),
+	VALUE(0, "per-socket", options.aggregation, NULL, "show each socket", per_socket),
+	VALUE(0, "per-node", options.aggregation, NULL, "show each NUMA node", per_node),
+	FLAG(0, "no-scale", options.no_scaling, "do not scale up the counts of multiplexed events"),
+	STRING('x', "field-separator", layout.separator, "TEXT", "print values with this between"),
+	FLAG('j', "json-output", layout.json, "print an object of JSON on each line"),
+	FLAG('B', "big-num", big_numbers, "set thousands apart as the locale does (on)"),
+	STRING('o', "output", path, "FILE",
+	       "write there, and not to standard error; with record, the recording (perf.data)"),
+	NUMBER(0, "log-fd", log_fd, "FD", "write to this descriptor"),
+	FLAG(0, "append", appends, "add to the file of -o"),
+	FLAG(0, "quiet", quiet, "print no counts, notes or warnings"),
+	{},
+};
+
+static const struct cli_option report_options[] = {
+	STRING('i', "input", input.path, "FILE",
+	       "the recording: perf.data by default, - for standard input"),
+	FLAG('f', "force", input.session.recording.force,
+	     "read a file that belongs to another user"),
+	OPTION_GROUP(struct stat_arguments, options, showing_options),
+	{},
+};
+
+static const struct command report_subcommand = {
+	.name = "stat report",
+	.summary = "Show the counts that `stat record` has kept",
+	.usage = "[OPTION...]",
+	.options = report_options,
+};
+
 const struct cli_option stat_cli_options[] = {
 	FLAG('a', "all-cpus", options.target.all_cpus, "count on every CPU"),
 	STRING('C', "cpu", options.target.cpus, "LIST", "count on these CPUs, such as 0-3,8"),
@@ -90,20 +128,12 @@ const struct cli_option stat_cli_options[] = {
 	STRING(0, "cputype", options.only_pmu, "KIND", "count only on this kind of core"),
 	STRING(0, "pmu-filter", options.only_pmu, "PMU",
 	       "where several PMUs have an event, count only on this one"),
-	FLAG(0, "no-scale", options.no_scaling, "do not scale up the counts of multiplexed events"),
 
-	VALUE('A', "no-aggr", options.aggregation, NULL, "show each CPU and PMU", per_cpu),
-	VALUE(0, "no-merge", options.aggregation, NULL, "the same as -A", per_cpu),
-	VALUE(0, "per-thread", options.aggregation, NULL, "show each thread", per_thread),
-	VALUE(0, "per-core", options.aggregation, NULL, "show each core", per_core),
 	VALUE(0, "per-cluster", options.aggregation, NULL, "show each cluster of cores",
 	      per_cluster),
 	VALUE(0, "per-cache", options.aggregation, "LEVEL",
 	      "show each cache of a level, such as L2 (the last)", per_cache,
 	      .presence = CLI_OPTIONAL_ATTACHED),
-	VALUE(0, "per-die", options.aggregation, NULL, "show each die", per_die),
-	VALUE(0, "per-socket", options.aggregation, NULL, "show each socket", per_socket),
-	VALUE(0, "per-node", options.aggregation, NULL, "show each NUMA node", per_node),
 	FLAG(0, "hybrid-merge", options.merges_cores, "add up the kinds of core"),
 
 	NUMBER('r', "repeat", options.runs, "N", "run the command N times, or with 0 for ever"),
@@ -123,14 +153,8 @@ const struct cli_option stat_cli_options[] = {
 	STRING(0, "control", options.supervision.control, "fd:CTL[,ACK]|fifo:CTL[,ACK]",
 	       "take enable, disable, stop and ping from there"),
 
-	STRING('x', "field-separator", layout.separator, "TEXT", "print values with this between"),
-	FLAG('j', "json-output", layout.json, "print an object of JSON on each line"),
 	FLAG(0, "metric-only", layout.only_metrics, "print the derived figures alone"),
-	FLAG('B', "big-num", big_numbers, "set thousands apart as the locale does (on)"),
-	STRING('o', "output", path, "FILE", "write there, and not to standard error"),
-	NUMBER(0, "log-fd", log_fd, "FD", "write to this descriptor"),
-	FLAG(0, "append", appends, "add to the file of -o"),
-	FLAG(0, "quiet", quiet, "print no counts, notes or warnings"),
+	OPTION_GROUP(struct stat_arguments, options, showing_options),
 	COUNT('v', "verbose", verbosity,
 	      "say why an event is not supported; twice, show each event's attr"),
 	{},
@@ -158,6 +182,10 @@ static struct error *check(const struct stat_arguments *arguments)
 			  (options->events.count || options->metrics || options->detail),
 		  "-n cannot go with -e, -M or -d" },
 		{ options->runs != 1 && !options->supervision.command, "-r needs a command" },
+		{ options->recording && (options->runs != 1 || options->no_events),
+		  "-r and -n cannot go with `stat record`" },
+		{ options->supervision.stdout_is_taken && isatty(STDOUT_FILENO),
+		  "a recording is not for a terminal; redirect it" },
 		{ layout->lists_runs && options->runs < 2, "--table needs -r with 2 or more" },
 		{ (options->most_intervals || layout->clears_screen) && !options->interval,
 		  "--interval-count and --interval-clear need -I" },
@@ -186,10 +214,11 @@ static void complete(struct stat_arguments *arguments)
 	options->interval = arguments->interval * NSEC_PER_MSEC;
 	options->timeout = arguments->timeout * NSEC_PER_MSEC;
 	options->target.all_cpus |= options->each_cgroup && !options->target.cpus;
+	arguments->hides_table |= arguments->quiet;
 	layout->has_intervals = options->interval;
 	layout->marks_summary = !arguments->no_csv_summary;
 	layout->hides_zeros = options->aggregation.kind == AGGREGATE_THREAD &&
-			      !target_names_tasks(&options->target);
+			      !arguments->replays && !target_names_tasks(&options->target);
 	if (layout->separator && strcmp(layout->separator, "\\t") == 0)
 		layout->separator = "\t";
 	if (arguments->big_numbers)
@@ -201,10 +230,44 @@ static void complete(struct stat_arguments *arguments)
 }
 
 /* perf takes these words, and their beginnings, for subcommands. */
-static bool is_subcommand(const char *word)
+static bool is_subcommand(int argc, char **argv, const char *name)
 {
-	return strlen(word) >= strlen("rec") &&
-	       (starts_with("record", word) || starts_with("report", word));
+	return argc && strlen(argv[0]) >= strlen("rec") && starts_with(name, argv[0]);
+}
+
+/* With counts on standard output, as in perf, there is no table. */
+static struct error *read_record_arguments(struct stat_arguments *arguments, int *argc,
+					   char ***argv)
+{
+	struct stat_options *options = &arguments->options;
+	const char *table_path = TAKE(arguments->path);
+
+	TRY(options_parse(&stat_command, arguments, argc, argv));
+	options->recording = arguments->path ?: "perf.data";
+	options->command_line = arguments->cli->arguments;
+	options->supervision.stdout_is_taken = output_file_is_standard(options->recording);
+	arguments->hides_table = options->supervision.stdout_is_taken && !table_path;
+	arguments->path = table_path;
+	return NULL;
+}
+
+/* The options before the word have been taken as those of `stat` itself. */
+static struct error *read_report_arguments(struct stat_arguments *arguments, int argc, char **argv)
+{
+	AUTO_FREE given_options before = {};
+
+	TRY(options_given(&stat_command, arguments->cli->command_words, &before, NULL));
+	vector_for_each(given, &before) {
+		const struct cli_option *option = showing_options;
+
+		while (option->name && option->name != given->option.name)
+			option++;
+		if (!option->name)
+			return error_create(ERROR_USAGE, "--%s cannot go with `stat report`",
+					    given->option.name);
+	}
+	arguments->replays = true;
+	return options_parse(&report_subcommand, arguments, &argc, &argv);
 }
 
 struct error *stat_arguments_read(struct stat_arguments *arguments, int argc, char **argv)
@@ -215,9 +278,11 @@ struct error *stat_arguments_read(struct stat_arguments *arguments, int argc, ch
 	arguments->big_numbers = config_flag(config, "stat.big-num", true);
 	arguments->no_csv_summary = config_flag(config, "stat.no-csv-summary", false);
 	TRY(options_parse(&stat_command, arguments, &argc, &argv));
-	if (argc && is_subcommand(argv[0]))
-		return advice_refuse_operand("stat", argv[0]);
-	arguments->options.supervision.command = argc ? argv : NULL;
+	if (is_subcommand(argc, argv, "record"))
+		TRY(read_record_arguments(arguments, &argc, &argv));
+	else if (is_subcommand(argc, argv, "report"))
+		TRY(read_report_arguments(arguments, argc, argv));
+	arguments->options.supervision.command = argc && !arguments->replays ? argv : NULL;
 	complete(arguments);
 	return check(arguments);
 }

@@ -1,7 +1,7 @@
 /* The command line and the configuration keys of `stat`. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/input.h"
 #include "tools/stat/stat.h"
 #include "views/stat/layout.h"
 
@@ -9,10 +9,12 @@ struct stat_arguments {
 	struct stat_options options;
 	struct stat_layout layout;
 	struct cli *cli;
+	bool replays;	    /* `stat report`, */
+	struct input input; /* of this */
 	const char *path;
 	unsigned int log_fd, verbosity;
 	unsigned int interval, timeout; /* in milliseconds */
-	bool appends, quiet, big_numbers, no_csv_summary;
+	bool appends, quiet, hides_table, big_numbers, no_csv_summary;
 };
 
 extern const struct cli_option stat_cli_options[];

@@ -234,7 +234,7 @@ static struct error *check_any_is_open(const struct selection *selection,
 		refused = refused ?: (*event)->refusal ? *event : NULL;
 	}
 	if (refused)
-		return refusal_explain(refused, target, refused->refusal);
+		return refusal_of_all(refusal_explain(refused, target, refused->refusal));
 	return error_create(ERROR_NOT_FOUND, "%s",
 			    target_is_cpus(target) ?
 				    "none of the events counts on those CPUs" :

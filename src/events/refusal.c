@@ -111,3 +111,9 @@ struct error *refusal_explain(const struct selected_event *event, const struct t
 		cause = error_because(REASON_NO_SUCH_EVENT, cause);
 	return error_wrap(cause, "cannot open %s (%s)", event->name, strerror(errnum));
 }
+
+/* Scripts look for perf's first sentence, to tell a machine without counters from a failure. */
+struct error *refusal_of_all(struct error *cause)
+{
+	return error_wrap(cause, "No supported events found. Cause");
+}

@@ -1,5 +1,7 @@
 #include "profile/detail_finder.h"
 
+#include "formats/perfdata/features.h"
+
 #define CACHE_LINE_OF_DATA ((u64)64)
 
 enum running_state {
@@ -94,22 +96,11 @@ static struct error *count_running(struct detail_finder *finder, s32 tid, u64 *c
 	return NULL;
 }
 
-/* The topology has two lists of siblings, and then a core and a socket for each CPU. */
 static s32 socket_of(const struct recording *recording, u32 cpu)
 {
-	struct cursor cursor = recording_feature(recording, FEATURE_CPU_TOPOLOGY);
+	struct cpu_position position;
 
-	if (cpu >= recording->environment.cpus_available)
-		return -1;
-	for (int list = 0; list < 2; list++) {
-		for (u32 left = cursor_u32(&cursor); left && !cursor.failed; left--)
-			feature_string(&cursor);
-	}
-	cursor_skip(&cursor, (2 * (size_t)cpu + 1) * sizeof(u32));
-
-	s32 socket = (s32)cursor_u32(&cursor);
-
-	return cursor.failed ? -1 : socket;
+	return features_locate_cpu(recording, cpu, &position) ? position.socket : -1;
 }
 
 static struct error *keep_text(struct detail_finder *finder, const char **text)

@@ -84,6 +84,7 @@ command_sources += files(
   'script/tracepoints.c',
   'stat/json.c',
   'stat/layout.c',
+  'stat/listing.c',
   'stat/separated.c',
   'stat/text.c',
   'symbolize/json.c',

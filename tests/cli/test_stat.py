@@ -220,7 +220,7 @@ def test_outputs(lab):
     ("-A", "the others -a or -C"), ("--per-thread", "--per-thread needs"),
     ("-e nonesuch", "no event named"), ("-j -x,", "exclude each other"),
     ("--table", "needs -r"), ("--cputype 123", "no PMU named"), ("-o no/out", "cannot write"),
-    ("--pre false", "'false' failed"), ("record", "unexpected argument"),
+    ("--pre false", "'false' failed"), ("report", "unexpected argument"),
     ("-e ref-cycles", "does not have it"), ("./nonesuch", "cannot run ./nonesuch")])
 def test_mistakes_are_explained(lab, machine, arguments, message):
     machine.plain().set(lacks="4:0:0x9")

@@ -85,3 +85,20 @@ def test_times(machine, options):
     "-a --per-core -e cycles,cs", "--cputype atom -e cycles,cs", "-e L1-dcache-load-misses"])
 def test_hybrid_cpus(machine, options):
     compare(machine.hybrid(events={}).set(lacks="10:3:0x10000"), options)
+
+
+@pytest.mark.parametrize("options, view", [
+    ("-e cycles,cache-misses,task-clock", "stat report"), ("-a -A -e cs,cycles", "stat report"),
+    ("-a -e cs,cycles", "stat report --per-core"), ("-a -e cs,cache-misses -I 10", "script")])
+def test_recorded_counts(lab, machine, options, view):
+    """perf's come through a pipe, as it cannot read the files that it writes."""
+    machine.plain().set(counts=1).topology().write("devices/system/cpu/present", "0-1")
+    words = ["stat", "record", *options.split(), "-o"]
+    machine.perfsym(*words, "ours", "sleep", "0.1")
+    (lab.dir / "theirs").write_bytes(
+        lab.run(newest_perf(), *words, "-", "sleep", "0.1", env=machine.env, text=False).stdout)
+    for path in ["ours"] + ["theirs"] * ("--per-core" not in view):
+        ours = lab.perfsym(*view.split(), "-i", path)
+        theirs = lab.run(newest_perf(), *view.split(), "-i", path, env=machine.env)
+        assert re.search(r"\d{6}", ours.stdout + ours.stderr)
+        assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)

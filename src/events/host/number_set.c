@@ -65,3 +65,15 @@ struct error *number_set_parse(number_set *set, const char *list)
 	}
 	return NULL;
 }
+
+bool number_list_has(const char *list, u32 number)
+{
+	struct text rest = text_from_string(list), range;
+	u64 first, last;
+
+	while (text_next_field(&rest, ',', &range)) {
+		if (parse_range(range, &first, &last) && first <= number && number <= last)
+			return true;
+	}
+	return false;
+}

@@ -1,6 +1,7 @@
 #include "events/host/topology.h"
 
 #include "events/host/system_file.h"
+#include "formats/perfdata/features.h"
 
 #define CPU_FOLDER "%s/devices/system/cpu/cpu%" PRIu32
 #define ADDRESS_PARTS 4
@@ -10,6 +11,8 @@ struct located_cpu {
 	s64 address[ADDRESS_PARTS];
 	u32 cpu;
 };
+
+typedef VECTOR(struct located_cpu) located_cpus;
 
 static s64 topology_number(const struct host *host, u32 cpu, const char *file)
 {
@@ -102,23 +105,78 @@ static int compare_addresses(const void *a, const void *b)
 	return 0;
 }
 
-struct error *topology_divide(struct host *host, const number_set *cpus, enum topology_unit unit,
-			      unsigned int cache_level, cpu_groups *groups)
+static struct error *group(located_cpus *all, enum topology_unit unit, struct arena *arena,
+			   cpu_groups *groups)
 {
-	AUTO_FREE VECTOR(struct located_cpu) all = {};
-
-	vector_for_each(cpu, cpus)
-		TRY_ALLOC(vector_push(&all, locate(host, *cpu, unit, cache_level)));
-	vector_sort(&all, compare_addresses);
-	vector_for_each(located, &all) {
-		if (located == all.items || compare_addresses(located - 1, located)) {
-			const char *name = name_address(located->address, unit, &host->arena);
+	vector_sort(all, compare_addresses);
+	vector_for_each(located, all) {
+		if (located == all->items || compare_addresses(located - 1, located)) {
+			const char *name = name_address(located->address, unit, arena);
 
 			TRY_ALLOC(name && vector_push(groups, (struct cpu_group){ name }));
 		}
 		TRY_ALLOC(number_set_add(&vector_last(groups)->cpus, located->cpu));
 	}
 	return NULL;
+}
+
+struct error *topology_divide(struct host *host, const number_set *cpus, enum topology_unit unit,
+			      unsigned int cache_level, cpu_groups *groups)
+{
+	AUTO_FREE located_cpus all = {};
+
+	vector_for_each(cpu, cpus)
+		TRY_ALLOC(vector_push(&all, locate(host, *cpu, unit, cache_level)));
+	return group(&all, unit, &host->arena, groups);
+}
+
+static bool locate_recorded(const struct recording *recording, enum topology_unit unit,
+			    located_cpus *all)
+{
+	struct cpu_position position;
+
+	vector_for_each(located, all) {
+		if (!features_locate_cpu(recording, located->cpu, &position))
+			return false;
+		located->address[0] = MAX(position.socket, 0);
+		located->address[1] = unit <= TOPOLOGY_DIE ? MAX(position.die, 0) : 0;
+		located->address[2] = unit == TOPOLOGY_CORE ? MAX(position.core, 0) : 0;
+	}
+	return unit == TOPOLOGY_CORE || unit == TOPOLOGY_DIE || unit == TOPOLOGY_SOCKET;
+}
+
+static bool locate_recorded_nodes(const struct recording *recording, located_cpus *all)
+{
+	struct cursor cursor = recording_feature(recording, FEATURE_NUMA_TOPOLOGY);
+
+	for (u32 count = cursor_u32(&cursor); count && !cursor.failed; count--) {
+		u32 node = cursor_u32(&cursor);
+
+		cursor_skip(&cursor, 2 * sizeof(u64)); /* its memory */
+
+		const char *cpus = feature_string(&cursor);
+
+		vector_for_each(located, all) {
+			if (number_list_has(cpus, located->cpu))
+				located->address[0] = node;
+		}
+	}
+	return !cursor.failed;
+}
+
+struct error *topology_divide_recorded(const struct recording *recording, const number_set *cpus,
+				       enum topology_unit unit, struct arena *arena,
+				       cpu_groups *groups)
+{
+	AUTO_FREE located_cpus all = {};
+
+	vector_for_each(cpu, cpus)
+		TRY_ALLOC(vector_push(&all, (struct located_cpu){ .cpu = *cpu }));
+	if (!(unit == TOPOLOGY_NODE ? locate_recorded_nodes(recording, &all) :
+				      locate_recorded(recording, unit, &all)))
+		return error_create(ERROR_UNSUPPORTED,
+				    "it does not say which CPUs belong together");
+	return group(&all, unit, arena, groups);
 }
 
 void cpu_groups_deinit(cpu_groups *groups)

@@ -27,4 +27,11 @@ MUST_CHECK struct error *topology_divide(struct host *host, const number_set *cp
 					 enum topology_unit unit, unsigned int cache_level,
 					 cpu_groups *groups);
 
+struct recording;
+
+/* The same for the machine of a recording, which can tell of cores, dies, sockets and nodes. */
+MUST_CHECK struct error *topology_divide_recorded(const struct recording *recording,
+						  const number_set *cpus, enum topology_unit unit,
+						  struct arena *arena, cpu_groups *groups);
+
 s64 topology_socket_of(const struct host *host, u32 cpu);

@@ -1,10 +1,10 @@
 #include "formats/perfdata/definitions.h"
 
+#include "formats/perfdata/counting.h"
 #include "formats/perfdata/features.h"
 #include "formats/perfdata/stream.h"
 
 #define LONGEST_LOOKAHEAD (256 * MIB)
-#define EVENT_UPDATE_NAME 2
 
 static struct error *define_event(struct recording *recording, const struct record *record)
 {
@@ -54,10 +54,13 @@ static struct error *define_feature(struct recording *recording, struct cursor b
 static struct error *update_event(struct recording *recording, struct cursor body)
 {
 	u64 kind = cursor_u64(&body);
-	struct event *event = events_find(&recording->events, cursor_u64(&body));
+	u64 id = cursor_u64(&body);
+	/* `perf stat` has this ID for all that it has not opened. */
+	bool is_vague = !id && recording->events.list.count > 1;
+	struct event *event = is_vague ? NULL : events_find(&recording->events, id);
 	const char *name = cursor_string(&body);
 
-	if (kind != EVENT_UPDATE_NAME || !event || body.failed)
+	if (kind != UPDATE_NAME || !event || body.failed)
 		return NULL;
 	return events_rename(&recording->events, event, name);
 }
@@ -118,6 +121,9 @@ static struct error *apply(struct recording *recording, const struct record *rec
 		return features_name_by_config(recording, body);
 	case RECORD_EVENT_UPDATE:
 		return update_event(recording, body);
+	case RECORD_STAT_CONFIG: /* perf's pipes of counts have no features */
+		return keep(recording, (struct bytes){ record->data, 0 },
+			    &recording->features[FEATURE_STAT]);
 	case RECORD_AUXTRACE_INFO:
 		recording->has_auxtrace = true;
 		return NULL;
@@ -154,7 +160,8 @@ static bool ends_the_search(const struct recording *recording, const struct reco
 	if (recording->options.feed && record->type == RECORD_FINISHED_INIT)
 		return true;
 	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||
-	       record_is_compressed(record) || record->offset > LONGEST_LOOKAHEAD;
+	       record->type == RECORD_STAT || record_is_compressed(record) ||
+	       record->offset > LONGEST_LOOKAHEAD;
 }
 
 struct error *definitions_read(struct recording *recording)

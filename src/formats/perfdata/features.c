@@ -62,6 +62,33 @@ static void read_environment(const struct recording *recording, struct environme
 	read_clock_data(recording, environment);
 }
 
+static void skip_strings(struct cursor *cursor)
+{
+	for (u32 count = cursor_u32(cursor); count && !cursor->failed; count--)
+		feature_string(cursor);
+}
+
+/* There are two lists of siblings, each CPU's core and socket, and perhaps the same for dies. */
+bool features_locate_cpu(const struct recording *recording, u32 cpu, struct cpu_position *position)
+{
+	struct cursor cursor = recording_feature(recording, FEATURE_CPU_TOPOLOGY);
+	const u64 entry_size = 2 * sizeof(u32);
+
+	skip_strings(&cursor);
+	skip_strings(&cursor);
+
+	struct cursor ids =
+		cursor_split(&cursor, recording->environment.cpus_available * entry_size);
+
+	cursor_skip(&ids, cpu * entry_size);
+	position->core = (s32)cursor_u32(&ids);
+	position->socket = (s32)cursor_u32(&ids);
+	skip_strings(&cursor);
+	cursor_skip(&cursor, (u64)cpu * sizeof(u32));
+	position->die = (s32)cursor_u32(&cursor);
+	return !ids.failed;
+}
+
 static enum producer guess_producer(const struct recording *recording)
 {
 	struct cursor command_line = recording_feature(recording, FEATURE_CMDLINE);

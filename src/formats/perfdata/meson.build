@@ -4,6 +4,7 @@ core_sources += files(
   'chunk.c',
   'compose.c',
   'counter_clock.c',
+  'counting.c',
   'definitions.c',
   'event.c',
   'event_name.c',

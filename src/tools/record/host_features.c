@@ -286,3 +286,16 @@ struct error *host_write_features(const struct host *host, struct writer *writer
 	arena_deinit(&describer.arena);
 	return error;
 }
+
+struct error *host_write_command_line(char *const *words, struct writer *writer)
+{
+	CLEANUP(composer_deinit) struct composer out = {};
+	u32 count = 0;
+
+	while (words[count])
+		count++;
+	compose_u32(&out, count);
+	for (; *words; words++)
+		compose_string(&out, *words);
+	return writer_take_feature(writer, FEATURE_CMDLINE, &out);
+}

@@ -1,23 +1,10 @@
 #include "tools/record/preamble.h"
 
+#include "formats/perfdata/counting.h"
 #include "tools/record/host_features.h"
 
 #define CLOCK_DATA_VERSION 1
-#define EVENT_UPDATE_NAME 2
 #define ID_INDEX_ENTRIES 1024 /* in each record */
-
-static struct error *describe_command_line(char *const *words, struct writer *writer)
-{
-	CLEANUP(composer_deinit) struct composer out = {};
-	u32 count = 0;
-
-	while (words[count])
-		count++;
-	compose_u32(&out, count);
-	for (; *words; words++)
-		compose_string(&out, *words);
-	return writer_take_feature(writer, FEATURE_CMDLINE, &out);
-}
 
 /* Ties the samples' clock to the wall clock. */
 static struct error *describe_clock(const struct sampling_options *sampling, struct writer *writer)
@@ -129,20 +116,6 @@ static void compose_id_index(struct composer *out, const struct rings *rings,
 	}
 }
 
-/* The features have the names too, but a killed recording has no features. */
-static void compose_event_name(struct composer *out, const struct selected_event *event)
-{
-	if (!event->instances.count)
-		return;
-
-	size_t begun = compose_begin(out, RECORD_EVENT_UPDATE, 0);
-
-	compose_u64(out, EVENT_UPDATE_NAME);
-	compose_u64(out, event->instances.items[0].id);
-	compose_name(out, event->name);
-	compose_end(out, begun);
-}
-
 struct error *preamble_write(const struct preamble *preamble, struct writer *writer)
 {
 	CLEANUP(composer_deinit) struct composer out = {};
@@ -152,13 +125,16 @@ struct error *preamble_write(const struct preamble *preamble, struct writer *wri
 	TRY(describe_events(preamble->events, writer));
 	TRY(describe_tracepoints(selection, writer));
 	TRY(host_write_features(selection->host, writer));
-	TRY(describe_command_line(preamble->command_line, writer));
+	TRY(host_write_command_line(preamble->command_line, writer));
 	TRY(describe_clock(preamble->sampling, writer));
 	TRY(writer_begin(writer));
 	TRY(compose_time_and_trace(&out, rings, preamble->tracing));
 	vector_for_each(event, &selection->events) {
 		compose_id_index(&out, rings, *event);
-		compose_event_name(&out, *event);
+		/* The features have the names too, but a killed recording has no features. */
+		if ((*event)->instances.count)
+			compose_event_text(&out, (*event)->instances.items[0].id, UPDATE_NAME,
+					   (*event)->name);
 	}
 	return writer_take_records(writer, &out);
 }

@@ -1,16 +1,7 @@
 #include "tools/stat/gauges.h"
 
-#include <math.h>
-
 #include "events/host/topology.h"
 #include "events/open.h"
-
-/* The kernel's totals only grow, so each remembers what it read last. */
-struct gauge {
-	struct stat_cell *cell;
-	bool is_level;
-	u64 value, enabled, running;
-};
 
 static struct error *add_event(struct gauges *gauges, const struct selected_event *event)
 {
@@ -30,8 +21,9 @@ static struct error *add_event(struct gauges *gauges, const struct selected_even
 		}
 		TRY_ALLOC(slot = table_insert(&gauges->by_id, instance->id));
 		slot->number = gauges->list.count;
-		TRY_ALLOC(vector_push(&gauges->list,
-				      (struct gauge){ &cells[place], event->unit.is_level }));
+		TRY_ALLOC(
+			vector_push(&gauges->list, (struct gauge){ event, instance->cpu,
+								   instance->tid, &cells[place] }));
 	}
 	return NULL;
 }
@@ -52,26 +44,18 @@ void gauges_deinit(struct gauges *gauges)
 	table_deinit(&gauges->by_id);
 }
 
-static void add_count(struct stat_count *sum, struct stat_count count)
+static void note_reading(const struct gauges *gauges, struct gauge *gauge, struct reading now)
 {
-	sum->value += count.value;
-	sum->enabled += count.enabled;
-	sum->running += count.running;
-}
+	struct reading gain = reading_since(now, gauge->last);
+	bool is_level = gauge->event->unit.is_level;
 
-static void note_reading(const struct gauges *gauges, struct gauge *gauge, u64 value, u64 enabled,
-			 u64 running)
-{
-	struct stat_count count = { (double)(gauge->is_level ? value : value - gauge->value),
-				    enabled - gauge->enabled, running - gauge->running };
-
-	if (gauge->is_level)
-		gauge->cell->run.value -= (double)gauge->value;
-	else if (gauges->scales && count.running && count.running < count.enabled)
-		count.value = floor(count.value * (double)count.enabled / (double)count.running);
-	add_count(&gauge->cell->shown, count);
-	add_count(&gauge->cell->run, count);
-	*gauge = (struct gauge){ gauge->cell, gauge->is_level, value, enabled, running };
+	if (is_level) {
+		gain.value = now.value;
+		gauge->cell->run.value -= (double)gauge->last.value;
+	}
+	stat_cell_add(gauge->cell, gain, gauges->scales && !is_level);
+	gauge->sum += gain.value;
+	gauge->last = now;
 }
 
 static struct error *read_event(struct gauges *gauges, const struct selected_event *event)
@@ -86,8 +70,9 @@ static struct error *read_event(struct gauges *gauges, const struct selected_eve
 
 			if (slot)
 				note_reading(gauges, &gauges->list.items[slot->number],
-					     counter.value, counts.sample.read.time_enabled,
-					     counts.sample.read.time_running);
+					     (struct reading){ counter.value,
+							       counts.sample.read.time_enabled,
+							       counts.sample.read.time_running });
 		}
 	}
 	return NULL;
@@ -99,8 +84,7 @@ static void read_timer(struct gauges *gauges, const struct selected_event *event
 	u64 elapsed = timers[TIMER_DURATION] - gauges->timers[TIMER_DURATION];
 	u64 before = gauges->timers[event->timer], now = MAX(timers[event->timer], before);
 
-	cell->shown = (struct stat_count){ (double)(now - before), elapsed, elapsed };
-	add_count(&cell->run, cell->shown);
+	stat_cell_add(cell, (struct reading){ now - before, elapsed, elapsed }, false);
 }
 
 struct error *gauges_read(struct gauges *gauges, const u64 timers[TIMER_COUNT])

@@ -3,6 +3,15 @@
 
 #include "tools/stat/table.h"
 
+/* The kernel's totals only grow, so each remembers what it read last. */
+struct gauge {
+	const struct selected_event *event;
+	s32 cpu, tid;
+	struct stat_cell *cell;
+	struct reading last;
+	u64 sum; /* of the values that it has shown, before any scaling */
+};
+
 /* All zeros is safe to deinit. */
 struct gauges {
 	const struct selection *selection;

@@ -5,7 +5,7 @@
 #include "events/budget.h"
 #include "events/host/system_file.h"
 #include "events/refusal.h"
-#include "tools/stat/gauges.h"
+#include "tools/stat/keeper.h"
 #include "tools/stat/rows.h"
 #include "tools/stat/timers.h"
 
@@ -26,11 +26,25 @@ struct stat_session {
 struct counting {
 	struct stat_session *session;
 	struct gauges gauges;
+	struct count_keeper keeper;
 	u64 started, next_interval, next_check, ends;
 	u64 resumed, counted; /* `resumed` is 0 while all is paused; `counted` is the time before */
 	unsigned int intervals;
 	bool done, spares_command;
 };
+
+static struct error *choose_target(struct stat_session *session)
+{
+	const struct stat_options *options = session->options;
+	struct target *target = &session->target;
+	struct error *error =
+		target_init(target, &options->target, options->supervision.command, &session->host);
+	bool can_count = !target->cpus.count;
+
+	vector_for_each(cpu, &target->cpus)
+		can_count |= number_set_has(&session->host.online_cpus, *cpu);
+	return can_count ? error : refusal_of_all(error);
+}
 
 static struct error *choose(struct stat_session *session)
 {
@@ -38,7 +52,7 @@ static struct error *choose(struct stat_session *session)
 	struct target *target = &session->target;
 
 	TRY(host_init(&session->host, options->sysfs));
-	TRY(target_init(target, &options->target, options->supervision.command, &session->host));
+	TRY(choose_target(session));
 	if (options->aggregation.kind == AGGREGATE_THREAD && target_is_cpus(target))
 		TRY(target_take_all_tasks(target));
 	TRY(stat_choice_init(&session->choice, options, target, &session->host));
@@ -147,8 +161,9 @@ static struct error *open_events(struct counting *run)
 		TRY(stat_table_init(&session->table, &session->choice, &session->target, options));
 	}
 	read_timers(run, timers);
-	return gauges_init(&run->gauges, &session->choice.selection, &session->table,
-			   !options->no_scaling, timers);
+	TRY(gauges_init(&run->gauges, &session->choice.selection, &session->table,
+			!options->no_scaling, timers));
+	return options->recording ? count_keeper_init(&run->keeper, &run->gauges, options) : NULL;
 }
 
 static struct error *start(struct counting *run)
@@ -180,6 +195,10 @@ static struct error *read_counts(struct counting *run)
 	session->table.time = host_clock(CLOCK_MONOTONIC) - run->started;
 	read_timers(run, timers);
 	TRY(gauges_read(&run->gauges, timers));
+	if (options->recording)
+		TRY(count_keeper_add(&run->keeper, &run->gauges,
+				     options->interval ? session->table.time : run->counted,
+				     !options->interval));
 	return options->interval ? options->show(options->context, &session->table) : NULL;
 }
 
@@ -258,6 +277,8 @@ static struct error *count(struct counting *run)
 	TRY(workload_check_exec(&session->supervisor.workload));
 	check_target(run, 0);
 	TRY(read_counts(run));
+	if (session->options->recording)
+		TRY(count_keeper_finish(&run->keeper));
 	return stat_table_end_run(&session->table, run->counted);
 }
 
@@ -271,6 +292,7 @@ static struct error *run_once(struct stat_session *session, struct ending *endin
 	u64 limit = budget_claim_descriptors();
 	struct error *error = count(&run);
 
+	count_keeper_deinit(&run.keeper);
 	gauges_deinit(&run.gauges);
 	vector_for_each(event, &session->choice.selection.events)
 		selected_event_close(*event);

@@ -7,6 +7,7 @@
  *  - A place (places.h) is what counts are summed over: everything, a CPU, a core or a thread.
  *  - gauges.h reads each descriptor, scales what was multiplexed, and adds it to its cell.
  *  - timers.h gives the times that perf offers as events.
+ *  - keeper.h stores the readings in a recording, and replay.h fills a table from one.
  *  - stat.c runs the command, as often as asked, and keeps the time.
  *
  * For one thread, which must be the only one.
@@ -39,6 +40,9 @@ struct stat_options {
 	bool syncs;
 	u64 interval, timeout;
 	unsigned int most_intervals;
+
+	const char *recording; /* where to keep the counts of the one run */
+	char *const *command_line;
 
 	/* The table is valid during the call. */
 	struct error *(*show)(void *context, const struct stat_table *table);

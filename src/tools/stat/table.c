@@ -23,6 +23,21 @@ double spread_percent(const struct spread *spread)
 	return spread->mean ? 100 * spread_error(spread) / spread->mean : 0;
 }
 
+static void add_count(struct stat_count *sum, double value, struct reading gain)
+{
+	sum->value += value;
+	sum->enabled += gain.enabled;
+	sum->running += gain.running;
+}
+
+void stat_cell_add(struct stat_cell *cell, struct reading gain, bool scales)
+{
+	double value = scales ? reading_scaled(gain) : (double)gain.value;
+
+	add_count(&cell->shown, value, gain);
+	add_count(&cell->run, value, gain);
+}
+
 void stat_table_clear(struct stat_table *table)
 {
 	vector_for_each(series, &table->series) {
@@ -41,8 +56,10 @@ static void end_run(struct stat_cell *cell)
 	spread_add(&cell->values, cell->run.value);
 	spread_add(&cell->enabled, (double)cell->run.enabled);
 	spread_add(&cell->running, (double)cell->run.running);
-	cell->shown = (struct stat_count){ cell->values.mean, (u64)cell->enabled.mean,
-					   (u64)cell->running.mean };
+	cell->shown = cell->values.count == 1 ?
+			      cell->run :
+			      (struct stat_count){ cell->values.mean, (u64)cell->enabled.mean,
+						   (u64)cell->running.mean };
 	cell->run = (struct stat_count){};
 }
 

@@ -31,6 +31,9 @@ struct stat_cell {
 	struct spread values, enabled, running; /* of the finished runs */
 };
 
+/* Adds to what is shown, and to the run. */
+void stat_cell_add(struct stat_cell *cell, struct reading gain, bool scales);
+
 struct stat_series {
 	const char *name;
 	const struct selected_event *event; /* the first of those that it sums */

@@ -1,18 +1,12 @@
 /* -D: each record in hex, and then its fields. */
 #include <ctype.h>
 
+#include "formats/perfdata/counting.h"
 #include "views/cpu_list.h"
 #include "views/script/printer.h"
 
 #define BYTES_PER_LINE 16
 #define THREAD_MAP_COMM_SIZE 16
-
-enum event_update {
-	UPDATE_UNIT,
-	UPDATE_SCALE,
-	UPDATE_NAME,
-	UPDATE_CPUS
-};
 
 void print_hex_and_text(struct buffer *out, struct bytes bytes, size_t start, size_t per_line)
 {
