@@ -52,7 +52,7 @@ void cli_allow_signal(int number);
 void cli_die_by(int number);
 
 extern const struct command annotate_command, archive_command, buildid_cache_command,
-	buildid_list_command, data_command, diff_command, doctor_command, evlist_command,
-	export_command, flamegraph_command, inject_command, kallsyms_command, list_command,
-	record_command, report_command, run_command, script_command, stat_command, top_command,
-	version_command;
+	buildid_list_command, check_command, data_command, diff_command, doctor_command,
+	evlist_command, export_command, flamegraph_command, inject_command, kallsyms_command,
+	list_command, record_command, report_command, run_command, script_command, stat_command,
+	top_command, version_command;

@@ -23,7 +23,7 @@ static const struct command *const commands[] = {
 	&diff_command,	       &export_command,	       &doctor_command,	  &inject_command,
 	&buildid_list_command, &buildid_cache_command, &archive_command,  &evlist_command,
 	&symbolize_command,    &list_command,	       &data_command,	  &kallsyms_command,
-	&version_command,
+	&check_command,	       &version_command,
 };
 
 static struct error *show_overview(struct cli *cli)

@@ -29,7 +29,8 @@ def perf(lab, folders, *arguments, **options):
 @pytest.mark.parametrize("arguments", [
     ["sched", "record", "--", "it's odd", ""], ["script", "-s", "x.py"], ["help", "c2c"],
     ["script", "report", "x"], ["--debug", "verbose=1", "record"], ["script", "-F", "+metric"],
-    ["record", "--sample-everything"], ["of-a-newer-perf"]], ids=" ".join)
+    ["record", "--sample-everything"], ["of-a-newer-perf"], ["stat", "--topdown"],
+    ["top", "--stitch-lbr"], ["data", "convert", "--to-ctf", "out"]], ids=" ".join)
 def test_what_we_lack_is_handed_over(lab, arguments):
     install(lab, "ours")
     install(lab, "real", REAL)
@@ -75,7 +76,7 @@ def test_under_its_own_name_it_gives_the_command(lab):
     assert typed.stdout == "".join(f"[{word}]" for word in arguments)
 
 
-@pytest.mark.parametrize("lacking", ["script -s x.py", "timechart", "check", "mem"])
+@pytest.mark.parametrize("lacking", ["script -s x.py", "timechart", "mem"])
 def test_our_equivalents_work(lab, lacking):
     rec = Recording()
     rec.sample(7, 1)
@@ -103,3 +104,13 @@ def test_so_do_those_with_tracepoints(lab, lacking):
     live.need_root(lab, "unshare -m grep -q tracefs /proc/filesystems")
     equivalent = re.search("`perfsym (.*)`", lab.perfsym(lacking, check=False).stderr)[1]
     assert "type: 2" in lab.sh(f"unshare -m $PERFSYM {equivalent} --dry-run -vv").stderr
+
+
+@pytest.mark.parametrize("names, status, marks", [
+    ("zstd,HAVE_libdw_SUPPORT", 0, ["on", "on"]), ("zstd,libpython", 1, ["on", "OFF"]),
+    ("nonesuch", 1, [])])
+def test_scripts_can_ask_what_we_have(lab, names, status, marks):
+    done = lab.perfsym("check", "feature", names, check=False)
+    assert (done.returncode, re.findall(r"\[ (\w+) +\]", done.stdout)) == (status, marks)
+    done = lab.perfsym("check", "feature", "-q", names, check=False)
+    assert (done.returncode, done.stdout + done.stderr) == (status, "")

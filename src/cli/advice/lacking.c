@@ -16,7 +16,6 @@ static const struct lack {
 } lacks[] = {
 	{ "bench" },
 	{ "c2c" },
-	{ "check", NULL, "`perfsym version --build-options` lists what is built in" },
 	{ "config", NULL, "it reads ~/.perfconfig, which any editor can change" },
 	{ "daemon", NULL, "`perfsym record -a --switch-output=60s` records without end" },
 	{ "ftrace" },
@@ -43,7 +42,6 @@ static const struct lack {
 	{ "script", "-l", FOR_PYTHON },
 	{ "script", "--list", FOR_PYTHON },
 	{ "script", "--dlfilter", FOR_SCRIPTS },
-	{ "stat", "", "-o FILE keeps the counts as text, and with -j as JSON" },
 	{ "stat", "--topdown", "`perfsym stat -e topdown-retiring` counts its parts" },
 	{ "report", "--gtk", "`perfsym flamegraph` makes a page for a browser" },
 };
@@ -62,9 +60,10 @@ static const struct lack *find(const char *command, const char *option)
 static bool is_shared_with_perf(const char *command)
 {
 	static const char *const shared[] = {
-		"",	  "annotate", "archive", "buildid-cache", "buildid-list",
-		"diff",	  "evlist",   "inject",	 "list",	  "record",
-		"report", "script",   "version"
+		"",	    "annotate",	   "archive", "buildid-cache", "buildid-list",
+		"check",    "data",	   "diff",    "evlist",	       "inject",
+		"kallsyms", "list",	   "record",  "report",	       "script",
+		"stat",	    "stat report", "top",     "version"
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++) {
