@@ -33,6 +33,7 @@ command_sources += files(
   'record_options.c',
   'record_values.c',
   'report.c',
+  'row_options.c',
   'run.c',
   'runtime_settings.c',
   'script.c',

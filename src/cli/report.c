@@ -2,7 +2,10 @@
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/pager.h"
+#include "cli/row_options.h"
 #include "cli/unused.h"
+#include "events/host/number_set.h"
+#include "formats/perfdata/counting.h"
 #include "pipeline/time_spans.h"
 #include "views/browser/browser.h"
 #include "views/header/header.h"
@@ -44,15 +47,6 @@ static struct error *set_inverted(void *graph, UNUSED const char *argument)
 	return call_graph_options_parse(graph, "caller");
 }
 
-static struct error *set_percent_limit(void *target, const char *argument)
-{
-	struct report_options *report = target;
-
-	TRY(parse_percentage(argument, &report->percent_limit));
-	report->graph.threshold = report->percent_limit;
-	return NULL;
-}
-
 static struct error *set_percentage(void *relative, const char *argument)
 {
 	if (strcmp(argument, "relative") != 0 && strcmp(argument, "absolute") != 0)
@@ -81,6 +75,18 @@ static struct error *set_pattern(void *pattern, const char *argument)
 	return pattern_check(argument);
 }
 
+static struct error *set_parallelism(void *list, const char *argument)
+{
+	AUTO_FREE number_set levels = {};
+
+	TRY(number_set_parse(&levels, argument));
+	if (!levels.count || !levels.items[0])
+		return error_create(ERROR_USAGE, "at least the sampled thread runs, so not '%s'",
+				    argument);
+	*(const char **)list = argument;
+	return NULL;
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct report_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
@@ -91,8 +97,7 @@ static struct error *set_pattern(void *pattern, const char *argument)
 static const struct cli_option options[] = {
 	FLAG(0, "stdio", stdio, "print the report, even on a terminal"),
 	FLAG(0, "tui", tui, "browse it, as is the default on a terminal"),
-	STRING('s', "sort", report.sort, "[+]KEY,...",
-	       "what makes a row: comm, pid, tid, tgid, dso, sym, cpu, srcline, time, cgroup..."),
+	OPTION_GROUP(struct report_arguments, report, row_options),
 	STRING('F', "fields", report.fields, "[+]KEY,...",
 	       "the columns: those keys, overhead, overhead_children, sample, period..."),
 	CUSTOM('g', "call-graph", report.graph, "STYLE,PERCENT,LIMIT,ORDER,KEY,VALUE",
@@ -101,12 +106,6 @@ static const struct cli_option options[] = {
 	CUSTOM(0, "no-call-graph", report.graph, NULL, "the same as -g none", set_no_call_graph),
 	CUSTOM('G', "inverted", report.graph, NULL, "begin call graphs with the callers",
 	       set_inverted),
-	FLAG(0, "children", report.children,
-	     "add what a function calls to its overhead: the default; see --no-children"),
-	OPTION_UNSIGNED(0, "max-stack", struct report_arguments, report.max_stack, "N",
-			"cut call chains after N addresses"),
-	FLAG('n', "show-nr-samples", report.show_samples, "add a column of sample counts"),
-	FLAG(0, "show-total-period", report.show_period, "add a column of summed periods"),
 	FLAG(0, "show-cpu-utilization", report.show_modes, "add columns for kernel and user mode"),
 	FLAG(0, "showcpuutilization", report.show_modes, "the same"),
 	CUSTOM(0, "time-quantum", report.time_quantum, "TIME",
@@ -115,17 +114,17 @@ static const struct cli_option options[] = {
 	FLAG(0, "ns", report.nanoseconds, "print times in nanoseconds"),
 	FLAG(0, "latency", report.by_latency,
 	     "sort by the share of the elapsed time, where threads ran side by side"),
+	CUSTOM(0, "parallelism", report.parallelism, "LIST",
+	       "only samples that were taken while so many threads ran, such as 1,8-16",
+	       set_parallelism),
 	FLAG(0, "mem-mode", report.by_memory_cost, "count memory accesses by their costs"),
 	CUSTOM('p', "parent", report.parent, "REGEX", "add a column with the caller that matches",
 	       set_pattern),
 	FLAG('x', "exclude-other", report.only_with_parent, "only samples that have such a caller"),
 	CUSTOM(0, "ignore-callees", report.ignored_callees, "REGEX",
 	       "count what these functions call as their own", set_pattern),
-	CUSTOM(0, "percent-limit", report, "PERCENT", "leave out rows and calls below this",
-	       set_percent_limit),
 	CUSTOM(0, "percentage", report.relative, "relative|absolute",
 	       "of what the filters keep, or of all samples", set_percentage),
-	FLAG('H', "hierarchy", report.hierarchy, "nest the rows, one level for each key"),
 	CUSTOM(0, "group", report.group, NULL, "show all events side by side", choose_yes),
 	CUSTOM(0, "no-group", report.group, NULL, "show the events of a group apart", choose_no),
 	OPTION_UNSIGNED(0, "group-sort-idx", struct report_arguments, report.group_sort_index, "N",
@@ -141,7 +140,6 @@ static const struct cli_option options[] = {
 	       "only functions whose names contain this"),
 	CUSTOM('t', "field-separator", report.separator, "TEXT", "put this between the columns",
 	       set_separator),
-	STRING('w', "column-widths", report.column_widths, "WIDTH,...", "fix the columns' widths"),
 	FLAG(0, "full-source-path", report.full_source_path, "print source files with their paths"),
 	FLAG(0, "header", header, "first print what the recording says about itself"),
 	FLAG(0, "header-only", header_only, "print only that"),
@@ -234,6 +232,11 @@ static struct error *open_work(struct cli *cli, struct report_arguments *argumen
 
 	struct recording *recording = work->session->recording;
 
+	if (recording_has_counts(recording))
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s holds counts, and no samples; see `perfsym stat report --help`",
+			recording->path);
 	TRY(report_layout_init(&work->layout, report, recording));
 	if (work->layout.branches) {
 		samples.dsos = TAKE(frames.dsos);

@@ -10,6 +10,7 @@
 #include "cli/pager.h"
 #include "cli/record_options.h"
 #include "cli/record_values.h"
+#include "cli/row_options.h"
 #include "cli/unused.h"
 #include "views/browser/browser.h"
 #include "views/live_report.h"
@@ -40,11 +41,6 @@ static struct error *set_delay(void *nanoseconds, const char *argument)
 	return NULL;
 }
 
-static struct error *set_percent_limit(void *limit, const char *argument)
-{
-	return parse_percentage(argument, limit);
-}
-
 #define FLAG(letter, name, field, help) OPTION_FLAG(letter, name, struct top_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
 	OPTION_STRING(letter, name, struct top_arguments, field, argument, help)
@@ -60,17 +56,8 @@ static const struct cli_option options[] = {
 	FLAG('z', "zero", live.zeroes, "show each interval alone; else the past decays"),
 	NUMBER('E', "entries", entries, "print this many rows, not what fits"),
 	NUMBER(0, "updates", updates, "print this many updates, and end"),
-	STRING('s', "sort", report.sort, "[+]KEY,...", "what makes a row, as in report (dso,sym)"),
+	OPTION_GROUP(struct top_arguments, report, row_options),
 	STRING(0, "fields", report.fields, "[+]KEY,...", "the columns, as in report"),
-	FLAG(0, "children", report.children,
-	     "add what a function calls to its overhead: the default; see --no-children"),
-	NUMBER(0, "max-stack", report.max_stack, "cut call chains after N addresses"),
-	FLAG('n', "show-nr-samples", report.show_samples, "add a column of sample counts"),
-	FLAG(0, "show-total-period", report.show_period, "add a column of summed periods"),
-	FLAG('H', "hierarchy", report.hierarchy, "nest the rows, one level for each key"),
-	CUSTOM(0, "percent-limit", report.percent_limit, "PERCENT", "leave out rows below this",
-	       set_percent_limit),
-	STRING('w', "column-widths", report.column_widths, "WIDTH,...", "fix the columns' widths"),
 	FLAG('K', "hide_kernel_symbols", record.options.sampling.all_user,
 	     "the same as --all-user"),
 	FLAG('U', "hide_user_symbols", record.options.sampling.all_kernel,

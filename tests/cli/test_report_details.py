@@ -7,6 +7,7 @@ from support.profiles import CHAINS, Profile, build_program
 SELF = "--no-children -g none"
 MS = 10**6
 SWITCH, CGROUP, OUT = 14, 19, 1 << 13
+COMMAND_LINE = 11
 L1_HIT, L3_MISS = 0x68100142, 0x68100882
 
 
@@ -82,6 +83,11 @@ def test_latency_divides_by_the_running_threads(lab, program):
     profile.add("load", 2, period=100)
     assert profile.rows(lab, f"{SELF} --latency -s sym,parallelism") == [
         "57.14% 40.00% [.] load 1", "42.86% 60.00% [.] hash 2"]
+    assert profile.rows(lab, f"{SELF} -s sym --parallelism 2-4") == ["60.00% [.] hash"]
+    recording = profile.recording
+    recording.features[COMMAND_LINE] = recording.pack("I", 1) + recording.string("--latency")
+    assert profile.rows(lab, f"{SELF} -s sym") == [
+        "60.00% 42.86% [.] hash", "40.00% 57.14% [.] load"]
 
 
 def test_cgroups(lab, program):

@@ -144,9 +144,13 @@ static struct error *add_sort_keys(struct report_layout *layout,
 			add_column(&layout->order, figure_named("latency_children"));
 		if (layout->children)
 			add_column(&layout->order, figure_named("overhead_children"));
+		if (layout->children && layout->latency)
+			add_column(&layout->order, figure_named("latency_children"));
 		if (options->by_latency)
 			add_column(&layout->order, figure_named("latency"));
 		add_column(&layout->order, figure_named("overhead"));
+		if (layout->latency)
+			add_column(&layout->order, figure_named("latency"));
 	}
 	if (has_default)
 		TRY(add_list(layout, &layout->order, usual));
@@ -163,19 +167,25 @@ static struct error *add_sort_keys(struct report_layout *layout,
 static void add_usual_figures(struct report_layout *layout, const struct report_options *options)
 {
 	struct column children = figure_named("overhead_children"), self = figure_named("overhead");
+	struct column latency_children = figure_named("latency_children");
+	struct column latency = figure_named("latency");
 	struct columns *shown = &layout->shown;
 
 	if (layout->children && options->by_latency)
-		add_column(shown, figure_named("latency_children"));
+		add_column(shown, latency_children);
 	if (layout->children && has_column(&layout->order, &children))
 		add_column(shown, children);
+	if (layout->latency && has_column(&layout->order, &latency_children))
+		add_column(shown, latency_children);
 	if (options->by_latency)
-		add_column(shown, figure_named("latency"));
+		add_column(shown, latency);
 	if (has_column(&layout->order, &self)) {
 		add_column(shown, self);
 		if (layout->children && !options->hierarchy)
 			shown->items[shown->count - 1].header = "Self";
 	}
+	if (layout->latency && has_column(&layout->order, &latency))
+		add_column(shown, latency);
 	if (options->show_modes) {
 		add_column(shown, figure_named("overhead_sys"));
 		add_column(shown, figure_named("overhead_us"));
@@ -254,8 +264,24 @@ static bool has_switches(const struct recording *recording)
 	return false;
 }
 
-static struct error *choose_details(struct report_layout *layout, const struct recording *recording)
+/* Nothing but its command line tells this from one that has the switches for another purpose. */
+static bool was_recorded_for_latency(const struct recording *recording)
 {
+	struct cursor words = recording_feature(recording, FEATURE_CMDLINE);
+
+	for (u32 count = cursor_u32(&words); count && !words.failed; count--) {
+		if (strcmp(feature_string(&words), "--latency") == 0)
+			return has_switches(recording);
+	}
+	return false;
+}
+
+static struct error *choose_details(struct report_layout *layout,
+				    const struct report_options *options,
+				    const struct recording *recording)
+{
+	if (options->parallelism)
+		layout->details = BIT(DETAIL_PARALLELISM);
 	for (size_t i = 0; i < layout->shown.count; i++) {
 		const struct column *column = &layout->shown.items[i];
 
@@ -344,6 +370,8 @@ static struct error *choose_contents(struct report_layout *layout,
 	layout->children = options->children && contents.call_chains && !layout->branches &&
 			   !options->by_memory_cost;
 	layout->call_graphs = wants_graphs && contents.call_chains && !layout->branches;
+	layout->latency = was_recorded_for_latency(recording) && !layout->branches &&
+			  !options->by_memory_cost;
 	layout->callers_first = graph->order ? graph->order == ORDER_CALLER : options->children;
 	layout->graphs_skip_first =
 		!options->fields && options->sort && starts_with(options->sort, "sym");
@@ -370,7 +398,7 @@ struct error *report_layout_init(struct report_layout *layout, const struct repo
 		return error_create(ERROR_USAGE, "--fields names no column");
 	mark_constant_columns(&layout->shown, options);
 	settle_levels(layout, options->hierarchy);
-	TRY(choose_details(layout, recording));
+	TRY(choose_details(layout, options, recording));
 	return options->column_widths ? choose_widths(&layout->shown, options->column_widths) :
 					NULL;
 }

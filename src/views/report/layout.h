@@ -33,7 +33,7 @@ struct report_layout {
 	unsigned int traits; /* of all keys together */
 	u64 details;	     /* a bit for each enum detail that the columns need */
 
-	bool branches, children, call_graphs, callers_first;
+	bool branches, children, latency, call_graphs, callers_first;
 	/* A call graph's trunk is printed from its second frame on, as the first is the row. */
 	bool graphs_skip_first;
 };

@@ -52,7 +52,8 @@ struct report_options {
 	bool relative; /* percentages are of what the filters keep */
 	bool show_samples, show_period, show_modes;
 	bool by_latency, by_memory_cost;
-	u64 time_quantum; /* in nanoseconds */
+	const char *parallelism; /* a list of numbers; only samples with so many threads running */
+	u64 time_quantum;	 /* in nanoseconds */
 	bool nanoseconds, relative_time;
 	const char *parent, *ignored_callees; /* regular expressions */
 	bool only_with_parent;
