@@ -67,6 +67,15 @@ def test_restricted_kallsyms_and_losses(lab):
     assert "kptr_restrict" in report["findings"][0]["command"]
 
 
+@pytest.mark.parametrize("path", ["-", "cut"])
+def test_a_cut_pipe(program, path):
+    whole = known_stacks.record(program, known_stacks.STACKS[:2]).as_pipe()
+    for contents, wanted in (whole, []), (whole[:-8], [("unfinished", None, 0)]):
+        (program.lab.dir / "cut").write_bytes(contents)
+        done = program.lab.perfsym("doctor", "--json", "-i", path, input=contents)
+        assert summary(json.loads(done.stdout)) == wanted
+
+
 def test_suggested_copy_reaches_the_top_of_the_stack(lab):
     program = known_stacks.build(lab, source=r"""
         void deep(void) { volatile char big[9000]; big[0] = 1; __asm__(".globl spot\nspot: nop"); }

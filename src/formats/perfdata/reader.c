@@ -90,12 +90,15 @@ static struct error *find_next(struct reader *reader, run_heap **heap)
 }
 
 /* A cut costs only a warning, unless it has left nothing to show. */
-static struct error *check_for_samples(struct reader *reader)
+static struct error *check_for_cuts(struct reader *reader)
 {
-	for (size_t i = 0; !reader->has_samples && i < reader->part_count; i++) {
+	for (size_t i = 0; i < reader->part_count; i++) {
 		const struct stream *stream = &reader->parts[i].streamed.stream;
 
-		if (stream->cut_at)
+		/* A pipe has no header that could have told of it. */
+		if (stream->cut_at && !stream->options.quiet)
+			stream->recording->unfinished = true;
+		if (stream->cut_at && !reader->has_samples)
 			return error_create(ERROR_CORRUPT,
 					    "%s: cut at offset %#" PRIx64
 					    ", before its first sample",
@@ -112,7 +115,7 @@ static struct error *next(struct record_source *source, struct record *record)
 	record->data = NULL;
 	TRY(find_next(reader, &heap));
 	if (!heap->count)
-		return error_first(TAKE(reader->failure), check_for_samples(reader));
+		return error_first(TAKE(reader->failure), check_for_cuts(reader));
 
 	const struct sorted_run *run = heap->items;
 

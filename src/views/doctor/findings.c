@@ -154,12 +154,14 @@ static void gather_losses(struct findings *findings, const struct session *sessi
 	};
 
 	add_counted(findings, all, ARRAY_SIZE(all));
-	if (session->recording->unfinished)
-		add(findings,
-		    (struct finding){
-			    TOPIC_RECORDING, "unfinished",
-			    .cause =
-				    "it was killed or cut short, so its last samples and its feature sections are missing" });
+	if (!session->recording->unfinished)
+		return;
+
+	const char *cause = FORMAT(
+		findings, "it was killed or cut short, so its last samples%s are missing",
+		session->recording->form == RECORDING_PIPE ? "" : " and its feature sections");
+
+	add(findings, (struct finding){ TOPIC_RECORDING, "unfinished", cause });
 }
 
 /* An insertion sort, since it is stable and each source's findings are in order already. */
