@@ -31,6 +31,20 @@ def test_folded(program):
     assert export(program, "folded", "--event", "faults") == "app;main 4\n"
 
 
+def test_stacks_that_print_alike_are_one_line(lab):
+    rec = Recording(Event(fields="ip tid time period callchain"))
+    for pid, comm in enumerate(["a;b", "a:b"], PID):
+        rec.comm(pid, comm)
+        for name in "one", "two":
+            program = known_stacks.build(lab, f"{name}{pid}")
+            base = 0x10000000 * (1 + (name == "two"))
+            rec.mmap(pid, base, 0x10000, str(program.path), 0, program.build_id)
+            ip = base + program.symbols()["hot"].start
+            rec.sample(pid, ip, callchain=[USER, ip], period=5)
+    rec.write(lab.dir / "perf.data")
+    assert lab.perfsym("export", "--format", "folded", "--no-inline").stdout == "a:b;hot 20\n"
+
+
 def test_several_inputs_add_up(program):
     assert export(program, "folded", "-e", "faults", *["-i", "perf.data"] * 3) == "app;main 12\n"
 
