@@ -184,18 +184,35 @@ bool output_file_can_rewind(const struct output_file *file)
 	return lseek(file->fd, 0, SEEK_CUR) == 0 && !(fcntl(file->fd, F_GETFL) & O_APPEND);
 }
 
+static struct error *give_hidden_name(struct output_file *file, int fd)
+{
+	char self[PROC_FD_PATH_SIZE];
+
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+	TRY(choose_hidden_path(file));
+	if (linkat(AT_FDCWD, self, AT_FDCWD, file->hidden_path, AT_SYMLINK_FOLLOW) == 0)
+		return NULL;
+
+	struct error *error = error_os(errno, "cannot write %s", file->path);
+
+	free(TAKE(file->hidden_path));
+	return error;
+}
+
+bool output_file_link(struct output_file *file, int fd)
+{
+	if (file->direct || file->hidden_path)
+		return false;
+	error_destroy(give_hidden_name(file, fd));
+	return file->hidden_path;
+}
+
 struct error *output_file_commit(struct output_file *file)
 {
 	if (file->direct)
 		return NULL;
-	if (!file->hidden_path) {
-		char self[PROC_FD_PATH_SIZE];
-
-		snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
-		TRY(choose_hidden_path(file));
-		if (linkat(AT_FDCWD, self, AT_FDCWD, file->hidden_path, AT_SYMLINK_FOLLOW))
-			return error_os(errno, "cannot write %s", file->path);
-	}
+	if (!file->hidden_path)
+		TRY(give_hidden_name(file, file->fd));
 
 	/* Network file systems report a full disk only on close. */
 	int closed = close(file->fd);

@@ -24,6 +24,9 @@ MUST_CHECK struct error *output_file_open(struct output_file *file, const char *
 MUST_CHECK struct error *output_file_replace(struct output_file *file, const char *path,
 					     mode_t mode);
 
+/* Makes a hard link to `fd`'s file what is committed, in place of ours. False if it cannot be. */
+bool output_file_link(struct output_file *file, int fd);
+
 MUST_CHECK struct error *output_file_commit(struct output_file *file);
 
 /* Discards the file unless it was committed. */

@@ -90,6 +90,22 @@ def test_an_unchanged_large_file_is_not_read_again(lab, flags):
     assert first > 30 << 20 or not flags
 
 
+def test_a_large_installed_file_without_an_id_takes_no_room(lab):
+    need_recording()
+    for name in "first", "other":
+        spinner(lab, name, name, "-Wl,--build-id=none")
+    if not lab.sh("cp --reflink first clone", check=False).returncode:
+        pytest.skip("a clone is made in one step")
+    lab.sh("truncate -s 20M first other; touch -d 2020-01-01 first other; cp -p first app;"
+           f"{USER_RECORD} -o first.data ./app")
+    link, = (lab.home / ".debug").rglob("app/*/elf")
+    assert link.samefile(lab.dir / "app")
+    # Rewriting it in place costs the earlier recording its names, and gives neither wrong ones.
+    lab.sh(f"cp -p other app; {USER_RECORD} ./app; rm app")
+    assert leaves(lab)["other"] > 20
+    assert not leaves(lab, "first.data").keys() & {"first", "other"}
+
+
 def test_large_data_is_left_out_until_the_file_is_added_by_hand(lab):
     need_recording()
     build(lab, "app", 'asm(".section .rodata; .fill 8 << 20,1,7; .text");'

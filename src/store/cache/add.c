@@ -15,6 +15,8 @@
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755
 #define READ_MODE_BITS 0444
+#define SMALLEST_LINKED (16 * MIB)
+#define SETTLED_SECONDS (24 * 60 * 60)
 
 enum care {
 	CARE_LEAN, /* as quick, and without large data */
@@ -43,6 +45,21 @@ static void set_time(int fd, const struct source *source)
 	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, source->copy.status.st_mtim });
 }
 
+/*
+ * A file under its hash must stay whole, and a toolchain's take hundreds of megabytes. One that has
+ * long been unchanged was installed, and so will be replaced and not rewritten, which spares a hard
+ * link. If it is rewritten after all, its hash shows that.
+ */
+static bool may_be_linked(const struct source *source)
+{
+	const struct stat *status = &source->copy.status;
+
+	return source->care == CARE_LEAN && local_id_kind(&source->key->id) == LOCAL_ID_CONTENTS &&
+	       (u64)status->st_size >= SMALLEST_LINKED &&
+	       status->st_mtime < time(NULL) - SETTLED_SECONDS &&
+	       !(status->st_mode & (S_ISUID | S_ISGID));
+}
+
 /* How a member stands to the source. */
 enum relation {
 	RELATION_USELESS, /* missing, damaged, or a poorer copy */
@@ -58,6 +75,9 @@ static enum relation relate_twin(const struct source *source, const struct copy 
 		return RELATION_USELESS;
 	if (present->fullness > own->fullness)
 		return file_damage(present->elf) ? RELATION_USELESS : RELATION_SERVES;
+	if (may_be_linked(source) && own->status.st_dev == present->status.st_dev &&
+	    own->status.st_ino == present->status.st_ino)
+		return RELATION_SERVES;
 	/* perf's hard links change when their source is rewritten. */
 	if (present->status.st_nlink > 1)
 		return RELATION_USELESS;
@@ -172,11 +192,12 @@ static struct error *install(const struct source *source, struct addition *addit
 	return NULL;
 }
 
-static struct error *write_contents(const struct source *source, const struct output_file *file)
+static struct error *write_contents(const struct source *source, struct output_file *file)
 {
 	bool has_holes;
 
-	if (ioctl(file->fd, FICLONE, source->fd) == 0)
+	if (ioctl(file->fd, FICLONE, source->fd) == 0 ||
+	    (may_be_linked(source) && output_file_link(file, source->fd)))
 		return NULL;
 	if (source->care != CARE_LEAN || !source->copy.elf)
 		return file_copy(source->fd, source->path, 0, source->copy.status.st_size, file->fd,
@@ -228,7 +249,7 @@ static struct error *add_labelled(const struct source *source)
 	return addition_commit(&addition, CACHE_ELF);
 }
 
-/* The time of an entry's directory says when it was last needed. */
+/* The time of an entry's directory says when it was last needed, and found to be sound. */
 static void note_use(const struct cache_key *key)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
@@ -257,7 +278,9 @@ static struct error *add_file(const struct cache_key *key, int fd, const char *p
 	name_variant(source.member, &source.copy, own_variant);
 	if (!serves(&source, own_variant))
 		TRY(copy_source(&source, &addition));
-	return install(&source, &addition, own_variant);
+	TRY(install(&source, &addition, own_variant));
+	note_use(key);
+	return NULL;
 }
 
 struct error *cache_add(const struct cache_key *key, int fd, const char *path)

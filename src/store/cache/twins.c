@@ -7,6 +7,7 @@
 #include "base/local_id.h"
 #include "store/cache/layout.h"
 #include "store/fingerprint.h"
+#include "store/origin.h"
 
 #define COMPARED_BLOCK (32 * KIB)
 
@@ -50,6 +51,16 @@ static bool look_alike(int a, int b)
 	return prints[0].code && fingerprint_equals(&prints[0], &prints[1]);
 }
 
+/* A hard link may have been rewritten since its entry was last found to be sound. */
+static bool has_changed_in_place(const char *path)
+{
+	AUTO_FREE char *entry = strndup(path, base_name(path) - path);
+	struct stat member, directory;
+
+	return !entry || lstat(path, &member) || stat(entry, &directory) ||
+	       is_later(member.st_ctim, directory.st_mtim);
+}
+
 static bool is_twin(const char *path, int fd, bool (*match)(int a, int b))
 {
 	AUTO_CLOSE int other = -1;
@@ -79,6 +90,8 @@ static struct build_id find_twin(const struct cache_key *key, enum local_id_kind
 			continue;
 		path->size = directory_size;
 		buffer_printf(path, "/%s/" CACHE_ELF, entry->d_name);
+		if (kind == LOCAL_ID_CONTENTS && has_changed_in_place(buffer_terminate(path)))
+			continue;
 		if (is_twin(buffer_terminate(path), fd, match))
 			found = id;
 	}
