@@ -47,6 +47,15 @@ static struct error *set_inverted(void *graph, UNUSED const char *argument)
 	return call_graph_options_parse(graph, "caller");
 }
 
+static struct error *set_branch_history(void *target, UNUSED const char *argument)
+{
+	struct report_options *report = target;
+
+	report->branch_history = true;
+	report->graph.key = CALLS_BY_ADDRESS;
+	return NULL;
+}
+
 static struct error *set_percentage(void *relative, const char *argument)
 {
 	if (strcmp(argument, "relative") != 0 && strcmp(argument, "absolute") != 0)
@@ -134,6 +143,8 @@ static const struct cli_option options[] = {
 	       choose_yes),
 	CUSTOM(0, "no-branch-stack", report.branches, NULL,
 	       "count samples, though they have branch stacks", choose_no),
+	CUSTOM(0, "branch-history", report, NULL,
+	       "show the branches that led to each sample as its call graph", set_branch_history),
 	FLAG('U', "hide-unresolved", report.hide_unresolved,
 	     "leave out samples and frames that have no name"),
 	STRING(0, "symbol-filter", report.name_part, "TEXT",
@@ -313,6 +324,8 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 		TRY(callees_drop(&work->profile, arguments->report.ignored_callees));
 	TRY(report_frames_init(&work->frames, &work->profile, &arguments->report,
 			       work->session->options.symbols.source_lines));
+	work->frames.notes_branches = arguments->report.branch_history;
+	work->frames.arch = recording->environment.arch;
 	if (work->layout.traits & KEY_NEEDS_PARENTS)
 		TRY(parents_find(&work->frames, arguments->report.parent ?: USUAL_PARENT,
 				 work->layout.callers_first));

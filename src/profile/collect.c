@@ -1,14 +1,13 @@
 /* The view that collects a profile: what a worker does with each sample. */
 #include "profile/collect.h"
 
+#include "profile/branch_history.h"
 #include "profile/describe.h"
 #include "profile/detail_finder.h"
 #include "profile/location_cache.h"
 
 #define SAMPLES_BETWEEN_CLOCK_READS 4096
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
-#define SMALL_PAGE (4 * KIB)
-#define HUGE_PAGE (2 * MIB)
 #define BRANCH_ENDS 2
 #define RECENT_LABELS 256
 
@@ -28,6 +27,7 @@ struct collecting_worker {
 	struct stack_counter *counter;
 	struct location_cache location_cache;
 	VECTOR(u32) locations; /* of the stack in hand */
+	history_frames history;
 	struct detail_finder details;
 	struct buffer trace;
 	void *trace_state;
@@ -133,27 +133,6 @@ static struct error *count_stack(struct collecting_worker *worker, const struct 
 	return counter_add(worker->counter, counted);
 }
 
-static struct profile_branch describe_branch(struct branch branch, bool ends_sample)
-{
-	bool has_type = branch.type && branch.from;
-	u64 differing_bits = branch.from ^ branch.to;
-
-	return (struct profile_branch){
-		.cycles = branch.cycles,
-		.type = has_type ? branch.type : 0,
-		.new_type = branch.new_type,
-		.mispredicted = branch.mispredicted,
-		.predicted = branch.predicted,
-		.in_transaction = branch.in_transaction,
-		.aborted = branch.aborted,
-		.not_taken = branch.not_taken,
-		.forward = has_type && branch.to > branch.from,
-		.crosses_4k = has_type && differing_bits >= SMALL_PAGE,
-		.crosses_2m = has_type && differing_bits >= HUGE_PAGE,
-		.ends_sample = ends_sample,
-	};
-}
-
 static struct error *count_branches(struct collecting_worker *worker, const struct item *item,
 				    const struct sample *sample, struct labels_description *labels)
 {
@@ -181,7 +160,8 @@ static struct error *count_branches(struct collecting_worker *worker, const stru
 							 sample_branch(sample, i + 1).to);
 		if (i == 0)
 			resolver_account(resolver, ends, BRANCH_ENDS);
-		labels->labels.branch = describe_branch(branch, i == sample->branches.count - 1);
+		labels->labels.branch = profile_branch_of(branch);
+		labels->labels.branch.ends_sample = i == sample->branches.count - 1;
 		TRY(count_stack(worker, item, labels, &ends[0], stack, &counted));
 	}
 	return NULL;
@@ -221,6 +201,11 @@ static struct error *count_call_chain(struct collecting_worker *worker, const st
 		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
 	if (unlikely(leaf.location->is_hidden))
 		TRY(find_shown_leaf(worker, item, sample, stack, &leaf));
+	if (unlikely(options->details.wanted & BIT(DETAIL_BRANCH_HISTORY))) {
+		TRY(branch_history_trace(labels->labels.details->history, worker->resolver, item,
+					 sample, leaf, &worker->history, &stack));
+		stack.count = MIN(stack.count, request.max_frames);
+	}
 	if (!labels->labels.excluded)
 		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
 				 stack.count ?: 1);
@@ -310,6 +295,7 @@ static void worker_deinit(void *state)
 
 	location_cache_deinit(&worker->location_cache);
 	vector_deinit(&worker->locations);
+	vector_deinit(&worker->history);
 	detail_finder_deinit(&worker->details);
 	buffer_deinit(&worker->trace);
 	if (worker->trace_state)

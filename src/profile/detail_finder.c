@@ -1,6 +1,7 @@
 #include "profile/detail_finder.h"
 
 #include "formats/perfdata/features.h"
+#include "profile/branch_history.h"
 
 #define CACHE_LINE_OF_DATA ((u64)64)
 
@@ -131,6 +132,16 @@ static struct error *name_data(struct detail_finder *finder, const struct item *
 	return NULL;
 }
 
+static struct error *keep_history(struct detail_finder *finder, const struct sample *sample,
+				  const struct branch_history **history)
+{
+	branch_history_write(sample, &finder->text);
+	TRY_ALLOC(!finder->text.failed &&
+		  (*history = builder_keep(finder->builder, finder->text.data, finder->text.size)));
+	finder->text.size = 0;
+	return NULL;
+}
+
 static u64 slice_of(const struct detail_options *options, u64 time)
 {
 	u64 passed = time - MIN(time, options->time_origin);
@@ -167,6 +178,8 @@ static struct error *describe(struct detail_finder *finder, const struct item *i
 	if (wants(options, DETAIL_DATA_ADDRESS) || wants(options, DETAIL_DATA_OBJECT) ||
 	    wants(options, DETAIL_CACHE_LINE))
 		TRY(name_data(finder, item, sample, details));
+	if (wants(options, DETAIL_BRANCH_HISTORY))
+		TRY(keep_history(finder, sample, &details->history));
 	for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
 		if (!wants(options, detail)) {
 			details->numbers[detail] = 0;

@@ -23,6 +23,7 @@ enum detail {
 	DETAIL_CACHE_LINE,
 	DETAIL_PHYSICAL_ADDRESS,
 	DETAIL_DATA_PAGE_SIZE,
+	DETAIL_BRANCH_HISTORY, /* which also changes the stack */
 	DETAIL_COUNT,
 };
 
@@ -31,6 +32,7 @@ struct profile_details {
 	u64 numbers[DETAIL_COUNT];
 	/* A cgroup's path, and the names of what is at the data address. NULL if not known. */
 	const char *texts[DETAIL_COUNT];
+	const struct branch_history *history; /* see branch_history.h */
 };
 
 struct detail_options {

@@ -1,4 +1,5 @@
 core_sources += files(
+  'branch_history.c',
   'builder.c',
   'collect.c',
   'counts.c',

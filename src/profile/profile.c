@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/parallel.h"
+#include "profile/branch_history.h"
 #include "profile/details.h"
 #include "profile/tables.h"
 
@@ -155,6 +156,13 @@ void profile_deinit(struct profile *profile)
 	*profile = (struct profile){};
 }
 
+static const void *keep_bytes(struct interner *strings, const void *data, size_t size)
+{
+	u32 number = interner_add(strings, data, size);
+
+	return number == INTERNER_NONE ? NULL : strings->keys.items[number].data;
+}
+
 struct error *profile_keep_labels(struct profile *profile, struct profile_labels *labels)
 {
 	struct interner *strings = &profile->strings;
@@ -170,10 +178,9 @@ struct error *profile_keep_labels(struct profile *profile, struct profile_labels
 		if (details.texts[i])
 			TRY_ALLOC(details.texts[i] = interner_string(strings, details.texts[i]));
 	}
-
-	u32 number = interner_add(strings, &details, sizeof(details));
-
-	TRY_ALLOC(number != INTERNER_NONE);
-	labels->details = (const void *)strings->keys.items[number].data;
+	if (details.history)
+		TRY_ALLOC(details.history = keep_bytes(strings, details.history,
+						       branch_history_size(details.history)));
+	TRY_ALLOC(labels->details = keep_bytes(strings, &details, sizeof(details)));
 	return NULL;
 }

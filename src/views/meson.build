@@ -51,6 +51,7 @@ command_sources += files(
   'header/bpf.c',
   'header/header.c',
   'header/topology.c',
+  'report/branch_notes.c',
   'report/branch_statistics.c',
   'report/call_tree.c',
   'report/callers.c',

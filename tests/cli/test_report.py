@@ -287,7 +287,7 @@ def test_a_corrupt_recording_gives_its_intact_samples_and_fails(lab, program):
     ("-w 5,x", "expected column widths"),
     ("-t .", "cannot separate"),
     ("--tui", "needs a terminal"),
-    ("--branch-history", "--branch-history is not supported"),
+    ("--branch-history", "has no branch stacks"),
 ])
 def test_refusals(lab, program, options, message):
     arguments = Profile(program, Event()).add("load").write(lab)

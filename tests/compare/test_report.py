@@ -262,3 +262,26 @@ def test_diff_columns(lab, newest, workload, functions, computation):
 def test_kallsyms(lab, newest):
     arguments = ["kallsyms", "schedule", "no_such_symbol"]
     assert lab.perfsym(*arguments).stdout == lab.run(newest, *arguments).stdout
+
+
+def branching(lab, workload, functions, name, slowness=1):
+    """Two ways into `small`, with no loop. The oldest branch is from a function of its own."""
+    small, medium, large = (functions[name] for name in ("small", "medium", "large"))
+    recording = mapped(Event(fields="ip tid time period branch_stack", branch_type=8 | 1 << 16),
+                       workload)
+    recording.features[15] = b""
+    for turn in range(9):
+        way = [(small + 20, small + 30, 3 * slowness + turn, 1), (medium + 25, small, 5, 4),
+               (medium + 9, medium + 20, 7 * slowness, 1), (large + 9 + turn // 6, medium, 4, 4)]
+        recording.sample(7, (medium if turn < 2 else small) + 34, branches=[
+            (source, target, (2 if turn % 3 else 1) | cycles << 4 | kind << 20)
+            for source, target, cycles, kind in way])
+    recording.write(lab.dir / name)
+
+
+def test_branch_history(lab, newest, workload, functions):
+    branching(lab, workload, functions, "perf.data")
+    arguments = "report --stdio --symfs / --branch-history --no-children --no-inline".split()
+    theirs, ours = (re.findall(r"[\d.]+%(?=--|  +\w+\.c)|\w+ \S+:\d+ \(.*\)", done.stdout)
+                    for done in (lab.run(newest, *arguments), lab.perfsym(*arguments)))
+    assert len(ours) > 20 and ours == theirs

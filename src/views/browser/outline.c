@@ -332,7 +332,8 @@ static void write_call(const struct outline *outline, const struct entry *entry,
 	}
 	buffer_printf(&line->text, " %.2f%% ", line->percent);
 	line->heat_end = line->text.size;
-	write_call_label(frame, &outline->report->options->graph, &line->text);
+	call_tree_write_label(entry->tree, node_of(entry), &outline->report->options->graph,
+			      &line->text);
 	if (frame->object && frame->object != entry->row->occurrence.frame->object)
 		buffer_printf(&line->text, GAP "%s", frame->object);
 }

@@ -2,10 +2,6 @@
 
 #include "views/script/branches.h"
 
-#define BRANCH_TYPE_CONDITIONAL 1
-#define BRANCH_TYPE_EXTENDED 15
-#define BRANCH_TYPE_COUNT 16
-
 struct statistics {
 	u64 total, forward, backward, crossing_4k, crossing_2m;
 	u64 by_type[BRANCH_TYPE_COUNT], by_new_type[BRANCH_TYPE_COUNT];

@@ -99,6 +99,22 @@ static struct error *cut_ranges(struct call_tree *tree, const struct call_node *
 	return NULL;
 }
 
+/* A new child's notes are in the place that it has before the children are sorted. */
+static struct error *add_notes(struct call_tree *tree, size_t first_child)
+{
+	const struct paths *paths = tree->paths;
+
+	tree->notes.count = MIN(tree->notes.count, first_child);
+	TRY_ALLOC(vector_extend(&tree->notes, tree->nodes.count));
+	vector_for_each(range, &tree->spare) {
+		tree->nodes.items[range->child].notes = range->child;
+		for (u32 path = range->first; path < range->end; path++)
+			branch_notes_add(&tree->notes.items[range->child], paths,
+					 &paths->list.items[path], range->depth - 1);
+	}
+	return NULL;
+}
+
 /* Takes each of the spare ranges one frame further, and adds a node for each such frame. */
 static struct error *add_children(struct call_tree *tree, u32 parent)
 {
@@ -195,6 +211,8 @@ struct error *call_tree_expand(struct call_tree *tree, u32 node, bool by_weight,
 		return NULL;
 	TRY(cut_ranges(tree, &tree->nodes.items[node]));
 	TRY(add_children(tree, node));
+	if (tree->frames->notes_branches)
+		TRY(add_notes(tree, first_child));
 
 	struct call_node *parent = &tree->nodes.items[node];
 
@@ -216,8 +234,17 @@ void call_tree_prune(struct call_tree *tree, u32 node)
 	tree->ranges.count = pruned->ranges_end;
 }
 
+void call_tree_write_label(const struct call_tree *tree, const struct call_node *node,
+			   const struct call_graph_options *options, struct buffer *out)
+{
+	write_call_label(node->frame, options, out);
+	if (tree->frames->notes_branches)
+		branch_notes_write(&tree->notes.items[node->notes], tree->frames->arch, out);
+}
+
 void call_tree_deinit(struct call_tree *tree)
 {
+	vector_deinit(&tree->notes);
 	vector_deinit(&tree->nodes);
 	vector_deinit(&tree->ranges);
 	vector_deinit(&tree->spare);

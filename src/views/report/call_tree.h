@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/paths.h"
+#include "views/report/branch_notes.h"
 #include "views/report/frames.h"
 
 #define CALL_TREE_ROOT 0
@@ -18,6 +19,7 @@ struct call_node {
 	u32 range_count;
 	u32 first_child, child_count; /* once it is expanded */
 	size_t ranges_end;	      /* how many the tree had before those of its children */
+	u32 notes;		      /* in the tree's list, if it has any */
 	bool expanded;
 };
 
@@ -37,6 +39,7 @@ struct call_tree {
 	const struct paths *paths;
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
 	VECTOR(struct call_range) ranges, spare;
+	VECTOR(struct branch_notes) notes;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
@@ -53,6 +56,10 @@ MUST_CHECK struct error *call_tree_expand(struct call_tree *tree, u32 node, bool
 
 /* For a depth-first walk that is done with a node: frees all since the node was expanded. */
 void call_tree_prune(struct call_tree *tree, u32 node);
+
+/* The node's frame, and what is known of the branches there. */
+void call_tree_write_label(const struct call_tree *tree, const struct call_node *node,
+			   const struct call_graph_options *options, struct buffer *out);
 
 void call_tree_deinit(struct call_tree *tree);
 

@@ -31,6 +31,9 @@ struct report_frames {
 	size_t call_count;
 	VECTOR(const char *) parents; /* by stack; empty unless parents_find() was called */
 	struct interner strings;
+	/* The caller may set these, if the profile has branch histories. */
+	bool notes_branches;
+	enum arch arch;
 };
 
 /* Fills a zeroed struct, which the caller must deinit in any case. */

@@ -4,6 +4,7 @@
 
 #define DEFAULT_SORT "comm,dso,symbol"
 #define DEFAULT_BRANCH_SORT "comm,dso_from,symbol_from,symbol_to,cycles"
+#define DEFAULT_HISTORY_SORT "srcline,symbol,dso"
 #define DEFAULT_TRACEPOINT_SORT "trace"
 #define SEPARATORS ", {}"
 
@@ -44,7 +45,8 @@ static bool list_needs_lines(const char *list)
 
 bool report_needs_lines(const struct report_options *options)
 {
-	return (options->graph.style != GRAPH_NONE && options->graph.key != CALLS_BY_FUNCTION) ||
+	return options->branch_history ||
+	       (options->graph.style != GRAPH_NONE && options->graph.key != CALLS_BY_FUNCTION) ||
 	       list_needs_lines(options->sort) || list_needs_lines(options->fields) ||
 	       (!replaces_default(options->sort) && list_needs_lines(options->default_sort));
 }
@@ -118,6 +120,8 @@ static const char *default_sort(const struct report_layout *layout,
 {
 	if (layout->branches)
 		return DEFAULT_BRANCH_SORT;
+	if (options->branch_history)
+		return DEFAULT_HISTORY_SORT;
 	if (options->by_memory_cost)
 		return DEFAULT_MEMORY_SORT;
 	vector_for_each(event, &recording->events.list) {
@@ -281,7 +285,7 @@ static struct error *choose_details(struct report_layout *layout,
 				    const struct recording *recording)
 {
 	if (options->parallelism)
-		layout->details = BIT(DETAIL_PARALLELISM);
+		layout->details |= BIT(DETAIL_PARALLELISM);
 	for (size_t i = 0; i < layout->shown.count; i++) {
 		const struct column *column = &layout->shown.items[i];
 
@@ -313,7 +317,7 @@ static struct error *choose_widths(struct columns *shown, const char *list)
 
 struct contents {
 	bool call_chains, branch_stacks, stack_copies, branch_mode_by_default;
-	bool data_sources;
+	bool data_sources, taken_branches;
 };
 
 static struct contents survey(const struct recording *recording)
@@ -326,12 +330,34 @@ static struct contents survey(const struct recording *recording)
 
 		contents.call_chains |= event_has_stacks(*event);
 		contents.branch_stacks |= branches;
+		contents.taken_branches |=
+			branches && !((*event)->attr.branch_sample_type & BRANCH_CALL_STACK);
 		contents.data_sources |= event_has(*event, SAMPLE_DATA_SRC);
 		contents.stack_copies |= event_has(*event, SAMPLE_STACK_USER);
 		contents.branch_mode_by_default |= branches && (listed || (*event)->synthesized);
 	}
 	contents.branch_mode_by_default &= !contents.stack_copies;
 	return contents;
+}
+
+/* The ends of a branch are no callers, so there are no Children. */
+static struct error *choose_history(struct report_layout *layout,
+				    const struct report_options *options,
+				    const struct recording *recording)
+{
+	const struct call_graph_options *graph = &options->graph;
+
+	if (layout->branches || options->parent || options->only_with_parent ||
+	    options->ignored_callees)
+		return error_create(ERROR_USAGE, "branches in call graphs cannot go with "
+						 "--branch-stack, --parent or --ignore-callees");
+	if (!survey(recording).taken_branches)
+		return error_create(ERROR_UNSUPPORTED, "%s has no branch stacks; record with -b",
+				    recording->path);
+	layout->details = BIT(DETAIL_BRANCH_HISTORY);
+	layout->call_graphs = graph->style != GRAPH_NONE;
+	layout->callers_first = graph->order == ORDER_CALLER;
+	return NULL;
 }
 
 static struct error *choose_contents(struct report_layout *layout,
@@ -342,9 +368,13 @@ static struct error *choose_contents(struct report_layout *layout,
 	struct contents contents = survey(recording);
 	bool wants_graphs = graph->style != GRAPH_NONE;
 
-	layout->branches = options->branches == CHOICE_YES ||
-			   (options->branches == CHOICE_AUTOMATIC &&
-			    contents.branch_mode_by_default && !options->by_memory_cost);
+	layout->branches =
+		options->branches == CHOICE_YES ||
+		(options->branches == CHOICE_AUTOMATIC && contents.branch_mode_by_default &&
+		 !options->by_memory_cost && !options->branch_history);
+	if (options->branch_history ||
+	    (wants_graphs && graph->with_branches && contents.taken_branches && !layout->branches))
+		return choose_history(layout, options, recording);
 	if (layout->branches && options->by_memory_cost)
 		return error_create(ERROR_USAGE,
 				    "--branch-stack and --mem-mode exclude each other");
@@ -364,9 +394,6 @@ static struct error *choose_contents(struct report_layout *layout,
 	if (wants_graphs && graph->requested && !contents.call_chains)
 		return error_create(ERROR_UNSUPPORTED, "%s has no call chains; record with -g",
 				    recording->path);
-	if (wants_graphs && graph->with_branches && contents.branch_stacks && !layout->branches)
-		return error_create(ERROR_USAGE,
-				    "-g branch is not supported on a recording with branch stacks");
 	layout->children = options->children && contents.call_chains && !layout->branches &&
 			   !options->by_memory_cost;
 	layout->call_graphs = wants_graphs && contents.call_chains && !layout->branches;

@@ -51,6 +51,7 @@ struct report_options {
 	bool children, hierarchy, skip_empty, hide_unresolved;
 	bool relative; /* percentages are of what the filters keep */
 	bool show_samples, show_period, show_modes;
+	bool branch_history; /* call graphs must have branches, and describe them */
 	bool by_latency, by_memory_cost;
 	const char *parallelism; /* a list of numbers; only samples with so many threads running */
 	u64 time_quantum;	 /* in nanoseconds */

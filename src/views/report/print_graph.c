@@ -15,12 +15,13 @@ static const struct call_graph_options *options_of(const struct graph_printer *p
 	return &printer->report->options->graph;
 }
 
-static void write_label(const struct graph_printer *printer, const struct report_frame *frame)
+static void write_label(const struct graph_printer *printer, u32 node)
 {
 	struct buffer *out = &printer->stream->text;
 	size_t start = out->size;
 
-	write_call_label(frame, options_of(printer), out);
+	call_tree_write_label(&printer->tree, &printer->tree.nodes.items[node], options_of(printer),
+			      out);
 	protect_label(out, start, printer->report->options->separator);
 }
 
@@ -56,7 +57,7 @@ static void write_value(const struct graph_printer *printer, struct totals value
 
 static void write_frame_line(const struct graph_printer *printer, u32 node)
 {
-	write_label(printer, node_at(printer, node).frame);
+	write_label(printer, node);
 	buffer_char(&printer->stream->text, '\n');
 }
 
@@ -234,7 +235,7 @@ static struct error *print_path(struct graph_printer *printer, u32 end, u64 tota
 
 		size_t start = out->size;
 
-		write_label(printer, node_at(printer, printer->path.items[i]).frame);
+		write_label(printer, printer->path.items[i]);
 		if (folded)
 			replace_separator(out, start, separator);
 		buffer_string(out, !folded ? "\n" : i ? separator : "");

@@ -1,0 +1,62 @@
+"""What `report` and `diff` make of the ways that branch stacks describe."""
+import re
+
+import pytest
+
+from support.perfdata import Event
+from support.profiles import CHAINS, Profile, build_program
+
+ANY_WITH_TYPES = 8 | 1 << 16
+KINDS = {"jump": 1, "call": 4, "return": 6}
+
+
+@pytest.fixture(scope="module")
+def program(module_lab):
+    return build_program(module_lab)
+
+
+def branching(program):
+    return Profile(program, Event(fields=CHAINS + " branch_stack", branch_type=ANY_WITH_TYPES))
+
+
+def add(profile, stack, *branches):
+    """Each branch is "KIND FROM TO CYCLES", oldest first, with a ! if it was mispredicted."""
+    entries = []
+    for branch in reversed(branches):
+        kind, source, target, cycles = branch.split()
+        flags = (1 if "!" in kind else 2) | int(cycles) << 4 | KINDS[kind.strip("!")] << 20
+        entries.append((profile.address(source), profile.address(target), flags))
+    return profile.add(stack, branches=entries)
+
+
+def paths(lab, profile, options):
+    rows = profile.rows(lab, f"-s dso -g folded,0,count {options}")[1:]
+    return [re.sub(r" app\.c:\d+", "", row) for row in rows]
+
+
+def test_notes_are_averages_over_the_samples_of_a_node(lab, program):
+    profile = branching(program)
+    for jump in "jump load+4 load+9 2", "jump! load+4 load+9 4", "jump load+4 load+9 9":
+        add(profile, "main parse+12 load+11", "call parse+7 load+0 30", jump)
+    way = ["load", "load (COND_FWD predicted:66.7%)", "load (cycles:5)", "load (CALL)",
+           "parse (cycles:30)", "main (calltrace)"]
+    assert paths(lab, profile, "--branch-history") == ["3 " + ";".join(way)]
+    assert paths(lab, profile, "--branch-history -G") == ["3 " + ";".join(reversed(way))]
+    assert paths(lab, profile, "-g branch") == ["3 load;load;load;load;parse;main"]
+    assert "Children" not in profile.report(lab, "--branch-history")
+
+
+def test_a_loop_is_shown_once_with_its_turns(lab, program):
+    profile = branching(program)
+    turn = ["call walk+4 hash+0 2", "return hash+9 walk+9 3", "jump walk+11 walk+2 5"]
+    for turns in 2, 4:
+        add(profile, "walk+3", "call main+4 walk+0 1", *turn * turns)
+    assert paths(lab, profile, "--branch-history") == [
+        "2 walk;walk (COND_BWD);walk (cycles:5 iter:3 avg_cycles:10);walk (RET);hash (cycles:3);"
+        "hash (CALL);walk (cycles:2);walk (CALL);main (cycles:1)"]
+
+
+def test_an_unnamed_end_can_be_hidden(lab, program):
+    profile = add(branching(program), "load", "return hash+9 0x999 7", "call 0x99e load+0 3")
+    assert paths(lab, profile, "--branch-history -U") == [
+        "1 load;load (CALL CROSS_2M);hash (cycles:7)"]
