@@ -13,7 +13,7 @@
 
 #define COPIED_PER_SECOND (64 * MIB)
 #define SMALLEST_COPY (2 * KIB)
-#define WAKEUPS_PER_SECOND 1000
+#define MOST_WAKEUPS_PER_SECOND 250
 
 static u64 bit_if(bool condition, u64 bits)
 {
@@ -87,7 +87,8 @@ static u64 unwinding_registers(const struct selected_event *event, enum arch arc
 
 /*
  * The kernel's copies for unwinding while recording are as large as a budget of bytes allows. What
- * lies beyond them must be read soon after, so each millisecond's samples wake the recorder.
+ * lies beyond them must be read soon after. Waking the recorder costs the sampled CPU as much as a
+ * sample does, so only infrequent samples do that. For others, the recorder keeps time itself.
  */
 static void set_unwinding(struct selected_event *event, const struct call_graph *graph)
 {
@@ -99,8 +100,8 @@ static void set_unwinding(struct selected_event *event, const struct call_graph 
 	event->joins_stacks = !graph->no_joining;
 	attr->sample_stack_user =
 		graph->stack_size ?: MIN(MAX(affordable, SMALLEST_COPY), LARGEST_STACK_SIZE);
-	if (event->joins_stacks && !attr->wakeup_events)
-		attr->wakeup_events = MAX(rate / WAKEUPS_PER_SECOND, 1);
+	if (event->joins_stacks && rate <= MOST_WAKEUPS_PER_SECOND)
+		attr->wakeup_events = 1;
 }
 
 static void set_call_graph(struct selected_event *event, const struct configuration *configuration,

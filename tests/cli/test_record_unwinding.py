@@ -100,6 +100,46 @@ def test_beyond_the_copy(scale, lab, untouched, depth, more, root):
     assert marks.count("UJ") == diagnosis(lab)["joined_stacks"]
 
 
+# It dips beyond a copy of 16 KiB for a millisecond at a time.
+DIPPER = r"""
+SPINNER(leaf)
+__attribute__((noipa)) void descend(int depth, void (*then)(void)) {
+    volatile char frame[1000];
+    frame[0] = 1;
+    if (depth) descend(depth - 1, then); else then();
+    sink += frame[0];
+}
+__attribute__((noipa)) void dip(void) { leaf(1); sink++; }
+__attribute__((noipa)) void work(void) { while (used() < MS) leaf(2), descend(9, dip); }
+int main(void) { descend(9, work); sink++; }"""
+# It runs a command that may not read other processes, as some containers do.
+SANDBOX = r"""
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+int main(int count, char **words) {
+    struct sock_filter rules[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1),
+                                   BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+                                   BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) };
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }) ||
+           execv(words[1], words + 1);
+}"""
+
+
+@patient
+def test_neighbouring_samples_stand_in_for_readings(scale, lab):
+    build(lab, "sandbox", SANDBOX)
+    build(lab, "app", DIPPER, f"{NO_FRAME_POINTERS} -DMS={300 * scale}")
+    lab.sh(f"./sandbox {AUTO},16384 ./app")
+    whole = [stack for stack in in_leaf(lab) if " dip " in stack and " main" in stack]
+    assert_whole(whole, f"leaf dip {'descend ' * 10}work {'descend ' * 10}main")
+    assert ends(lab)["joined"] >= len(whole)
+
+
 @patient
 def test_joining_can_be_turned_off(scale, lab):
     descent(lab)

@@ -35,7 +35,8 @@ struct scenario {
 	struct stack_words sampled, before, after;
 	u64 before_age, after_age; /* 0 for no such reading */
 	size_t copied_frames;
-	bool is_restless;
+	bool is_restless, are_samples, stood_still;
+	struct stack_layout layout;
 	enum stack_end end;
 };
 
@@ -58,12 +59,18 @@ static enum caller join(void **unwinder, struct scenario *scenario)
 	struct stack_reading after = {
 		STACK, { (u8 *)&scenario->after, sizeof(scenario->after) }, later, later
 	};
-	struct bracket bracket = { NOW, REACH, scenario->before_age ? &before : NULL,
-				   scenario->after_age ? &after : NULL, scenario->is_restless };
+	struct bracket bracket = { NOW,
+				   REACH,
+				   scenario->before_age ? &before : NULL,
+				   scenario->after_age ? &after : NULL,
+				   stack_layout_lone_reach(&scenario->layout),
+				   scenario->is_restless,
+				   scenario->stood_still };
 	CLEANUP(joiner_deinit) struct joiner joiner = {};
 	struct unwound_stack stack;
 	struct join_findings findings;
 
+	before.is_sample = after.is_sample = scenario->are_samples;
 	assert_ok(unwind(*unwinder, &thread, SIZE_MAX, &stack));
 	assert_ok(join_stack(&joiner, *unwinder, &thread, &bracket, SIZE_MAX, &stack, &findings));
 	scenario->end = stack.end;
@@ -159,6 +166,42 @@ static void a_lone_reading_must_be_fresh_and_confirm_frames(void **unwinder)
 	assert_int_equal(join(unwinder, &scenario), FIRST);
 }
 
+static void a_lone_reading_must_be_fresher_after_conflicts(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.before_age = 0;
+	scenario.after_age = 10 * SOON;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.layout.conflict_share = 0.03F;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	scenario.after_age = SOON;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+}
+
+static void other_samples_count_only_in_pairs(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.are_samples = true;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.before_age = 0;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+}
+
+static void a_thread_at_rest_can_be_read_late(void **unwinder)
+{
+	struct scenario scenario = steady();
+
+	scenario.before_age = 0;
+	scenario.after_age = 10 * REACH;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+	scenario.stood_still = true;
+	assert_int_equal(join(unwinder, &scenario), FIRST);
+	scenario.after.frames[0][0] = 7;
+	assert_int_equal(join(unwinder, &scenario), CUT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +212,9 @@ int main(void)
 		unwinder_test(a_reading_with_other_frames_does_not_count),
 		unwinder_test(a_reading_must_lead_to_the_root),
 		unwinder_test(a_lone_reading_must_be_fresh_and_confirm_frames),
+		unwinder_test(a_lone_reading_must_be_fresher_after_conflicts),
+		unwinder_test(other_samples_count_only_in_pairs),
+		unwinder_test(a_thread_at_rest_can_be_read_late),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -323,6 +323,7 @@ static struct error *take_turn(struct recorder *recorder)
 	u64 deadline = MIN(recorder->next_flush, recorder->next_switch);
 	struct order order;
 
+	deadline = MIN(deadline, unwinding_stage_deadline(recorder->chain.unwinding));
 	deadline = MIN(deadline, wait_watcher_deadline(recorder->chain.watcher));
 	TRY(sampler_wait(recorder->sampler, supervisor->polled, SUPERVISOR_FDS,
 			 MIN(deadline, supervisor_deadline(supervisor))));

@@ -39,6 +39,7 @@ struct error *capture_create(const struct capture_options *options, struct captu
 	TRY_ALLOC(capture);
 	*result = capture;
 	capture->options = *options;
+	capture->observer.arch = options->host->arch;
 	capture->amendments.carry_ids = options->amends;
 	share_descriptors(capture);
 	error_destroy(vdso_open_running(&capture->vdso));

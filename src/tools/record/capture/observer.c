@@ -3,6 +3,9 @@
 #include <sys/mman.h>
 
 #include "events/host/host.h"
+#include "tools/record/stack_pointer.h"
+
+#define STACK_BLOCK_SIZE 256
 
 static struct activity *current_activity(struct observer *observer)
 {
@@ -16,6 +19,7 @@ static struct error *add_change(struct observer *observer, struct change change)
 	struct activity *activity = current_activity(observer);
 
 	TRY_ALLOC(activity);
+	observer->changes++;
 	change.order = activity->changes.count;
 	change.part = observer->part;
 	if (change.mapping.path)
@@ -121,10 +125,49 @@ static void hit_chain(struct hitter *hitter, const struct words *chain, u64 cont
 
 static struct error *add_words(struct activity *activity, struct stack_words words)
 {
+	if (!words.bytes.size)
+		return NULL;
 	TRY_ALLOC(words.bytes.data =
 			  arena_copy(&activity->arena, words.bytes.data, words.bytes.size));
 	TRY_ALLOC(vector_push(&activity->stacks, words));
 	return NULL;
+}
+
+/* Only which words a block holds matters, and not their order. */
+static bool is_recent_block(struct observer *observer, s32 pid, const u8 *block)
+{
+	u64 digest = hash_u64(observer->changes << 32 | (u32)pid);
+
+	for (size_t at = 0; at < STACK_BLOCK_SIZE; at += sizeof(u64)) {
+		u64 word = load_u64(block + at, false);
+
+		digest += word ^ word << 29;
+	}
+	digest = hash_u64(digest);
+
+	u64 *recent = &observer->recent_blocks[digest % RECENT_BLOCKS];
+	bool is_recent = *recent == digest;
+
+	*recent = digest;
+	return is_recent;
+}
+
+/* Most of a stack is as it was at the last sample, and has been searched for addresses then. */
+static struct error *add_changed_words(struct observer *observer, struct stack_words words, u64 sp)
+{
+	const struct bytes stack = words.bytes;
+	size_t start = 0;
+
+	for (size_t at = align_up(sp, STACK_BLOCK_SIZE) - sp; at + STACK_BLOCK_SIZE <= stack.size;
+	     at += STACK_BLOCK_SIZE) {
+		if (!is_recent_block(observer, words.pid, stack.data + at))
+			continue;
+		words.bytes = (struct bytes){ stack.data + start, at - start };
+		TRY(add_words(observer->activity, words));
+		start = at + STACK_BLOCK_SIZE;
+	}
+	words.bytes = (struct bytes){ stack.data + start, stack.size - start };
+	return add_words(observer->activity, words);
 }
 
 static struct error *note_stack(struct hitter *hitter, const struct sample *sample)
@@ -138,10 +181,11 @@ static struct error *note_stack(struct hitter *hitter, const struct sample *samp
 	TRY_ALLOC(activity);
 	/* Nothing is mapped there, but it says that the process was hit. */
 	add_hit(hitter, (struct page_hit){ .pid = pid });
-	if (values.size)
-		TRY(add_words(activity, (struct stack_words){ pid, false, values }));
-	return add_words(activity, (struct stack_words){ pid, registers->abi == REGISTERS_32BIT,
-							 sample->user_stack });
+	TRY(add_words(activity, (struct stack_words){ pid, false, values }));
+	return add_changed_words(
+		hitter->observer,
+		(struct stack_words){ pid, registers->abi == REGISTERS_32BIT, sample->user_stack },
+		user_stack_pointer(hitter->observer->arch, registers));
 }
 
 static struct error *note_sample(struct observer *observer, const struct record *record)

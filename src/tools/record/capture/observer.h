@@ -4,14 +4,18 @@
 #include "tools/record/capture/activity.h"
 
 #define RECENT_HITS 1024
+#define RECENT_BLOCKS 4096
 
-/* All zeros is ready for use. */
+/* Its owner sets `arch`, and zeroes the rest. */
 struct observer {
+	enum arch arch;
 	u32 part;
 	u64 kernel_start, kernel_length; /* of its text; zero if it is not recorded */
 
 	struct activity *activity;
 	u64 recent_hits[RECENT_HITS];
+	u64 recent_blocks[RECENT_BLOCKS]; /* digests of the pieces of stacks that were passed on */
+	u64 changes;			  /* so far; each makes those void */
 	bool had_work;
 };
 

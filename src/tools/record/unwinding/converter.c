@@ -42,7 +42,7 @@ static void worker_deinit(void *state)
 }
 
 static struct error *unwind_held(struct converting_worker *worker, const struct item *item,
-				 const struct sample *sample, const struct held_stack *held,
+				 const struct sample *sample, struct held_stack *held,
 				 struct unwinding_outcome *outcome)
 {
 	struct converter *converter = worker->converter;
@@ -53,7 +53,7 @@ static struct error *unwind_held(struct converting_worker *worker, const struct 
 	if (!sample_snapshot(converter->arch, item->scene, sample, &thread))
 		return NULL;
 	thread.registers.known &= held->known_registers;
-	thread.stack.copy = (struct bytes){ held->copy, held->size };
+	thread.stack.copy = held->copy->bytes;
 	thread.stack.is_full = held->is_full;
 	live_code_attach(&worker->code, worker->unwinder, sample->id.pid, sample->id.time, &thread);
 	TRY(unwind(worker->unwinder, &thread, room, stack));
@@ -61,7 +61,7 @@ static struct error *unwind_held(struct converting_worker *worker, const struct 
 	if (stack->count == 1 && sample->mode == CPU_MODE_KERNEL &&
 	    !scene_find(item->scene, CPU_MODE_USER, stack->frames->address))
 		*stack = (struct unwound_stack){};
-	outcome->copy_was_short = stack->missed > held->request.copy.end;
+	outcome->copy_was_short = stack->missed > stack_reading_range(held->copy).end;
 	if (!outcome->copy_was_short)
 		return NULL;
 	if (held->is_shortened) {
@@ -122,12 +122,12 @@ static struct error *convert(void *state, const struct item *item, const struct 
 	if (!event_was_unwound(written))
 		return pass_on(worker, item, out);
 
-	AUTO_FREE struct held_stack *held =
-		held_stacks_take(converter->stacks, cursor_u64(&ticket));
+	struct held_stack *held = held_stacks_take(converter->stacks, cursor_u64(&ticket));
 	struct error *error = held ? unwind_held(worker, item, sample, held, &outcome) : NULL;
 
 	if (held && converter->reader)
 		stack_reader_release(converter->reader, &held->request, error ? NULL : &outcome);
+	held_stack_destroy(converter->stacks, held);
 	return error ?: write_plain(worker, written, record, sample, &outcome, out);
 }
 

@@ -1,14 +1,11 @@
 #include "tools/record/unwinding/held_stacks.h"
 
-struct error *held_stacks_add(struct held_stacks *stacks, struct bytes copy,
+struct error *held_stacks_add(struct held_stacks *stacks, u64 sp, struct bytes copy,
 			      struct held_stack **result, u64 *ticket)
 {
-	AUTO_FREE struct held_stack *stack = malloc(sizeof(*stack) + copy.size);
+	AUTO_FREE struct held_stack *stack = calloc(1, sizeof(*stack));
 
-	TRY_ALLOC(stack);
-	*stack = (struct held_stack){ .size = copy.size };
-	if (copy.size)
-		memcpy(stack->copy, copy.data, copy.size);
+	TRY_ALLOC(stack && (stack->copy = reading_pool_copy(stacks->pool, sp, copy)));
 	pthread_mutex_lock(&stacks->lock);
 	*ticket = ++stacks->last_ticket;
 
@@ -17,8 +14,9 @@ struct error *held_stacks_add(struct held_stacks *stacks, struct bytes copy,
 	if (slot)
 		slot->pointer = stack;
 	pthread_mutex_unlock(&stacks->lock);
+	if (!slot)
+		reading_pool_release(stacks->pool, stack->copy);
 	TRY_ALLOC(slot);
-	stacks->size += sizeof(*stack) + copy.size;
 	*result = TAKE(stack);
 	return NULL;
 }
@@ -29,12 +27,16 @@ struct held_stack *held_stacks_take(struct held_stacks *stacks, u64 ticket)
 
 	struct held_stack *stack = table_get(&stacks->by_ticket, ticket);
 
-	if (stack) {
-		table_remove(&stacks->by_ticket, ticket);
-		stacks->size -= sizeof(*stack) + stack->size;
-	}
+	table_remove(&stacks->by_ticket, ticket);
 	pthread_mutex_unlock(&stacks->lock);
 	return stack;
+}
+
+void held_stack_destroy(struct held_stacks *stacks, struct held_stack *stack)
+{
+	if (stack)
+		reading_pool_release(stacks->pool, stack->copy);
+	free(stack);
 }
 
 void held_stacks_deinit(struct held_stacks *stacks, struct stack_reader *reader)
@@ -44,7 +46,7 @@ void held_stacks_deinit(struct held_stacks *stacks, struct stack_reader *reader)
 
 		if (reader)
 			stack_reader_release(reader, &stack->request, NULL);
-		free(stack);
+		held_stack_destroy(stacks, stack);
 	}
 	table_deinit(&stacks->by_ticket);
 }

@@ -1,16 +1,14 @@
 #include "tools/record/unwinding/join.h"
 
-/* A reading that stands alone must confirm so many frames, and be so close to the sample. */
+/* A reading that stands alone must confirm so many frames. */
 #define LONE_OVERLAP 6
-#define LONE_AGE_MAX (NSEC_PER_SEC / 500)
 
 /* One reading, put to the test. */
 struct trial {
 	const struct stack_reading *reading;
-	u64 age;
 	u64 seam;	/* from here on, the reading takes the place of the copy */
 	size_t overlap; /* the return addresses that both hold */
-	bool fits;
+	bool fits, is_fresh;
 	struct unwound_stack stack;
 };
 
@@ -80,7 +78,8 @@ static struct error *try_overlap(struct unwinder *unwinder, struct thread_snapsh
 	thread.stack.context = (void *)trial->reading;
 	TRY(unwind(unwinder, &thread, max_frames, &trial->stack));
 	trial->fits = (trial->stack.end == STACK_COMPLETE || trial->stack.end == STACK_TOO_DEEP) &&
-		      have_same_frames(cut, &trial->stack, cut->count);
+		      have_same_frames(cut, &trial->stack, cut->count) &&
+		      (trial->overlap || !trial->reading->is_sample);
 	return NULL;
 }
 
@@ -103,7 +102,7 @@ static bool is_confirmed(const struct trial *trial)
 
 static bool can_stand_alone(const struct trial *trial)
 {
-	return is_confirmed(trial) && trial->age <= LONE_AGE_MAX;
+	return is_confirmed(trial) && trial->is_fresh && !trial->reading->is_sample;
 }
 
 static bool agree(const struct trial *a, const struct trial *b)
@@ -136,6 +135,26 @@ static u64 age_of(const struct stack_reading *reading, u64 time)
 	return MAX(reading->ended, time) - MIN(reading->began, time);
 }
 
+bool bracket_reaches(const struct bracket *bracket, const struct stack_reading *reading)
+{
+	return reading && age_of(reading, bracket->time) <= bracket->reach;
+}
+
+/* A thread that has not run is read as it was sampled, however much later. */
+static struct error *join_at_rest(struct unwinder *unwinder, const struct thread_snapshot *thread,
+				  const struct stack_reading *reading, size_t max_frames,
+				  struct unwound_stack *stack)
+{
+	struct trial trial = { reading };
+
+	if (!repeats_copy(&trial, stack, thread->stack.copy, stack->frames[0].stack_pointer))
+		return NULL;
+	TRY(try_overlap(unwinder, *thread, stack, max_frames, 1, &trial));
+	if (trial.fits)
+		*stack = trial.stack;
+	return NULL;
+}
+
 struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 			 const struct thread_snapshot *thread, const struct bracket *bracket,
 			 size_t max_frames, struct unwound_stack *stack,
@@ -146,14 +165,17 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 
 	*findings = (struct join_findings){};
 	TRY(keep_frames(&joiner->cut, stack));
+	if (bracket->stood_still && bracket->after) {
+		TRY(join_at_rest(unwinder, thread, bracket->after, max_frames, stack));
+		if (!stack->missed)
+			return NULL;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
 		struct trial *trial = &trials[i];
 
-		if (!trial->reading)
+		if (!bracket_reaches(bracket, trial->reading))
 			continue;
-		trial->age = age_of(trial->reading, bracket->time);
-		if (trial->age > bracket->reach)
-			continue;
+		trial->is_fresh = age_of(trial->reading, bracket->time) <= bracket->lone_reach;
 		TRY(try_overlap(unwinder, *thread, stack, max_frames, LONE_OVERLAP, trial));
 		/* Inner frames come and go. It is the last one's call that must be the same. */
 		if (!trial->fits && trial->overlap > 1)

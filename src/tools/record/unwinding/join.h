@@ -8,6 +8,9 @@
  * One reading alone must be fresh, and confirm several frames. Where both do that and differ, the
  * callers changed between them, and the stack stays cut unless the copy is one reading's very bytes
  * and not the other's.
+ *
+ * A reading may also be the copy of another sample, which is then a shallower one. A thread that
+ * has returned that far may well have gone further, so such a reading never stands alone.
  */
 #pragma once
 
@@ -20,8 +23,13 @@ struct bracket {
 	u64 time;  /* of the sample */
 	u64 reach; /* a reading that is further from the sample than this is of no use */
 	const struct stack_reading *before, *after;
+	u64 lone_reach;	  /* the same, for one that stands alone */
 	bool is_restless; /* its callers change so often that readings agree by chance */
+	bool stood_still; /* as far as is known, it has not run since the sample */
 };
+
+/* False for NULL. */
+bool bracket_reaches(const struct bracket *bracket, const struct stack_reading *reading);
 
 /* What the readings around a sample have shown about its thread. */
 enum steadiness {
@@ -47,7 +55,8 @@ void joiner_deinit(struct joiner *joiner);
 
 /*
  * `stack` is what the thread's copy gave, and has missed a word. If it can be joined, it becomes
- * complete, and if the readings conflict, it says so. Its frames are then the joiner's.
+ * complete, and if the readings conflict, it says so. Its frames last until the next use of
+ * the joiner or the unwinder.
  */
 MUST_CHECK struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 				    const struct thread_snapshot *thread,

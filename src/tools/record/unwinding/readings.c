@@ -6,12 +6,14 @@
 #include "events/host/host.h"
 #include "tools/record/unwinding/live_memory.h"
 
-#define CAPACITY_STEP (64 * KIB)
+#define CAPACITY_STEP KIB
+#define SPARES_TRIED 16
 #define SPARE_SIZE_MAX (32 * MIB)
 
 struct pooled_reading {
 	struct stack_reading reading;
-	size_t references, capacity;
+	atomic_size_t references;
+	size_t capacity;
 	struct pooled_reading *next_spare;
 	u8 bytes[];
 };
@@ -55,23 +57,33 @@ void reading_pool_deinit(struct reading_pool *pool)
 		free(pop_spare(pool, &pool->spares));
 }
 
+/* NULL if none fits. Spares of a size that is no longer wanted then make way. */
+static struct pooled_reading *find_spare(struct reading_pool *pool, size_t capacity)
+{
+	struct pooled_reading **link = &pool->spares;
+
+	for (size_t tried = 0; *link && tried < SPARES_TRIED; tried++) {
+		if ((*link)->capacity >= capacity && (*link)->capacity <= 2 * capacity)
+			return pop_spare(pool, link);
+		link = &(*link)->next_spare;
+	}
+	if (*link)
+		free(pop_spare(pool, link));
+	return NULL;
+}
+
 static struct pooled_reading *find_room(struct reading_pool *pool, size_t size)
 {
 	size_t capacity = align_up(size, CAPACITY_STEP);
 
-	for (struct pooled_reading **link = &pool->spares; *link; link = &(*link)->next_spare) {
-		if ((*link)->capacity >= capacity && (*link)->capacity <= 2 * capacity)
-			return pop_spare(pool, link);
-	}
-	/* Spares of a size that is no longer wanted make way. */
-	if (pool->spares && pool->spare_size > SPARE_SIZE_MAX / 2)
-		free(pop_spare(pool, &pool->spares));
+	pthread_mutex_lock(&pool->lock);
 
-	struct pooled_reading *fresh = malloc(sizeof(*fresh) + capacity);
+	struct pooled_reading *room = find_spare(pool, capacity);
 
-	if (fresh)
-		fresh->capacity = capacity;
-	return fresh;
+	pthread_mutex_unlock(&pool->lock);
+	if (!room && (room = malloc(sizeof(*room) + capacity)))
+		room->capacity = capacity;
+	return room;
 }
 
 struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address_range range,
@@ -91,6 +103,20 @@ struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address
 	return &room->reading;
 }
 
+struct stack_reading *reading_pool_copy(struct reading_pool *pool, u64 start, struct bytes bytes)
+{
+	struct stack_reading *copy =
+		reading_pool_get(pool, (struct address_range){ start, start + bytes.size },
+				 (struct address_range){});
+
+	if (!copy)
+		return NULL;
+	if (bytes.size)
+		memcpy(pooled(copy)->bytes, bytes.data, bytes.size);
+	copy->is_sample = true;
+	return copy;
+}
+
 const struct stack_reading *reading_pool_share(const struct stack_reading *reading)
 {
 	if (reading)
@@ -106,13 +132,14 @@ void reading_pool_release(struct reading_pool *pool, const struct stack_reading 
 	struct pooled_reading *spare = pooled(reading);
 
 	pool->size -= spare->capacity;
-	if (pool->spare_size + spare->capacity > SPARE_SIZE_MAX) {
-		free(spare);
-		return;
+	pthread_mutex_lock(&pool->lock);
+	if (spare->capacity && pool->spare_size + spare->capacity <= SPARE_SIZE_MAX) {
+		spare->next_spare = pool->spares;
+		pool->spare_size += spare->capacity;
+		pool->spares = TAKE(spare);
 	}
-	spare->next_spare = pool->spares;
-	pool->spares = spare;
-	pool->spare_size += spare->capacity;
+	pthread_mutex_unlock(&pool->lock);
+	free(spare);
 }
 
 bool stack_reading_fill(struct stack_reading *reading, s32 tid)

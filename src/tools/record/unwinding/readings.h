@@ -1,6 +1,7 @@
 /* Readings of a running thread's stack, and the memory that they take. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/common.h"
@@ -15,7 +16,15 @@ struct stack_reading {
 	struct bytes bytes;
 	u64 began, ended;
 	struct address_range hole; /* left out of `bytes`; may be empty */
+	bool is_sample;		   /* it is the kernel's copy */
 };
+
+static inline struct address_range stack_reading_range(const struct stack_reading *reading)
+{
+	return (struct address_range){ reading->start,
+				       reading->start + reading->bytes.size +
+					       (reading->hole.end - reading->hole.start) };
+}
 
 /* NULL unless it holds all these bytes. */
 const u8 *stack_reading_at(const struct stack_reading *reading, u64 address, size_t size);
@@ -25,9 +34,10 @@ u64 stack_reading_clock(void);
 
 /*
  * Counts the references to readings, and keeps their memory for the next ones, as fresh pages cost
- * more than the reading does. All zeros is empty. One thread at a time, but any may read `size`.
+ * more than the reading does. All zeros is empty. Any thread may call.
  */
 struct reading_pool {
+	pthread_mutex_t lock;
 	struct pooled_reading *spares;
 	size_t spare_size;
 	atomic_size_t size; /* of those in use */
@@ -38,6 +48,9 @@ void reading_pool_deinit(struct reading_pool *pool);
 /* An unfilled reading of a range, with one reference. NULL when memory runs out. */
 struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address_range range,
 				       struct address_range hole);
+
+/* The same for a sample's copy, which is filled with these bytes. Its times are not set. */
+struct stack_reading *reading_pool_copy(struct reading_pool *pool, u64 start, struct bytes bytes);
 
 /* These two take NULL. */
 const struct stack_reading *reading_pool_share(const struct stack_reading *reading);

@@ -10,6 +10,9 @@
 #define HOLE_MARGIN (2 * KIB)
 #define USUAL_REACH (NSEC_PER_SEC / 100)
 #define STEADY_TIME_PER_REACH 4
+#define USUAL_LONE_REACH (NSEC_PER_SEC / 500)
+/* Up to this share of conflicts, that leaves a lone reading wrong once in about 200 times. */
+#define HARMLESS_CONFLICT_SHARE 0.0025F
 #define RECENT_PAIRS 32
 #define RESTLESS_CONFLICT_SHARE 0.25F
 
@@ -108,6 +111,15 @@ u64 stack_layout_reach(const struct stack_layout *layout)
 	u64 earned = (layout->steady_until - layout->steady_since) / STEADY_TIME_PER_REACH;
 
 	return MIN(MAX(earned, USUAL_REACH), LONGEST_REACH);
+}
+
+u64 stack_layout_lone_reach(const struct stack_layout *layout)
+{
+	u64 usual = USUAL_LONE_REACH;
+
+	if (layout->conflict_share <= HARMLESS_CONFLICT_SHARE)
+		return usual;
+	return (u64)((float)usual * HARMLESS_CONFLICT_SHARE / layout->conflict_share);
 }
 
 bool stack_layout_is_restless(const struct stack_layout *layout)

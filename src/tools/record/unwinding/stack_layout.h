@@ -39,7 +39,8 @@ u64 stack_layout_reading_end(const struct stack_layout *layout, struct address_r
 /* How far from a sample its readings may be taken. */
 u64 stack_layout_reach(const struct stack_layout *layout);
 
-/* See struct bracket. */
+/* See struct bracket for these two. */
+u64 stack_layout_lone_reach(const struct stack_layout *layout);
 bool stack_layout_is_restless(const struct stack_layout *layout);
 
 #define LONGEST_REACH (NSEC_PER_SEC / 10)

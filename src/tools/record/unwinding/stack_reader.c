@@ -15,30 +15,39 @@
 /* The two clocks may drift apart by one part in so many. */
 #define DRIFT_RATIO 4096
 #define SHORT_SLICE (NSEC_PER_MSEC / 2)
+/* Passes over the rings are quick until no reading has been needed for a while. */
+#define QUICK_PACE NSEC_PER_MSEC
+#define USUAL_PACE (4 * NSEC_PER_MSEC)
+#define QUICK_TIME (50 * NSEC_PER_MSEC)
 
+/* It lasts until it is forgotten and its last request is released. */
 struct watched_thread {
 	struct stack_layout layout;
 	u64 next_maps; /* when its mapping may be looked up again */
-	bool is_refused;
+	u64 returned;  /* when it last came back to a CPU, by the samples' clock */
+	bool is_refused, is_forgotten;
 	const struct stack_reading *older, *newer; /* its last readings; may be NULL */
+	const struct stack_reading *whole_copy;	   /* the last that sufficed; may be NULL */
+	struct reading_request *latest;		   /* of those not released */
 };
 
 struct stack_reader {
 	/* The draining thread's. */
 	struct reading_request *asked; /* newest first */
 	s64 clock_offset;	       /* the readings' clock less the samples' */
-	u64 offset_checked;
+	u64 offset_checked, quick_until;
 
 	/* The reading thread's. */
 	struct job_queue thread;
-	u64 rested_until, next_sweep;
+	u64 rested_until;
 
-	/* For these, and for each request's is_pending. Nobody holds it during a system call. */
+	/* For these, and for the threads and requests. Nobody holds it during a system call. */
 	pthread_mutex_t lock;
 	pthread_cond_t answered;
 	struct table threads; /* by tid */
-	struct reading_pool pool;
+	u64 next_sweep;
 
+	struct reading_pool *pool;
 	atomic_bool was_refused;
 };
 
@@ -63,19 +72,29 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-struct error *stack_reader_create(struct stack_reader **reader)
+struct error *stack_reader_create(struct reading_pool *pool, struct stack_reader **reader)
 {
 	ask_for_short_slices();
 	TRY_ALLOC(*reader = malloc(sizeof(**reader)));
 	**reader = (struct stack_reader){ .lock = PTHREAD_MUTEX_INITIALIZER,
-					  .answered = PTHREAD_COND_INITIALIZER };
+					  .answered = PTHREAD_COND_INITIALIZER,
+					  .pool = pool };
 	return NULL;
 }
 
 static void drop_readings(struct stack_reader *reader, struct watched_thread *thread)
 {
-	reading_pool_release(&reader->pool, TAKE(thread->older));
-	reading_pool_release(&reader->pool, TAKE(thread->newer));
+	reading_pool_release(reader->pool, TAKE(thread->older));
+	reading_pool_release(reader->pool, TAKE(thread->newer));
+	reading_pool_release(reader->pool, TAKE(thread->whole_copy));
+}
+
+static void free_if_unused(struct stack_reader *reader, struct watched_thread *thread)
+{
+	if (!thread->is_forgotten || thread->latest)
+		return;
+	drop_readings(reader, thread);
+	free(thread);
 }
 
 void stack_reader_destroy(struct stack_reader *reader)
@@ -88,7 +107,6 @@ void stack_reader_destroy(struct stack_reader *reader)
 		free(slot->pointer);
 	}
 	table_deinit(&reader->threads);
-	reading_pool_deinit(&reader->pool);
 	free(reader);
 }
 
@@ -120,10 +138,21 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid)
 	struct watched_thread *thread = find_thread(reader, tid);
 
 	if (thread) {
-		drop_readings(reader, thread);
 		table_remove(&reader->threads, (u32)tid);
-		free(thread);
+		thread->is_forgotten = true;
+		free_if_unused(reader, thread);
 	}
+	pthread_mutex_unlock(&reader->lock);
+}
+
+void stack_reader_note_return(struct stack_reader *reader, s32 tid, u64 time)
+{
+	pthread_mutex_lock(&reader->lock);
+
+	struct watched_thread *thread = find_thread(reader, tid);
+
+	if (thread)
+		thread->returned = MAX(thread->returned, time);
 	pthread_mutex_unlock(&reader->lock);
 }
 
@@ -144,24 +173,42 @@ static u64 on_reader_clock(struct stack_reader *reader, u64 time)
 	return time + reader->clock_offset;
 }
 
+static void add_request(struct stack_reader *reader, struct watched_thread *thread,
+			struct reading_request *request)
+{
+	request->thread = thread;
+	request->earlier = thread->latest;
+	if (thread->latest)
+		thread->latest->later = request;
+	thread->latest = request;
+	request->bracket.reach = stack_layout_reach(&thread->layout);
+	if (thread->is_refused ||
+	    !stack_layout_needs_reading(&thread->layout, stack_reading_range(request->copy)))
+		return;
+	request->is_pending = true;
+	request->next = reader->asked;
+	reader->asked = request;
+	reader->quick_until = request->bracket.time + QUICK_TIME;
+}
+
 struct error *stack_reader_ask(struct stack_reader *reader, struct reading_request *request)
 {
 	request->bracket.time = on_reader_clock(reader, request->time);
+	request->copy->began = request->copy->ended = request->bracket.time;
 	pthread_mutex_lock(&reader->lock);
 
-	const struct watched_thread *thread = watch_thread(reader, request->tid);
+	struct watched_thread *thread = watch_thread(reader, request->tid);
 
-	if (thread && !thread->is_refused &&
-	    stack_layout_needs_reading(&thread->layout, request->copy)) {
-		request->bracket.reach = stack_layout_reach(&thread->layout);
-		request->bracket.is_restless = stack_layout_is_restless(&thread->layout);
-		request->is_pending = true;
-		request->next = reader->asked;
-		reader->asked = request;
-	}
+	if (thread)
+		add_request(reader, thread, request);
 	pthread_mutex_unlock(&reader->lock);
 	TRY_ALLOC(thread);
 	return NULL;
+}
+
+u64 stack_reader_pace(const struct stack_reader *reader)
+{
+	return stack_reading_clock() < reader->quick_until ? QUICK_PACE : USUAL_PACE;
 }
 
 /* A reading must not run on into other memory, where it would bring in the pages of files. */
@@ -178,61 +225,55 @@ static struct address_range find_mapping(s32 tid, u64 sp)
 	return range;
 }
 
-/* This and the next leave the lock for a while, and the thread may be forgotten meanwhile. */
-static struct watched_thread *find_thread_and_mapping(struct stack_reader *reader, s32 tid, u64 sp)
+/* This and the next leave the lock for a while. */
+static void update_mapping(struct stack_reader *reader, const struct reading_request *request)
 {
-	struct watched_thread *thread = find_thread(reader, tid);
+	struct watched_thread *thread = request->thread;
 
-	if (!thread || stack_layout_knows_mapping(&thread->layout, sp) ||
+	if (stack_layout_knows_mapping(&thread->layout, request->copy->start) ||
 	    stack_reading_clock() < thread->next_maps)
-		return thread;
+		return;
 	thread->next_maps = stack_reading_clock() + MAPS_INTERVAL;
 	pthread_mutex_unlock(&reader->lock);
 
-	struct address_range mapping = find_mapping(tid, sp);
+	struct address_range mapping = find_mapping(request->tid, request->copy->start);
 
 	pthread_mutex_lock(&reader->lock);
-	thread = find_thread(reader, tid);
-	if (thread)
-		thread->layout.mapping = mapping;
-	return thread;
+	thread->layout.mapping = mapping;
 }
 
 /* For a thread's newest request. NULL if there is nothing to read. */
 static struct stack_reading *read_stack(struct stack_reader *reader,
 					const struct reading_request *newest)
 {
-	s32 tid = newest->tid;
-	struct watched_thread *thread = find_thread_and_mapping(reader, tid, newest->copy.start);
-	struct address_range range = {
-		newest->copy.start,
-		thread ? stack_layout_reading_end(&thread->layout, newest->copy) : 0
-	};
+	struct watched_thread *thread = newest->thread;
+	struct address_range range = stack_reading_range(newest->copy);
 
+	update_mapping(reader, newest);
+	range.end = stack_layout_reading_end(&thread->layout, range);
 	if (range.end <= range.start)
 		return NULL;
 
-	struct stack_reading *reading = reading_pool_get(&reader->pool, range, thread->layout.hole);
+	struct stack_reading *reading = reading_pool_get(reader->pool, range, thread->layout.hole);
 
 	if (!reading)
 		return NULL;
 	pthread_mutex_unlock(&reader->lock);
 
-	bool is_allowed = stack_reading_fill(reading, tid);
+	bool is_allowed = stack_reading_fill(reading, newest->tid);
 
 	pthread_mutex_lock(&reader->lock);
-	thread = is_allowed ? NULL : find_thread(reader, tid);
-	if (thread)
+	if (!is_allowed)
 		reader->was_refused = thread->is_refused = true;
+	if (!reading->bytes.size)
+		reading_pool_release(reader->pool, TAKE(reading));
 	return reading;
 }
 
 /* The reader may lag, so more than one reading can be later than the sample. */
-static void answer(struct reading_request *request, const struct watched_thread *thread,
-		   const struct stack_reading *newest)
+static void answer(struct reading_request *request, const struct stack_reading *newest)
 {
-	const struct stack_reading *earlier[] = { thread ? thread->newer : NULL,
-						  thread ? thread->older : NULL };
+	const struct stack_reading *earlier[] = { request->thread->newer, request->thread->older };
 	const struct stack_reading *before = NULL, *after = newest;
 
 	for (size_t i = 0; i < ARRAY_SIZE(earlier) && earlier[i] && !before; i++) {
@@ -246,45 +287,39 @@ static void answer(struct reading_request *request, const struct watched_thread 
 	request->is_pending = false;
 }
 
+static bool still_waits(const struct reading_request *request)
+{
+	return request->begins_wait && request->thread->returned <= request->time;
+}
+
 /* Answers the first request and all others of its thread, and returns the rest. */
 static struct reading_request *serve_thread(struct stack_reader *reader,
 					    struct reading_request *requests)
 {
-	s32 tid = requests->tid;
+	struct watched_thread *thread = requests->thread;
 	u64 now = stack_reading_clock();
-	bool may_read = now - requests->bracket.time <= requests->bracket.reach &&
-			reader->rested_until <= now + BURST_TIME;
+	bool is_in_time =
+		now - requests->bracket.time <= requests->bracket.reach || still_waits(requests);
+	bool may_read =
+		is_in_time && !thread->is_forgotten && reader->rested_until <= now + BURST_TIME;
 	const struct stack_reading *newest = may_read ? read_stack(reader, requests) : NULL;
-	struct watched_thread *thread = find_thread(reader, tid);
 
 	for (struct reading_request **link = &requests; *link;) {
 		struct reading_request *request = *link;
 
-		if (request->tid != tid) {
+		if (request->thread != thread) {
 			link = &request->next;
 			continue;
 		}
 		*link = request->next;
-		answer(request, thread, newest);
+		answer(request, newest);
 	}
-	if (thread && newest) {
-		reading_pool_release(&reader->pool, thread->older);
+	if (newest) {
+		reading_pool_release(reader->pool, thread->older);
 		thread->older = thread->newer;
-		thread->newer = TAKE(newest);
+		thread->newer = newest;
 	}
-	reading_pool_release(&reader->pool, newest);
 	return requests;
-}
-
-static void drop_old_readings(struct stack_reader *reader, u64 now)
-{
-	table_for_each(slot, &reader->threads) {
-		struct watched_thread *thread = slot->pointer;
-
-		if (thread->newer && now - thread->newer->ended > LONGEST_REACH)
-			drop_readings(reader, thread);
-	}
-	reader->next_sweep = now + LONGEST_REACH;
 }
 
 static void serve_requests(void *context, void *requests)
@@ -293,8 +328,6 @@ static void serve_requests(void *context, void *requests)
 	u64 began = stack_reading_clock(), used = host_clock(CLOCK_THREAD_CPUTIME_ID);
 
 	pthread_mutex_lock(&reader->lock);
-	if (began >= reader->next_sweep)
-		drop_old_readings(reader, began);
 	while (requests)
 		requests = serve_thread(reader, requests);
 	pthread_mutex_unlock(&reader->lock);
@@ -309,35 +342,101 @@ void stack_reader_submit(struct stack_reader *reader)
 		job_queue_submit(&reader->thread, serve_requests, reader, TAKE(reader->asked));
 }
 
-const struct bracket *stack_reader_await(struct stack_reader *reader,
-					 const struct reading_request *request)
+/* The first of the thread's later copies that holds its outermost frame; may be NULL. */
+static const struct stack_reading *next_whole_copy(const struct reading_request *request)
+{
+	u64 root = request->thread->layout.root, last = request->bracket.time + LONGEST_REACH;
+
+	for (const struct reading_request *later = request->later;
+	     later && later->bracket.time <= last; later = later->later) {
+		struct address_range range = stack_reading_range(later->copy);
+
+		if (later->time > request->time && range.start < root && root <= range.end)
+			return later->copy;
+	}
+	return NULL;
+}
+
+static void fall_back(struct stack_reader *reader, const struct bracket *bracket,
+		      const struct stack_reading **side, const struct stack_reading *copy)
+{
+	if (bracket_reaches(bracket, *side) || !bracket_reaches(bracket, copy))
+		return;
+	reading_pool_release(reader->pool, *side);
+	*side = reading_pool_share(copy);
+}
+
+static void lock_when_answered(struct stack_reader *reader, const struct reading_request *request)
 {
 	pthread_mutex_lock(&reader->lock);
 	while (request->is_pending)
 		pthread_cond_wait(&reader->answered, &reader->lock);
+}
+
+const struct bracket *stack_reader_await(struct stack_reader *reader,
+					 struct reading_request *request)
+{
+	const struct watched_thread *thread = request->thread;
+	struct bracket *bracket = &request->bracket;
+
+	if (!thread)
+		return bracket;
+	lock_when_answered(reader, request);
+	bracket->lone_reach = stack_layout_lone_reach(&thread->layout);
+	bracket->is_restless = stack_layout_is_restless(&thread->layout);
+	bracket->stood_still = still_waits(request);
+	if (thread->whole_copy && thread->whole_copy->began < bracket->time)
+		fall_back(reader, bracket, &bracket->before, thread->whole_copy);
+	if (!bracket->stood_still && !bracket_reaches(bracket, bracket->after))
+		fall_back(reader, bracket, &bracket->after, next_whole_copy(request));
 	pthread_mutex_unlock(&reader->lock);
-	return &request->bracket;
+	return bracket;
+}
+
+static void drop_old_readings(struct stack_reader *reader, u64 now)
+{
+	table_for_each(slot, &reader->threads) {
+		struct watched_thread *thread = slot->pointer;
+		u64 last = MAX(thread->newer ? thread->newer->ended : 0,
+			       thread->whole_copy ? thread->whole_copy->ended : 0);
+
+		if (last + LONGEST_REACH < now)
+			drop_readings(reader, thread);
+	}
+	reader->next_sweep = now + LONGEST_REACH;
+}
+
+static void learn(struct stack_reader *reader, const struct reading_request *request,
+		  const struct unwinding_outcome *outcome)
+{
+	struct watched_thread *thread = request->thread;
+
+	stack_layout_learn(&thread->layout, outcome, request->bracket.time);
+	if (outcome->stack.end != STACK_COMPLETE || outcome->copy_was_short)
+		return;
+	reading_pool_release(reader->pool, thread->whole_copy);
+	thread->whole_copy = reading_pool_share(request->copy);
 }
 
 void stack_reader_release(struct stack_reader *reader, struct reading_request *request,
 			  const struct unwinding_outcome *outcome)
 {
-	const struct bracket *bracket = stack_reader_await(reader, request);
+	struct watched_thread *thread = request->thread;
 
-	pthread_mutex_lock(&reader->lock);
-
-	struct watched_thread *thread = find_thread(reader, request->tid);
-
-	if (thread && outcome && outcome->stack.count)
-		stack_layout_learn(&thread->layout, outcome, bracket->time);
-	reading_pool_release(&reader->pool, bracket->before);
-	reading_pool_release(&reader->pool, bracket->after);
+	if (!thread)
+		return;
+	lock_when_answered(reader, request);
+	if (outcome && outcome->stack.count)
+		learn(reader, request, outcome);
+	reading_pool_release(reader->pool, request->bracket.before);
+	reading_pool_release(reader->pool, request->bracket.after);
+	if (request->earlier)
+		request->earlier->later = request->later;
+	*(request->later ? &request->later->earlier : &thread->latest) = request->earlier;
+	free_if_unused(reader, thread);
+	if (request->bracket.time >= reader->next_sweep)
+		drop_old_readings(reader, request->bracket.time);
 	pthread_mutex_unlock(&reader->lock);
-}
-
-size_t stack_reader_size(const struct stack_reader *reader)
-{
-	return reader->pool.size;
 }
 
 bool stack_reader_was_refused(const struct stack_reader *reader)

@@ -6,26 +6,33 @@
  * learns from each thread's earlier stacks where its outermost frame is (stack_layout.h), and reads
  * only if a copy stops short of that. A thread is read once for each pass over the rings, and
  * reading takes at most half of one CPU.
+ *
+ * Where a reading is missing, as the thread has ended, may not be read, or was reached too late,
+ * the copy of one of its neighbouring samples takes its place, if that holds the outermost frame.
  */
 #pragma once
 
 #include "tools/record/unwinding/stack_layout.h"
 
-/* One sample's request. Its owner fills in the first three members, and zeroes the rest. */
+/* One sample's request. Its owner fills in the first four members, and zeroes the rest. */
 struct reading_request {
-	s32 tid;  /* 0 if the sample is to teach nothing about its thread */
+	s32 tid;
 	u64 time; /* by the samples' clock */
-	struct address_range copy;
+	struct stack_reading *copy;
+	bool begins_wait; /* and stack_reader_note_return() will tell of its end */
 
-	struct bracket bracket; /* on the reader's clock; see stack_reader_await() */
+	struct watched_thread *thread; /* NULL unless it was asked */
+	struct bracket bracket;	       /* on the reader's clock; see stack_reader_await() */
 	bool is_pending;
-	struct reading_request *next;
+	struct reading_request *next;		 /* of those that are pending */
+	struct reading_request *earlier, *later; /* of its thread's */
 };
 
 struct stack_reader;
 
 /* Call on the thread that drains the rings, which from then on is woken more promptly. */
-MUST_CHECK struct error *stack_reader_create(struct stack_reader **reader);
+MUST_CHECK struct error *stack_reader_create(struct reading_pool *pool,
+					     struct stack_reader **reader);
 void stack_reader_destroy(struct stack_reader *reader);
 
 /* These are for the thread that drains the rings. */
@@ -35,6 +42,10 @@ MUST_CHECK struct error *stack_reader_ask(struct stack_reader *reader,
 					  struct reading_request *request);
 /* Starts on what was asked for. */
 void stack_reader_submit(struct stack_reader *reader);
+/* How soon the next pass over the rings should follow. */
+u64 stack_reader_pace(const struct stack_reader *reader);
+/* For a thread that is back on a CPU at `time`, by the samples' clock. */
+void stack_reader_note_return(struct stack_reader *reader, s32 tid, u64 time);
 /* For a thread that has ended, or has started another program. */
 void stack_reader_forget(struct stack_reader *reader, s32 tid);
 
@@ -42,12 +53,10 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid);
 
 /* Waits until a submitted request has its readings, if it gets any. */
 const struct bracket *stack_reader_await(struct stack_reader *reader,
-					 const struct reading_request *request);
+					 struct reading_request *request);
 /* `outcome` is NULL if the sample was not unwound. */
 void stack_reader_release(struct stack_reader *reader, struct reading_request *request,
 			  const struct unwinding_outcome *outcome);
 
-/* The memory that the readings take. */
-size_t stack_reader_size(const struct stack_reader *reader);
 /* Whether the kernel has ever denied us a reading. */
 bool stack_reader_was_refused(const struct stack_reader *reader);

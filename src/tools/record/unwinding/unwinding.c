@@ -1,8 +1,10 @@
 #include "tools/record/unwinding/unwinding.h"
 
 #include "formats/perfdata/recompose.h"
+#include "pipeline/timekeeper.h"
 #include "pipeline/unwinding/marks.h"
 #include "tools/record/live_session.h"
+#include "tools/record/stack_pointer.h"
 #include "tools/record/unwinding/converter.h"
 #include "tools/record/unwinding/late_hashes.h"
 
@@ -20,10 +22,12 @@ struct unwinding_stage {
 	struct destination *next;
 	struct events written;
 
+	struct reading_pool pool;
 	struct held_stacks stacks;
 	struct converter converter;
 	struct live_session session;
 
+	bool has_switch_records, sets_pace;
 	struct late_hashes hashes;
 	struct composer ticketed;
 	struct buffer finished;
@@ -67,22 +71,17 @@ static struct error *describe_written(struct unwinding_stage *stage, const struc
 
 static size_t affordable_copy_size(const struct unwinding_stage *stage)
 {
-	const struct stack_reader *reader = stage->converter.reader;
-	size_t backlog = stage->stacks.size + (reader ? stack_reader_size(reader) : 0);
-	size_t limit = stage->options.backlog_limit;
+	size_t backlog = stage->pool.size, limit = stage->options.backlog_limit;
 
 	if (backlog < limit)
 		return SIZE_MAX;
 	return backlog < 2 * limit ? SHORT_COPY_SIZE : 0;
 }
 
-static u64 stack_pointer(enum arch kernel, const struct registers *registers)
+static bool samples_switches(const struct event *event)
 {
-	enum arch arch = registers->abi == REGISTERS_32BIT ? arch_compat(kernel) : kernel;
-	u64 sp = 0;
-
-	registers_get(registers, register_stack_pointer(arch), &sp);
-	return sp;
+	return event->attr.type == EVENT_SOFTWARE &&
+	       event->attr.config == SOFTWARE_CONTEXT_SWITCHES;
 }
 
 /* Puts a sample's stack aside, and sends the sample on with a ticket in its place. */
@@ -101,17 +100,15 @@ static struct error *hold_stack(struct unwinding_stage *stage, const struct reco
 
 	struct bytes whole = stopped ? stopped->bytes : sample.user_stack;
 	struct bytes kept = { whole.data, MIN(whole.size, affordable_copy_size(stage)) };
-	u64 sp = stack_pointer(stage->converter.arch, &sample.user_registers);
+	u64 sp = user_stack_pointer(stage->converter.arch, &sample.user_registers);
 
-	TRY(held_stacks_add(&stage->stacks, kept, &held, &ticket));
+	TRY(held_stacks_add(&stage->stacks, sp, kept, &held, &ticket));
 	held->known_registers = stopped ? stopped->known_registers : UINT64_MAX;
 	held->is_full = whole.size >= sample.user_stack_capacity;
 	held->is_shortened = kept.size < whole.size;
-	held->request = (struct reading_request){ .copy = { sp, sp + kept.size } };
-	if (!stopped) {
-		held->request.tid = sample.id.tid;
-		held->request.time = sample.id.time;
-	}
+	held->request = (struct reading_request){ sample.id.tid, sample.id.time, held->copy,
+						  stage->has_switch_records &&
+							  samples_switches(record->event) };
 	if (selected->joins_stacks && sp && !stopped && !held->is_shortened)
 		TRY(stack_reader_ask(reader, &held->request));
 	recompose_with_stack(&stage->ticketed, record, &sample,
@@ -122,13 +119,17 @@ static struct error *hold_stack(struct unwinding_stage *stage, const struct reco
 /* What was learnt about a thread's stack ends with the thread, or with its program. */
 static void follow_thread(struct stack_reader *reader, const struct record *record)
 {
+	bool returns = record_is_switch(record) && !(record->misc & MISC_SWITCH_OUT);
 	struct sample_id id;
 
-	if (record->type != RECORD_EXIT &&
+	if (!returns && record->type != RECORD_EXIT &&
 	    !(record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC))
 		return;
 	sample_id_parse(record, &id);
-	stack_reader_forget(reader, id.tid);
+	if (returns)
+		stack_reader_note_return(reader, id.tid, id.time);
+	else
+		stack_reader_forget(reader, id.tid);
 }
 
 static struct error *write_records(struct destination *destination, struct bytes records)
@@ -205,6 +206,7 @@ static struct error *set_up(struct unwinding_stage *stage)
 	const struct unwinding_options *options = &stage->options;
 	const struct host *host = options->selection->host;
 
+	stage->stacks.pool = &stage->pool;
 	stage->converter = (struct converter){ host->arch, &stage->written, &stage->stacks };
 	converter_init(&stage->converter);
 	stage->session = (struct live_session){
@@ -219,8 +221,10 @@ static struct error *set_up(struct unwinding_stage *stage)
 	vector_for_each(event, &options->events->list)
 		TRY(describe_written(stage, *event));
 	vector_for_each(event, &options->selection->events) {
-		if ((*event)->joins_stacks)
-			return stack_reader_create(&stage->converter.reader);
+		if ((*event)->joins_stacks && !stage->converter.reader)
+			TRY(stack_reader_create(&stage->pool, &stage->converter.reader));
+		stage->sets_pace |= (*event)->joins_stacks && !(*event)->attr.wakeup_events;
+		stage->has_switch_records |= !!((*event)->attr.flags & ATTR_CONTEXT_SWITCH);
 	}
 	return NULL;
 }
@@ -270,6 +274,7 @@ void unwinding_stage_destroy(struct unwinding_stage *stage)
 	report_cut_stacks(stage);
 	held_stacks_deinit(&stage->stacks, stage->converter.reader);
 	stack_reader_destroy(stage->converter.reader);
+	reading_pool_deinit(&stage->pool);
 	converter_deinit(&stage->converter);
 	events_deinit(&stage->written);
 	late_hashes_deinit(&stage->hashes);
@@ -281,6 +286,13 @@ void unwinding_stage_destroy(struct unwinding_stage *stage)
 struct destination *unwinding_stage_destination(struct unwinding_stage *stage)
 {
 	return &stage->destination;
+}
+
+u64 unwinding_stage_deadline(const struct unwinding_stage *stage)
+{
+	if (!stage || !stage->sets_pace)
+		return NEVER;
+	return host_clock(CLOCK_MONOTONIC) + stack_reader_pace(stage->converter.reader);
 }
 
 const struct events *unwinding_stage_events(const struct unwinding_stage *stage)

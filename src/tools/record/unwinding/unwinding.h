@@ -49,6 +49,12 @@ void unwinding_stage_destroy(struct unwinding_stage *stage);
 
 struct destination *unwinding_stage_destination(struct unwinding_stage *stage);
 
+/*
+ * When the next pass over the rings is due, on the monotonic clock, so that stacks can be read soon
+ * after their samples. The stage may be NULL.
+ */
+u64 unwinding_stage_deadline(const struct unwinding_stage *stage);
+
 /* The events as the records that go out have them. */
 const struct events *unwinding_stage_events(const struct unwinding_stage *stage);
 
