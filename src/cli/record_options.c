@@ -266,7 +266,7 @@ void record_arguments_complete(struct record_arguments *arguments)
 	options->waiting = arguments->off_cpu ? WAITING_OFF_CPU :
 			   arguments->wall    ? WAITING_WALL :
 						WAITING_UNRECORDED;
-	waiting_complete_sampling(options->waiting, sampling);
+	waiting_complete_sampling(options->waiting, options->target.cgroups, sampling);
 	options->lists_processes = arguments->runtimes;
 	options->no_build_id_table = arguments->no_build_id;
 	if (!arguments->no_cache && !arguments->no_build_id)
@@ -315,10 +315,6 @@ static struct error *check_waiting(const struct record_arguments *arguments)
 		const char *name;
 	} obstacles[] = {
 		{ arguments->wall && arguments->off_cpu, "--wall" },
-		{ options->target.cpus, "-C" },
-		{ options->target.cgroups, "-G" },
-		{ options->supervision.pausing.starts_paused, "-D" },
-		{ options->supervision.control, "--control" },
 		{ sampling->no_samples, "-n" },
 		{ sampling->kernel_callchains, "--kernel-callchains" },
 		{ !arguments->timestamp, "--no-timestamp" },

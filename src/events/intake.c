@@ -55,7 +55,8 @@ static struct error *count_records(struct destination *destination, struct bytes
 		if (record.type == RECORD_SAMPLE) {
 			count_sample(intake->totals, record.time);
 			count_outsider(intake->totals, &record);
-		} else if (describes_outsider(&record)) {
+		} else if (describes_outsider(&record) ||
+			   (record.type == RECORD_LOST && intake->hides_losses)) {
 			TRY(destination_skip(intake->next, &records, &record));
 		} else if (record.type == RECORD_LOST || record.type == RECORD_LOST_SAMPLES) {
 			count_lost(intake->totals, &record);

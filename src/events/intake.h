@@ -12,6 +12,7 @@ struct intake {
 	const struct events *events;
 	struct sampler_totals *totals;
 	number_set *processes; /* if not NULL, each new process is added */
+	bool hides_losses;     /* the ring that is being drained may overflow */
 	bool wrote;
 };
 

@@ -12,7 +12,7 @@ static u64 place_of(const struct event_instance *instance)
 {
 	u64 place = instance->cpu >= 0 ? (u64)instance->cpu : (u64)instance->tid << 32;
 
-	return place << 1 | instance->writes_backward;
+	return place << 2 | instance->is_expendable << 1 | instance->writes_backward;
 }
 
 static struct error *map_failure(const char *what, size_t size)
@@ -59,6 +59,7 @@ static struct error *add_ring(struct rings *rings, const struct event_instance *
 		.cpu = instance->cpu,
 		.tid = instance->tid,
 		.is_backward = instance->writes_backward,
+		.is_expendable = instance->is_expendable,
 	};
 	TRY_ALLOC(slot = table_insert(&rings->by_place, place_of(instance)));
 	slot->number = rings->list.count - 1;

@@ -16,11 +16,12 @@ struct ring {
 	/* The kernel writes it backwards, over the oldest records, and it is read only when asked.
 	 */
 	bool is_backward;
-	u64 snapshot_head; /* of such a ring, when it was last read */
-	bool is_lent;	   /* another thread waits for it and drains it */
-	bool was_full;	   /* at some time, a record might not have fitted */
-	VECTOR(int) fds;   /* of the events that write here; the first is the one mapped */
-	size_t watched;	   /* those before this one have hung up */
+	u64 snapshot_head;  /* of such a ring, when it was last read */
+	bool is_expendable; /* so are the events that write here */
+	bool is_lent;	    /* another thread waits for it and drains it */
+	bool was_full;	    /* at some time, a record might not have fitted */
+	VECTOR(int) fds;    /* of the events that write here; the first is the one mapped */
+	size_t watched;	    /* those before this one have hung up */
 };
 
 /* All zeros is empty. */

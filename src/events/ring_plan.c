@@ -15,6 +15,10 @@
 /* For the mappings and forks beside a ring that overwrites. The doorbell keeps it empty. */
 #define SIDE_BAND_RING (128 * KIB)
 
+/* Those for expendable samples are smaller, as their size bounds what a burst of them costs. */
+#define EXPENDABLE_SHARE 4
+#define SMALLEST_EXPENDABLE_RING (128 * KIB)
+
 static size_t usual_size(const struct host *host, const struct sampler_options *options)
 {
 	size_t size = budget_usual_ring_size(host);
@@ -39,6 +43,16 @@ static size_t preferred_size(const struct selection *selection, const struct tar
 	return size;
 }
 
+/* These are the kernel's own events, so one that is kept to user space needs no room. */
+static struct error *attach_expendable(struct rings *rings, struct selected_event *event,
+				       struct ring_options ring)
+{
+	ring.size = MIN(ring.size, MAX(ring.size / EXPENDABLE_SHARE, SMALLEST_EXPENDABLE_RING));
+	vector_for_each(instance, &event->instances)
+		instance->is_expendable = !(event->attr.flags & ATTR_EXCLUDE_KERNEL);
+	return rings_attach(rings, event, ring);
+}
+
 static struct error *attach_all(struct rings *rings, const struct selection *selection,
 				const struct sampler_options *options, size_t size)
 {
@@ -50,7 +64,9 @@ static struct error *attach_all(struct rings *rings, const struct selection *sel
 		TRY(rings_attach(rings, options->traced, ring));
 	ring.aux_size = 0;
 	vector_for_each(event, &selection->events) {
-		if (*event != options->traced && !(*event)->side_band_only)
+		if ((*event)->is_expendable)
+			TRY(attach_expendable(rings, *event, ring));
+		else if (*event != options->traced && !(*event)->side_band_only)
 			TRY(rings_attach(rings, *event, ring));
 	}
 	if (selection_overwrites(selection))

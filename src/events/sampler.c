@@ -255,6 +255,7 @@ struct error *sampler_drain(struct sampler *sampler, struct destination *destina
 	struct intake intake = intake_for(sampler, destination, &sampler->totals);
 
 	vector_for_each(ring, &sampler->rings.list) {
+		intake.hides_losses = ring->is_expendable;
 		if (!ring->is_lent && !ring->is_backward)
 			TRY(ring_drain(ring, &intake.destination));
 	}
@@ -309,7 +310,8 @@ static u64 compose_losses(struct composer *out, const struct selected_event *eve
 	vector_for_each(instance, &event->instances) {
 		/* Some kernels also count as lost what :u and :k leave out. */
 		bool was_full = rings->list.items[rings_index_of(rings, instance)].was_full;
-		u64 lost = was_full ? event_read_lost(event, instance) : 0;
+		u64 lost =
+			was_full && !instance->is_expendable ? event_read_lost(event, instance) : 0;
 
 		if (!lost)
 			continue;

@@ -36,7 +36,7 @@ struct event_instance {
 	int fd;
 	s32 cpu, tid; /* -1 for any */
 	u64 id;
-	bool writes_backward;
+	bool writes_backward, is_expendable;
 };
 
 struct selected_event {
@@ -70,6 +70,8 @@ struct selected_event {
 	/* Its stack copies are to be unwound while recording, and joined to what lies beyond them.
 	 */
 	bool is_unwound, joins_stacks;
+	/* Its samples can be spared. They get rings of their own, which may overflow unreported. */
+	bool is_expendable;
 
 	VECTOR(struct event_instance) instances;
 	int refusal; /* the errno for which it stays closed, if the selection tolerates that */

@@ -18,6 +18,8 @@ const char *thread_state_frame(enum thread_state state, bool has_sample)
 {
 	if (state == THREAD_RUNNABLE)
 		return "[waiting for a CPU]";
+	if (state == THREAD_BLOCKED_ALIKE)
+		return "[estimated from like waits]";
 	if (has_sample)
 		return NULL;
 	return state == THREAD_BLOCKED ? "[waits too short to be seen]" : "[running, not sampled]";

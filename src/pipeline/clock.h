@@ -24,6 +24,7 @@ enum thread_state {
 	THREAD_RUNNING,
 	THREAD_RUNNABLE, /* it waits for a CPU */
 	THREAD_BLOCKED,
+	THREAD_BLOCKED_ALIKE, /* its stack is that of a like wait, as none was taken of this one */
 	THREAD_STATE_COUNT,
 };
 
@@ -51,9 +52,13 @@ MUST_CHECK struct error *clock_choose(const struct recording *recording, enum cl
 
 bool time_sources_tell_running(const struct time_sources *sources, const struct event *event);
 
-/* What to call the time that no stack accounts for, or a wait for a CPU. NULL if it needs no name.
- */
+/* What to call the time that has no stack of its own, or a wait for a CPU. Else NULL. */
 const char *thread_state_frame(enum thread_state state, bool has_sample);
+
+static inline bool thread_state_is_blocked(enum thread_state state)
+{
+	return state == THREAD_BLOCKED || state == THREAD_BLOCKED_ALIKE;
+}
 
 static inline bool clock_counts(const struct clock *clock, enum thread_state state)
 {

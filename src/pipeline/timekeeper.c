@@ -6,6 +6,11 @@
 #define SUM_INTERVAL (NSEC_PER_SEC / 100)
 /* A clock's samples may fall behind by so many periods, as each CPU has a timer of its own. */
 #define SLACK_PERIODS 8
+/* For how long a sample may stand for like waits. */
+#define LONGEST_LOAN (5 * NSEC_PER_SEC)
+/* A shorter wait is seen from outside only by luck, so that says little about its like. */
+#define SHORTEST_TYPICAL_READING (NSEC_PER_SEC / 1000)
+#define MOST_ENDED_THREADS (64 * KIB)
 /* perf gives times from here on to the waits that it adds at the end of a recording. */
 #define FIRST_ARTIFICIAL_TIME UINT64_C(0xffffffff00000000)
 
@@ -17,21 +22,30 @@ struct timed_thread {
 	u64 since;
 	s64 unweighed;	    /* running time that its samples have not got; negative if they lead */
 	struct record stop; /* the sample for this wait or the next, if it has a chunk */
+	struct record like[WAIT_CLASS_COUNT]; /* the same for the latest wait of each class */
+	unsigned int summed_class;	      /* if this wait is a sum of several; else 0 */
 	struct {
 		u64 start, length;
 	} unseen[THREAD_STATE_COUNT];
 };
 
-static void drop_stop(struct timed_thread *thread)
+static void drop_sample(struct record *sample)
 {
-	if (thread->stop.chunk)
-		chunk_release(TAKE(thread->stop.chunk));
+	if (sample->chunk)
+		chunk_release(TAKE(sample->chunk));
+}
+
+static void drop_samples(struct timed_thread *thread)
+{
+	drop_sample(&thread->stop);
+	for (size_t i = 0; i < WAIT_CLASS_COUNT; i++)
+		drop_sample(&thread->like[i]);
 }
 
 static void thread_destroy(struct timed_thread *thread)
 {
 	if (thread)
-		drop_stop(thread);
+		drop_samples(thread);
 	free(thread);
 }
 
@@ -78,6 +92,28 @@ static struct error *add_unseen(struct timekeeper *keeper, struct timed_thread *
 	return NULL;
 }
 
+static struct error *tell_wait(struct timekeeper *keeper, struct timed_thread *thread,
+			       enum thread_state state, u64 start, u64 length)
+{
+	unsigned int kind =
+		state == THREAD_BLOCKED ? thread->summed_class ?: wait_class_of(length) : 0;
+	struct record *like = &thread->like[kind];
+
+	if (!thread->stop.chunk) {
+		if (like->chunk && start <= like->time + LONGEST_LOAN)
+			return tell(keeper, thread, THREAD_BLOCKED_ALIKE, start, length, like);
+		return add_unseen(keeper, thread, state, start, length);
+	}
+	TRY(tell(keeper, thread, state, start, length, &thread->stop));
+	if (kind && (record_cpu_mode(&thread->stop) == CPU_MODE_KERNEL ||
+		     length >= SHORTEST_TYPICAL_READING)) {
+		drop_sample(like);
+		*like = thread->stop;
+		thread->stop.chunk = NULL;
+	}
+	return NULL;
+}
+
 /* Ends what the thread was doing. A wait uses up its sample. */
 static struct error *enter_state(struct timekeeper *keeper, struct timed_thread *thread,
 				 enum thread_state state, u64 time)
@@ -93,11 +129,10 @@ static struct error *enter_state(struct timekeeper *keeper, struct timed_thread 
 	if (left == THREAD_RUNNING || left == THREAD_UNTIMED)
 		return NULL;
 
-	struct error *error = thread->stop.chunk ?
-				      tell(keeper, thread, left, start, length, &thread->stop) :
-				      add_unseen(keeper, thread, left, start, length);
+	struct error *error = tell_wait(keeper, thread, left, start, length);
 
-	drop_stop(thread);
+	drop_sample(&thread->stop);
+	thread->summed_class = 0;
 	return error;
 }
 
@@ -150,7 +185,7 @@ static struct error *take_stop(struct timekeeper *keeper, struct timed_thread *t
 	/* The kernel's sample has more frames than a later reading of the same wait. */
 	if (thread->stop.chunk && thread->state > THREAD_RUNNING)
 		return NULL;
-	drop_stop(thread);
+	drop_sample(&thread->stop);
 
 	/* A copy, so that a long wait pins no input. */
 	struct chunk *chunk = chunk_create(record->size);
@@ -185,6 +220,27 @@ static struct error *take_sample(struct timekeeper *keeper, const struct record 
 	return NULL;
 }
 
+static struct error *end_thread(struct timekeeper *keeper, struct timed_thread *thread, u64 time)
+{
+	if (thread->is_new)
+		return NULL;
+	TRY(enter_state(keeper, thread, THREAD_UNTIMED, time));
+	TRY(give_up_unweighed(keeper, thread));
+	for (enum thread_state state = THREAD_RUNNING; state < THREAD_STATE_COUNT; state++)
+		TRY(tell_unseen(keeper, thread, state));
+	return NULL;
+}
+
+static struct error *forget_thread(struct timekeeper *keeper, s32 tid, u64 time)
+{
+	struct timed_thread *thread = table_get(&keeper->threads, (u32)tid);
+	struct error *error = thread ? end_thread(keeper, thread, time) : NULL;
+
+	table_remove(&keeper->threads, (u32)tid);
+	thread_destroy(thread);
+	return error;
+}
+
 static struct error *take_switch(struct timekeeper *keeper, const struct record *record)
 {
 	enum thread_state state = switch_record_state(record);
@@ -192,40 +248,56 @@ static struct error *take_switch(struct timekeeper *keeper, const struct record 
 	struct sample_id id;
 
 	sample_id_parse(record, &id);
-	if (id.tid <= 0)
+	if (id.tid <= 0 || table_find(&keeper->ended, (u32)id.tid))
 		return NULL;
+	if (state == THREAD_UNTIMED)
+		return forget_thread(keeper, id.tid, record->time);
 	TRY(find_thread(keeper, &id, &thread));
 	TRY(enter_state(keeper, thread, state, record->time));
+	thread->summed_class = marked_wait_class(record);
 	if (state == THREAD_RUNNING)
-		drop_stop(thread);
+		drop_sample(&thread->stop);
 	return NULL;
 }
 
-static struct error *end_thread(struct timekeeper *keeper, struct timed_thread *thread)
+/* A CPU's events see a thread leave for the last time after its exit, and that is no wait. */
+static struct error *note_exit(struct timekeeper *keeper, const struct record *record, s32 tid)
 {
-	if (thread->is_new)
+	if (!event_has(record->event, SAMPLE_CPU))
 		return NULL;
-	TRY(enter_state(keeper, thread, THREAD_UNTIMED, keeper->now));
-	TRY(give_up_unweighed(keeper, thread));
-	for (enum thread_state state = THREAD_RUNNING; state < THREAD_STATE_COUNT; state++)
-		TRY(tell_unseen(keeper, thread, state));
+	if (keeper->ended.count == MOST_ENDED_THREADS)
+		table_deinit(&keeper->ended);
+	TRY_ALLOC(table_insert(&keeper->ended, (u32)tid));
+	return NULL;
+}
+
+/* Any thread may call exec, and then takes the ID of the first, which has exited. */
+static struct error *take_exec(struct timekeeper *keeper, const struct record *record)
+{
+	struct comm_record comm;
+
+	TRY(comm_record_parse(record, &comm));
+	table_remove(&keeper->ended, (u32)comm.tid);
+
+	struct timed_thread *thread = table_get(&keeper->threads, (u32)comm.tid);
+
+	if (thread)
+		drop_samples(thread);
 	return NULL;
 }
 
 static struct error *take_task(struct timekeeper *keeper, const struct record *record)
 {
+	struct timed_thread *thread;
 	struct task_record task;
 
 	TRY(task_record_parse(record, &task));
-
-	struct timed_thread *thread = table_get(&keeper->threads, (u32)task.tid);
-	struct error *error = thread ? end_thread(keeper, thread) : NULL;
-
-	table_remove(&keeper->threads, (u32)task.tid);
-	thread_destroy(thread);
-	if (error || record->type == RECORD_EXIT || time_is_missing(record->time) ||
-	    !keeper->sources.has_switch_records)
-		return error;
+	TRY(forget_thread(keeper, task.tid, keeper->now));
+	if (record->type == RECORD_EXIT)
+		return note_exit(keeper, record, task.tid);
+	table_remove(&keeper->ended, (u32)task.tid);
+	if (time_is_missing(record->time) || !keeper->sources.has_switch_records)
+		return NULL;
 	TRY(find_thread(keeper, &(struct sample_id){ task.pid, task.tid, UINT32_MAX }, &thread));
 	thread->state = THREAD_RUNNABLE;
 	thread->since = record->time;
@@ -245,6 +317,8 @@ struct error *timekeeper_take(struct timekeeper *keeper, const struct record *re
 		return take_switch(keeper, record);
 	if (record->type == RECORD_FORK || record->type == RECORD_EXIT)
 		return take_task(keeper, record);
+	if (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC)
+		return take_exec(keeper, record);
 	return NULL;
 }
 
@@ -263,7 +337,7 @@ struct error *timekeeper_finish(struct timekeeper *keeper)
 		TRY_ALLOC(slot->pointer && vector_push(&threads, slot->pointer));
 	vector_sort(&threads, compare_threads);
 	vector_for_each(thread, &threads)
-		TRY(end_thread(keeper, *thread));
+		TRY(end_thread(keeper, *thread, keeper->now));
 	timekeeper_deinit(keeper);
 	return NULL;
 }
@@ -273,5 +347,5 @@ void timekeeper_deinit(struct timekeeper *keeper)
 	table_for_each(slot, &keeper->threads)
 		thread_destroy(slot->pointer);
 	table_deinit(&keeper->threads);
-	keeper->threads = (struct table){};
+	table_deinit(&keeper->ended);
 }

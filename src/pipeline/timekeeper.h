@@ -4,7 +4,9 @@
  *
  * The kernel's switch records say when a thread left a CPU and when it came back. A wait's stack is
  * that of the switch sample just before it, or of one that a recorder took during it. A wait is
- * told when it ends, or when the recording does.
+ * told when it ends, or when the recording does. Where a thread blocks too often for each wait to
+ * be sampled, a sample also stands for the thread's next waits of about the same length, and these
+ * are told as THREAD_BLOCKED_ALIKE.
  *
  * Running time goes to the samples of the running event. A clock's sample gets its period, and any
  * other the time that its thread has run since the last one. Time that no sample accounts for is
@@ -14,6 +16,7 @@
 
 #include "formats/perfdata/sample.h"
 #include "pipeline/clock.h"
+#include "pipeline/switch_marks.h"
 
 struct interval {
 	s32 pid, tid;
@@ -29,6 +32,7 @@ struct timekeeper {
 	struct error *(*tell)(struct timekeeper *timekeeper, const struct interval *interval);
 
 	struct table threads; /* by tid */
+	struct table ended;   /* the tids of those that have exited, if whole CPUs are recorded */
 	u64 now;	      /* of the latest record */
 };
 
@@ -50,6 +54,6 @@ static inline bool record_is_switch(const struct record *record)
 static inline enum thread_state switch_record_state(const struct record *record)
 {
 	if (!(record->misc & MISC_SWITCH_OUT))
-		return THREAD_RUNNING;
+		return record->misc & MARK_UNTIMED ? THREAD_UNTIMED : THREAD_RUNNING;
 	return record->misc & MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE : THREAD_BLOCKED;
 }

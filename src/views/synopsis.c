@@ -23,7 +23,7 @@ struct section {
 	struct interner places;
 	VECTOR(struct row) rows;
 	u64 time;
-	u64 stackless_time;
+	u64 stackless_time, estimated_time;
 };
 
 static void section_deinit(struct section *section)
@@ -49,14 +49,16 @@ static bool is_of_the_system(const struct profile_function *function)
 static struct place find_place(const struct profile *profile, u32 stack)
 {
 	const u32 *locations = stack_locations(profile, stack);
+	enum thread_state state = stack_labels(profile, stack)->state;
 	const char *callee = NULL;
 
-	if (stack_labels(profile, stack)->state == THREAD_RUNNABLE)
+	if (state == THREAD_RUNNABLE)
 		return (struct place){
 			frame_function(profile, profile->locations.items[*locations].first_frame)
 				->name
 		};
-	for (u32 i = 0; i < stack_depth(profile, stack); i++) {
+	/* The leaf of an estimate only says that it is one. */
+	for (u32 i = state == THREAD_BLOCKED_ALIKE; i < stack_depth(profile, stack); i++) {
 		const struct profile_location *location = &profile->locations.items[locations[i]];
 		const struct profile_function *function =
 			frame_function(profile, location_outer_frame(location));
@@ -65,7 +67,7 @@ static struct place find_place(const struct profile *profile, u32 stack)
 			return (struct place){ function->name, callee };
 		callee = function->name;
 	}
-	return (struct place){ callee };
+	return (struct place){ callee ?: thread_state_frame(state, true) };
 }
 
 /* A runtime has few ways to wait, so its caller says more. Names of stubs have no punctuation. */
@@ -85,7 +87,7 @@ static struct error *add_stack(struct section *section, const struct profile *pr
 	struct place place = find_place(profile, stack);
 	u64 time = stack_value(profile, stack, PROFILE_PERIOD);
 
-	if (stack_labels(profile, stack)->state == THREAD_BLOCKED)
+	if (thread_state_is_blocked(stack_labels(profile, stack)->state))
 		place.function = find_generated_function(profile, stack) ?: place.function;
 
 	u32 number = interner_add(&section->places, &place, sizeof(place));
@@ -97,6 +99,8 @@ static struct error *add_stack(struct section *section, const struct profile *pr
 	section->time += time;
 	if (!stack_labels(profile, stack)->has_call_chain)
 		section->stackless_time += time;
+	else if (stack_labels(profile, stack)->state == THREAD_BLOCKED_ALIKE)
+		section->estimated_time += time;
 	return NULL;
 }
 
@@ -142,7 +146,8 @@ static void print_section(struct section *section, const char *title, size_t mos
 	}
 }
 
-static void print_trust(const struct tally *tally, u64 time, u64 stackless_time, struct buffer *out)
+static void print_trust(const struct tally *tally, u64 time, u64 stackless_time, u64 estimated_time,
+			struct buffer *out)
 {
 	u64 unwound = 0, unnamed = 0;
 
@@ -152,6 +157,9 @@ static void print_trust(const struct tally *tally, u64 time, u64 stackless_time,
 		unnamed += entry->frames;
 	buffer_printf(out, "%.1f%% of that time has a stack",
 		      percent_of(time - stackless_time, time));
+	if (percent_of(estimated_time, time) >= LEAST_PERCENT)
+		buffer_printf(out, " (%.1f%% that of a like wait)",
+			      percent_of(estimated_time, time));
 	if (unwound)
 		buffer_printf(out, ", %.1f%% of %" PRIu64 " stacks are whole",
 			      percent_of(tally->stack_ends[STACK_COMPLETE], unwound), unwound);
@@ -210,6 +218,7 @@ struct error *synopsis_print(const struct profile *profile, const struct tally *
 	if (idle.time)
 		print_section(&idle, "Those that hardly ran waited", MOST_ROWS / 2, out);
 	print_trust(tally, running.time + waiting.time + idle.time,
-		    running.stackless_time + waiting.stackless_time + idle.stackless_time, out);
+		    running.stackless_time + waiting.stackless_time + idle.stackless_time,
+		    waiting.estimated_time + idle.estimated_time, out);
 	return buffer_check(out);
 }

@@ -13,7 +13,8 @@ MS = 10**6
 FIELDS = "identifier ip tid time period callchain"
 SWITCH, SWITCH_CPU_WIDE, OUT, PREEMPT = 14, 15, 1 << 13, 1 << 14
 FOR_A_CPU, TOO_SHORT = "[waiting for a CPU]", "[waits too short to be seen]"
-NOT_SAMPLED = "[running, not sampled]"
+NOT_SAMPLED, ESTIMATED = "[running, not sampled]", "[estimated from like waits]"
+UNTIMED, SUM_OF_9_MS_WAITS = 1 << 8, 10 << 4
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +124,40 @@ def test_a_sample_ends_a_wait_whose_end_was_lost(program):
     story.leave(0, "cold")
     story.sample(11, "hot")
     assert story.times("--clock", "wall") == {"cold": 10, "hot": 1}
+
+
+def test_a_sample_stands_for_later_waits_of_like_length(program):
+    story = Story(program)
+    story.leave(0, "cold")
+    story.switch(10)
+    story.leave(10, "hot")
+    story.switch(50)
+    for start, length, marks in [(50, 9, 0), (100, 45, 0), (200, 3, 0),
+                                 (300, 36, SUM_OF_9_MS_WAITS), (9000, 11, 0)]:
+        story.switch(start, OUT | marks)
+        story.switch(start + length)
+    assert story.times("--clock", "off-cpu") == {
+        "cold": 10, "hot": 40, f"cold;{ESTIMATED}": 9 + 36, f"hot;{ESTIMATED}": 45,
+        TOO_SHORT: 3 + 11}
+
+
+def test_time_that_was_not_recorded(program):
+    story = Story(program)
+    story.leave(0, "cold")
+    story.switch(10, UNTIMED)
+    story.switch(500, OUT)
+    story.switch(503)
+    assert story.times("--clock", "wall") == {"cold": 10, TOO_SHORT: 3}
+
+
+def test_leaving_a_cpu_after_the_exit_is_no_wait(program):
+    story = Story(program, Event("cpu-clock", f"{FIELDS} cpu", "sample_id_all context_switch"),
+                  records=SWITCH_CPU_WIDE)
+    story.leave(0, "cold", tid=PID + 1)
+    story.rec.exit(PID, time=1001 * MS)
+    story.switch(2, OUT)
+    story.switch(30, tid=PID + 1)
+    assert story.times("--clock", "off-cpu") == {"cold": 30}
 
 
 def test_cycles_get_the_time_that_was_run(program):

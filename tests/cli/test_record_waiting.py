@@ -1,5 +1,6 @@
 """`record --wall` and `--off-cpu`, on programs that time their own waits."""
 import collections
+import os
 import platform
 import re
 import signal
@@ -41,6 +42,14 @@ int main(void) {
     pipe(there), pipe(back), pthread_create(&thread, 0, echo, 0);
     for (int i = 0; i < 30000; i++) write(there[1], &c, 1), read(back[0], &c, 1);
 }"""
+DEEP = r"""
+__attribute__((noipa)) void descend(int depth, long us) {
+    volatile char frame[1000];
+    frame[0] = 1;
+    if (depth) descend(depth - 1, us); else usleep(us);
+    sink += frame[0];
+}
+int main(int count, char **words) { descend(100, atol(words[1])); sink++; }"""
 FRAMED = r"""
 __asm__(".type rest, @function; rest: .cfi_startproc; mov $35, %eax; xor %esi, %esi; syscall; ret;"
         ".cfi_endproc; .size rest, . - rest");
@@ -127,12 +136,62 @@ def test_many_switches_take_few_samples(_, studio):
     events = studio.perfsym("script", "-G", "-F", "event").stdout
     # The budget, a burst, and what fits in the rings before the recorder gets to look.
     expect(events.count("context-switches") < 4000 * elapsed + 5000)
-    expect(seconds(studio)["[waits too short to be seen]"] > 0)
+    # The program's 120,000 records: two for each sample, the budget and a burst, and some sums.
+    records = studio.perfsym("script", "--show-switch-events", "-G", "-F", "tid").stdout
+    expect(records.count("SWITCH") < 6 * len(events.split()) + 8000 * elapsed + 3000)
+    found = seconds(studio)
+    expect(found["[waits too short to be seen]"] + found["[estimated from like waits]"] > 0)
+    assert found["pingpong"] < 2 * elapsed
+
+
+@LEVELS
+@patient
+def test_a_deep_stack_at_rest(scale, studio, level):
+    build(studio, "deep", DEEP, FLAGS)
+    studio.sh(f"$PERFSYM record --wall {level} -o perf.data ./deep {200_000 * scale}")
+    expect(seconds(studio, "--clock", "off-cpu")["main"] > 0.19 * scale)
+
+
+@LEVELS
+@patient
+def test_pauses_are_left_out(_, studio, level):
+    studio.sh("rm -f perf.data orders answers; mkfifo orders answers")
+    with Background(studio, f"$PERFSYM record --wall {level} -D -1 --control fifo:orders,answers "
+                            "-o perf.data ./app hold") as recorder:
+        def order(word):
+            studio.sh(f"echo {word} >orders; read <answers")
+
+        recorded = 0
+        for stretch in 1, 2:
+            time.sleep(0.4)
+            began = time.monotonic()
+            order("enable")
+            wait_until(lambda: stretch <= studio.perfsym("script", check=False)
+                       .stdout.count(" contend"))
+            time.sleep(0.1)
+            order("disable")
+            recorded += time.monotonic() - began
+        recorder.communicate("\n")
+    found = seconds(studio)
+    assert found["contend"] <= recorded and found["app"] <= 2 * recorded and not found["nap"]
+    expect(found["contend"] >= 0.2, found)
+
+
+@patient
+def test_only_waits_that_begin_on_the_chosen_cpus(_, studio):
+    need_recording("-C")
+    chosen, *others = os.sched_getaffinity(0)
+    studio.sh("cp app here; cp app there")
+    elsewhere = f"taskset -c {others[0]} ./there" if others else "true"
+    done = studio.sh(f"$PERFSYM record --wall -F 99 -C {chosen} -o perf.data sh -c "
+                     f"'{elsewhere} >/dev/null & taskset -c {chosen} ./here; wait'")
+    assert_waits(done, seconds(studio, "-c", "here"))
+    assert not seconds(studio, "-c", "there")
 
 
 def test_what_would_leave_gaps_is_refused(lab):
-    done = lab.perfsym("record", "--wall", "-D", "10", "true", check=False)
-    assert done.returncode and "--wall cannot go with -D" in done.stderr
+    done = lab.perfsym("record", "--wall", "-n", "true", check=False)
+    assert done.returncode and "--wall cannot go with -n" in done.stderr
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")

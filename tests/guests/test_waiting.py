@@ -22,3 +22,18 @@ def test_waits_on_arm64(lab, guest):
             stack, _, weight = line.rpartition(" ")
             seconds.update({function: int(weight) / 1e9 for function in stack.split(";")})
         assert 1.5 < seconds["nap"] < 4 and seconds["main"] > 1.5, (name, seconds)
+
+
+def test_the_waits_of_one_cgroup(lab, guest):
+    guest(lab, "arm64", """
+        cd /tmp; mkdir /cg; mount -t cgroup2 none /cg; mkdir -p /cg/chosen/below
+        echo +pids >/cg/cgroup.subtree_control
+        sleep 1000 &
+        sleep 1000 &
+        echo $! >/cg/chosen/below/cgroup.procs; echo $! >/share/member.txt
+        perfsym record --wall -F 99 -G chosen -o perf.data sleep 2
+        perfsym script --clock wall -G -F tid,period >/share/times.txt
+    """)
+    words = (lab.dir / "times.txt").read_text().split()
+    assert set(words[::2]) == {(lab.dir / "member.txt").read_text().strip()}
+    assert sum(map(int, words[1::2])) > 2e9

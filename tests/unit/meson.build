@@ -13,6 +13,7 @@ foreach name : [
   'test_profile',
   'test_space',
   'test_symbol_table',
+  'test_thinning',
   'test_unwind',
   'test_unwinding_stage',
   'test_watcher',

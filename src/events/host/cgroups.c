@@ -73,3 +73,30 @@ struct error *cgroups_find(struct host *host, const char *list, cgroup_names *fo
 	}
 	return found->count ? NULL : error_create(ERROR_USAGE, "the list of cgroups is empty");
 }
+
+static struct error *list_threads_below(struct arena *arena, const char *folder, number_set *tids)
+{
+	const char *list = system_text(arena, "%s/cgroup.threads", folder) ?:
+				   system_text(arena, "%s/tasks", folder);
+
+	if (!list)
+		return NULL;
+	for (char *end; *list; list = end + !!*end)
+		TRY_ALLOC(number_set_add(tids, strtoul(list, &end, 10)));
+	for (const char *const *name = system_names(arena, "%s", folder); *name; name++) {
+		const char *child = arena_format(arena, "%s/%s", folder, *name);
+
+		TRY_ALLOC(child);
+		TRY(list_threads_below(arena, child, tids));
+	}
+	return NULL;
+}
+
+struct error *cgroup_list_threads(struct host *host, const char *name, number_set *tids)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+	const char *folder = arena_format(&arena, "%s/%s", host_find_cgroups(host) ?: "", name);
+
+	TRY_ALLOC(folder);
+	return list_threads_below(&arena, folder, tids);
+}

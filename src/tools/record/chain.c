@@ -22,18 +22,43 @@ static struct error *add_unwinding(struct record_chain *chain, const struct chai
 	return NULL;
 }
 
-static struct error *add_waiting_and_unwinding(struct record_chain *chain,
-					       const struct chain_parts *parts)
+/* NULL if all CPUs count. */
+static const number_set *chosen_cpus(const struct target *target)
 {
-	struct wait_watcher_options watcher = { parts->options->log, parts->selection,
-						parts->switches, parts->events };
+	return target_is_cpus(target) && !target->has_all_cpus ? &target->cpus : NULL;
+}
+
+static void add_stages_after_unwinding(struct record_chain *chain, const struct chain_parts *parts)
+{
+	const struct supervisor_options *supervision = &parts->options->supervision;
 
 	off_cpu_stage_init(&chain->off_cpu, chain->destination);
 	if (parts->options->waiting == WAITING_OFF_CPU)
 		chain->destination = &chain->off_cpu.destination;
+	thinning_stage_init(&chain->thinning, chain->destination);
+	chain->destination = &chain->thinning.destination;
+	coverage_stage_init(&chain->coverage, chain->destination);
+	chain->coverage.cpus = chosen_cpus(parts->target);
+	chain->coverage.is_paused = supervision->pausing.starts_paused;
+	if (chain->coverage.cpus || chain->coverage.is_paused || supervision->control)
+		chain->destination = &chain->coverage.destination;
+}
+
+static struct error *add_waiting_and_unwinding(struct record_chain *chain,
+					       const struct chain_parts *parts)
+{
+	add_stages_after_unwinding(chain, parts);
 	TRY(add_unwinding(chain, parts));
-	off_cpu_stage_set_events(&chain->off_cpu, chain->written);
-	watcher.unwinding = chain->unwinding;
+
+	const struct event *switches =
+		events_find(chain->written, parts->switches->instances.items[0].id);
+	struct wait_watcher_options watcher = { parts->options->log, parts->selection,
+						parts->switches,     parts->events,
+						chain->unwinding,    &chain->coverage };
+
+	chain->coverage.events = chain->thinning.events = chain->written;
+	chain->coverage.switches = chain->thinning.switches = switches;
+	off_cpu_stage_set_events(&chain->off_cpu, chain->written, switches);
 	TRY(wait_watcher_create(&watcher, &chain->watcher));
 	chain->destination = wait_watcher_destination(chain->watcher);
 	return NULL;
@@ -88,6 +113,8 @@ void record_chain_finish(struct record_chain *chain)
 void record_chain_deinit(struct record_chain *chain)
 {
 	record_chain_finish(chain);
+	coverage_stage_deinit(&chain->coverage);
+	thinning_stage_deinit(&chain->thinning);
 	off_cpu_stage_deinit(&chain->off_cpu);
 	held_files_destroy(TAKE(chain->held));
 }

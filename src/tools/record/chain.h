@@ -6,6 +6,7 @@
 #include "tools/record/options.h"
 #include "tools/record/unwinding/unwinding.h"
 #include "tools/record/waiting/off_cpu.h"
+#include "tools/record/waiting/thinning.h"
 #include "tools/record/waiting/watcher.h"
 
 /* What a chain is built on. All is borrowed. */
@@ -29,6 +30,8 @@ struct record_chain {
 	struct held_files *held;	   /* by the capture, for unwinding or a consumer */
 	struct wait_watcher *watcher;	   /* NULL unless waits are recorded */
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
+	struct coverage_stage coverage;
+	struct thinning_stage thinning;
 	struct off_cpu_stage off_cpu;
 };
 

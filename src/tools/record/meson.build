@@ -35,8 +35,10 @@ command_sources += files(
   'unwinding/stack_reader.c',
   'unwinding/unwinding.c',
   'waiting/blocked_thread.c',
+  'waiting/coverage.c',
   'waiting/off_cpu.c',
   'waiting/switch_samples.c',
+  'waiting/thinning.c',
   'waiting/waiting.c',
   'waiting/watcher.c',
 )

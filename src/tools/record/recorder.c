@@ -54,6 +54,8 @@ static struct error *select_events(struct recorder *recorder)
 		TRY(waiting_select(selection, options->waiting, &recorder->switches));
 	if (options->target.cgroups)
 		TRY(selection_assign_cgroups(selection, options->target.cgroups));
+	if (options->waiting && options->target.cgroups)
+		TRY(waiting_keep_to_cgroup(selection, recorder->switches));
 	TRY(tracing_select(&recorder->tracing, selection, &recorder->target, options));
 	return configure_events(selection, &configuration);
 }
@@ -246,7 +248,7 @@ static struct error *drain(struct recorder *recorder)
 	if (flush)
 		recorder->next_flush = now + FLUSH_INTERVAL;
 	TRY(sampler_drain(recorder->sampler, recorder->chain.destination, &wrote));
-	TRY(wait_watcher_look(recorder->chain.watcher));
+	TRY(wait_watcher_look(recorder->chain.watcher, &wrote));
 	TRY(tracing_drain(&recorder->tracing, &recorder->files.output, &wrote));
 	if (recorder->lanes)
 		TRY(lanes_drain(recorder->lanes, flush));
@@ -265,6 +267,18 @@ static struct error *take_snapshot(struct recorder *recorder)
 	return tracing_snapshot(&recorder->tracing, &recorder->files.output);
 }
 
+/* The time whose waits count encloses all samples. */
+static struct error *enable_events(struct recorder *recorder, const char *name, bool enables)
+{
+	struct wait_watcher *watcher = recorder->chain.watcher;
+	bool includes_waits = watcher && (!name || strcmp(name, recorder->switches->name) == 0);
+
+	if (includes_waits && enables)
+		TRY(wait_watcher_pause(watcher, false));
+	TRY(selection_enable(&recorder->selection, name, enables, recorder->options->log));
+	return includes_waits && !enables ? wait_watcher_pause(watcher, true) : NULL;
+}
+
 static struct error *obey(struct recorder *recorder, const struct order *order)
 {
 	const struct record_options *options = recorder->options;
@@ -273,7 +287,7 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 	switch (order->kind) {
 	case ORDER_ENABLE:
 	case ORDER_DISABLE:
-		TRY(selection_enable(&recorder->selection, order->event, enables, options->log));
+		TRY(enable_events(recorder, order->event, enables));
 		log_note(options->log, "%s %s", order->event ?: "events",
 			 enables ? "enabled" : "disabled");
 		return NULL;

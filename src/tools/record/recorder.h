@@ -1,7 +1,7 @@
 /*
  * Makes a recording. The events folder does the measuring; this one decides where the records go:
  *
- *	sampler -> capture stage -> [wait watcher] -> [unwinding] -> [off-CPU] -> output
+ *	sampler -> capture stage -> [wait watcher] -> [unwinding] -> [waits] -> output
  *
  * Each arrow is a destination (events/destination.h), and more stages can go between them.
  *
@@ -9,7 +9,7 @@
  *  - The capture (capture/) saves the files that naming the frames will take, on threads of its
  *    own. Its stage (capture_stage.h) feeds it, and adds the IDs that it finds to the stream.
  *  - The unwinding stage (unwinding/) turns copies of the stack into plain call chains.
- *  - The two stages around it (waiting/) account for the time that threads do not run.
+ *  - The stages around it (waiting/) account for the time that threads do not run.
  *  - The output (output.h) writes a file or a pipe, perhaps on a thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
  *  - Lanes (lanes.h) are further threads that empty the rings, each into a file of its own.

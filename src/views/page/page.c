@@ -137,6 +137,7 @@ static void write_labels(const struct profile *profile, struct json *json)
 		[THREAD_RUNNING] = "running",
 		[THREAD_RUNNABLE] = "waiting",
 		[THREAD_BLOCKED] = "waiting",
+		[THREAD_BLOCKED_ALIKE] = "waiting",
 	};
 
 	json_open(json, "labels", '[');

@@ -8,7 +8,7 @@ static struct error *write_wait(struct timekeeper *keeper, const struct interval
 	struct off_cpu_stage *stage = container_of(keeper, struct off_cpu_stage, timekeeper);
 	struct sample_id id = { interval->pid, interval->tid, interval->cpu, keeper->now };
 
-	if (interval->state != THREAD_BLOCKED)
+	if (!thread_state_is_blocked(interval->state))
 		return NULL;
 	if (interval->sample)
 		recompose_with_times(&stage->out, interval->sample, id.time, interval->length);
@@ -54,13 +54,11 @@ void off_cpu_stage_init(struct off_cpu_stage *stage, struct destination *next)
 	};
 }
 
-void off_cpu_stage_set_events(struct off_cpu_stage *stage, const struct events *events)
+void off_cpu_stage_set_events(struct off_cpu_stage *stage, const struct events *events,
+			      const struct event *switches)
 {
 	stage->events = events;
-	vector_for_each(event, &events->list) {
-		if (event_counts_waiting_time(*event))
-			stage->timekeeper.sources.switches = *event;
-	}
+	stage->timekeeper.sources.switches = switches;
 }
 
 void off_cpu_stage_deinit(struct off_cpu_stage *stage)

@@ -1,6 +1,7 @@
 #include "tools/record/waiting/switch_samples.h"
 
 #include "formats/perfdata/register_names.h"
+#include "pipeline/switch_marks.h"
 
 static enum arch arch_of(enum arch kernel, struct resting_place place)
 {
@@ -60,11 +61,15 @@ void compose_switch_sample(struct composer *out, const struct event *event, stru
 	compose_end(out, begun);
 }
 
-void compose_switch_out(struct composer *out, const struct event *event, struct sample_id id,
-			bool is_runnable)
+void compose_switch(struct composer *out, const struct event *event, struct sample_id id,
+		    enum thread_state state, u16 marks)
 {
-	size_t begun = compose_begin(out, RECORD_SWITCH,
-				     MISC_SWITCH_OUT | (is_runnable ? MISC_SWITCH_OUT_PREEMPT : 0));
+	static const u16 miscs[THREAD_STATE_COUNT] = {
+		[THREAD_UNTIMED] = MARK_UNTIMED,
+		[THREAD_RUNNABLE] = MISC_SWITCH_OUT | MISC_SWITCH_OUT_PREEMPT,
+		[THREAD_BLOCKED] = MISC_SWITCH_OUT,
+	};
+	size_t begun = compose_begin(out, RECORD_SWITCH, miscs[state] | marks);
 
 	id.id = event->ids.items[0];
 	compose_trailer(out, &event->attr, &id);

@@ -3,6 +3,7 @@
 
 #include "base/arch.h"
 #include "formats/perfdata/compose.h"
+#include "pipeline/clock.h"
 
 /* All that the event's samples may hold. */
 #define SWITCH_SAMPLE_FIELDS                                                                 \
@@ -21,6 +22,6 @@ u64 resting_place_registers(enum arch kernel, struct resting_place place);
 void compose_switch_sample(struct composer *out, const struct event *event, struct sample_id id,
 			   u64 period, enum arch kernel, struct resting_place place);
 
-/* Says that a thread is off its CPU. */
-void compose_switch_out(struct composer *out, const struct event *event, struct sample_id id,
-			bool is_runnable);
+/* Says that a thread enters a state. `marks` are those of pipeline/switch_marks.h. */
+void compose_switch(struct composer *out, const struct event *event, struct sample_id id,
+		    enum thread_state state, u16 marks);

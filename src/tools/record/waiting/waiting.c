@@ -18,16 +18,36 @@ struct error *waiting_select(struct selection *selection, enum waiting_mode mode
 		.fields = mode == WAITING_OFF_CPU ? SAMPLE_PERIOD : 0,
 		.omitted_fields = ~(u64)SWITCH_SAMPLE_FIELDS,
 	};
+	(*switches)->is_expendable = true;
 	if (mode == WAITING_OFF_CPU)
 		(*switches)->name = OFF_CPU_EVENT_NAME;
 	return NULL;
 }
 
-void waiting_complete_sampling(enum waiting_mode mode, struct sampling_options *sampling)
+struct error *waiting_keep_to_cgroup(struct selection *selection,
+				     const struct selected_event *switches)
+{
+	struct selected_event *event;
+
+	vector_for_each(other, &selection->events) {
+		if (!switches->cgroup || strcmp((*other)->cgroup ?: "", switches->cgroup) != 0)
+			return error_create(
+				ERROR_USAGE,
+				"waits are recorded for one cgroup, that of all events");
+	}
+	TRY(selection_add_tracker(selection, &event));
+	event->tracks = false;
+	event->cgroup = switches->cgroup;
+	event->overrides.flags |= ATTR_CONTEXT_SWITCH;
+	return NULL;
+}
+
+void waiting_complete_sampling(enum waiting_mode mode, bool has_cgroup,
+			       struct sampling_options *sampling)
 {
 	if (!mode)
 		return;
-	sampling->switch_events = true;
+	sampling->switch_events = !has_cgroup;
 	if (mode == WAITING_WALL && !sampling->call_graph.mode)
 		sampling->call_graph.mode = CALL_GRAPH_AUTO;
 	/* Made-up samples need the time, and the kernel's default clock cannot be read. */

@@ -2,17 +2,20 @@
 
 #include <errno.h>
 
+#include "events/host/cgroups.h"
 #include "events/host/process.h"
 #include "events/open.h"
 #include "pipeline/timekeeper.h"
 #include "tools/record/unwinding/live_memory.h"
 #include "tools/record/waiting/blocked_thread.h"
+#include "tools/record/waiting/thread_table.h"
 
 /* How often we look at the threads while the kernel takes no samples of switches. */
 #define LOOK_INTERVAL (2 * NSEC_PER_MSEC)
 /* Reading stacks takes at most one part in so many of a CPU. */
 #define READING_SHARE 4
-#define LONGEST_LOOK (LOOK_INTERVAL / READING_SHARE)
+/* How much may be done at once, on the credit of the time without any. */
+#define LONGEST_LOOK (2 * NSEC_PER_MSEC)
 #define LARGEST_STACK (256 * KIB)
 /* The budget for the kernel's samples: one in so long, and so many at once. */
 #define SAMPLE_COST (NSEC_PER_SEC / 4000)
@@ -45,7 +48,7 @@ struct wait_watcher {
 	u64 looked;		 /* on the samples' clock */
 	u64 rested, paid;	 /* when readings and samples are paid for, on the monotonic one */
 	u64 samples;
-	bool is_over_budget, was_refused, has_written;
+	bool is_paused, is_over_budget, was_refused, has_written;
 	u8 scratch[LARGEST_STACK];
 };
 
@@ -67,17 +70,9 @@ static bool needs_reading(const struct watched_thread *thread)
 static struct error *find_thread(struct wait_watcher *watcher, const struct sample_id *id,
 				 struct watched_thread **thread)
 {
-	struct table_slot *slot = table_insert(&watcher->threads, (u32)id->tid);
-
-	TRY_ALLOC(slot);
-	if (!slot->pointer && !(slot->pointer = calloc(1, sizeof(**thread)))) {
-		table_remove(&watcher->threads, (u32)id->tid);
-		return error_no_memory();
-	}
-	*thread = slot->pointer;
+	TRY_ALLOC(*thread = thread_entry(&watcher->threads, id->tid, sizeof(**thread)));
 	(*thread)->pid = id->pid;
 	(*thread)->tid = id->tid;
-	(*thread)->cpu = id->cpu;
 	return NULL;
 }
 
@@ -90,7 +85,10 @@ static void thread_destroy(struct watched_thread *thread)
 
 static struct error *enqueue(struct wait_watcher *watcher, struct watched_thread *thread)
 {
-	if (thread->is_queued || !needs_reading(thread))
+	const number_set *cpus = watcher->options.coverage->cpus;
+
+	if (thread->is_queued || !needs_reading(thread) || watcher->is_paused ||
+	    (cpus && !number_set_has(cpus, thread->cpu)))
 		return NULL;
 	TRY_ALLOC(vector_push(&watcher->queue, thread->tid));
 	thread->is_queued = true;
@@ -109,6 +107,7 @@ static struct error *note_state(struct wait_watcher *watcher, const struct sampl
 		thread->woke = MAX(thread->woke, id->time);
 	} else if (id->time > thread->left) {
 		thread->left = id->time;
+		thread->cpu = id->cpu;
 		thread->is_runnable = state == THREAD_RUNNABLE;
 	}
 	return enqueue(watcher, thread);
@@ -151,9 +150,6 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 {
 	struct wait_watcher *watcher = container_of(destination, struct wait_watcher, destination);
 
-	/* If all threads wait, the rings are empty, and nobody else ends the round. */
-	steps |= watcher->has_written ? COMMIT_END_ROUND : 0;
-	watcher->has_written = false;
 	return destination_commit(watcher->next, steps);
 }
 
@@ -188,6 +184,7 @@ static struct error *read_thread(struct wait_watcher *watcher, struct watched_th
 		watcher->was_refused |= errno == EPERM || errno == EACCES;
 		return NULL;
 	}
+	thread->reading.stack.size = 0;
 	buffer_append(&thread->reading.stack, watcher->scratch,
 		      live_memory_read(thread->tid, place->sp, watcher->scratch, LARGEST_STACK));
 	thread->reading.ended = sample_clock(watcher);
@@ -204,9 +201,10 @@ static struct error *read_queued(struct wait_watcher *watcher, u64 began)
 	if (!watcher->queue.count || began < watcher->rested)
 		return NULL;
 
+	u64 credit = MIN((began - watcher->rested) / READING_SHARE, LONGEST_LOOK);
 	u64 used = host_clock(CLOCK_THREAD_CPUTIME_ID);
 
-	while (done < watcher->queue.count && host_clock(CLOCK_MONOTONIC) - began < LONGEST_LOOK) {
+	while (done < watcher->queue.count && host_clock(CLOCK_MONOTONIC) - began <= credit) {
 		struct watched_thread *thread =
 			table_get(&watcher->threads, (u32)watcher->queue.items[done++]);
 
@@ -219,7 +217,8 @@ static struct error *read_queued(struct wait_watcher *watcher, u64 began)
 	watcher->queue.count -= done;
 	memmove(watcher->queue.items, watcher->queue.items + done,
 		watcher->queue.count * sizeof(*watcher->queue.items));
-	watcher->rested = began + READING_SHARE * (host_clock(CLOCK_THREAD_CPUTIME_ID) - used);
+	used = host_clock(CLOCK_THREAD_CPUTIME_ID) - used;
+	watcher->rested = began - READING_SHARE * credit + READING_SHARE * used;
 	return NULL;
 }
 
@@ -229,7 +228,7 @@ static struct error *keep_to_budget(struct wait_watcher *watcher, u64 now)
 	u64 allowance = LARGEST_BURST * SAMPLE_COST / (watcher->is_over_budget ? 2 : 1);
 
 	watcher->paid = MAX(watcher->paid, now);
-	if ((watcher->paid - now > allowance) == watcher->is_over_budget)
+	if (watcher->is_paused || (watcher->paid - now > allowance) == watcher->is_over_budget)
 		return NULL;
 	watcher->is_over_budget = !watcher->is_over_budget;
 	return event_enable(watcher->options.switches, !watcher->is_over_budget);
@@ -248,12 +247,14 @@ static struct error *write_readings(struct wait_watcher *watcher)
 	return NULL;
 }
 
-struct error *wait_watcher_look(struct wait_watcher *watcher)
+struct error *wait_watcher_look(struct wait_watcher *watcher, bool *wrote)
 {
 	if (!watcher)
 		return NULL;
 	TRY(keep_to_budget(watcher, host_clock(CLOCK_MONOTONIC)));
 	TRY(write_readings(watcher));
+	*wrote |= watcher->has_written;
+	watcher->has_written = false;
 	return read_queued(watcher, host_clock(CLOCK_MONOTONIC));
 }
 
@@ -270,7 +271,7 @@ u64 wait_watcher_deadline(const struct wait_watcher *watcher)
 	bool kernel_samples =
 		!(watcher->event->attr.flags & ATTR_EXCLUDE_KERNEL) && !watcher->is_over_budget;
 
-	if (kernel_samples && !watcher->queue.count && !watcher->read.count)
+	if ((kernel_samples || watcher->is_paused) && !watcher->queue.count && !watcher->read.count)
 		return NEVER;
 	return host_clock(CLOCK_MONOTONIC) + LOOK_INTERVAL;
 }
@@ -280,12 +281,13 @@ static struct error *write_switch_out(struct wait_watcher *watcher, struct sampl
 {
 	watcher->out.out.size = 0;
 	watcher->has_written = true;
-	compose_switch_out(&watcher->out, watcher->event, id, is_runnable);
+	compose_switch(&watcher->out, watcher->event, id,
+		       is_runnable ? THREAD_RUNNABLE : THREAD_BLOCKED, 0);
 	return destination_take(watcher->next, &watcher->out);
 }
 
-static struct error *find_blocked(struct wait_watcher *watcher, const struct target *target,
-				  s32 pid)
+/* `chosen` is NULL if all of its threads count. */
+static struct error *find_blocked(struct wait_watcher *watcher, s32 pid, const number_set *chosen)
 {
 	AUTO_FREE number_set tids = {};
 
@@ -294,8 +296,7 @@ static struct error *find_blocked(struct wait_watcher *watcher, const struct tar
 		/* The time comes first, so that the kernel's record of a return is later. */
 		struct sample_id id = { pid, *tid, .time = sample_clock(watcher) };
 
-		if ((!target_is_cpus(target) && !number_set_has(&target->threads, *tid)) ||
-		    !thread_is_blocked(*tid))
+		if ((chosen && !number_set_has(chosen, *tid)) || !thread_is_blocked(*tid, &id.cpu))
 			continue;
 		TRY(note_state(watcher, &id, THREAD_BLOCKED));
 		TRY(write_switch_out(watcher, id, false));
@@ -306,14 +307,30 @@ static struct error *find_blocked(struct wait_watcher *watcher, const struct tar
 struct error *wait_watcher_start(struct wait_watcher *watcher, const struct target *target)
 {
 	AUTO_FREE number_set all = {};
+	AUTO_FREE number_set members = {};
 
 	if (!watcher || target->kind == TARGET_COMMAND || !process_numbers_are_ours())
 		return NULL;
+
+	const char *cgroup = watcher->options.switches->cgroup;
+	const number_set *chosen = cgroup		  ? &members :
+				   target_is_cpus(target) ? NULL :
+							    &target->threads;
+
+	if (cgroup)
+		TRY(cgroup_list_threads(watcher->options.selection->host, cgroup, &members));
 	if (target_is_cpus(target))
 		TRY(process_list_all(&all));
 	vector_for_each(pid, target_is_cpus(target) ? &all : &target->processes)
-		TRY(find_blocked(watcher, target, *pid));
+		TRY(find_blocked(watcher, *pid, chosen));
 	return NULL;
+}
+
+/* For a wait that readers will take for a new one. */
+static struct error *ask_again(struct wait_watcher *watcher, struct watched_thread *thread)
+{
+	thread->sampled = thread->reading.ended = 0;
+	return enqueue(watcher, thread);
 }
 
 struct error *wait_watcher_describe(struct wait_watcher *watcher)
@@ -327,8 +344,23 @@ struct error *wait_watcher_describe(struct wait_watcher *watcher)
 		if (!is_waiting(thread))
 			continue;
 		TRY(write_switch_out(watcher, id, thread->is_runnable));
-		thread->sampled = 0;
-		TRY(enqueue(watcher, thread));
+		TRY(ask_again(watcher, thread));
+	}
+	return NULL;
+}
+
+struct error *wait_watcher_pause(struct wait_watcher *watcher, bool pauses)
+{
+	bool resumes = watcher->is_paused && !pauses;
+
+	TRY(coverage_stage_pause(watcher->options.coverage, pauses, sample_clock(watcher)));
+	watcher->is_paused = pauses;
+	watcher->is_over_budget = false;
+	table_for_each(slot, &watcher->threads) {
+		struct watched_thread *thread = slot->pointer;
+
+		if (resumes)
+			TRY(ask_again(watcher, thread));
 	}
 	return NULL;
 }
@@ -349,6 +381,7 @@ struct error *wait_watcher_create(const struct wait_watcher_options *options,
 	watcher->next = unwinding_stage_destination(options->unwinding);
 	watcher->event = events_find(options->events, options->switches->instances.items[0].id);
 	watcher->paid = host_clock(CLOCK_MONOTONIC);
+	watcher->is_paused = options->coverage->is_paused;
 	return NULL;
 }
 

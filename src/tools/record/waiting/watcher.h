@@ -10,6 +10,7 @@
 
 #include "events/target.h"
 #include "tools/record/unwinding/unwinding.h"
+#include "tools/record/waiting/coverage.h"
 
 struct wait_watcher_options {
 	const struct log *log;
@@ -17,6 +18,7 @@ struct wait_watcher_options {
 	const struct selected_event *switches; /* open */
 	const struct events *events;
 	struct unwinding_stage *unwinding; /* is the next destination */
+	struct coverage_stage *coverage;
 };
 
 struct wait_watcher;
@@ -29,14 +31,20 @@ void wait_watcher_destroy(struct wait_watcher *watcher);
 
 struct destination *wait_watcher_destination(struct wait_watcher *watcher);
 
+/* Call after the events were disabled, and before they are enabled again. */
+MUST_CHECK struct error *wait_watcher_pause(struct wait_watcher *watcher, bool pauses);
+
 /* The rest accept NULL, for a recording without waits. */
 
 /* Once sampling has started: finds the target's threads that are blocked already. */
 MUST_CHECK struct error *wait_watcher_start(struct wait_watcher *watcher,
 					    const struct target *target);
 
-/* Call after each pass over the rings, and make one by the deadline, on the monotonic clock. */
-MUST_CHECK struct error *wait_watcher_look(struct wait_watcher *watcher);
+/*
+ * Call after each pass over the rings, and make one by the deadline, on the monotonic clock. Sets
+ * *wrote if it has made up records since the last call, as the round must then end.
+ */
+MUST_CHECK struct error *wait_watcher_look(struct wait_watcher *watcher, bool *wrote);
 u64 wait_watcher_deadline(const struct wait_watcher *watcher);
 
 /* After the last pass: ends the waits that are still going on. */
