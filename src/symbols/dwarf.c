@@ -141,7 +141,7 @@ static const char *name_of(struct dwarf *dwarf, const struct scope_tree *tree, s
 	const char *name = atomic_load(&scope->name);
 
 	if (!name) {
-		struct declaration function = declaration_read_name(tree->unit, scope->entry);
+		struct declaration function = declaration_read_name(tree->unit, scope->named_by);
 
 		name = dwarf_names_shown(&dwarf->names, tree->unit, &function,
 					 scope->parent != NO_SCOPE);
@@ -207,6 +207,13 @@ static void add_detail(struct dwarf *dwarf, const struct decoded_unit *decoded,
 	check_memory(dwarf, vector_push(&details->list, detail));
 }
 
+/* The entries that the names of a chain of calls come from lie far apart. */
+static void prefetch_entries(const struct scope_tree *tree, const struct scope *scope)
+{
+	for (; scope && !atomic_load(&scope->name); scope = scope_parent(tree, scope))
+		prefetch_line(tree->unit->bytes.data + scope->named_by);
+}
+
 void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 			struct source_details *details)
 {
@@ -220,6 +227,7 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 	struct source_frame frame = {};
 	struct line_part part = {};
 
+	prefetch_entries(&decoded->scopes, scope);
 	if (details && details->skips_line_zero)
 		row = line_table_find_numbered(&decoded->lines, address);
 

@@ -104,16 +104,22 @@ static const char *recall_name(struct dwarf_names *names, const void *source)
 	return name;
 }
 
-static const char *remember_name(struct dwarf_names *names, const void *source, const char *name)
+/* Keeps a copy of `text`, unless another thread was first. */
+static const char *remember_name(struct dwarf_names *names, const void *source,
+				 const struct buffer *text)
 {
 	pthread_mutex_lock(&names->lock);
 
-	struct table_slot *slot = table_insert(&names->made, (uintptr_t)source);
+	struct table_slot *slot =
+		text->failed ? NULL : table_insert(&names->made, (uintptr_t)source);
 
-	if (slot)
-		slot->pointer = (void *)name;
+	if (slot && !slot->pointer)
+		slot->pointer = arena_copy(&names->arena, text->data, text->size);
+
+	const char *name = slot ? slot->pointer : NULL;
+
 	pthread_mutex_unlock(&names->lock);
-	check_memory(names, slot);
+	check_memory(names, name);
 	return name;
 }
 
@@ -124,11 +130,14 @@ static const char *readable_name(struct dwarf_names *names, const char *raw)
 
 	if (!raw || style == DEMANGLE_NOTHING || !may_be_mangled(raw))
 		return raw;
-	return recall_name(names, raw) ?:
-					 remember_name(names, raw,
-				       demangle(raw, style, &readable) ?
-							       dwarf_names_keep(names, &readable) :
-							       raw);
+
+	const char *name = recall_name(names, raw);
+
+	if (name)
+		return name;
+	if (!demangle(raw, style, &readable))
+		buffer_string(&readable, raw);
+	return remember_name(names, raw, &readable);
 }
 
 const char *dwarf_names_qualified(struct dwarf_names *names, const struct unit *unit,
@@ -145,7 +154,7 @@ const char *dwarf_names_qualified(struct dwarf_names *names, const struct unit *
 	if (name)
 		return name;
 	append_qualified_name(unit, function, &qualified);
-	return remember_name(names, entry, dwarf_names_keep(names, &qualified));
+	return remember_name(names, entry, &qualified);
 }
 
 /* Names stay as the file has them on request, and for a symbolizer, whose peers print them so. */
@@ -168,4 +177,5 @@ void dwarf_names_deinit(struct dwarf_names *names)
 {
 	interner_deinit(&names->strings);
 	table_deinit(&names->made);
+	arena_deinit(&names->arena);
 }

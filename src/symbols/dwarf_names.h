@@ -16,7 +16,8 @@ struct dwarf_names {
 	struct catalog *catalog;
 	pthread_mutex_t lock;
 	struct interner strings;
-	struct table made; /* by the address of the mangled name, or of the function's entry */
+	struct table made;  /* by the address of the mangled name, or of the function's entry */
+	struct arena arena; /* holds those names */
 };
 
 void dwarf_names_deinit(struct dwarf_names *names);

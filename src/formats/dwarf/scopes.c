@@ -2,6 +2,8 @@
 
 /* The CPU's own prefetching stops at the end of each page. */
 #define READ_AHEAD KIB
+/* So that the offsets and the numbers of its scopes take 32 bits. */
+#define LARGEST_UNIT INT32_MAX
 #define DEEPEST_NESTING 1024
 /* After a unit's last entry. */
 #define MOST_PADDING 16
@@ -41,6 +43,16 @@ static address_ranges *ranges_under(struct scope_tree *tree, u32 parent)
 							       &tree->inner_calls;
 }
 
+static u32 named_by(const struct unit *unit, const struct entry *entry, u32 offset)
+{
+	const struct value *fields = entry->fields, *origin = &fields[FIELD_ORIGIN];
+	bool defers = origin->kind == VALUE_UNIT_REFERENCE &&
+		      origin->number < MIN(unit->bytes.size, LARGEST_UNIT) &&
+		      !fields[FIELD_NAME].kind && !fields[FIELD_LINKAGE_NAME].kind;
+
+	return defers ? origin->number : offset;
+}
+
 static bool add_scope(struct scope_decoder *decoder, const struct abbreviation *abbreviation,
 		      u64 offset)
 {
@@ -59,6 +71,7 @@ static bool add_scope(struct scope_decoder *decoder, const struct abbreviation *
 		return false;
 
 	struct scope scope = { .entry = offset,
+			       .named_by = named_by(tree->unit, &entry, offset),
 			       .parent = parent,
 			       .after = index + 1,
 			       .first_range = is_inlined ? before : tree->outer_calls.count,
@@ -116,7 +129,7 @@ static bool read_entries(struct scope_decoder *decoder)
 	u64 offset = 0;
 
 	while (cursor_left(cursor) && decoder->depth && decoder->depth < DEEPEST_NESTING &&
-	       decoder->tree->scopes.count < NO_SCOPE) {
+	       cursor->at - unit->bytes.data < LARGEST_UNIT) {
 		offset = cursor->at - unit->bytes.data;
 		prefetch_line(cursor->at + MIN(cursor_left(cursor), READ_AHEAD));
 

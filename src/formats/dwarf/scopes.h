@@ -9,7 +9,8 @@
 #define NO_SCOPE UINT32_MAX
 
 struct scope {
-	u64 entry;		      /* its offset in the unit */
+	u32 entry;		      /* its offset in the unit */
+	u32 named_by;		      /* the same, or that of its origin if it has no name itself */
 	u32 parent;		      /* NO_SCOPE for a physical function */
 	u32 after;		      /* the first scope that is not inside it */
 	u32 first_range, range_count; /* of a function, in `outer_calls`; else in `inner_calls` */

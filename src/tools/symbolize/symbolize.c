@@ -15,6 +15,8 @@
 #define SLICE_SIZE 64
 /* The texts of so many slices wait in memory to be written. */
 #define SLICES_PER_WRITE 32
+/* Of C++ with its parameters. */
+#define USUAL_NAME_SIZE 384
 
 /* An answer's place in the order of addresses. */
 struct turn {
@@ -77,11 +79,16 @@ static struct error *find_answers(struct service *service)
 	return parallel_slices(service->batch.count, length, threads, find_stretch, service);
 }
 
-/* The names of neighbouring answers lie all over memory. */
+/* The frames and names of neighbouring answers lie all over memory. */
+static void prefetch_frames(const struct answer *answer)
+{
+	prefetch_bytes(answer->frames.items, answer->frames.count * sizeof(*answer->frames.items));
+}
+
 static void prefetch_names(const struct answer *answer)
 {
 	vector_for_each(frame, &answer->frames) {
-		prefetch_line(frame->function);
+		prefetch_bytes(frame->function, USUAL_NAME_SIZE);
 		prefetch_line(frame->file);
 	}
 }
@@ -94,6 +101,8 @@ static struct error *print_slice(void *context, size_t index, UNUSED size_t thre
 	struct buffer text = service->texts[index];
 
 	for (size_t i = slice * SLICE_SIZE; i < slice_end(service, slice); i++) {
+		if (i + 2 < service->batch.count)
+			prefetch_frames(&service->batch.items[i + 2]);
 		if (i + 1 < service->batch.count)
 			prefetch_names(&service->batch.items[i + 1]);
 		service->options->print(service->options->context, &service->batch.items[i], &text);
