@@ -11,6 +11,7 @@ static void find_source(void *context, const struct elf_section *section, u64 of
 {
 	const struct probe *probe = context;
 	source_frames frames = {};
+	AUTO_FREE source_locals found = {};
 
 	if (probe->relocatable)
 		dwarf_find_source_in_section(probe->dwarf, section->name, offset, &frames);
@@ -21,6 +22,9 @@ static void find_source(void *context, const struct elf_section *section, u64 of
 		fuzz_touch(frame->file);
 	}
 	vector_deinit(&frames);
+	dwarf_find_locals(probe->dwarf, section->address + offset, &found);
+	vector_for_each(local, &found)
+		fuzz_touch(local->declaration.name);
 	fuzz_touch(dwarf_function_at(probe->dwarf, section->address + offset));
 	fuzz_touch(dwarf_find_callee(probe->dwarf, section->address + offset));
 }
@@ -39,6 +43,7 @@ void fuzz(struct bytes input)
 			       file->type == ET_REL };
 
 	fuzz_visit_code(file, find_source, &probe);
+	fuzz_touch(dwarf_find_variable(probe.dwarf, file->entry).file);
 	dwarf_defines_function(probe.dwarf, "first");
 	dwarf_destroy(probe.dwarf);
 	catalog_destroy(catalog);

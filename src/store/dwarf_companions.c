@@ -226,6 +226,8 @@ static void narrow(struct dwarf_sections *sections, u32 column, bool has_lists, 
 		section = DEBUG_STR_OFFSETS;
 	else if (column == DW_SECT_RNGLISTS && has_lists)
 		section = DEBUG_RNGLISTS;
+	else if (column == DW_SECT_LOCLISTS)
+		section = has_lists ? DEBUG_LOCLISTS : DEBUG_LOC;
 	else
 		return;
 

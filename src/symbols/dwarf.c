@@ -348,6 +348,27 @@ struct source_declaration dwarf_find_variable(struct dwarf *dwarf, u64 address)
 	return declared_at(dwarf, &declaration);
 }
 
+void dwarf_find_locals(struct dwarf *dwarf, u64 address, source_locals *found)
+{
+	u64 function;
+	const struct unit *unit = find_function(dwarf, address, &function);
+	AUTO_FREE locals list = {};
+
+	if (!unit)
+		return;
+
+	const struct scope *scope = scope_tree_find(&decode_at(dwarf, address)->scopes, address);
+
+	check_memory(dwarf, locals_add(&list, unit, function, scope->entry));
+	vector_for_each(local, &list) {
+		struct declaration declaration = declaration_read(unit, local->entry);
+		struct source_local named = { declaration_read(unit, local->function).name,
+					      declared_at(dwarf, &declaration), local->slot };
+
+		check_memory(dwarf, vector_push(found, named));
+	}
+}
+
 bool dwarf_section_address(const struct dwarf *dwarf, const char *name, u64 offset, u64 *address)
 {
 	const struct dwarf_sections *sections = &dwarf->file.sections;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "formats/dwarf/locals.h"
 #include "formats/elf/elf_file.h"
 #include "store/used_file.h"
 #include "symbols/object.h"
@@ -62,6 +63,17 @@ void dwarf_find_details(struct dwarf *dwarf, u64 address, source_frames *frames,
 
 /* The variable that starts at an address. The first call reads all units. */
 struct source_declaration dwarf_find_variable(struct dwarf *dwarf, u64 address);
+
+struct source_local {
+	const char *function; /* without scope or parameters */
+	struct source_declaration declaration;
+	struct frame_slot slot;
+};
+
+typedef VECTOR(struct source_local) source_locals;
+
+/* Appends the parameters and variables of the innermost call at an address, and all below. */
+void dwarf_find_locals(struct dwarf *dwarf, u64 address, source_locals *found);
 
 /* The address that stands for a place in a section of a relocatable file. */
 bool dwarf_section_address(const struct dwarf *dwarf, const char *name, u64 offset, u64 *address);

@@ -120,6 +120,18 @@ void symbolization_deinit(struct symbolization *result)
 	vector_deinit(&result->details.list);
 }
 
+struct error *symbolizer_find_locals(struct object *object, u64 address, source_locals *found)
+{
+	struct dwarf *dwarf = file_object_dwarf(object);
+
+	found->count = 0;
+	if (dwarf && (file_object_layout(object)->type != ET_REL ||
+		      dwarf_section_address(dwarf, ".text", address, &address)))
+		dwarf_find_locals(dwarf, address, found);
+	TRY_ALLOC(!object->catalog->out_of_memory);
+	return NULL;
+}
+
 struct error *symbolizer_find_data(struct object *object, u64 address, struct symbol_match *symbol,
 				   struct source_declaration *declaration)
 {

@@ -44,6 +44,10 @@ struct symbolization {
 MUST_CHECK struct error *symbolizer_find_code(struct query query, struct symbolization *result);
 void symbolization_deinit(struct symbolization *result);
 
+/* Replaces `found` with the local variables at an address. */
+MUST_CHECK struct error *symbolizer_find_locals(struct object *object, u64 address,
+						source_locals *found);
+
 /* The symbol at an address, and where the source declares it if it is a variable. */
 MUST_CHECK struct error *symbolizer_find_data(struct object *object, u64 address,
 					      struct symbol_match *symbol,

@@ -169,11 +169,60 @@ def test_build_ids(lab):
     assert answer(f"BUILDID:{BUILD_ID[:2]}ff {address}") == "??\n??:0:0\n\n"
 
 
+LOCALS = """struct Pair { long first; char second; int get(); };
+typedef const Pair Row[3];
+void use(const void *, int = 0);
+static inline __attribute__((always_inline)) void inner(int n) { int copy = n; use(&copy); }
+extern "C" int outer(int count, Pair &pair) {
+    char grid[2][5];
+    Row row = {};
+    int (Pair::*method)() = &Pair::get;
+    int kept = count * 3;
+    use(grid), use(row, kept), use(&method), inner(kept), use(&kept);
+    return pair.second;
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [
+    "-O0 -g", "-O2 -gdwarf-4", "-O2 -gdwarf-5", "-O2 -gdwarf-4 -gsplit-dwarf",
+    "-O2 -gdwarf-5 -gsplit-dwarf", "-O1 -g --target=aarch64-linux-gnu -fsanitize=hwaddress"])
+def test_local_variables(lab, flags):
+    lab.need("ld.lld")
+    (lab.dir / "locals.cc").write_text(LOCALS)
+    lab.sh(f"clang++ {flags} -fPIC -c locals.cc; ld.lld -shared locals.o -o locals")
+    request = f"FRAME locals {span(lab, 'locals', 'outer').start}"
+    found = json.loads(lab.perfsym("symbolize", "--output-style=JSON", request).stdout)[0]["Frame"]
+    assert {(row["FunctionName"], row["Name"]): (row["DeclLine"], int(row["Size"], 16))
+            for row in found if "FrameOffset" in row}.items() >= {
+        ("outer", "grid"): (6, 10), ("outer", "row"): (7, 48), ("outer", "method"): (8, 16),
+        ("outer", "kept"): (9, 4), ("inner", "copy"): (4, 4)}.items()
+    assert any(row["TagOffset"] for row in found) == ("hwaddress" in flags)
+    # LLVM loses the offset of the last variable, which is an inlined function's, under -O2.
+    compared = -1 if "-O2" in flags else None
+    if "split" not in flags:
+        peer = lab.run("llvm-symbolizer", "--output-style=JSON", request).stdout
+        assert found[:compared] == json.loads(peer)[0]["Frame"][:compared]
+        own, peer = (lab.run(program, request).stdout.strip().splitlines()
+                     for program in ("bin/llvm-symbolizer", "llvm-symbolizer"))
+        assert own[:compared] == peer[:compared]
+
+
+@pytest.mark.parametrize("flags", [[], ["--pretty-print"]])
+def test_a_long_answer_in_json_is_whole(lab, flags):
+    names = [f"variable{number}" for number in range(2000)]
+    (lab.dir / "many.cc").write_text(f"int main() {{ int {', '.join(names)}; }}")
+    lab.sh("g++ -g many.cc -o many")
+    text = lab.perfsym("symbolize", "--output-style=JSON", *flags,
+                       f"FRAME many {span(lab, 'many', 'main').start}").stdout
+    assert [row["Name"] for row in json.loads(text)[0]["Frame"]] == names
+
+
 def test_each_faulty_line_gets_one_answer(lab):
-    asked = b'missing 0x1\n"gcc 0x1\ngcc\n\nBUILDID:xyz 1\napp.cc 1\r\nFRAME gcc 1'
+    asked = b'missing 0x1\n"gcc 0x1\ngcc\n\nBUILDID:xyz 1\napp.cc 1\r\nFRAME gcc 0x7000000'
     done = lab.perfsym("symbolize", input=asked)
     assert done.stdout == "??\n??:0:0\n\n" * 6 + "??\n\n"
-    for cause in ("missing: No such file", "no closing quote", "not a build ID", "app.cc", "FRAME"):
+    for cause in ("missing: No such file", "no closing quote", "not a build ID", "app.cc"):
         assert cause in done.stderr
     text = lab.perfsym("symbolize", "--output-style=JSON", input=asked).stdout
     assert ["Error" in json.loads(line) for line in text.splitlines()] == [

@@ -58,7 +58,7 @@ static const struct form forms[] = {
 	[DW_FORM_line_strp] = { AS_OFFSET, VALUE_LINE_STRING_OFFSET },
 	[DW_FORM_ref_sig8] = { 8, VALUE_NONE },
 	[DW_FORM_implicit_const] = { 0, VALUE_NONE },
-	[DW_FORM_loclistx] = { AS_ULEB, VALUE_NONE },
+	[DW_FORM_loclistx] = { AS_ULEB, VALUE_LIST_INDEX },
 	[DW_FORM_rnglistx] = { AS_ULEB, VALUE_LIST_INDEX },
 	[DW_FORM_ref_sup8] = { 8, VALUE_SUPPLEMENT_REFERENCE },
 	[DW_FORM_strx1] = { 1, VALUE_STRING_INDEX },
@@ -193,7 +193,9 @@ static enum field field_of(u64 name)
 	case DW_AT_str_offsets_base:
 		return FIELD_STRINGS_BASE;
 	case DW_AT_rnglists_base:
-		return FIELD_LISTS_BASE;
+		return FIELD_RANGES_BASE;
+	case DW_AT_loclists_base:
+		return FIELD_LOCATIONS_BASE;
 	case DW_AT_GNU_ranges_base:
 		return FIELD_SPLIT_RANGES_BASE;
 	default:
@@ -208,6 +210,7 @@ static bool parse_attributes(struct abbreviations *table, struct cursor *cursor,
 		u64 name = cursor_uleb128(cursor), form = cursor_uleb128(cursor);
 		struct form known = describe(form, table->encoding);
 		struct attribute attribute = {
+			.name = MIN(name, UINT16_MAX),
 			.form = MIN(form, UINT16_MAX),
 			.field = field_of(name),
 			.kind = known.kind,
@@ -275,8 +278,8 @@ static void skip_attribute(const struct abbreviations *table, const struct attri
 }
 
 /* Most values have a fixed size, which parsing the abbreviation has worked out. */
-static struct value read_attribute(const struct abbreviations *table,
-				   const struct attribute *attribute, struct cursor *cursor)
+static inline struct value read_attribute(const struct abbreviations *table,
+					  const struct attribute *attribute, struct cursor *cursor)
 {
 	struct value value = { .kind = attribute->kind };
 
@@ -308,6 +311,21 @@ void entry_read(const struct abbreviations *table, const struct abbreviation *ab
 		else
 			entry->fields[attribute->field] = read_attribute(table, attribute, cursor);
 	}
+}
+
+struct value entry_attribute(const struct abbreviations *table,
+			     const struct abbreviation *abbreviation, struct cursor cursor,
+			     u16 name)
+{
+	for (size_t i = 0; i < abbreviation->attribute_count; i++) {
+		const struct attribute *attribute =
+			&table->attributes.items[abbreviation->first_attribute + i];
+
+		if (attribute->name == name)
+			return read_attribute(table, attribute, &cursor);
+		skip_attribute(table, attribute, &cursor);
+	}
+	return (struct value){};
 }
 
 void entry_skip_attributes(const struct abbreviations *table,

@@ -61,7 +61,8 @@ enum field {
 	FIELD_DWO_ID,
 	FIELD_ADDRESSES_BASE,
 	FIELD_STRINGS_BASE,
-	FIELD_LISTS_BASE,
+	FIELD_RANGES_BASE,
+	FIELD_LOCATIONS_BASE,
 	FIELD_SPLIT_RANGES_BASE,
 	FIELD_IGNORED,
 	FIELD_COUNT,
@@ -74,7 +75,7 @@ struct entry {
 };
 
 struct attribute {
-	u16 form;
+	u16 name, form;
 	u8 field, kind;
 	u8 size;      /* SIZE_VARIES unless the form fixes it */
 	u32 constant; /* of DW_FORM_implicit_const */
@@ -124,6 +125,11 @@ static inline const struct abbreviation *entry_begin(const struct abbreviations 
 		return &table->list.items[code - 1];
 	return abbreviations_search(table, code, cursor);
 }
+
+/* Any one attribute, for what no field holds. The cursor stands after the entry's code. */
+struct value entry_attribute(const struct abbreviations *table,
+			     const struct abbreviation *abbreviation, struct cursor cursor,
+			     u16 name);
 
 /* Each consumes the rest of the entry. */
 void entry_read(const struct abbreviations *table, const struct abbreviation *abbreviation,

@@ -3,6 +3,7 @@ core_sources += files(
   'declarations.c',
   'entry.c',
   'lines.c',
+  'locals.c',
   'nesting.c',
   'range_map.c',
   'scopes.c',

@@ -13,6 +13,7 @@ static const char *const names[DEBUG_SECTION_COUNT] = {
 	[DEBUG_LINE] = "line",	       [DEBUG_LINE_STR] = "line_str",
 	[DEBUG_ADDR] = "addr",	       [DEBUG_RANGES] = "ranges",
 	[DEBUG_RNGLISTS] = "rnglists", [DEBUG_ARANGES] = "aranges",
+	[DEBUG_LOC] = "loc",	       [DEBUG_LOCLISTS] = "loclists",
 };
 
 enum operation {

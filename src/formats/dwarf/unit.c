@@ -96,7 +96,8 @@ static void set_bases(struct unit *unit)
 	if (!skeleton) {
 		unit->addresses_base = fields[FIELD_ADDRESSES_BASE].number;
 		unit->strings_base = fields[FIELD_STRINGS_BASE].number;
-		unit->lists_base = fields[FIELD_LISTS_BASE].number;
+		unit->ranges_base = fields[FIELD_RANGES_BASE].number;
+		unit->locations_base = fields[FIELD_LOCATIONS_BASE].number;
 		unit->base_address = unit_address(unit, fields[FIELD_LOW_PC]);
 		return;
 	}
@@ -108,7 +109,7 @@ static void set_bases(struct unit *unit)
 					     sizeof(u32);
 
 		unit->strings_base = length_size + STRINGS_HEADER_REST;
-		unit->lists_base = length_size + LISTS_HEADER_REST;
+		unit->ranges_base = unit->locations_base = length_size + LISTS_HEADER_REST;
 	}
 }
 
@@ -262,6 +263,16 @@ const char *unit_string(const struct unit *unit, struct value value)
 	default:
 		return NULL;
 	}
+}
+
+u64 unit_list_offset(const struct unit *unit, enum dwarf_section section, u64 index)
+{
+	u64 base = section == DEBUG_RNGLISTS ? unit->ranges_base : unit->locations_base, offset;
+	u8 size = unit->encoding.offset_size;
+
+	if (!dwarf_read_uint(&unit->file->sections, section, base + index * size, size, &offset))
+		return UINT64_MAX;
+	return base + offset;
 }
 
 void unit_file_deinit(struct unit_file *file)

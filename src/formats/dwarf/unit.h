@@ -5,8 +5,8 @@
  * finds the unit that describes an address. This header opens the units, and gives the values in
  * their entries (entry.h) a meaning, following references into dwz files and split units. From a
  * unit, lines.h decodes the line table and scopes.h the tree of functions and inlined calls, each
- * into flat arrays. declarations.h, nesting.h and call_sites.h answer single questions from the
- * entries where they lie.
+ * into flat arrays. declarations.h, nesting.h, call_sites.h and locals.h answer single questions
+ * from the entries where they lie.
  *
  * Every reader keeps what comes before any damage, and tells the listener of sections.h where that
  * begins. The folder opens no files: the layer above finds them. Any thread may call.
@@ -46,7 +46,7 @@ struct unit {
 	size_t first_child; /* in `bytes` */
 	struct entry root;
 	u64 dwo_id, base_address;
-	u64 addresses_base, strings_base, lists_base;
+	u64 addresses_base, strings_base, ranges_base, locations_base;
 
 	struct once nesting_once;
 	address_ranges nesting; /* see nesting.h */
@@ -87,6 +87,9 @@ const struct unit *unit_follow(const struct unit *unit, struct value reference,
 
 /* NULL if the value is no string, or an empty one. */
 const char *unit_string(const struct unit *unit, struct value value);
+
+/* Where the list with an index starts, in DEBUG_RNGLISTS or DEBUG_LOCLISTS; or UINT64_MAX. */
+u64 unit_list_offset(const struct unit *unit, enum dwarf_section section, u64 index);
 
 /* Appends the addresses of an entry's code, each range with `value`. False without memory. */
 MUST_CHECK bool unit_add_ranges(const struct unit *unit, const struct entry *entry, u64 value,

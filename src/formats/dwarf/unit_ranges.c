@@ -117,17 +117,6 @@ static void read_list(struct range_reader *reader, u64 offset)
 	}
 }
 
-static u64 indexed_list(const struct unit *unit, u64 index)
-{
-	u8 size = unit->encoding.offset_size;
-	u64 offset;
-
-	if (!dwarf_read_uint(&unit->file->sections, DEBUG_RNGLISTS, unit->lists_base + index * size,
-			     size, &offset))
-		return UINT64_MAX;
-	return unit->lists_base + offset;
-}
-
 bool unit_add_ranges(const struct unit *unit, const struct entry *entry, u64 value,
 		     address_ranges *ranges)
 {
@@ -137,7 +126,7 @@ bool unit_add_ranges(const struct unit *unit, const struct entry *entry, u64 val
 	struct value list = entry->fields[FIELD_RANGES], high = entry->fields[FIELD_HIGH_PC];
 
 	if (list.kind == VALUE_LIST_INDEX) {
-		read_list(&reader, indexed_list(unit, list.number));
+		read_list(&reader, unit_list_offset(unit, DEBUG_RNGLISTS, list.number));
 	} else if (list.kind == VALUE_NUMBER && unit->encoding.version >= 5) {
 		read_list(&reader, list.number);
 	} else if (list.kind == VALUE_NUMBER) {

@@ -112,6 +112,21 @@ static struct error *find_data(struct answer *answer, u64 address,
 	return NULL;
 }
 
+static struct error *find_locals(struct answerer *answerer, struct answer *answer, u64 address,
+				 const struct answer_options *options)
+{
+	source_locals *found = &answerer->locals;
+
+	TRY(symbolizer_find_locals(answer->module->object, address, found));
+	vector_for_each(local, found)
+		local->declaration.file =
+			styled_path(local->declaration.file, NULL, options->paths);
+	TRY_ALLOC(answer->locals.items = arena_copy(&answerer->arena, found->items,
+						    found->count * sizeof(*found->items)));
+	answer->locals.count = found->count;
+	return NULL;
+}
+
 /* binutils goes on as if it had been given the first such symbol's address. */
 static struct error *find_symbol(struct answerer *answerer, struct answer *answer,
 				 const struct answer_options *options)
@@ -147,8 +162,11 @@ struct error *answer_find(struct answerer *answerer, struct answer *answer,
 		TRY_ALLOC(answer->symbol = arena_format(&answerer->arena, "%.*s",
 							(int)text_length(request->symbol),
 							request->symbol.at));
-	if (!answer->module || answer->module->fault || request->kind == REQUEST_FRAME)
+	if (!answer->module || answer->module->fault)
 		return NULL;
+	if (request->kind == REQUEST_FRAME)
+		return request->has_address ? find_locals(answerer, answer, address, options) :
+					      NULL;
 	if (request->kind == REQUEST_DATA)
 		return request->has_address ? find_data(answer, address, options) : NULL;
 	answerer->frames.count = 0;
@@ -167,6 +185,7 @@ struct error *answer_find(struct answerer *answerer, struct answer *answer,
 void answerer_deinit(struct answerer *answerer)
 {
 	vector_deinit(&answerer->frames);
+	vector_deinit(&answerer->locals);
 	symbolization_deinit(&answerer->found);
 	arena_deinit(&answerer->arena);
 	*answerer = (struct answerer){};

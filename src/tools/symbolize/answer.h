@@ -56,12 +56,17 @@ struct answer {
 		u64 start, size;
 		u32 line;
 	} data;
+	struct {
+		const struct source_local *items;
+		size_t count;
+	} locals;
 };
 
 /* One thread's working memory. All zeros is ready. */
 struct answerer {
 	struct symbolization found;
 	VECTOR(struct answer_frame) frames;
+	source_locals locals;
 	struct arena arena; /* holds what answers point to */
 };
 

@@ -29,7 +29,6 @@ struct service {
 	struct modules modules;
 	struct module *only_module;
 	size_t request_count;
-	bool has_warned_of_frames;
 
 	VECTOR(struct answer) batch;
 	VECTOR(struct turn) order;
@@ -157,10 +156,6 @@ static struct error *add_line(struct service *service, struct text line)
 			    request->fault);
 	if (!request->fault && text_length(request->module))
 		TRY(find_module(service, request->module, request->is_build_id, &answer.module));
-	if (request->kind == REQUEST_FRAME && !service->has_warned_of_frames) {
-		log_warning(options->symbols.log, "FRAME is not supported, and finds no variables");
-		service->has_warned_of_frames = true;
-	}
 	TRY_ALLOC(vector_push(&service->batch, answer));
 	return service->batch.count == LARGEST_BATCH ? finish_batch(service) : NULL;
 }

@@ -4,6 +4,14 @@
 
 #define INDENTATION 2
 
+static void write_hex(struct json *json, const char *key, bool is_known, u64 number)
+{
+	if (is_known)
+		json_address(json, key, number);
+	else
+		json_string(json, key, "");
+}
+
 static void write_frame(struct json *json, const struct answer_frame *frame, bool with_function)
 {
 	json_open(json, NULL, '{');
@@ -14,10 +22,7 @@ static void write_frame(struct json *json, const struct answer_frame *frame, boo
 	json_string(json, "FileName", frame->file ?: "");
 	json_string(json, "FunctionName", with_function && frame->function ? frame->function : "");
 	json_unsigned(json, "Line", frame->line);
-	if (frame->start.address)
-		json_address(json, "StartAddress", frame->start.address);
-	else
-		json_string(json, "StartAddress", "");
+	write_hex(json, "StartAddress", frame->start.address, frame->start.address);
 	json_string(json, "StartFileName", frame->start.file ?: "");
 	json_unsigned(json, "StartLine", frame->start.line);
 	json_close(json, '}');
@@ -43,6 +48,26 @@ static void write_data(struct json *json, const struct answer *answer)
 	json_close(json, '}');
 }
 
+static void write_locals(struct json *json, const struct answer *answer)
+{
+	json_open(json, "Frame", '[');
+	vector_for_each(local, &answer->locals) {
+		const struct frame_slot *slot = &local->slot;
+
+		json_open(json, NULL, '{');
+		json_string(json, "DeclFile", local->declaration.file ?: "");
+		json_unsigned(json, "DeclLine", local->declaration.line);
+		if (slot->has_offset)
+			json_signed(json, "FrameOffset", slot->offset);
+		json_string(json, "FunctionName", local->function ?: "");
+		json_string(json, "Name", local->declaration.name ?: "");
+		write_hex(json, "Size", slot->has_size, slot->size);
+		write_hex(json, "TagOffset", slot->has_tag_offset, slot->tag_offset);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void write_answer(struct json *json, const struct answer_layout *layout,
 			 const struct answer *answer)
 {
@@ -60,7 +85,7 @@ static void write_answer(struct json *json, const struct answer_layout *layout,
 	} else if (request->kind == REQUEST_DATA) {
 		write_data(json, answer);
 	} else if (request->kind == REQUEST_FRAME) {
-		json_literal(json, "Frame", "[]");
+		write_locals(json, answer);
 	} else if (answer->symbol) {
 		write_frames(json, "Loc", layout, answer);
 	}
@@ -109,24 +134,40 @@ static void copy_indented(const char *compact, size_t depth, struct buffer *out)
 	}
 }
 
+static struct error *append_piece(void *out, struct bytes piece)
+{
+	buffer_append(out, piece.data, piece.size);
+	return NULL;
+}
+
+static void print_compact(const struct answer_layout *layout, const struct answer *answer,
+			  struct buffer *out)
+{
+	struct output_stream stream = { .sink = { .write = append_piece, .context = out } };
+
+	write_answer(&(struct json){ .stream = &stream }, layout, answer);
+
+	struct error *error = output_stream_finish(&stream);
+
+	out->failed |= error != NULL;
+	error_destroy(error);
+}
+
 void answer_print_json(const struct answer_layout *layout, const struct answer *answer,
 		       struct buffer *out)
 {
-	struct output_stream compact = { .fd = -1 };
+	CLEANUP(buffer_deinit) struct buffer compact = {};
 
-	write_answer(&(struct json){ .stream = &compact }, layout, answer);
 	if (layout->in_array)
 		buffer_char(out, answer->number ? ',' : '[');
 	if (layout->in_array && layout->pretty)
 		break_line(out, 1);
+	print_compact(layout, answer, layout->pretty ? &compact : out);
 	if (layout->pretty)
-		copy_indented(buffer_terminate(&compact.text), layout->in_array, out);
-	else
-		buffer_append(out, compact.text.data, compact.text.size);
+		copy_indented(buffer_terminate(&compact), layout->in_array, out);
 	if (!layout->in_array)
 		buffer_char(out, '\n');
-	out->failed |= compact.text.failed;
-	buffer_deinit(&compact.text);
+	out->failed |= compact.failed;
 }
 
 void answer_end_json_array(const struct answer_layout *layout, struct buffer *out)

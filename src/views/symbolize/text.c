@@ -107,6 +107,33 @@ static void print_data(const struct answer *answer, struct buffer *out)
 		buffer_string(out, ":?\n");
 }
 
+static void print_number(struct buffer *out, bool is_known, s64 number, char end)
+{
+	if (is_known)
+		buffer_printf(out, "%" PRId64 "%c", number, end);
+	else
+		buffer_printf(out, UNKNOWN "%c", end);
+}
+
+static void print_locals(const struct answer *answer, struct buffer *out)
+{
+	if (!answer->locals.count)
+		buffer_string(out, UNKNOWN "\n");
+	vector_for_each(local, &answer->locals) {
+		const struct frame_slot *slot = &local->slot;
+
+		print_name(out, local->function);
+		buffer_char(out, '\n');
+		print_name(out, local->declaration.name);
+		buffer_char(out, '\n');
+		print_name(out, local->declaration.file);
+		buffer_printf(out, ":%u\n", local->declaration.line);
+		print_number(out, slot->has_offset, slot->offset, ' ');
+		print_number(out, slot->has_size, (s64)slot->size, ' ');
+		print_number(out, slot->has_tag_offset, (s64)slot->tag_offset, '\n');
+	}
+}
+
 void answer_print_text(const struct answer_layout *layout, const struct answer *answer,
 		       struct buffer *out)
 {
@@ -116,7 +143,7 @@ void answer_print_text(const struct answer_layout *layout, const struct answer *
 	else if (answer->request.kind == REQUEST_DATA)
 		print_data(answer, out);
 	else
-		buffer_string(out, UNKNOWN "\n");
+		print_locals(answer, out);
 	if (layout->style == STYLE_LLVM)
 		buffer_char(out, '\n');
 }
