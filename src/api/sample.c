@@ -8,7 +8,7 @@ struct packed_sample {
 	size_t payload_size;
 };
 
-struct layout {
+struct payload_layout {
 	size_t count;
 	struct trace_field fields[]; /* their names end with a NUL */
 };
@@ -119,7 +119,7 @@ static struct error *parse_layout(struct arena *arena, const struct trace_format
 	for (struct text rest = lines; trace_format_next_field(&rest, &field);)
 		count++;
 
-	struct layout *layout = arena_alloc(arena, sizeof(*layout) + count * sizeof(field));
+	struct payload_layout *layout = arena_alloc(arena, sizeof(*layout) + count * sizeof(field));
 
 	TRY_ALLOC(layout);
 	for (layout->count = 0; trace_format_next_field(&lines, &field);) {
@@ -165,7 +165,7 @@ static struct error *publish_fields(struct api_sample *sample, const struct trac
 	if (!slot->pointer)
 		TRY(parse_layout(&sample->arena, format, &slot->pointer));
 
-	const struct layout *layout = slot->pointer;
+	const struct payload_layout *layout = slot->pointer;
 
 	sample->fields.count = sample->field_pointers.count = 0;
 	for (size_t i = 0; i < layout->count; i++) {

@@ -44,7 +44,7 @@ static const struct {
 	[FAMILY_VENDOR] = { "pfm", "vendor", "Vendor event" },
 };
 
-struct lister {
+struct event_lister {
 	struct cli *cli;
 	struct list_options options;
 	struct host host;
@@ -52,20 +52,20 @@ struct lister {
 	size_t objects, members; /* of JSON so far, and of the last of those */
 };
 
-static void lister_deinit(struct lister *lister)
+static void lister_deinit(struct event_lister *lister)
 {
 	host_deinit(&lister->host);
 	buffer_deinit(&lister->out);
 }
 
-static void begin_object(struct lister *lister)
+static void begin_object(struct event_lister *lister)
 {
 	buffer_string(&lister->out, lister->objects++ ? "\n},\n{" : "{");
 	lister->members = 0;
 }
 
 /* One without a value is left out. */
-static void print_member(struct lister *lister, const char *key, const char *value)
+static void print_member(struct event_lister *lister, const char *key, const char *value)
 {
 	if (!value)
 		return;
@@ -73,12 +73,12 @@ static void print_member(struct lister *lister, const char *key, const char *val
 	json_quote(&lister->out, value);
 }
 
-static void print_line(struct lister *lister, const char *names, const char *label)
+static void print_line(struct event_lister *lister, const char *names, const char *label)
 {
 	buffer_printf(&lister->out, "  %-*s [%s]\n", NAME_WIDTH, names, label);
 }
 
-static void print_text(struct lister *lister, const struct available_event *event,
+static void print_text(struct event_lister *lister, const struct available_event *event,
 		       const char *label)
 {
 	const struct list_options *chosen = &lister->options;
@@ -100,7 +100,7 @@ static void print_text(struct lister *lister, const struct available_event *even
 		buffer_printf(&lister->out, "        %s\n", event->terms);
 }
 
-static void print_json(struct lister *lister, const struct available_event *event,
+static void print_json(struct event_lister *lister, const struct available_event *event,
 		       const char *label)
 {
 	struct arena *arena = &lister->host.arena;
@@ -121,7 +121,7 @@ static void print_json(struct lister *lister, const struct available_event *even
 			     arena_format(arena, "%s/%s/", event->pmu, event->terms));
 }
 
-static struct error *print_family(struct lister *lister, enum event_family family,
+static struct error *print_family(struct event_lister *lister, enum event_family family,
 				  const char *pattern)
 {
 	AUTO_FREE available_events events = {};
@@ -143,7 +143,7 @@ static struct error *print_family(struct lister *lister, enum event_family famil
 	return error;
 }
 
-static void print_metrics(struct lister *lister, const char *pattern)
+static void print_metrics(struct event_lister *lister, const char *pattern)
 {
 	for (const struct metric *metric = metrics; metric->name && !lister->options.pmu;
 	     metric++) {
@@ -169,7 +169,7 @@ static void print_metrics(struct lister *lister, const char *pattern)
 	}
 }
 
-static void print_metric_groups(struct lister *lister)
+static void print_metric_groups(struct event_lister *lister)
 {
 	for (struct metric member = {}; member.detail <= METRIC_MOST_DETAIL; member.detail++) {
 		if (lister->options.json) {
@@ -183,7 +183,7 @@ static void print_metric_groups(struct lister *lister)
 }
 
 /* A word is a family, a shell pattern, or a part of a name. */
-static struct error *print_matches(struct lister *lister, const char *word)
+static struct error *print_matches(struct event_lister *lister, const char *word)
 {
 	const char *pattern =
 		strpbrk(word, "*?[") ? word : arena_format(&lister->cli->arena, "*%s*", word);
@@ -208,7 +208,7 @@ static struct error *print_matches(struct lister *lister, const char *word)
 	return NULL;
 }
 
-static void print_forms(struct lister *lister)
+static void print_forms(struct event_lister *lister)
 {
 	if (host_count_core_pmus(&lister->host))
 		print_line(lister, "rNNN", "Raw event descriptor");
@@ -217,7 +217,7 @@ static void print_forms(struct lister *lister)
 		print_line(lister, "mem:ADDRESS[/LENGTH][:ACCESS]", "Hardware breakpoint");
 }
 
-static struct error *write_output(struct lister *lister)
+static struct error *write_output(struct event_lister *lister)
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 
@@ -231,7 +231,8 @@ static struct error *write_output(struct lister *lister)
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	CLEANUP(lister_deinit) struct lister lister = { .cli = cli, .options.descriptions = true };
+	CLEANUP(lister_deinit)
+	struct event_lister lister = { .cli = cli, .options.descriptions = true };
 	const struct list_options *chosen = &lister.options;
 
 	TRY(options_parse(&list_command, &lister.options, &argc, &argv));

@@ -30,7 +30,7 @@ static const char *const att_reversed[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 };
 
 /* The instruction being written, and the room that is left for its text. */
-struct writer {
+struct x86_writer {
 	const struct x86_decoder *decoder;
 	const ZydisDecodedInstruction *head;
 	const ZydisDecodedOperand *operands;
@@ -39,14 +39,14 @@ struct writer {
 	char *at, *last;
 };
 
-static void put(struct writer *writer, const char *text)
+static void put(struct x86_writer *writer, const char *text)
 {
 	while (*text && writer->at < writer->last)
 		*writer->at++ = *text++;
 	*writer->at = '\0';
 }
 
-static void put_hex(struct writer *writer, u64 value)
+static void put_hex(struct x86_writer *writer, u64 value)
 {
 	char digits[2 * sizeof(value) + 1] = "", *first = digits + sizeof(digits) - 1;
 
@@ -56,17 +56,17 @@ static void put_hex(struct writer *writer, u64 value)
 	put(writer, first);
 }
 
-static bool is_category(const struct writer *writer, ZydisInstructionCategory category)
+static bool is_category(const struct x86_writer *writer, ZydisInstructionCategory category)
 {
 	return writer->head->meta.category == category;
 }
 
-static bool is_nop(const struct writer *writer)
+static bool is_nop(const struct x86_writer *writer)
 {
 	return writer->head->mnemonic == ZYDIS_MNEMONIC_NOP;
 }
 
-static void put_prefixes(struct writer *writer)
+static void put_prefixes(struct x86_writer *writer)
 {
 	static const struct {
 		ZydisInstructionAttributes attribute;
@@ -105,7 +105,7 @@ static const char *x87_suffix(const ZydisDecodedOperand *memory)
 }
 
 /* The letter that gives the size of an operand in memory, where no register tells it. */
-static const char *size_suffix(const struct writer *writer)
+static const char *size_suffix(const struct x86_writer *writer)
 {
 	const ZydisDecodedOperand *memory = NULL;
 	bool counts = is_category(writer, ZYDIS_CATEGORY_SHIFT) ||
@@ -144,7 +144,7 @@ static const char *size_suffix(const struct writer *writer)
 	return "";
 }
 
-static void put_att_mnemonic(struct writer *writer, const char *name)
+static void put_att_mnemonic(struct x86_writer *writer, const char *name)
 {
 	const ZydisDecodedOperand *operands = writer->operands;
 	ZydisMnemonic mnemonic = writer->head->mnemonic;
@@ -166,7 +166,7 @@ static void put_att_mnemonic(struct writer *writer, const char *name)
 	}
 }
 
-static void put_mnemonic(struct writer *writer)
+static void put_mnemonic(struct x86_writer *writer)
 {
 	const ZydisDecodedInstruction *head = writer->head;
 	const char *name =
@@ -183,7 +183,7 @@ static void put_mnemonic(struct writer *writer)
 }
 
 /* As the bits that the instruction works with, so without a sign. */
-static void put_immediate(struct writer *writer, const ZydisDecodedOperand *operand)
+static void put_immediate(struct x86_writer *writer, const ZydisDecodedOperand *operand)
 {
 	unsigned int bits = writer->head->operand_width;
 	u64 value = operand->imm.value.u;
@@ -192,7 +192,7 @@ static void put_immediate(struct writer *writer, const ZydisDecodedOperand *oper
 	put_hex(writer, operand->imm.is_signed && bits < 64 ? value & (BIT(bits) - 1) : value);
 }
 
-static void put_register_or_memory(struct writer *writer, const ZydisDecodedOperand *operand)
+static void put_register_or_memory(struct x86_writer *writer, const ZydisDecodedOperand *operand)
 {
 	const struct x86_decoder *decoder = writer->decoder;
 	char text[sizeof(((struct instruction_text *)NULL)->operands)] = "";
@@ -210,7 +210,7 @@ static void put_register_or_memory(struct writer *writer, const ZydisDecodedOper
 }
 
 /* AVX-512's mask follows the destination, and a broadcast its source. */
-static void put_decorations(struct writer *writer, const ZydisDecodedOperand *operand)
+static void put_decorations(struct x86_writer *writer, const ZydisDecodedOperand *operand)
 {
 	const ZydisDecodedInstructionAvx *avx = &writer->head->avx;
 
@@ -246,7 +246,7 @@ static bool is_mask(const ZydisDecodedOperand *operand)
 	return operand->id == 1 && operand->encoding == ZYDIS_OPERAND_ENCODING_MASK;
 }
 
-static void put_operands(struct writer *writer, const struct instruction *instruction,
+static void put_operands(struct x86_writer *writer, const struct instruction *instruction,
 			 struct instruction_text *text)
 {
 	bool reversed = writer->att && writer->head->mnemonic != ZYDIS_MNEMONIC_ENTER;
@@ -282,7 +282,7 @@ void x86_write(const struct x86_decoder *decoder, enum syntax syntax,
 	       const struct x86_decoded *decoded, const struct instruction *instruction,
 	       struct instruction_text *text)
 {
-	struct writer writer = {
+	struct x86_writer writer = {
 		.decoder = decoder,
 		.head = &decoded->head,
 		.operands = decoded->operands,

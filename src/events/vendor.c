@@ -95,7 +95,7 @@ struct error *vendor_events_find(const char *name, struct arena *arena, vendor_e
 	return NULL;
 }
 
-struct listing {
+struct vendor_listing {
 	struct library call;
 	struct arena *arena;
 	vendor_events *events;
@@ -103,7 +103,7 @@ struct listing {
 };
 
 /* One that cannot be encoded without more masks or modifiers is left out. */
-static struct error *list_name(struct listing *listing, const char *event, const char *mask,
+static struct error *list_name(struct vendor_listing *listing, const char *event, const char *mask,
 			       const char *description)
 {
 	const char *table = listing->table.name;
@@ -120,7 +120,7 @@ static struct error *list_name(struct listing *listing, const char *event, const
 	return NULL;
 }
 
-static struct error *list_event(struct listing *listing, int index)
+static struct error *list_event(struct vendor_listing *listing, int index)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
@@ -142,7 +142,7 @@ static struct error *list_event(struct listing *listing, int index)
 
 struct error *vendor_events_list(struct arena *arena, vendor_events *events)
 {
-	struct listing listing = { .arena = arena, .events = events };
+	struct vendor_listing listing = { .arena = arena, .events = events };
 
 	TRY(load(&listing.call));
 	for (int number = 0; next_table(&listing.call, &number, &listing.table);) {

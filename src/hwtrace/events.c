@@ -50,7 +50,7 @@ static u64 common_fields(const struct trace *trace, enum itrace_purpose purpose)
 
 static u64 own_fields(const struct trace *trace, enum trace_event event)
 {
-	const struct request *request = &trace->request;
+	const struct itrace_request *request = &trace->request;
 	u64 branch_stack = request->branch_stack_size ? SAMPLE_BRANCH_STACK : 0;
 	u64 stacks = branch_stack | (request->callchain_size ? SAMPLE_CALLCHAIN : 0);
 

@@ -4,7 +4,7 @@
 #define USUAL_KERNEL_START_32 UINT64_C(0xbf000000)
 #define KERNEL_START_64 BIT(63)
 
-struct change {
+struct history_change {
 	u64 moment;
 	union {
 		const struct scene *scene;
@@ -12,7 +12,7 @@ struct change {
 	};
 };
 
-typedef VECTOR(struct change) timeline;
+typedef VECTOR(struct history_change) timeline;
 
 struct history {
 	struct machine *machine;
@@ -69,7 +69,7 @@ static timeline *timeline_of(struct table *timelines, u32 key)
 }
 
 /* Keeps the timeline sorted, even if the records were not. */
-static struct error *append(timeline *line, struct change change)
+static struct error *append(timeline *line, struct history_change change)
 {
 	if (line->count && change.moment <= vector_last(line)->moment)
 		change.moment = line->items[--line->count].moment;
@@ -86,7 +86,7 @@ static struct error *note_thread(struct table *timelines, u32 key, struct thread
 	if (line->count && vector_last(line)->thread.pid == thread.pid &&
 	    vector_last(line)->thread.tid == thread.tid)
 		return NULL;
-	return append(line, (struct change){ moment, .thread = thread });
+	return append(line, (struct history_change){ moment, .thread = thread });
 }
 
 static struct error *note_kernel(struct history *history, u64 moment)
@@ -95,7 +95,7 @@ static struct error *note_kernel(struct history *history, u64 moment)
 
 	TRY(machine_scene(history->machine, 0, 0, CPU_MODE_KERNEL, moment, &history->scenes,
 			  &scene));
-	return append(&history->kernel, (struct change){ moment, .scene = scene });
+	return append(&history->kernel, (struct history_change){ moment, .scene = scene });
 }
 
 static struct error *note_process(struct history *history, struct thread_id thread, u64 moment,
@@ -113,7 +113,7 @@ static struct error *note_process(struct history *history, struct thread_id thre
 	if (line->count &&
 	    vector_last(line)->scene->versions[CPU_MODE_USER] == scene->versions[CPU_MODE_USER])
 		return NULL;
-	return append(line, (struct change){ moment, .scene = scene });
+	return append(line, (struct history_change){ moment, .scene = scene });
 }
 
 static struct error *note_switch(struct history *history, const struct record *record, u64 moment)
@@ -208,7 +208,7 @@ struct era history_era(const struct history *history, enum cpu_mode mode, s32 pi
 	return era;
 }
 
-static bool has_code(const struct change *change, enum cpu_mode mode, u64 address)
+static bool has_code(const struct history_change *change, enum cpu_mode mode, u64 address)
 {
 	u8 byte;
 

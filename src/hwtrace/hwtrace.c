@@ -31,7 +31,7 @@ struct error *trace_find_source(struct trace *trace, u64 pmu_type)
 }
 
 /* NULL for a type that we cannot decode. */
-static const struct trace_format *format_of(u32 type)
+static const struct hwtrace_format *format_of(u32 type)
 {
 	switch (type) {
 #ifndef WITHOUT_LIBIPT
@@ -112,8 +112,8 @@ static struct error *survey(struct hwtrace *hwtrace)
 
 static struct error *settle_request(struct trace *trace, const struct itrace_options *options)
 {
-	const struct trace_format *format = trace->format;
-	struct request *request = &trace->request;
+	const struct hwtrace_format *format = trace->format;
+	struct itrace_request *request = &trace->request;
 
 	if (!options->letters || !*options->letters)
 		TRY(request_parse(format->default_letters[options->purpose], request));
@@ -136,7 +136,7 @@ static struct error *settle_request(struct trace *trace, const struct itrace_opt
 
 static void settle_timing(struct trace *trace)
 {
-	struct request *request = &trace->request;
+	struct itrace_request *request = &trace->request;
 
 	if (request->ignore_timestamps)
 		trace->timestamps = TIMESTAMPS_NONE;
@@ -240,7 +240,7 @@ struct error *hwtrace_create(struct catalog *catalog, const struct itrace_option
 			     struct hwtrace **created)
 {
 	struct recording *recording = catalog->recording;
-	struct request request;
+	struct itrace_request request;
 	struct hwtrace *hwtrace;
 	struct error *error;
 

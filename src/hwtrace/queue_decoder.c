@@ -5,7 +5,7 @@
 struct error *queue_decoder_init(struct queue_decoder *decoder, const struct trace *trace,
 				 const struct trace_queue *queue, size_t step_limit)
 {
-	const struct trace_format *format = trace->format;
+	const struct hwtrace_format *format = trace->format;
 
 	TRY(flow_init(&decoder->flow, trace, queue, step_limit));
 	TRY_ALLOC(decoder->window = malloc(WINDOW_SIZE));
@@ -25,7 +25,7 @@ void queue_decoder_deinit(struct queue_decoder *decoder)
 static void next_fragment(struct queue_decoder *decoder)
 {
 	struct flow *flow = &decoder->flow;
-	const struct trace_format *format = flow->trace->format;
+	const struct hwtrace_format *format = flow->trace->format;
 	const struct fragment *last = flow->fragment;
 	const fragments *all = &flow->queue->fragments;
 	const struct fragment *next =

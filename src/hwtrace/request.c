@@ -53,7 +53,7 @@ static bool number_follows(struct text *rest)
 	return *rest->at >= '0' && *rest->at <= '9';
 }
 
-static struct error *parse_period(struct text *rest, struct request *request)
+static struct error *parse_period(struct text *rest, struct itrace_request *request)
 {
 	static const struct {
 		const char *suffix;
@@ -96,7 +96,7 @@ static struct error *parse_size(struct text *rest, u32 usual, u32 most, u32 *siz
 	return NULL;
 }
 
-static struct error *parse_error_flags(struct text *rest, struct request *request)
+static struct error *parse_error_flags(struct text *rest, struct itrace_request *request)
 {
 	request->errors = true;
 	while (*rest->at == '-' || *rest->at == '+') {
@@ -110,7 +110,7 @@ static struct error *parse_error_flags(struct text *rest, struct request *reques
 	return NULL;
 }
 
-static struct error *parse_letter(struct text *rest, struct request *request)
+static struct error *parse_letter(struct text *rest, struct itrace_request *request)
 {
 	char letter = *rest->at++;
 
@@ -152,11 +152,11 @@ static struct error *parse_letter(struct text *rest, struct request *request)
 	}
 }
 
-struct error *request_parse(const char *letters, struct request *request)
+struct error *request_parse(const char *letters, struct itrace_request *request)
 {
 	struct text rest = text_from_string(letters);
 
-	*request = (struct request){};
+	*request = (struct itrace_request){};
 	for (skip_separators(&rest); *rest.at; skip_separators(&rest))
 		TRY(error_wrap(parse_letter(&rest, request), "in the itrace letters '%s'",
 			       letters));

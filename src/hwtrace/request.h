@@ -39,7 +39,7 @@ enum period_unit {
 	PERIOD_NANOSECONDS,
 };
 
-struct request {
+struct itrace_request {
 	u32 events; /* a bit for each enum trace_event */
 	enum period_unit unit;
 	u64 period;
@@ -51,9 +51,9 @@ struct request {
 	bool ignore_timestamps, trust_timestamps;
 };
 
-MUST_CHECK struct error *request_parse(const char *letters, struct request *request);
+MUST_CHECK struct error *request_parse(const char *letters, struct itrace_request *request);
 
-static inline bool request_wants(const struct request *request, enum trace_event event)
+static inline bool request_wants(const struct itrace_request *request, enum trace_event event)
 {
 	return request->events & BIT(event);
 }

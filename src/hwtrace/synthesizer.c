@@ -11,7 +11,7 @@ struct traced_thread {
 void synthesizer_init(struct synthesizer *synthesizer, const struct trace *trace,
 		      const struct trace_events *events)
 {
-	const struct request *request = &trace->request;
+	const struct itrace_request *request = &trace->request;
 
 	*synthesizer = (struct synthesizer){
 		.trace = trace,
@@ -101,7 +101,7 @@ static struct error *sample_last_instruction(struct synthesizer *synthesizer, st
 }
 
 /* Between timestamps, and without them, an instruction counts as a nanosecond. */
-static u64 instructions_to_sample(const struct request *request, const struct strand *strand)
+static u64 instructions_to_sample(const struct itrace_request *request, const struct strand *strand)
 {
 	if (request->period <= 1)
 		return 1;
@@ -128,7 +128,7 @@ static u32 last_instruction_flags(const struct step *step)
 static struct error *sample_instructions(struct synthesizer *synthesizer, struct strand *strand,
 					 const struct step *step, u32 count)
 {
-	const struct request *request = &synthesizer->trace->request;
+	const struct itrace_request *request = &synthesizer->trace->request;
 	u32 passed = 0;
 
 	for (;;) {
@@ -214,7 +214,7 @@ static struct error *run_code(struct synthesizer *synthesizer, struct strand *st
 static struct error *pass_gap(struct synthesizer *synthesizer, struct strand *strand,
 			      const struct step *step)
 {
-	const struct request *request = &synthesizer->trace->request;
+	const struct itrace_request *request = &synthesizer->trace->request;
 	enum gap kind = step->gap.kind;
 
 	TRY(sample_before_gap(synthesizer, strand));
@@ -249,7 +249,7 @@ static struct error *sample_operation(struct synthesizer *synthesizer, struct st
 				      const struct step *step)
 {
 	const struct operation *operation = &step->operation;
-	const struct request *request = &synthesizer->trace->request;
+	const struct itrace_request *request = &synthesizer->trace->request;
 	bool is_branch = step->flags & TRACE_BRANCH;
 	u32 events = operation->events;
 	struct synthetic_sample sample = {

@@ -35,8 +35,8 @@ struct hardware_id {
 
 struct trace {
 	struct recording *recording;
-	const struct trace_format *format;
-	struct request request;
+	const struct hwtrace_format *format;
+	struct itrace_request request;
 	bool timed; /* moments are times */
 	struct history *history;
 	struct counter_clock clock;
@@ -51,7 +51,7 @@ struct trace {
 	bool snapshots;
 };
 
-struct trace_format {
+struct hwtrace_format {
 	const char *name;
 	const char *default_letters[ITRACE_PURPOSE_COUNT];
 	u32 events;		 /* a bit for each enum trace_event that it can give */
@@ -79,7 +79,7 @@ struct trace_format {
 	void (*finish)(void *decoder, struct flow *flow, bool last);
 };
 
-extern const struct trace_format intel_pt_format, intel_bts_format, coresight_format, spe_format;
+extern const struct hwtrace_format intel_pt_format, intel_bts_format, coresight_format, spe_format;
 
 /* Sets trace->source to the event of the PMU that the metadata names. */
 MUST_CHECK struct error *trace_find_source(struct trace *trace, u64 pmu_type);

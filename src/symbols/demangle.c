@@ -14,7 +14,7 @@
 #define OCAML_PREFIX "caml"
 #define ESCAPE_LENGTH (sizeof("$XX") - 1)
 
-struct sink {
+struct demangled_text {
 	struct buffer *buffer;
 	size_t start;
 	jmp_buf too_long;
@@ -22,7 +22,7 @@ struct sink {
 
 static void collect(const char *text, size_t length, void *context)
 {
-	struct sink *sink = context;
+	struct demangled_text *sink = context;
 
 	if (sink->buffer->failed || sink->buffer->size - sink->start + length > LONGEST_RESULT)
 		longjmp(sink->too_long, 1);
@@ -33,7 +33,7 @@ static void collect(const char *text, size_t length, void *context)
 static bool run(int (*demangler)(const char *, int, demangle_callbackref, void *), const char *name,
 		int flags, struct buffer *readable)
 {
-	struct sink sink = { .buffer = readable, .start = readable->size };
+	struct demangled_text sink = { .buffer = readable, .start = readable->size };
 
 	if (!setjmp(sink.too_long)) {
 		if (demangler(name, flags, collect, &sink) && readable->size > sink.start)

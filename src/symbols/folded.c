@@ -3,7 +3,7 @@
 #include "base/arena.h"
 
 /* A symbol that may stand for a function of its own. */
-struct candidate {
+struct folded_symbol {
 	const struct symbol *symbol;
 	const char *function; /* spelled as dwarf_function_at() does */
 	bool is_mangled;
@@ -11,7 +11,7 @@ struct candidate {
 
 /* All zeros is empty. */
 struct candidates {
-	VECTOR(struct candidate) list;
+	VECTOR(struct folded_symbol) list;
 	struct arena names;
 	bool out_of_memory;
 };
@@ -50,8 +50,8 @@ static const char *function_of(const struct symbol_table *table, const struct sy
 static void add(struct candidates *candidates, const struct symbol_table *table,
 		const struct symbol *symbol)
 {
-	struct candidate candidate = { symbol, function_of(table, symbol, &candidates->names),
-				       may_be_mangled(symbol->name) };
+	struct folded_symbol candidate = { symbol, function_of(table, symbol, &candidates->names),
+					   may_be_mangled(symbol->name) };
 
 	if (!candidate.function || !vector_push(&candidates->list, candidate))
 		candidates->out_of_memory = true;
@@ -89,7 +89,7 @@ bool may_be_folded(const struct symbol_table *table, const struct symbol *symbol
 /* `dwarf` is NULL unless it describes this code. */
 static void drop_aliases(struct candidates *candidates, struct dwarf *dwarf)
 {
-	const struct candidate *first = candidates->list.items;
+	const struct folded_symbol *first = candidates->list.items;
 	size_t kept = 0;
 
 	vector_for_each(candidate, &candidates->list) {

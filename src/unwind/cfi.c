@@ -8,7 +8,7 @@
 #define CFA_ARM64_NEGATE_RA_STATE_WITH_PC 0x2c
 
 /* One row of the table that the instructions describe. */
-struct row {
+struct cfi_row {
 	struct recipe cfa;
 	struct recipe slots[SLOT_COUNT + 1]; /* the last takes the columns that we do not follow */
 };
@@ -18,10 +18,10 @@ struct interpreter {
 	const struct fde *fde;
 	struct cursor cursor;
 	u64 location;
-	struct row row, initial;
+	struct cfi_row row, initial;
 	bool has_epilogue; /* so far */
 	size_t depth;
-	struct row remembered[REMEMBERED_MAX];
+	struct cfi_row remembered[REMEMBERED_MAX];
 };
 
 static u8 column_slot(const struct interpreter *state, u64 column)

@@ -181,7 +181,7 @@ static bool finish_from_entry(const struct simulation *state, struct rule *rule)
 	return true;
 }
 
-struct search {
+struct code_search {
 	const struct code_address *here;
 	const struct instruction_set *set;
 	bool from_entry; /* the goal is the address itself, and not a return */
@@ -194,7 +194,7 @@ struct search {
 	struct simulation body;
 };
 
-static bool is_new_destination(struct search *search, s64 position)
+static bool is_new_destination(struct code_search *search, s64 position)
 {
 	for (size_t i = 0; i < search->taken_count; i++) {
 		if (search->taken[i] == position)
@@ -206,7 +206,7 @@ static bool is_new_destination(struct search *search, s64 position)
 	return true;
 }
 
-static void postpone(struct search *search, const struct simulation *state, s64 position)
+static void postpone(struct code_search *search, const struct simulation *state, s64 position)
 {
 	if (search->pending_count == PENDING_MAX || !is_new_destination(search, position))
 		return;
@@ -214,7 +214,7 @@ static void postpone(struct search *search, const struct simulation *state, s64 
 	search->pending[search->pending_count++].position = position;
 }
 
-static void note_body(struct search *search, const struct simulation *state)
+static void note_body(struct code_search *search, const struct simulation *state)
 {
 	if (!search->has_body)
 		search->body = *state;
@@ -279,7 +279,7 @@ static bool finish_by_fde(const struct code_address *here, const struct simulati
 	return simulation_finish(&unwound, arch->link, rule);
 }
 
-static bool finish_in_body(const struct search *search, const struct simulation *state,
+static bool finish_in_body(const struct code_search *search, const struct simulation *state,
 			   struct rule *rule)
 {
 	if (search->here->fde)
@@ -314,13 +314,13 @@ static bool pass_call(const struct code_address *here, struct simulation *state)
 }
 
 /* For a successor that leaves the function. */
-static bool leave_through(const struct search *search, struct simulation *state, u8 slot,
+static bool leave_through(const struct code_search *search, struct simulation *state, u8 slot,
 			  struct rule *rule)
 {
 	return !search->from_entry && finish_return(state, slot, rule);
 }
 
-static bool follow_path(struct search *search, struct simulation *state, struct rule *rule)
+static bool follow_path(struct code_search *search, struct simulation *state, struct rule *rule)
 {
 	u8 link = state->arch->link;
 
@@ -367,7 +367,7 @@ static bool follow_path(struct search *search, struct simulation *state, struct 
 	return false;
 }
 
-static bool follow_paths(struct search *search, struct simulation *state, struct rule *rule)
+static bool follow_paths(struct code_search *search, struct simulation *state, struct rule *rule)
 {
 	while (!follow_path(search, state, rule)) {
 		if (!search->pending_count)
@@ -378,7 +378,7 @@ static bool follow_paths(struct search *search, struct simulation *state, struct
 }
 
 /* Most of a search is rarely used, so it is not zeroed. */
-static void search_init(struct search *search, const struct code_address *here,
+static void search_init(struct code_search *search, const struct code_address *here,
 			const struct instruction_set *set, bool from_entry)
 {
 	search->here = here;
@@ -392,7 +392,7 @@ static void search_init(struct search *search, const struct code_address *here,
 bool simulate_return(const struct code_address *here, const struct instruction_set *set,
 		     struct rule *rule)
 {
-	struct search search;
+	struct code_search search;
 	struct simulation state;
 
 	search_init(&search, here, set, false);
@@ -405,7 +405,7 @@ bool simulate_return(const struct code_address *here, const struct instruction_s
 bool simulate_from_entry(const struct code_address *here, const struct instruction_set *set,
 			 struct rule *rule)
 {
-	struct search search;
+	struct code_search search;
 	struct simulation state;
 	u64 distance;
 

@@ -6,7 +6,7 @@
 
 #define MOST_WAITING (16 * MIB)
 
-struct turn {
+struct ordered_piece {
 	struct ordering *ordering;
 	struct buffer waiting; /* its text from before it was due */
 	bool done;
@@ -16,7 +16,7 @@ struct ordering {
 	struct output_stream *stream; /* only the turn that is due touches it */
 	output_turn *write_turn;
 	void *context;
-	struct turn *turns;
+	struct ordered_piece *turns;
 	size_t count;
 	struct buffer *texts; /* by thread */
 
@@ -27,7 +27,7 @@ struct ordering {
 };
 
 /* For the turn that is due, with the lock held, which it drops meanwhile. */
-static void pass_on(struct turn *turn, struct bytes more)
+static void pass_on(struct ordered_piece *turn, struct bytes more)
 {
 	struct ordering *ordering = turn->ordering;
 
@@ -42,7 +42,7 @@ static void pass_on(struct turn *turn, struct bytes more)
 
 static struct error *take_text(void *context, struct bytes text)
 {
-	struct turn *turn = context;
+	struct ordered_piece *turn = context;
 	struct ordering *ordering = turn->ordering;
 
 	pthread_mutex_lock(&ordering->lock);
@@ -67,7 +67,7 @@ static struct error *take_text(void *context, struct bytes text)
 	return buffer_check(&turn->waiting);
 }
 
-static void end_turn(struct turn *turn, bool failed)
+static void end_turn(struct ordered_piece *turn, bool failed)
 {
 	struct ordering *ordering = turn->ordering;
 
@@ -87,7 +87,7 @@ static void end_turn(struct turn *turn, bool failed)
 static struct error *take_turn(void *context, size_t index, size_t thread)
 {
 	struct ordering *ordering = context;
-	struct turn *turn = &ordering->turns[index];
+	struct ordered_piece *turn = &ordering->turns[index];
 	struct output_stream out = { .text = ordering->texts[thread],
 				     .sink = { .write = take_text, .context = turn } };
 
@@ -118,7 +118,7 @@ static struct error *take_turn_unless_failed(void *context, size_t index, size_t
 struct error *write_in_order(struct output_stream *stream, size_t count, size_t threads,
 			     output_turn *turn, void *context)
 {
-	AUTO_FREE struct turn *turns = calloc(count + 1, sizeof(*turns));
+	AUTO_FREE struct ordered_piece *turns = calloc(count + 1, sizeof(*turns));
 	AUTO_FREE struct buffer *texts = calloc(threads + 1, sizeof(*texts));
 	struct ordering ordering = { stream,
 				     turn,

@@ -5,14 +5,14 @@
 
 #define COUNTED_TYPES 128
 
-struct event_counts {
+struct record_counts {
 	u64 samples, lost, dropped;
 };
 
 struct stats {
 	const struct recording *recording;
 	u64 total, by_type[COUNTED_TYPES], unknown;
-	VECTOR(struct event_counts) by_event;
+	VECTOR(struct record_counts) by_event;
 	struct table counter_values; /* the last of each ID */
 };
 
@@ -23,7 +23,7 @@ static void stats_deinit(struct stats *stats)
 }
 
 /* NULL when memory runs out. */
-static struct event_counts *counts_of(struct stats *stats, const struct event *event)
+static struct record_counts *counts_of(struct stats *stats, const struct event *event)
 {
 	return vector_extend(&stats->by_event, (size_t)event->index + 1) ?
 		       &stats->by_event.items[event->index] :
@@ -33,7 +33,7 @@ static struct event_counts *counts_of(struct stats *stats, const struct event *e
 /* A record with counter values is a sample of each event whose counter has moved. */
 static struct error *count_counters(struct stats *stats, const struct record *record)
 {
-	struct event_counts *counts;
+	struct record_counts *counts;
 	struct sample sample;
 
 	if (!sample_parse(record, &sample))
@@ -57,7 +57,7 @@ static struct error *count_counters(struct stats *stats, const struct record *re
 
 static struct error *count_record(struct stats *stats, const struct record *record)
 {
-	struct event_counts *counts;
+	struct record_counts *counts;
 
 	stats->total++;
 	if (record->type < COUNTED_TYPES && record_type_name(record->type))
@@ -123,7 +123,7 @@ static void print_counts(const struct stats *stats, struct buffer *out)
 		print_count(out, record_type_name(type), stats->by_type[type], stats->total);
 	print_count(out, "UNKNOWN", stats->unknown, stats->total);
 	for (size_t i = 0; i < stats->by_event.count; i++) {
-		const struct event_counts *counts = &stats->by_event.items[i];
+		const struct record_counts *counts = &stats->by_event.items[i];
 
 		if (!counts->samples && !counts->lost && !counts->dropped)
 			continue;

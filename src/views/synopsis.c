@@ -13,20 +13,20 @@ struct place {
 	const char *function, *callee; /* the callee may be NULL */
 };
 
-struct row {
+struct synopsis_row {
 	struct place place;
 	u64 time;
 	size_t order;
 };
 
-struct section {
+struct synopsis_list {
 	struct interner places;
-	VECTOR(struct row) rows;
+	VECTOR(struct synopsis_row) rows;
 	u64 time;
 	u64 stackless_time, estimated_time;
 };
 
-static void section_deinit(struct section *section)
+static void section_deinit(struct synopsis_list *section)
 {
 	interner_deinit(&section->places);
 	vector_deinit(&section->rows);
@@ -82,7 +82,8 @@ static const char *find_generated_function(const struct profile *profile, u32 st
 	return NULL;
 }
 
-static struct error *add_stack(struct section *section, const struct profile *profile, u32 stack)
+static struct error *add_stack(struct synopsis_list *section, const struct profile *profile,
+			       u32 stack)
 {
 	struct place place = find_place(profile, stack);
 	u64 time = stack_value(profile, stack, PROFILE_PERIOD);
@@ -94,7 +95,8 @@ static struct error *add_stack(struct section *section, const struct profile *pr
 
 	TRY_ALLOC(number != INTERNER_NONE);
 	if (number == section->rows.count)
-		TRY_ALLOC(vector_push(&section->rows, ((struct row){ place, .order = number })));
+		TRY_ALLOC(vector_push(&section->rows,
+				      ((struct synopsis_row){ place, .order = number })));
 	section->rows.items[number].time += time;
 	section->time += time;
 	if (!stack_labels(profile, stack)->has_call_chain)
@@ -106,7 +108,7 @@ static struct error *add_stack(struct section *section, const struct profile *pr
 
 static int compare_rows(const void *a, const void *b)
 {
-	const struct row *first = a, *second = b;
+	const struct synopsis_row *first = a, *second = b;
 
 	return COMPARE(second->time, first->time) ?: COMPARE(first->order, second->order);
 }
@@ -125,13 +127,13 @@ static void print_name(const char *name, struct buffer *out)
 	cell_cut(out, start, NAME_COLUMNS);
 }
 
-static void print_section(struct section *section, const char *title, size_t most_rows,
+static void print_section(struct synopsis_list *section, const char *title, size_t most_rows,
 			  struct buffer *out)
 {
 	buffer_printf(out, "%s for %.3f s\n", title, in_seconds(section->time));
 	vector_sort(&section->rows, compare_rows);
 	for (size_t i = 0; i < MIN(section->rows.count, most_rows); i++) {
-		const struct row *row = &section->rows.items[i];
+		const struct synopsis_row *row = &section->rows.items[i];
 		double percent = percent_of(row->time, section->time);
 
 		if (percent < LEAST_PERCENT)
@@ -193,15 +195,15 @@ static bool hardly_ran(const struct profile_thread *thread, const struct table *
 struct error *synopsis_print(const struct profile *profile, const struct tally *tally,
 			     struct buffer *out)
 {
-	CLEANUP(section_deinit) struct section running = {};
-	CLEANUP(section_deinit) struct section waiting = {};
-	CLEANUP(section_deinit) struct section idle = {};
+	CLEANUP(section_deinit) struct synopsis_list running = {};
+	CLEANUP(section_deinit) struct synopsis_list waiting = {};
+	CLEANUP(section_deinit) struct synopsis_list idle = {};
 	CLEANUP(table_deinit) struct table threads = {};
 	u64 ran = 0;
 
 	TRY(sum_threads(profile, &threads, &ran));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
-		struct section *section = &running;
+		struct synopsis_list *section = &running;
 
 		if (stack_value(profile, stack, PROFILE_OFF_CPU))
 			section = hardly_ran(stack_thread(profile, stack), &threads, ran) ?

@@ -7,14 +7,14 @@
 #include "cli/cli.h"
 #include "cli/symbolize/arguments.h"
 
-struct printer {
+struct answer_printer {
 	struct cli *cli;
 	const struct answer_layout *layout;
 };
 
 static void print_answer(void *context, const struct answer *answer, struct buffer *text)
 {
-	const struct answer_layout *layout = ((struct printer *)context)->layout;
+	const struct answer_layout *layout = ((struct answer_printer *)context)->layout;
 
 	if (layout->style == STYLE_JSON)
 		answer_print_json(layout, answer, text);
@@ -24,7 +24,7 @@ static void print_answer(void *context, const struct answer *answer, struct buff
 
 static struct error *write_answers(void *context, struct buffer *text)
 {
-	return cli_flush(((struct printer *)context)->cli, text);
+	return cli_flush(((struct answer_printer *)context)->cli, text);
 }
 
 static struct error *add_words(struct cli *cli, char **words, bool is_llvm, string_list *all)
@@ -93,7 +93,7 @@ static struct error *serve(struct cli *cli, const struct command *command,
 {
 	CLEANUP(buffer_deinit) struct buffer text = {};
 	struct symbolize_options *service = &arguments->service;
-	struct printer printer = { cli, &arguments->layout };
+	struct answer_printer printer = { cli, &arguments->layout };
 	AUTO_FREE string_list words = {};
 
 	TRY(gather_words(cli, service->answers.dialect, argc, argv, &words));

@@ -12,7 +12,7 @@
 #include "events/workload.h"
 
 /* One walk over the running processes. */
-struct census {
+struct process_walk {
 	const struct description *description;
 	struct composer out;
 	/* Most processes map the same libraries: their IDs by device and inode. */
@@ -20,7 +20,7 @@ struct census {
 	VECTOR(struct build_id) ids;
 };
 
-static void census_deinit(struct census *census)
+static void census_deinit(struct process_walk *census)
 {
 	composer_deinit(&census->out);
 	interner_deinit(&census->inodes);
@@ -72,7 +72,7 @@ struct error *describe_kernel(const struct description *description, const struc
 	return destination_take(description->destination, &out);
 }
 
-static struct error *identify(struct census *census, struct mmap_record *mapping)
+static struct error *identify(struct process_walk *census, struct mmap_record *mapping)
 {
 	const u64 key[] = { mapping->major, mapping->minor, mapping->inode };
 
@@ -88,7 +88,7 @@ static struct error *identify(struct census *census, struct mmap_record *mapping
 	return NULL;
 }
 
-static struct error *compose_mappings(struct census *census, s32 pid)
+static struct error *compose_mappings(struct process_walk *census, s32 pid)
 {
 	CLEANUP(arena_deinit) struct arena arena = {};
 	struct record_origin origin = origin_of_task(census->description, pid, pid);
@@ -132,7 +132,7 @@ static void compose_namespaces(struct composer *out, const struct record_origin 
 }
 
 /* False if it has ended. */
-static bool compose_thread(struct census *census, s32 pid, s32 tid)
+static bool compose_thread(struct process_walk *census, s32 pid, s32 tid)
 {
 	struct record_origin origin = origin_of_task(census->description, pid, tid);
 	struct task_status status;
@@ -150,7 +150,7 @@ static bool compose_thread(struct census *census, s32 pid, s32 tid)
 	return true;
 }
 
-static struct error *describe_process(struct census *census, s32 pid)
+static struct error *describe_process(struct process_walk *census, s32 pid)
 {
 	AUTO_FREE number_set threads = {};
 
@@ -225,7 +225,7 @@ struct error *describe_held_command(const struct description *description, s32 p
 
 struct error *describe_processes(const struct description *description, const number_set *pids)
 {
-	CLEANUP(census_deinit) struct census census = { .description = description };
+	CLEANUP(census_deinit) struct process_walk census = { .description = description };
 
 	if (description->options.omissions & OMIT_TASKS)
 		return NULL;

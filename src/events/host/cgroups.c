@@ -4,7 +4,7 @@
 
 #include "events/host/system_file.h"
 
-struct search {
+struct cgroup_search {
 	struct arena *arena;
 	const char *root;
 	regex_t pattern;
@@ -23,7 +23,7 @@ static struct error *add(cgroup_names *found, const char *name)
 }
 
 /* `path` is "" for the root. A cgroup's folder is never empty, and its files have no members. */
-static struct error *search_below(struct search *search, const char *path)
+static struct error *search_below(struct cgroup_search *search, const char *path)
 {
 	const char *const *member = system_names(search->arena, "%s/%s", search->root, path);
 	const char *name = *path ? path : "/";
@@ -44,7 +44,7 @@ static struct error *search_below(struct search *search, const char *path)
 
 static struct error *add_matches(struct host *host, const char *pattern, cgroup_names *found)
 {
-	struct search search = { &host->arena, host_find_cgroups(host), .found = found };
+	struct cgroup_search search = { &host->arena, host_find_cgroups(host), .found = found };
 
 	if (!search.root)
 		return error_create(ERROR_NOT_FOUND, "no cgroup file system is mounted");

@@ -39,7 +39,7 @@ struct frame_index {
 	VECTOR(struct index_row) rows;
 };
 
-struct entry {
+struct frame_entry_header {
 	bool is_cie;
 	u64 cie_offset, next_offset;
 	struct cursor body;
@@ -102,7 +102,8 @@ u64 fde_read_location(const struct fde *fde, struct cursor *cursor)
 }
 
 /* False at the section's end, and at the zero length that terminates .eh_frame. */
-static bool read_entry(const struct frame_index *index, u64 offset, struct entry *entry)
+static bool read_entry(const struct frame_index *index, u64 offset,
+		       struct frame_entry_header *entry)
 {
 	const u8 *first = index->frames.bytes.data;
 	struct cursor cursor = cursor_from(index->frames.bytes, offset, index->swap);
@@ -169,7 +170,7 @@ static const char *read_augmentation_letters(struct cursor *cursor)
 
 static bool read_cie(const struct frame_index *index, u64 offset, struct fde *fde, bool *augmented)
 {
-	struct entry entry;
+	struct frame_entry_header entry;
 
 	if (!read_entry(index, offset, &entry) || !entry.is_cie)
 		return false;
@@ -195,7 +196,8 @@ static bool read_cie(const struct frame_index *index, u64 offset, struct fde *fd
 	return !body->failed && !(fde->pointer_encoding & DW_EH_PE_indirect);
 }
 
-static bool read_fde(const struct frame_index *index, struct entry *entry, struct fde *fde)
+static bool read_fde(const struct frame_index *index, struct frame_entry_header *entry,
+		     struct fde *fde)
 {
 	struct cursor *body = &entry->body;
 	bool augmented;
@@ -248,7 +250,7 @@ bool frame_index_find(const struct frame_index *index, u64 address, struct fde *
 
 	/* The FDE of an empty function can share its start with the next one, in any order. */
 	for (size_t tries = 0; number && tries < EMPTY_FDES_MAX; tries++) {
-		struct entry entry;
+		struct frame_entry_header entry;
 
 		if (!read_entry(index, row_at(index, --number).offset, &entry) ||
 		    !read_fde(index, &entry, fde))
@@ -275,7 +277,7 @@ bool loose_frames_find(const struct loose_frames *frames, u64 address, struct fd
 		.section = FRAME_SECTION_EH,
 		.frames = { frames->bytes, frames->address },
 	};
-	struct entry entry;
+	struct frame_entry_header entry;
 
 	for (u64 offset = 0; read_entry(&index, offset, &entry); offset = entry.next_offset) {
 		if (read_fde(&index, &entry, fde) && fde->start <= address && address < fde->end)
@@ -308,7 +310,7 @@ static int compare_rows(const void *first, const void *second)
 
 static struct error *scan_entries(struct frame_index *index, const struct elf_file *file)
 {
-	struct entry entry;
+	struct frame_entry_header entry;
 
 	for (u64 offset = 0; read_entry(index, offset, &entry); offset = entry.next_offset) {
 		struct fde fde;

@@ -109,7 +109,7 @@ static void etm_finish(void *decoder, struct flow *flow, bool last)
 	etm->started = flow->context.in_guest = false;
 }
 
-const struct trace_format coresight_format = {
+const struct hwtrace_format coresight_format = {
 	.name = "CoreSight",
 	.default_letters = {
 		[ITRACE_FOR_PROFILE] = "ibe",

@@ -39,7 +39,7 @@ struct etm_settings {
 	VECTOR(struct etm_unit) units;
 };
 
-/* For struct trace_format. */
+/* For struct hwtrace_format. */
 MUST_CHECK struct error *etm_open(struct trace *trace, struct cursor metadata);
 void etm_close(void *settings);
 MUST_CHECK struct error *etm_plan(struct trace *trace);

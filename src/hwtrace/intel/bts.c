@@ -78,7 +78,7 @@ static size_t bts_decode(void *code, struct flow *flow, struct bytes data)
 	return at;
 }
 
-const struct trace_format intel_bts_format = {
+const struct hwtrace_format intel_bts_format = {
 	.name = "Intel BTS",
 	.default_letters = {
 		[ITRACE_FOR_PROFILE] = "be",

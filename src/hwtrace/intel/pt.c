@@ -203,7 +203,7 @@ static void pt_finish(void *decoder, struct flow *flow UNUSED, bool last UNUSED)
 	pt_desynchronize(decoder);
 }
 
-const struct trace_format intel_pt_format = {
+const struct hwtrace_format intel_pt_format = {
 	.name = "Intel PT",
 	.default_letters = {
 		[ITRACE_FOR_PROFILE] = "igxwpe",

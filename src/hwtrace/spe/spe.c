@@ -182,7 +182,7 @@ static void spe_finish(void *decoder, struct flow *flow UNUSED, bool last UNUSED
 	*(struct spe_decoder *)decoder = (struct spe_decoder){};
 }
 
-const struct trace_format spe_format = {
+const struct hwtrace_format spe_format = {
 	.name = "Arm SPE",
 	.default_letters = {
 		[ITRACE_FOR_PROFILE] = "ibfmtaMe",

@@ -14,16 +14,16 @@
 #define LAYOUT_PREFIX_FORMAT CACHE_KALLSYMS "-%016" PRIx64 "-"
 #define LAYOUT_HASH_DIGITS 16
 
-struct copy {
+struct kallsyms_copy {
 	char member[CACHE_MEMBER_SIZE];
 	struct timespec modified;
 };
 
-typedef VECTOR(struct copy) copies;
+typedef VECTOR(struct kallsyms_copy) copies;
 
 static int newest_first(const void *left, const void *right)
 {
-	const struct copy *a = left, *b = right;
+	const struct kallsyms_copy *a = left, *b = right;
 
 	if (a->modified.tv_sec != b->modified.tv_sec)
 		return COMPARE(b->modified.tv_sec, a->modified.tv_sec);
@@ -42,7 +42,7 @@ static void list_copies(const char *entry, u64 text_address, copies *found)
 		return;
 	snprintf(prefix, sizeof(prefix), LAYOUT_PREFIX_FORMAT, text_address);
 	for (struct dirent *member; (member = readdir(directory));) {
-		struct copy copy = {};
+		struct kallsyms_copy copy = {};
 		size_t length = strlen(member->d_name);
 
 		if (!starts_with(member->d_name, prefix) || length >= sizeof(copy.member) ||

@@ -29,7 +29,7 @@ struct perf_map {
 	atomic_bool warned, has_damaged_dump;
 };
 
-struct query {
+struct map_query {
 	u64 address;
 	const struct map_entry *latest;
 	size_t hits;
@@ -106,7 +106,7 @@ static void load(struct perf_map *map)
 	once_end(&map->loaded);
 }
 
-static void note_hit(struct query *query, const struct map_entry *entry)
+static void note_hit(struct map_query *query, const struct map_entry *entry)
 {
 	if (query->latest && strcmp(query->latest->name, entry->name) != 0)
 		query->is_ambiguous = true;
@@ -116,7 +116,7 @@ static void note_hit(struct query *query, const struct map_entry *entry)
 }
 
 /* The array is searched as a tree of intervals, from the right. */
-static void search(struct query *query, const struct map_entry *entries, size_t count)
+static void search(struct map_query *query, const struct map_entry *entries, size_t count)
 {
 	for (size_t half = count / 2; count; count = half, half /= 2) {
 		const struct map_entry *middle = &entries[half];
@@ -133,7 +133,7 @@ static void search(struct query *query, const struct map_entry *entries, size_t 
 
 static bool find_entry(struct perf_map *map, u64 address, struct symbol_match *match)
 {
-	struct query query = { .address = address };
+	struct map_query query = { .address = address };
 
 	load(map);
 	search(&query, map->entries.items, map->entries.count);

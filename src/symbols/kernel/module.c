@@ -9,7 +9,7 @@
 
 #define MODULE_NAME_SIZE 64
 
-struct module {
+struct kernel_module {
 	struct object object;
 	struct kernel_image *image;
 	char name[MODULE_NAME_SIZE], bracketed_name[MODULE_NAME_SIZE + sizeof("[]")];
@@ -24,13 +24,13 @@ struct module {
 	enum unknown_reason reason; /* set if nothing gives names */
 };
 
-static struct module *module_of(const struct object *object)
+static struct kernel_module *module_of(const struct object *object)
 {
-	return container_of(object, struct module, object);
+	return container_of(object, struct kernel_module, object);
 }
 
 /* A module can be rebuilt and loaded again, and then tends to get the address that it had. */
-static bool was_replaced(const struct module *module)
+static bool was_replaced(const struct kernel_module *module)
 {
 	const struct build_id *recorded = &module->object.identity.build_id;
 	struct build_id running = running_module_build_id(module->name);
@@ -38,7 +38,7 @@ static bool was_replaced(const struct module *module)
 	return recorded->size && running.size && !build_id_matches(recorded, &running);
 }
 
-static void choose_source(struct module *module)
+static void choose_source(struct kernel_module *module)
 {
 	for (enum source_kind kind = 0; kind < SOURCE_COUNT && !module->source; kind++) {
 		const struct kallsyms_source *source = kallsyms_source(module->image, kind);
@@ -64,7 +64,7 @@ static void choose_source(struct module *module)
 	}
 }
 
-static void find_files(struct module *module)
+static void find_files(struct kernel_module *module)
 {
 	struct file_query query = object_query(&module->object);
 	struct build_id id = module->object.identity.build_id;
@@ -78,7 +78,7 @@ static void find_files(struct module *module)
 }
 
 /* Where the two disagree, one is of another build; a matching build ID says which. */
-static struct error *place_file(struct module *module)
+static struct error *place_file(struct kernel_module *module)
 {
 	struct object *object = &module->object;
 	struct elf_file *file = module->files.symbols;
@@ -106,7 +106,7 @@ static struct error *place_file(struct module *module)
 	return module_file_finish(&module->file);
 }
 
-static void load_module(struct module *module)
+static void load_module(struct kernel_module *module)
 {
 	choose_source(module);
 	find_files(module);
@@ -128,9 +128,9 @@ static void load_module(struct module *module)
 		module->reason = kallsyms_sources_reason(module->image);
 }
 
-static struct module *loaded(struct object *object)
+static struct kernel_module *loaded(struct object *object)
 {
-	struct module *module = module_of(object);
+	struct kernel_module *module = module_of(object);
 
 	if (once_begin(&module->loaded)) {
 		load_module(module);
@@ -140,7 +140,7 @@ static struct module *loaded(struct object *object)
 }
 
 /* adrp x16, PAGE; add x16, x16, OFFSET; br x16 */
-static bool is_arm64_veneer(struct module *module, u64 address)
+static bool is_arm64_veneer(struct kernel_module *module, u64 address)
 {
 	static const u32 masks[] = { 0x9f00001f, 0xffc003ff, 0xffffffff };
 	static const u32 patterns[] = { 0x90000010, 0x91000210, 0xd61f0200 };
@@ -164,7 +164,8 @@ static bool is_arm64_veneer(struct module *module, u64 address)
 }
 
 /* The loader puts stubs for far calls after the last function, and lists no symbol for them. */
-static void find_listed_symbol(struct module *module, u64 address, struct symbol_match *match)
+static void find_listed_symbol(struct kernel_module *module, u64 address,
+			       struct symbol_match *match)
 {
 	struct kallsyms_match found;
 
@@ -192,7 +193,7 @@ static void find_listed_symbol(struct module *module, u64 address, struct symbol
 
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
 {
-	struct module *module = loaded(object);
+	struct kernel_module *module = loaded(object);
 
 	if (module->reason)
 		match->reason = module->reason;
@@ -206,14 +207,14 @@ static void find_symbol(struct object *object, u64 offset, struct symbol_match *
 
 static void find_source(struct object *object, u64 offset, source_frames *frames)
 {
-	struct module *module = loaded(object);
+	struct kernel_module *module = loaded(object);
 
 	module_file_find_source(&module->file, module->base + offset, frames);
 }
 
 static size_t read_code(struct object *object, u64 offset, void *code, size_t size)
 {
-	struct module *module = loaded(object);
+	struct kernel_module *module = loaded(object);
 	u64 address = module->base + offset;
 	size_t got = 0;
 
@@ -230,7 +231,7 @@ static size_t read_code(struct object *object, u64 offset, void *code, size_t si
 /* perf shows the path only of a module that the recording's build ID table lists. */
 static const char *display_name(struct object *object)
 {
-	struct module *module = module_of(object);
+	struct kernel_module *module = module_of(object);
 
 	return module->is_listed ? object->identity.path : module->bracketed_name;
 }
@@ -242,8 +243,8 @@ static const char *file_position(struct object *object, UNUSED u64 *offset)
 
 static void init(struct object *object, const void *argument)
 {
-	struct module *module = module_of(object);
-	const struct module *model = argument;
+	struct kernel_module *module = module_of(object);
+	const struct kernel_module *model = argument;
 
 	module->image = model->image;
 	module->base = model->base;
@@ -260,11 +261,11 @@ static void deinit(struct object *object)
 	kernel_files_deinit(&module_of(object)->files);
 }
 
-static struct error *get(const struct module *model, const char *path,
+static struct error *get(const struct kernel_module *model, const char *path,
 			 const struct build_id *build_id, struct object **object)
 {
 	static const struct object_class class = {
-		.size = sizeof(struct module),
+		.size = sizeof(struct kernel_module),
 		.ops = { find_symbol, find_source, read_code, display_name, deinit, file_position },
 		.init = init,
 	};
@@ -293,10 +294,10 @@ struct error *module_get(struct kernel_image *image, const char *path,
 	const struct build_id *listed =
 		recording ? recording_build_id(recording, path, image->object.identity.guest) :
 			    NULL;
-	const struct module model = { .image = image,
-				      .is_listed = listed,
-				      .base = start,
-				      .range = { buffer_terminate(&name), start, end } };
+	const struct kernel_module model = { .image = image,
+					     .is_listed = listed,
+					     .base = start,
+					     .range = { buffer_terminate(&name), start, end } };
 
 	TRY(buffer_check(&name));
 	return get(&model, path, listed && !build_id->size ? listed : build_id, object);
@@ -307,7 +308,7 @@ struct error *module_get_unrecorded(struct kernel_image *image,
 				    struct object **object)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	const struct module model = {
+	const struct kernel_module model = {
 		.image = image,
 		.source = source,
 		.range = { name, kallsyms_module(source->table, name)->first_code, 0 },

@@ -103,7 +103,7 @@ static struct error *add_event(struct builder *builder, const struct selected_ev
 }
 
 /* The rows of the metrics come in sections, each of one cgroup and one kind of core. */
-struct section {
+struct metric_section {
 	const char *cgroup;
 	const struct pmu *core; /* NULL for the metrics of software events */
 	bool is_hardware;
@@ -115,7 +115,8 @@ static const struct pmu *section_core(const struct stat_series *series)
 }
 
 static const struct stat_series *find_operand(const struct builder *builder,
-					      const struct section *section, const char *operand)
+					      const struct metric_section *section,
+					      const char *operand)
 {
 	const char *name = operand ? stat_choice_operand(builder->choice, operand) : "";
 
@@ -141,7 +142,7 @@ static struct error *add_plain_row(struct stat_table *table, const struct stat_s
 	return NULL;
 }
 
-static struct error *add_metric(struct builder *builder, const struct section *section,
+static struct error *add_metric(struct builder *builder, const struct metric_section *section,
 				const struct chosen_metric *chosen)
 {
 	const struct metric *metric = chosen->metric;
@@ -174,7 +175,7 @@ static int compare_rows(const void *a, const void *b)
 		      ((const struct stat_row *)b)->series->name);
 }
 
-static struct error *add_section(struct builder *builder, struct section section)
+static struct error *add_section(struct builder *builder, struct metric_section section)
 {
 	typeof(builder->table->rows) *rows = &builder->table->rows;
 	size_t first = rows->count;
@@ -192,16 +193,16 @@ static struct error *add_sections(struct builder *builder, const char *cgroup)
 {
 	const struct host *host = builder->host;
 
-	TRY(add_section(builder, (struct section){ cgroup }));
-	TRY(add_section(builder, (struct section){ cgroup, NULL, true }));
+	TRY(add_section(builder, (struct metric_section){ cgroup }));
+	TRY(add_section(builder, (struct metric_section){ cgroup, NULL, true }));
 	for (size_t i = host->pmus.count; i--;) {
 		bool has_own_series = false;
 
 		vector_for_each(series, &builder->table->series)
 			has_own_series |= section_core(*series) == &host->pmus.items[i];
 		if (has_own_series)
-			TRY(add_section(builder,
-					(struct section){ cgroup, &host->pmus.items[i], true }));
+			TRY(add_section(builder, (struct metric_section){
+							 cgroup, &host->pmus.items[i], true }));
 	}
 	return NULL;
 }

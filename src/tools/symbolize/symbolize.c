@@ -19,7 +19,7 @@
 #define USUAL_NAME_SIZE 384
 
 /* An answer's place in the order of addresses. */
-struct turn {
+struct answer_place {
 	u64 address;
 	size_t index;
 };
@@ -31,7 +31,7 @@ struct service {
 	size_t request_count;
 
 	VECTOR(struct answer) batch;
-	VECTOR(struct turn) order;
+	VECTOR(struct answer_place) order;
 	VECTOR(struct answerer) answerers; /* by thread */
 	size_t first_unwritten;		   /* slice */
 	struct buffer texts[SLICES_PER_WRITE];
@@ -72,8 +72,9 @@ static struct error *find_answers(struct service *service)
 
 	service->order.count = 0;
 	for (size_t i = 0; i < service->batch.count; i++)
-		TRY_ALLOC(vector_push(&service->order,
-				      (struct turn){ service->batch.items[i].request.value, i }));
+		TRY_ALLOC(vector_push(
+			&service->order,
+			(struct answer_place){ service->batch.items[i].request.value, i }));
 	TRY_ALLOC(vector_sort_by_key(&service->order));
 	return parallel_slices(service->batch.count, length, threads, find_stretch, service);
 }

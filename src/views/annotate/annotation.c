@@ -5,7 +5,7 @@ void annotation_deinit(struct annotation *annotation)
 	listing_deinit(&annotation->listing);
 }
 
-static void add_sample(struct annotation *annotation, struct hit hit, u32 index, size_t column,
+static void add_sample(struct annotation *annotation, struct code_hit hit, u32 index, size_t column,
 		       u32 *last_stacks)
 {
 	struct count count = hit_count(&annotation->annotator->functions, hit);
@@ -21,7 +21,7 @@ static void add_sample(struct annotation *annotation, struct hit hit, u32 index,
 }
 
 /* `passes` gets the difference from the instruction before, for add_up_passes(). */
-static void add_branch(struct annotation *annotation, struct hit hit, u32 index)
+static void add_branch(struct annotation *annotation, struct code_hit hit, u32 index)
 {
 	const struct hot_functions *functions = &annotation->annotator->functions;
 	const struct profile_branch *branch = &stack_labels(functions->branches, hit.stack)->branch;

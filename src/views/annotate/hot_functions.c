@@ -85,7 +85,7 @@ static struct error *add_hit(struct hot_functions *functions, u32 stack, struct 
 {
 	if (place.function != PROFILE_NONE)
 		TRY_ALLOC(vector_push(&functions->list.items[place.function].hits,
-				      (struct hit){ stack, place.offset, kind }));
+				      (struct code_hit){ stack, place.offset, kind }));
 	return NULL;
 }
 
@@ -157,7 +157,7 @@ static struct error *add_samples(struct hot_functions *functions)
 		if (!is_covered(functions, profile, stack))
 			continue;
 		count_add(&functions->event_counts[stack_labels(profile, stack)->event],
-			  hit_count(functions, (struct hit){ .stack = stack }));
+			  hit_count(functions, (struct code_hit){ .stack = stack }));
 		TRY(add_call_chain(functions, places, stack));
 	}
 	return NULL;
@@ -222,12 +222,12 @@ const struct hot_function *hot_functions_at(const struct hot_functions *function
 	return number == PROFILE_NONE ? NULL : &functions->list.items[number];
 }
 
-static const struct profile *profile_of(const struct hot_functions *functions, struct hit hit)
+static const struct profile *profile_of(const struct hot_functions *functions, struct code_hit hit)
 {
 	return hit.kind <= HIT_CALL ? functions->profile : functions->branches;
 }
 
-int hit_column(const struct hot_functions *functions, struct hit hit, struct event_set events)
+int hit_column(const struct hot_functions *functions, struct code_hit hit, struct event_set events)
 {
 	u32 event = stack_labels(profile_of(functions, hit), hit.stack)->event;
 
@@ -238,7 +238,7 @@ int hit_column(const struct hot_functions *functions, struct hit hit, struct eve
 	return -1;
 }
 
-struct count hit_count(const struct hot_functions *functions, struct hit hit)
+struct count hit_count(const struct hot_functions *functions, struct code_hit hit)
 {
 	const struct profile *profile = profile_of(functions, hit);
 

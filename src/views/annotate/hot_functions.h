@@ -44,7 +44,7 @@ enum hit_kind {
 	HIT_BLOCK_END,
 };
 
-struct hit {
+struct code_hit {
 	u32 stack;
 	u32 offset : 29; /* in the function; for a call, of some byte of its instruction */
 	u32 kind : 3;
@@ -53,7 +53,7 @@ struct hit {
 struct hot_function {
 	struct code_range range;
 	const struct profile_mapping *mapping;
-	VECTOR(struct hit) hits; /* those of each profile by ascending stack */
+	VECTOR(struct code_hit) hits; /* those of each profile by ascending stack */
 };
 
 struct hot_functions {
@@ -82,8 +82,8 @@ const struct hot_function *hot_functions_find(const struct hot_functions *functi
 const struct hot_function *hot_functions_at(const struct hot_functions *functions, u32 location);
 
 /* The place of the hit's event in the set, or -1. */
-int hit_column(const struct hot_functions *functions, struct hit hit, struct event_set events);
-struct count hit_count(const struct hot_functions *functions, struct hit hit);
+int hit_column(const struct hot_functions *functions, struct code_hit hit, struct event_set events);
+struct count hit_count(const struct hot_functions *functions, struct code_hit hit);
 
 /* A function, with the samples that fell into it. */
 struct ranked_function {

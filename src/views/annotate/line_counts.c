@@ -11,7 +11,7 @@ struct visit {
 	bool is_self;
 };
 
-struct counter {
+struct line_counter {
 	struct line_counts *counts;
 	struct line_choice choice;
 	struct interner keys; /* numbered as the lines */
@@ -23,7 +23,7 @@ struct counter {
 	source_frames frames;
 };
 
-static void counter_deinit(struct counter *counter)
+static void counter_deinit(struct line_counter *counter)
 {
 	interner_deinit(&counter->keys);
 	vector_deinit(&counter->visits);
@@ -64,7 +64,7 @@ static struct count *new_row(struct line_counts *counts)
 	return arena_array(&counts->arena, counts->events.count, sizeof(struct count));
 }
 
-static struct error *find_line(struct counter *counter, struct object *object,
+static struct error *find_line(struct line_counter *counter, struct object *object,
 			       const struct source_frame *frame, u32 *index)
 {
 	struct line_counts *counts = counter->counts;
@@ -85,7 +85,7 @@ static struct error *find_line(struct counter *counter, struct object *object,
 	return NULL;
 }
 
-static struct error *choose_lines(struct counter *counter, const struct hot_function *function,
+static struct error *choose_lines(struct line_counter *counter, const struct hot_function *function,
 				  u64 offset)
 {
 	source_frames *frames = &counter->frames;
@@ -105,7 +105,8 @@ static struct error *choose_lines(struct counter *counter, const struct hot_func
 	return NULL;
 }
 
-static struct error *visit_function(struct counter *counter, const struct hot_function *function)
+static struct error *visit_function(struct line_counter *counter,
+				    const struct hot_function *function)
 {
 	const struct line_counts *counts = counter->counts;
 
@@ -135,7 +136,7 @@ static struct error *visit_function(struct counter *counter, const struct hot_fu
 	return NULL;
 }
 
-static struct error *add_visits(struct counter *counter)
+static struct error *add_visits(struct line_counter *counter)
 {
 	struct line_counts *counts = counter->counts;
 	const struct hot_functions *functions = &counts->annotator->functions;
@@ -143,7 +144,7 @@ static struct error *add_visits(struct counter *counter)
 
 	TRY_ALLOC(last_stacks && vector_sort_by_key(&counter->visits));
 	vector_for_each(visit, &counter->visits) {
-		struct hit hit = { .stack = visit->stack };
+		struct code_hit hit = { .stack = visit->stack };
 		struct count count = hit_count(functions, hit);
 		int column = hit_column(functions, hit, counts->events);
 
@@ -171,7 +172,7 @@ static int compare_lines(const void *left, const void *right)
 struct error *line_counts_init(struct line_counts *counts, struct annotator *annotator,
 			       struct line_choice choice, struct event_set events)
 {
-	CLEANUP(counter_deinit) struct counter counter = { counts, choice };
+	CLEANUP(counter_deinit) struct line_counter counter = { counts, choice };
 
 	*counts = (struct line_counts){ annotator, events };
 	TRY_ALLOC((counts->self = new_row(counts)) && (counts->total = new_row(counts)));

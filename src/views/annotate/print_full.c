@@ -12,7 +12,7 @@
 #define MAGENTA "\033[35m"
 #define PLAIN "\033[m"
 
-struct printer {
+struct listing_printer {
 	struct buffer *out;
 	const struct annotation *annotation;
 	const struct annotate_options *options;
@@ -25,25 +25,25 @@ static const char *heat_colour(double percent)
 	return percent >= HOT_SHARE ? RED : percent > WARM_SHARE ? GREEN : NULL;
 }
 
-static void begin_colour(const struct printer *printer, const char *colour)
+static void begin_colour(const struct listing_printer *printer, const char *colour)
 {
 	if (printer->options->colours && colour)
 		buffer_string(printer->out, colour);
 }
 
-static void end_colour(const struct printer *printer, const char *colour)
+static void end_colour(const struct listing_printer *printer, const char *colour)
 {
 	begin_colour(printer, colour ? PLAIN : NULL);
 }
 
-static void print_margin(const struct printer *printer, const char *rest)
+static void print_margin(const struct listing_printer *printer, const char *rest)
 {
 	buffer_repeat(printer->out, ' ', printer->figures_width);
 	buffer_string(printer->out, " :");
 	buffer_string(printer->out, rest);
 }
 
-static void print_head(const struct printer *printer, const struct profile_mapping *mapping)
+static void print_head(const struct listing_printer *printer, const struct profile_mapping *mapping)
 {
 	const struct annotation *annotation = printer->annotation;
 	const struct listing *listing = &annotation->listing;
@@ -85,7 +85,8 @@ static bool same_line(const struct source_frame *a, const struct source_frame *b
 	return a && b && a->file == b->file && a->line == b->line;
 }
 
-static void note_line(struct printer *printer, const struct listed_instruction *listed, double heat)
+static void note_line(struct listing_printer *printer, const struct listed_instruction *listed,
+		      double heat)
 {
 	const struct source_frame *line = listing_line(&printer->annotation->listing, listed);
 
@@ -98,7 +99,7 @@ static void note_line(struct printer *printer, const struct listed_instruction *
 	end_colour(printer, heat_colour(heat));
 }
 
-static void print_instruction(struct printer *printer, u32 index)
+static void print_instruction(struct listing_printer *printer, u32 index)
 {
 	const struct annotation *annotation = printer->annotation;
 	const struct listed_instruction *listed = &annotation->listing.instructions.items[index];
@@ -133,7 +134,7 @@ struct error *print_full(struct buffer *out, const struct annotation *annotation
 			 const struct profile_mapping *mapping)
 {
 	const struct annotate_options *options = &annotation->annotator->options;
-	struct printer printer = {
+	struct listing_printer printer = {
 		out,
 		annotation,
 		options,

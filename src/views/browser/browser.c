@@ -67,7 +67,7 @@ static const struct report_table *current_table(const struct browser *browser)
 }
 
 /* NULL if there are no rows. */
-static const struct entry *current_entry(const struct browser *browser)
+static const struct outline_entry *current_entry(const struct browser *browser)
 {
 	const struct outline *outline = &browser->outline;
 
@@ -163,7 +163,7 @@ static struct error *show_top_rows(struct browser *browser)
 /* After a change of focus. With `keeps_row`, the cursor stays on its row if that is still there. */
 static struct error *rebuild(struct browser *browser, bool keeps_row)
 {
-	const struct entry *entry = current_entry(browser);
+	const struct outline_entry *entry = current_entry(browser);
 	struct occurrence occurrence =
 		entry && keeps_row ? entry->row->occurrence : (struct occurrence){};
 
@@ -221,7 +221,7 @@ static struct error *zoom_out(struct browser *browser)
 }
 
 /* A row stands for one thread only if a key says so. Otherwise it has at most a command. */
-static struct error *toggle_thread(struct browser *browser, const struct entry *entry)
+static struct error *toggle_thread(struct browser *browser, const struct outline_entry *entry)
 {
 	const struct report_layout *layout = browser->report->layout;
 	struct focus *focus = &browser->report->focus;
@@ -255,7 +255,7 @@ static struct error *pick_thread(struct browser *browser)
 	return rebuild(browser, false);
 }
 
-static struct error *toggle_object(struct browser *browser, const struct entry *entry)
+static struct error *toggle_object(struct browser *browser, const struct outline_entry *entry)
 {
 	struct focus *focus = &browser->report->focus;
 
@@ -301,7 +301,7 @@ static struct error *annotate_frame(struct browser *browser, struct annotator *a
 }
 
 /* The annotator is made anew each time, so it follows the zooms and sees edited source files. */
-static struct error *annotate(struct browser *browser, const struct entry *entry,
+static struct error *annotate(struct browser *browser, const struct outline_entry *entry,
 			      enum annotation_page page)
 {
 	const struct report *report = browser->report;
@@ -324,7 +324,7 @@ static struct error *annotate(struct browser *browser, const struct entry *entry
 	return annotate_frame(browser, &annotator, entry_frame(entry), page);
 }
 
-static void follow_call(struct browser *browser, const struct entry *entry)
+static void follow_call(struct browser *browser, const struct outline_entry *entry)
 {
 	struct occurrence occurrence = entry->row->occurrence;
 
@@ -347,7 +347,8 @@ static void fold_everything(struct browser *browser)
 	browser->position.selected = selected;
 }
 
-static struct error *act_on_entry(struct browser *browser, const struct entry *entry, int key)
+static struct error *act_on_entry(struct browser *browser, const struct outline_entry *entry,
+				  int key)
 {
 	size_t *selected = &browser->position.selected;
 	bool toggles = key == SCREEN_ENTER || key == '+';
@@ -407,7 +408,7 @@ static void find_samples(struct browser *browser)
 		browser->table = (browser->table + 1) % count;
 }
 
-static void write_row_identity(const struct entry *entry, struct buffer *out)
+static void write_row_identity(const struct outline_entry *entry, struct buffer *out)
 {
 	const struct report_frame *frame = entry_frame(entry);
 

@@ -7,7 +7,7 @@
 #define CONTEXT_LINES 20
 
 /* A line, or the heading of the file that it begins. */
-struct line_row {
+struct shown_line {
 	const struct counted_line *line;
 	bool is_heading;
 };
@@ -15,7 +15,7 @@ struct line_row {
 struct line_page {
 	const struct subject *subject;
 	struct line_counts counts;
-	VECTOR(struct line_row) rows;
+	VECTOR(struct shown_line) rows;
 	struct cursor_position position;
 	struct buffer title, heading;
 };
@@ -31,7 +31,7 @@ static void line_page_deinit(struct line_page *self)
 static u64 weigh_row(const void *context, size_t index)
 {
 	const struct line_page *self = context;
-	const struct line_row *row = &self->rows.items[index];
+	const struct shown_line *row = &self->rows.items[index];
 	u64 weight = 0;
 
 	for (size_t i = 0; !row->is_heading && row->line->total && i < self->counts.events.count;
@@ -43,7 +43,7 @@ static u64 weigh_row(const void *context, size_t index)
 static void write_row(void *context, size_t index, struct page_line *out)
 {
 	const struct line_page *self = context;
-	const struct line_row *row = &self->rows.items[index];
+	const struct shown_line *row = &self->rows.items[index];
 
 	if (row->is_heading) {
 		print_file_state(&out->text, row->line->file);
@@ -92,8 +92,8 @@ static struct error *load(struct line_page *self, struct annotation_pages *pages
 	TRY(line_counts_add_context(&self->counts, CONTEXT_LINES));
 	vector_for_each(line, &self->counts.lines) {
 		if (line == self->counts.lines.items || line->file != line[-1].file)
-			TRY_ALLOC(vector_push(&self->rows, (struct line_row){ line, true }));
-		TRY_ALLOC(vector_push(&self->rows, (struct line_row){ line }));
+			TRY_ALLOC(vector_push(&self->rows, (struct shown_line){ line, true }));
+		TRY_ALLOC(vector_push(&self->rows, (struct shown_line){ line }));
 	}
 	return NULL;
 }

@@ -7,20 +7,20 @@
 /* Keeps the unfolding of a deep recursion from exhausting the stack. */
 #define DEEPEST_AT_ONCE 2048
 
-typedef VECTOR(struct entry) entries;
+typedef VECTOR(struct outline_entry) entries;
 
-static const struct call_node *node_of(const struct entry *entry)
+static const struct call_node *node_of(const struct outline_entry *entry)
 {
 	return &entry->tree->nodes.items[entry->node];
 }
 
-const struct report_frame *entry_frame(const struct entry *entry)
+const struct report_frame *entry_frame(const struct outline_entry *entry)
 {
 	return entry->tree && node_of(entry)->frame ? node_of(entry)->frame :
 						      entry->row->occurrence.frame;
 }
 
-static void release(struct entry *first, size_t count)
+static void release(struct outline_entry *first, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (first[i].tree && first[i].node == CALL_TREE_ROOT) {
@@ -34,7 +34,7 @@ static void release(struct entry *first, size_t count)
 	}
 }
 
-static double share(const struct outline *outline, const struct entry *entry)
+static double share(const struct outline *outline, const struct outline_entry *entry)
 {
 	u64 period =
 		entry->tree ? node_of(entry)->all.period : row_weight(outline->report, entry->row);
@@ -43,7 +43,7 @@ static double share(const struct outline *outline, const struct entry *entry)
 			  report_totals(outline->report, outline->table->members.items).period);
 }
 
-static bool can_open(const struct outline *outline, const struct entry *entry)
+static bool can_open(const struct outline *outline, const struct outline_entry *entry)
 {
 	const struct report_layout *layout = outline->report->layout;
 
@@ -125,9 +125,9 @@ struct unfolding {
 	entries added;
 };
 
-static struct error *add_children(struct unfolding *unfolding, struct entry parent);
+static struct error *add_children(struct unfolding *unfolding, struct outline_entry parent);
 
-static struct error *add_entry(struct unfolding *unfolding, struct entry entry, bool opens)
+static struct error *add_entry(struct unfolding *unfolding, struct outline_entry entry, bool opens)
 {
 	const struct outline *outline = unfolding->outline;
 
@@ -142,18 +142,18 @@ static struct error *add_entry(struct unfolding *unfolding, struct entry entry, 
 	return entry.open ? add_children(unfolding, entry) : NULL;
 }
 
-static struct entry entry_under(struct entry parent)
+static struct outline_entry entry_under(struct outline_entry parent)
 {
-	return (struct entry){ parent.row,	 parent.tree,	    0,
-			       parent.depth + 1, parent.indent + 1, false };
+	return (struct outline_entry){ parent.row,	 parent.tree,	    0,
+				       parent.depth + 1, parent.indent + 1, false };
 }
 
-static struct error *add_calls(struct unfolding *unfolding, struct entry parent)
+static struct error *add_calls(struct unfolding *unfolding, struct outline_entry parent)
 {
 	TRY(call_tree_expand(parent.tree, parent.node, true, 0));
 
 	struct call_node node = *node_of(&parent);
-	struct entry child = entry_under(parent);
+	struct outline_entry child = entry_under(parent);
 
 	if (call_node_continues(&node) && parent.node != CALL_TREE_ROOT)
 		child.indent--;
@@ -175,9 +175,10 @@ static struct error *start_tree(struct relatives *relatives, const struct report
 }
 
 /* Takes the list of paths over. */
-static struct error *add_tree(struct unfolding *unfolding, struct entry row, struct paths *paths)
+static struct error *add_tree(struct unfolding *unfolding, struct outline_entry row,
+			      struct paths *paths)
 {
-	struct entry root = entry_under(row);
+	struct outline_entry root = entry_under(row);
 	struct relatives *relatives;
 
 	if (!paths->list.count)
@@ -194,11 +195,11 @@ static struct error *add_tree(struct unfolding *unfolding, struct entry row, str
 	return error ?: add_entry(unfolding, root, true);
 }
 
-static struct error *add_children(struct unfolding *unfolding, struct entry parent)
+static struct error *add_children(struct unfolding *unfolding, struct outline_entry parent)
 {
 	const struct outline *outline = unfolding->outline;
 	CLEANUP(neighbours_deinit) struct neighbours neighbours = {};
-	struct entry child = entry_under(parent);
+	struct outline_entry child = entry_under(parent);
 
 	if (parent.tree)
 		return add_calls(unfolding, parent);
@@ -216,7 +217,7 @@ static struct error *add_children(struct unfolding *unfolding, struct entry pare
 
 struct error *outline_open(struct outline *outline, size_t index, bool deeply)
 {
-	struct entry entry = outline->entries.items[index];
+	struct outline_entry entry = outline->entries.items[index];
 	struct unfolding unfolding = { outline, deeply, entry.depth, {} };
 
 	if (!can_open(outline, &entry))
@@ -231,7 +232,7 @@ struct error *outline_open(struct outline *outline, size_t index, bool deeply)
 	if (error) {
 		release(unfolding.added.items, count);
 	} else if (count) {
-		struct entry *after = &outline->entries.items[index + 1];
+		struct outline_entry *after = &outline->entries.items[index + 1];
 
 		memmove(after + count, after,
 			(outline->entries.count - index - 1) * sizeof(*after));
@@ -245,7 +246,7 @@ struct error *outline_open(struct outline *outline, size_t index, bool deeply)
 
 void outline_close(struct outline *outline, size_t index)
 {
-	struct entry *entry = &outline->entries.items[index];
+	struct outline_entry *entry = &outline->entries.items[index];
 	size_t after = outline->entries.count - index - 1, count = 0;
 
 	while (count < after && entry[1 + count].depth > entry->depth)
@@ -279,7 +280,8 @@ struct error *outline_reset(struct outline *outline, const struct report *report
 	outline->table = table;
 	vector_for_each(row, &table->rows) {
 		if (row_reaches_limit(report, table, *row))
-			TRY_ALLOC(vector_push(&outline->entries, (struct entry){ .row = *row }));
+			TRY_ALLOC(vector_push(&outline->entries,
+					      (struct outline_entry){ .row = *row }));
 	}
 	return NULL;
 }
@@ -321,7 +323,7 @@ static void write_row(const struct outline *outline, const struct row *row, stru
 	}
 }
 
-static void write_call(const struct outline *outline, const struct entry *entry,
+static void write_call(const struct outline *outline, const struct outline_entry *entry,
 		       struct page_line *line)
 {
 	const struct report_frame *frame = node_of(entry)->frame;
@@ -341,7 +343,7 @@ static void write_call(const struct outline *outline, const struct entry *entry,
 void outline_write(void *context, size_t index, struct page_line *line)
 {
 	const struct outline *outline = context;
-	const struct entry *entry = &outline->entries.items[index];
+	const struct outline_entry *entry = &outline->entries.items[index];
 
 	buffer_repeat(&line->text, ' ', entry->indent * INDENT);
 	buffer_char(&line->text, !can_open(outline, entry) ? ' ' : entry->open ? '-' : '+');

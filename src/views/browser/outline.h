@@ -11,7 +11,7 @@ struct relatives {
 	struct call_tree tree;
 };
 
-struct entry {
+struct outline_entry {
 	const struct row *row; /* itself, or the one that it is under */
 	/* In a struct relatives, which the entry of its root owns. NULL for a row. */
 	struct call_tree *tree;
@@ -25,7 +25,7 @@ struct entry {
 struct outline {
 	const struct report *report;
 	const struct report_table *table;
-	VECTOR(struct entry) entries;
+	VECTOR(struct outline_entry) entries;
 };
 
 /* Shows just the top rows. */
@@ -41,7 +41,7 @@ void outline_close(struct outline *outline, size_t index);
 size_t outline_parent(const struct outline *outline, size_t index);
 
 /* The frame that an entry stands for: a call's, or else its row's first. */
-const struct report_frame *entry_frame(const struct entry *entry);
+const struct report_frame *entry_frame(const struct outline_entry *entry);
 
 void outline_write_heading(const struct outline *outline, struct buffer *out);
 

@@ -16,15 +16,15 @@ struct frame_row {
 	enum function_kind category; /* an inlined function has that of the code that holds it */
 };
 
-struct step {
+struct track_step {
 	u32 location, node;
 };
 
 struct tables {
 	const struct profile *profile;
 	struct firefox_scratch scratch;
-	struct prefix_tree stacks; /* labelled by frame */
-	VECTOR(struct step) path;  /* of the last stack added, from the root */
+	struct prefix_tree stacks;	/* labelled by frame */
+	VECTOR(struct track_step) path; /* of the last stack added, from the root */
 	VECTOR(struct frame_row) frames;
 	struct numbering functions; /* function and mapping */
 	struct numbering resources; /* mapping */
@@ -115,7 +115,7 @@ static struct error *add_stack(struct tables *tables, u32 stack, u32 *leaf)
 		u32 location = *(outermost - depth);
 
 		TRY(descend(tables, location, leaf));
-		TRY_ALLOC(vector_push(&tables->path, (struct step){ location, *leaf }));
+		TRY_ALLOC(vector_push(&tables->path, (struct track_step){ location, *leaf }));
 	}
 	return NULL;
 }

@@ -216,14 +216,14 @@ static struct error *write_listing(struct excerpt *excerpt, const struct hot_fun
 	return NULL;
 }
 
-struct candidate {
+struct noted_function {
 	const struct hot_function *function;
 	double heat;
 };
 
 static int compare_candidates(const void *a, const void *b)
 {
-	const struct candidate *first = a, *second = b;
+	const struct noted_function *first = a, *second = b;
 
 	return COMPARE(second->heat, first->heat) ?: COMPARE(first->function, second->function);
 }
@@ -250,12 +250,12 @@ struct error *page_note_code(struct page_notes *notes, const struct profile *pro
 	CLEANUP(hot_functions_deinit) struct hot_functions functions = { .profile = profile };
 	CLEANUP(lister_deinit)
 	struct lister lister = { .known_functions = &functions.by_run_address };
-	AUTO_FREE VECTOR(struct candidate) candidates = {};
+	AUTO_FREE VECTOR(struct noted_function) candidates = {};
 	bool has_warned = false;
 
 	TRY(hot_functions_build(&functions));
 	vector_for_each(function, &functions.list) {
-		struct candidate candidate = { function, heat_of(&functions, function) };
+		struct noted_function candidate = { function, heat_of(&functions, function) };
 
 		if (candidate.heat >= LEAST_HEAT)
 			TRY_ALLOC(vector_push(&candidates, candidate));

@@ -15,7 +15,7 @@
 /* The build makes this from web/. Its script runs only once the whole file has been read. */
 extern const char page_html[];
 
-struct page {
+struct page_writer {
 	const struct profile *profile;
 	struct prefix_tree tree;
 	/* The page numbers the nodes in this order, from 1, so that a subtree is a range. */
@@ -23,14 +23,14 @@ struct page {
 	u32 *places; /* those numbers, by the tree's own */
 };
 
-static void page_deinit(struct page *page)
+static void page_deinit(struct page_writer *page)
 {
 	prefix_tree_deinit(&page->tree);
 	vector_deinit(&page->visits);
 	free(page->places);
 }
 
-static struct error *page_init(struct page *page, unsigned int jobs)
+static struct error *page_init(struct page_writer *page, unsigned int jobs)
 {
 	const struct profile *profile = page->profile;
 
@@ -44,7 +44,7 @@ static struct error *page_init(struct page *page, unsigned int jobs)
 	return NULL;
 }
 
-static void fill_sample_times(const struct page *page, struct buffer *column)
+static void fill_sample_times(const struct page_writer *page, struct buffer *column)
 {
 	const struct profile *profile = page->profile;
 	u64 previous = 0;
@@ -57,20 +57,20 @@ static void fill_sample_times(const struct page *page, struct buffer *column)
 	}
 }
 
-static void fill_sample_stacks(const struct page *page, struct buffer *column)
+static void fill_sample_stacks(const struct page_writer *page, struct buffer *column)
 {
 	for (size_t i = 0; i < page->profile->samples.count; i++)
 		column_add(column, page->profile->samples.stack[i]);
 }
 
-static void fill_sample_periods(const struct page *page, struct buffer *column)
+static void fill_sample_periods(const struct page_writer *page, struct buffer *column)
 {
 	for (size_t i = 0; i < page->profile->samples.count; i++)
 		column_add(column, page->profile->samples.period[i]);
 }
 
 /* How many levels each node lies above the place of a child of the one before. */
-static void fill_node_climbs(const struct page *page, struct buffer *column)
+static void fill_node_climbs(const struct page_writer *page, struct buffer *column)
 {
 	u32 child_depth = 0;
 
@@ -80,19 +80,19 @@ static void fill_node_climbs(const struct page *page, struct buffer *column)
 	}
 }
 
-static void fill_node_functions(const struct page *page, struct buffer *column)
+static void fill_node_functions(const struct page_writer *page, struct buffer *column)
 {
 	vector_for_each(visit, &page->visits)
 		column_add(column, page->tree.nodes.items[visit->node].label);
 }
 
-static void fill_stack_nodes(const struct page *page, struct buffer *column)
+static void fill_stack_nodes(const struct page_writer *page, struct buffer *column)
 {
 	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
 		column_add(column, page->places[page->tree.leaves[stack]]);
 }
 
-static void fill_stack_labels(const struct page *page, struct buffer *column)
+static void fill_stack_labels(const struct page_writer *page, struct buffer *column)
 {
 	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
 		column_add(column, page->profile->stacks.labels[stack]);
@@ -100,7 +100,7 @@ static void fill_stack_labels(const struct page *page, struct buffer *column)
 
 static const struct {
 	const char *key;
-	void (*fill)(const struct page *page, struct buffer *column);
+	void (*fill)(const struct page_writer *page, struct buffer *column);
 } columns[] = {
 	{ "sampleTimes", fill_sample_times },	  { "sampleStacks", fill_sample_stacks },
 	{ "samplePeriods", fill_sample_periods }, { "nodeClimbs", fill_node_climbs },
@@ -179,7 +179,7 @@ static void write_list(struct json *json, const char *key, const struct buffer *
 
 struct error *page_write(const struct drawing *drawing, struct output_stream *stream)
 {
-	CLEANUP(page_deinit) struct page page = { .profile = drawing->profile };
+	CLEANUP(page_deinit) struct page_writer page = { .profile = drawing->profile };
 	const struct page_notes *notes = drawing->notes ?: &(struct page_notes){};
 	struct json json = { .stream = stream };
 

@@ -12,7 +12,7 @@
 #define GAP "  "
 #define TIP "Tip: `perfsym doctor` says why frames have no name, and how to mend that"
 
-struct printer {
+struct report_printer {
 	const struct report *report;
 	const struct report_table *table;
 	const struct columns *columns;
@@ -20,7 +20,7 @@ struct printer {
 	struct buffer *out;
 };
 
-static size_t width_of(const struct printer *printer, const struct column *column)
+static size_t width_of(const struct report_printer *printer, const struct column *column)
 {
 	return column_width(printer->report, printer->table, column);
 }
@@ -32,7 +32,7 @@ static size_t width_of(const struct printer *printer, const struct column *colum
 		if (!column->hidden)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void print_flat_headings(struct printer *printer)
+static void print_flat_headings(struct report_printer *printer)
 {
 	struct buffer *out = printer->out;
 	const char *gap = "# ";
@@ -56,7 +56,7 @@ static void print_flat_headings(struct printer *printer)
 	buffer_string(out, "\n#\n");
 }
 
-static void print_flat_row(struct printer *printer, const struct row *row)
+static void print_flat_row(struct report_printer *printer, const struct row *row)
 {
 	const struct column *last = &printer->columns->items[printer->columns->count - 1];
 	const char *gap = printer->report->options->separator ? "" : GAP;
@@ -72,7 +72,7 @@ static void print_flat_row(struct printer *printer, const struct row *row)
 }
 
 /* The room in which the figures of a hierarchy move right, level by level. */
-static size_t level_room(const struct printer *printer)
+static size_t level_room(const struct report_printer *printer)
 {
 	const struct report *report = printer->report;
 
@@ -80,7 +80,7 @@ static size_t level_room(const struct printer *printer)
 }
 
 /* Writes them as "Command / Shared Object+Symbol", and returns the width of the widest level. */
-static size_t print_level_names(struct printer *printer)
+static size_t print_level_names(struct report_printer *printer)
 {
 	struct buffer *out = printer->out;
 	size_t start = out->size, widest = 0;
@@ -103,7 +103,7 @@ static size_t print_level_names(struct printer *printer)
 	return MAX(widest, out->size - start);
 }
 
-static void print_hierarchy_headings(struct printer *printer)
+static void print_hierarchy_headings(struct report_printer *printer)
 {
 	struct buffer *out = printer->out;
 	const char *separator = printer->report->options->separator, *gap = "";
@@ -146,7 +146,7 @@ static void drop_leading_spaces(struct buffer *out, size_t start)
 	out->size -= first - start;
 }
 
-static void print_hierarchy_row(struct printer *printer, const struct row *row)
+static void print_hierarchy_row(struct report_printer *printer, const struct row *row)
 {
 	const struct report *report = printer->report;
 	const char *gap = report->options->separator ? "" : GAP;
@@ -176,7 +176,7 @@ static void print_hierarchy_row(struct printer *printer, const struct row *row)
 	buffer_char(out, '\n');
 }
 
-static void print_no_entry(struct printer *printer, const struct row *parent)
+static void print_no_entry(struct report_printer *printer, const struct row *parent)
 {
 	const struct report_options *options = printer->report->options;
 	size_t indent = strlen(GAP);
@@ -199,7 +199,7 @@ struct table_line {
 };
 
 struct table_body {
-	const struct printer *printer;
+	const struct report_printer *printer;
 	VECTOR(struct table_line) lines;
 	VECTOR(size_t) turn_ends;
 	VECTOR(struct graph_printer *) graph_printers; /* by thread */
@@ -253,7 +253,7 @@ static struct error *print_lines(void *context, size_t turn, size_t thread,
 {
 	const struct table_body *body = context;
 	struct graph_printer **graphs = &body->graph_printers.items[thread];
-	struct printer printer = *body->printer;
+	struct report_printer printer = *body->printer;
 	const struct report *report = printer.report;
 	size_t first = turn ? body->turn_ends.items[turn - 1] : 0;
 
@@ -277,7 +277,7 @@ static struct error *print_lines(void *context, size_t turn, size_t thread,
 	return NULL;
 }
 
-static struct error *print_rows(const struct printer *printer, struct output_stream *stream)
+static struct error *print_rows(const struct report_printer *printer, struct output_stream *stream)
 {
 	const struct report *report = printer->report;
 	CLEANUP(table_body_deinit) struct table_body body = { .printer = printer };
@@ -299,7 +299,7 @@ static void write_rounded_count(struct buffer *out, u64 count)
 	buffer_printf(out, "%" PRIu64 "%c", (u64)value, *unit);
 }
 
-static void print_title(struct printer *printer, const char *time_spans)
+static void print_title(struct report_printer *printer, const char *time_spans)
 {
 	const struct report_options *options = printer->report->options;
 	const struct report_table *table = printer->table;
@@ -330,7 +330,7 @@ static bool shows_table(const struct report *report, const struct report_table *
 	return false;
 }
 
-static struct error *print_table(struct printer *printer, const struct session *session,
+static struct error *print_table(struct report_printer *printer, const struct session *session,
 				 struct output_stream *stream)
 {
 	const struct report_options *options = printer->report->options;
@@ -360,7 +360,7 @@ void report_print_constants(const struct report_layout *layout, struct buffer *o
 static struct error *print_tables(const struct report *report, const struct session *session,
 				  struct output_stream *stream)
 {
-	struct printer printer = {
+	struct report_printer printer = {
 		.report = report,
 		.columns = &report->layout->shown,
 		.gap = report->options->separator ?: GAP,

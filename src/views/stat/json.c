@@ -5,7 +5,7 @@
 
 #include "views/stat/style.h"
 
-static struct buffer *begin_member(const struct printer *printer, const char *key)
+static struct buffer *begin_member(const struct stat_printer *printer, const char *key)
 {
 	struct buffer *out = printer->out;
 
@@ -15,12 +15,12 @@ static struct buffer *begin_member(const struct printer *printer, const char *ke
 	return out;
 }
 
-static void print_string(const struct printer *printer, const char *key, const char *text)
+static void print_string(const struct stat_printer *printer, const char *key, const char *text)
 {
 	json_quote(begin_member(printer, key), text);
 }
 
-static void begin_line(const struct printer *printer, size_t place, unsigned int counters)
+static void begin_line(const struct stat_printer *printer, size_t place, unsigned int counters)
 {
 	CLEANUP(buffer_deinit) struct buffer name = {};
 	const struct stat_table *table = printer->table;
@@ -39,7 +39,7 @@ static void begin_line(const struct printer *printer, size_t place, unsigned int
 		buffer_decimal(begin_member(printer, "counters"), counters, 0);
 }
 
-static void print_judgement(const struct printer *printer, const struct stat_line *line)
+static void print_judgement(const struct stat_printer *printer, const struct stat_line *line)
 {
 	const struct metric *metric = line->row->metric;
 	bool is_bad = metric->bad_above ? line->metric > metric->bad_above :
@@ -49,7 +49,7 @@ static void print_judgement(const struct printer *printer, const struct stat_lin
 		print_string(printer, "metric-threshold", is_bad ? "bad" : "good");
 }
 
-static void print_count(const struct printer *printer, const struct stat_line *line)
+static void print_count(const struct stat_printer *printer, const struct stat_line *line)
 {
 	const struct stat_series *series = line->row->series;
 
@@ -73,7 +73,7 @@ static void print_count(const struct printer *printer, const struct stat_line *l
 	print_judgement(printer, line);
 }
 
-static void print_metric(const struct printer *printer, const struct stat_line *line)
+static void print_metric(const struct stat_printer *printer, const struct stat_line *line)
 {
 	buffer_printf(begin_member(printer, line->label), "\"%.*f\"", line->metric_decimals,
 		      line->metric);

@@ -78,7 +78,7 @@ static struct stat_line describe_line(const struct stat_table *table, const stru
 	return line;
 }
 
-static void print_count(const struct printer *printer, const struct stat_style *style,
+static void print_count(const struct stat_printer *printer, const struct stat_style *style,
 			const struct stat_row *row, size_t place)
 {
 	CLEANUP(buffer_deinit) struct buffer label = {};
@@ -92,7 +92,7 @@ static void print_count(const struct printer *printer, const struct stat_style *
 }
 
 /* CPUs and threads are listed under each event, and the events under each set of CPUs. */
-static void print_counts(const struct printer *printer, const struct stat_style *style)
+static void print_counts(const struct stat_printer *printer, const struct stat_style *style)
 {
 	const struct stat_table *table = printer->table;
 	size_t rows = table->rows.count, places = table->places.list.count;
@@ -103,7 +103,7 @@ static void print_counts(const struct printer *printer, const struct stat_style 
 			    by_place ? i / rows : i % places);
 }
 
-static void print_metrics(const struct printer *printer, const struct stat_style *style,
+static void print_metrics(const struct stat_printer *printer, const struct stat_style *style,
 			  size_t place)
 {
 	const struct stat_table *table = printer->table;
@@ -131,7 +131,7 @@ void stat_layout_print(struct stat_layout *layout, const struct stat_table *tabl
 	const struct stat_style *style = layout->json	   ? &stat_json_style :
 					 layout->separator ? &stat_separated_style :
 							     &stat_text_style;
-	struct printer printer = { layout, table, out, .unit_width = NARROWEST_UNIT };
+	struct stat_printer printer = { layout, table, out, .unit_width = NARROWEST_UNIT };
 
 	if (layout->has_intervals && !table->is_interval && !layout->has_summary)
 		return;

@@ -4,13 +4,13 @@
 #include "views/stat/style.h"
 
 /* As in perf, a name is not quoted, so the separator must be one that no name holds. */
-static void print_field(const struct printer *printer, const char *text)
+static void print_field(const struct stat_printer *printer, const char *text)
 {
 	buffer_printable(printer->out, text);
 	buffer_string(printer->out, printer->layout->separator);
 }
 
-static void begin(const struct printer *printer)
+static void begin(const struct stat_printer *printer)
 {
 	const struct stat_table *table = printer->table;
 
@@ -31,7 +31,7 @@ static void begin(const struct printer *printer)
 	buffer_char(printer->out, '\n');
 }
 
-static void begin_line(const struct printer *printer, size_t place, unsigned int counters)
+static void begin_line(const struct stat_printer *printer, size_t place, unsigned int counters)
 {
 	const struct stat_table *table = printer->table;
 	const char *separator = printer->layout->separator;
@@ -50,14 +50,14 @@ static void begin_line(const struct printer *printer, size_t place, unsigned int
 		buffer_printf(printer->out, "%u%s", counters, separator);
 }
 
-static void print_metric(const struct printer *printer, const struct stat_line *line)
+static void print_metric(const struct stat_printer *printer, const struct stat_line *line)
 {
 	if (line->label && !isnan(line->metric))
 		buffer_printf(printer->out, "%.*f", line->metric_decimals, line->metric);
 	print_field(printer, "");
 }
 
-static void print_count(const struct printer *printer, const struct stat_line *line)
+static void print_count(const struct stat_printer *printer, const struct stat_line *line)
 {
 	const struct stat_series *series = line->row->series;
 	const char *separator = printer->layout->separator;

@@ -3,7 +3,7 @@
 
 #include "views/stat/layout.h"
 
-struct printer {
+struct stat_printer {
 	const struct stat_layout *layout;
 	const struct stat_table *table;
 	struct buffer *out;
@@ -29,13 +29,13 @@ struct stat_line {
 
 struct stat_style {
 	/* What comes before the lines, and after them. Either may be NULL. */
-	void (*begin)(const struct printer *printer);
-	void (*end)(const struct printer *printer);
+	void (*begin)(const struct stat_printer *printer);
+	void (*end)(const struct stat_printer *printer);
 	/* Begins a line with its time and place. */
-	void (*begin_line)(const struct printer *printer, size_t place, unsigned int counters);
-	void (*count)(const struct printer *printer, const struct stat_line *line);
+	void (*begin_line)(const struct stat_printer *printer, size_t place, unsigned int counters);
+	void (*count)(const struct stat_printer *printer, const struct stat_line *line);
 	/* Where only metrics are shown, a line has all those of a place. */
-	void (*metric)(const struct printer *printer, const struct stat_line *line);
+	void (*metric)(const struct stat_printer *printer, const struct stat_line *line);
 	const char *line_end;
 };
 

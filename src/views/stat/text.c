@@ -26,7 +26,7 @@ static void print_cell(struct buffer *out, const char *text, int width)
 	cell_pad(out, start, width);
 }
 
-static void print_place_heading(const struct printer *printer)
+static void print_place_heading(const struct stat_printer *printer)
 {
 	const struct stat_table *table = printer->table;
 	const struct place_form *form = stat_place_form(table);
@@ -39,7 +39,7 @@ static void print_place_heading(const struct printer *printer)
 			      stat_counts_counters(table) ? "ctrs " : "");
 }
 
-static void print_metric_headings(const struct printer *printer)
+static void print_metric_headings(const struct stat_printer *printer)
 {
 	struct buffer *out = printer->out;
 
@@ -55,7 +55,7 @@ static void print_metric_headings(const struct printer *printer)
 	buffer_char(out, '\n');
 }
 
-static void begin_interval(const struct printer *printer)
+static void begin_interval(const struct stat_printer *printer)
 {
 	const struct stat_layout *layout = printer->layout;
 
@@ -72,7 +72,7 @@ static void begin_interval(const struct printer *printer)
 			      printer->unit_width, "unit");
 }
 
-static void begin(const struct printer *printer)
+static void begin(const struct stat_printer *printer)
 {
 	const struct stat_table *table = printer->table;
 	struct buffer *out = printer->out;
@@ -93,7 +93,7 @@ static void begin(const struct printer *printer)
 	}
 }
 
-static void begin_line(const struct printer *printer, size_t index, unsigned int counters)
+static void begin_line(const struct stat_printer *printer, size_t index, unsigned int counters)
 {
 	const struct stat_table *table = printer->table;
 	const struct stat_place *place = &table->places.list.items[index];
@@ -118,7 +118,7 @@ static void begin_line(const struct printer *printer, size_t index, unsigned int
 		buffer_printf(out, "%*u ", COUNTERS_WIDTH, counters);
 }
 
-static void print_value(const struct printer *printer, const struct stat_line *line)
+static void print_value(const struct stat_printer *printer, const struct stat_line *line)
 {
 	locale_t usual = uselocale(printer->layout->numbers);
 	size_t start = printer->out->size;
@@ -137,7 +137,7 @@ static void print_noise(const struct spread *spread, struct buffer *out)
 		buffer_printf(out, "  ( +-%6.2f%% )", spread_percent(spread));
 }
 
-static void print_count(const struct printer *printer, const struct stat_line *line)
+static void print_count(const struct stat_printer *printer, const struct stat_line *line)
 {
 	const struct stat_series *series = line->row->series;
 	struct buffer *out = printer->out;
@@ -163,7 +163,7 @@ static void print_count(const struct printer *printer, const struct stat_line *l
 		buffer_printf(out, "  (%.2f%%)", line->percent_running);
 }
 
-static void print_metric(const struct printer *printer, const struct stat_line *line)
+static void print_metric(const struct stat_printer *printer, const struct stat_line *line)
 {
 	int width = MAX((int)strlen(line->label), METRIC_COLUMN_WIDTH);
 
@@ -192,7 +192,7 @@ static void list_runs(const struct stat_table *table, struct buffer *out)
 	buffer_string(out, "\n       # Final result:\n");
 }
 
-static void print_mean_time(const struct printer *printer)
+static void print_mean_time(const struct stat_printer *printer)
 {
 	const struct spread *time = &printer->table->run_time;
 
@@ -205,7 +205,7 @@ static void print_mean_time(const struct printer *printer)
 	buffer_char(printer->out, '\n');
 }
 
-static void end(const struct printer *printer)
+static void end(const struct stat_printer *printer)
 {
 	const struct stat_table *table = printer->table;
 	struct buffer *out = printer->out;

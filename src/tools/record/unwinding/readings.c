@@ -25,7 +25,7 @@ static struct pooled_reading *pooled(const struct stack_reading *reading)
 
 const u8 *stack_reading_at(const struct stack_reading *reading, u64 address, size_t size)
 {
-	const struct address_range *hole = &reading->hole;
+	const struct stack_range *hole = &reading->hole;
 
 	if (address >= hole->end)
 		address -= hole->end - hole->start;
@@ -86,11 +86,11 @@ static struct pooled_reading *find_room(struct reading_pool *pool, size_t size)
 	return room;
 }
 
-struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address_range range,
-				       struct address_range hole)
+struct stack_reading *reading_pool_get(struct reading_pool *pool, struct stack_range range,
+				       struct stack_range hole)
 {
 	if (hole.start <= range.start || hole.end >= range.end)
-		hole = (struct address_range){};
+		hole = (struct stack_range){};
 
 	size_t size = range.end - range.start - (hole.end - hole.start);
 	struct pooled_reading *room = find_room(pool, size);
@@ -105,9 +105,8 @@ struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address
 
 struct stack_reading *reading_pool_copy(struct reading_pool *pool, u64 start, struct bytes bytes)
 {
-	struct stack_reading *copy =
-		reading_pool_get(pool, (struct address_range){ start, start + bytes.size },
-				 (struct address_range){});
+	struct stack_reading *copy = reading_pool_get(
+		pool, (struct stack_range){ start, start + bytes.size }, (struct stack_range){});
 
 	if (!copy)
 		return NULL;

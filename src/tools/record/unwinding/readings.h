@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-struct address_range {
+struct stack_range {
 	u64 start, end;
 };
 
@@ -15,15 +15,15 @@ struct stack_reading {
 	u64 start;
 	struct bytes bytes;
 	u64 began, ended;
-	struct address_range hole; /* left out of `bytes`; may be empty */
-	bool is_sample;		   /* it is the kernel's copy */
+	struct stack_range hole; /* left out of `bytes`; may be empty */
+	bool is_sample;		 /* it is the kernel's copy */
 };
 
-static inline struct address_range stack_reading_range(const struct stack_reading *reading)
+static inline struct stack_range stack_reading_range(const struct stack_reading *reading)
 {
-	return (struct address_range){ reading->start,
-				       reading->start + reading->bytes.size +
-					       (reading->hole.end - reading->hole.start) };
+	return (struct stack_range){ reading->start,
+				     reading->start + reading->bytes.size +
+					     (reading->hole.end - reading->hole.start) };
 }
 
 /* NULL unless it holds all these bytes. */
@@ -46,8 +46,8 @@ struct reading_pool {
 void reading_pool_deinit(struct reading_pool *pool);
 
 /* An unfilled reading of a range, with one reference. NULL when memory runs out. */
-struct stack_reading *reading_pool_get(struct reading_pool *pool, struct address_range range,
-				       struct address_range hole);
+struct stack_reading *reading_pool_get(struct reading_pool *pool, struct stack_range range,
+				       struct stack_range hole);
 
 /* The same for a sample's copy, which is filled with these bytes. Its times are not set. */
 struct stack_reading *reading_pool_copy(struct reading_pool *pool, u64 start, struct bytes bytes);

@@ -32,9 +32,9 @@ static void learn_steadiness(struct stack_layout *layout, const struct unwinding
 	}
 }
 
-static struct address_range find_hole(const struct unwound_stack *stack)
+static struct stack_range find_hole(const struct unwound_stack *stack)
 {
-	struct address_range hole = {};
+	struct stack_range hole = {};
 	u64 largest = HOLE_SIZE_MIN;
 
 	for (size_t i = 1; i < stack->count; i++) {
@@ -43,7 +43,7 @@ static struct address_range find_hole(const struct unwound_stack *stack)
 
 		if (end > start && end - start > largest) {
 			largest = end - start;
-			hole = (struct address_range){ start + HOLE_MARGIN, end - HOLE_MARGIN };
+			hole = (struct stack_range){ start + HOLE_MARGIN, end - HOLE_MARGIN };
 		}
 	}
 	return hole;
@@ -61,7 +61,7 @@ void stack_layout_learn(struct stack_layout *layout, const struct unwinding_outc
 	if (outcome->is_joined)
 		layout->hole = find_hole(stack);
 	else if (outcome->findings.needed_hole)
-		layout->hole = (struct address_range){};
+		layout->hole = (struct stack_range){};
 	if (stack->end == STACK_COMPLETE) {
 		layout->root_is_steady = root == layout->root;
 		layout->root = root;
@@ -78,7 +78,7 @@ static u64 known_top(const struct stack_layout *layout, u64 sp)
 	return is_known ? layout->root + ROOT_FRAME_SIZE : 0;
 }
 
-bool stack_layout_needs_reading(const struct stack_layout *layout, struct address_range copy)
+bool stack_layout_needs_reading(const struct stack_layout *layout, struct stack_range copy)
 {
 	u64 top = known_top(layout, copy.start);
 
@@ -87,7 +87,7 @@ bool stack_layout_needs_reading(const struct stack_layout *layout, struct addres
 	return top ? copy.end < top : !layout->copy_sufficed;
 }
 
-u64 stack_layout_reading_end(const struct stack_layout *layout, struct address_range copy)
+u64 stack_layout_reading_end(const struct stack_layout *layout, struct stack_range copy)
 {
 	if (!stack_layout_knows_mapping(layout, copy.start) || copy.end >= layout->mapping.end)
 		return 0;

@@ -12,12 +12,12 @@ struct unwinding_outcome {
 
 /* All zeros knows nothing. */
 struct stack_layout {
-	u64 root;		      /* the stack pointer of the latest outermost frame */
-	bool root_is_steady;	      /* the last two were the same, so it does not switch stacks */
-	bool copy_sufficed;	      /* for the latest stack */
-	u64 wanted;		      /* where the latest stack missed a word; else 0 */
-	struct address_range hole;    /* the inside of a huge frame, which no unwinding reads */
-	struct address_range mapping; /* of the memory that held the stack; the caller sets this */
+	u64 root;		    /* the stack pointer of the latest outermost frame */
+	bool root_is_steady;	    /* the last two were the same, so it does not switch stacks */
+	bool copy_sufficed;	    /* for the latest stack */
+	u64 wanted;		    /* where the latest stack missed a word; else 0 */
+	struct stack_range hole;    /* the inside of a huge frame, which no unwinding reads */
+	struct stack_range mapping; /* of the memory that held the stack; the caller sets this */
 	u64 steady_since, steady_until; /* its readings have named the same callers; 0 if not */
 	float conflict_share;		/* of its recent pairs of readings */
 };
@@ -31,10 +31,10 @@ static inline bool stack_layout_knows_mapping(const struct stack_layout *layout,
 }
 
 /* Whether a sample with this copy of the stack is likely to need more. */
-bool stack_layout_needs_reading(const struct stack_layout *layout, struct address_range copy);
+bool stack_layout_needs_reading(const struct stack_layout *layout, struct stack_range copy);
 
 /* Where the reading for such a sample ends; 0 if there is nothing to read. */
-u64 stack_layout_reading_end(const struct stack_layout *layout, struct address_range copy);
+u64 stack_layout_reading_end(const struct stack_layout *layout, struct stack_range copy);
 
 /* How far from a sample its readings may be taken. */
 u64 stack_layout_reach(const struct stack_layout *layout);

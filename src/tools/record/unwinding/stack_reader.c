@@ -212,16 +212,16 @@ u64 stack_reader_pace(const struct stack_reader *reader)
 }
 
 /* A reading must not run on into other memory, where it would bring in the pages of files. */
-static struct address_range find_mapping(s32 tid, u64 sp)
+static struct stack_range find_mapping(s32 tid, u64 sp)
 {
 	CLEANUP(arena_deinit) struct arena arena = {};
 	struct text maps = process_read_maps(tid, &arena);
 	struct mmap_record mapping;
 	/* A stack may grow down into the gap below it. */
-	struct address_range range = {};
+	struct stack_range range = {};
 
 	while (range.end <= sp && process_next_mapping(&maps, &arena, &mapping))
-		range = (struct address_range){ range.end, mapping.start + mapping.length };
+		range = (struct stack_range){ range.end, mapping.start + mapping.length };
 	return range;
 }
 
@@ -236,7 +236,7 @@ static void update_mapping(struct stack_reader *reader, const struct reading_req
 	thread->next_maps = stack_reading_clock() + MAPS_INTERVAL;
 	pthread_mutex_unlock(&reader->lock);
 
-	struct address_range mapping = find_mapping(request->tid, request->copy->start);
+	struct stack_range mapping = find_mapping(request->tid, request->copy->start);
 
 	pthread_mutex_lock(&reader->lock);
 	thread->layout.mapping = mapping;
@@ -247,7 +247,7 @@ static struct stack_reading *read_stack(struct stack_reader *reader,
 					const struct reading_request *newest)
 {
 	struct watched_thread *thread = newest->thread;
-	struct address_range range = stack_reading_range(newest->copy);
+	struct stack_range range = stack_reading_range(newest->copy);
 
 	update_mapping(reader, newest);
 	range.end = stack_layout_reading_end(&thread->layout, range);
@@ -349,7 +349,7 @@ static const struct stack_reading *next_whole_copy(const struct reading_request 
 
 	for (const struct reading_request *later = request->later;
 	     later && later->bracket.time <= last; later = later->later) {
-		struct address_range range = stack_reading_range(later->copy);
+		struct stack_range range = stack_reading_range(later->copy);
 
 		if (later->time > request->time && range.start < root && root <= range.end)
 			return later->copy;
