@@ -1,5 +1,4 @@
-/* A file as a program (symbols, stubs, Go's table, MiniDebugInfo, PE), a listing, a module and a
- * kcore. */
+/* As a program (symbols, stubs, Go's table, MiniDebugInfo, PE), listing, module and kcore. */
 #include "formats/kernel/kcore.h"
 #include "fuzz.h"
 #include "symbols/elf/program_symbols.h"

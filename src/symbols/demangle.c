@@ -95,8 +95,7 @@ static size_t count_escapes(const char *at)
 
 /*
  * OCaml writes "$XX" for a byte that an assembler would refuse, and separates the parts of a name
- * by
- * "__", "." or "$". Where it separates by "$", newer versions write "$$XX".
+ * by "__", "." or "$". Where it separates by "$", newer versions write "$$XX".
  */
 static void unescape_ocaml(const char *name, struct buffer *readable)
 {

@@ -17,11 +17,11 @@ bool frame_state_init(struct frame_state *frame, const struct thread_snapshot *t
 	}
 	if (frame_state_get(frame, arch->sp, &frame->floor))
 		frame->stack =
-			(struct stack_reader){ .memory = thread->stack, .start = frame->floor };
+			(struct stack_access){ .memory = thread->stack, .start = frame->floor };
 	return frame->values[arch->pc];
 }
 
-static bool read_stack_slowly(struct stack_reader *stack, u64 address, u8 size, u64 *value)
+static bool read_stack_slowly(struct stack_access *stack, u64 address, u8 size, u64 *value)
 {
 	const struct stack_memory *memory = &stack->memory;
 	struct cursor cursor = cursor_from(memory->copy, address - stack->start, memory->swap);
@@ -38,7 +38,7 @@ static bool read_stack_slowly(struct stack_reader *stack, u64 address, u8 size, 
 	return true;
 }
 
-static inline bool read_stack(struct stack_reader *stack, u64 address, u8 size, u64 *value)
+static inline bool read_stack(struct stack_access *stack, u64 address, u8 size, u64 *value)
 {
 	const struct bytes *copy = &stack->memory.copy;
 	u64 offset = address - stack->start;

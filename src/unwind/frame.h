@@ -3,7 +3,7 @@
 
 #include "unwind/arch.h"
 
-struct stack_reader {
+struct stack_access {
 	struct stack_memory memory;
 	u64 start;  /* the address of the copy */
 	u64 missed; /* the end of the latest word that was wanted and could not be had; else 0 */
@@ -11,7 +11,7 @@ struct stack_reader {
 
 struct frame_state {
 	const struct unwind_arch *arch;
-	struct stack_reader stack;
+	struct stack_access stack;
 	u64 values[SLOT_COUNT + 1];
 	u64 known;	/* a bit for each slot; never SLOT_NONE's */
 	u64 floor;	/* the stack pointer is at least this, even where it is not known */
@@ -42,7 +42,7 @@ bool frame_state_step(struct frame_state *frame, const struct rule *rule);
 /* The same step for the usual rule. False, with nothing changed, if it is not that simple. */
 static inline bool frame_state_step_quickly(struct frame_state *frame, const struct rule *rule)
 {
-	const struct stack_reader *stack = &frame->stack;
+	const struct stack_access *stack = &frame->stack;
 	const struct unwind_arch *arch = frame->arch;
 	u64 cfa;
 

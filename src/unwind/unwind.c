@@ -204,7 +204,7 @@ static inline enum stack_end leave_frame(struct walk *walk)
 }
 
 /* A word was missing from the copy. Only if the copy is full would a larger one have held it. */
-static void explain_miss(const struct stack_reader *reader, bool was_inferred,
+static void explain_miss(const struct stack_access *reader, bool was_inferred,
 			 struct unwound_stack *stack)
 {
 	u64 wanted = reader->missed - reader->start;
