@@ -152,24 +152,34 @@ static void compile_for_generated_code(const struct code_address *here, struct r
 		compile_without_tables(here, rule);
 }
 
-/* Where the Go runtime starts a goroutine, a thread, or work on a thread's own stack. */
-static bool is_go_root(const struct code_address *here)
+/*
+ * Where the Go runtime starts a goroutine, a thread, or work on a thread's own stack, and where it
+ * moves to that stack for a goroutine, which its tables do not tell. Else RULE_NONE.
+ */
+static enum rule_kind go_stack_base(const struct code_address *here)
 {
-	static const char *const roots[] = { "goexit", "mstart", "rt0_go", "mcall" };
+	static const struct {
+		const char *name;
+		enum rule_kind kind;
+	} bases[] = {
+		{ "goexit", RULE_OUTERMOST },	     { "mstart", RULE_OUTERMOST },
+		{ "rt0_go", RULE_OUTERMOST },	     { "mcall", RULE_OUTERMOST },
+		{ "systemstack", RULE_OTHER_STACK }, { "morestack", RULE_OTHER_STACK },
+	};
 	const size_t package_size = strlen("runtime.");
 	u64 distance;
 	const char *function = code_is_go(here) ? code_function(here, &distance) : NULL;
 
 	if (!function || !starts_with(function, "runtime."))
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		return RULE_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(bases); i++) {
 		const char *name = function + package_size;
 
 		/* Assembly has the suffix ".abi0". */
-		if (starts_with(name, roots[i]) && strchr(".", name[strlen(roots[i])]))
-			return true;
+		if (starts_with(name, bases[i].name) && strchr(".", name[strlen(bases[i].name)]))
+			return bases[i].kind;
 	}
-	return false;
+	return RULE_NONE;
 }
 
 /*
@@ -194,8 +204,11 @@ static void judge_return_address(const struct code_address *here, struct rule *r
 {
 	if (rule->kind == RULE_NOT_CODE)
 		return;
-	if (is_go_root(here))
-		*rule = (struct rule){ .kind = RULE_OUTERMOST };
+
+	enum rule_kind base = go_stack_base(here);
+
+	if (base)
+		*rule = (struct rule){ .kind = base };
 	else if (here->arch->follows_call(here))
 		return;
 	else if (is_planted(here, rule))

@@ -42,7 +42,8 @@ enum rule_kind {
 	RULE_NOT_CODE,
 	RULE_DAMAGED,
 	RULE_OUTERMOST,
-	RULE_FIBER_ROOT, /* outermost, at a return address that was planted and made no call */
+	RULE_FIBER_ROOT,  /* outermost, at a return address that was planted and made no call */
+	RULE_OTHER_STACK, /* the caller's frame is on a stack that no rule leads to */
 	/* These three have recipes. */
 	RULE_TABLE,
 	RULE_SIGNAL,   /* the caller was interrupted, and may be on another stack */

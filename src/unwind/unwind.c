@@ -173,6 +173,22 @@ static void recover_frame_pointer(struct walk *walk)
 		walk->frame = recovered.frame;
 }
 
+/*
+ * A runtime starts a fiber with a frame pointer of zero and a return address that follows no call,
+ * as Erlang does for each process. Either alone is common in generated code.
+ */
+static bool is_generated_root(const struct walk *walk)
+{
+	const struct unwind_arch *arch = walk->frame.arch;
+	struct code_address here;
+	u64 fp;
+
+	return walk->rule->is_generated && walk->frame.is_return &&
+	       frame_state_get(&walk->frame, arch->fp, &fp) && !fp &&
+	       code_address_find(walk->code, arch, walk_pc(walk), true, &here) &&
+	       !arch->follows_call(&here);
+}
+
 static inline enum stack_end leave_frame(struct walk *walk)
 {
 	const struct rule *rule = walk->rule;
@@ -188,8 +204,11 @@ static inline enum stack_end leave_frame(struct walk *walk)
 		return STACK_NOT_UNWOUND;
 	switch (rule->kind) {
 	case RULE_SIGNAL:
-	case RULE_INFERRED:
 		return step(walk, rule);
+	case RULE_INFERRED:
+		return is_generated_root(walk) ? STACK_COMPLETE : step(walk, rule);
+	case RULE_OTHER_STACK:
+		return STACK_NOT_COPIED;
 	case RULE_OUTERMOST:
 	case RULE_FIBER_ROOT:
 		return STACK_COMPLETE;

@@ -111,6 +111,21 @@ static void generated_code_without_frame_pointers(void **unwinder)
 	assert_int_equal(stack.end, STACK_COMPLETE);
 }
 
+static void generated_code_has_roots_of_its_own(void **unwinder)
+{
+	const u64 words[] = { 0, CODE + 0x105 };
+	struct made_up_code code = {};
+	struct thread_snapshot thread = made_up_thread(&code, FUNCTIONS, words, 2);
+
+	thread.registers.known |= BIT(REGISTER_X86_BP);
+	assert_int_equal(unwound(unwinder, &thread).end, STACK_COMPLETE);
+	thread.registers.values[REGISTER_X86_BP] = 8;
+	assert_int_not_equal(unwound(unwinder, &thread).end, STACK_COMPLETE);
+	thread.registers.values[REGISTER_X86_BP] = 0;
+	PLACE(code, 0x100, "\xe8"); /* a call */
+	assert_int_not_equal(unwound(unwinder, &thread).end, STACK_COMPLETE);
+}
+
 static void replaced_code_can_be_forgotten(void **unwinder)
 {
 	const u64 words[] = { 0, ROOT };
@@ -185,6 +200,7 @@ int main(void)
 		unwinder_test(a_caller_outside_the_code_is_not_given),
 		unwinder_test(a_frame_pointer_must_be_known),
 		unwinder_test(generated_code_without_frame_pointers),
+		unwinder_test(generated_code_has_roots_of_its_own),
 		unwinder_test(replaced_code_can_be_forgotten),
 		unwinder_test(an_arm64_leaf_returns_through_its_link_register),
 		cmocka_unit_test(the_sizes_of_x86_instructions),
