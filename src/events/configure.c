@@ -94,7 +94,9 @@ static void set_unwinding(struct selected_event *event, const struct call_graph 
 {
 	struct attr *attr = &event->attr;
 	u64 rate = attr->flags & ATTR_FREQ ? MAX(attr->sample_period, 1) : DEFAULT_FREQUENCY;
-	u64 affordable = COPIED_PER_SECOND / rate & ~(sizeof(u64) - 1);
+	/* Whoever selects an expendable event keeps it to a budget. */
+	u64 affordable = event->is_expendable ? LARGEST_STACK_SIZE :
+						COPIED_PER_SECOND / rate & ~(sizeof(u64) - 1);
 
 	event->is_unwound = true;
 	event->joins_stacks = !graph->no_joining;

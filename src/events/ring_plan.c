@@ -16,7 +16,7 @@
 #define SIDE_BAND_RING (128 * KIB)
 
 /* Those for expendable samples are smaller, as their size bounds what a burst of them costs. */
-#define EXPENDABLE_SHARE 4
+#define EXPENDABLE_SHARE 2
 #define SMALLEST_EXPENDABLE_RING (128 * KIB)
 
 static size_t usual_size(const struct host *host, const struct sampler_options *options)

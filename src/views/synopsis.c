@@ -45,11 +45,29 @@ static bool is_of_the_system(const struct profile_function *function)
 	return false;
 }
 
+/* The kernel's outermost frames say little, so this names what a frame within them shows. */
+static const char *kernel_service(const char *function, const char *so_far)
+{
+	static const char *const system_calls[] = { "__x64_sys_",   "__ia32_sys_",  "__arm64_sys_",
+						    "__riscv_sys_", "__s390x_sys_", "__se_sys_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(system_calls); i++) {
+		if (starts_with(function, system_calls[i]))
+			return function + strlen(system_calls[i]);
+	}
+	if (strstr(function, "page_fault"))
+		return "page faults";
+	return so_far ?: "the kernel";
+}
+
 /* The innermost function of the program's own. Inlined ones count for what they are part of. */
 static struct place find_place(const struct profile *profile, u32 stack)
 {
 	const u32 *locations = stack_locations(profile, stack);
 	enum thread_state state = stack_labels(profile, stack)->state;
+	u32 depth = stack_depth(profile, stack);
+	bool is_called_by_user =
+		depth && profile->locations.items[locations[depth - 1]].mode == CPU_MODE_USER;
 	const char *callee = NULL;
 
 	if (state == THREAD_RUNNABLE)
@@ -58,14 +76,16 @@ static struct place find_place(const struct profile *profile, u32 stack)
 				->name
 		};
 	/* The leaf of an estimate only says that it is one. */
-	for (u32 i = state == THREAD_BLOCKED_ALIKE; i < stack_depth(profile, stack); i++) {
+	for (u32 i = state == THREAD_BLOCKED_ALIKE; i < depth; i++) {
 		const struct profile_location *location = &profile->locations.items[locations[i]];
 		const struct profile_function *function =
 			frame_function(profile, location_outer_frame(location));
 
 		if (location->mode == CPU_MODE_USER && !is_of_the_system(function))
 			return (struct place){ function->name, callee };
-		callee = function->name;
+		callee = location->mode == CPU_MODE_KERNEL && is_called_by_user ?
+				 kernel_service(function->name, callee) :
+				 function->name;
 	}
 	return (struct place){ callee ?: thread_state_frame(state, true) };
 }

@@ -1,6 +1,5 @@
 """`record --wall` and `--off-cpu`, on programs that time their own waits."""
 import collections
-import os
 import platform
 import re
 import signal
@@ -175,18 +174,6 @@ def test_pauses_are_left_out(_, studio, level):
     found = seconds(studio)
     assert found["contend"] <= recorded and found["app"] <= 2 * recorded and not found["nap"]
     expect(found["contend"] >= 0.2, found)
-
-
-@patient
-def test_only_waits_that_begin_on_the_chosen_cpus(_, studio):
-    need_recording("-C")
-    chosen, *others = os.sched_getaffinity(0)
-    studio.sh("cp app here; cp app there")
-    elsewhere = f"taskset -c {others[0]} ./there" if others else "true"
-    done = studio.sh(f"$PERFSYM record --wall -F 99 -C {chosen} -o perf.data sh -c "
-                     f"'{elsewhere} >/dev/null & taskset -c {chosen} ./here; wait'")
-    assert_waits(done, seconds(studio, "-c", "here"))
-    assert not seconds(studio, "-c", "there")
 
 
 def test_what_would_leave_gaps_is_refused(lab):

@@ -37,3 +37,18 @@ def test_the_waits_of_one_cgroup(lab, guest):
     words = (lab.dir / "times.txt").read_text().split()
     assert set(words[::2]) == {(lab.dir / "member.txt").read_text().strip()}
     assert sum(map(int, words[1::2])) > 2e9
+
+
+def test_the_waits_that_begin_on_one_cpu(lab, guest):
+    guest(lab, "arm64", """
+        cd /tmp
+        perfsym record --wall -F 99 -C 1 -o perf.data sh -c '
+            taskset 1 sleep 2 & echo $! >/share/there.txt
+            taskset 2 sleep 2 & echo $! >/share/here.txt; wait'
+        for place in here there; do
+            perfsym script --clock wall -G -F period --tid $(cat /share/$place.txt) >/share/$place
+        done
+    """)
+    here, there = (sum(map(int, (lab.dir / name).read_text().split()))
+                   for name in ("here", "there"))
+    assert here > 1.9e9 and there < here - 1.5e9

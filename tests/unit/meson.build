@@ -13,9 +13,9 @@ foreach name : [
   'test_profile',
   'test_space',
   'test_symbol_table',
-  'test_thinning',
   'test_unwind',
   'test_unwinding_stage',
+  'test_waiting_stages',
   'test_watcher',
   'test_writer',
 ]

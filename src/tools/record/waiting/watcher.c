@@ -17,8 +17,12 @@
 /* How much may be done at once, on the credit of the time without any. */
 #define LONGEST_LOOK (2 * NSEC_PER_MSEC)
 #define LARGEST_STACK (256 * KIB)
-/* The budget for the kernel's samples: one in so long, and so many at once. */
+/*
+ * The budget for the kernel's samples: one in so long, and so many at once. One that copies more
+ * than the usual size counts for more.
+ */
 #define SAMPLE_COST (NSEC_PER_SEC / 4000)
+#define USUAL_COPY_SIZE (16 * KIB)
 #define LARGEST_BURST 400
 
 /* The rings are drained one by one, so only the times tell which record is the latest. */
@@ -113,6 +117,14 @@ static struct error *note_state(struct wait_watcher *watcher, const struct sampl
 	return enqueue(watcher, thread);
 }
 
+static u64 cost_of(const struct record *record)
+{
+	struct sample sample;
+	size_t copied = sample_parse(record, &sample) ? sample.user_stack.size : 0;
+
+	return SAMPLE_COST * MAX(copied, USUAL_COPY_SIZE) / USUAL_COPY_SIZE;
+}
+
 static struct error *follow(struct wait_watcher *watcher, const struct record *record)
 {
 	bool is_switch_sample = record->type == RECORD_SAMPLE && record->event == watcher->event;
@@ -121,7 +133,7 @@ static struct error *follow(struct wait_watcher *watcher, const struct record *r
 
 	if (!is_switch_sample && !record_is_switch(record) && record->type != RECORD_EXIT)
 		return NULL;
-	watcher->paid += is_switch_sample ? SAMPLE_COST : 0;
+	watcher->paid += is_switch_sample ? cost_of(record) : 0;
 	sample_id_parse(record, &id);
 	if (id.tid <= 0)
 		return NULL;
