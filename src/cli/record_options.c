@@ -128,6 +128,8 @@ const struct cli_option record_cli_options[] = {
 	      record_set_clock),
 
 	FLAG(0, "switch-events", options.sampling.switch_events, "record context switches"),
+	FLAG(0, "latency", options.sampling.switch_events,
+	     "the same, and `report` then shows shares of the elapsed time too"),
 	FLAG(0, "namespaces", options.sampling.namespaces, "record each task's namespaces"),
 	FLAG(0, "all-cgroups", options.sampling.cgroups, "record each sample's cgroup"),
 	FLAG(0, "data-mmap", options.sampling.data_mmap, "record mappings of data too"),

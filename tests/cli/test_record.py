@@ -37,7 +37,8 @@ def has_samples(lab, path="perf.data"):
 
 @pytest.mark.parametrize("options", [
     "-g", "-z --call-graph dwarf,64000 -g", "--per-thread --aio -m 64", "--no-buildid-mmap -k mono",
-    "-e '{task-clock,faults}:S' --switch-events --sample-cpu -d", "-o - -z >perf.data"])
+    "-e '{task-clock,faults}:S' --switch-events --sample-cpu -d", "-o - -z >perf.data",
+    "--latency"])
 def test_perf_reads_what_we_read(lab, options):
     done = lab.sh(f"{RECORD} {options} ./app")
     ours = leaves(lab)
