@@ -1,5 +1,8 @@
 #include "views/live_report.h"
 
+#include <math.h>
+#include <unistd.h>
+
 #include "views/report/detail.h"
 #include "views/report/print.h"
 
@@ -88,35 +91,62 @@ void live_report_write_status(const struct live_report *live, struct buffer *out
 		buffer_string(out, ", zeroing");
 }
 
-static double kernel_percent(const struct profile *profile)
-{
-	u64 kernel = 0, all = 0;
-
-	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
-		u64 samples = stack_value(profile, stack, PROFILE_SAMPLES);
-
-		all += samples;
-		if (profile->locations.items[profile->stacks.leaf[stack]].mode == CPU_MODE_KERNEL)
-			kernel += samples;
-	}
-	return percent_of(kernel, all);
-}
-
-static void write_heading(const struct live_report *live, size_t width, struct buffer *out)
+static void write_events(const struct events *events, struct buffer *out)
 {
 	const char *separator = "";
+	size_t count = 0;
 
-	buffer_printf(out, "\n   PerfTop: %7.0f irqs/sec  kernel:%4.1f%%  lost: %" PRIu64 "  [",
-		      samples_per_second(&live->interval), kernel_percent(&live->profile),
-		      live->interval.lost);
-	vector_for_each(event, &live->session->recording->events.list) {
+	vector_for_each(event, &events->list)
+		count += !event_is_dummy(*event);
+	vector_for_each(event, &events->list) {
+		const struct attr *attr = &(*event)->attr;
+
 		if (event_is_dummy(*event))
 			continue;
+		if (count == 1)
+			buffer_printf(out, "%" PRIu64 "%s ", attr->sample_period,
+				      attr->flags & ATTR_FREQ ? "Hz" : "");
 		buffer_string(out, separator);
 		buffer_printable(out, (*event)->name);
 		separator = "/";
 	}
-	buffer_string(out, "]\n");
+}
+
+static void write_target(const struct target_options *target, struct buffer *out)
+{
+	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	if (target_names_tasks(target))
+		buffer_printf(out, "%s: %s",
+			      target->pids ? "target_pid" :
+			      target->tids ? "target_tid" :
+					     "uid",
+			      target->pids	   ?:
+				      target->tids ?:
+						     target->user);
+	else if (target->cpus)
+		buffer_printf(out, "all, CPU%s: %s", strpbrk(target->cpus, ",-") ? "s" : "",
+			      target->cpus);
+	else
+		buffer_printf(out, "all, %ld CPU%s", cpus, cpus > 1 ? "s" : "");
+}
+
+/* perf drops samples when it falls behind. Here that slows the recorder, and shows as a loss. */
+static void write_heading(const struct live_report *live, size_t width, struct buffer *out)
+{
+	const struct top_interval *interval = &live->interval;
+
+	buffer_printf(out,
+		      "\n   PerfTop:%8.0f irqs/sec  kernel:%4.1f%%  exact: %4.1f%% lost: %" PRIu64
+		      "/%" PRIu64 " drop: 0/0 [",
+		      samples_per_second(interval),
+		      fmin(percent_of(interval->in_kernel, interval->samples), 100),
+		      fmin(percent_of(interval->exact, interval->samples), 100), interval->lost,
+		      interval->lost_in_all);
+	write_events(&live->session->recording->events, out);
+	buffer_string(out, "],  (");
+	write_target(&live->top_options.record->target, out);
+	buffer_string(out, ")\n");
 	buffer_repeat(out, '-', width);
 	buffer_string(out, "\n\n");
 }

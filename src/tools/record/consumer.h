@@ -17,5 +17,5 @@ struct record_consumer {
 
 	/* Any thread may set these, and the recorder obeys at its next flush. */
 	atomic_bool wants_new_part, wants_end;
-	_Atomic u64 samples, lost; /* so far; the recorder sets these */
+	_Atomic u64 lost; /* so far; the recorder sets it */
 };

@@ -307,10 +307,7 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 
 static void obey_consumer(struct recorder *recorder, struct record_consumer *consumer)
 {
-	struct sampler_totals totals = sampler_totals(recorder->sampler);
-
-	consumer->samples = totals.samples;
-	consumer->lost = totals.lost;
+	consumer->lost = sampler_totals(recorder->sampler).lost;
 	recorder->done |= consumer->wants_end;
 	if (atomic_exchange(&consumer->wants_new_part, false))
 		recorder->next_switch = 0;

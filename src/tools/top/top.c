@@ -23,6 +23,8 @@ struct top {
 	const struct top_options *options;
 	struct recorder *recorder;
 	struct record_consumer consumer;
+	struct destination counter;	       /* of the samples on their way to the session */
+	_Atomic u64 samples, in_kernel, exact; /* since the last refresh */
 	struct live_session live;
 	pthread_t thread;
 	struct error *failure; /* the recorder's */
@@ -35,7 +37,7 @@ struct top {
 
 	struct generation current;
 	struct top_history history;
-	u64 last_refresh, samples, lost;
+	u64 last_refresh, lost;
 };
 
 static void generation_deinit(struct generation *generation)
@@ -81,6 +83,31 @@ static void begin_part(struct record_consumer *consumer, const struct host *host
 	live->options.symbols.held = held;
 }
 
+static struct error *count_samples(struct destination *counter, struct bytes records)
+{
+	struct top *top = container_of(counter, struct top, counter);
+	struct top_interval seen = {};
+	struct record record;
+
+	for (struct bytes rest = records; records_next(&rest, top->live.events, &record);) {
+		if (record.type != RECORD_SAMPLE)
+			continue;
+		seen.samples++;
+		seen.in_kernel += record_cpu_mode(&record) == CPU_MODE_KERNEL;
+		seen.exact += (record.misc & MISC_EXACT_IP) != 0;
+	}
+	top->samples += seen.samples;
+	top->in_kernel += seen.in_kernel;
+	top->exact += seen.exact;
+	return destination_write(&top->live.destination, records);
+}
+
+static struct error *commit(struct destination *counter, unsigned int steps)
+{
+	return destination_commit(&container_of(counter, struct top, counter)->live.destination,
+				  steps);
+}
+
 static void *record(void *context)
 {
 	struct top *top = context;
@@ -100,7 +127,8 @@ struct error *top_start(const struct top_options *options, struct top **result)
 
 	TRY_ALLOC(top);
 	*top = (struct top){ .options = options,
-			     .consumer = { &top->live.destination, begin_part },
+			     .consumer = { &top->counter, begin_part },
+			     .counter = { count_samples, commit },
 			     .live = { .options = options->session, .run = run_generation },
 			     .lock = PTHREAD_MUTEX_INITIALIZER,
 			     .changed = PTHREAD_COND_INITIALIZER,
@@ -201,13 +229,15 @@ static void consider_replacing(struct top *top, const struct profile *profile)
 static struct top_interval end_interval(struct top *top)
 {
 	u64 now = host_clock(CLOCK_MONOTONIC);
-	struct top_interval interval = { now - top->last_refresh,
-					 top->consumer.samples - top->samples,
-					 top->consumer.lost - top->lost };
+	struct top_interval interval = { now - top->last_refresh };
 
+	interval.in_kernel = atomic_exchange(&top->in_kernel, 0);
+	interval.exact = atomic_exchange(&top->exact, 0);
+	interval.samples = atomic_exchange(&top->samples, 0);
+	interval.lost_in_all = top->consumer.lost;
+	interval.lost = interval.lost_in_all - top->lost;
 	top->last_refresh = now;
-	top->samples += interval.samples;
-	top->lost += interval.lost;
+	top->lost = interval.lost_in_all;
 	return interval;
 }
 

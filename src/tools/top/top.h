@@ -28,7 +28,8 @@ struct top_options {
 
 /* What happened since the last refresh. */
 struct top_interval {
-	u64 nanoseconds, samples, lost;
+	u64 nanoseconds, samples, in_kernel, exact;
+	u64 lost, lost_in_all;
 };
 
 struct top;
