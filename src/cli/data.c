@@ -10,19 +10,30 @@
 struct data_arguments {
 	struct input input;
 	const char *json;
+	struct sample_json_options contents;
 };
 
 static const struct cli_option options[] = {
 	OPTION_STRING(0, "to-json", struct data_arguments, json, "FILE",
 		      "where the samples go; --force replaces a file that is there"),
+	OPTION_FLAG(0, "all", struct data_arguments, contents.task_records,
+		    "also give the names, forks, exits and mappings of tasks"),
+	OPTION_FLAG(0, "tod", struct data_arguments, contents.wall_clock,
+		    "count the timestamps from 1970; it takes `record -k`"),
 	OPTION_ALL_INPUT_GROUPS(struct data_arguments, input),
 	{},
 };
 
-static struct error *convert(struct session *session, const char *path)
+static struct error *convert(struct session *session, const char *path,
+			     struct sample_json_options contents)
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 
+	if (contents.wall_clock && !session->recording->environment.has_clock_data)
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s does not tie its times to the wall clock; record with -k mono",
+			session->recording->path);
 	TRY(output_file_spare_input(path, session->recording->path));
 	if (!session->options.recording.force && !output_file_is_stream(path) &&
 	    access(path, F_OK) == 0)
@@ -30,7 +41,7 @@ static struct error *convert(struct session *session, const char *path)
 	TRY(output_file_open(&file, path, OUTPUT_MODE));
 
 	struct output_stream stream = { .fd = file.fd, .path = file.path };
-	struct error *error = sample_json_write(session, &stream);
+	struct error *error = sample_json_write(session, contents, &stream);
 	struct error *failure = output_stream_finish(&stream);
 
 	if (failure || (error && error->code != ERROR_CORRUPT))
@@ -50,7 +61,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (!argc || !arguments.json)
 		return error_create(ERROR_USAGE, "expected `convert --to-json FILE`");
 	TRY(input_open(cli, &arguments.input, &session));
-	return convert(session, arguments.json);
+	return convert(session, arguments.json, arguments.contents);
 }
 
 const struct command data_command = {

@@ -8,10 +8,12 @@
 struct converter {
 	struct view view;
 	struct output_stream *stream;
+	u64 time_offset;
 	bool has_samples;
 };
 
 struct json_worker {
+	u64 time_offset;
 	struct resolver *resolver;
 	struct buffer name;
 };
@@ -84,7 +86,16 @@ static void write_frame(struct json_worker *worker, const struct frame *frame, s
 	buffer_string(out, "\n\t\t\t\t}");
 }
 
-/* Each begins with a comma, and emit() drops the very first. */
+/* Each begins with a comma, and emit() drops the very first. A time of 0 is none. */
+static void begin_entry(const struct json_worker *worker, u64 time, s32 pid, s32 tid,
+			struct buffer *out)
+{
+	buffer_printf(out,
+		      ",\n\t\t{\n\t\t\t\"timestamp\": %" PRIu64
+		      ",\n\t\t\t\"pid\": %d,\n\t\t\t\"tid\": %d",
+		      time ? time + worker->time_offset : 0, pid, tid);
+}
+
 static struct error *write_sample(void *state, const struct item *item, const struct sample *sample,
 				  struct buffer *out)
 {
@@ -98,10 +109,7 @@ static struct error *write_sample(void *state, const struct item *item, const st
 	if (!stack.count)
 		stack = (struct stack){ &leaf, 1 };
 	resolver_account(worker->resolver, stack.frames, stack.count);
-	buffer_printf(out,
-		      ",\n\t\t{\n\t\t\t\"timestamp\": %" PRIu64
-		      ",\n\t\t\t\"pid\": %d,\n\t\t\t\"tid\": %d",
-		      item->record.time, item->scene->pid, item->scene->tid);
+	begin_entry(worker, item->record.time, item->scene->pid, item->scene->tid, out);
 	if (event_has(item->event, SAMPLE_CPU))
 		buffer_printf(out, ",\n\t\t\t\"cpu\": %d", (s32)sample->id.cpu);
 	write_text(out, 3, "comm", item->scene->comm);
@@ -112,6 +120,45 @@ static struct error *write_sample(void *state, const struct item *item, const st
 	}
 	buffer_string(out, "\n\t\t\t]\n\t\t}");
 	return buffer_check(&worker->name);
+}
+
+static struct error *write_record_fields(const struct record *record, struct buffer *out)
+{
+	struct comm_record comm;
+	struct task_record task;
+	struct mmap_record mmap;
+
+	if (record->type == RECORD_COMM) {
+		TRY(comm_record_parse(record, &comm));
+		write_text(out, 3, "comm", comm.comm);
+	} else if (record->type == RECORD_FORK || record->type == RECORD_EXIT) {
+		TRY(task_record_parse(record, &task));
+		buffer_printf(out, ",\n\t\t\t\"ppid\": %d,\n\t\t\t\"ptid\": %d", task.parent_pid,
+			      task.parent_tid);
+	} else {
+		TRY(mmap_record_parse(record, &mmap));
+		buffer_printf(out,
+			      ",\n\t\t\t\"start\": \"0x%" PRIx64 "\",\n\t\t\t\"end\": \"0x%" PRIx64
+			      "\",\n\t\t\t\"offset\": \"0x%" PRIx64 "\"",
+			      mmap.start, mmap.start + mmap.length, mmap.page_offset);
+		write_text(out, 3, "filename", mmap.path);
+	}
+	return NULL;
+}
+
+static struct error *write_record(void *worker, const struct item *item, struct buffer *out)
+{
+	const struct record *record = &item->record;
+	s32 pid = -1, tid = -1;
+
+	record_subject(record, &pid, &tid);
+	begin_entry(worker, record->time, pid, tid, out);
+	write_text(out, 3, "record", record_type_name(record->type));
+
+	struct error *error = write_record_fields(record, out);
+
+	buffer_string(out, "\n\t\t}");
+	return error;
 }
 
 static struct error *emit(struct view *view, struct bytes text)
@@ -126,9 +173,12 @@ static struct error *emit(struct view *view, struct bytes text)
 	return converter->stream->failure ? error_stop() : NULL;
 }
 
-static struct error *init_worker(UNUSED struct view *view, void *worker, struct resolver *resolver)
+static struct error *init_worker(struct view *view, void *state, struct resolver *resolver)
 {
-	((struct json_worker *)worker)->resolver = resolver;
+	struct json_worker *worker = state;
+
+	worker->time_offset = container_of(view, struct converter, view)->time_offset;
+	worker->resolver = resolver;
 	return NULL;
 }
 
@@ -137,17 +187,26 @@ static void deinit_worker(void *worker)
 	buffer_deinit(&((struct json_worker *)worker)->name);
 }
 
-struct error *sample_json_write(struct session *session, struct output_stream *stream)
+struct error *sample_json_write(struct session *session, struct sample_json_options options,
+				struct output_stream *stream)
 {
+	static const enum record_type of_tasks[] = { RECORD_COMM, RECORD_FORK, RECORD_EXIT,
+						     RECORD_MMAP, RECORD_MMAP2 };
+	const struct environment *clocks = &session->recording->environment;
 	struct converter converter = {
 		.view = { .worker_size = sizeof(struct json_worker),
 			  .worker_init = init_worker,
 			  .sample = write_sample,
+			  .record = write_record,
 			  .emit = emit,
 			  .worker_deinit = deinit_worker },
 		.stream = stream,
+		.time_offset =
+			options.wall_clock ? clocks->wall_clock_ns - clocks->sample_clock_ns : 0,
 	};
 
+	for (size_t i = 0; options.task_records && i < ARRAY_SIZE(of_tasks); i++)
+		view_want(&converter.view, of_tasks[i]);
 	buffer_string(&stream->text, "{\n\t\"linux-perf-json-version\": 1,\n");
 	write_headers(session->recording, &stream->text);
 	buffer_string(&stream->text, "\t\"samples\": [");

@@ -1,7 +1,10 @@
 """`data convert` and `kallsyms`."""
 import json
 
+from support.perfdata import Recording
 from support.profiles import Profile, build_program
+
+CLOCK_DATA = 29
 
 
 def test_conversion_to_json(lab):
@@ -13,6 +16,27 @@ def test_conversion_to_json(lab):
         ["hash", "load", "parse", "main"]] * 3 + [["hash", "store", "main"]]
     assert "--force" in lab.perfsym(*command, check=False).stderr
     assert lab.perfsym(*command[:-1], "perf.data", "-f", check=False).returncode
+
+
+def test_conversion_with_records_and_wall_clock_times(lab):
+    rec = Recording()
+    rec.comm(7, 'a "name"', time=1000)
+    rec.mmap(7, 0x1000, 0x2000, "/app", 0x3000, time=2000)
+    rec.fork(8, 7, time=3000)
+    rec.sample(8, 0x1234, time=4000)
+    rec.write(lab.dir / "perf.data")
+    command = "data convert --to-json - --all --tod".split()
+    assert "record with -k" in lab.perfsym(*command, check=False).stderr
+    rec.features[CLOCK_DATA] = rec.pack("IIQQ", 1, 1, 10**18, 500)
+    rec.write(lab.dir / "perf.data")
+    entries = json.loads(lab.perfsym(*command).stdout)["samples"]
+    assert [entry.pop("timestamp") - 10**18 for entry in entries] == [500, 1500, 2500, 3500]
+    assert entries == [
+        {"pid": 7, "tid": 7, "record": "COMM", "comm": 'a "name"'},
+        {"pid": 7, "tid": 7, "record": "MMAP2", "start": "0x1000", "end": "0x3000",
+         "offset": "0x3000", "filename": "/app"},
+        {"pid": 8, "tid": 8, "record": "FORK", "ppid": 7, "ptid": 7},
+        {"pid": 8, "tid": 8, "comm": 'a "name"', "callchain": [{"ip": "0x1234"}]}]
 
 
 def test_kallsyms(lab):
