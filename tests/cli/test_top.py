@@ -118,6 +118,14 @@ def test_callers_get_their_children(lab, phases, mode):
         assert top.wait() == 0
 
 
+@pytest.mark.parametrize("events, heading", [
+    ("cpu-clock/name=mine/ -F 200", "[200Hz mine],  (target_pid: "),
+    ("cpu-clock/name=one/,faults/name=two/", "[one/two],")])
+def test_the_heading_names_the_events_as_they_were_given(lab, events, heading):
+    text = lab.sh(f"$PERFSYM top -e {events} -d 0.05 --updates 1 -p $$; true").stdout
+    assert heading in text.replace(":u", "")
+
+
 def test_a_map_that_is_written_later_names_the_code(lab):
     live.build(lab, "late", LATE_MAP, "-fno-stack-protector")
     with running(lab, "./late") as app, \
@@ -161,7 +169,7 @@ def test_the_browser_follows_pauses_and_annotates(lab, terminal, phases):
 
 @pytest.mark.parametrize("arguments, message", [
     ("-d 0", "not a number of seconds"), ("-p $$ -F 1 -c 1", "cannot be used together"),
-    ("-p $$ -s nonsense", "nonsense"), ("-o file", "-o")])
+    ("-p $$ -s nonsense", "nonsense"), ("-p $$ -s trace", "needs a recording"), ("-o file", "-o")])
 def test_refusals(lab, arguments, message):
     done = lab.sh(f"$PERFSYM top -e cpu-clock {arguments}", check=False)
     assert done.returncode and message in done.stderr

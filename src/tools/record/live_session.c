@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "events/describe/describe.h"
+#include "formats/perfdata/counting.h"
 #include "formats/perfdata/feed.h"
 
 /* Records are gathered for this long, so that the session's threads are not woken for each. */
@@ -12,7 +13,8 @@
 bool live_session_added(const struct record *record)
 {
 	return record->type == RECORD_ATTR || record->type == RECORD_FEATURE ||
-	       record->type == RECORD_FINISHED_INIT || record->type == RECORD_FINISHED_ROUND;
+	       record->type == RECORD_EVENT_UPDATE || record->type == RECORD_FINISHED_INIT ||
+	       record->type == RECORD_FINISHED_ROUND;
 }
 
 static void compose_empty(struct composer *out, enum record_type type)
@@ -33,6 +35,8 @@ static void compose_event(struct composer *out, const struct event *event, bool 
 			compose_u64(out, event->ids.items[next]);
 		compose_end(out, begun);
 	} while (next < count);
+	if (count || is_alone)
+		compose_event_text(out, count ? event->ids.items[0] : 0, UPDATE_NAME, event->name);
 }
 
 static void compose_opening(struct composer *out, const struct live_session *live)

@@ -114,6 +114,12 @@ static struct error *add_list(struct report_layout *layout, struct columns *colu
 	return NULL;
 }
 
+/* Such records come without the formats of tracepoints. */
+static bool is_live(const struct recording *recording)
+{
+	return recording->options.feed;
+}
+
 static const char *default_sort(const struct report_layout *layout,
 				const struct report_options *options,
 				const struct recording *recording)
@@ -125,7 +131,7 @@ static const char *default_sort(const struct report_layout *layout,
 	if (options->by_memory_cost)
 		return DEFAULT_MEMORY_SORT;
 	vector_for_each(event, &recording->events.list) {
-		if ((*event)->attr.type != EVENT_TRACEPOINT)
+		if ((*event)->attr.type != EVENT_TRACEPOINT || is_live(recording))
 			return options->default_sort ?: DEFAULT_SORT;
 	}
 	return DEFAULT_TRACEPOINT_SORT;
@@ -425,6 +431,8 @@ struct error *report_layout_init(struct report_layout *layout, const struct repo
 		return error_create(ERROR_USAGE, "--fields names no column");
 	mark_constant_columns(&layout->shown, options);
 	settle_levels(layout, options->hierarchy);
+	if (is_live(recording) && (layout->traits & KEY_NEEDS_TRACE))
+		return error_create(ERROR_USAGE, "the key 'trace' needs a recording, and `report`");
 	TRY(choose_details(layout, options, recording));
 	return options->column_widths ? choose_widths(&layout->shown, options->column_widths) :
 					NULL;
