@@ -58,6 +58,14 @@ def test_script_lists_each_reading(lab):
                                        "1 -1 40 8 4 2000000000 cs"]
 
 
+def test_a_killed_recording_has_its_rounds_so_far(lab):
+    rec = counted(1000)
+    rec.raw_record(EVENT_UPDATE, rec.words([2, 101]) + b"named\0\0\0")
+    rec.records.insert(0, rec.records.pop())
+    (lab.dir / "perf.data").write_bytes(rec.as_file(finished=False))
+    assert "1.000000000,3,,named," in lab.perfsym("stat", "report", "-x,").stderr
+
+
 def test_a_pipe_without_features(lab):
     rec = counted()
     rec.features.clear()

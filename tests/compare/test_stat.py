@@ -102,3 +102,10 @@ def test_recorded_counts(lab, machine, options, view):
         theirs = lab.run(newest_perf(), *view.split(), "-i", path, env=machine.env)
         assert re.search(r"\d{6}", ours.stdout + ours.stderr)
         assert (ours.stdout, ours.stderr) == (theirs.stdout, theirs.stderr)
+
+
+def test_perf_reads_our_counts_of_tracepoints(lab):
+    need_root(lab, "unshare -m true")
+    lab.sh("unshare -m $PERFSYM stat record -e sched:sched_process_exec true")
+    theirs = lab.run(newest_perf(), "stat", "report").stderr
+    assert re.search(r" 1 +sched:sched_process_exec", theirs)

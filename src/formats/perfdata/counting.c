@@ -256,6 +256,15 @@ static struct error *take_record(struct counting_reader *reader, const struct re
 			     NULL;
 }
 
+static int compare_counts(const void *left, const void *right)
+{
+	const struct stored_count *a = left, *b = right;
+
+	return COMPARE(a->event->index, b->event->index) ?:
+		       COMPARE(a->thread, b->thread)	 ?:
+							   COMPARE(a->cpu, b->cpu);
+}
+
 struct error *counting_reader_next(struct counting_reader *reader, bool *found)
 {
 	struct record record;
@@ -267,5 +276,6 @@ struct error *counting_reader_next(struct counting_reader *reader, bool *found)
 			return NULL;
 		TRY(take_record(reader, &record));
 	}
+	vector_sort(&reader->round, compare_counts);
 	return NULL;
 }

@@ -92,8 +92,8 @@ struct counting_reader {
 		double scale;	  /* 0 for none */
 	}) units;		  /* by event, for all that the round has */
 
-	VECTOR(struct stored_count) round;
-	u64 time; /* since the start */
+	VECTOR(struct stored_count) round; /* by event, thread and CPU */
+	u64 time;			   /* since the start */
 
 	struct record_source *source;
 	struct interner counters;

@@ -156,7 +156,8 @@ struct error *definitions_apply_late(struct recording *recording, const struct r
 static bool ends_the_search(const struct recording *recording, const struct record *record)
 {
 	if (recording->seekable)
-		return recording->form != RECORDING_PIPE && record->type == RECORD_SAMPLE;
+		return recording->form != RECORDING_PIPE &&
+		       (record->type == RECORD_SAMPLE || record->type == RECORD_STAT);
 	if (recording->options.feed && record->type == RECORD_FINISHED_INIT)
 		return true;
 	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||

@@ -179,6 +179,13 @@ static struct error *read_header(struct recording *recording)
 	return file_header_read(recording);
 }
 
+/* Only the records can then tell, and name the events. */
+static bool may_be_unfinished_counts(const struct recording *recording)
+{
+	return !recording_has_feature(recording, FEATURE_EVENT_DESC) &&
+	       recording->events.list.items[0]->attr.sample_type == SAMPLE_IDENTIFIER;
+}
+
 static struct error *load(struct recording *recording, const char *path)
 {
 	TRY_ALLOC(recording->path = arena_string(&recording->arena, path));
@@ -187,7 +194,8 @@ static struct error *load(struct recording *recording, const char *path)
 	if (recording->form == RECORDING_PIPE)
 		TRY(definitions_read(recording));
 	TRY(features_digest(recording));
-	if (recording->form != RECORDING_PIPE && recording->producer == PRODUCER_SIMPLEPERF)
+	if (recording->form != RECORDING_PIPE &&
+	    (recording->producer == PRODUCER_SIMPLEPERF || may_be_unfinished_counts(recording)))
 		TRY(definitions_read(recording));
 	return tracing_data_name_events(recording);
 }

@@ -299,3 +299,18 @@ struct error *host_write_command_line(char *const *words, struct writer *writer)
 		compose_string(&out, *words);
 	return writer_take_feature(writer, FEATURE_CMDLINE, &out);
 }
+
+struct error *host_write_tracepoints(const struct selection *selection, struct writer *writer)
+{
+	CLEANUP(composer_deinit) struct composer out = {};
+	AUTO_FREE tracepoints used = {};
+
+	vector_for_each(event, &selection->events) {
+		if ((*event)->tracepoint.name)
+			TRY_ALLOC(vector_push(&used, (*event)->tracepoint));
+	}
+	if (!used.count)
+		return NULL;
+	TRY(tracefs_describe(selection->host, &used, &out));
+	return writer_take_feature(writer, FEATURE_TRACING_DATA, &out);
+}

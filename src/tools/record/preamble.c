@@ -24,21 +24,6 @@ static struct error *describe_clock(const struct sampling_options *sampling, str
 	return writer_take_feature(writer, FEATURE_CLOCK_DATA, &out);
 }
 
-static struct error *describe_tracepoints(const struct selection *selection, struct writer *writer)
-{
-	CLEANUP(composer_deinit) struct composer out = {};
-	AUTO_FREE tracepoints used = {};
-
-	vector_for_each(event, &selection->events) {
-		if ((*event)->tracepoint.name)
-			TRY_ALLOC(vector_push(&used, (*event)->tracepoint));
-	}
-	if (!used.count)
-		return NULL;
-	TRY(tracefs_describe(selection->host, &used, &out));
-	return writer_take_feature(writer, FEATURE_TRACING_DATA, &out);
-}
-
 static struct error *describe_events(const struct events *events, struct writer *writer)
 {
 	CLEANUP(composer_deinit) struct composer out = {};
@@ -123,7 +108,7 @@ struct error *preamble_write(const struct preamble *preamble, struct writer *wri
 	const struct rings *rings = sampler_rings(preamble->sampler);
 
 	TRY(describe_events(preamble->events, writer));
-	TRY(describe_tracepoints(selection, writer));
+	TRY(host_write_tracepoints(selection, writer));
 	TRY(host_write_features(selection->host, writer));
 	TRY(host_write_command_line(preamble->command_line, writer));
 	TRY(describe_clock(preamble->sampling, writer));

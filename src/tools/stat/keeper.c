@@ -135,6 +135,7 @@ struct error *count_keeper_init(struct count_keeper *keeper, const struct gauges
 	TRY(compose_target(keeper, gauges->table->target, &out));
 	compose_counting_settings(&out, &settings);
 	TRY(host_write_features(gauges->selection->host, keeper->writer));
+	TRY(host_write_tracepoints(gauges->selection, keeper->writer));
 	TRY(host_write_command_line(options->command_line, keeper->writer));
 	TRY(writer_begin(keeper->writer));
 	return writer_take_records(keeper->writer, &out);
