@@ -10,6 +10,12 @@
 
 #include "base/error.h"
 
+/* cmocka 2 deprecates the only name that version 1 has. */
+#ifdef assert_uint_in_range
+#undef assert_in_range
+#define assert_in_range assert_uint_in_range
+#endif
+
 #define assert_ok(call)                                  \
 	do {                                             \
 		struct error *error_ = (call);           \
