@@ -15,12 +15,14 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static struct error *show(const struct diagnosis *diagnosis, bool json)
+static struct error *show(const struct diagnosis *diagnosis, const struct error *damage, bool json)
 {
 	CLEANUP(findings_deinit) struct findings findings = {};
 	struct output_stream stream = { .fd = STDOUT_FILENO, .path = "standard output" };
 
 	TRY(findings_gather(diagnosis, &findings));
+	if (damage)
+		TRY(findings_add_damage(&findings, damage));
 	TRY(advice_for_findings(&findings));
 	(json ? findings_print_json : findings_print)(&findings, &stream);
 	return output_stream_finish(&stream);
@@ -43,7 +45,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	advice_explain_empty_filter(session);
 	if (cli->strict)
 		advice_report_losses(session);
-	return error_first(show(&diagnosis, values.json), error);
+	return error_first(show(&diagnosis, error, values.json), error);
 }
 
 const struct command doctor_command = {

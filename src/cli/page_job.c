@@ -29,13 +29,10 @@ static struct error *note_findings(struct page_job *job, struct session *session
 	if (error && error->code != ERROR_CORRUPT)
 		return error;
 
-	struct finding damage = { TOPIC_RECORDING, "damaged" };
+	struct error *failure = error ? findings_add_damage(&findings, error) : NULL;
 
-	if (error) {
-		damage.cause = arena_format(&findings.arena, "%s", error->message);
-		error_destroy(error);
-		TRY_ALLOC(damage.cause && vector_push(&findings.list, damage));
-	}
+	error_destroy(error);
+	TRY(failure);
 	TRY(findings_gather(&diagnosis, &findings));
 	TRY(advice_for_findings(&findings));
 	return page_note_findings(&job->notes, &findings);

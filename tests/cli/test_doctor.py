@@ -76,6 +76,15 @@ def test_a_cut_pipe(program, path):
         assert summary(json.loads(done.stdout)) == wanted
 
 
+def test_damage_is_a_finding(program):
+    rec = known_stacks.record(program, known_stacks.STACKS[:2])
+    rec.records.insert(-1, bytes(16))
+    rec.write(program.lab.dir / "bad")
+    done = program.lab.perfsym("doctor", "-i", "bad", check=False)
+    assert done.returncode and "damaged at offset" in done.stdout
+    assert "Nothing is wrong" not in done.stdout
+
+
 def test_suggested_copy_reaches_the_top_of_the_stack(lab):
     program = known_stacks.build(lab, source=r"""
         void deep(void) { volatile char big[9000]; big[0] = 1; __asm__(".globl spot\nspot: nop"); }

@@ -196,6 +196,14 @@ struct error *findings_gather(const struct diagnosis *diagnosis, struct findings
 	return NULL;
 }
 
+struct error *findings_add_damage(struct findings *findings, const struct error *damage)
+{
+	add(findings, (struct finding){ TOPIC_RECORDING, "damaged",
+					FORMAT(findings, "%s", damage->message) });
+	TRY_ALLOC(!findings->out_of_memory);
+	return NULL;
+}
+
 void findings_deinit(struct findings *findings)
 {
 	vector_deinit(&findings->list);

@@ -59,6 +59,10 @@ struct findings {
 
 MUST_CHECK struct error *findings_gather(const struct diagnosis *diagnosis,
 					 struct findings *findings);
+
+/* For the ERROR_CORRUPT that diagnose() gave. */
+MUST_CHECK struct error *findings_add_damage(struct findings *findings, const struct error *damage);
+
 void findings_deinit(struct findings *findings);
 
 /* The tally's reason, but for generated code whose memory looks like a missing file. */
