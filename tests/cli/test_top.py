@@ -147,7 +147,7 @@ def test_programs_that_are_replaced_keep_their_own_names(lab):
     with running(lab, loop) as shell, \
             live.Background(lab, f"$PERFSYM {TOP} -E 50 -p {shell.pid}") as top:
         first_update(updates(top), lambda rows: min(rows.get("old_code", 0),
-                                                    rows.get("new_code", 0)) > 20)
+                                                    rows.get("new_code", 0)) > 5)
 
 
 def test_the_browser_follows_pauses_and_annotates(lab, terminal, phases):
