@@ -54,6 +54,7 @@ JOBS: Jobs = {
     "forks-times-jit-maps": growth(crowds.forks_with_anonymous_code, 10_000, 100_000),
     "many-files": growth(crowds.files, 10_000, 40_000),
     "deep-stacks": growth(crowds.deep_stacks, 300, 3_000, command="report --stdio"),
+    "distinct-deep-stacks": growth(crowds.distinct_deep_stacks, 30, 300, command="report --stdio"),
     "pipe-with-rounds": long_pipe(True),
     "pipe-without": long_pipe(False),
 }

@@ -33,6 +33,16 @@ def test_call_graphs_that_are_larger_than_memory(lab):
     assert int(result.stdout) > 64 << 20
 
 
+def test_the_graphs_of_extremely_deep_stacks_are_cut(lab):
+    """Whole, they would have 110 million lines."""
+    crowds.distinct_deep_stacks(lab.dir, 30).write(lab.dir / "perf.data")
+    done = lab.sh("$PERFSYM report | wc -l")
+    assert 5_000_000 < int(done.stdout) < 11_000_000 and "call graphs are cut" in done.stderr
+    for options, is_cut in ("", True), ("-g", False):
+        start = lab.sh(f"set +o pipefail; $PERFSYM report {options} | head -n 2000").stdout
+        assert ("[...]" in start) == is_cut
+
+
 def test_forks_share_their_anonymous_code(lab):
     """A copy of the mappings for each child would take a gigabyte."""
     crowds.forks_with_anonymous_code(lab.dir, 4000).write(lab.dir / "perf.data")

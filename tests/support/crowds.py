@@ -1,4 +1,5 @@
 """Recordings with very many of one thing. Those of an ELF file have `count` samples in `work`."""
+import random
 import struct
 import subprocess
 from pathlib import Path
@@ -112,6 +113,15 @@ def equal_samples(mib):
     for _ in range(mib // 16):
         rec.raw_record(81, frame)
     rec.features[27] = rec.pack("5I", 0, 1, 1, 1, 1 << 24)
+    return rec
+
+
+def distinct_deep_stacks(folder, count, depth=8000):
+    """Each is a random walk through 500 unnamed addresses."""
+    rec, chooser = begin(), random.Random(1)
+    for _ in range(count):
+        frames = chooser.choices(range(0x1000, 0x1000 + 500), k=depth)
+        rec.sample(PID, frames[0], callchain=[USER, *frames])
     return rec
 
 

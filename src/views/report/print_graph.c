@@ -9,6 +9,9 @@
 #define BRANCH_WIDTH 10
 #define FLAT_VALUE_MARGIN 11
 #define FLAT_FRAME_MARGIN 16
+#define EXTREME_MEAN_DEPTH 1024
+#define BEARABLE_LINES 10000000
+#define LEAST_DEPTH 4
 
 static const struct call_graph_options *options_of(const struct graph_printer *printer)
 {
@@ -92,13 +95,24 @@ static u32 count_shown(const struct graph_printer *printer, struct call_node nod
 	return count;
 }
 
+/* Counts an expanded node's frame, and says whether the graph ends early there. */
+static bool cut_below(struct graph_printer *printer, u32 node)
+{
+	if (++printer->depth != printer->report->graph_depth || !node_at(printer, node).child_count)
+		return false;
+	write_margin(printer);
+	buffer_string(&printer->stream->text, "[...]\n");
+	return true;
+}
+
 static struct error *print_branches(struct graph_printer *printer, u32 parent, u64 whole);
 
 /* A branch is a series of frames without a fork, and then the branches of its last. */
 static struct error *print_branch(struct graph_printer *printer, u32 node, bool goes_on, u64 whole)
 {
 	size_t margin_size = printer->margin.size;
-	u32 first = node;
+	u32 first = node, depth = printer->depth;
+	bool is_cut;
 
 	if (printer->stream->failure)
 		return NULL;
@@ -109,14 +123,17 @@ static struct error *print_branch(struct graph_printer *printer, u32 node, bool 
 	for (;; node = node_at(printer, node).first_child) {
 		write_frame_line(printer, node);
 		TRY(expand(printer, node));
-		if (!call_node_continues(&printer->tree.nodes.items[node]))
+		is_cut = cut_below(printer, node);
+		if (is_cut || !call_node_continues(&printer->tree.nodes.items[node]))
 			break;
 		write_margin(printer);
 	}
 	if (options_of(printer)->style == GRAPH_FRACTAL)
 		whole = node_at(printer, node).all.period - node_at(printer, node).own.period;
-	TRY(print_branches(printer, node, whole));
+	if (!is_cut)
+		TRY(print_branches(printer, node, whole));
 	call_tree_prune(&printer->tree, first);
+	printer->depth = depth;
 	printer->margin.size = margin_size;
 	return NULL;
 }
@@ -147,7 +164,7 @@ static struct error *print_branches(struct graph_printer *printer, u32 parent, u
 }
 
 /* The frames that all of a row's samples share need no percentage. Moves *node to the last. */
-static struct error *print_trunk(struct graph_printer *printer, u32 *node)
+static struct error *print_trunk(struct graph_printer *printer, u32 *node, bool *is_cut)
 {
 	unsigned int limit = options_of(printer)->print_limit, printed = 0;
 	bool skips = printer->report->layout->graphs_skip_first;
@@ -167,15 +184,18 @@ static struct error *print_trunk(struct graph_printer *printer, u32 *node)
 			buffer_string(&printer->margin, "   ");
 		}
 		write_frame_line(printer, *node);
-	} while (call_node_continues(&printer->tree.nodes.items[*node]));
+		*is_cut = cut_below(printer, *node);
+	} while (!*is_cut && call_node_continues(&printer->tree.nodes.items[*node]));
 	return NULL;
 }
 
 static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 total)
 {
 	u32 node = CALL_TREE_ROOT;
+	bool is_cut = false;
 
 	printer->has_printed = false;
+	printer->depth = 0;
 	printer->margin.size = 0;
 	buffer_repeat(&printer->margin, ' ', GRAPH_MARGIN);
 	TRY(expand(printer, node));
@@ -184,9 +204,10 @@ static struct error *print_tree(struct graph_printer *printer, u64 weight, u64 t
 
 	if (count_shown(printer, root) == 1 &&
 	    node_at(printer, root.first_child).all.period == weight)
-		TRY(print_trunk(printer, &node));
-	TRY(print_branches(printer, node,
-			   options_of(printer)->style == GRAPH_FRACTAL ? weight : total));
+		TRY(print_trunk(printer, &node, &is_cut));
+	if (!is_cut)
+		TRY(print_branches(printer, node,
+				   options_of(printer)->style == GRAPH_FRACTAL ? weight : total));
 	if (printer->has_printed)
 		buffer_char(&printer->stream->text, '\n');
 	return buffer_check(&printer->margin);
@@ -258,16 +279,23 @@ static struct error *print_paths(struct graph_printer *printer, u64 total)
 	return NULL;
 }
 
+static u64 least_period(const struct report *report, const struct report_table *table)
+{
+	double least = (double)report_totals(report, table->members.items).period *
+		       (report->options->graph.threshold / 100);
+
+	return least < (double)UINT64_MAX ? (u64)least : UINT64_MAX;
+}
+
 struct error *print_graph(struct graph_printer *printer, const struct report_table *table,
 			  const struct row *row)
 {
 	const struct report *report = printer->report;
 	const struct call_graph_options *options = options_of(printer);
 	const struct member *leader = table->members.items;
-	u64 weight = row_weight(report, row), total = report_totals(report, leader).period;
-	double least = (double)total * (options->threshold / 100);
+	u64 weight = row_weight(report, row);
 
-	printer->least_period = least < (double)UINT64_MAX ? (u64)least : UINT64_MAX;
+	printer->least_period = least_period(report, table);
 	if (!row->group->ranges.count ||
 	    (options->style != GRAPH_FRACTAL && weight < printer->least_period))
 		return NULL;
@@ -276,6 +304,43 @@ struct error *print_graph(struct graph_printer *printer, const struct report_tab
 	if (shows_paths(printer))
 		return print_paths(printer, leader->all.period);
 	return print_tree(printer, weight, leader->all.period);
+}
+
+/* At most: each branch has a path of its own, and enough weight to pass the threshold. */
+static u64 count_branches(const struct report *report, const struct report_table *table,
+			  const rows *level)
+{
+	u64 least = MAX(least_period(report, table), 1), count = 0;
+
+	vector_for_each(row, level) {
+		if (!row_reaches_limit(report, table, *row))
+			continue;
+		count += (*row)->children.count ?
+				 count_branches(report, table, &(*row)->children) :
+				 MIN(row_weight(report, *row) / least, report->paths.list.count);
+	}
+	return count;
+}
+
+u32 graph_bearable_depth(const struct report *report)
+{
+	u64 frames = 0, branches = 1;
+	u32 longest = 0;
+
+	if (!report->layout->call_graphs || shows_paths(&(struct graph_printer){ report }))
+		return 0;
+	vector_for_each(path, &report->paths.list) {
+		frames += path->length;
+		longest = MAX(longest, path->length);
+	}
+	if (frames <= EXTREME_MEAN_DEPTH * report->paths.list.count)
+		return 0;
+	vector_for_each(table, &report->tables)
+		branches += count_branches(report, table, &table->rows);
+
+	u32 depth = MAX(BEARABLE_LINES / branches, LEAST_DEPTH);
+
+	return depth < longest ? depth : 0;
 }
 
 void graph_printer_deinit(struct graph_printer *printer)

@@ -62,6 +62,7 @@ struct report {
 	struct paths paths; /* one for each stack that is not excluded */
 	struct groups groups;
 	struct arena arena;
+	u32 graph_depth; /* in frames, where printed graphs are cut; 0 for nowhere */
 };
 
 /* The caller sets the first five fields and zeros the rest, and must deinit in any case. */
