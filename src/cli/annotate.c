@@ -147,8 +147,16 @@ static void warn_of_unused_options(struct cli *cli, const struct annotate_argume
 {
 	enum annotate_format format = arguments->request.format;
 
+	cli->quiet = arguments->input.quiet;
 	if (arguments->browses || format != ANNOTATE_FULL)
 		unused_options_warn(cli, "asm-raw", "without --stdio");
+	if (arguments->colours == CHOICE_YES && !arguments->browses && format != ANNOTATE_FULL)
+		unused_options_warn(cli, "stdio-color", "in this layout");
+	if (format == ANNOTATE_LINES && !arguments->browses)
+		unused_options_warn(cli, "no-source disassembler-style",
+				    "where no instructions are shown");
+	if (arguments->show_period && format != ANNOTATE_JSON)
+		unused_options_warn(cli, "show-nr-samples", "with --show-total-period");
 	if (arguments->browses || format >= ANNOTATE_LINES)
 		unused_options_warn(cli, "print-line", "without --stdio or --stdio2");
 	if (format == ANNOTATE_JSON)

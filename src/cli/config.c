@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -266,6 +267,17 @@ bool config_flag(const struct config *config, const char *key, bool otherwise)
 	if (value && (is_true(value) || is_false(value)))
 		return is_true(value);
 	consult(config, key, SETTING_NOT_A_FLAG);
+	return otherwise;
+}
+
+unsigned int config_number(const struct config *config, const char *key, unsigned int otherwise)
+{
+	struct text text = text_from_string(config_get(config, key) ?: "");
+	u64 number;
+
+	if (text_decimal(&text, &number) && !text_length(text) && number <= UINT_MAX)
+		return number;
+	consult(config, key, SETTING_NOT_A_NUMBER);
 	return otherwise;
 }
 

@@ -12,6 +12,7 @@ struct setting {
 		SETTING_UNREAD,
 		SETTING_READ,
 		SETTING_NOT_A_FLAG,
+		SETTING_NOT_A_NUMBER,
 	} use;
 };
 
@@ -24,6 +25,8 @@ const char *config_get(const struct config *config, const char *key);
 
 /* A key that is true, yes, on or a number other than zero. */
 bool config_flag(const struct config *config, const char *key, bool otherwise);
+
+unsigned int config_number(const struct config *config, const char *key, unsigned int otherwise);
 
 /* In the order of the files, beginning after NULL. */
 const struct setting *config_next(const struct config *config, const struct setting *previous);

@@ -122,12 +122,22 @@ static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging
 			output);
 }
 
+/* The table has no rows for them, so they are needed only to be chosen by name. */
+static void leave_out_inlined(struct cli *cli, struct input *input)
+{
+	if (input->no_inline || input->session.filter.symbols)
+		return;
+	unused_options_warn(cli, "no-inline", "on the table, which counts whole functions");
+	input->no_inline = true;
+}
+
 static struct error *compare(struct cli *cli, struct diff_arguments *arguments, char **operands)
 {
 	struct page_job *job = &arguments->job;
 	struct merging *merging = &job->merging;
 	drawing_writer *writer = diff_table;
 
+	cli->quiet = merging->input.quiet;
 	for (; *operands; operands++)
 		TRY(merging_add_path(merging, *operands));
 	if (!merging->paths.count)
@@ -139,8 +149,8 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 		writer = flamegraph_svg;
 	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
 		writer = page_write;
-	else if (!merging->input.session.filter.symbols)
-		merging->input.no_inline = true;
+	else
+		leave_out_inlined(cli, &merging->input);
 	if (arguments->compute || merging->paths.count > 2) {
 		if (writer != diff_table || merging->drawing.absolute)
 			return error_create(
@@ -150,7 +160,6 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 		merging->drawing.computation = &arguments->computation;
 		writer = diff_columns;
 	}
-	cli->quiet = merging->input.quiet;
 	hint_at_perfs_meaning(cli, merging);
 	if (writer == diff_table || writer == diff_columns)
 		unused_options_warn(cli, "title", "on the table");

@@ -21,7 +21,7 @@ static struct error *draw(struct cli *cli, struct page_job *job)
 
 	cli->quiet = merging->input.quiet;
 	if (!job->source)
-		unused_options_warn(cli, "prefix prefix-strip source-map", "without --source");
+		unused_options_warn(cli, INPUT_SOURCE_NAMES, "without --source");
 	if (job->sources.prefix_strip && !job->sources.prefix)
 		return error_create(ERROR_USAGE, "--prefix-strip needs --prefix");
 	if (ends_with(merging->output, ".svg")) {

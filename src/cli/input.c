@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/advice/advice.h"
 #include "cli/unused.h"
-#include "store/source_search.h"
 #include "tools/runtimes/frames.h"
 
 const struct cli_option input_options[] = {
@@ -126,6 +125,15 @@ const struct cli_option input_source_options[] = {
 		      "look in NEW for the source files that were in OLD", set_maps),
 	{},
 };
+
+void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
+				  bool browses)
+{
+	if (!browses)
+		unused_options_warn(cli, INPUT_SOURCE_NAMES, "outside the browser");
+	else if (!sources->prefix)
+		unused_options_warn(cli, "prefix-strip", "without --prefix");
+}
 
 static const char *default_path(void)
 {

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "pipeline/session.h"
+#include "store/source_search.h"
 
 struct input {
 	const char *path;
@@ -21,6 +22,7 @@ extern const struct cli_option input_itrace_options[];
 extern const struct cli_option input_source_options[];
 
 /* For unused_options_warn(). */
+#define INPUT_SOURCE_NAMES "prefix prefix-strip source-map"
 #define INPUT_FILTER_NAMES "pid tid comms dsos symbols cpu time"
 #define INPUT_SYMBOL_FILE_NAMES \
 	"symfs trust-paths kallsyms vmlinux ignore-vmlinux guestkallsyms guestvmlinux guestmodules"
@@ -40,6 +42,10 @@ MUST_CHECK struct error *input_complete(struct cli *cli, struct input *input);
 MUST_CHECK struct error *input_need_cache(const struct input *input, const char **root);
 
 /* For `CLEANUP(input_close) struct session *session = NULL;`. */
+/* For the commands that show source text only in their browser. */
+void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
+				  bool browses);
+
 void input_close(struct session **session);
 
 /* The closing lines about unnamed frames and lost data. */

@@ -76,6 +76,21 @@ static struct error *follow_links(struct cli *cli, const char **path)
 	return NULL;
 }
 
+void record_warn_of_unused_options(const struct record_arguments *arguments)
+{
+	const struct sampling_options *sampling = &arguments->options.sampling;
+	struct cli *cli = arguments->cli;
+	bool has_chains = sampling->call_graph.mode;
+
+	vector_for_each(request, &arguments->options.events)
+		has_chains |= strstr(request->list, "call-graph=") != NULL;
+	if (!has_chains)
+		unused_options_warn(cli, "user-callchains kernel-callchains",
+				    "without -g or --call-graph");
+	if (sampling->period)
+		unused_options_warn(cli, "strict-freq", "with --count");
+}
+
 struct error *record_prepare(struct record_arguments *arguments, int argc, char **argv)
 {
 	struct record_options *options = &arguments->options;
@@ -94,6 +109,7 @@ struct error *record_prepare(struct record_arguments *arguments, int argc, char 
 	TRY(follow_links(cli, &options->output.path));
 	options->supervision.stdout_is_taken = output_file_is_standard(options->output.path);
 	TRY(record_arguments_check(arguments));
+	record_warn_of_unused_options(arguments);
 	unused_settings_warn(cli);
 
 	/* The command's environment is not ours to change, so this waits until it has run. */

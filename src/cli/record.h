@@ -2,6 +2,9 @@
 #pragma once
 
 #include "cli/record_options.h"
+
+/* Of those that `top` shares. After record_arguments_complete(). */
+void record_warn_of_unused_options(const struct record_arguments *arguments);
 #include "tools/record/recorder.h"
 
 /* After the options are parsed; `argv` is the command to record, if any. */

@@ -12,12 +12,18 @@
 #include "views/report/callers.h"
 #include "views/report/detail.h"
 #include "views/report/print.h"
+#include "views/report/print_graph.h"
 #include "views/report/trace_writer.h"
 #include "views/script/script.h"
 #include "views/stats.h"
 #include "views/tasks.h"
 
 #define USUAL_CALL_GRAPH "graph,0.5,caller,function,percent"
+#define TABLE_OPTION_NAMES                                                                    \
+	"sort fields tui symbol-filter inverted max-stack show-nr-samples show-total-period " \
+	"show-cpu-utilization showcpuutilization time-quantum latency mem-mode parent "       \
+	"exclude-other ignore-callees percent-limit percentage hierarchy group-sort-idx "     \
+	"hide-unresolved field-separator column-widths full-source-path " INPUT_SOURCE_NAMES
 #define USUAL_PARENT "^sys_|^do_page_fault"
 
 struct report_arguments {
@@ -177,8 +183,7 @@ static struct error *read_config(const struct config *config, struct report_opti
 			TRY(error_wrap(call_graph_options_parse(&report->graph, value), "%s",
 				       graph_keys[i]));
 	}
-	if ((value = config_get(config, "call-graph.print-limit")))
-		report->graph.print_limit = strtoul(value, NULL, 10);
+	report->graph.print_limit = config_number(config, "call-graph.print-limit", 0);
 	if ((value = config_get(config, "hist.percentage")))
 		TRY(error_wrap(set_percentage(&report->relative, value), "hist.percentage"));
 	if (!config_flag(config, "report.group", true))
@@ -301,6 +306,15 @@ static void warn_if_no_name_has(struct cli *cli, const char *part, const struct 
 		    work->session->recording->path, work->session->tally.census.samples, part);
 }
 
+static void warn_if_no_group_has(struct cli *cli, unsigned int member, const struct report *report)
+{
+	vector_for_each(table, &report->tables) {
+		if (member < table->members.count)
+			return;
+	}
+	unused_options_warn(cli, "group-sort-idx", "without a group that has such a member");
+}
+
 static struct error *show(struct cli *cli, const struct report_arguments *arguments,
 			  struct work *work, bool browses)
 {
@@ -332,11 +346,18 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	if (arguments->report.name_part)
 		warn_if_no_name_has(cli, arguments->report.name_part, work);
 	TRY(report_build(&report));
+	warn_if_no_group_has(cli, arguments->report.group_sort_index, &report);
 	if (browses) {
 		/* Annotations want the lines of JIT and BPF code, which the rows had no use for. */
 		work->session->catalog->options.source_lines = true;
 		return browser_run(&report);
 	}
+	if (!arguments->report.graph.requested &&
+	    (report.graph_depth = graph_bearable_depth(&report)))
+		log_warning(&cli->log,
+			    "the stacks are so deep that call graphs are cut after %" PRIu32
+			    " frames, at [...]; -g prints them whole",
+			    report.graph_depth);
 	TRY(pager_open(cli, &pager));
 	TRY(print_preamble(cli, arguments, work));
 	return report_print(&report, work->session, cli_stdout(cli));
@@ -367,12 +388,12 @@ static void warn_of_unused_options(struct cli *cli, const struct report_argument
 	if (!arguments->header && !arguments->header_only)
 		unused_options_warn(cli, "show-info", "without --header");
 	if (arguments->dump)
-		unused_options_warn(cli, "sort fields tui symbol-filter", "with --dump-raw-trace");
+		unused_options_warn(cli, TABLE_OPTION_NAMES, "with --dump-raw-trace");
 	else if (arguments->tasks || arguments->mmaps)
-		unused_options_warn(cli, "sort fields tui symbol-filter " INPUT_FILTER_NAMES,
+		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES,
 				    "on the list of tasks");
 	else if (arguments->stats || arguments->header_only)
-		unused_options_warn(cli, "sort fields tui symbol-filter " INPUT_FILTER_NAMES,
+		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES,
 				    arguments->header_only ? "with --header-only" : "with --stats");
 	else if (arguments->header || arguments->stdio)
 		unused_options_warn(cli, "tui",
@@ -400,6 +421,7 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 
 	TRY(choose_browser(cli, arguments->stdio, arguments->tui, &browses));
 	browses &= !arguments->header;
+	input_warn_of_source_options(cli, &arguments->report.sources, browses);
 	TRY(open_work(cli, arguments, &work));
 
 	struct profile_options detail = choose_detail(&work, &arguments->report, browses);

@@ -6,6 +6,7 @@
 #include "cli/config.h"
 #include "cli/measuring.h"
 #include "cli/record_values.h"
+#include "cli/unused.h"
 
 #define HIGHEST_CACHE_LEVEL '4'
 
@@ -229,6 +230,19 @@ static void complete(struct stat_arguments *arguments)
 	arguments->cli->verbosity = arguments->verbosity;
 }
 
+static void warn_of_unused_options(const struct stat_arguments *arguments)
+{
+	const struct target_options *target = &arguments->options.target;
+	struct cli *cli = arguments->cli;
+
+	if (!arguments->path && !arguments->log_fd)
+		unused_options_warn(cli, "append", "without -o");
+	if (arguments->layout.json || arguments->layout.separator)
+		unused_options_warn(cli, "big-num table", "with -j or -x");
+	if ((target->all_cpus || target->cpus) && !target_names_tasks(target))
+		unused_options_warn(cli, "no-inherit", "where whole CPUs are counted");
+}
+
 /* perf takes these words, and their beginnings, for subcommands. */
 static bool is_subcommand(int argc, char **argv, const char *name)
 {
@@ -284,7 +298,9 @@ struct error *stat_arguments_read(struct stat_arguments *arguments, int argc, ch
 		TRY(read_report_arguments(arguments, argc, argv));
 	arguments->options.supervision.command = argc && !arguments->replays ? argv : NULL;
 	complete(arguments);
-	return check(arguments);
+	TRY(check(arguments));
+	warn_of_unused_options(arguments);
+	return NULL;
 }
 
 void stat_arguments_deinit(struct stat_arguments *arguments)

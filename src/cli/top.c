@@ -8,7 +8,7 @@
 #include "cli/input.h"
 #include "cli/measuring.h"
 #include "cli/pager.h"
-#include "cli/record_options.h"
+#include "cli/record.h"
 #include "cli/record_values.h"
 #include "cli/row_options.h"
 #include "cli/unused.h"
@@ -152,6 +152,10 @@ static struct error *read_arguments(struct cli *cli, struct top_arguments *argum
 	TRY(choose_browser(cli, arguments->stdio, arguments->tui, &arguments->live.browses));
 	if (arguments->live.browses)
 		unused_options_warn(cli, "entries updates", "without --stdio");
+	if (!record->sampling.call_graph.mode)
+		unused_options_warn(cli, "children max-stack", "without -g or --call-graph");
+	input_warn_of_source_options(cli, &report->sources, arguments->live.browses);
+	record_warn_of_unused_options(&arguments->record);
 	unused_settings_warn(cli);
 	TRY(record_arguments_check(&arguments->record));
 	/* A warning would be written over the browser's pages. */

@@ -34,8 +34,13 @@ void unused_options_warn(struct cli *cli, const char *names, const char *where)
 	if (cli->command)
 		error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
 	vector_for_each(one, &given) {
-		if (option_is_among(&one->option, names))
-			log_warning(&cli->log, "--%s has no effect %s", one->option.name, where);
+		const char *name = one->option.name;
+
+		/* Who turns off what would not happen anyway has got what they asked for. */
+		if (option_is_among(&one->option, names) &&
+		    (!one->negated || starts_with(name, "no-")))
+			log_warning(&cli->log, "--%s has no effect %s",
+				    one->negated ? name + strlen("no-") : name, where);
 	}
 }
 
@@ -71,9 +76,11 @@ void unused_settings_warn(struct cli *cli)
 	if (foreign)
 		log_warning(&cli->log, "%s is not read, as it belongs to another user", foreign);
 	for (const struct setting *setting = NULL; (setting = config_next(cli->config, setting));) {
-		if (setting->use == SETTING_NOT_A_FLAG)
-			log_warning(&cli->log, "%s: %s has no effect, as '%s' is not true or false",
-				    setting->path, setting->key, setting->value);
+		if (setting->use == SETTING_NOT_A_FLAG || setting->use == SETTING_NOT_A_NUMBER)
+			log_warning(&cli->log, "%s: %s has no effect, as '%s' is not %s",
+				    setting->path, setting->key, setting->value,
+				    setting->use == SETTING_NOT_A_FLAG ? "true or false" :
+									 "a number");
 		else if (setting->use == SETTING_UNREAD && bears_on(cli, setting->key))
 			log_warning(&cli->log, "%s: %s is not supported, and has no effect",
 				    setting->path, setting->key);

@@ -43,16 +43,35 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     ("export --format jsonl --title x", "--title has no effect in this format"),
     ("diff perf.data perf.data --title x", "--title has no effect on the table"),
     ("diff perf.data perf.data -o 1", "-o names the output here, unlike in perf"),
+    ("report --group-sort-idx 1", "--group-sort-idx has no effect without a group"),
+    ("report --prefix src", "--prefix has no effect outside the browser"),
+    ("report --stats -H", "--hierarchy has no effect with --stats"),
+    ("buildid-cache -l --inline", "--inline has no effect"),
+    ("record --dry-run -e cs --user-callchains true", "--user-callchains has no effect without -g"),
+    ("run --dry-run -e cs -c 9 --no-wall --strict-freq true", "--strict-freq has no effect"),
+    ("annotate --json --stdio-color=always", "--stdio-color has no effect"),
+    ("annotate --by-source -M intel", "--disassembler-style has no effect"),
+    ("annotate -n --show-total-period", "--show-nr-samples has no effect"),
+    ("stat -n --append true", "--append has no effect without -o"),
+    ("stat -n -r 2 -j --table true", "--table has no effect with -j or -x"),
+    ("top -e cs -p 0x --max-stack 3", "--max-stack has no effect without -g"),
+    ("diff perf.data perf.data --inline", "--inline has no effect on the table"),
+    ("diff perf.data perf.data --no-inline", None),
+    ("stat -n -x, --no-big-num true", None),
+    ("annotate -q --json --asm-raw", None),
+    ("record --dry-run -e cs/call-graph=fp/ --user-callchains true", None),
     ("script -I --header", None),
 ])
 def test_an_option_without_effect_is_named(lab, command, warning):
     recording().write(lab.dir / "perf.data")
-    said = lab.perfsym(*command.split()).stderr
+    may_fail = command.startswith(("annotate", "top"))  # for want of code, or of a process
+    said = lab.perfsym(*command.split(), check=not may_fail).stderr
     assert warning in said if warning else "no effect" not in said
 
 
 @pytest.mark.parametrize("command, keys", [
-    ("report --stdio", ["report.queue-size", "report.children", "intel-pt.max-loops"]),
+    ("report --stdio", ["report.queue-size", "report.children", "call-graph.print-limit",
+                        "intel-pt.max-loops"]),
     ("script", ["intel-pt.max-loops"]),
     ("evlist", []),
     ("record --dry-run -e cpu-clock:u true", ["record.unheard-of"]),
@@ -66,6 +85,7 @@ def test_a_setting_without_effect_is_named(lab, command, keys):
         [call-graph]
         record-mode = fp
         order = callee
+        print-limit = 3x
         [intel-pt]
         max-loops = 1
         [record]
