@@ -9,6 +9,7 @@ struct diff_arguments {
 	struct page_job job;
 	const char *compute;
 	struct computation computation;
+	struct profile_merger branches;
 };
 
 static struct error *parse_computation(const char *text, struct computation *computation)
@@ -22,7 +23,9 @@ static struct error *parse_computation(const char *text, struct computation *com
 							COMPUTE_DELTA;
 		return NULL;
 	}
-	computation->kind = COMPUTE_WEIGHTED;
+	computation->kind = strcmp(text, "cycles") == 0 ? COMPUTE_CYCLES : COMPUTE_WEIGHTED;
+	if (computation->kind == COMPUTE_CYCLES)
+		return NULL;
 	if (starts_with(text, "wdiff:")) {
 		rest.at += strlen("wdiff:");
 		if (text_next_field(&rest, ',', &weight) &&
@@ -35,7 +38,7 @@ static struct error *parse_computation(const char *text, struct computation *com
 		REASON_NOT_IMPLEMENTED,
 		error_create(
 			ERROR_USAGE,
-			"--compute: expected delta, delta-abs, ratio or wdiff:WEIGHT,WEIGHT, not '%s'",
+			"--compute: expected delta, delta-abs, ratio, cycles or wdiff:WEIGHT,WEIGHT, not '%s'",
 			text));
 }
 
@@ -65,7 +68,7 @@ static const struct cli_option job_options[] = {
 
 static const struct cli_option options[] = {
 	OPTION_STRING(0, "compute", struct diff_arguments, compute,
-		      "delta-abs|delta|ratio|wdiff:OLD,NEW",
+		      "delta-abs|delta|ratio|cycles|wdiff:OLD,NEW",
 		      "perf's table, with this figure for each recording after the first"),
 	OPTION_GROUP(struct diff_arguments, job, job_options),
 	{},
@@ -131,6 +134,36 @@ static void leave_out_inlined(struct cli *cli, struct input *input)
 	input->no_inline = true;
 }
 
+static struct error *collect_branches(struct merging *merging, struct session *session,
+				      UNUSED const struct profile *samples)
+{
+	struct diff_arguments *arguments =
+		container_of(merging, struct diff_arguments, job.merging);
+	const struct profile_options detail = { .branches = true, .block_starts = true };
+	CLEANUP(profile_deinit) struct profile profile = {};
+	struct error *error = profile_collect(session, &detail, &profile);
+
+	if (error && error->code != ERROR_CORRUPT)
+		return error;
+	error_destroy(error); /* the pass before has met it too */
+	return profile_merge(&arguments->branches, &profile, session->options.jobs);
+}
+
+static struct error *choose_computation(struct diff_arguments *arguments)
+{
+	struct merging *merging = &arguments->job.merging;
+
+	TRY(parse_computation(arguments->compute ?: "delta-abs", &arguments->computation));
+	merging->drawing.computation = &arguments->computation;
+	if (arguments->computation.kind == COMPUTE_CYCLES) {
+		merging->inspect = collect_branches;
+		merging->input.session.symbols.source_lines = true;
+		arguments->branches.across_builds = true;
+		arguments->computation.branches = &arguments->branches.profile;
+	}
+	return NULL;
+}
+
 static struct error *compare(struct cli *cli, struct diff_arguments *arguments, char **operands)
 {
 	struct page_job *job = &arguments->job;
@@ -156,8 +189,7 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 			return error_create(
 				ERROR_USAGE,
 				"--absolute and flame graphs are for two recordings, without --compute");
-		TRY(parse_computation(arguments->compute ?: "delta-abs", &arguments->computation));
-		merging->drawing.computation = &arguments->computation;
+		TRY(choose_computation(arguments));
 		writer = diff_columns;
 	}
 	hint_at_perfs_meaning(cli, merging);
@@ -180,6 +212,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	struct error *error = options_parse(&diff_command, &arguments, &argc, &argv) ?:
 				      compare(cli, &arguments, argv);
 
+	profile_merger_deinit(&arguments.branches);
 	page_job_deinit(&arguments.job);
 	return error;
 }

@@ -14,8 +14,10 @@ struct computation {
 		COMPUTE_DELTA,
 		COMPUTE_RATIO,
 		COMPUTE_WEIGHTED,
+		COMPUTE_CYCLES, /* a row for each block of a function; see diff_blocks.h */
 	} kind;
-	u64 weights[2]; /* of the baseline's period, and of the other's */
+	u64 weights[2];			/* of the baseline's period, and of the other's */
+	const struct profile *branches; /* of the same inputs, for the cycles */
 };
 
 MUST_CHECK drawing_writer diff_table;

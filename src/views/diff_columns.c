@@ -4,9 +4,10 @@
 
 #include "base/columns.h"
 #include "views/diff.h"
+#include "views/diff_blocks.h"
 #include "views/units.h"
 
-#define LONGEST_HEADING 32
+#define LONGEST_HEADING 48
 
 static const struct {
 	const char *heading;
@@ -16,12 +17,14 @@ static const struct {
 	[COMPUTE_DELTA] = { "Delta", 7 },
 	[COMPUTE_RATIO] = { "Ratio", 14 },
 	[COMPUTE_WEIGHTED] = { "Weighted diff", 14 },
+	[COMPUTE_CYCLES] = { "[Program Block Range] Cycles Diff", 70 },
 };
 
 struct row {
 	const struct profile_function *function;
 	const struct group_sums *sums; /* by input */
 	double rank;
+	const struct block *block; /* while one is printed */
 };
 
 struct column {
@@ -35,6 +38,7 @@ struct comparison {
 	VECTOR(struct column) columns; /* by input */
 	VECTOR(struct row) rows;
 	struct groups groups;
+	struct blocks blocks;
 	size_t object_width, name_width;
 };
 
@@ -42,6 +46,7 @@ static void comparison_deinit(struct comparison *comparison)
 {
 	vector_deinit(&comparison->columns);
 	vector_deinit(&comparison->rows);
+	blocks_deinit(&comparison->blocks);
 	groups_deinit(&comparison->groups);
 }
 
@@ -56,6 +61,8 @@ static double compute(const struct comparison *comparison, const struct row *row
 	const struct computation *computation = comparison->computation;
 	double old = (double)row->sums[0].self, new = (double)row->sums[input].self;
 
+	if (computation->kind == COMPUTE_CYCLES)
+		return old;
 	if (computation->kind == COMPUTE_RATIO)
 		return old > 0 ? new / old : NAN;
 	if (computation->kind == COMPUTE_WEIGHTED)
@@ -153,7 +160,15 @@ static void print_cell(const struct comparison *comparison, const struct row *ro
 		       struct buffer *out)
 {
 	double value = compute(comparison, row, input);
+	s64 cycles;
 
+	if (input && row->block) {
+		if (block_change(&comparison->blocks, row->block, input, &cycles)) {
+			block_write_range(&comparison->blocks, row->block, out);
+			buffer_printf(out, " %4" PRId64, cycles);
+		}
+		return;
+	}
 	if (!row->sums[input].self)
 		return;
 	if (!input)
@@ -187,6 +202,36 @@ static void print_row(const struct comparison *comparison, const struct row *row
 		      row->function->name);
 }
 
+static void print_blocks(const struct comparison *comparison, struct row row, struct buffer *out)
+{
+	const struct blocks *blocks = &comparison->blocks;
+
+	for (size_t i = blocks_find(blocks, row.function->name); i < blocks->list.count; i++) {
+		bool is_paired = false;
+
+		row.block = &blocks->list.items[i];
+		if (strcmp(row.block->function, row.function->name) != 0)
+			break;
+		for (size_t input = 1; input < comparison->columns.count; input++)
+			is_paired |= block_change(blocks, row.block, input, &(s64){ 0 });
+		if (is_paired)
+			print_row(comparison, &row, out);
+	}
+}
+
+static struct error *add_blocks(struct comparison *comparison, const struct drawing *drawing)
+{
+	TRY(blocks_init(&comparison->blocks, comparison->computation->branches,
+			drawing->profile->events.items[drawing->event].name));
+	if (!comparison->blocks.list.count)
+		return error_create(
+			ERROR_UNSUPPORTED,
+			"%s has no cycles for named code; that takes record -b, on a CPU "
+			"that times its branches",
+			drawing->profile->inputs.items[0].path);
+	return NULL;
+}
+
 struct error *diff_columns(const struct drawing *drawing, struct output_stream *stream)
 {
 	CLEANUP(comparison_deinit)
@@ -197,9 +242,14 @@ struct error *diff_columns(const struct drawing *drawing, struct output_stream *
 	TRY(diff_group(drawing, &comparison.groups));
 	TRY(add_columns(&comparison, drawing->profile->inputs.count));
 	TRY(add_rows(&comparison, drawing));
+	if (drawing->computation->kind == COMPUTE_CYCLES)
+		TRY(add_blocks(&comparison, drawing));
 	print_heading(&comparison, drawing, &stream->text);
 	vector_for_each(row, &comparison.rows) {
-		print_row(&comparison, row, &stream->text);
+		if (drawing->computation->kind == COMPUTE_CYCLES)
+			print_blocks(&comparison, *row, &stream->text);
+		else
+			print_row(&comparison, row, &stream->text);
 		output_stream_drain(stream);
 	}
 	return NULL;

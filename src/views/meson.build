@@ -4,6 +4,7 @@ command_sources += files(
   'cpu_list.c',
   'data_source.c',
   'diff.c',
+  'diff_blocks.c',
   'diff_columns.c',
   'evlist.c',
   'flamegraph.c',

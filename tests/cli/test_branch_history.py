@@ -60,3 +60,18 @@ def test_an_unnamed_end_can_be_hidden(lab, program):
     profile = add(branching(program), "load", "return hash+9 0x999 7", "call 0x99e load+0 3")
     assert paths(lab, profile, "--branch-history -U") == [
         "1 load;load (CALL CROSS_2M);hash (cycles:7)"]
+
+
+def test_cycles_of_blocks_are_compared(lab, program):
+    for name, cycles in {"old": (4, 6), "new": (20, 30)}.items():
+        profile = branching(program)
+        for taken in cycles:
+            add(profile, "load", "call main+4 load+0 99", "jump load+4 load+9 3",
+                f"jump load+14 load+2 {taken}")
+        profile.recording.write(lab.dir / name)
+    rows = lab.perfsym("diff", "--compute", "cycles", "old", "new").stdout.split("#\n")[-1]
+    assert rows.split() == ("100.00% [app.c:11 -> app.c:12] 20 app [.] load "
+                            "100.00% [app.c:10 -> app.c:11] 0 app [.] load").split()
+    Profile(program).add("load").recording.write(lab.dir / "old")
+    assert "record -b" in lab.perfsym("diff", "--compute", "cycles", "old", "new",
+                                      check=False).stderr

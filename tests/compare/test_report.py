@@ -285,3 +285,11 @@ def test_branch_history(lab, newest, workload, functions):
     theirs, ours = (re.findall(r"[\d.]+%(?=--|  +\w+\.c)|\w+ \S+:\d+ \(.*\)", done.stdout)
                     for done in (lab.run(newest, *arguments), lab.perfsym(*arguments)))
     assert len(ours) > 20 and ours == theirs
+
+
+def test_diff_of_cycles(lab, newest, workload, functions):
+    for slowness, name in enumerate("abc", 1):
+        branching(lab, workload, functions, name, slowness)
+    for files in "ab", "abc":
+        arguments = ["diff", "--symfs", "/", "--compute", "cycles", *files]
+        assert lab.perfsym(*arguments).stdout == lab.run(newest, *arguments).stdout
