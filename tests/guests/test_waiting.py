@@ -28,11 +28,12 @@ def test_the_waits_of_one_cgroup(lab, guest):
     guest(lab, "arm64", """
         cd /tmp; mkdir /cg; mount -t cgroup2 none /cg; mkdir -p /cg/chosen/below
         echo +pids >/cg/cgroup.subtree_control
-        sleep 1000 &
+        sleep 1000 & outsider=$!
         sleep 1000 &
         echo $! >/cg/chosen/below/cgroup.procs; echo $! >/share/member.txt
         perfsym record --wall -F 99 -G chosen -o perf.data sleep 2
         perfsym script --clock wall -G -F tid,period >/share/times.txt
+        kill $outsider $!
     """)
     words = (lab.dir / "times.txt").read_text().split()
     assert set(words[::2]) == {(lab.dir / "member.txt").read_text().strip()}

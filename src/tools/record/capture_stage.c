@@ -64,7 +64,7 @@ static struct error *write_records(struct destination *destination, struct bytes
 
 static struct error *end_part(struct capture_stage *stage, unsigned int steps)
 {
-	capture_submit(stage->capture);
+	capture_submit(stage->capture, true);
 	capture_settle(stage->capture, steps & COMMIT_END_ALL);
 	capture_take_amendments(stage->capture, &stage->scratch);
 	stage->in_pass = stage->round_is_over = false;
@@ -82,7 +82,7 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 		TRY(write_amendments(stage));
 	stage->in_pass = false;
 	stage->round_is_over |= steps & COMMIT_END_ROUND;
-	capture_submit(stage->capture);
+	capture_submit(stage->capture, steps & COMMIT_FLUSH);
 	return destination_commit(stage->next, steps & ~COMMIT_END_ROUND);
 }
 

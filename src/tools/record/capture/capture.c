@@ -8,12 +8,16 @@
 #include "tools/record/capture/watcher.h"
 #include "tools/record/job_queue.h"
 
+/* However quick the passes over the rings are, hits wake the watcher no more often. */
+#define HIT_INTERVAL (20 * NSEC_PER_MSEC)
+
 struct capture {
 	struct capture_options options;
 	struct elf_file *vdso;
 	struct build_id kernel_id;
 
 	struct observer observer;
+	u64 next_hits; /* on the monotonic clock */
 	struct job_queue watcher_thread;
 	struct watcher *watcher;
 	struct saver *saver;
@@ -102,8 +106,14 @@ static void watch(void *watcher, void *activity)
 	watcher_take(watcher, activity);
 }
 
-void capture_submit(struct capture *capture)
+void capture_submit(struct capture *capture, bool at_once)
 {
+	u64 now = host_clock(CLOCK_MONOTONIC);
+
+	if (!at_once && now < capture->next_hits && !observer_has_news(&capture->observer))
+		return;
+	capture->next_hits = now + HIT_INTERVAL;
+
 	struct activity *activity = observer_take(&capture->observer);
 
 	if (!activity)

@@ -48,8 +48,8 @@ MUST_CHECK struct error *capture_note_mapping(struct capture *capture, enum cpu_
 /* Any other record of the kernel's that has an event. */
 MUST_CHECK struct error *capture_note_record(struct capture *capture, const struct record *record);
 
-/* Hands what was noted to the watcher. */
-void capture_submit(struct capture *capture);
+/* Hands what was noted to the watcher. Unless `at_once`, mere hits may wait for a later call. */
+void capture_submit(struct capture *capture, bool at_once);
 
 /* Appends the amendments that are ready. True if none is outstanding for what was submitted. */
 bool capture_take_amendments(struct capture *capture, struct composer *records);

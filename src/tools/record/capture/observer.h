@@ -25,6 +25,14 @@ MUST_CHECK struct error *observer_note_mapping(struct observer *observer, enum c
 MUST_CHECK struct error *observer_note_record(struct observer *observer,
 					      const struct record *record);
 
+/* Whether what was noted may bring amendments, as opposed to hits in user space. */
+static inline bool observer_has_news(const struct observer *observer)
+{
+	const struct activity *activity = observer->activity;
+
+	return activity && (activity->changes.count || activity->first_kernel_hit.attr);
+}
+
 /* What was noted since the last call, to destroy; NULL if the watcher has nothing to do. */
 struct activity *observer_take(struct observer *observer);
 
