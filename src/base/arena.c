@@ -23,14 +23,12 @@ static struct arena_block *create_block(size_t least, const struct arena_block *
 
 	if (size > LARGEST_SMALL_BLOCK && least < LARGEST_SMALL_BLOCK) {
 		size = HUGE_PAGE_SIZE - sizeof(*block);
-		block = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
+		block = memory_huge_page();
 	} else {
-		block = malloc(sizeof(*block) + size);
+		block = memory_for_array(1, sizeof(*block) + size);
 	}
-	if (block) {
-		memory_prefer_huge_pages(block, sizeof(*block) + size);
+	if (block)
 		block->size = size;
-	}
 	return block;
 }
 

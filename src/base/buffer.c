@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <endian.h>
 #include <stdio.h>
 
 #include "base/vector.h"
@@ -56,19 +57,15 @@ static size_t count_digits(u64 value)
 	return count;
 }
 
-static inline void append_decimal(struct buffer *buffer, u64 value, bool negative, int width,
-				  char fill)
+static NEVER_INLINE void append_any_decimal(struct buffer *buffer, u64 value, bool negative,
+					    int width, char fill)
 {
 	size_t length = count_digits(value) + negative, total = MAX(length, (size_t)abs(width));
-	char *room = buffer_reserve(buffer, MAX(total, USUAL_WIDTH));
+	char *room = buffer_reserve(buffer, total);
 
 	if (!room)
 		return;
-	/* A constant size takes no call. */
-	if (likely(total <= USUAL_WIDTH))
-		memset(room, fill, USUAL_WIDTH);
-	else
-		memset(room, fill, total);
+	memset(room, fill, total);
 
 	char *at = room + (width < 0 ? length : total);
 
@@ -79,6 +76,39 @@ static inline void append_decimal(struct buffer *buffer, u64 value, bool negativ
 	if (negative)
 		at[-1] = '-';
 	buffer->size += total;
+}
+
+/* The eight digits of a number below 10^8, one in each byte and the first in the lowest. */
+static inline u64 spread_digits(u64 value)
+{
+	/* Halves of four digits, then quarters of two; each is divided by a multiplication. */
+	u64 halves = value / 10000 | value % 10000 << 32;
+	u64 hundreds = halves * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+	u64 quarters = hundreds | (halves - hundreds * 100) << 16;
+	u64 tens = quarters * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+
+	return tens | (quarters - tens * 10) << 8;
+}
+
+static ALWAYS_INLINE void append_decimal(struct buffer *buffer, u64 value, bool negative, int width,
+					 char fill)
+{
+	if (unlikely(negative || value >= 100000000 || (unsigned int)width > USUAL_WIDTH ||
+		     buffer->capacity - buffer->size <= 2 * USUAL_WIDTH)) {
+		append_any_decimal(buffer, value, negative, width, fill);
+		return;
+	}
+
+	u64 digits = spread_digits(value);
+	size_t zeros = __builtin_ctzll(digits | BIT(56)) / 8, length = sizeof(digits) - zeros;
+	size_t total = MAX(length, (size_t)width);
+	u64 text = htole64((digits + UINT64_C(0x3030303030303030)) >> zeros * 8);
+	char *room = buffer->data + buffer->size;
+
+	buffer->size += total;
+	/* Constant sizes take no calls. */
+	memset(room, fill, USUAL_WIDTH);
+	memcpy(room + total - length, &text, sizeof(text));
 }
 
 void buffer_signed(struct buffer *buffer, s64 value, int width)

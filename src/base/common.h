@@ -29,6 +29,8 @@ typedef int64_t s64;
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define UNUSED __attribute__((unused))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define FALLTHROUGH __attribute__((fallthrough))
 
 /* Calls function(&variable) when the variable leaves its scope. */
@@ -115,6 +117,7 @@ static inline void prefetch_line(const void *data)
 
 static inline void prefetch_bytes(const void *data, size_t size)
 {
+#pragma GCC unroll 4
 	for (size_t at = 0; at < size; at += CACHE_LINE)
 		prefetch_line((const char *)data + at);
 }

@@ -2,6 +2,7 @@
 
 /* Records alternate among the chunks of the CPUs, so a few recent ones are worth a look. */
 #define RECENT_CHUNKS ((size_t)8)
+#define PREFETCH_ENTRIES 16
 
 bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 {
@@ -31,6 +32,7 @@ void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with
 	for (size_t count = slice.run_count; count; item++) {
 		const struct block_entry *entry = runs->at;
 
+		prefetch_line(entry + PREFETCH_ENTRIES);
 		block_get_sample(runs->block, entry, &item->record);
 		item->event = entry->event;
 		item->scene = with_scenes ? batch->run_scenes.items[runs->tag] : NULL;

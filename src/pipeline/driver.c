@@ -241,7 +241,7 @@ bool driver_step(struct driver *driver)
 
 	struct item *item = &batch->items.items[driver->next_item++];
 
-	worker_prepare(driver->workers.items, item, 1);
+	item_complete(item);
 	driver->failure = worker_process(driver->workers.items, item, &batch->output);
 	return !driver->failure;
 }

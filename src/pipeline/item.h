@@ -20,5 +20,26 @@ struct item {
 	bool is_unseen; /* no sample was taken of that, so this one has no address */
 };
 
+/* Slices leave `misc` out, so that their records are first touched once they are fetched. */
+static inline void item_complete(struct item *item)
+{
+	if (likely(item->record.type == RECORD_SAMPLE))
+		record_read_misc(&item->record);
+}
+
 /* Parses a RECORD_SAMPLE, with what the sequencer learnt about it. */
-MUST_CHECK bool item_sample(const struct item *item, struct sample *sample);
+MUST_CHECK static inline bool item_sample(const struct item *item, struct sample *sample)
+{
+	if (!sample_parse(&item->record, sample))
+		return false;
+	if (unlikely(item->counter_delta))
+		sample->period = item->counter_delta;
+	if (unlikely(item->state))
+		sample->id.time = item->record.time;
+	if (unlikely(item->deferred_callchain.data)) {
+		/* The addresses take the place of the cookie. */
+		sample->callchain.count--;
+		sample->deferred_callchain = item->deferred_callchain;
+	}
+	return true;
+}

@@ -148,7 +148,7 @@ static void settle(struct locator *locator, struct frame *frame, const struct fr
 					settle_folded(locator, location, neighbour->location) :
 					settle_return(locator, frame, neighbour);
 	if (slot && slot->pointer)
-		frame->location = slot->pointer;
+		*frame = (struct frame){ frame->address, slot->pointer, frame->mode };
 	else
 		locator->out_of_memory = true;
 }
@@ -205,61 +205,108 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 	return slot ? slot->number : 0;
 }
 
-struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
-				       enum cpu_mode mode, u64 address, bool is_return)
+static bool tag_is_return(u64 tag)
 {
-	const struct mapping *mapping = scene_find(scene, mode, address);
-	u64 found = mapping ? find_in_object(locator, mapping, address, is_return) : 0;
-	u64 tag = locator_tag(scene, mode, is_return);
+	return tag % 2;
+}
+
+static enum cpu_mode tag_mode(u64 tag)
+{
+	return tag / 2 % CPU_MODE_COUNT;
+}
+
+static void fill_frame(struct frame *frame, u64 address, u64 tag, struct location *location)
+{
+	*frame = (struct frame){ .address = address,
+				 .location = location,
+				 .mode = tag_mode(tag),
+				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
+				 .tag = tag };
+}
+
+static void remember(struct locator *locator, u64 address, u64 tag, struct location *location)
+{
+	struct frame *recent = locator_set_of(locator, address, tag);
+
+	if (recent[0].address != address)
+		recent[1] = recent[0];
+	fill_frame(recent, address, tag, location);
+}
+
+void locator_find_slowly(struct locator *locator, const struct scene *scene, u64 address, u64 tag,
+			 struct frame *frame)
+{
+	struct frame *recent = locator_set_of(locator, address, tag);
+
+	if (frame_is_at(&recent[1], address, tag)) {
+		*frame = recent[1];
+		recent[1] = recent[0];
+		recent[0] = *frame;
+		return;
+	}
+
+	const struct mapping *mapping = scene_find(scene, tag_mode(tag), address);
+	u64 found = mapping ? find_in_object(locator, mapping, address, tag_is_return(tag)) : 0;
 	struct location *location = found ? location_in(found) : &locator->unmapped;
 
 	locator->out_of_memory |= mapping && !found;
+	fill_frame(frame, address, tag, location);
 	if (unlikely(found & IN_DOUBT))
 		locator->met_doubt = true;
 	else
-		*locator_entry_of(locator, address, tag) =
-			(struct locator_entry){ address, tag, location };
-	return location;
+		remember(locator, address, tag, location);
 }
 
-static void warm_table(struct locator *locator, struct locator_query *query)
+/* False if the object has not been met. */
+static bool probe_object(struct locator *locator, struct probe *probe)
 {
-	const struct mapping *mapping = scene_find(query->scene, query->mode, query->address);
+	const struct mapping *mapping =
+		scene_find(probe->scene, tag_mode(probe->tag), probe->address);
 
 	if (!mapping || table_index(mapping, false) >= locator->by_object.count)
-		return;
-	query->table = &locator->by_object.items[table_index(mapping, false)];
-	query->offset = mapping_offset(mapping, query->address);
-	table_prefetch(query->table, query->offset);
+		return false;
+	probe->table = &locator->by_object.items[table_index(mapping, false)];
+	probe->offset = mapping_offset(mapping, probe->address);
+	table_prefetch(probe->table, probe->offset);
+	return true;
 }
 
-void locator_warm(struct locator *locator, struct locator_query *queries, size_t count)
+static void probe_locations(struct locator *locator, struct probe *probes, size_t count,
+			    bool memos_are_renderings)
 {
-	struct locator_query *const end = queries + count;
+	for (struct probe *probe = probes; probe < probes + count; probe++) {
+		const struct table_slot *slot = table_find(probe->table, probe->offset);
 
-	for (struct locator_query *query = queries; query < end; query++)
-		prefetch_line(locator_entry_of(locator, query->address,
-					       locator_tag(query->scene, query->mode, false)));
-	for (struct locator_query *query = queries; query < end; query++) {
-		u64 tag = locator_tag(query->scene, query->mode, false);
-		const struct locator_entry *entry = locator_entry_of(locator, query->address, tag);
-
-		if (entry->address == query->address && entry->tag == tag)
-			query->location = entry->location;
-		else
-			warm_table(locator, query);
-	}
-	for (struct locator_query *query = queries; query < end; query++) {
-		u64 tag = locator_tag(query->scene, query->mode, false);
-		const struct table_slot *slot =
-			query->table ? table_find(query->table, query->offset) : NULL;
-
-		if (slot && slot->number && !(slot->number & IN_DOUBT)) {
-			query->location = location_in(slot->number);
-			*locator_entry_of(locator, query->address, tag) =
-				(struct locator_entry){ query->address, tag, query->location };
+		probe->location =
+			slot && !(slot->number & IN_DOUBT) ? location_in(slot->number) : NULL;
+		if (probe->location) {
+			prefetch_line(probe->location);
+			prefetch_line(&probe->location->symbol);
 		}
-		if (query->location)
-			prefetch_line(query->location);
 	}
+	for (struct probe *probe = probes; probe < probes + count; probe++) {
+		if (!probe->location)
+			continue;
+		remember(locator, probe->address, probe->tag, probe->location);
+		if (memos_are_renderings)
+			memo_prefetch_rendering(probe->location->memo);
+	}
+}
+
+void locator_warm(struct locator *locator, struct warming *warming)
+{
+	struct probe *probes = warming->probes, *end = probes + warming->count, *missed = probes;
+	bool memos_are_renderings = warming->memos_are_renderings;
+
+	for (const struct probe *probe = probes; probe < end; probe++) {
+		const struct frame *recent = locator_recall(locator, probe->address, probe->tag);
+
+		if (unlikely(!recent)) {
+			*missed = *probe;
+			missed += probe_object(locator, missed);
+		} else if (memos_are_renderings) {
+			memo_prefetch_rendering(recent->memo);
+		}
+	}
+	probe_locations(locator, probes, missed - probes, memos_are_renderings);
 }

@@ -3,7 +3,12 @@
 
 #include "pipeline/resolver.h"
 
-#define LOCATOR_CACHE_BITS 13
+#define LOCATOR_SET_BITS 14
+
+/* One line of the CPU's cache. The first was used last. */
+struct locator_set {
+	_Alignas(CACHE_LINE) struct frame frames[2];
+};
 
 struct locator {
 	struct catalog *catalog;
@@ -15,10 +20,7 @@ struct locator {
 	 * In front: by runtime address, good for one version of one address space. Locations in
 	 * doubt stay out of it, so that the others need no test.
 	 */
-	struct locator_entry {
-		u64 address, tag;
-		struct location *location;
-	} recent[1 << LOCATOR_CACHE_BITS];
+	struct locator_set recent[1 << LOCATOR_SET_BITS];
 
 	/* Behind: by object and offset, which serves all processes and outlives their mappings. */
 	VECTOR(struct table) by_object;
@@ -35,54 +37,49 @@ struct locator {
 void locator_init(struct locator *locator, struct catalog *catalog);
 void locator_deinit(struct locator *locator);
 
-struct location *locator_find_uncached(struct locator *locator, const struct scene *scene,
-				       enum cpu_mode mode, u64 address, bool is_return);
-
 /* Replaces the locations in doubt by what their neighbours in the stack make of them. */
 void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t count);
 
-struct locator_query {
-	const struct scene *scene;
-	enum cpu_mode mode;
-	u64 address;
-	struct location *location; /* the answer; NULL if the address was not met before */
+/* Makes the probes' addresses recent ones, as far as they have been met. */
+void locator_warm(struct locator *locator, struct warming *warming);
 
-	/* On the way there. */
-	const struct table *table;
-	u64 offset;
-};
-
-/* Brings what locator_find() will read into the CPU's cache, and loads no symbols. */
-void locator_warm(struct locator *locator, struct locator_query *queries, size_t count);
-
+/* A return address has the function and the source of the call before it; see calls.h. */
 static inline u64 locator_tag(const struct scene *scene, enum cpu_mode mode, bool is_return)
 {
-	return scene->versions[mode] << 1 | is_return;
+	return (scene->versions[mode] * CPU_MODE_COUNT + mode) * 2 + is_return;
 }
 
-static inline struct locator_entry *locator_entry_of(struct locator *locator, u64 address, u64 tag)
+static inline struct frame *locator_set_of(struct locator *locator, u64 address, u64 tag)
 {
 	u64 hash = (address + (tag << 20)) * UINT64_C(0x9e3779b97f4a7c15);
 
-	return &locator->recent[hash >> (64 - LOCATOR_CACHE_BITS)];
+	return locator->recent[hash >> (64 - LOCATOR_SET_BITS)].frames;
 }
 
-/* For a loop, which works out the tag once. */
-static inline struct location *locator_find_tagged(struct locator *locator,
-						   const struct scene *scene, enum cpu_mode mode,
-						   u64 address, bool is_return, u64 tag)
+static inline bool frame_is_at(const struct frame *frame, u64 address, u64 tag)
 {
-	struct locator_entry *entry = locator_entry_of(locator, address, tag);
-
-	if (unlikely(entry->address != address || entry->tag != tag))
-		return locator_find_uncached(locator, scene, mode, address, is_return);
-	return entry->location;
+	return frame->address == address && frame->tag == tag;
 }
 
-/* A return address has the function and the source of the call before it; see calls.h. */
-static inline struct location *locator_find(struct locator *locator, const struct scene *scene,
-					    enum cpu_mode mode, u64 address, bool is_return)
+void locator_find_slowly(struct locator *locator, const struct scene *scene, u64 address, u64 tag,
+			 struct frame *frame);
+
+static inline void locator_find(struct locator *locator, const struct scene *scene, u64 address,
+				u64 tag, struct frame *frame)
 {
-	return locator_find_tagged(locator, scene, mode, address, is_return,
-				   locator_tag(scene, mode, is_return));
+	const struct frame *recent = locator_set_of(locator, address, tag);
+
+	if (likely(frame_is_at(recent, address, tag)))
+		*frame = *recent;
+	else
+		locator_find_slowly(locator, scene, address, tag, frame);
+}
+
+/* The copy of a frame that the locator keeps, or NULL. */
+static inline struct frame *locator_recall(struct locator *locator, u64 address, u64 tag)
+{
+	struct frame *recent = locator_set_of(locator, address, tag);
+
+	recent += recent->address != address;
+	return frame_is_at(recent, address, tag) ? recent : NULL;
 }

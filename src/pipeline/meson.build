@@ -6,7 +6,6 @@ core_sources += files(
   'driver.c',
   'filter.c',
   'hits.c',
-  'item.c',
   'locator.c',
   'postponed.c',
   'prefetch.c',

@@ -31,7 +31,9 @@ struct builder {
 
 struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
 {
-	TRY_ALLOC(*resolver = memory_for_slots(1, sizeof(**resolver)));
+	_Static_assert(sizeof(**resolver) <= HUGE_PAGE_SIZE, "one entry of the TLB covers it");
+	TRY_ALLOC(*resolver = memory_huge_page());
+	memset(*resolver, 0, sizeof(**resolver));
 	locator_init(&(*resolver)->locator, catalog);
 	return NULL;
 }
@@ -47,32 +49,40 @@ void resolver_destroy(struct resolver *resolver)
 	free(resolver);
 }
 
-struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
-				 enum cpu_mode mode, u64 address)
+void resolver_frame(struct resolver *resolver, const struct scene *scene, enum cpu_mode mode,
+		    u64 address, struct frame *frame)
 {
-	return locator_find(&resolver->locator, scene, mode, address, false);
+	locator_find(&resolver->locator, scene, address, locator_tag(scene, mode, false), frame);
 }
 
-void resolver_warm(struct resolver *resolver, const struct item *items, size_t count,
-		   bool memos_are_renderings)
+void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
+			    struct warming *warming)
 {
-	struct locator_query queries[RESOLVER_WARM_ITEMS];
-	size_t asked = 0;
+	struct probe *probe = warming->probes;
 
 	for (const struct item *item = items; item < items + count; item++) {
-		const struct record *record = &item->record;
+		if (item->record.type != RECORD_SAMPLE)
+			continue;
+		probe->address = sample_peek_ip(&item->record);
+		probe->tag = locator_tag(item->scene, record_cpu_mode(&item->record), false);
+		probe->scene = item->scene;
+		prefetch_line(locator_set_of(&resolver->locator, probe->address, probe->tag));
+		probe++;
+	}
+	warming->count = probe - warming->probes;
+}
 
-		if (record->type == RECORD_SAMPLE)
-			queries[asked++] =
-				(struct locator_query){ .scene = item->scene,
-							.mode = record_cpu_mode(record),
-							.address = sample_peek_ip(record) };
-	}
-	locator_warm(&resolver->locator, queries, asked);
-	for (size_t i = 0; memos_are_renderings && i < asked; i++) {
-		if (queries[i].location)
-			location_prefetch_rendering(queries[i].location);
-	}
+void resolver_finish_warming(struct resolver *resolver, struct warming *warming)
+{
+	locator_warm(&resolver->locator, warming);
+}
+
+void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo)
+{
+	struct frame *recent = locator_recall(&resolver->locator, frame->address, frame->tag);
+
+	if (recent)
+		recent->memo = memo;
 }
 
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
@@ -118,13 +128,13 @@ static inline void add_frame(const struct builder *builder, enum cpu_mode mode, 
 	if (resolver->frames.count >= builder->request.max_frames)
 		return;
 
-	struct location *location =
-		builder->request.addresses_only ?
-			&resolver->locator.unmapped :
-			locator_find(&resolver->locator, builder->scene, mode, address, is_return);
+	struct frame *frame = &resolver->frames.items[resolver->frames.count++];
 
-	resolver->frames.items[resolver->frames.count++] =
-		(struct frame){ address, location, mode };
+	if (builder->request.addresses_only)
+		*frame = (struct frame){ address, &resolver->locator.unmapped, mode };
+	else
+		locator_find(&resolver->locator, builder->scene, address,
+			     locator_tag(builder->scene, mode, is_return), frame);
 }
 
 static struct error *need_unwinder(struct resolver *resolver)
@@ -182,17 +192,10 @@ static size_t add_callers(const struct builder *builder, struct words chain, siz
 	struct frame *frame = resolver->frames.items + resolver->frames.count;
 	size_t end = next +
 		     MIN(chain.count - next, builder->request.max_frames - resolver->frames.count);
-	bool is_return = holds_return_addresses(builder, mode);
-	u64 tag = locator_tag(scene, mode, is_return);
+	u64 tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
 
-	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST;
-	     next++) {
-		struct location *location =
-			locator_find_tagged(locator, scene, mode, address, is_return, tag);
-
-		prefetch_line(location);
-		*frame++ = (struct frame){ address, location, mode };
-	}
+	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST; next++)
+		locator_find(locator, scene, address, tag, frame++);
 	resolver->frames.count = frame - resolver->frames.items;
 	return next;
 }
@@ -334,8 +337,10 @@ static struct error *add_all_frames(const struct builder *builder, const struct 
 }
 
 /* Builds the top of the stack aside, so that the resolver's last stack stays valid. */
-static struct location *locate_under_callers(struct resolver *resolver, const struct item *item,
-					     const struct sample *sample, struct location *leaf)
+static NEVER_INLINE struct location *locate_under_callers(struct resolver *resolver,
+							  const struct item *item,
+							  const struct sample *sample,
+							  struct location *leaf)
 {
 	const struct builder builder = { resolver,
 					 item->scene,
@@ -358,15 +363,17 @@ static struct location *locate_under_callers(struct resolver *resolver, const st
 	return leaf;
 }
 
-struct location *resolver_locate_sample(struct resolver *resolver, const struct item *item,
-					const struct sample *sample)
+void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
+			    const struct sample *sample, struct frame *leaf)
 {
-	struct location *leaf = resolver_locate(resolver, item->scene, sample->mode, sample->ip);
-
-	if (unlikely(resolver->locator.met_doubt) && leaf->is_in_doubt &&
+	locator_find(&resolver->locator, item->scene, sample->ip,
+		     locator_tag(item->scene, sample->mode, false), leaf);
+	if (unlikely(resolver->locator.met_doubt) && leaf->location->is_in_doubt &&
 	    item->record.type == RECORD_SAMPLE)
-		return locate_under_callers(resolver, item, sample, leaf);
-	return leaf;
+		*leaf = (struct frame){
+			leaf->address, locate_under_callers(resolver, item, sample, leaf->location),
+			leaf->mode
+		};
 }
 
 /* Without generated code to give the time to, the interpreter's frames are all that there is. */
@@ -411,7 +418,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 	return NULL;
 }
 
-static void account_unnamed(struct resolver *resolver, const struct location *location)
+static NEVER_INLINE void account_unnamed(struct resolver *resolver, const struct location *location)
 {
 	struct tally *tally = &resolver->tally;
 	struct unnamed *unnamed = resolver->last_unnamed;
@@ -430,7 +437,8 @@ static void account_unnamed(struct resolver *resolver, const struct location *lo
 }
 
 /* A sample counts once, for the object of its innermost such frame. */
-static void account_ambiguous(struct resolver *resolver, const struct frame *frames, size_t count)
+static NEVER_INLINE void account_ambiguous(struct resolver *resolver, const struct frame *frames,
+					   size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (!frames[i].location->symbol.is_ambiguous)
@@ -449,7 +457,7 @@ void resolver_account(struct resolver *resolver, const struct frame *frames, siz
 	resolver->tally.samples++;
 	resolver->tally.frames += count;
 	for (size_t i = 0; i < count; i++) {
-		if (unlikely(frames[i].location->symbol.reason))
+		if (unlikely(!frames[i].is_ordinary) && frames[i].location->symbol.reason)
 			account_unnamed(resolver, frames[i].location);
 	}
 	if (unlikely(resolver->locator.met_doubt))

@@ -4,13 +4,15 @@
 #include "pipeline/item.h"
 #include "unwind/stack_end.h"
 
+/* A view's own, zero at first: what it rendered, or a number. */
+union memo {
+	void *rendering;
+	u64 number;
+};
+
 /* A place in an object. It lives as long as its resolver, and so do its source frames. */
 struct location {
-	/* The view's own, zero at first: what it rendered, or a number. Read with symbol.reason. */
-	union {
-		void *rendering;
-		u64 number;
-	} memo;
+	union memo memo;
 	u32 index; /* dense in its resolver, for a view's own arrays */
 	u16 source_count;
 	bool is_in_doubt : 1; /* in a stack, a neighbouring frame may give it another name */
@@ -28,18 +30,26 @@ struct location {
 	const struct source_frame *source;
 };
 
-static inline void location_prefetch_rendering(const struct location *location)
+static inline void memo_prefetch_rendering(union memo memo)
 {
 	const size_t usual_size = 3 * CACHE_LINE;
 
-	if (location->memo.rendering)
-		prefetch_bytes(location->memo.rendering, usual_size);
+	if (likely(memo.rendering))
+		prefetch_bytes(memo.rendering, usual_size);
 }
 
 struct frame {
 	u64 address; /* as perf prints it: one less than a return address that we unwound */
 	struct location *location;
-	enum cpu_mode mode;
+	enum cpu_mode mode : 8;
+
+	/*
+	 * Locations are too many for the CPU's cache, so the resolver keeps whole frames, and these
+	 * spare a look at the location. They may be left zero.
+	 */
+	bool is_ordinary : 1; /* it has a name, and is not hidden */
+	u64 tag : 55;	      /* under which the resolver keeps it */
+	union memo memo;      /* see resolver_keep_memo() */
 };
 
 /* Valid until the resolver's next stack. */
@@ -57,14 +67,36 @@ struct resolver;
 MUST_CHECK struct error *resolver_create(struct catalog *catalog, struct resolver **resolver);
 void resolver_destroy(struct resolver *resolver);
 
-/* Any single address: a branch's end, a data address. Never NULL; see resolver_check(). */
-struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
-				 enum cpu_mode mode, u64 address);
+/* Any single address: a branch's end, a data address. It always gets a location. */
+void resolver_frame(struct resolver *resolver, const struct scene *scene, enum cpu_mode mode,
+		    u64 address, struct frame *frame);
+
+static inline struct location *resolver_locate(struct resolver *resolver, const struct scene *scene,
+					       enum cpu_mode mode, u64 address)
+{
+	struct frame frame;
+
+	resolver_frame(resolver, scene, mode, address, &frame);
+	return frame.location;
+}
 
 /* The sampled address. If functions were folded there, the sample's callers may tell which it is.
  */
-struct location *resolver_locate_sample(struct resolver *resolver, const struct item *item,
-					const struct sample *sample);
+void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
+			    const struct sample *sample, struct frame *leaf);
+
+static inline struct location *resolver_locate_sample(struct resolver *resolver,
+						      const struct item *item,
+						      const struct sample *sample)
+{
+	struct frame leaf;
+
+	resolver_sampled_frame(resolver, item, sample, &leaf);
+	return leaf.location;
+}
+
+/* Later frames at the same address of the same address space will have this memo, for a while. */
+void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo);
 
 /* For an address without a mode, as in a branch stack: tries `mode`, then its counterpart. */
 struct frame resolver_locate_any_mode(struct resolver *resolver, const struct scene *scene,
@@ -72,11 +104,26 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 
 /*
  * Sampled addresses are too many to stay in the CPU's caches, and the way to one is a chain of
- * reads. This takes those of a few items through the chain side by side. It changes no result.
+ * reads. This takes those of a few items through the chain side by side, in two steps between which
+ * the caller has other work. It changes no result, and loads no symbols.
  */
 #define RESOLVER_WARM_ITEMS ((size_t)32)
-void resolver_warm(struct resolver *resolver, const struct item *items, size_t count,
-		   bool memos_are_renderings);
+
+struct warming {
+	bool memos_are_renderings;
+	size_t count;
+	struct probe {
+		u64 address, tag;
+		const struct scene *scene;
+		const struct table *table;
+		u64 offset;
+		struct location *location;
+	} probes[RESOLVER_WARM_ITEMS];
+};
+
+void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
+			    struct warming *warming);
+void resolver_finish_warming(struct resolver *resolver, struct warming *warming);
 
 /* Whether samples of the event hold a call chain or the means to find one. */
 bool event_has_stacks(const struct event *event);

@@ -26,25 +26,6 @@ bool tally_add_ambiguous(struct tally *tally, struct object *object, u64 samples
 	return slot;
 }
 
-static void widen_times(struct census *census, u64 first, u64 last)
-{
-	if (first && (!census->first_time || first < census->first_time))
-		census->first_time = first;
-	census->last_time = MAX(census->last_time, last);
-}
-
-struct error *tally_note_sample(struct tally *tally, const char *comm, u64 time)
-{
-	struct census *census = &tally->census;
-
-	if (!census->last_comm || census->last_comm->key != (uintptr_t)comm)
-		TRY_ALLOC(census->last_comm = table_insert(&census->by_comm, (uintptr_t)comm));
-	census->last_comm->number++;
-	census->samples++;
-	widen_times(census, time, time);
-	return NULL;
-}
-
 enum filter_kind tally_empty_filter(const struct tally *tally)
 {
 	enum filter_kind kind = 0;
@@ -65,7 +46,7 @@ static struct error *merge_census(struct census *total, const struct census *par
 		sum->number += comm->number;
 	}
 	total->samples += part->samples;
-	widen_times(total, part->first_time, part->last_time);
+	census_widen_times(total, part->first_time, part->last_time);
 	return NULL;
 }
 

@@ -64,7 +64,25 @@ static inline u64 tally_lost(const struct tally *tally)
 	return MAX(tally->lost_records, tally->lost_samples);
 }
 
-MUST_CHECK struct error *tally_note_sample(struct tally *tally, const char *comm, u64 time);
+static inline void census_widen_times(struct census *census, u64 first, u64 last)
+{
+	/* Zero stands for no time, and wraps around. */
+	if (unlikely(first - 1 < census->first_time - 1))
+		census->first_time = first;
+	census->last_time = MAX(census->last_time, last);
+}
+
+/* False when memory runs out. */
+MUST_CHECK static inline bool census_add(struct census *census, const char *comm, u64 time)
+{
+	if (unlikely(!census->last_comm || census->last_comm->key != (uintptr_t)comm) &&
+	    !(census->last_comm = table_insert(&census->by_comm, (uintptr_t)comm)))
+		return false;
+	census->last_comm->number++;
+	census->samples++;
+	census_widen_times(census, time, time);
+	return true;
+}
 
 /* The filter that passed none of the samples that came to it, or FILTER_KIND_COUNT. */
 enum filter_kind tally_empty_filter(const struct tally *tally);

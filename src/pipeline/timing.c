@@ -74,9 +74,9 @@ void timing_init(struct timing *timing, const struct session *session, struct ma
 		.timekeeper = { session->clock.sources, add_interval },
 		.bare_event = { .attr.sample_type = SAMPLE_TID | SAMPLE_CPU,
 				.name = "",
-				.leader = &timing->bare_event,
-				.tid_offset = offsetof(struct bare_sample, pid) },
+				.leader = &timing->bare_event },
 	};
+	event_locate_fields(&timing->bare_event);
 }
 
 void timing_deinit(struct timing *timing)

@@ -1,6 +1,6 @@
 #include "pipeline/worker.h"
 
-#define PREFETCH_ITEMS (2 * RESOLVER_WARM_ITEMS)
+#define PREFETCH_ITEMS (3 * RESOLVER_WARM_ITEMS)
 #define PREFETCH_BYTES (3 * CACHE_LINE)
 
 struct error *worker_init(struct worker *worker, const struct session *session, struct view *view)
@@ -8,6 +8,7 @@ struct error *worker_init(struct worker *worker, const struct session *session, 
 	worker->view = view;
 	worker->session = session;
 	TRY(resolver_create(session->catalog, &worker->resolver));
+	worker->census = &resolver_tally(worker->resolver)->census;
 	TRY_ALLOC(worker->state = calloc(1, MAX(view->worker_size, 1)));
 	return view->worker_init ? view->worker_init(view, worker->state, worker->resolver) : NULL;
 }
@@ -22,8 +23,8 @@ void worker_deinit(struct worker *worker)
 	error_destroy(worker->malformed);
 }
 
-static struct error *process_item(struct worker *worker, const struct item *item,
-				  struct buffer *out)
+static ALWAYS_INLINE struct error *process_item(struct worker *worker, const struct item *item,
+						struct buffer *out)
 {
 	const struct view *view = worker->view;
 	const struct filter *filter = worker->session->filter;
@@ -33,7 +34,7 @@ static struct error *process_item(struct worker *worker, const struct item *item
 		return view->record ? view->record(worker->state, item, out) : NULL;
 	if (!item_sample(item, &sample))
 		return record_malformed(&item->record);
-	TRY(tally_note_sample(resolver_tally(worker->resolver), item->scene->comm, sample.id.time));
+	TRY_ALLOC(census_add(worker->census, item->scene->comm, sample.id.time));
 	if (!view->sample || (filter && !filter_accepts(filter, worker->resolver, item, &sample)))
 		return NULL;
 	return view->sample(worker->state, item, &sample, out);
@@ -50,7 +51,8 @@ static void note_malformed(struct worker *worker, const struct item *item, struc
 	worker->malformed_sequence = item->sequence;
 }
 
-struct error *worker_process(struct worker *worker, const struct item *item, struct buffer *out)
+static ALWAYS_INLINE struct error *process(struct worker *worker, const struct item *item,
+					   struct buffer *out)
 {
 	size_t size_before = out->size;
 	struct error *error = process_item(worker, item, out);
@@ -62,17 +64,22 @@ struct error *worker_process(struct worker *worker, const struct item *item, str
 	return NULL;
 }
 
-void worker_prepare(struct worker *worker, struct item *items, size_t count)
+struct error *worker_process(struct worker *worker, const struct item *item, struct buffer *out)
+{
+	return process(worker, item, out);
+}
+
+/* For the next few items. */
+static void prepare(struct worker *worker, struct item *items, const struct item *end,
+		    struct warming *warming)
 {
 	const struct view *view = worker->view;
+	size_t count = MIN((size_t)(end - items), RESOLVER_WARM_ITEMS);
 
-	/* Slices leave this out, so that their records are first touched once they are fetched. */
-	for (struct item *item = items; item < items + count; item++) {
-		if (item->record.type == RECORD_SAMPLE)
-			record_read_misc(&item->record);
-	}
+	for (size_t i = 0; i < count; i++)
+		item_complete(&items[i]);
 	if (view->sample && !view->needs_no_names)
-		resolver_warm(worker->resolver, items, count, view->renders);
+		resolver_begin_warming(worker->resolver, items, count, warming);
 }
 
 /* The text of a live pipe must not be held back while the worker waits for more of it. */
@@ -85,26 +92,34 @@ static bool may_postpone(const struct worker *worker)
 	       postponed_is_taking(&worker->postponed, worker->session->catalog);
 }
 
+static struct error *process_or_postpone(struct worker *worker, struct batch *batch,
+					 const struct item *item)
+{
+	bool taken = false;
+
+	TRY(postponed_offer(&worker->postponed, worker->session->catalog, batch, item, &taken));
+	return taken ? NULL : worker_process(worker, item, &batch->output);
+}
+
 static struct error *process_items(struct worker *worker, struct batch *batch)
 {
-	struct item *items = batch->items.items;
-	size_t count = batch->items.count;
-	bool postpones = false;
+	struct item *item = batch->items.items, *const end = item + batch->items.count;
+	struct warming warming = { .memos_are_renderings = worker->view->renders };
 
-	for (size_t i = 0; i < count; i++) {
-		bool taken = false;
+	for (size_t i = 0; i < MIN(batch->items.count, PREFETCH_ITEMS); i++)
+		prefetch_bytes(item[i].record.data, PREFETCH_BYTES);
+	prepare(worker, item, end, &warming);
+	while (item < end) {
+		struct item *group_end = item + MIN((size_t)(end - item), RESOLVER_WARM_ITEMS);
 
-		if (i + PREFETCH_ITEMS < count)
-			prefetch_bytes(items[i + PREFETCH_ITEMS].record.data, PREFETCH_BYTES);
-		if (i % RESOLVER_WARM_ITEMS == 0) {
-			worker_prepare(worker, &items[i], MIN(count - i, RESOLVER_WARM_ITEMS));
-			postpones = may_postpone(worker);
+		resolver_finish_warming(worker->resolver, &warming);
+		prepare(worker, group_end, end, &warming);
+		for (bool postpones = may_postpone(worker); item < group_end; item++) {
+			if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
+				prefetch_bytes(item[PREFETCH_ITEMS].record.data, PREFETCH_BYTES);
+			TRY(unlikely(postpones) ? process_or_postpone(worker, batch, item) :
+						  process(worker, item, &batch->output));
 		}
-		if (unlikely(postpones))
-			TRY(postponed_offer(&worker->postponed, worker->session->catalog, batch,
-					    &items[i], &taken));
-		if (likely(!taken))
-			TRY(worker_process(worker, &items[i], &batch->output));
 	}
 	TRY(resolver_check(worker->resolver));
 	return buffer_check(&batch->output);

@@ -9,7 +9,8 @@ struct worker {
 	struct view *view;
 	const struct session *session;
 	struct resolver *resolver;
-	void *state; /* the view's */
+	struct census *census; /* in the resolver's tally */
+	void *state;	       /* the view's */
 	struct postponed postponed;
 	struct error *malformed; /* the first such sample that it met */
 	u64 malformed_sequence;
@@ -21,14 +22,11 @@ MUST_CHECK struct error *worker_init(struct worker *worker, const struct session
 /* The sequencer must not be running. */
 void worker_deinit(struct worker *worker);
 
-/* Comes before worker_process(), for up to RESOLVER_WARM_ITEMS items at a time. */
-void worker_prepare(struct worker *worker, struct item *items, size_t count);
-
-/* A malformed sample is noted in the worker, and is no failure yet. */
+/* For a complete item. A malformed sample is noted in the worker, and is no failure yet. */
 MUST_CHECK struct error *worker_process(struct worker *worker, const struct item *item,
 					struct buffer *out);
 
-/* Both, for an expanded batch. If postponed_has_batch() then, the batch's output has gaps. */
+/* For an expanded batch. If postponed_has_batch() then, the batch's output has gaps. */
 MUST_CHECK struct error *worker_process_batch(struct worker *worker, struct batch *batch);
 
 /* Processes all that was put aside, and so fills those gaps. A batch keeps its own failure. */

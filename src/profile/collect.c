@@ -4,12 +4,12 @@
 #include "profile/branch_history.h"
 #include "profile/describe.h"
 #include "profile/detail_finder.h"
+#include "profile/labels_cache.h"
 #include "profile/location_cache.h"
 
 #define SAMPLES_BETWEEN_CLOCK_READS 4096
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
 #define BRANCH_ENDS 2
-#define RECENT_LABELS 256
 
 struct collector {
 	struct view view;
@@ -26,18 +26,16 @@ struct collecting_worker {
 	struct resolver *resolver;
 	struct stack_counter *counter;
 	struct location_cache location_cache;
-	VECTOR(u32) locations; /* of the stack in hand */
+	struct labels_cache labels_cache;
+	/* Of the sample in hand. Labels that the options do not ask for stay zero, as does padding.
+	 */
+	struct labels_description labels;
+	VECTOR(u32) locations;
 	history_frames history;
 	struct detail_finder details;
 	struct buffer trace;
 	void *trace_state;
 	u64 samples_seen;
-
-	/* By thread, event and CPU. A free one has no comm. */
-	struct recent_labels {
-		struct labels_description description;
-		u32 number;
-	} recent_labels[RECENT_LABELS];
 };
 
 static u64 monotonic_ns(void)
@@ -74,23 +72,6 @@ static void note_progress(struct collector *collector, const struct item *item)
 	pthread_mutex_unlock(&collector->progress_lock);
 }
 
-static struct error *find_labels(struct collecting_worker *worker,
-				 const struct labels_description *description, u32 *number)
-{
-	const struct profile_labels *labels = &description->labels;
-	u32 hash =
-		(u32)description->tid + labels->state * 101 + labels->event * 37 + labels->cpu * 11;
-	struct recent_labels *recent = &worker->recent_labels[hash % RECENT_LABELS];
-
-	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zero */
-	if (unlikely(memcmp(&recent->description, description, sizeof(*description)) != 0)) {
-		TRY(builder_add_labels(worker->collector->builder, description, &recent->number));
-		memcpy(&recent->description, description, sizeof(*description));
-	}
-	*number = recent->number;
-	return NULL;
-}
-
 /* Makes the name of the thread's state the leaf, if it has one. */
 static struct error *add_state_frame(struct collecting_worker *worker, const struct item *item,
 				     struct counted_sample *counted)
@@ -110,22 +91,22 @@ static struct error *add_state_frame(struct collecting_worker *worker, const str
 	return NULL;
 }
 
-/* `counted` brings the values. An empty stack stands for the leaf alone. */
-static struct error *count_stack(struct collecting_worker *worker, const struct item *item,
-				 const struct labels_description *labels, const struct frame *leaf,
-				 struct stack stack, struct counted_sample *counted)
+/* `counted` brings the labels and the values. An empty stack stands for the leaf alone. */
+static ALWAYS_INLINE struct error *count_stack(struct collecting_worker *worker,
+					       const struct item *item, const struct frame *leaf,
+					       const struct stack *stack,
+					       struct counted_sample *counted)
 {
 	counted->sequence = item->sequence;
 	counted->time = item->record.time;
 	counted->depth = 1;
 	counted->locations = &counted->leaf;
-	TRY(find_labels(worker, labels, &counted->labels));
 	TRY(location_cache_find(&worker->location_cache, item, leaf, 1, &counted->leaf));
-	if (stack.count) {
-		TRY_ALLOC(vector_reserve(&worker->locations, stack.count + 1));
-		TRY(location_cache_find(&worker->location_cache, item, stack.frames, stack.count,
+	if (stack->count) {
+		TRY_ALLOC(vector_reserve(&worker->locations, stack->count + 1));
+		TRY(location_cache_find(&worker->location_cache, item, stack->frames, stack->count,
 					worker->locations.items));
-		counted->depth = stack.count;
+		counted->depth = stack->count;
 		counted->locations = worker->locations.items;
 	}
 	if (unlikely(item->state))
@@ -133,9 +114,11 @@ static struct error *count_stack(struct collecting_worker *worker, const struct 
 	return counter_add(worker->counter, counted);
 }
 
-static struct error *count_branches(struct collecting_worker *worker, const struct item *item,
-				    const struct sample *sample, struct labels_description *labels)
+static NEVER_INLINE struct error *count_branches(struct collecting_worker *worker,
+						 const struct item *item,
+						 const struct sample *sample)
 {
+	struct profile_labels *labels = &worker->labels.labels;
 	struct resolver *resolver = worker->resolver;
 	/* Where only some kinds of branch were sampled, others lie between the entries. */
 	bool with_starts =
@@ -160,9 +143,10 @@ static struct error *count_branches(struct collecting_worker *worker, const stru
 							 sample_branch(sample, i + 1).to);
 		if (i == 0)
 			resolver_account(resolver, ends, BRANCH_ENDS);
-		labels->labels.branch = profile_branch_of(branch);
-		labels->labels.branch.ends_sample = i == sample->branches.count - 1;
-		TRY(count_stack(worker, item, labels, &ends[0], stack, &counted));
+		labels->branch = profile_branch_of(branch);
+		labels->branch.ends_sample = i == sample->branches.count - 1;
+		TRY(labels_cache_find(&worker->labels_cache, &worker->labels, &counted.labels));
+		TRY(count_stack(worker, item, &ends[0], &stack, &counted));
 	}
 	return NULL;
 }
@@ -181,41 +165,39 @@ static struct error *find_shown_leaf(struct collecting_worker *worker, const str
 }
 
 static struct error *count_call_chain(struct collecting_worker *worker, const struct item *item,
-				      const struct sample *sample,
-				      struct labels_description *labels)
+				      const struct sample *sample)
 {
+	struct profile_labels *labels = &worker->labels.labels;
 	const struct profile_options *options = &worker->collector->options;
 	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
-	struct frame leaf = {
-		.address = sample->ip,
-		.location = resolver_locate_sample(worker->resolver, item, sample),
-		.mode = sample->mode,
-	};
+	struct frame leaf;
 	struct stack stack = {};
 	struct counted_sample counted;
 	bool is_running =
 		item->state ? item->state == THREAD_RUNNING : event_counts_cpu_time(item->event);
 	bool is_waiting = item->state ? !is_running : item->event->off_cpu;
 
+	resolver_sampled_frame(worker->resolver, item, sample, &leaf);
 	if (options->call_chains)
 		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
-	if (unlikely(leaf.location->is_hidden))
+	if (unlikely(!leaf.is_ordinary) && leaf.location->is_hidden)
 		TRY(find_shown_leaf(worker, item, sample, stack, &leaf));
 	if (unlikely(options->details.wanted & BIT(DETAIL_BRANCH_HISTORY))) {
-		TRY(branch_history_trace(labels->labels.details->history, worker->resolver, item,
-					 sample, leaf, &worker->history, &stack));
+		TRY(branch_history_trace(labels->details->history, worker->resolver, item, sample,
+					 leaf, &worker->history, &stack));
 		stack.count = MIN(stack.count, request.max_frames);
 	}
-	if (!labels->labels.excluded)
+	if (!labels->excluded)
 		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
 				 stack.count ?: 1);
-	labels->labels.has_call_chain = stack.count;
+	labels->has_call_chain = stack.count;
+	TRY(labels_cache_find_recent(&worker->labels_cache, &worker->labels, &counted.labels));
 	counted.part = 0;
 	counted.values[PROFILE_SAMPLES] = 1;
 	counted.values[PROFILE_PERIOD] = options->by_weight ? sample->weight ?: 1 : sample->period;
 	counted.values[PROFILE_ON_CPU] = is_running ? sample->period : 0;
 	counted.values[PROFILE_OFF_CPU] = is_waiting ? sample->period : 0;
-	return count_stack(worker, item, labels, &leaf, stack, &counted);
+	return count_stack(worker, item, &leaf, &stack, &counted);
 }
 
 static struct error *render_trace(struct collecting_worker *worker, const struct item *item,
@@ -223,7 +205,8 @@ static struct error *render_trace(struct collecting_worker *worker, const struct
 {
 	const struct collector *collector = worker->collector;
 
-	if (!worker->trace_state || item->event->attr.type != EVENT_TRACEPOINT || !sample->raw.size)
+	*trace = NULL;
+	if (item->event->attr.type != EVENT_TRACEPOINT || !sample->raw.size)
 		return NULL;
 	worker->trace.size = 0;
 	collector->options.per_trace->write(worker->trace_state, item, sample, &worker->trace);
@@ -237,27 +220,28 @@ static struct error *take_sample(void *state, const struct item *item, const str
 {
 	struct collecting_worker *worker = state;
 	const struct profile_options *options = &worker->collector->options;
-	struct labels_description description;
-	struct profile_labels *labels = &description.labels;
+	struct labels_description *description = &worker->labels;
+	struct profile_labels *labels = &description->labels;
 
 	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0 && !options->live)
 		note_progress(worker->collector, item);
-	memset(&description, 0, sizeof(description));
-	description.comm = item->scene->comm;
-	description.comm_recorded = item->scene->comm_recorded;
-	description.pid = item->scene->pid;
-	description.tid = item->scene->tid;
+	description->comm = item->scene->comm;
+	description->comm_recorded = item->scene->comm_recorded;
+	description->pid = item->scene->pid;
+	description->tid = item->scene->tid;
 	labels->event = item->state ? 0 : item->event->index;
 	labels->state = item->state;
 	labels->cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
-	labels->excluded = options->sample_filter &&
-			   !filter_accepts(options->sample_filter, worker->resolver, item, sample);
-	TRY(render_trace(worker, item, sample, &labels->trace));
+	if (unlikely(options->sample_filter))
+		labels->excluded =
+			!filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	if (unlikely(worker->trace_state))
+		TRY(render_trace(worker, item, sample, &labels->trace));
 	if (unlikely(options->details.wanted))
 		TRY(details_find(&worker->details, item, sample, &labels->details));
 	if (options->branches)
-		return count_branches(worker, item, sample, &description);
-	return count_call_chain(worker, item, sample, &description);
+		return count_branches(worker, item, sample);
+	return count_call_chain(worker, item, sample);
 }
 
 static struct error *take_record(void *state, const struct item *item, UNUSED struct buffer *out)
@@ -282,6 +266,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 	worker->location_cache = (struct location_cache){ .builder = collector->builder,
 							  .options = &collector->options,
 							  .resolver = resolver };
+	worker->labels_cache.builder = collector->builder;
 	worker->details =
 		(struct detail_finder){ &collector->options.details, collector->session->recording,
 					collector->builder, resolver };
@@ -294,6 +279,7 @@ static void worker_deinit(void *state)
 	struct collecting_worker *worker = state;
 
 	location_cache_deinit(&worker->location_cache);
+	labels_cache_deinit(&worker->labels_cache);
 	vector_deinit(&worker->locations);
 	vector_deinit(&worker->history);
 	detail_finder_deinit(&worker->details);

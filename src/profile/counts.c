@@ -27,7 +27,7 @@ static size_t identity_size(const struct stack_entry *entry)
 	return entry_size(entry->depth) - offsetof(struct stack_entry, labels);
 }
 
-static bool same_stack(const struct stack_entry *a, const struct stack_entry *b)
+static inline bool same_stack(const struct stack_entry *a, const struct stack_entry *b)
 {
 	u64 differs = 0;
 
@@ -41,6 +41,7 @@ static bool same_stack(const struct stack_entry *a, const struct stack_entry *b)
 
 static void add_values(struct stack_entry *entry, const struct stack_entry *more)
 {
+#pragma GCC unroll 4
 	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
 		entry->values[value] += more->values[value];
 	if (unlikely(more->first_sequence < entry->first_sequence)) {
@@ -220,12 +221,6 @@ static struct error *empty_queue(struct stack_counter *counter)
 		TRY_ALLOC(vector_reserve(&counter->entries, MAX(words, COUNTER_ROOM)));
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct stack_entry *entry = queued_entry(counter, i);
-
-		queue[i].hash = hash_bytes(identity_of(entry), identity_size(entry));
-		prefetch_line(&counter->slots[home_slot(queue[i].hash)]);
-	}
-	for (size_t i = 0; i < count; i++) {
 		const struct stack_entry *known = counter->slots[home_slot(queue[i].hash)].entry;
 
 		prefetch_bytes(known ?:
@@ -245,42 +240,63 @@ static struct error *empty_queue(struct stack_counter *counter)
 	return NULL;
 }
 
-static struct error *add_sample(struct stack_counter *counter, const struct counted_sample *sample)
+static inline u64 mix(u64 hash, u32 first, u32 second)
+{
+	hash = (hash ^ (first | (u64)second << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+/* Fills in the identity, and gives its hash. */
+static inline u64 copy_identity(const struct counted_sample *sample, struct stack_entry *entry)
+{
+	const u32 *own = sample->locations;
+	size_t depth = sample->depth, i = 1;
+	u64 hash = mix(mix(0, sample->labels, own[0]), sample->leaf, 0);
+
+	entry->labels = sample->labels;
+	entry->leaf = sample->leaf;
+	entry->depth = depth;
+	entry->locations[0] = own[0];
+	for (; i + 1 < depth; i += 2) {
+		memcpy(&entry->locations[i], &own[i], 2 * sizeof(*own));
+		hash = mix(hash, own[i], own[i + 1]);
+	}
+	if (i == depth)
+		return hash;
+	entry->locations[i] = own[i];
+	entry->locations[i + 1] = 0;
+	return mix(hash, own[i], UINT32_MAX);
+}
+
+static struct error *enqueue(struct stack_counter *counter, const struct counted_sample *sample)
 {
 	size_t at = counter->queue_entries.count,
 	       end = at + entry_size(sample->depth) / sizeof(u64);
 
 	TRY_ALLOC(vector_reserve(&counter->queue_entries, end));
 	counter->queue_entries.count = end;
-	counter->queue[counter->queued] = (struct queued_sample){ .time = sample->time, .at = at };
 
-	struct stack_entry *entry = queued_entry(counter, counter->queued++);
+	struct stack_entry *entry = (void *)&counter->queue_entries.items[at];
+	u64 hash = copy_identity(sample, entry);
 
+	prefetch_line(&counter->slots[home_slot(hash)]);
+	counter->queue[counter->queued++] = (struct queued_sample){ hash, sample->time, at };
 	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
 		entry->values[value] = sample->values[value];
 	entry->first_sequence = sample->sequence;
 	entry->first_part = sample->part;
-	entry->labels = sample->labels;
-	entry->leaf = sample->leaf;
-	entry->depth = sample->depth;
-	if (sample->depth % 2 == 0)
-		entry->locations[sample->depth] = 0;
-	for (u32 i = 0; i < sample->depth; i++)
-		entry->locations[i] = sample->locations[i];
 	return counter->queued == COUNTS_QUEUE_SIZE ? empty_queue(counter) : NULL;
 }
 
 struct error *counter_add(struct stack_counter *counter, const struct counted_sample *sample)
 {
-	bool live = counter->counts->live;
+	if (likely(!counter->counts->live))
+		return enqueue(counter, sample);
+	pthread_mutex_lock(&counter->lock);
 
-	if (live)
-		pthread_mutex_lock(&counter->lock);
+	struct error *error = enqueue(counter, sample);
 
-	struct error *error = add_sample(counter, sample);
-
-	if (live)
-		pthread_mutex_unlock(&counter->lock);
+	pthread_mutex_unlock(&counter->lock);
 	return error;
 }
 

@@ -89,31 +89,29 @@ static struct error *find_by_address(struct location_cache *cache, const struct 
 }
 
 /* A location's memo is its mode in the upper half, and one more than its number in the lower. */
-static struct error *find_without_memo(struct location_cache *cache, const struct item *item,
-				       const struct frame *frame, u32 *number)
+struct error *location_cache_fill(struct location_cache *cache, const struct item *item,
+				  const struct frame *frame, u32 *number)
 {
 	struct location *location = frame->location;
+	u64 memo = location->memo.number;
 
-	if (location->memo.number || differs_by_address(cache->options, location))
-		return find_by_address(cache, item, frame, number);
-	TRY(describe(cache, item, frame, number));
-	location->memo.number = (u64)frame->mode << 32 | (*number + 1);
+	if (likely(memo && memo >> 32 == frame->mode)) {
+		*number = (u32)memo - 1;
+	} else if (memo || differs_by_address(cache->options, location)) {
+		TRY(find_by_address(cache, item, frame, number));
+	} else {
+		TRY(describe(cache, item, frame, number));
+		location->memo.number = (u64)frame->mode << 32 | (*number + 1);
+	}
+	resolver_keep_memo(cache->resolver, frame, (union memo){ .number = *number + UINT64_C(1) });
 	return NULL;
 }
 
-struct error *location_cache_find(struct location_cache *cache, const struct item *item,
-				  const struct frame *frames, size_t count, u32 *numbers)
+/* A location has the address of its earliest sample, in whatever order they come here. */
+struct error *location_cache_backdate(struct location_cache *cache, const struct item *item,
+				      const struct frame *frames, size_t count, u32 *numbers)
 {
 	for (size_t i = 0; i < count; i++) {
-		u64 memo = frames[i].location->memo.number;
-
-		if (likely(memo && memo >> 32 == frames[i].mode))
-			numbers[i] = (u32)memo - 1;
-		else
-			TRY(find_without_memo(cache, item, &frames[i], &numbers[i]));
-	}
-	/* A location has the address of its earliest sample, in whatever order they come here. */
-	for (size_t i = 0; unlikely(item->sequence < cache->last_described_at) && i < count; i++) {
 		if (item->sequence < cache->described_at.items[numbers[i]])
 			TRY(describe(cache, item, &frames[i], &numbers[i]));
 	}

@@ -22,10 +22,31 @@ struct location_cache {
 	struct buffer scratch;
 };
 
-/* Gives the builder's number for each of the frames. */
-MUST_CHECK struct error *location_cache_find(struct location_cache *cache, const struct item *item,
-					     const struct frame *frames, size_t count,
-					     u32 *numbers);
+/* The rare cases of location_cache_find(). */
+MUST_CHECK struct error *location_cache_fill(struct location_cache *cache, const struct item *item,
+					     const struct frame *frame, u32 *number);
+MUST_CHECK struct error *location_cache_backdate(struct location_cache *cache,
+						 const struct item *item,
+						 const struct frame *frames, size_t count,
+						 u32 *numbers);
+
+/* Gives the builder's number for each of the frames. A frame's memo is one more than that. */
+MUST_CHECK static inline struct error *location_cache_find(struct location_cache *cache,
+							   const struct item *item,
+							   const struct frame *frames, size_t count,
+							   u32 *numbers)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (likely(frames[i].memo.number))
+			numbers[i] = frames[i].memo.number - 1;
+		else
+			TRY(location_cache_fill(cache, item, &frames[i], &numbers[i]));
+	}
+	if (unlikely(item->sequence < cache->last_described_at))
+		return location_cache_backdate(cache, item, frames, count, numbers);
+	return NULL;
+}
+
 /* For a location that is no address. `name` must outlive the builder. */
 MUST_CHECK struct error *location_cache_find_name(struct location_cache *cache,
 						  const struct item *item, const char *name,

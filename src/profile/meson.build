@@ -6,6 +6,7 @@ core_sources += files(
   'describe.c',
   'detail_finder.c',
   'group.c',
+  'labels_cache.c',
   'location_cache.c',
   'merge.c',
   'path_sort.c',

@@ -2,6 +2,10 @@
 
 #include "formats/perfdata/event_name.h"
 
+#define HEAD_FIELDS                                                                           \
+	(SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR | SAMPLE_ID | \
+	 SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_PERIOD)
+
 static u8 size_of_fields(const struct event *event, u64 fields)
 {
 	return __builtin_popcountll(event->attr.sample_type & fields) * sizeof(u64);
@@ -17,12 +21,14 @@ static u8 trailer_offset(const struct event *event, u64 field, u64 later)
 	return event_has(event, field) ? size_of_fields(event, field | later) : 0;
 }
 
-static void locate_fields(struct event *event)
+void event_locate_fields(struct event *event)
 {
 	const u64 before_tid = SAMPLE_IDENTIFIER | SAMPLE_IP, before_time = before_tid | SAMPLE_TID;
 	const u64 after_id = SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER;
 	bool identified = event_has(event, SAMPLE_IDENTIFIER);
 
+	event->head_size = RECORD_HEADER_SIZE + size_of_fields(event, HEAD_FIELDS);
+	event->ip_offset = sample_offset(event, SAMPLE_IP, SAMPLE_IDENTIFIER);
 	event->tid_offset = sample_offset(event, SAMPLE_TID, before_tid);
 	event->time_offset = sample_offset(event, SAMPLE_TIME, before_time);
 	event->id_offset = identified ? RECORD_HEADER_SIZE :
@@ -48,7 +54,7 @@ struct error *events_add(struct events *events, struct bytes raw_attr, bool swap
 	added->raw_attr.size = raw_attr.size;
 	TRY_ALLOC(added->raw_attr.data = arena_copy(&events->arena, raw_attr.data, raw_attr.size));
 	attr_decode(raw_attr, swap, &added->attr);
-	locate_fields(added);
+	event_locate_fields(added);
 	event_name_from_attr(&added->attr, &name);
 	TRY(buffer_check(&name));
 	TRY_ALLOC(added->name = arena_copy(&events->arena, name.data, name.size));
@@ -70,16 +76,12 @@ struct error *events_add_id(struct events *events, struct event *event, u64 id)
 
 static void note_off_cpu(struct event *event)
 {
-	const u64 before_raw = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME |
-			       SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU |
-			       SAMPLE_PERIOD;
-
 	if (event->attr.type != EVENT_SOFTWARE || event->attr.config != SOFTWARE_BPF_OUTPUT ||
 	    !event_has(event, SAMPLE_RAW) || event_has(event, SAMPLE_READ | SAMPLE_CALLCHAIN) ||
 	    strcmp(event->name, "offcpu-time") != 0)
 		return;
 	event->off_cpu = true;
-	event->tid_offset = sample_offset(event, SAMPLE_RAW, before_raw) + sizeof(u32);
+	event->tid_offset = event->head_size + sizeof(u32);
 }
 
 struct error *events_rename(struct events *events, struct event *event, const char *name)

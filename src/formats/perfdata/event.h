@@ -28,7 +28,8 @@ struct event {
 	bool off_cpu;
 
 	/* Where fields lie from the start of a sample; 0 if absent. */
-	u8 tid_offset, time_offset, id_offset;
+	u8 ip_offset, tid_offset, time_offset, id_offset;
+	u8 head_size; /* of a sample up to its period; what follows varies in size */
 	/* How far fields start before the end of any other kernel record; 0 if absent. */
 	u8 trailer_size, trailer_time_offset, trailer_id_offset;
 };
@@ -46,6 +47,9 @@ MUST_CHECK struct error *events_add_id(struct events *events, struct event *even
 MUST_CHECK struct error *events_rename(struct events *events, struct event *event,
 				       const char *name);
 void events_deinit(struct events *events);
+
+/* Works out the offsets from the attr, for an event that is in no list. */
+void event_locate_fields(struct event *event);
 
 /* NULL if the ID is unknown. A recording's only event owns every ID. */
 struct event *events_find(const struct events *events, u64 id);

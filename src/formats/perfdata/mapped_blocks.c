@@ -21,6 +21,32 @@ void mapped_blocks_deinit(struct mapped_blocks *blocks)
 	mapped_part_deinit(&blocks->part);
 }
 
+/* Adds the samples that follow `last`, as far as the block has room. */
+static void add_series(struct block *block, struct segment_walk *walk, const struct record *last)
+{
+	struct sample_series series = sample_series_begin(walk, last, UINT64_MAX);
+	struct block_entry *entry = block->entries.items + block->entries.count;
+	const struct block_entry *end = block->entries.items + block->entries.capacity;
+	const u8 *base = block->chunk.data;
+
+	if (!series.event)
+		return;
+
+	size_t time_offset = series.event->time_offset, tid_offset = series.event->tid_offset;
+
+	for (const u8 *sample; entry < end && (sample = sample_series_next(&series)); entry++) {
+		entry->time = load_u64(sample + time_offset, false);
+		entry->event = series.event;
+		entry->pid = (s32)load_u32(sample + tid_offset, false);
+		entry->tid = (s32)load_u32(sample + tid_offset + sizeof(u32), false);
+		entry->offset = sample - base;
+		entry->size = series.at - sample;
+		entry->samples = 1;
+	}
+	block->entries.count = entry - block->entries.items;
+	sample_series_end(&series, walk);
+}
+
 static struct indexed_segment index_segment(struct mapped_blocks *blocks, size_t number, u64 start,
 					    size_t usual_entries)
 {
@@ -35,6 +61,8 @@ static struct indexed_segment index_segment(struct mapped_blocks *blocks, size_t
 			fits = block && vector_reserve(&block->entries, usual_entries);
 		}
 		fits = fits && block_add(block, &record);
+		if (fits)
+			add_series(block, &walk, &record);
 	}
 	if (fits && block)
 		fits = block_finish(block);

@@ -62,3 +62,26 @@ struct segment_walk segment_walk_begin(struct mapped_part *mapped, size_t segmen
 		start = segment ? guess_start(mapped, from, end) : mapped->start;
 	return (struct segment_walk){ mapped, start, start, from + SEGMENT_SIZE, end };
 }
+
+struct sample_series sample_series_begin(const struct segment_walk *walk, const struct record *last,
+					 u64 limit)
+{
+	const struct events *events = &walk->mapped->recording->events;
+	const struct event *event = last->event;
+	const u8 *file = walk->mapped->file->data;
+	struct sample_series series = { .at = file + walk->at, .limit = file };
+
+	if (last->type != RECORD_SAMPLE || last->swap || !event || !event->time_offset ||
+	    !event->tid_offset || event->off_cpu)
+		return series;
+	series.event = event;
+	series.id_offset = events->list.count > 1 ? events->list.items[0]->id_offset : 0;
+	series.least_size = MAX(event->head_size, series.id_offset + sizeof(u64));
+	if (last->size < series.least_size)
+		return series;
+	series.id_mask = series.id_offset ? UINT64_MAX : 0;
+	series.id = load_u64(last->data + series.id_offset, false) & series.id_mask;
+	series.limit = file + MIN(MIN(limit, walk->limit), walk->end - RECORD_HEADER_SIZE);
+	series.end = file + walk->end;
+	return series;
+}

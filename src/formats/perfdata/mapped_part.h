@@ -55,6 +55,47 @@ static inline bool record_is_plain(const struct record *record)
 		 record->type != RECORD_AUXTRACE && record->type != RECORD_TRACING_DATA));
 }
 
+/*
+ * Nearly all records are samples like the one before, in the host's byte order. This steps over a
+ * series of them with a few instructions for each.
+ */
+struct sample_series {
+	const u8 *at;
+	const u8 *limit, *end; /* they start before the first, and end by the second */
+	const struct event *event;
+	size_t least_size;
+	size_t id_offset; /* of the word that tells their event, as far as `id_mask` covers it */
+	u64 id, id_mask;
+};
+
+/* For those that follow `last`, which the walk has just given, and start before `limit`. */
+struct sample_series sample_series_begin(const struct segment_walk *walk, const struct record *last,
+					 u64 limit);
+
+/* The next sample, which has a thread and a time; or NULL. */
+static inline const u8 *sample_series_next(struct sample_series *series)
+{
+	const u8 *sample = series->at;
+
+	if (unlikely(sample >= series->limit))
+		return NULL;
+
+	size_t size = load_u16(sample + 6, false);
+
+	if (unlikely(load_u32(sample, false) != RECORD_SAMPLE || size < series->least_size ||
+		     size > (size_t)(series->end - sample) ||
+		     (load_u64(sample + series->id_offset, false) & series->id_mask) != series->id))
+		return NULL;
+	prefetch_records_after(sample, size);
+	series->at += size;
+	return sample;
+}
+
+static inline void sample_series_end(const struct sample_series *series, struct segment_walk *walk)
+{
+	walk->at = series->at - walk->mapped->file->data;
+}
+
 static inline bool segment_walk_next(struct segment_walk *walk, struct record *record)
 {
 	const struct recording *recording = walk->mapped->recording;
@@ -67,7 +108,7 @@ static inline bool segment_walk_next(struct segment_walk *walk, struct record *r
 	record->chunk = walk->mapped->file;
 	record->offset = walk->at;
 	record_identify(record, &recording->events);
-	record_prefetch_successors(record);
+	prefetch_records_after(record->data, record->size);
 	walk->at += record->size;
 	return true;
 }

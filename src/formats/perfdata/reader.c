@@ -120,7 +120,7 @@ static struct error *next(struct record_source *source, struct record *record)
 	const struct sorted_run *run = heap->items;
 
 	block_get_record(run->block, run->at, record);
-	record_prefetch_successors(record);
+	prefetch_records_after(record->data, record->size);
 	if (run->at + 1 == run->end)
 		reader->spent = run->block;
 	run_heap_advance(heap->items, &heap->count, 1);

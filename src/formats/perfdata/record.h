@@ -83,14 +83,14 @@ static inline bool record_is_compressed(const struct record *record)
 }
 
 /* Each header must be loaded to find the next, so a walk over records looks some way ahead. */
-static inline void record_prefetch_successors(const struct record *record)
+static inline void prefetch_records_after(const u8 *record, size_t size)
 {
-	const size_t distance = 16 * CACHE_LINE;
+	const size_t distance = 32 * CACHE_LINE;
 
-	if (record->size < distance)
-		prefetch_bytes(record->data + distance, 3 * CACHE_LINE);
+	if (size < distance)
+		prefetch_bytes(record + distance, 3 * CACHE_LINE);
 	else
-		prefetch_bytes(record->data + record->size, 2 * CACHE_LINE);
+		prefetch_bytes(record + size, 2 * CACHE_LINE);
 }
 
 /* A cursor over what follows the header. */

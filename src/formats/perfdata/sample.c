@@ -200,33 +200,89 @@ static bool read_off_cpu(bool swap, struct sample *sample)
 	return !raw.failed;
 }
 
-bool sample_parse(const struct record *record, struct sample *sample)
+static inline u64 take_word(const u8 **at, bool swap)
 {
-	const struct attr *attr = &record->event->attr;
-	struct cursor cursor = record_body(record);
+	*at += sizeof(u64);
+	return load_u64(*at - sizeof(u64), swap);
+}
+
+/* The caller has checked that the head is all there. */
+static ALWAYS_INLINE void read_head(const u8 *at, const struct attr *attr, bool swap,
+				    struct sample *sample)
+{
 	u64 fields = attr->sample_type;
 
-	/* For an assignment or memset(), GCC would use `rep stos`, which is slow to start. */
-	explicit_bzero(sample, sizeof(*sample));
-	sample->mode = record_cpu_mode(record);
-	sample->id.id = read_if(&cursor, fields & SAMPLE_IDENTIFIER);
-	sample->ip = read_if(&cursor, fields & SAMPLE_IP);
-	read_thread(&cursor, fields, &sample->id);
-	sample->addr = read_if(&cursor, fields & SAMPLE_ADDR);
-	read_origin(&cursor, fields, &sample->id);
-	sample->period = fields & SAMPLE_PERIOD ? cursor_u64(&cursor) : attr->sample_period;
-	if ((fields & SAMPLE_READ) || (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW) {
-		/* A copy, so that the cursor itself can stay in registers. */
-		struct cursor rest = cursor;
-
-		read_all_after_period(&rest, attr, sample);
-		cursor = rest;
-	} else if (fields & SAMPLE_CALLCHAIN) {
-		sample->callchain = read_words(&cursor, cursor_u64(&cursor), 1);
+	sample->id = (struct sample_id){ .pid = -1, .tid = -1, .cpu = UINT32_MAX };
+	sample->period = attr->sample_period;
+	if (fields & SAMPLE_IDENTIFIER)
+		sample->id.id = take_word(&at, swap);
+	if (likely(fields & SAMPLE_IP))
+		sample->ip = take_word(&at, swap);
+	if (likely(fields & SAMPLE_TID)) {
+		sample->id.pid = (s32)load_u32(at, swap);
+		sample->id.tid = (s32)load_u32(at + sizeof(u32), swap);
+		at += sizeof(u64);
 	}
+	if (likely(fields & SAMPLE_TIME))
+		sample->id.time = take_word(&at, swap);
+	if (fields & SAMPLE_ADDR)
+		sample->addr = take_word(&at, swap);
+	if (fields & SAMPLE_ID)
+		sample->id.id = take_word(&at, swap);
+	if (fields & SAMPLE_STREAM_ID)
+		sample->id.stream_id = take_word(&at, swap);
+	if (fields & SAMPLE_CPU) {
+		sample->id.cpu = load_u32(at, swap);
+		at += sizeof(u64);
+	}
+	if (fields & SAMPLE_PERIOD)
+		sample->period = load_u64(at, swap);
+}
+
+/* For an assignment or one memset(), GCC would use `rep stos`, which is slow to start. */
+static inline void clear(struct sample *sample)
+{
+	const size_t step = 32;
+	u8 *bytes = (u8 *)sample;
+
+#pragma GCC unroll 16
+	for (size_t at = 0; at < sizeof(*sample); at += step)
+		memset(bytes + at, 0, MIN(step, sizeof(*sample) - at));
+}
+
+static NEVER_INLINE bool parse_any(const struct record *record, struct sample *sample)
+{
+	const struct event *event = record->event;
+	struct cursor cursor = cursor_from((struct bytes){ record->data, record->size },
+					   event->head_size, record->swap);
+
+	if (cursor.failed)
+		return false;
+	read_head(record->data + RECORD_HEADER_SIZE, &event->attr, record->swap, sample);
+	read_all_after_period(&cursor, &event->attr, sample);
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
-	return !cursor.failed &&
-	       (likely(!record->event->off_cpu) || read_off_cpu(record->swap, sample));
+	return !cursor.failed && (likely(!event->off_cpu) || read_off_cpu(record->swap, sample));
+}
+
+bool sample_parse(const struct record *record, struct sample *sample)
+{
+	const struct event *event = record->event;
+	u64 fields = event->attr.sample_type;
+
+	clear(sample);
+	sample->mode = record_cpu_mode(record);
+	/* Most samples have nothing after their head but a call chain. */
+	if (record->swap || record->size < event->head_size || (fields & SAMPLE_READ) ||
+	    (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
+		return parse_any(record, sample);
+
+	struct cursor cursor = { record->data + event->head_size, record->data + record->size };
+
+	read_head(record->data + RECORD_HEADER_SIZE, &event->attr, false, sample);
+	if (fields & SAMPLE_CALLCHAIN)
+		sample->callchain = read_words(&cursor, cursor_u64(&cursor), 1);
+	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
+	return !cursor.failed;
 }
 
 void sample_id_parse(const struct record *record, struct sample_id *id)

@@ -73,11 +73,11 @@ MUST_CHECK bool sample_parse(const struct record *record, struct sample *sample)
 /* The sampled address alone, without parsing the rest; 0 if there is none. */
 static inline u64 sample_peek_ip(const struct record *record)
 {
-	struct cursor cursor = record_body(record);
+	size_t offset = record->event->ip_offset;
 
-	if (event_has(record->event, SAMPLE_IDENTIFIER))
-		cursor_skip(&cursor, sizeof(u64));
-	return event_has(record->event, SAMPLE_IP) ? cursor_u64(&cursor) : 0;
+	return likely(offset && offset + sizeof(u64) <= record->size) ?
+		       load_u64(record->data + offset, record->swap) :
+		       0;
 }
 
 /* For any record; what it lacks is marked absent. */

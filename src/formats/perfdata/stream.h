@@ -65,7 +65,7 @@ MUST_CHECK static inline struct error *stream_next(struct stream *stream, struct
 	record->offset =
 		stream->expanding ? stream->expander.offset : stream->fill_offset - available;
 	record_identify(record, &stream->recording->events);
-	record_prefetch_successors(record);
+	prefetch_records_after(record->data, record->size);
 	window->at += record->size;
 	return NULL;
 }

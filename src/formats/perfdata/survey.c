@@ -57,6 +57,25 @@ static inline bool note_record(struct findings *findings, u64 position, const st
 	return true;
 }
 
+/* The samples after `last`, to the end of its step. */
+static void note_series(struct findings *findings, struct segment_walk *walk,
+			const struct record *last)
+{
+	u64 start = walk->mapped->start;
+	struct sample_series series = sample_series_begin(
+		walk, last, start + align_up(last->offset - start + 1, SURVEY_STEP));
+	/* One too low, so that a missing time wraps around. */
+	u64 minimum = *vector_last(&findings->minima) - 1;
+
+	for (const u8 *sample; (sample = sample_series_next(&series));) {
+		u64 time = load_u64(sample + series.event->time_offset, false) - 1;
+
+		minimum = MIN(minimum, time);
+	}
+	*vector_last(&findings->minima) = minimum + 1;
+	sample_series_end(&series, walk);
+}
+
 static struct error *append_findings(struct findings *total, const struct findings *later)
 {
 	for (size_t i = 0; i < later->minima.count; i++) {
@@ -77,8 +96,11 @@ static struct error *walk_segment(struct wave *wave, size_t index, u64 start)
 	struct findings findings = { .first_step = (walk.start - mapped->start) / SURVEY_STEP };
 	bool fits = true;
 
-	for (struct record record; fits && segment_walk_next(&walk, &record);)
+	for (struct record record; fits && segment_walk_next(&walk, &record);) {
 		fits = note_record(&findings, record.offset - mapped->start, &record);
+		if (fits)
+			note_series(&findings, &walk, &record);
+	}
 	chunk_drop_pages(mapped->file, walk.limit - 1);
 	vector_deinit(&wave->segments[index].findings.minima);
 	wave->segments[index] = (struct segment_findings){ findings, walk };

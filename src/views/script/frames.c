@@ -6,8 +6,6 @@
 #include "symbols/file_object.h"
 #include "views/script/printer.h"
 
-#define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
-
 /* A style is some of NAME_FIELDS and one of these. */
 #define STYLE_ONE_LINE BIT(0)
 #define STYLE_CALL_CHAIN BIT(1)
@@ -228,6 +226,7 @@ static struct rendering *find_or_render(struct printer *printer, const struct fr
 	if (style == printer->memo_style) {
 		if (!location->memo.rendering)
 			location->memo.rendering = render(printer, frame, style);
+		resolver_keep_memo(printer->resolver, frame, location->memo);
 		return location->memo.rendering;
 	}
 
@@ -243,7 +242,7 @@ static struct rendering *find_or_render(struct printer *printer, const struct fr
 static inline struct rendering *rendering_of(struct printer *printer, const struct frame *frame,
 					     u64 style)
 {
-	struct rendering *memo = frame->location->memo.rendering;
+	struct rendering *memo = frame->memo.rendering;
 
 	if (likely(memo && style == printer->memo_style))
 		return memo;
@@ -266,15 +265,15 @@ static void readdress(struct rendering *rendering, u64 address)
 struct error *print_ip(const struct line *line, u64 fields)
 {
 	struct printer *printer = line->printer;
-	struct frame frame = { .address = line->sample->ip, .mode = line->sample->mode };
 	char column[1 + COLUMN_WIDTH] = " ";
+	struct frame frame;
 
-	write_address(column + 1, frame.address);
+	write_address(column + 1, line->sample->ip);
 	buffer_append(line->out, column, sizeof(column));
 	if (!(fields & NAME_FIELDS))
 		return NULL;
-	frame.location =
-		resolver_locate(printer->resolver, line->item->scene, frame.mode, frame.address);
+	resolver_frame(printer->resolver, line->item->scene, line->sample->mode, line->sample->ip,
+		       &frame);
 
 	struct rendering *rendering =
 		rendering_of(printer, &frame, (fields & NAME_FIELDS) | STYLE_ONE_LINE);
@@ -316,26 +315,46 @@ static void print_cookie(const struct line *line, size_t frames_shown)
 	buffer_char(line->out, '\n');
 }
 
+/* The hot loop: copies frames while nothing is new about them. Returns how many it did. */
+static size_t copy_renderings(const struct frame *frames, size_t count, struct buffer *out)
+{
+	char *at = out->data + out->size, *const end = out->data + out->capacity;
+	const struct frame *frame = frames;
+
+	for (; frame < frames + count; frame++) {
+		const struct rendering *rendering = frame->memo.rendering;
+
+		if (unlikely(!rendering || rendering->address != frame->address ||
+			     rendering->ends_chain || rendering->size >= (size_t)(end - at)))
+			break;
+		at = mempcpy(at, rendering->text, rendering->size);
+	}
+	out->size = at - out->data;
+	return frame - frames;
+}
+
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
 	const struct script *script = printer->script;
 	u64 style = (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
-	struct stack_request request = {
-		.max_frames = script->options.max_stack,
-		.addresses_only = style == STYLE_CALL_CHAIN && !script->options.hide_unresolved &&
-				  !script->options.stop_at,
-	};
 	struct buffer *out = line->out;
 	struct stack stack;
 	size_t shown = 0;
 
-	TRY(resolver_stack(printer->resolver, line->item, line->sample, request, &stack));
+	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
+			   &stack));
 	/* The cache misses overlap here; in the loop that prints they would come one by one. */
 	for (size_t i = 0; i < stack.count; i++)
-		location_prefetch_rendering(stack.frames[i].location);
+		memo_prefetch_rendering(stack.frames[i].memo);
 	buffer_char(out, '\n');
+	TRY(buffer_check(out));
 	while (shown < stack.count) {
+		if (likely(style == printer->memo_style))
+			shown += copy_renderings(&stack.frames[shown], stack.count - shown, out);
+		if (likely(shown == stack.count))
+			break;
+
 		const struct frame *frame = &stack.frames[shown++];
 		struct rendering *rendering = rendering_of(printer, frame, style);
 

@@ -8,6 +8,7 @@
 
 /* The width of an address, and of the other columns of numbers. */
 #define COLUMN_WIDTH 16
+#define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
 #define RECENT_TASKS 256
 
 /* Immutable during a run. */
@@ -30,6 +31,7 @@ struct layout {
 	const struct event *event; /* NULL until it is filled in */
 	u64 fields;
 	bool call_chains;
+	struct stack_request stack_request;
 	bool from_to; /* each sample is one branch */
 	struct bytes label;
 };

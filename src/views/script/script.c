@@ -47,6 +47,11 @@ static bool make_layout(struct printer *printer, const struct event *event, stru
 	layout->fields = script->options.fields.of[event_class_of(event)].shown;
 	layout->call_chains = (layout->fields & FIELD_IP) && event_has_stacks(event) &&
 			      !script->options.hide_call_chains;
+	layout->stack_request = (struct stack_request){
+		.max_frames = script->options.max_stack,
+		.addresses_only = !(layout->fields & NAME_FIELDS) &&
+				  !script->options.hide_unresolved && !script->options.stop_at,
+	};
 	layout->from_to = samples_each_branch(&event->attr);
 	return true;
 }
