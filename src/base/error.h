@@ -18,6 +18,8 @@ enum error_code {
 	ERROR_NOT_FOUND,
 	/* Not a failure: a callback asks its caller to end early. */
 	ERROR_STOP,
+	/* Nor is this: a shortcut has not held, and whoever asked for it must do without. */
+	ERROR_TRY_AGAIN,
 };
 
 struct error {

@@ -13,6 +13,7 @@ struct error *sequencer_init(struct sequencer *sequencer, struct session *sessio
 		.order = session->options.order,
 		.quiet = view->quiet,
 		.show_compressed = view_names(view, RECORD_COMPRESSED),
+		.may_gamble = view->can_try_again,
 		.jobs = jobs,
 	};
 
@@ -327,7 +328,7 @@ static bool take_record(struct sequencer *sequencer, struct batch *batch)
 	struct error *error = sequencer->source->next(sequencer->source, &record);
 
 	if (unlikely(error || !record.data)) {
-		sequencer->failure = error_first(sequencer->failure, error);
+		sequencer->failure = error && error->code == ERROR_TRY_AGAIN ? error_first(error, sequencer->failure) : error_first(sequencer->failure, error);
 		sequencer->ended = true;
 		note_failure(sequencer, release_deferred(sequencer, batch));
 		note_failure(sequencer, timing_finish(&sequencer->timing, batch));

@@ -16,6 +16,7 @@ struct view {
 	bool quiet;	     /* no warnings about the input, for one pass of several */
 	bool serial;	     /* one worker sees every item, in order */
 	bool any_order;	     /* a worker may get its samples out of sequence; nothing is emitted */
+	bool can_try_again;  /* its caller runs it anew after ERROR_TRY_AGAIN; see part_reader.h */
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
 	bool adds_up;	     /* so a recording that was made for a clock is weighed by it */
 	bool renders;	     /* it keeps renderings in the locations' memos */

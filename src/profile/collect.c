@@ -407,12 +407,13 @@ struct error *collector_decay(struct collector *collector, double factor)
 	return builder_decay(collector->builder, factor);
 }
 
-struct error *profile_collect(struct session *session, const struct profile_options *options,
-			      struct profile *profile)
+static struct error *collect(struct session *session, const struct profile_options *options,
+			     bool can_try_again, struct profile *profile)
 {
 	struct collector *collector;
 
 	TRY(collector_create(session, options, &collector));
+	collector->view.can_try_again = can_try_again;
 
 	struct error *error = collector_run(collector);
 
@@ -420,4 +421,15 @@ struct error *profile_collect(struct session *session, const struct profile_opti
 		error = error_first(collector_snapshot(collector, profile), error);
 	collector_destroy(collector);
 	return error;
+}
+
+struct error *profile_collect(struct session *session, const struct profile_options *options,
+			      struct profile *profile)
+{
+	struct error *error = collect(session, options, !session->hwtrace, profile);
+
+	if (!error || error->code != ERROR_TRY_AGAIN)
+		return error;
+	error_destroy(error);
+	return collect(session, options, false, profile);
 }

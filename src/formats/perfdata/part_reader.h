@@ -1,6 +1,9 @@
 /*
  * One part's runs in the order in which they are stored, and its horizon: a time that none of the
  * records after them precedes. One thread at a time.
+ *
+ * Round marks nearly always give a true horizon, the more so if few of them are heeded. A reader
+ * that can start again therefore gambles on them, and checks each later run against what it said.
  */
 #pragma once
 
@@ -30,6 +33,12 @@ struct part_reader {
 
 	/* Without a survey. Rounds overlap, so a mark vouches for the one before it. */
 	u64 latest_time, latest_time_last_round;
+
+	struct {
+		bool is_on, has_seen_mark;
+		u64 round_start; /* the position of the last mark that was heeded */
+		u64 horizon;	 /* the highest that it has given */
+	} gamble;
 };
 
 void part_reader_init(struct part_reader *part, struct recording *recording, size_t index,

@@ -5,9 +5,6 @@
 #include "base/parallel.h"
 #include "formats/perfdata/stream.h"
 
-/* A larger file may not fit in the page cache, and would come from the disk twice. */
-#define LARGEST_CHEAP_PART (2 * GIB)
-
 /* What some consecutive records show. */
 struct findings {
 	u64 first_step;

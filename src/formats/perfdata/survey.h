@@ -8,6 +8,8 @@
 #include "formats/perfdata/mapped_part.h"
 
 #define SURVEY_STEP (64 * KIB)
+/* A larger file may not fit in the page cache, and would come from the disk twice. */
+#define LARGEST_CHEAP_PART (2 * GIB)
 
 /* For each step of so many record bytes, the earliest time from there on. */
 typedef VECTOR(u64) survey;
