@@ -4,7 +4,6 @@
 
 #define FRAMES 20
 #define COPIED_FRAMES 10
-#define NOW NSEC_PER_SEC
 #define SOON (NSEC_PER_SEC / 10000)
 #define LATE (NSEC_PER_SEC / 200)
 #define REACH (NSEC_PER_SEC / 100)
@@ -52,20 +51,17 @@ static enum caller join(void **unwinder, struct scenario *scenario)
 	struct made_up_code code = {};
 	struct thread_snapshot thread = made_up_thread(
 		&code, FUNCTIONS, scenario->sampled.frames[0], 2 * scenario->copied_frames);
-	u64 earlier = NOW - scenario->before_age, later = NOW + scenario->after_age;
-	struct stack_reading before = {
-		STACK, { (u8 *)&scenario->before, sizeof(scenario->before) }, earlier, earlier
+	struct stack_reading before = { STACK,
+					{ (u8 *)&scenario->before, sizeof(scenario->before) } };
+	struct stack_reading after = { STACK, { (u8 *)&scenario->after, sizeof(scenario->after) } };
+	struct bracket bracket = {
+		.reach = REACH,
+		.before = { scenario->before_age ? &before : NULL, scenario->before_age },
+		.after = { scenario->after_age ? &after : NULL, scenario->after_age },
+		.lone_reach = stack_layout_lone_reach(&scenario->layout),
+		.is_restless = scenario->is_restless,
+		.stood_still = scenario->stood_still,
 	};
-	struct stack_reading after = {
-		STACK, { (u8 *)&scenario->after, sizeof(scenario->after) }, later, later
-	};
-	struct bracket bracket = { NOW,
-				   REACH,
-				   scenario->before_age ? &before : NULL,
-				   scenario->after_age ? &after : NULL,
-				   stack_layout_lone_reach(&scenario->layout),
-				   scenario->is_restless,
-				   scenario->stood_still };
 	CLEANUP(joiner_deinit) struct joiner joiner = {};
 	struct unwound_stack stack;
 	struct join_findings findings;

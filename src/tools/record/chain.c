@@ -2,6 +2,12 @@
 
 #include "store/held_files.h"
 
+/* NULL if all CPUs count. */
+static const number_set *chosen_cpus(const struct target *target)
+{
+	return target_is_cpus(target) && !target->has_all_cpus ? &target->cpus : NULL;
+}
+
 static struct error *add_unwinding(struct record_chain *chain, const struct chain_parts *parts)
 {
 	const struct record_options *options = parts->options;
@@ -14,18 +20,13 @@ static struct error *add_unwinding(struct record_chain *chain, const struct chai
 			     .held = chain->held,
 			     .no_demangle = true },
 		.keeps_registers = options->sampling.user_registers,
+		.misses_cpus = chosen_cpus(parts->target),
 	};
 
 	TRY(unwinding_stage_create(&unwinding, chain->destination, &chain->unwinding));
 	chain->destination = unwinding_stage_destination(chain->unwinding);
 	chain->written = unwinding_stage_events(chain->unwinding);
 	return NULL;
-}
-
-/* NULL if all CPUs count. */
-static const number_set *chosen_cpus(const struct target *target)
-{
-	return target_is_cpus(target) && !target->has_all_cpus ? &target->cpus : NULL;
 }
 
 static void add_stages_after_unwinding(struct record_chain *chain, const struct chain_parts *parts)

@@ -130,16 +130,6 @@ static const struct trial *weigh(const struct trial *before, const struct trial 
 	return can_stand_alone(likelier) ? likelier : NULL;
 }
 
-static u64 age_of(const struct stack_reading *reading, u64 time)
-{
-	return MAX(reading->ended, time) - MIN(reading->began, time);
-}
-
-bool bracket_reaches(const struct bracket *bracket, const struct stack_reading *reading)
-{
-	return reading && age_of(reading, bracket->time) <= bracket->reach;
-}
-
 /* A thread that has not run is read as it was sampled, however much later. */
 static struct error *join_at_rest(struct unwinder *unwinder, const struct thread_snapshot *thread,
 				  const struct stack_reading *reading, size_t max_frames,
@@ -160,22 +150,23 @@ struct error *join_stack(struct joiner *joiner, struct unwinder *unwinder,
 			 size_t max_frames, struct unwound_stack *stack,
 			 struct join_findings *findings)
 {
-	struct trial trials[] = { { bracket->before }, { bracket->after } };
+	const struct witness witnesses[] = { bracket->before, bracket->after };
+	struct trial trials[] = { { bracket->before.reading }, { bracket->after.reading } };
 	size_t tried = 0;
 
 	*findings = (struct join_findings){};
 	TRY(keep_frames(&joiner->cut, stack));
-	if (bracket->stood_still && bracket->after) {
-		TRY(join_at_rest(unwinder, thread, bracket->after, max_frames, stack));
+	if (bracket->stood_still && bracket->after.reading) {
+		TRY(join_at_rest(unwinder, thread, bracket->after.reading, max_frames, stack));
 		if (!stack->missed)
 			return NULL;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
 		struct trial *trial = &trials[i];
 
-		if (!bracket_reaches(bracket, trial->reading))
+		if (!bracket_reaches(bracket, witnesses[i]))
 			continue;
-		trial->is_fresh = age_of(trial->reading, bracket->time) <= bracket->lone_reach;
+		trial->is_fresh = witnesses[i].age <= bracket->lone_reach;
 		TRY(try_overlap(unwinder, *thread, stack, max_frames, LONE_OVERLAP, trial));
 		/* Inner frames come and go. It is the last one's call that must be the same. */
 		if (!trial->fits && trial->overlap > 1)

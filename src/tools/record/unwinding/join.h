@@ -18,18 +18,24 @@
 #include "tools/record/unwinding/readings.h"
 #include "unwind/unwind.h"
 
-/* The readings on either side of a sample; either may be NULL. All times are on one clock. */
+/* A reading on one side of a sample. */
+struct witness {
+	const struct stack_reading *reading; /* may be NULL */
+	u64 age;			     /* the thread has run no longer between the two */
+};
+
 struct bracket {
-	u64 time;  /* of the sample */
-	u64 reach; /* a reading that is further from the sample than this is of no use */
-	const struct stack_reading *before, *after;
+	u64 reach; /* a reading of a greater age is of no use */
+	struct witness before, after;
 	u64 lone_reach;	  /* the same, for one that stands alone */
 	bool is_restless; /* its callers change so often that readings agree by chance */
 	bool stood_still; /* as far as is known, it has not run since the sample */
 };
 
-/* False for NULL. */
-bool bracket_reaches(const struct bracket *bracket, const struct stack_reading *reading);
+static inline bool bracket_reaches(const struct bracket *bracket, struct witness witness)
+{
+	return witness.reading && witness.age <= bracket->reach;
+}
 
 /* What the readings around a sample have shown about its thread. */
 enum steadiness {

@@ -16,7 +16,8 @@ struct stack_reading {
 	struct bytes bytes;
 	u64 began, ended;
 	struct stack_range hole; /* left out of `bytes`; may be empty */
-	bool is_sample;		 /* it is the kernel's copy */
+	u64 ticks;	/* the thread had had at least so many by then; see stack_reader.h */
+	bool is_sample; /* it is the kernel's copy */
 };
 
 static inline struct stack_range stack_reading_range(const struct stack_reading *reading)

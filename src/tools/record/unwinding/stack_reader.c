@@ -25,6 +25,7 @@ struct watched_thread {
 	struct stack_layout layout;
 	u64 next_maps; /* when its mapping may be looked up again */
 	u64 returned;  /* when it last came back to a CPU, by the samples' clock */
+	u64 ticks;
 	bool is_refused, is_forgotten;
 	const struct stack_reading *older, *newer; /* its last readings; may be NULL */
 	const struct stack_reading *whole_copy;	   /* the last that sufficed; may be NULL */
@@ -36,6 +37,7 @@ struct stack_reader {
 	struct reading_request *asked; /* newest first */
 	s64 clock_offset;	       /* the readings' clock less the samples' */
 	u64 offset_checked, quick_until;
+	u64 pass_began; /* when it brought its first sample; else 0 */
 
 	/* The reading thread's. */
 	struct job_queue thread;
@@ -48,6 +50,8 @@ struct stack_reader {
 	u64 next_sweep;
 
 	struct reading_pool *pool;
+	u64 tick;
+	_Atomic u64 drained; /* all samples until about then have been asked for */
 	atomic_bool was_refused;
 };
 
@@ -72,13 +76,14 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-struct error *stack_reader_create(struct reading_pool *pool, struct stack_reader **reader)
+struct error *stack_reader_create(struct reading_pool *pool, u64 tick, struct stack_reader **reader)
 {
 	ask_for_short_slices();
 	TRY_ALLOC(*reader = malloc(sizeof(**reader)));
 	**reader = (struct stack_reader){ .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .answered = PTHREAD_COND_INITIALIZER,
-					  .pool = pool };
+					  .pool = pool,
+					  .tick = tick };
 	return NULL;
 }
 
@@ -182,19 +187,20 @@ static void add_request(struct stack_reader *reader, struct watched_thread *thre
 		thread->latest->later = request;
 	thread->latest = request;
 	request->bracket.reach = stack_layout_reach(&thread->layout);
-	if (thread->is_refused ||
+	request->copy->ticks = thread->ticks += request->is_tick;
+	if (thread->is_refused || request->wants_no_reading ||
 	    !stack_layout_needs_reading(&thread->layout, stack_reading_range(request->copy)))
 		return;
 	request->is_pending = true;
 	request->next = reader->asked;
 	reader->asked = request;
-	reader->quick_until = request->bracket.time + QUICK_TIME;
+	reader->quick_until = request->copy->began + QUICK_TIME;
 }
 
 struct error *stack_reader_ask(struct stack_reader *reader, struct reading_request *request)
 {
-	request->bracket.time = on_reader_clock(reader, request->time);
-	request->copy->began = request->copy->ended = request->bracket.time;
+	request->copy->began = request->copy->ended = on_reader_clock(reader, request->time);
+	reader->pass_began = reader->pass_began ?: stack_reading_clock();
 	pthread_mutex_lock(&reader->lock);
 
 	struct watched_thread *thread = watch_thread(reader, request->tid);
@@ -258,6 +264,7 @@ static struct stack_reading *read_stack(struct stack_reader *reader,
 
 	if (!reading)
 		return NULL;
+	reading->ticks = thread->ticks;
 	pthread_mutex_unlock(&reader->lock);
 
 	bool is_allowed = stack_reading_fill(reading, newest->tid);
@@ -277,13 +284,13 @@ static void answer(struct reading_request *request, const struct stack_reading *
 	const struct stack_reading *before = NULL, *after = newest;
 
 	for (size_t i = 0; i < ARRAY_SIZE(earlier) && earlier[i] && !before; i++) {
-		if (earlier[i]->began >= request->bracket.time)
+		if (earlier[i]->began >= request->copy->began)
 			after = earlier[i];
 		else
 			before = earlier[i];
 	}
-	request->bracket.before = reading_pool_share(before);
-	request->bracket.after = reading_pool_share(after);
+	request->bracket.before.reading = reading_pool_share(before);
+	request->bracket.after.reading = reading_pool_share(after);
 	request->is_pending = false;
 }
 
@@ -292,14 +299,35 @@ static bool still_waits(const struct reading_request *request)
 	return request->begins_wait && request->thread->returned <= request->time;
 }
 
+/* Neither lost samples nor a pause can hide more than the longest reach from a count of ticks. */
+static u64 bounded_age(const struct stack_reader *reader, u64 elapsed, u64 ticks, u64 uncounted)
+{
+	if (!reader->tick || elapsed > LONGEST_REACH)
+		return elapsed;
+	return MIN(elapsed, (ticks + 1) * reader->tick + uncounted);
+}
+
+/* For how long the thread may have run from its sample until `time`, when it had those ticks. */
+static u64 age_at(const struct stack_reader *reader, const struct reading_request *request,
+		  u64 time, u64 ticks)
+{
+	u64 drained = reader->drained, sampled = request->copy->began;
+
+	for (const struct reading_request *later = request->later;
+	     later && later->copy->began <= time; later = later->later)
+		ticks = MAX(ticks, later->copy->ticks);
+	return bounded_age(reader, time - MIN(time, sampled),
+			   ticks - MIN(ticks, request->copy->ticks), time - MIN(time, drained));
+}
+
 /* Answers the first request and all others of its thread, and returns the rest. */
 static struct reading_request *serve_thread(struct stack_reader *reader,
 					    struct reading_request *requests)
 {
 	struct watched_thread *thread = requests->thread;
 	u64 now = stack_reading_clock();
-	bool is_in_time =
-		now - requests->bracket.time <= requests->bracket.reach || still_waits(requests);
+	bool is_in_time = age_at(reader, requests, now, thread->ticks) <= requests->bracket.reach ||
+			  still_waits(requests);
 	bool may_read =
 		is_in_time && !thread->is_forgotten && reader->rested_until <= now + BURST_TIME;
 	const struct stack_reading *newest = may_read ? read_stack(reader, requests) : NULL;
@@ -338,6 +366,9 @@ static void serve_requests(void *context, void *requests)
 
 void stack_reader_submit(struct stack_reader *reader)
 {
+	if (reader->pass_began)
+		reader->drained = reader->pass_began;
+	reader->pass_began = 0;
 	if (reader->asked)
 		job_queue_submit(&reader->thread, serve_requests, reader, TAKE(reader->asked));
 }
@@ -345,10 +376,10 @@ void stack_reader_submit(struct stack_reader *reader)
 /* The first of the thread's later copies that holds its outermost frame; may be NULL. */
 static const struct stack_reading *next_whole_copy(const struct reading_request *request)
 {
-	u64 root = request->thread->layout.root, last = request->bracket.time + LONGEST_REACH;
+	u64 root = request->thread->layout.root, last = request->copy->began + LONGEST_REACH;
 
 	for (const struct reading_request *later = request->later;
-	     later && later->bracket.time <= last; later = later->later) {
+	     later && later->copy->began <= last; later = later->later) {
 		struct stack_range range = stack_reading_range(later->copy);
 
 		if (later->time > request->time && range.start < root && root <= range.end)
@@ -357,13 +388,33 @@ static const struct stack_reading *next_whole_copy(const struct reading_request 
 	return NULL;
 }
 
-static void fall_back(struct stack_reader *reader, const struct bracket *bracket,
-		      const struct stack_reading **side, const struct stack_reading *copy)
+static struct witness witness_of(const struct stack_reader *reader,
+				 const struct reading_request *request,
+				 const struct stack_reading *reading)
 {
-	if (bracket_reaches(bracket, *side) || !bracket_reaches(bracket, copy))
+	const struct stack_reading *sample = request->copy;
+
+	if (!reading)
+		return (struct witness){};
+
+	u64 before = bounded_age(reader, sample->began - MIN(sample->began, reading->began),
+				 sample->ticks - MIN(sample->ticks, reading->ticks), 0);
+
+	return (struct witness){ reading, MAX(before, age_at(reader, request, reading->ended,
+							     reading->ticks)) };
+}
+
+static void fall_back(struct stack_reader *reader, const struct reading_request *request,
+		      struct witness *side, const struct stack_reading *copy)
+{
+	struct witness witness = witness_of(reader, request, copy);
+
+	if (bracket_reaches(&request->bracket, *side) ||
+	    !bracket_reaches(&request->bracket, witness))
 		return;
-	reading_pool_release(reader->pool, *side);
-	*side = reading_pool_share(copy);
+	reading_pool_release(reader->pool, side->reading);
+	reading_pool_share(copy);
+	*side = witness;
 }
 
 static void lock_when_answered(struct stack_reader *reader, const struct reading_request *request)
@@ -385,10 +436,12 @@ const struct bracket *stack_reader_await(struct stack_reader *reader,
 	bracket->lone_reach = stack_layout_lone_reach(&thread->layout);
 	bracket->is_restless = stack_layout_is_restless(&thread->layout);
 	bracket->stood_still = still_waits(request);
-	if (thread->whole_copy && thread->whole_copy->began < bracket->time)
-		fall_back(reader, bracket, &bracket->before, thread->whole_copy);
+	bracket->before = witness_of(reader, request, bracket->before.reading);
+	bracket->after = witness_of(reader, request, bracket->after.reading);
+	if (thread->whole_copy && thread->whole_copy->began < request->copy->began)
+		fall_back(reader, request, &bracket->before, thread->whole_copy);
 	if (!bracket->stood_still && !bracket_reaches(bracket, bracket->after))
-		fall_back(reader, bracket, &bracket->after, next_whole_copy(request));
+		fall_back(reader, request, &bracket->after, next_whole_copy(request));
 	pthread_mutex_unlock(&reader->lock);
 	return bracket;
 }
@@ -411,7 +464,9 @@ static void learn(struct stack_reader *reader, const struct reading_request *req
 {
 	struct watched_thread *thread = request->thread;
 
-	stack_layout_learn(&thread->layout, outcome, request->bracket.time);
+	stack_layout_learn(&thread->layout, outcome,
+			   reader->tick ? (request->copy->ticks + 1) * reader->tick :
+					  request->copy->began);
 	if (outcome->stack.end != STACK_COMPLETE || outcome->copy_was_short)
 		return;
 	reading_pool_release(reader->pool, thread->whole_copy);
@@ -428,14 +483,14 @@ void stack_reader_release(struct stack_reader *reader, struct reading_request *r
 	lock_when_answered(reader, request);
 	if (outcome && outcome->stack.count)
 		learn(reader, request, outcome);
-	reading_pool_release(reader->pool, request->bracket.before);
-	reading_pool_release(reader->pool, request->bracket.after);
+	reading_pool_release(reader->pool, request->bracket.before.reading);
+	reading_pool_release(reader->pool, request->bracket.after.reading);
 	if (request->earlier)
 		request->earlier->later = request->later;
 	*(request->later ? &request->later->earlier : &thread->latest) = request->earlier;
 	free_if_unused(reader, thread);
-	if (request->bracket.time >= reader->next_sweep)
-		drop_old_readings(reader, request->bracket.time);
+	if (request->copy->began >= reader->next_sweep)
+		drop_old_readings(reader, request->copy->began);
 	pthread_mutex_unlock(&reader->lock);
 }
 

@@ -9,20 +9,24 @@
  *
  * Where a reading is missing, as the thread has ended, may not be read, or was reached too late,
  * the copy of one of its neighbouring samples takes its place, if that holds the outermost frame.
+ *
+ * A stack changes only while its thread runs, which on a busy machine is a small part of the time.
+ * So where some samples come like the ticks of a clock, their count bounds a reading's age too.
  */
 #pragma once
 
 #include "tools/record/unwinding/stack_layout.h"
 
-/* One sample's request. Its owner fills in the first four members, and zeroes the rest. */
+/* One sample's request. Its owner fills in the first six members, and zeroes the rest. */
 struct reading_request {
 	s32 tid;
-	u64 time; /* by the samples' clock */
-	struct stack_reading *copy;
+	u64 time;		    /* by the samples' clock */
+	struct stack_reading *copy; /* the reader sets its times */
+	bool is_tick, wants_no_reading;
 	bool begins_wait; /* and stack_reader_note_return() will tell of its end */
 
 	struct watched_thread *thread; /* NULL unless it was asked */
-	struct bracket bracket;	       /* on the reader's clock; see stack_reader_await() */
+	struct bracket bracket;	       /* see stack_reader_await() */
 	bool is_pending;
 	struct reading_request *next;		 /* of those that are pending */
 	struct reading_request *earlier, *later; /* of its thread's */
@@ -30,8 +34,11 @@ struct reading_request {
 
 struct stack_reader;
 
-/* Call on the thread that drains the rings, which from then on is woken more promptly. */
-MUST_CHECK struct error *stack_reader_create(struct reading_pool *pool,
+/*
+ * Call on the thread that drains the rings, which from then on is woken more promptly. `tick` is
+ * how long a thread runs from one tick to the next, or 0 if there are none.
+ */
+MUST_CHECK struct error *stack_reader_create(struct reading_pool *pool, u64 tick,
 					     struct stack_reader **reader);
 void stack_reader_destroy(struct stack_reader *reader);
 
@@ -40,7 +47,7 @@ void stack_reader_destroy(struct stack_reader *reader);
 /* The request must stay where it is until it has been released. */
 MUST_CHECK struct error *stack_reader_ask(struct stack_reader *reader,
 					  struct reading_request *request);
-/* Starts on what was asked for. */
+/* After each pass over the rings: starts on what was asked for. */
 void stack_reader_submit(struct stack_reader *reader);
 /* How soon the next pass over the rings should follow. */
 u64 stack_reader_pace(const struct stack_reader *reader);

@@ -27,6 +27,7 @@ struct unwinding_stage {
 	struct converter converter;
 	struct live_session session;
 
+	const struct selected_event *ticking; /* see stack_reader.h; may be NULL */
 	bool has_switch_records, sets_pace;
 	struct late_hashes hashes;
 	struct composer ticketed;
@@ -106,10 +107,15 @@ static struct error *hold_stack(struct unwinding_stage *stage, const struct reco
 	held->known_registers = stopped ? stopped->known_registers : UINT64_MAX;
 	held->is_full = whole.size >= sample.user_stack_capacity;
 	held->is_shortened = kept.size < whole.size;
-	held->request = (struct reading_request){ sample.id.tid, sample.id.time, held->copy,
-						  stage->has_switch_records &&
-							  samples_switches(record->event) };
-	if (selected->joins_stacks && sp && !stopped && !held->is_shortened)
+	held->request = (struct reading_request){
+		.tid = sample.id.tid,
+		.time = sample.id.time,
+		.copy = held->copy,
+		.is_tick = selected == stage->ticking,
+		.wants_no_reading = held->is_shortened,
+		.begins_wait = stage->has_switch_records && samples_switches(record->event),
+	};
+	if (selected->joins_stacks && sp && !stopped)
 		TRY(stack_reader_ask(reader, &held->request));
 	recompose_with_stack(&stage->ticketed, record, &sample,
 			     (struct bytes){ (const u8 *)&ticket, sizeof(ticket) });
@@ -201,6 +207,38 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 	return error_first(error, hand_over(stage, steps));
 }
 
+/* How long a thread runs from one of the event's samples to the next; 0 if there is no telling. */
+static u64 tick_of(const struct attr *attr)
+{
+	bool is_clock = attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+
+	if (!is_clock || !attr->sample_period || attr->flags & ATTR_EXCLUDE_USER)
+		return 0;
+	return attr->flags & ATTR_FREQ ? NSEC_PER_SEC / attr->sample_period : attr->sample_period;
+}
+
+static struct error *set_up_joining(struct unwinding_stage *stage)
+{
+	bool joins = false;
+
+	vector_for_each(slot, &stage->options.selection->events) {
+		const struct selected_event *event = *slot;
+
+		stage->has_switch_records |= !!(event->attr.flags & ATTR_CONTEXT_SWITCH);
+		if (!event->joins_stacks)
+			continue;
+		joins = true;
+		stage->sets_pace |= !event->attr.wakeup_events;
+		if (!stage->ticking && !stage->options.misses_cpus && tick_of(&event->attr))
+			stage->ticking = event;
+	}
+	if (!joins)
+		return NULL;
+	return stack_reader_create(&stage->pool,
+				   stage->ticking ? tick_of(&stage->ticking->attr) : 0,
+				   &stage->converter.reader);
+}
+
 static struct error *set_up(struct unwinding_stage *stage)
 {
 	const struct unwinding_options *options = &stage->options;
@@ -220,13 +258,7 @@ static struct error *set_up(struct unwinding_stage *stage)
 	live_session_init(&stage->session);
 	vector_for_each(event, &options->events->list)
 		TRY(describe_written(stage, *event));
-	vector_for_each(event, &options->selection->events) {
-		if ((*event)->joins_stacks && !stage->converter.reader)
-			TRY(stack_reader_create(&stage->pool, &stage->converter.reader));
-		stage->sets_pace |= (*event)->joins_stacks && !(*event)->attr.wakeup_events;
-		stage->has_switch_records |= !!((*event)->attr.flags & ATTR_CONTEXT_SWITCH);
-	}
-	return NULL;
+	return set_up_joining(stage);
 }
 
 struct error *unwinding_stage_create(const struct unwinding_options *options,

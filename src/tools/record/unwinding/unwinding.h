@@ -32,6 +32,7 @@ struct unwinding_options {
 	const struct events *events;	   /* the same, as the records that come in have them */
 	struct symbol_options symbols;	   /* where the files are */
 	bool keeps_registers;
+	bool misses_cpus;     /* threads may run where they are not sampled */
 	size_t backlog_limit; /* the memory for stacks that wait; 0 for the default */
 };
 
