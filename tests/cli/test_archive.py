@@ -2,13 +2,16 @@
 import io
 import os
 import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
+from conftest import PERFSYM
 from support.build_ids import (BASE, PID, SIZE, Library, files_under, local_recording, names,
                                recording_of)
 from support.perfdata import Recording
+from support.terminal import BareTerminal
 
 TEXT = 0xffffffff81000000
 
@@ -181,6 +184,17 @@ def test_all_compresses_once_unless_it_is_perfs_bzip2(lab):
     move_elsewhere(lab)
     lab.perfsym("archive", "--unpack", "perf.tar.xz")
     assert names(lab) == ["work"]
+
+
+def test_a_terminal_shows_the_progress(lab):
+    recording = recording_of(lab, Library(lab, "app"))
+    recording.features[200] = bytes(2 << 20)
+    recording.write(lab.dir / "perf.data")
+    with BareTerminal() as terminal:
+        subprocess.run([PERFSYM, "archive", "--all", "-o", "all.tar.zst"], cwd=lab.dir, env=lab.env,
+                       check=True, stdin=subprocess.DEVNULL, stderr=terminal.fd, timeout=120)
+        assert b"MiB so far" in terminal.written()
+    assert "so far" not in lab.perfsym("archive", "--all", "-o", "all.tar.zst").stderr
 
 
 def test_all_with_a_directory(lab):
