@@ -161,8 +161,8 @@ static void discard_message(void *context UNUSED, enum log_level level UNUSED, c
 static const struct command *find_command(const char *name)
 {
 	static const struct command *const commands[] = {
-		&script_command, &report_command, &export_command,
-		&doctor_command, &inject_command, &annotate_command,
+		&script_command, &report_command,   &export_command, &doctor_command,
+		&inject_command, &annotate_command, &stat_command,   &flamegraph_command,
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(commands); i++) {
@@ -183,7 +183,9 @@ void fuzz_command(struct bytes input, const char *const *lines, size_t count)
 			   .no_pager = true,
 			   .scratch_directory = fuzz_folder(),
 			   .arguments = words };
-	char *line = arena_format(&cli.arena, "%s --jobs=1", lines[input.data[0] % count]);
+	const char *chosen = lines[input.data[0] % count];
+	char *line = arena_format(&cli.arena, "%s%s", chosen,
+				  starts_with(chosen, "stat ") ? "" : " --jobs=1");
 	int used = 0;
 
 	while (line)

@@ -4,7 +4,8 @@ support = static_library('fuzz', 'fuzz.c', dependencies: internals, build_by_def
 
 fuzzers = []
 foreach name : [
-  'demangle', 'disasm', 'dwarf', 'elf', 'embedded', 'fields', 'jit', 'kallsyms', 'recording', 'requests', 'settings', 'trace', 'unwind', 'zip',
+  'counts', 'demangle', 'disasm', 'dwarf', 'elf', 'embedded', 'fields', 'jit', 'kallsyms',
+  'recording', 'requests', 'settings', 'trace', 'unwind', 'zip',
 ]
   target = static_library(name + '-target', name + '.c', dependencies: internals, build_by_default: false)
   if fuzzing

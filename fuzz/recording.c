@@ -19,6 +19,10 @@ static const char *const lines[] = {
 	"script -F +disasm,+srccode,+brstackdisasm" FILES,
 	"export --format firefox --clock wall --hide-interpreter --merge-tiers" FILES,
 	"inject -s -o -" FILES,
+	"flamegraph -o -" FILES,
+	"report --stdio -b" FILES,
+	"report --stdio --branch-history" FILES,
+	"report --stdio --mem-mode" FILES,
 	"stat report",
 	"stat report --per-node -j",
 };
