@@ -23,12 +23,14 @@ static struct arena_block *create_block(size_t least, const struct arena_block *
 
 	if (size > LARGEST_SMALL_BLOCK && least < LARGEST_SMALL_BLOCK) {
 		size = HUGE_PAGE_SIZE - sizeof(*block);
-		block = memory_huge_page();
+		block = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
 	} else {
-		block = memory_for_array(1, sizeof(*block) + size);
+		block = malloc(sizeof(*block) + size);
 	}
-	if (block)
+	if (block) {
+		memory_prefer_huge_pages(block, sizeof(*block) + size);
 		block->size = size;
+	}
 	return block;
 }
 

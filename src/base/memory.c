@@ -14,15 +14,6 @@ void memory_prefer_huge_pages(void *block, size_t size)
 	madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
 }
 
-void *memory_huge_page(void)
-{
-	void *page = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
-
-	if (page)
-		memory_prefer_huge_pages(page, HUGE_PAGE_SIZE);
-	return page;
-}
-
 void *memory_for_array(size_t count, size_t item_size)
 {
 	void *array = reallocarray(NULL, count, item_size);

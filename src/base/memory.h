@@ -8,9 +8,6 @@
 /* Asks for huge pages, if the block is large enough to hold one. Only advice. */
 void memory_prefer_huge_pages(void *block, size_t size);
 
-/* One huge page, or as much memory in small ones, for free(). Its contents are not set. */
-MUST_CHECK void *memory_huge_page(void);
-
 /* As malloc(), for a large array. The thread that first writes to a page pays for it. */
 MUST_CHECK void *memory_for_array(size_t count, size_t item_size);
 

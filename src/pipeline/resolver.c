@@ -1,6 +1,5 @@
 #include "pipeline/resolver.h"
 
-#include "base/memory.h"
 #include "pipeline/locator.h"
 #include "pipeline/tally.h"
 #include "pipeline/unwinding/binaries.h"
@@ -31,8 +30,7 @@ struct builder {
 
 struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
 {
-	_Static_assert(sizeof(**resolver) <= HUGE_PAGE_SIZE, "one entry of the TLB covers it");
-	TRY_ALLOC(*resolver = memory_huge_page());
+	TRY_ALLOC(*resolver = aligned_alloc(CACHE_LINE, sizeof(**resolver)));
 	memset(*resolver, 0, sizeof(**resolver));
 	locator_init(&(*resolver)->locator, catalog);
 	return NULL;

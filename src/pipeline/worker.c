@@ -92,6 +92,16 @@ static bool may_postpone(const struct worker *worker)
 	       postponed_is_taking(&worker->postponed, worker->session->catalog);
 }
 
+static inline void prefetch_record(const struct record *record)
+{
+	prefetch_bytes(record->data, PREFETCH_BYTES);
+	if (likely(record->size < 4 * PREFETCH_BYTES))
+		return;
+	/* A stack copy is read from its start, and its end says how much of it is filled. */
+	prefetch_bytes(record->data + PREFETCH_BYTES, 3 * PREFETCH_BYTES);
+	prefetch_line(record->data + record->size - 2 * sizeof(u64));
+}
+
 static struct error *process_or_postpone(struct worker *worker, struct batch *batch,
 					 const struct item *item)
 {
@@ -107,7 +117,7 @@ static struct error *process_items(struct worker *worker, struct batch *batch)
 	struct warming warming = { .memos_are_renderings = worker->view->renders };
 
 	for (size_t i = 0; i < MIN(batch->items.count, PREFETCH_ITEMS); i++)
-		prefetch_bytes(item[i].record.data, PREFETCH_BYTES);
+		prefetch_record(&item[i].record);
 	prepare(worker, item, end, &warming);
 	while (item < end) {
 		struct item *group_end = item + MIN((size_t)(end - item), RESOLVER_WARM_ITEMS);
@@ -116,7 +126,7 @@ static struct error *process_items(struct worker *worker, struct batch *batch)
 		prepare(worker, group_end, end, &warming);
 		for (bool postpones = may_postpone(worker); item < group_end; item++) {
 			if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
-				prefetch_bytes(item[PREFETCH_ITEMS].record.data, PREFETCH_BYTES);
+				prefetch_record(&item[PREFETCH_ITEMS].record);
 			TRY(unlikely(postpones) ? process_or_postpone(worker, batch, item) :
 						  process(worker, item, &batch->output));
 		}

@@ -375,13 +375,15 @@ static struct error *add_input(struct profile *profile, const struct recording *
 	u64 first = samples->count ? UINT64_MAX : environment->first_sample_time;
 	u64 last = environment->last_sample_time;
 	struct profile_input input = { .path = recording->path };
+	bool has_states = false;
 
+	vector_for_each(labels, &profile->labels)
+		has_states |= labels->state != THREAD_UNTIMED;
 	for (size_t i = 0; i < samples->count; i++) {
+		bool lasts = has_states && stack_labels(profile, samples->stack[i])->state;
+
 		first = MIN(first, samples->time[i]);
-		last = MAX(last,
-			   samples->time[i] + (stack_labels(profile, samples->stack[i])->state ?
-						       samples->period[i] :
-						       0));
+		last = MAX(last, samples->time[i] + (lasts ? samples->period[i] : 0));
 	}
 	input.start_time = first;
 	input.duration_ns = last > first ? last - first : 0;

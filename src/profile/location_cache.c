@@ -73,11 +73,11 @@ static struct error *describe(struct location_cache *cache, const struct item *i
 	return NULL;
 }
 
-static struct error *find_by_address(struct location_cache *cache, const struct item *item,
-				     const struct frame *frame, u32 *number)
+/* Describes the frame only if its key is new. */
+static struct error *find_by_key(struct location_cache *cache, const struct item *item,
+				 const struct frame *frame, struct bytes key, u32 *number)
 {
-	const u64 key[] = { frame->address, (u64)frame->mode << 32 | frame->location->index };
-	u32 index = interner_add(&cache->keys, key, sizeof(key));
+	u32 index = interner_add(&cache->keys, key.data, key.size);
 
 	TRY_ALLOC(index != INTERNER_NONE);
 	if (index == cache->numbers.count) {
@@ -86,6 +86,30 @@ static struct error *find_by_address(struct location_cache *cache, const struct 
 	}
 	*number = cache->numbers.items[index];
 	return NULL;
+}
+
+static struct error *find_by_address(struct location_cache *cache, const struct item *item,
+				     const struct frame *frame, u32 *number)
+{
+	const u64 key[] = { frame->address, (u64)frame->mode << 32 | frame->location->index };
+
+	return find_by_key(cache, item, frame, (struct bytes){ (const u8 *)key, sizeof(key) },
+			   number);
+}
+
+/* A function's many addresses would all be described alike, but for what was inlined there. */
+static struct error *find_by_location(struct location_cache *cache, const struct item *item,
+				      const struct frame *frame, u32 *number)
+{
+	const struct location *location = frame->location;
+	const u64 key[] = { (uintptr_t)location->object, location->offset - location->symbol.offset,
+			    (uintptr_t)location->symbol.name, frame->mode };
+
+	if (!cache->options->by_function || cache->options->location_filter ||
+	    !location->symbol.name || location->source_count)
+		return describe(cache, item, frame, number);
+	return find_by_key(cache, item, frame, (struct bytes){ (const u8 *)key, sizeof(key) },
+			   number);
 }
 
 /* A location's memo is its mode in the upper half, and one more than its number in the lower. */
@@ -100,7 +124,7 @@ struct error *location_cache_fill(struct location_cache *cache, const struct ite
 	} else if (memo || differs_by_address(cache->options, location)) {
 		TRY(find_by_address(cache, item, frame, number));
 	} else {
-		TRY(describe(cache, item, frame, number));
+		TRY(find_by_location(cache, item, frame, number));
 		location->memo.number = (u64)frame->mode << 32 | (*number + 1);
 	}
 	resolver_keep_memo(cache->resolver, frame, (union memo){ .number = *number + UINT64_C(1) });

@@ -10,7 +10,7 @@ struct location_cache {
 	const struct profile_options *options;
 	struct resolver *resolver;
 
-	/* For the frames that the resolver's location alone does not identify. */
+	/* For where the resolver's locations and the builder's are not one to one. */
 	struct interner keys;
 	VECTOR(u32) numbers;
 

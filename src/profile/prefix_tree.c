@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "profile/paths.h"
 #include "profile/tables.h"
 
@@ -202,54 +203,103 @@ struct error *prefix_tree_build(struct prefix_tree *tree, const struct profile *
 			       &builder);
 }
 
-struct sibling {
-	u32 parent, node;
+struct named_function {
 	const char *name;
+	u32 number;
 };
 
-static int compare_siblings(const void *a, const void *b)
+static int compare_names(const void *a, const void *b)
 {
-	const struct sibling *first = a, *second = b;
+	return strcmp(((const struct named_function *)a)->name,
+		      ((const struct named_function *)b)->name);
+}
 
-	if (first->parent != second->parent)
-		return COMPARE(first->parent, second->parent);
-	return first->name == second->name ? COMPARE(first->node, second->node) :
-					     strcmp(first->name, second->name);
+/* By function; equal for equal names. NULL when memory runs out. */
+static u32 *rank_names(const struct profile *profile)
+{
+	AUTO_FREE VECTOR(struct named_function) sorted = {};
+
+	for (u32 i = 0; i < profile->functions.count; i++) {
+		if (!vector_push(&sorted,
+				 (struct named_function){ profile->functions.items[i].name, i }))
+			return NULL;
+	}
+	vector_sort(&sorted, compare_names);
+
+	u32 *ranks = calloc(sorted.count + 1, sizeof(*ranks));
+
+	for (u32 i = 1, rank = 0; ranks && i < sorted.count; i++) {
+		rank += compare_names(&sorted.items[i - 1], &sorted.items[i]) != 0;
+		ranks[sorted.items[i].number] = rank;
+	}
+	return ranks;
+}
+
+/* Where a node's subtree lies among the visits. */
+struct extent {
+	u32 descendants;
+	u32 start; /* at first, counted from its first sibling's */
+};
+
+struct sibling {
+	u64 parent_and_rank;
+	u32 node, size;
+};
+
+/* Most nodes are only children, and need no sorting. */
+static struct error *order_siblings(const struct prefix_tree *tree, const struct profile *profile,
+				    unsigned int jobs, struct extent *extents)
+{
+	AUTO_FREE u32 *ranks = rank_names(profile);
+	AUTO_FREE VECTOR(struct sibling) siblings = {};
+
+	TRY_ALLOC(ranks);
+	for (u32 number = 1; number < tree->nodes.count; number++) {
+		struct prefix_node node = tree->nodes.items[number];
+		u32 size = extents[number].descendants + 1;
+
+		if (size < extents[node.parent].descendants)
+			TRY_ALLOC(vector_push(
+				&siblings,
+				(struct sibling){ (u64)node.parent << 32 | ranks[node.label],
+						  number, size }));
+	}
+	TRY(sort_by_key_in_parallel(siblings.items, siblings.count, sizeof(*siblings.items), jobs));
+	for (u32 i = 1, start = 0; i < siblings.count; i++) {
+		const struct sibling *sibling = &siblings.items[i];
+		bool is_first = (sibling->parent_and_rank ^ sibling[-1].parent_and_rank) >> 32;
+
+		start = is_first ? 0 : start + sibling[-1].size;
+		extents[sibling->node].start = start;
+	}
+	return NULL;
 }
 
 struct error *prefix_tree_walk(const struct prefix_tree *tree, const struct profile *profile,
-			       prefix_visits *visits)
+			       unsigned int jobs, prefix_visits *visits)
 {
 	const struct prefix_node *nodes = tree->nodes.items;
-	AUTO_FREE VECTOR(struct sibling) siblings = {};
-	AUTO_FREE struct links {
-		u32 first_child, next_sibling;
-	} *links = calloc(tree->nodes.count + 1, sizeof(*links));
+	size_t count = tree->nodes.count;
 
-	TRY_ALLOC(links);
-	for (u32 node = 1; node < tree->nodes.count; node++)
-		TRY_ALLOC(vector_push(
-			&siblings,
-			(struct sibling){ nodes[node].parent, node,
-					  profile->functions.items[nodes[node].label].name }));
-	vector_sort(&siblings, compare_siblings);
-	for (size_t i = siblings.count; i--;) {
-		struct sibling sibling = siblings.items[i];
+	if (count < 2)
+		return NULL;
 
-		links[sibling.node].next_sibling = links[sibling.parent].first_child;
-		links[sibling.parent].first_child = sibling.node;
-	}
-	for (u32 node = links[0].first_child, depth = 0; node;) {
-		TRY_ALLOC(vector_push(visits, (struct prefix_visit){ node, depth }));
-		if (links[node].first_child) {
-			node = links[node].first_child;
-			depth++;
-			continue;
+	AUTO_FREE struct extent *extents = memory_for_slots(count, sizeof(*extents));
+
+	TRY_ALLOC(extents && vector_reserve(visits, count - 1));
+	for (size_t node = count - 1; node; node--)
+		extents[nodes[node].parent].descendants += extents[node].descendants + 1;
+	TRY(order_siblings(tree, profile, jobs, extents));
+	for (u32 node = 1; node < count; node++) {
+		u32 parent = nodes[node].parent, depth = 0;
+
+		if (parent) {
+			extents[node].start += extents[parent].start + 1;
+			depth = visits->items[extents[parent].start].depth + 1;
 		}
-		for (; depth && !links[node].next_sibling; depth--)
-			node = nodes[node].parent;
-		node = links[node].next_sibling;
+		visits->items[extents[node].start] = (struct prefix_visit){ node, depth };
 	}
+	visits->count = count - 1;
 	return NULL;
 }
 

@@ -33,8 +33,10 @@ struct prefix_visit {
 
 typedef VECTOR(struct prefix_visit) prefix_visits;
 
-/* All nodes but the root, each before its children, and siblings by name. */
+/* Fills an empty list with all nodes but the root, each before its children, and siblings by name.
+ */
 MUST_CHECK struct error *prefix_tree_walk(const struct prefix_tree *tree,
-					  const struct profile *profile, prefix_visits *visits);
+					  const struct profile *profile, unsigned int jobs,
+					  prefix_visits *visits);
 
 void prefix_tree_deinit(struct prefix_tree *tree);

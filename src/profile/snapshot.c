@@ -225,6 +225,20 @@ static struct error *copy_samples(void *context, struct slice slice)
 	return NULL;
 }
 
+struct sample_move {
+	const struct timed_sample *from;
+	struct timed_sample *to;
+};
+
+static struct error *move_samples(void *context, struct slice slice)
+{
+	const struct sample_move *move = context;
+
+	memcpy(&move->to[slice.first], &move->from[slice.first],
+	       (slice.end - slice.first) * sizeof(*move->to));
+	return NULL;
+}
+
 /* Gathers them all in the first counter, so that they need no further copy. */
 static struct error *take_samples(struct stack_counts *counts, unsigned int jobs,
 				  struct profile_samples *samples)
@@ -239,8 +253,11 @@ static struct error *take_samples(struct stack_counts *counts, unsigned int jobs
 
 		TRY_ALLOC(vector_reserve(&first->samples,
 					 first->samples.count + other->samples.count));
-		vector_for_each(sample, &other->samples)
-			first->samples.items[first->samples.count++] = *sample;
+		TRY(parallel_slices(
+			other->samples.count, STACKS_PER_SLICE, jobs, move_samples,
+			&(struct sample_move){ other->samples.items,
+					       first->samples.items + first->samples.count }));
+		first->samples.count += other->samples.count;
 		first->spilled_samples = first->samples.count;
 		vector_deinit(&other->samples);
 		other->spilled_samples = 0;

@@ -74,7 +74,7 @@ static struct error *add_up(struct picture *picture)
 		parent->samples += child->samples;
 		parent->old_weight += child->old_weight;
 	}
-	return prefix_tree_walk(&picture->tree, drawing->profile, &picture->visits);
+	return prefix_tree_walk(&picture->tree, drawing->profile, drawing->jobs, &picture->visits);
 }
 
 static double share(u64 part, u64 whole)

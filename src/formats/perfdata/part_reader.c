@@ -74,7 +74,8 @@ static bool loses_gamble(const struct part_reader *part, const struct sorted_run
 	return part->gamble.has_seen_mark && untimed->event && untimed->type != RECORD_LOST_SAMPLES;
 }
 
-static struct error *advance_horizon(struct part_reader *part, const struct sorted_run *run, u64 bytes)
+static struct error *advance_horizon(struct part_reader *part, const struct sorted_run *run,
+				     u64 bytes)
 {
 	struct record record = {};
 

@@ -43,7 +43,7 @@ struct read_options {
 	bool show_compressed; /* give each RECORD_COMPRESSED too, before its contents */
 	/* READ_BY_TIME may skip the survey, and end with ERROR_TRY_AGAIN where that was wrong. */
 	bool may_gamble;
-	unsigned int jobs;    /* with more than one, the reader starts threads too */
+	unsigned int jobs; /* with more than one, the reader starts threads too */
 };
 
 /*

@@ -89,8 +89,8 @@ static inline void prefetch_records_after(const u8 *record, size_t size)
 
 	if (size < distance)
 		prefetch_bytes(record + distance, 3 * CACHE_LINE);
-	else
-		prefetch_bytes(record + size, 2 * CACHE_LINE);
+	else /* Large ones are stack copies, which have one size. */
+		prefetch_bytes(record + 4 * size - sizeof(u64), 2 * CACHE_LINE);
 }
 
 /* A cursor over what follows the header. */

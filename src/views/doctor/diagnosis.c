@@ -71,29 +71,73 @@ static bool is_thread_start(struct location *location)
 	return location->memo.number == YES;
 }
 
-/* The kernel does not say why its walk ended, so a chain counts as whole if it reaches a start. */
-static struct error *judge_chain(struct examining_worker *worker, const struct event *event,
-				 struct stack stack)
-{
-	const struct location *last_sound = NULL;
-	bool has_user_part = false;
+/* A frame's memo: what is known of it, and for which process that has been noted. */
+union frame_notes {
+	union memo memo;
+	struct {
+		s32 pid;
+		u8 traits; /* see survey_note_location() */
+		bool is_known, is_thread_start, is_code;
+	};
+};
 
-	for (const struct frame *frame = stack.frames; frame < stack.frames + stack.count;
-	     frame++) {
+static struct error *note_frame(struct examining_worker *worker, s32 pid, const struct frame *frame,
+				union frame_notes *notes)
+{
+	struct location *location = frame->location;
+
+	*notes = (union frame_notes){
+		.pid = pid,
+		.is_known = true,
+		.is_thread_start = is_thread_start(location),
+		.is_code = location->object && location->symbol.reason != UNKNOWN_NOT_CODE,
+	};
+	if (location->object)
+		TRY(survey_note_location(&worker->processes, pid, location, &notes->traits));
+	resolver_keep_memo(worker->resolver, frame, notes->memo);
+	return NULL;
+}
+
+/* How far a stack's user part makes sense. */
+struct reach {
+	bool has_user_part, is_whole;
+	const struct location *last_sound;
+};
+
+static struct error *survey_frames(struct examining_worker *worker, s32 pid,
+				   const struct frame *frames, size_t count, struct reach *reach)
+{
+	bool has_ended = false;
+	u8 traits = 0;
+
+	for (const struct frame *frame = frames; frame < frames + count; frame++) {
+		union frame_notes notes = { frame->memo };
+
 		if (frame->mode != CPU_MODE_USER)
 			continue;
-		has_user_part = true;
-		if (is_thread_start(frame->location)) {
-			worker->stacks.complete++;
-			return NULL;
-		}
-		if (!frame->location->object || frame->location->symbol.reason == UNKNOWN_NOT_CODE)
-			break;
-		last_sound = frame->location;
+		if (unlikely(!notes.is_known || notes.pid != pid))
+			TRY(note_frame(worker, pid, frame, &notes));
+		traits |= notes.traits;
+		reach->has_user_part = true;
+		if (has_ended)
+			continue;
+		reach->is_whole = notes.is_thread_start;
+		has_ended = notes.is_thread_start || !notes.is_code;
+		if (!has_ended)
+			reach->last_sound = frame->location;
 	}
-	if (!has_user_part) {
+	return survey_note_sample(&worker->processes, pid, traits);
+}
+
+/* The kernel does not say why its walk ended, so a chain counts as whole if it reaches a start. */
+static struct error *judge_chain(struct examining_worker *worker, const struct event *event,
+				 size_t depth, const struct reach *reach)
+{
+	const struct location *last_sound = reach->last_sound;
+
+	if (reach->is_whole || !reach->has_user_part) {
 		worker->stacks.complete++;
-	} else if (stack.count >= (event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT)) {
+	} else if (depth >= (event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT)) {
 		worker->stacks.at_kernel_limit++;
 		worker->stacks.kernel_limit =
 			MAX(worker->stacks.kernel_limit,
@@ -132,6 +176,7 @@ static struct error *examine(void *state, const struct item *item, const struct 
 {
 	struct examining_worker *worker = state;
 	struct stack_counts *counts = &worker->stacks;
+	struct reach reach = {};
 	struct stack stack;
 
 	TRY(resolver_stack(
@@ -139,21 +184,19 @@ static struct error *examine(void *state, const struct item *item, const struct 
 		(struct stack_request){ .max_frames = SIZE_MAX, .checks_every_leaf = true },
 		&stack));
 	if (!stack.count) {
-		struct frame leaf = { sample->ip,
-				      resolver_locate(worker->resolver, item->scene, sample->mode,
-						      sample->ip),
-				      sample->mode };
+		struct frame leaf;
 
+		resolver_frame(worker->resolver, item->scene, sample->mode, sample->ip, &leaf);
 		resolver_account(worker->resolver, &leaf, 1);
 		counts->all += event_has_stacks(item->event);
 		counts->undecided += event_has_stacks(item->event);
-		return survey_note_sample(&worker->processes, item->scene->pid, &leaf, 1);
+		return survey_frames(worker, item->scene->pid, &leaf, 1, &reach);
 	}
 	resolver_account(worker->resolver, stack.frames, stack.count);
-	TRY(survey_note_sample(&worker->processes, item->scene->pid, stack.frames, stack.count));
+	TRY(survey_frames(worker, item->scene->pid, stack.frames, stack.count, &reach));
 	counts->all++;
 	if (stack.end == STACK_NOT_UNWOUND)
-		return judge_chain(worker, item->event, stack);
+		return judge_chain(worker, item->event, stack.count, &reach);
 	counts->complete += stack.end == STACK_COMPLETE;
 	counts->by_recorder |= event_was_unwound(item->record.event);
 	if (stack.end == STACK_COPY_EXHAUSTED) {

@@ -90,41 +90,32 @@ static struct error *note_object(struct process_survey *survey, u64 object, u64 
 	return NULL;
 }
 
-static struct error *find_mark(struct process_survey *survey, const struct location *location,
-			       u8 *mark)
-{
-	while (survey->marks.count <= location->index)
-		TRY_ALLOC(vector_push(&survey->marks, 0));
-	if (!survey->marks.items[location->index])
-		survey->marks.items[location->index] = mark_of(location);
-	*mark = survey->marks.items[location->index];
-	return NULL;
-}
-
-struct error *survey_note_sample(struct process_survey *survey, s32 pid, const struct frame *frames,
-				 size_t count)
+struct error *survey_note_location(struct process_survey *survey, s32 pid,
+				   const struct location *location, u8 *traits)
 {
 	struct surveyed_process *process = process_of(survey, pid);
-	const struct object *last = NULL;
-	u8 all = 0, mark;
+	size_t wanted = (size_t)location->index + 1;
+
+	TRY_ALLOC(process && vector_extend(&survey->marks, wanted));
+
+	u8 *mark = &survey->marks.items[location->index];
+
+	if (!*mark)
+		*mark = mark_of(location);
+	add_runtime(process, *mark & MARK_RUNTIME,
+		    *mark & MARK_INTERPRETER ? location->object->identity.path : NULL);
+	*traits = *mark;
+	return note_object(survey, (uintptr_t)location->object, (u32)pid + UINT64_C(1));
+}
+
+struct error *survey_note_sample(struct process_survey *survey, s32 pid, u8 traits)
+{
+	struct surveyed_process *process = process_of(survey, pid);
 
 	TRY_ALLOC(process);
-	for (const struct frame *frame = frames; frame < frames + count; frame++) {
-		const struct object *object = frame->location->object;
-
-		if (!object || frame->mode != CPU_MODE_USER)
-			continue;
-		TRY(find_mark(survey, frame->location, &mark));
-		add_runtime(process, mark & MARK_RUNTIME,
-			    mark & MARK_INTERPRETER ? object->identity.path : NULL);
-		if (object != last)
-			TRY(note_object(survey, (uintptr_t)object, (u32)pid + UINT64_C(1)));
-		last = object;
-		all |= mark;
-	}
 	process->samples++;
-	process->interpreter_samples += !!(all & MARK_INTERPRETER);
-	process->has_generated_names |= all & MARK_GENERATED_NAME;
+	process->interpreter_samples += !!(traits & MARK_INTERPRETER);
+	process->has_generated_names |= traits & MARK_GENERATED_NAME;
 	return NULL;
 }
 

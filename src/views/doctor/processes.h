@@ -27,8 +27,10 @@ struct process_survey {
 
 MUST_CHECK struct error *survey_note_mapping(struct process_survey *survey, s32 pid,
 					     const char *path);
-MUST_CHECK struct error *survey_note_sample(struct process_survey *survey, s32 pid,
-					    const struct frame *frames, size_t count);
+/* For a mapped location in user mode. A sample has the union of its locations' traits. */
+MUST_CHECK struct error *survey_note_location(struct process_survey *survey, s32 pid,
+					      const struct location *location, u8 *traits);
+MUST_CHECK struct error *survey_note_sample(struct process_survey *survey, s32 pid, u8 traits);
 MUST_CHECK struct error *survey_merge(struct process_survey *total,
 				      const struct process_survey *part);
 void survey_deinit(struct process_survey *survey);

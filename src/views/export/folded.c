@@ -79,7 +79,7 @@ struct error *export_folded(const struct drawing *drawing, struct output_stream 
 		  vector_push(&path_sizes, 0));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++)
 		weights[tree.leaves[stack]] += stack_value(profile, stack, drawing->weight);
-	TRY(prefix_tree_walk(&tree, profile, &visits));
+	TRY(prefix_tree_walk(&tree, profile, drawing->jobs, &visits));
 	vector_for_each(visit, &visits) {
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a visit is of a node */
 		u32 function = tree.nodes.items[visit->node].label;

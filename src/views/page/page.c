@@ -37,7 +37,7 @@ static struct error *page_init(struct page_writer *page, unsigned int jobs)
 	if (!profile->stacks.count)
 		return NULL;
 	TRY(prefix_tree_build(&page->tree, profile, PROFILE_NONE, jobs));
-	TRY(prefix_tree_walk(&page->tree, profile, &page->visits));
+	TRY(prefix_tree_walk(&page->tree, profile, jobs, &page->visits));
 	TRY_ALLOC(page->places = calloc(page->tree.nodes.count, sizeof(*page->places)));
 	for (size_t i = 0; i < page->visits.count; i++)
 		page->places[page->visits.items[i].node] = i + 1;
