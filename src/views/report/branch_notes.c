@@ -14,14 +14,19 @@ enum {
 };
 
 /* A path may lack the first frames of its stack but never the last, so this counts from there. */
-static u32 find_location(const struct paths *paths, const struct path *path, u32 depth)
+bool branch_places_find(branch_places *places, const struct paths *paths, const struct path *path)
 {
 	const u32 *locations = stack_locations(paths->profile, path->stack);
 	struct stack_walk walk = stack_walk(paths->profile, path->stack, !paths->from_root);
 
-	for (u32 left = path->length - depth; left && stack_walk_next(&walk);)
-		left -= paths->keys[walk.frame] != PROFILE_NONE;
-	return (walk.from_root ? walk.end : walk.innermost - 1) - locations;
+	if (!vector_extend(places, (size_t)path->start + path->length))
+		return false;
+	for (u32 left = path->length; left && stack_walk_next(&walk);) {
+		if (paths->keys[walk.frame] != PROFILE_NONE)
+			places->items[path->start + --left] =
+				(walk.from_root ? walk.end : walk.innermost - 1) - locations;
+	}
+	return true;
 }
 
 static void add_arrival(struct branch_notes *notes, const struct profile_branch *branch,
@@ -50,12 +55,11 @@ static void add_departure(struct branch_notes *notes, const struct branch_step *
 }
 
 void branch_notes_add(struct branch_notes *notes, const struct paths *paths,
-		      const struct path *path, u32 depth)
+		      const struct path *path, u32 location)
 {
 	const struct branch_history *history =
 		stack_labels(paths->profile, path->stack)->details->history;
 	u64 samples = stack_value(paths->profile, path->stack, PROFILE_SAMPLES);
-	u32 location = find_location(paths, path, depth);
 
 	if (!location)
 		return;

@@ -15,9 +15,15 @@ struct branch_notes {
 	u16 new_types;
 };
 
-/* Takes in the frame of a path that lies `depth` frames from its beginning. */
+/* For each of the paths' frames, which of its stack's locations it is of. */
+typedef VECTOR(u16) branch_places;
+
+MUST_CHECK bool branch_places_find(branch_places *places, const struct paths *paths,
+				   const struct path *path);
+
+/* Takes in a frame of the path, by its place. */
 void branch_notes_add(struct branch_notes *notes, const struct paths *paths,
-		      const struct path *path, u32 depth);
+		      const struct path *path, u32 location);
 
 /* In perf's words, such as " (COND_FWD predicted:66.7%)". It may be nothing. */
 void branch_notes_write(const struct branch_notes *notes, enum arch arch, struct buffer *out);

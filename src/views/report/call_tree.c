@@ -57,6 +57,10 @@ struct error *call_tree_reset(struct call_tree *tree, const struct report_frames
 		if (i + PREFETCH_DISTANCE < range_count)
 			prefetch_path(paths, start[i + PREFETCH_DISTANCE].first,
 				      start[i + PREFETCH_DISTANCE].end);
+		for (u32 path = start[i].first; frames->notes_branches && path < start[i].end;
+		     path++)
+			TRY_ALLOC(
+				branch_places_find(&tree->places, paths, &paths->list.items[path]));
 		for (u32 first = start[i].first; first < start[i].end;) {
 			struct call_range range =
 				cut_range(paths, first, start[i].end, start[i].depth);
@@ -108,9 +112,12 @@ static struct error *add_notes(struct call_tree *tree, size_t first_child)
 	TRY_ALLOC(vector_extend(&tree->notes, tree->nodes.count));
 	vector_for_each(range, &tree->spare) {
 		tree->nodes.items[range->child].notes = range->child;
-		for (u32 path = range->first; path < range->end; path++)
-			branch_notes_add(&tree->notes.items[range->child], paths,
-					 &paths->list.items[path], range->depth - 1);
+		for (u32 i = range->first; i < range->end; i++) {
+			const struct path *path = &paths->list.items[i];
+
+			branch_notes_add(&tree->notes.items[range->child], paths, path,
+					 tree->places.items[path->start + range->depth - 1]);
+		}
 	}
 	return NULL;
 }
@@ -245,6 +252,7 @@ void call_tree_write_label(const struct call_tree *tree, const struct call_node 
 void call_tree_deinit(struct call_tree *tree)
 {
 	vector_deinit(&tree->notes);
+	vector_deinit(&tree->places);
 	vector_deinit(&tree->nodes);
 	vector_deinit(&tree->ranges);
 	vector_deinit(&tree->spare);

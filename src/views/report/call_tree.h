@@ -40,6 +40,7 @@ struct call_tree {
 	VECTOR(struct call_node) nodes; /* they move when one is expanded */
 	VECTOR(struct call_range) ranges, spare;
 	VECTOR(struct branch_notes) notes;
+	branch_places places;
 	VECTOR(u32) node_by_call; /* zero between expansions */
 };
 
