@@ -72,8 +72,7 @@ bool code_is_generated(const struct code_address *here)
 
 bool code_is_go(const struct code_address *here)
 {
-	return here->file && (elf_file_section(here->file, ".gopclntab") ||
-			      elf_file_section(here->file, ".data.rel.ro.gopclntab"));
+	return here->file && here->file->go_table;
 }
 
 const struct elf_section *code_plt(const struct code_address *here)

@@ -95,6 +95,30 @@ def test_mapping_stored_many_rounds_late_still_applies(lab):
     assert "came after later samples" in lab.perfsym("script", "-i-", input=rec.as_pipe()).stderr
 
 
+def long_recording(rounds):
+    """24 MiB of samples, all at one address: enough that a report gambles on its round marks."""
+    rec = Recording(Event(fields="ip tid time callchain"))
+    rec.mmap(7, 0x1000, 0x1000, "/early", time=5)
+    for time in range(100, 3100):
+        rec.sample(7, 0x1000, time=time, callchain=[0x1000] * 1024)
+        if rounds and time % 100 == 0:
+            rec.round()
+    return rec
+
+
+@pytest.mark.parametrize("rounds", [True, False])
+@pytest.mark.parametrize("time, counts", [(10, {"late": 3000}), (1100, {"late": 1999, "early": 1001}),
+                                          (4000, {"early": 3000})])
+def test_a_report_on_a_long_file_applies_a_late_mapping_too(lab, rounds, time, counts):
+    rec = long_recording(rounds)
+    rec.mmap(7, 0x1000, 0x1000, "/late", time=time)
+    result = lab.perfsym("report", "--stdio", "-i", rec.write(lab.dir / "perf.data"), "-g", "none",
+                         "--no-children", "-F", "sample,dso")
+    rows = [line.split() for line in result.stdout.splitlines() if line and line[0] != "#"]
+    assert {name: int(count) for count, name in rows} == counts
+    assert "came after" not in result.stderr
+
+
 def test_without_times_on_mappings_the_files_order_holds(lab):
     rec = Recording(Event(flags=""))
     rec.mmap(7, 0x1000, 0x1000, "/first")

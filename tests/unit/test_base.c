@@ -90,6 +90,23 @@ static void buffer_formats_as_printf(UNUSED void **state)
 	}
 }
 
+static void decimals_of_every_length_are_printfs(UNUSED void **state)
+{
+	CLEANUP(buffer_deinit) struct buffer text = {};
+	char wanted[64];
+
+	for (u64 value = 0; value < 1000000000; value += 1 + value / 4096) {
+		int width = (int)(value % 18);
+
+		text.size = 0;
+		buffer_decimal(&text, value, width);
+		buffer_decimal_zeros(&text, value, width);
+		snprintf(wanted, sizeof(wanted), "%*" PRIu64 "%0*" PRIu64, width, value, width,
+			 value);
+		assert_string_equal(buffer_terminate(&text), wanted);
+	}
+}
+
 static void text_reads_untidy_lines(UNUSED void **state)
 {
 	struct text file = text_from_file(
@@ -155,6 +172,7 @@ int main(void)
 		cmocka_unit_test(cursor_reads_leb128),
 		cmocka_unit_test(cursor_stays_failed),
 		cmocka_unit_test(buffer_formats_as_printf),
+		cmocka_unit_test(decimals_of_every_length_are_printfs),
 		cmocka_unit_test(text_reads_untidy_lines),
 		cmocka_unit_test(only_padding_makes_ids_of_two_lengths_match),
 		cmocka_unit_test(an_image_reads_only_what_is_asked_for),

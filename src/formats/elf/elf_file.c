@@ -241,6 +241,8 @@ static struct error *read_tables(struct elf_file *file, const char *path)
 	const struct elf_section *text = elf_file_section(file, ".text");
 
 	file->has_code = !text || text->type != SHT_NOBITS;
+	file->go_table = elf_file_section(file, ".gopclntab") ?:
+				 elf_file_section(file, ".data.rel.ro.gopclntab");
 	return NULL;
 }
 

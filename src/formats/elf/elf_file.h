@@ -70,6 +70,7 @@ struct elf_file {
 	struct elf_section *sections;
 	size_t segment_count, section_count;
 	bool has_lost_sections; /* their table lies outside the file, as when that was cut */
+	const struct elf_section *go_table; /* NULL if no section is named as Go's function table */
 
 	struct elf_expansion *expansions; /* by section */
 	_Atomic size_t expanded_size;

@@ -79,10 +79,8 @@ static struct go_table search(struct elf_file *file, const struct elf_section *s
 
 static struct go_table find_header(struct elf_file *file)
 {
-	const struct elf_section *section = elf_file_section(file, ".gopclntab");
+	const struct elf_section *section = file->go_table;
 
-	if (!section)
-		section = elf_file_section(file, ".data.rel.ro.gopclntab");
 	if (section)
 		return parse(file, elf_file_section_data(file, section), section->address);
 	if (elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".note.go.buildid"))

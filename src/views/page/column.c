@@ -1,6 +1,6 @@
 #include "views/page/column.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 static void append_base64(struct buffer *out, const u8 *bytes, size_t size)
 {
@@ -19,14 +19,28 @@ static void append_base64(struct buffer *out, const u8 *bytes, size_t size)
 	}
 }
 
+static void free_compressor(struct libdeflate_compressor **compressor)
+{
+	libdeflate_free_compressor(*compressor);
+}
+
 struct error *json_column(struct json *json, const char *key, const struct buffer *column)
 {
-	uLongf size = compressBound(column->size);
-	AUTO_FREE u8 *packed = malloc(size);
+	const int fastest = 1;
+	CLEANUP(free_compressor)
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(fastest);
 
 	TRY(buffer_check(column));
-	TRY_ALLOC(packed && compress2(packed, &size, (const u8 *)column->data, column->size,
-				      Z_BEST_SPEED) == Z_OK);
+	TRY_ALLOC(compressor);
+
+	size_t room = libdeflate_zlib_compress_bound(compressor, column->size);
+	AUTO_FREE u8 *packed = malloc(room);
+
+	TRY_ALLOC(packed);
+
+	size_t size = libdeflate_zlib_compress(compressor, column->data ?: "", column->size, packed,
+					       room);
+
 	json_literal(json, key, "\"");
 	append_base64(&json->stream->text, packed, size);
 	buffer_char(&json->stream->text, '"');
