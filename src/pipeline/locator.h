@@ -3,7 +3,7 @@
 
 #include "pipeline/resolver.h"
 
-#define LOCATOR_SET_BITS 14
+#define LOCATOR_SET_BITS 13
 
 /* One line of the CPU's cache. The first was used last. */
 struct locator_set {
