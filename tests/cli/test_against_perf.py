@@ -44,7 +44,9 @@ def test_a_recording_made_now(lab, recorder):
     live.need_recording()
     live.build(lab, "app", "SPINNER(inner) __attribute__((noinline)) void outer(void) "
                            "{ inner(60); sink++; } int main(void) { outer(); }")
-    lab.run(recorder, "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "999", "-g", "./app")
+    # New kernels refuse a user whose event does not exclude the kernel's frames in so many words.
+    lab.run(recorder, "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", "999", "-g",
+            "--user-callchains", "./app")
     ours, perfs = both(lab, "script", "-F", "comm,tid,time,period")
     assert ours == perfs
     # A stray sample in the loader or a PLT stub has a chain of garbage, or a name that perf lacks.

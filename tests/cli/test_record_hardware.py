@@ -16,10 +16,15 @@ def record(machine, *options, command=("true",), **more):
     return machine.perfsym("record", "-N", "-o", "perf.data", *options, "--", *command, **more)
 
 
+def as_typed(text):
+    """For a user who may not measure the kernel, each event's name gains a `u`."""
+    return re.sub(r"(?<=/)u\b|:u\b", "", text)
+
+
 def recorded(lab):
     """The events of the file but the one that tracks, with their attrs."""
-    return {name: fields for name, fields in parse_attrs(lab.perfsym("evlist", "-v").stdout)
-            if not name.startswith("dummy")}
+    attrs = parse_attrs(lab.perfsym("evlist", "-v").stdout)
+    return {as_typed(name): fields for name, fields in attrs if not name.startswith("dummy")}
 
 
 def samplers(attrs):
@@ -33,7 +38,7 @@ def test_an_event_that_one_kind_of_core_lacks(lab, machine, refusal, lacking, ke
     for target in [], ["--per-thread"]:
         done = record(machine, "-e", "L1-dcache-load-misses", *target)
         assert list(recorded(lab)) == [f"{kept}/L1-dcache-load-misses/"]
-        assert re.search(rf"(?<!{kept})/L1-dcache-load-misses/ is left out", done.stderr)
+        assert re.search(rf"(?<!{kept})/L1-dcache-load-misses/ is left out", as_typed(done.stderr))
 
 
 def test_the_other_cores_are_still_sampled(lab, machine):
@@ -47,7 +52,8 @@ def test_a_group_outlives_a_leader_that_its_cores_lack(lab, machine):
     machine.hybrid().set(lacks=f"10:{L1D_MISSES}")
     record(machine, "-e", "{L1-dcache-load-misses,cycles,branches}:S")
     assert samplers(recorded(lab)) == ["cpu_atom/cycles/", "cpu_core/L1-dcache-load-misses/"]
-    assert "{cpu_atom/cycles/,cpu_atom/branches/}" in lab.perfsym("evlist", "-g").stdout
+    groups = as_typed(lab.perfsym("evlist", "-g").stdout)
+    assert "{cpu_atom/cycles/,cpu_atom/branches/}" in groups
 
 
 def test_an_event_that_no_core_has(machine):

@@ -105,7 +105,8 @@ def test_wall(_, studio, level):
 @patient
 def test_off_cpu(_, studio, level):
     done = studio.sh(f"$PERFSYM record --off-cpu {level} -o perf.data ./app")
-    assert_waits(done, seconds(studio, "-e", "offcpu-time"))
+    event = re.search(r"offcpu-time(:u)?", studio.perfsym("evlist").stdout)[0]
+    assert_waits(done, seconds(studio, "-e", event))
     assert_waits(done, seconds(studio, "--clock", "off-cpu"))
     assert "SWITCH" not in studio.perfsym("script", "--show-switch-events").stdout
 

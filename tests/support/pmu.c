@@ -118,11 +118,20 @@ static void take_offline(int cpu)
 	fclose(online);
 }
 
+/* Linux asks this before it asks any driver. */
+static bool may_count_kernel(void)
+{
+	struct perf_event_attr probe = { PERF_TYPE_SOFTWARE, sizeof(probe), .disabled = true };
+	long fd = REAL(syscall)(SYS_perf_event_open, &probe, 0L, -1L, -1L, 0L);
+
+	return fd >= 0 ? !REAL(close)((int)fd) : errno != EACCES;
+}
+
 static int check(const struct event *event, int pid)
 {
 	const char *leaves = getenv("MOCK_LEAVES");
 
-	if (getenv("MOCK_PARANOID"))
+	if (getenv("MOCK_PARANOID") || (!event->attr.exclude_kernel && !may_count_kernel()))
 		return EACCES;
 	if (leaves && event->cpu == atoi(leaves) && pid == -1) {
 		take_offline(event->cpu);
