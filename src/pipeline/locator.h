@@ -11,11 +11,6 @@ struct locator_set {
 };
 
 struct locator {
-	struct catalog *catalog;
-	bool wants_source;
-	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
-	bool out_of_memory;
-
 	/*
 	 * In front: by runtime address, good for one version of one address space. Locations in
 	 * doubt stay out of it, so that the others need no test.
@@ -27,8 +22,12 @@ struct locator {
 	/* What a location in doubt becomes beside a neighbour, by the indexes of both. */
 	struct table settled;
 
-	struct location unmapped;
+	struct catalog *catalog;
+	bool wants_source;
+	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
+	bool out_of_memory;
 	u32 location_count;
+	struct location unmapped;
 	source_frames scratch;
 	struct arena arena;
 };

@@ -12,11 +12,11 @@
 #define FRAMES_FOR_A_FOLDED_LEAF 8
 
 struct resolver {
+	struct locator locator;
 	struct unwinder *unwinder; /* created when first needed */
 	VECTOR(struct frame) frames;
 	struct tally tally;
 	struct unnamed *last_unnamed; /* in the tally */
-	struct locator locator;
 };
 
 /* A stack in the making. */

@@ -328,9 +328,10 @@ static bool take_record(struct sequencer *sequencer, struct batch *batch)
 	struct error *error = sequencer->source->next(sequencer->source, &record);
 
 	if (unlikely(error || !record.data)) {
-		sequencer->failure = error && error->code == ERROR_TRY_AGAIN ?
-					     error_first(error, sequencer->failure) :
-					     error_first(sequencer->failure, error);
+		/* The next try meets any damage again. */
+		if (error && error->code == ERROR_TRY_AGAIN)
+			error_destroy(TAKE(sequencer->failure));
+		sequencer->failure = error_first(sequencer->failure, error);
 		sequencer->ended = true;
 		note_failure(sequencer, release_deferred(sequencer, batch));
 		note_failure(sequencer, timing_finish(&sequencer->timing, batch));

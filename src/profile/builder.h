@@ -25,7 +25,7 @@ struct location_description {
 	u64 sequence; /* the address and the mapping of the earliest description count */
 };
 
-/* It is compared byte by byte, so zero its padding. */
+/* It is compared byte by byte, so zero its padding; and field by field in labels_cache.h. */
 struct labels_description {
 	/* Its thread is left to the snapshot. Its trace comes from builder_keep_text(). */
 	struct profile_labels labels;

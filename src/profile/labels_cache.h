@@ -24,8 +24,7 @@ MUST_CHECK struct error *labels_cache_find(struct labels_cache *cache,
 					   u32 *number);
 void labels_cache_deinit(struct labels_cache *cache);
 
-/* Neighbouring fields stand apart: a wide read of what was just written piecemeal stalls the CPU.
- */
+/* Neighbouring fields stand apart: a wide read of what was written piecemeal stalls the CPU. */
 static inline bool same_but_for_branch(const struct labels_description *a,
 				       const struct labels_description *b)
 {

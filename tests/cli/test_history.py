@@ -107,8 +107,8 @@ def long_recording(rounds):
 
 
 @pytest.mark.parametrize("rounds", [True, False])
-@pytest.mark.parametrize("time, counts", [(10, {"late": 3000}), (1100, {"late": 1999, "early": 1001}),
-                                          (4000, {"early": 3000})])
+@pytest.mark.parametrize("time, counts", [
+    (10, {"late": 3000}), (1100, {"late": 1999, "early": 1001}), (4000, {"early": 3000})])
 def test_a_report_on_a_long_file_applies_a_late_mapping_too(lab, rounds, time, counts):
     rec = long_recording(rounds)
     rec.mmap(7, 0x1000, 0x1000, "/late", time=time)

@@ -253,11 +253,9 @@ static inline void clear(struct sample *sample)
 static NEVER_INLINE bool parse_any(const struct record *record, struct sample *sample)
 {
 	const struct event *event = record->event;
-	struct cursor cursor = cursor_from((struct bytes){ record->data, record->size },
-					   event->head_size, record->swap);
+	struct cursor cursor = { record->data + event->head_size, record->data + record->size,
+				 record->swap };
 
-	if (cursor.failed)
-		return false;
 	read_head(record->data + RECORD_HEADER_SIZE, &event->attr, record->swap, sample);
 	read_all_after_period(&cursor, &event->attr, sample);
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
@@ -271,8 +269,10 @@ bool sample_parse(const struct record *record, struct sample *sample)
 
 	clear(sample);
 	sample->mode = record_cpu_mode(record);
+	if (unlikely(record->size < event->head_size))
+		return false;
 	/* Most samples have nothing after their head but a call chain. */
-	if (record->swap || record->size < event->head_size || (fields & SAMPLE_READ) ||
+	if (record->swap || (fields & SAMPLE_READ) ||
 	    (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
 		return parse_any(record, sample);
 

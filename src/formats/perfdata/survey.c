@@ -38,13 +38,15 @@ static inline bool reach_step(struct findings *findings, u64 step)
 	return true;
 }
 
-static inline bool note_record(struct findings *findings, u64 position, const struct record *record)
+static inline bool note_record(struct findings *findings, u64 position, const struct record *record,
+			       u64 earliest_after)
 {
 	if (!reach_step(findings, position / SURVEY_STEP))
 		return false;
 
 	u64 *minimum = vector_last(&findings->minima);
 
+	*minimum = MIN(*minimum, earliest_after);
 	if (likely(!time_is_missing(record->time)))
 		*minimum = MIN(*minimum, record->time);
 	else if (record->type == RECORD_FINISHED_ROUND)
@@ -54,23 +56,22 @@ static inline bool note_record(struct findings *findings, u64 position, const st
 	return true;
 }
 
-/* The samples after `last`, to the end of its step. */
-static void note_series(struct findings *findings, struct segment_walk *walk,
-			const struct record *last)
+/* Steps over the samples after `last`, to the end of its step, and gives their earliest time. */
+static u64 skip_series(struct segment_walk *walk, const struct record *last)
 {
 	u64 start = walk->mapped->start;
 	struct sample_series series = sample_series_begin(
 		walk, last, start + align_up(last->offset - start + 1, SURVEY_STEP));
 	/* One too low, so that a missing time wraps around. */
-	u64 minimum = *vector_last(&findings->minima) - 1;
+	u64 minimum = UINT64_MAX - 1;
 
 	for (const u8 *sample; (sample = sample_series_next(&series));) {
 		u64 time = load_u64(sample + series.event->time_offset, false) - 1;
 
 		minimum = MIN(minimum, time);
 	}
-	*vector_last(&findings->minima) = minimum + 1;
 	sample_series_end(&series, walk);
+	return minimum + 1;
 }
 
 static struct error *append_findings(struct findings *total, const struct findings *later)
@@ -94,9 +95,10 @@ static struct error *walk_segment(struct wave *wave, size_t index, u64 start)
 	bool fits = true;
 
 	for (struct record record; fits && segment_walk_next(&walk, &record);) {
-		fits = note_record(&findings, record.offset - mapped->start, &record);
-		if (fits)
-			note_series(&findings, &walk, &record);
+		u64 earliest_after = skip_series(&walk, &record);
+
+		fits = note_record(&findings, record.offset - mapped->start, &record,
+				   earliest_after);
 	}
 	chunk_drop_pages(mapped->file, walk.limit - 1);
 	vector_deinit(&wave->segments[index].findings.minima);
@@ -168,7 +170,7 @@ static struct error *survey_streamed(struct stream *stream, bool is_large, struc
 		error_destroy(stream_next(stream, &record));
 		if (!record.data)
 			return NULL;
-		TRY_ALLOC(note_record(total, position, &record));
+		TRY_ALLOC(note_record(total, position, &record, UINT64_MAX));
 		position += record.size;
 		gives_up = !had_rounds && rounds_must_serve(total, stream, is_large);
 	}
