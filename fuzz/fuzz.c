@@ -182,7 +182,8 @@ void fuzz_command(struct bytes input, const char *const *lines, size_t count)
 	struct cli cli = { .log.write = discard_message,
 			   .no_pager = true,
 			   .scratch_directory = fuzz_folder(),
-			   .arguments = words };
+			   .arguments = words,
+			   .command_words = words };
 	const char *chosen = lines[input.data[0] % count];
 	char *line = arena_format(&cli.arena, "%s%s", chosen,
 				  starts_with(chosen, "stat ") ? "" : " --jobs=1");
