@@ -8,22 +8,21 @@
 #define WIDEST_OBJECT ((size_t)24)
 
 /* A figure in the old and the new recording. */
-struct change {
+struct figure_change {
 	u64 weight[SIDES];
 	double shown[SIDES]; /* as a percentage, or in the unit of an absolute comparison */
 	double difference;
 	bool is_noise;
 };
 
-struct row {
+struct diff_row {
 	const struct profile_function *function;
-	struct change self, total;
+	struct figure_change self, total;
 };
 
 struct comparison {
-	VECTOR(struct row) rows;
+	VECTOR(struct diff_row) rows;
 	u64 weight[SIDES], samples[SIDES];
-	/* The variance of a sum of sampled weights, divided by that sum. */
 	double dispersion[SIDES];
 	bool absolute, in_milliseconds;
 };
@@ -38,29 +37,40 @@ static size_t write_function_key(const void *context, struct stack_frame frame,
 	return frame.frame == location_outer_frame(frame_location(profile, frame.frame));
 }
 
-static void count_stacks(struct comparison *comparison, const struct drawing *drawing)
+/* A wait is timed, and its length says nothing of how fine the sampling is. */
+double diff_dispersion(const struct drawing *drawing, u32 event, u32 input)
 {
 	const struct profile *profile = drawing->profile;
-	u64 sampled[SIDES] = {};
+	double sum = 0, variance = 0;
 
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
 		const struct profile_labels *labels = stack_labels(profile, stack);
-		u64 weight = stack_value(profile, stack, drawing->weight);
-		u64 samples = stack_value(profile, stack, PROFILE_SAMPLES);
+		double weight = (double)stack_value(profile, stack, drawing->weight);
+
+		if (labels->event != event || labels->input != input ||
+		    stack_value(profile, stack, PROFILE_OFF_CPU))
+			continue;
+		sum += weight;
+		variance += weight * weight /
+			    (double)(stack_value(profile, stack, PROFILE_SAMPLES) ?: 1);
+	}
+	return sum > 0 ? variance / sum : 0;
+}
+
+static void count_stacks(struct comparison *comparison, const struct drawing *drawing)
+{
+	const struct profile *profile = drawing->profile;
+
+	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_labels *labels = stack_labels(profile, stack);
 
 		if (labels->event != drawing->event)
 			continue;
-		comparison->weight[labels->input] += weight;
-		comparison->samples[labels->input] += samples;
-		/* A wait is timed, and its length says nothing of how fine the sampling is. */
-		if (stack_value(profile, stack, PROFILE_OFF_CPU))
-			continue;
-		sampled[labels->input] += weight;
-		comparison->dispersion[labels->input] +=
-			(double)weight * (double)weight / (double)(samples ?: 1);
+		comparison->weight[labels->input] += stack_value(profile, stack, drawing->weight);
+		comparison->samples[labels->input] += stack_value(profile, stack, PROFILE_SAMPLES);
 	}
-	for (int side = 0; side < SIDES; side++)
-		comparison->dispersion[side] /= (double)(sampled[side] ?: 1);
+	for (u32 side = 0; side < SIDES; side++)
+		comparison->dispersion[side] = diff_dispersion(drawing, drawing->event, side);
 }
 
 struct error *diff_group(const struct drawing *drawing, struct groups *groups)
@@ -95,9 +105,9 @@ static double percent(const struct comparison *comparison, const u64 weights[SID
 }
 
 /* Samples are taken to arrive independently, so that the variance of a count is the count. */
-static struct change measure(const struct comparison *comparison, u64 old, u64 new)
+static struct figure_change measure(const struct comparison *comparison, u64 old, u64 new)
 {
-	struct change change = { .weight = { old, new } };
+	struct figure_change change = { .weight = { old, new } };
 	double variance = 0, unit = comparison->in_milliseconds ? NSEC_PER_SEC / 1e3 : 1;
 
 	for (int side = 0; side < SIDES; side++) {
@@ -114,7 +124,7 @@ static struct change measure(const struct comparison *comparison, u64 old, u64 n
 
 static int compare_rows(const void *a, const void *b)
 {
-	const struct row *first = a, *second = b;
+	const struct diff_row *first = a, *second = b;
 
 	return COMPARE(first->self.is_noise, second->self.is_noise)			      ?:
 		       COMPARE(fabs(second->self.difference), fabs(first->self.difference))   ?:
@@ -155,7 +165,7 @@ static void print_heading(const struct comparison *comparison, const struct draw
 	buffer_printf(out, "  %-*s  Symbol\n#\n", object_width, "Object");
 }
 
-static void print_change(const struct comparison *comparison, const struct change *change,
+static void print_change(const struct comparison *comparison, const struct figure_change *change,
 			 struct buffer *out)
 {
 	int decimals = comparison->in_milliseconds ? 2 : 0;
@@ -177,7 +187,7 @@ static struct error *compare(struct comparison *comparison, const struct drawing
 	TRY(diff_group(drawing, &groups));
 	for (size_t i = 0; i < groups.list.count; i++) {
 		const struct group_sums *sums = group_sums(&groups, i);
-		struct row row = {
+		struct diff_row row = {
 			.function =
 				frame_function(drawing->profile, groups.list.items[i].first.frame),
 			.self = measure(comparison, sums[0].self, sums[1].self),

@@ -25,6 +25,12 @@ MUST_CHECK drawing_writer diff_table;
 /* Any number of profiles, in the layout of `perf diff`. */
 MUST_CHECK drawing_writer diff_columns;
 
+/*
+ * The variance that sampling gives a sum of an event's weights in one input, divided by that sum.
+ * The page, which sums whatever is selected, is given this too.
+ */
+double diff_dispersion(const struct drawing *drawing, u32 event, u32 input);
+
 /* Sums the drawing's event by function, with a series for each input. */
 MUST_CHECK struct error *diff_group(const struct drawing *drawing, struct groups *groups);
 

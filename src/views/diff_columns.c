@@ -20,29 +20,29 @@ static const struct {
 	[COMPUTE_CYCLES] = { "[Program Block Range] Cycles Diff", 70 },
 };
 
-struct row {
+struct input_row {
 	const struct profile_function *function;
 	const struct group_sums *sums; /* by input */
 	double rank;
 	const struct block *block; /* while one is printed */
 };
 
-struct column {
+struct input_column {
 	char heading[LONGEST_HEADING];
 	size_t width;
 	u64 total;
 };
 
-struct comparison {
+struct input_comparison {
 	const struct computation *computation;
-	VECTOR(struct column) columns; /* by input */
-	VECTOR(struct row) rows;
+	VECTOR(struct input_column) columns; /* by input */
+	VECTOR(struct input_row) rows;
 	struct groups groups;
 	struct blocks blocks;
 	size_t object_width, name_width;
 };
 
-static void comparison_deinit(struct comparison *comparison)
+static void comparison_deinit(struct input_comparison *comparison)
 {
 	vector_deinit(&comparison->columns);
 	vector_deinit(&comparison->rows);
@@ -50,13 +50,15 @@ static void comparison_deinit(struct comparison *comparison)
 	groups_deinit(&comparison->groups);
 }
 
-static double share_of(const struct comparison *comparison, const struct row *row, size_t input)
+static double share_of(const struct input_comparison *comparison, const struct input_row *row,
+		       size_t input)
 {
 	return percent_of(row->sums[input].self, comparison->columns.items[input].total);
 }
 
 /* NAN where there is nothing to compare. */
-static double compute(const struct comparison *comparison, const struct row *row, size_t input)
+static double compute(const struct input_comparison *comparison, const struct input_row *row,
+		      size_t input)
 {
 	const struct computation *computation = comparison->computation;
 	double old = (double)row->sums[0].self, new = (double)row->sums[input].self;
@@ -72,7 +74,7 @@ static double compute(const struct comparison *comparison, const struct row *row
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct input_row *a = left, *b = right;
 
 	return COMPARE(b->rank, a->rank)			    ?:
 		       COMPARE(b->sums->self, a->sums->self)	    ?:
@@ -80,14 +82,15 @@ static int compare_rows(const void *left, const void *right)
 		       COMPARE(a->function, b->function);
 }
 
-static struct error *add_rows(struct comparison *comparison, const struct drawing *drawing)
+static struct error *add_rows(struct input_comparison *comparison, const struct drawing *drawing)
 {
 	size_t inputs = drawing->profile->inputs.count;
 
 	for (size_t i = 0; i < comparison->groups.list.count; i++) {
-		struct row row = { frame_function(drawing->profile,
-						  comparison->groups.list.items[i].first.frame),
-				   group_sums(&comparison->groups, i) };
+		struct input_row row = { frame_function(
+						 drawing->profile,
+						 comparison->groups.list.items[i].first.frame),
+					 group_sums(&comparison->groups, i) };
 		double largest = 0, change = compute(comparison, &row, 1);
 
 		for (size_t input = 0; input < inputs; input++)
@@ -107,11 +110,11 @@ static struct error *add_rows(struct comparison *comparison, const struct drawin
 	return NULL;
 }
 
-static struct error *add_columns(struct comparison *comparison, size_t inputs)
+static struct error *add_columns(struct input_comparison *comparison, size_t inputs)
 {
 	TRY_ALLOC(vector_extend(&comparison->columns, inputs));
 	for (size_t input = 0; input < inputs; input++) {
-		struct column *column = &comparison->columns.items[input];
+		struct input_column *column = &comparison->columns.items[input];
 		const char *heading =
 			input ? computations[comparison->computation->kind].heading : "Baseline";
 
@@ -128,7 +131,7 @@ static struct error *add_columns(struct comparison *comparison, size_t inputs)
 	return NULL;
 }
 
-static void print_heading(const struct comparison *comparison, const struct drawing *drawing,
+static void print_heading(const struct input_comparison *comparison, const struct drawing *drawing,
 			  struct buffer *out)
 {
 	const struct profile *profile = drawing->profile;
@@ -156,8 +159,8 @@ static void print_heading(const struct comparison *comparison, const struct draw
 	buffer_string(out, "\n#\n");
 }
 
-static void print_cell(const struct comparison *comparison, const struct row *row, size_t input,
-		       struct buffer *out)
+static void print_cell(const struct input_comparison *comparison, const struct input_row *row,
+		       size_t input, struct buffer *out)
 {
 	double value = compute(comparison, row, input);
 	s64 cycles;
@@ -183,7 +186,7 @@ static void print_cell(const struct comparison *comparison, const struct row *ro
 		buffer_printf(out, "%+.2f%%", value);
 }
 
-static void print_row(const struct comparison *comparison, const struct row *row,
+static void print_row(const struct input_comparison *comparison, const struct input_row *row,
 		      struct buffer *out)
 {
 	size_t start;
@@ -202,7 +205,8 @@ static void print_row(const struct comparison *comparison, const struct row *row
 		      row->function->name);
 }
 
-static void print_blocks(const struct comparison *comparison, struct row row, struct buffer *out)
+static void print_blocks(const struct input_comparison *comparison, struct input_row row,
+			 struct buffer *out)
 {
 	const struct blocks *blocks = &comparison->blocks;
 
@@ -219,7 +223,7 @@ static void print_blocks(const struct comparison *comparison, struct row row, st
 	}
 }
 
-static struct error *add_blocks(struct comparison *comparison, const struct drawing *drawing)
+static struct error *add_blocks(struct input_comparison *comparison, const struct drawing *drawing)
 {
 	TRY(blocks_init(&comparison->blocks, comparison->computation->branches,
 			drawing->profile->events.items[drawing->event].name));
@@ -235,9 +239,9 @@ static struct error *add_blocks(struct comparison *comparison, const struct draw
 struct error *diff_columns(const struct drawing *drawing, struct output_stream *stream)
 {
 	CLEANUP(comparison_deinit)
-	struct comparison comparison = { .computation = drawing->computation,
-					 .object_width = strlen("Shared Object"),
-					 .name_width = strlen("Symbol") };
+	struct input_comparison comparison = { .computation = drawing->computation,
+					       .object_width = strlen("Shared Object"),
+					       .name_width = strlen("Symbol") };
 
 	TRY(diff_group(drawing, &comparison.groups));
 	TRY(add_columns(&comparison, drawing->profile->inputs.count));

@@ -5,7 +5,7 @@
 
 #include "views/json.h"
 
-struct converter {
+struct json_view {
 	struct view view;
 	struct output_stream *stream;
 	u64 time_offset;
@@ -163,7 +163,7 @@ static struct error *write_record(void *worker, const struct item *item, struct 
 
 static struct error *emit(struct view *view, struct bytes text)
 {
-	struct converter *converter = container_of(view, struct converter, view);
+	struct json_view *converter = container_of(view, struct json_view, view);
 
 	if (text.size && !converter->has_samples) {
 		converter->has_samples = true;
@@ -177,7 +177,7 @@ static struct error *init_worker(struct view *view, void *state, struct resolver
 {
 	struct json_worker *worker = state;
 
-	worker->time_offset = container_of(view, struct converter, view)->time_offset;
+	worker->time_offset = container_of(view, struct json_view, view)->time_offset;
 	worker->resolver = resolver;
 	return NULL;
 }
@@ -193,7 +193,7 @@ struct error *sample_json_write(struct session *session, struct sample_json_opti
 	static const enum record_type of_tasks[] = { RECORD_COMM, RECORD_FORK, RECORD_EXIT,
 						     RECORD_MMAP, RECORD_MMAP2 };
 	const struct environment *clocks = &session->recording->environment;
-	struct converter converter = {
+	struct json_view converter = {
 		.view = { .worker_size = sizeof(struct json_worker),
 			  .worker_init = init_worker,
 			  .sample = write_sample,

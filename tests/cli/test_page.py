@@ -8,7 +8,7 @@ from support.browser import SHIFT, Browser
 from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS, TUCKED_LINE
 from support.perfdata import USER, Event, Recording
 from support.programs import PID
-from test_clock import FOR_A_CPU, day
+from test_clock import FOR_A_CPU, Story, day
 
 MARKUP = "</script><b>&amp;\t<!--"
 START = 5_000_000_123
@@ -260,6 +260,25 @@ def test_clocks_and_a_range_that_cuts_waits(studio, browser):
     browser.press(*"0.053", "Tab", *"0.113", "Enter")
     assert {name: own for name, (own, _) in functions(browser).items() if own} == {
         "cold": "83.33%", FOR_A_CPU: "16.67%"}
+
+
+def test_the_page_and_the_table_take_the_same_changes_for_noise(studio, browser):
+    for name, hot, wait in ("old", 500, 5000), ("new", 200, 5900):
+        story = Story(studio.program)
+        story.switch(0)
+        for time in range(1, hot + 1):
+            story.sample(time, "hot")
+        story.sample(hot + 1, "main")
+        story.leave(hot + 1, "cold")
+        story.switch(hot + 1 + wait)
+        story.rec.write(studio.dir / name)
+    diff = "diff --absolute --no-inline --clock wall old new".split()
+    rows = map(str.split, studio.perfsym(*diff).stdout.splitlines())
+    table = {row[-1]: "~" in row[2] for row in rows if len(row) == 8 and row[0] != "#"}
+    studio.perfsym(*diff, "-o", "diff.html")
+    browser.open(studio.dir / "diff.html")
+    page = {row[4]: "~" in row[2] for row in browser.table("#rows")}
+    assert page == table == {"hot": False, "cold": False, "main": True}
 
 
 def test_a_diff_has_both_forms_and_marks_what_came_and_went(studio, browser):

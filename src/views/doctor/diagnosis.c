@@ -16,7 +16,7 @@ struct examiner {
 struct examining_worker {
 	struct resolver *resolver;
 	enum arch arch;
-	struct stack_counts stacks;
+	struct stack_quality stacks;
 	struct table broken; /* by the object's address */
 	struct process_survey processes;
 };
@@ -175,7 +175,7 @@ static struct error *examine(void *state, const struct item *item, const struct 
 			     UNUSED struct buffer *out)
 {
 	struct examining_worker *worker = state;
-	struct stack_counts *counts = &worker->stacks;
+	struct stack_quality *counts = &worker->stacks;
 	struct reach reach = {};
 	struct stack stack;
 
@@ -233,7 +233,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 static struct error *worker_merge(struct view *view, void *state)
 {
 	struct examiner *examiner = container_of(view, struct examiner, view);
-	struct stack_counts *total = &examiner->diagnosis->stacks;
+	struct stack_quality *total = &examiner->diagnosis->stacks;
 	const struct examining_worker *worker = state;
 
 	total->all += worker->stacks.all;

@@ -13,7 +13,7 @@ struct broken_chains {
 	u64 stacks;
 };
 
-struct stack_counts {
+struct stack_quality {
 	u64 all, complete;
 	bool by_recorder; /* they were unwound while recording */
 	u64 undecided;	  /* they end in code without names, which may well be the thread's start */
@@ -25,7 +25,7 @@ struct stack_counts {
 /* All zeros is empty. */
 struct diagnosis {
 	const struct session *session;
-	struct stack_counts stacks;
+	struct stack_quality stacks;
 	VECTOR(struct broken_chains) broken; /* worst first */
 	struct process_survey processes;
 };

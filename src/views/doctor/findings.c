@@ -75,7 +75,7 @@ static void gather_interpreter(struct findings *findings, enum runtime_id id)
 
 static void describe_copy(struct findings *findings, struct finding *finding)
 {
-	const struct stack_counts *counts = &findings->diagnosis->stacks;
+	const struct stack_quality *counts = &findings->diagnosis->stacks;
 
 	finding->cause =
 		FORMAT(findings, "%s, of %" PRIu64 " bytes", finding->cause, counts->copy_size);

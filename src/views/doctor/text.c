@@ -68,7 +68,7 @@ static void print_runtimes(const struct process_survey *processes, struct buffer
 static void print_summary(const struct findings *findings, struct buffer *out)
 {
 	const struct session *session = findings->diagnosis->session;
-	const struct stack_counts *stacks = &findings->diagnosis->stacks;
+	const struct stack_quality *stacks = &findings->diagnosis->stacks;
 	const struct tally *tally = &session->tally;
 	size_t unverified = 0;
 

@@ -1,6 +1,8 @@
 /* Writes the page's text, and the profile after it. */
 #include "views/page/page.h"
 
+#include <math.h>
+
 #include "profile/prefix_tree.h"
 #include "views/diff.h"
 #include "views/ordered_output.h"
@@ -118,13 +120,24 @@ static struct error *write_column(void *page, size_t turn, UNUSED size_t thread,
 	return json_column(&json, columns[turn].key, &column);
 }
 
-static void write_events(const struct profile *profile, struct json *json)
+static void write_events(const struct drawing *drawing, struct json *json)
 {
+	const struct profile *profile = drawing->profile;
+
 	json_open(json, "events", '[');
 	vector_for_each(event, &profile->events) {
 		json_open(json, NULL, '{');
 		json_string(json, "name", event->name);
 		json_bool(json, "isTime", event->counts_nanoseconds);
+		json_open(json, "dispersions", '[');
+		for (u32 input = 0; drawing->differential && input < profile->inputs.count;
+		     input++) {
+			double dispersion =
+				diff_dispersion(drawing, event - profile->events.items, input);
+
+			json_unsigned(json, NULL, llround(dispersion));
+		}
+		json_close(json, ']');
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -193,7 +206,7 @@ struct error *page_write(const struct drawing *drawing, struct output_stream *st
 	json_unsigned(&json, "noiseDeviations", DIFF_NOISE_DEVIATIONS);
 	json_unsigned(&json, "event", drawing->event);
 	json_bool(&json, "bySamples", drawing->weight == PROFILE_SAMPLES);
-	write_events(page.profile, &json);
+	write_events(drawing, &json);
 	write_labels(page.profile, &json);
 	write_functions(page.profile, &json);
 	write_list(&json, "diagnoses", &notes->findings);

@@ -34,6 +34,7 @@ export class Figures {
   constructor(written, measure, whole, form, side) {
     this.isDiff = written.differential;
     this.deviations = written.noiseDeviations;
+    this.dispersions = measure.dispersions;
     this.unit = measure.unit;
     this.whole = whole;
     this.isAbsolute = form ? form === "absolute" : written.absolute;
@@ -80,15 +81,10 @@ export class Figures {
    * @param {Tally} tally
    */
   isNoise(tally) {
-    const { weight, samples, oldWeight, oldSamples } = this.whole;
+    const { samples, oldSamples } = this.whole;
     if (this.isAbsolute) {
-      // Long waits raise the whole's mean weight, but they are timed and not sampled.
-      const step = Math.min(ratio(weight, samples), ratio(tally.weight, tally.samples));
-      const oldStep = Math.min(
-        ratio(oldWeight, oldSamples),
-        ratio(tally.oldWeight, tally.oldSamples),
-      );
-      const variance = tally.weight * step + tally.oldWeight * oldStep;
+      const [oldDispersion = 0, dispersion = 0] = this.dispersions;
+      const variance = tally.weight * dispersion + tally.oldWeight * oldDispersion;
       return Math.abs(tally.weight - tally.oldWeight) <= this.deviations * Math.sqrt(variance);
     }
     const pooled = ratio(

@@ -6,8 +6,11 @@
  * @property {string} label
  * @property {"time" | "samples" | "events"} unit
  * @property {boolean} isClock
+ * @property {number[]} dispersions by input, in a diff: see diff_dispersion()
  * @property {Uint8Array} counts by labels: whether their samples count
  */
+
+const NO_EVENT = { name: "samples", isTime: false, dispersions: [] };
 
 const CLOCKS = [
   { key: "cpu", label: "CPU", states: ["running"] },
@@ -28,21 +31,25 @@ export function listMeasures({ labels, events, bySamples, event: firstEvent }) {
       : [],
   );
 
+  const [running] = labels.filter(({ state }) => state === "running").map(({ event }) => event);
+
   /** @type {Measure[]} */
   const clocks = (timed.size ? CLOCKS : []).map(({ key, label, states }) => ({
     key,
     label,
     unit: bySamples ? "samples" : "time",
     isClock: true,
+    dispersions: states.includes("running") ? events[running].dispersions : [],
     counts: Uint8Array.from(labels, ({ state }) => Number(states.includes(state))),
   }));
   /** @type {Measure[]} */
-  const byEvent = (events.length ? events : [{ name: "samples", isTime: false }]).map(
-    ({ name, isTime }, number) => ({
+  const byEvent = (events.length ? events : [NO_EVENT]).map(
+    ({ name, isTime, dispersions }, number) => ({
       key: name,
       label: name,
       unit: bySamples ? "samples" : isTime ? "time" : "events",
       isClock: false,
+      dispersions,
       counts: Uint8Array.from(labels, ({ event }) => Number(event === number)),
     }),
   );

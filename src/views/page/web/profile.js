@@ -9,7 +9,7 @@ import { addUpSteps, unpack } from "./column.js";
  * @property {number} noiseDeviations
  * @property {number} event the one to show first
  * @property {boolean} bySamples
- * @property {{name: string, isTime: boolean}[]} events
+ * @property {{name: string, isTime: boolean, dispersions: number[]}[]} events
  * @property {Labels[]} labels
  * @property {[string, string | null, string][]} functions name, object and kind
  * @property {import("./trust.js").Diagnosis[]} diagnoses by input
