@@ -246,6 +246,15 @@ static bool is_s390x_branch(const char *name, const char *ending)
 	return is_among(condition, " o h nle l nhe lh ne e nlh he nl le nh no ");
 }
 
+/* Whether its last operand counts from the instruction's own address. */
+static bool is_s390x_relative(const char *name)
+{
+	if (ends_with(name, "rl"))
+		return *name != 'v' && strcmp(name, "srl") != 0;
+	return strchr(name, 'j') || starts_with(name, "bras") || starts_with(name, "brc") ||
+	       starts_with(name, "brx");
+}
+
 static void interpret_s390x(struct instruction *instruction, struct instruction_text *text)
 {
 	const char *name = text->mnemonic;
@@ -260,9 +269,11 @@ static void interpret_s390x(struct instruction *instruction, struct instruction_
 	else if ((strchr(name, 'j') && !strstr(name, "nop")) || starts_with(name, "brct") ||
 		 starts_with(name, "brx"))
 		set_transfer(instruction, TRANSFER_JUMP, true);
-	/* LLVM has worked out the addresses, and writes nothing else in hexadecimal. */
+	/* Older versions of LLVM work out the addresses, and write nothing else in hexadecimal. */
 	if (starts_with(last_operand(text), "0x"))
 		take_last_as_target(instruction, text, 0, UINT64_MAX);
+	else if (is_s390x_relative(name))
+		take_last_as_target(instruction, text, instruction->address, UINT64_MAX);
 }
 
 static void interpret_riscv(struct risc_state *state, struct instruction *instruction,

@@ -53,7 +53,7 @@ def test_an_export_ends_with_its_function(lab, cpu):
 
 
 def test_dwarf_and_build_id(lab):
-    rec, spans = build(lab, "x86_64", "-g", "-debug:dwarf")
+    rec, spans = build(lab, "x86_64", "-g", "-debug:dwarf -build-id")
     guid = re.search(r"PDBGUID: [({](.*)[)}]",
                      lab.run("llvm-readobj", "--coff-debug-directory", "lib.dll").stdout)[1]
     build_id = struct.pack(">IHH8s", *struct.unpack("<IHH8s", bytes.fromhex(guid)))

@@ -44,8 +44,8 @@ def offsets_by_line(program, function):
     addresses = list(by_objdump(program, function))
     places = program.lab.run("addr2line", "-e", program.path, *map(hex, addresses)).stdout
     offsets = {}
-    for address, line in zip(addresses, re.findall(r":(\d+)", places)):
-        offsets.setdefault(int(line), []).append(address - addresses[0])
+    for address, line in zip(addresses, re.findall(r":(\d+|\?)", places)):
+        offsets.setdefault(int(line.replace("?", "0")), []).append(address - addresses[0])
     return offsets
 
 
