@@ -33,6 +33,8 @@ def both(lab, *arguments, only=r"(?s).+"):
 def test_the_demo_recording(lab, command):
     ours, perfs = both(lab, *command.split(), *DEMO)
     assert any("count_primes" in line for line in perfs)
+    if "--children" in command:  # the newest perf marks some kernel functions as the user's there
+        ours, perfs = ([line.replace("[k]", "[.]") for line in lines] for lines in (ours, perfs))
     # Rows of equal weight come in no fixed order from perf.
     ordered = list if command.startswith("script") else sorted
     assert ordered(ours) == ordered(perfs)

@@ -56,7 +56,10 @@ def test_dwarf_and_build_id(lab):
     rec, spans = build(lab, "x86_64", "-g", "-debug:dwarf -build-id")
     guid = re.search(r"PDBGUID: [({](.*)[)}]",
                      lab.run("llvm-readobj", "--coff-debug-directory", "lib.dll").stdout)[1]
-    build_id = struct.pack(">IHH8s", *struct.unpack("<IHH8s", bytes.fromhex(guid)))
+    # Newer versions print it as a GUID, and older ones as the bytes in the file.
+    fields = struct.unpack(">IHH8s" if "-" in guid else "<IHH8s",
+                           bytes.fromhex(guid.replace("-", "")))
+    build_id = struct.pack(">IHH8s", *fields)
     rec.mmap(PID, LOAD_ADDRESS + PAGE, PAGE, lab.dir / "lib.dll", PAGE, build_id)
     chains = frames_in(lab, sample(rec, spans["internal_function"]))
     assert [("inlined", 3), ("internal_function", 6)] in [
