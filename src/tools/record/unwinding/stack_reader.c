@@ -150,17 +150,6 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid)
 	pthread_mutex_unlock(&reader->lock);
 }
 
-void stack_reader_note_return(struct stack_reader *reader, s32 tid, u64 time)
-{
-	pthread_mutex_lock(&reader->lock);
-
-	struct watched_thread *thread = find_thread(reader, tid);
-
-	if (thread)
-		thread->returned = MAX(thread->returned, time);
-	pthread_mutex_unlock(&reader->lock);
-}
-
 /*
  * The samples' clock cannot be read from user space. The sample that reaches us soonest gives the
  * best bound on its distance from ours.
@@ -178,16 +167,37 @@ static u64 on_reader_clock(struct stack_reader *reader, u64 time)
 	return time + reader->clock_offset;
 }
 
+/* The rings are drained one by one, so a thread's samples do not come in order of time. */
+static void link_request(struct watched_thread *thread, struct reading_request *request)
+{
+	struct reading_request **link = &thread->latest;
+
+	request->copy->ticks = thread->ticks += request->is_tick;
+	for (; *link && (*link)->time > request->time; link = &(*link)->earlier) {
+		request->later = *link;
+		request->copy->ticks -= (*link)->is_tick;
+	}
+	request->earlier = *link;
+	*link = request;
+	if (request->earlier)
+		request->earlier->later = request;
+}
+
+static void end_wait(struct reading_request *request, u64 time)
+{
+	if (request && time > request->time)
+		request->waited = MIN(request->waited, time - request->time);
+}
+
 static void add_request(struct stack_reader *reader, struct watched_thread *thread,
 			struct reading_request *request)
 {
 	request->thread = thread;
-	request->earlier = thread->latest;
-	if (thread->latest)
-		thread->latest->later = request;
-	thread->latest = request;
+	link_request(thread, request);
+	if (request->begins_wait && !request->later && thread->returned <= request->time)
+		request->waited = UINT64_MAX;
+	end_wait(request->earlier, request->time);
 	request->bracket.reach = stack_layout_reach(&thread->layout);
-	request->copy->ticks = thread->ticks += request->is_tick;
 	if (thread->is_refused || request->wants_no_reading ||
 	    !stack_layout_needs_reading(&thread->layout, stack_reading_range(request->copy)))
 		return;
@@ -210,6 +220,19 @@ struct error *stack_reader_ask(struct stack_reader *reader, struct reading_reque
 	pthread_mutex_unlock(&reader->lock);
 	TRY_ALLOC(thread);
 	return NULL;
+}
+
+void stack_reader_note_return(struct stack_reader *reader, s32 tid, u64 time)
+{
+	pthread_mutex_lock(&reader->lock);
+
+	struct watched_thread *thread = find_thread(reader, tid);
+
+	if (thread) {
+		thread->returned = MAX(thread->returned, time);
+		end_wait(thread->latest, time);
+	}
+	pthread_mutex_unlock(&reader->lock);
 }
 
 u64 stack_reader_pace(const struct stack_reader *reader)
@@ -294,9 +317,9 @@ static void answer(struct reading_request *request, const struct stack_reading *
 	request->is_pending = false;
 }
 
-static bool still_waits(const struct reading_request *request)
+static bool still_waits(const struct reading_request *request, u64 time)
 {
-	return request->begins_wait && request->thread->returned <= request->time;
+	return time - request->copy->began < request->waited;
 }
 
 /* Neither lost samples nor a pause can hide more than the longest reach from a count of ticks. */
@@ -320,17 +343,29 @@ static u64 age_at(const struct stack_reader *reader, const struct reading_reques
 			   ticks - MIN(ticks, request->copy->ticks), time - MIN(time, drained));
 }
 
+static const struct reading_request *newest_of_thread(const struct reading_request *requests)
+{
+	const struct reading_request *newest = requests;
+
+	for (const struct reading_request *other = requests; other; other = other->next) {
+		if (other->thread == newest->thread && other->time > newest->time)
+			newest = other;
+	}
+	return newest;
+}
+
 /* Answers the first request and all others of its thread, and returns the rest. */
 static struct reading_request *serve_thread(struct stack_reader *reader,
 					    struct reading_request *requests)
 {
-	struct watched_thread *thread = requests->thread;
+	const struct reading_request *last = newest_of_thread(requests);
+	struct watched_thread *thread = last->thread;
 	u64 now = stack_reading_clock();
-	bool is_in_time = age_at(reader, requests, now, thread->ticks) <= requests->bracket.reach ||
-			  still_waits(requests);
+	bool is_in_time = age_at(reader, last, now, thread->ticks) <= last->bracket.reach ||
+			  still_waits(last, now);
 	bool may_read =
 		is_in_time && !thread->is_forgotten && reader->rested_until <= now + BURST_TIME;
-	const struct stack_reading *newest = may_read ? read_stack(reader, requests) : NULL;
+	const struct stack_reading *newest = may_read ? read_stack(reader, last) : NULL;
 
 	for (struct reading_request **link = &requests; *link;) {
 		struct reading_request *request = *link;
@@ -435,7 +470,8 @@ const struct bracket *stack_reader_await(struct stack_reader *reader,
 	lock_when_answered(reader, request);
 	bracket->lone_reach = stack_layout_lone_reach(&thread->layout);
 	bracket->is_restless = stack_layout_is_restless(&thread->layout);
-	bracket->stood_still = still_waits(request);
+	bracket->stood_still =
+		bracket->after.reading && still_waits(request, bracket->after.reading->ended);
 	bracket->before = witness_of(reader, request, bracket->before.reading);
 	bracket->after = witness_of(reader, request, bracket->after.reading);
 	if (thread->whole_copy && thread->whole_copy->began < request->copy->began)

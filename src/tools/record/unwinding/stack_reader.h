@@ -27,6 +27,7 @@ struct reading_request {
 
 	struct watched_thread *thread; /* NULL unless it was asked */
 	struct bracket bracket;	       /* see stack_reader_await() */
+	u64 waited;		       /* from the sample on, as far as is known */
 	bool is_pending;
 	struct reading_request *next;		 /* of those that are pending */
 	struct reading_request *earlier, *later; /* of its thread's */
