@@ -127,6 +127,12 @@ def differences(lab, newest, options, exact):
     return [f"report {options}:", f"  perf    {pair[0]!r}", f"  perfsym {pair[1]!r}"]
 
 
+def after_the_loader(lab, newest):
+    """Its `_start` ends with a call, whose return address perf gives to the next function."""
+    samples = lab.run(newest, *"script -G --ns -F time,ip,dso".split()).stdout
+    return "--time " + re.search(r"([\d.]+):.*/workload\)", samples)[1] + ","
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_recordings_made_here(lab, newest, workload, mode):
     recording, arguments, reports = MODES[mode]
@@ -135,8 +141,11 @@ def test_recordings_made_here(lab, newest, workload, mode):
     if done.returncode:
         pytest.skip(f"perf cannot record this here: {done.stderr}")
     has_chains = " -g" in recording or "dwarf" in recording
-    found = [line for options in reports for line in differences(
-        lab, newest, f"--no-inline {options}", not has_chains or options in FLAT)]
+    found = []
+    for options in reports:
+        exact = not has_chains or options in FLAT
+        span = "" if exact else after_the_loader(lab, newest)
+        found += differences(lab, newest, f"--no-inline {span} {options}", exact)
     assert not found, "\n".join(found)
 
 

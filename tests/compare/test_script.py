@@ -99,6 +99,11 @@ def without_time_of_capture(text):
     return re.sub(r"# captured on .*", "", text)
 
 
+def without_the_loaders_entry(text):
+    """Its `_start` ends with a call, whose return address perf gives to the next function."""
+    return re.sub(r" (_dl_start_user(\+0x0)?|_start(\+0x8)?)(?=\s)", " _start", text)
+
+
 def without_names_of_exited_threads(text):
     """perf forgets a thread at its first EXIT record."""
     exited, lines = set(), []
@@ -172,7 +177,7 @@ def test_recordings_made_here(lab, newest, workload, recorder, mode):
     if "-o -" in options:
         (lab.dir / "perf.data").write_bytes(done.stdout)
     commands = SAMPLES + commands + ([] if "-o -" in options else SUMMARIES)
-    undone = [without_time_of_capture] if mode == "threads" else []
+    undone = [without_the_loaders_entry] + [without_time_of_capture] * (mode == "threads")
     found = [line for command in commands
              for line in difference(lab, newest, command, "perf.data", undone)]
     assert not found, "\n".join(found)

@@ -10,6 +10,7 @@ from support.peers import newest_perf
 
 machine = mock_pmu_fixture()
 STYLES = ["", "-x,", "-j"]
+FIGURE = r"\d{6}|\d\.\d"
 
 
 def without_times(text):
@@ -27,9 +28,12 @@ def compare(machine, options, command="true"):
     words = [*options.split(), "-o", "out", "--", *command.split()]
     machine.perfsym("stat", *words)
     ours = (machine.lab.dir / "out").read_text()
-    machine.lab.run(newest_perf(), "stat", *words, env=machine.env)
-    assert re.search(r"\d{6}|\d\.\d", ours)
-    assert without_times(ours) == without_times((machine.lab.dir / "out").read_text())
+    # With -I, perf prints nothing if the command ends before it has begun to wait.
+    for _ in range(20):
+        machine.lab.run(newest_perf(), "stat", *words, env=machine.env)
+        if re.search(FIGURE, theirs := (machine.lab.dir / "out").read_text()):
+            break
+    assert re.search(FIGURE, ours) and without_times(ours) == without_times(theirs)
 
 
 @pytest.fixture(autouse=True)
