@@ -17,6 +17,7 @@
 /* Reading by blocks takes a descriptor, which a smaller file is not worth. */
 #define SMALLEST_FILE_IN_BLOCKS MIB
 #define BLOCK_BYTES ((size_t)(128 * KIB))
+#define STRING_STEP ((size_t)KIB)
 #define BLOCKS_PER_WORD 64
 
 struct block_reader {
@@ -124,9 +125,14 @@ static void read_block(const struct file_image *image, size_t block)
 	reader->present[block / BLOCKS_PER_WORD] |= (u64)1 << block % BLOCKS_PER_WORD;
 }
 
-void file_image_read_blocks(const struct file_image *image, size_t offset, size_t size)
+void file_image_read_blocks(const struct file_image *image, struct bytes bytes)
 {
 	struct block_reader *reader = image->reader;
+	size_t offset = (uintptr_t)bytes.data - (uintptr_t)image->memory, size = bytes.size;
+
+	if (!size || !file_image_holds(image, offset, size))
+		return;
+
 	size_t end = (offset + size - 1) / BLOCK_BYTES + 1;
 	size_t block = next_absent(reader, offset / BLOCK_BYTES, end);
 
@@ -137,6 +143,17 @@ void file_image_read_blocks(const struct file_image *image, size_t offset, size_
 	while ((block = next_absent(reader, block, end)) < end)
 		read_block(image, block);
 	pthread_mutex_unlock(&reader->lock);
+}
+
+bool file_image_fill_string(const struct file_image *image, struct bytes bytes)
+{
+	for (size_t done = 0; done < bytes.size; done += STRING_STEP) {
+		struct bytes step = { bytes.data + done, MIN(bytes.size - done, STRING_STEP) };
+
+		if (memchr(file_image_fill(image, step).data, '\0', step.size))
+			return true;
+	}
+	return false;
 }
 
 void file_image_release(const struct file_image *image, struct bytes bytes)

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 
-/* All zeros is empty. Only `size` is for others to read. */
+/* All zeros is empty. Others need only `size`, and whether there is a `reader`. */
 struct file_image {
 	size_t size;
 	u8 *memory; /* on the heap, unless one of the next two is set */
@@ -34,16 +34,34 @@ static inline bool file_image_holds(const struct file_image *image, u64 offset, 
 	return offset <= image->size && size <= image->size - offset;
 }
 
-void file_image_read_blocks(const struct file_image *image, size_t offset, size_t size);
+/*
+ * For a large part of which little is needed: where it will be. Before any of those bytes is looked
+ * at, it has to be filled. Empty unless all of it lies in the file.
+ */
+static inline struct bytes file_image_place(const struct file_image *image, u64 offset, u64 size)
+{
+	if (!size || !file_image_holds(image, offset, size))
+		return (struct bytes){};
+	return (struct bytes){ image->memory + offset, size };
+}
+
+void file_image_read_blocks(const struct file_image *image, struct bytes bytes);
+
+/* Gives `bytes` back. Any that lie outside the image are left alone. */
+static inline struct bytes file_image_fill(const struct file_image *image, struct bytes bytes)
+{
+	if (image->reader)
+		file_image_read_blocks(image, bytes);
+	return bytes;
+}
+
+/* Fills them as far as the first NUL. False if there is none. */
+bool file_image_fill_string(const struct file_image *image, struct bytes bytes);
 
 /* Empty unless all of it lies in the file. */
 static inline struct bytes file_image_range(const struct file_image *image, u64 offset, u64 size)
 {
-	if (!size || !file_image_holds(image, offset, size))
-		return (struct bytes){};
-	if (image->reader)
-		file_image_read_blocks(image, offset, size);
-	return (struct bytes){ image->memory + offset, size };
+	return file_image_fill(image, file_image_place(image, offset, size));
 }
 
 /* As much of it as lies in the file. */

@@ -123,8 +123,10 @@ def test_the_running_kernel(host):
 
 @pytest.fixture(scope="module")
 def large(host):
-    """Its symbols and DWARF lie far from its start."""
-    return known_stacks.build(host, "large", known_stacks.SOURCE + "char bulk[1 << 21] = {1};")
+    """Its symbols and DWARF lie far from its start, and take many of the blocks that are read."""
+    names = ", ".join(f"variable_with_a_long_name_{number}" for number in range(20000))
+    return known_stacks.build(host, "large",
+                              f"{known_stacks.SOURCE} char bulk[1 << 21] = {{1}}, {names};")
 
 
 @pytest.mark.parametrize("maps", [{}, {"MAPS": "1"}])

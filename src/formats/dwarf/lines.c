@@ -269,7 +269,8 @@ bool line_table_decode(struct line_table *table, const struct unit *unit)
 		return true;
 
 	struct cursor section = dwarf_cursor(&unit->file->sections, DEBUG_LINE, offset.number);
-	struct cursor program = dwarf_take_contribution(&section, &decoder.encoding.offset_size);
+	struct cursor program = dwarf_take_contribution(&unit->file->sections, &section,
+							&decoder.encoding.offset_size);
 
 	if (!unit_file_afford(unit->file, cursor_left(&program)))
 		return true;

@@ -142,11 +142,13 @@ static struct bytes load(struct dwarf_sections *sections, enum dwarf_section id)
 		sections->listener->note_loss(sections->listener, loss);
 	}
 
-	struct bytes contents = elf_file_section_data(sections->elf, section);
+	struct bytes contents = elf_file_section_place(sections->elf, section);
 	const struct elf_section *table = contents.size && sections->addresses ?
 						  relocations_of(sections->elf, section) :
 						  NULL;
 
+	if (table || (id != DEBUG_INFO && id != DEBUG_LINE && id != DEBUG_STR))
+		file_image_fill(&sections->elf->image, contents);
 	if (!table)
 		return contents;
 
@@ -209,10 +211,41 @@ void dwarf_sections_deinit(struct dwarf_sections *sections)
 	free(sections->addresses);
 }
 
-struct cursor dwarf_take_contribution(struct cursor *cursor, u8 *offset_size)
+struct cursor dwarf_pass_contribution(const struct dwarf_sections *sections, struct cursor *cursor,
+				      u8 *offset_size)
 {
+	size_t longest = MIN(cursor_left(cursor), sizeof(u32) + sizeof(u64));
+
+	file_image_fill(&sections->elf->image, (struct bytes){ cursor->at, longest });
+
 	u64 length = cursor_u32(cursor);
 
 	*offset_size = length == LENGTH_IS_64BIT ? sizeof(u64) : sizeof(u32);
 	return cursor_split(cursor, length == LENGTH_IS_64BIT ? cursor_u64(cursor) : length);
+}
+
+struct cursor dwarf_take_contribution(const struct dwarf_sections *sections, struct cursor *cursor,
+				      u8 *offset_size)
+{
+	struct cursor taken = dwarf_pass_contribution(sections, cursor, offset_size);
+
+	file_image_fill(&sections->elf->image, (struct bytes){ taken.at, cursor_left(&taken) });
+	return taken;
+}
+
+const char *dwarf_string(struct dwarf_sections *sections, enum dwarf_section section, u64 offset)
+{
+	const struct file_image *image = &sections->elf->image;
+	struct bytes strings = dwarf_section(sections, section);
+
+	if (offset >= strings.size) {
+		dwarf_note_damage(sections, section, offset);
+		return "";
+	}
+	if (!image->reader)
+		return elf_string(strings, offset);
+
+	struct bytes rest = { strings.data + offset, strings.size - offset };
+
+	return file_image_fill_string(image, rest) ? (const char *)rest.data : "";
 }

@@ -42,7 +42,10 @@ struct dwarf_sections {
 	} slots[DEBUG_SECTION_COUNT];
 };
 
-/* Empty if the file lacks it. */
+/*
+ * Empty if the file lacks it. The largest, DEBUG_INFO, DEBUG_LINE and DEBUG_STR, may not have been
+ * read yet (file_image.h): use them only through dwarf_take_contribution() and dwarf_string().
+ */
 struct bytes dwarf_section(struct dwarf_sections *sections, enum dwarf_section section);
 
 static inline struct cursor dwarf_cursor(struct dwarf_sections *sections,
@@ -73,4 +76,11 @@ MUST_CHECK bool dwarf_sections_lay_out(struct dwarf_sections *sections);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 
 /* Consumes a length and what it covers. The length's own form tells the size of offsets. */
-struct cursor dwarf_take_contribution(struct cursor *cursor, u8 *offset_size);
+struct cursor dwarf_take_contribution(const struct dwarf_sections *sections, struct cursor *cursor,
+				      u8 *offset_size);
+/* The same, for a caller that only wants to know where it lies. */
+struct cursor dwarf_pass_contribution(const struct dwarf_sections *sections, struct cursor *cursor,
+				      u8 *offset_size);
+
+/* The string at an offset; "" if there is none. */
+const char *dwarf_string(struct dwarf_sections *sections, enum dwarf_section section, u64 offset);

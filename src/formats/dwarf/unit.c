@@ -117,7 +117,8 @@ static struct unit *open_unit(struct unit_file *file, u64 offset)
 {
 	struct cursor section = dwarf_cursor(&file->sections, DEBUG_INFO, offset);
 	struct unit unit = { .file = file, .offset = offset, .bytes.data = section.at };
-	struct cursor cursor = dwarf_take_contribution(&section, &unit.encoding.offset_size);
+	struct cursor cursor =
+		dwarf_take_contribution(&file->sections, &section, &unit.encoding.offset_size);
 
 	if (!read_root(&unit, &cursor)) {
 		if (cursor.failed)
@@ -165,7 +166,8 @@ void unit_file_survey(struct unit_file *file)
 	while (cursor_left(&cursor)) {
 		u64 start = cursor.at - section;
 		u8 offset_size;
-		struct cursor unit = dwarf_take_contribution(&cursor, &offset_size);
+		struct cursor unit =
+			dwarf_pass_contribution(&file->sections, &cursor, &offset_size);
 
 		/* Linkers may pad the section with zeros. */
 		if (unit.failed && cursor.end - section - start >= sizeof(u64))
@@ -227,14 +229,8 @@ const struct unit *unit_follow(const struct unit *unit, struct value reference, 
 
 static const char *string_in(struct unit_file *file, enum dwarf_section section, u64 offset)
 {
-	if (!file)
-		return NULL;
+	const char *string = file ? dwarf_string(&file->sections, section, offset) : "";
 
-	struct bytes strings = dwarf_section(&file->sections, section);
-	const char *string = elf_string(strings, offset);
-
-	if (offset >= strings.size)
-		dwarf_note_damage(&file->sections, section, offset);
 	return *string ? string : NULL;
 }
 

@@ -12,7 +12,7 @@ static bool read_address_set(struct unit_index *index, const struct unit_file *f
 {
 	const u8 *start = section->at;
 	u8 offset_size;
-	struct cursor set = dwarf_take_contribution(section, &offset_size);
+	struct cursor set = dwarf_take_contribution(&file->sections, section, &offset_size);
 
 	cursor_u16(&set); /* version */
 

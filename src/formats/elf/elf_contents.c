@@ -112,28 +112,34 @@ static const char *expand_section(struct elf_file *file, const struct elf_sectio
 	return NULL;
 }
 
-struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section)
+struct bytes elf_file_section_place(struct elf_file *file, const struct elf_section *section)
 {
 	if (!section || section->type == SHT_NOBITS)
 		return (struct bytes){};
 
-	struct bytes stored = file_image_range(&file->image, section->offset, section->size);
+	struct bytes stored = file_image_place(&file->image, section->offset, section->size);
 	struct elf_expansion *expansion = &file->expansions[section - file->sections];
 
 	if (!(section->flags & SHF_COMPRESSED) &&
 	    (section->type != SHT_PROGBITS || !is_zdebug(section)))
 		return stored;
 	if (once_begin(&expansion->once)) {
-		expansion->failure = expand_section(file, section, stored, &expansion->contents);
+		expansion->failure = expand_section(
+			file, section, file_image_fill(&file->image, stored), &expansion->contents);
 		once_end(&expansion->once);
 	}
 	return expansion->contents;
 }
 
+struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section)
+{
+	return file_image_fill(&file->image, elf_file_section_place(file, section));
+}
+
 struct error *elf_file_check_section(struct elf_file *file, const struct elf_section *section)
 {
 	if (!section || section->type == SHT_NOBITS || !section->size ||
-	    elf_file_section_data(file, section).size)
+	    elf_file_section_place(file, section).size)
 		return NULL;
 
 	const char *failure = elf_file_stored_size(file, section) ?

@@ -117,6 +117,9 @@ bool elf_file_has_section(const struct elf_file *file, const char *name);
 /* Expanded once if compressed. Empty for NULL, SHT_NOBITS and a section outside the file. */
 struct bytes elf_file_section_data(struct elf_file *file, const struct elf_section *section);
 
+/* The same, but the bytes may still have to be filled; see file_image_place(). */
+struct bytes elf_file_section_place(struct elf_file *file, const struct elf_section *section);
+
 /* Fails if the section should have contents and gives none. It may be NULL. */
 MUST_CHECK struct error *elf_file_check_section(struct elf_file *file,
 						const struct elf_section *section);
