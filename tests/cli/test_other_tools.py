@@ -1,5 +1,4 @@
 """The command lines with which other tools drive perf, and the patterns that they match."""
-import os
 import re
 
 import pytest
@@ -49,15 +48,6 @@ def test_recording_and_its_text(lab, app, record, script):
     lab.sh(f"$PERFSYM record {record} >/dev/null")
     text = lab.perfsym("script", *script.split()).stdout
     assert any("burning" in stack for stack in stacks(text))
-
-
-def test_one_cpu_at_a_low_rate(lab):
-    cpu = max(os.sched_getaffinity(0))
-    live.need_recording("-C", str(cpu))
-    lab.sh(f"$PERFSYM record -e cpu-clock --cpu {cpu} -g --call-graph dwarf -F 11 -- sleep 0.1"
-           " >/dev/null")
-    attr = lab.perfsym("evlist", "-v").stdout
-    assert "sample_freq }: 11," in attr and "STACK_USER" in attr
 
 
 def test_hotspot_finds_its_features(lab):

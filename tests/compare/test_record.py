@@ -25,7 +25,7 @@ def comparable(attr):
 
 
 @pytest.mark.parametrize("options", [
-    "-e cpu-clock", "-e cpu-clock -a", "-e cpu-clock -C 0 -g --call-graph dwarf",
+    "-e cpu-clock", "-e cpu-clock -a", "-e cpu-clock -C 0 -g", "-e cs -g --call-graph dwarf",
     "-e cpu-clock,page-faults -c 1000", "-e {cpu-clock,faults}:S", "-e {cpu-clock,faults}:u",
     "-e cs -D 1", "-e sched:sched_switch -e cpu-clock:k --switch-events", "-e mem:0x1000:rw",
     "-d -W -k mono --namespaces -e cpu-clock/period=100000,name=x,call-graph=fp/uppH",

@@ -24,3 +24,13 @@ def test_stacks_beyond_the_copy_on_arm64(lab, guest, options):
         for stack in whole:
             assert stack.count("descend") == 101
             assert len(set(re.findall(r"(?:leaf|caller)_(\w)", stack))) == 1
+
+
+def test_one_cpu_at_a_low_rate(lab, guest):
+    """It copies the stacks of whatever runs there, so it is not for the host."""
+    attr = guest(lab, "arm64", """
+        cd /tmp
+        perfsym record -e cpu-clock --cpu 1 -g --call-graph dwarf -F 11 -- sleep 0.1 >/dev/null
+        perfsym evlist -v
+    """)
+    assert "sample_freq }: 11," in attr and "STACK_USER" in attr
