@@ -52,7 +52,11 @@ def node(lab):
 
 
 def python(lab):
-    found = next(filter(shutil.which, (f"python3.{minor}" for minor in range(20, 11, -1))), None)
+    # A version manager puts stand-ins on the PATH for versions that it will not run.
+    names = filter(shutil.which, (f"python3.{minor}" for minor in range(20, 11, -1)))
+    paths = (lab.run(name, "-c", "import sys; print(sys.executable)", check=False).stdout.strip()
+             for name in names)
+    found = next(filter(None, paths), None)
     if not found:
         pytest.skip("Python 3.12 or later is not installed")
     (lab.dir / "app.py").write_text(PYTHON)
