@@ -1,5 +1,7 @@
-/* Commands for people to paste. Their words come from recordings and file names, so may be
- * anything. */
+/*
+ * Commands for people to paste. Their words come from recordings and file names, so may be
+ * anything.
+ */
 #pragma once
 
 #include "base/buffer.h"

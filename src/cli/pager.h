@@ -17,6 +17,8 @@ MUST_CHECK struct error *pager_open(struct cli *cli, struct pager *pager);
 /* Waits until the user leaves it. For `CLEANUP(pager_close) struct pager pager = {};`. */
 void pager_close(struct pager *pager);
 
-/* Whether to browse rather than print, by --stdio, --tui and the terminal. If so, it sets the
- * locale. */
+/*
+ * Whether to browse rather than print, by --stdio, --tui and the terminal. If so, it sets the
+ * locale.
+ */
 MUST_CHECK struct error *choose_browser(const struct cli *cli, bool stdio, bool tui, bool *browses);

@@ -59,8 +59,10 @@ bool ring_skip_ended(struct ring *ring, const struct pollfd *polled);
 size_t rings_prepare_wait(const struct rings *rings, struct pollfd *polled);
 bool rings_skip_ended(struct rings *rings, const struct pollfd *polled);
 
-/* Positions only grow, or in a backward ring only fall. A record lies at its position modulo the
- * size. */
+/*
+ * Positions only grow, or in a backward ring only fall. A record lies at its position modulo the
+ * size.
+ */
 static inline u64 ring_head(const struct ring *ring)
 {
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);

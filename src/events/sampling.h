@@ -43,8 +43,10 @@ struct sampling_options {
 	bool overwrite;
 };
 
-/* fp[,DEPTH][,defer], dwarf[,SIZE], auto[,SIZE][,nojoin], lbr or no. Keeps the sizes that `text`
- * does not give. */
+/*
+ * fp[,DEPTH][,defer], dwarf[,SIZE], auto[,SIZE][,nojoin], lbr or no. Keeps the sizes that `text`
+ * does not give.
+ */
 MUST_CHECK struct error *sampling_parse_call_graph(const char *text, struct call_graph *graph);
 MUST_CHECK struct error *sampling_parse_stack_size(const char *text, u32 *size);
 MUST_CHECK struct error *sampling_parse_branch_filter(const char *text, u64 *filter);

@@ -17,7 +17,7 @@ struct recording_options {
 	const struct log *log;
 	const char *scratch_directory; /* for what does not fit in memory; may be NULL */
 	bool force;		       /* read a file that belongs to another user */
-	bool may_map;	   /* faster, but the caller must ask guarded_map_check() at the end */
+	bool may_map;	   /* faster, but the caller must ask shrinkage_check() at the end */
 	struct feed *feed; /* read this; the path is then only a name for messages */
 };
 

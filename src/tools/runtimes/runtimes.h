@@ -38,8 +38,10 @@ struct runtime {
 	const char *section; /* that the ELF files have into which it is linked */
 	/* The path of generated code that is not anonymous memory. */
 	const char *code_path;
-	/* The function in which it interprets, if it is that and not generated code that samples
-	 * hit. */
+	/*
+	 * The function in which it interprets, if it is that and not generated code that samples
+	 * hit.
+	 */
 	const char *interpreter;
 
 	/* For names and whole frame pointer chains. Empty if it needs nothing. */

@@ -18,8 +18,10 @@ static inline void count_add(struct count *sum, struct count more)
 	sum->period += more.period;
 }
 
-/* With recursion a stack passes one place many times. `last_stack` is 0 at first, and stacks
- * ascend. */
+/*
+ * With recursion a stack passes one place many times. `last_stack` is 0 at first, and stacks
+ * ascend.
+ */
 static inline void add_once(struct count *sum, struct count more, u32 stack, u32 *last_stack)
 {
 	if (*last_stack != stack + 1)

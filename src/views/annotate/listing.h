@@ -52,8 +52,10 @@ struct listing {
 /* What one thread keeps from one listing to the next. All zeros is ready for use. */
 struct lister {
 	struct code_reader code;
-	/* Optional. From run addresses to the code_range that starts there, or to NULL if several
-	 * do. */
+	/*
+	 * Optional. From run addresses to the code_range that starts there, or to NULL if several
+	 * do.
+	 */
 	const struct table *known_functions;
 	struct table slots; /* by the index of an object: a table of what its GOT points to */
 	struct arena arena;

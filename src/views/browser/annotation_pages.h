@@ -1,5 +1,7 @@
-/* The browser's pages of annotations: a function's instructions, and source lines with their
- * shares. */
+/*
+ * The browser's pages of annotations: a function's instructions, and source lines with their
+ * shares.
+ */
 #pragma once
 
 #include "views/annotate/print.h"
