@@ -138,12 +138,36 @@ static size_t prologue_size(const struct code_address *here, const u8 *code, siz
 	return 0;
 }
 
+/*
+ * GCC realigns a stack first, and then pushes a copy of the return address for the prologue to
+ * build on. Such a frame gives the caller's address and frame pointer, but not its stack pointer.
+ */
+static bool follows_realignment(const struct code_address *here, s64 distance)
+{
+	u8 code[3]; /* push -WORD(%register) */
+
+	return code_read(here, distance - (s64)sizeof(code), code, sizeof(code)) &&
+	       code[0] == 0xff && (code[1] & 0xf8) == 0x70 && code[2] == (u8)-here->arch->word_size;
+}
+
 static bool is_pushing_prologue(const struct code_address *here, s64 distance)
 {
 	u8 code[4];
 
 	return code_read(here, distance, code, sizeof(code)) && code[0] == OPCODE_PUSH_BP &&
-	       prologue_size(here, code, sizeof(code));
+	       prologue_size(here, code, sizeof(code)) && !follows_realignment(here, distance);
+}
+
+/* Just before that prologue, and after its epilogue, the copy is on top of the stack. */
+static bool is_on_copied_return_address(const struct code_address *here)
+{
+	/* lea -WORD(%r10 or %ecx), %rsp; ret */
+	static const struct pattern wide_end = PATTERN("\x49\x8d\x62\xf8\xc3"),
+				    narrow_end = PATTERN("\x8d\x61\xfc\xc3"),
+				    push = PATTERN("\x55");
+
+	return is_at(here, 0, is_wide(here) ? &wide_end : &narrow_end) ||
+	       (is_at(here, 0, &push) && follows_realignment(here, 0));
 }
 
 /* The few instructions that show by themselves where the return address is. */
@@ -154,6 +178,11 @@ static bool infer_from_instruction(const struct code_address *here, struct rule 
 				    release_much_and_ret = PATTERN("\x48\x81\xc4????\xc3");
 	u8 size[sizeof(u32)] = {};
 
+	if (is_on_copied_return_address(here)) {
+		make_entry_rule(here->arch, rule);
+		rule->lost |= BIT(here->arch->sp);
+		return true;
+	}
 	if (is_at(here, 0, &ret) || is_at(here, 0, &ret_and_pop) || is_pushing_prologue(here, 0))
 		return above_stack_pointer(here, 0, rule);
 	if (is_pushing_prologue(here, -1))
@@ -167,8 +196,8 @@ static bool infer_from_instruction(const struct code_address *here, struct rule 
 	       above_stack_pointer(here, load_u32(size, HOST_BIG_ENDIAN), rule);
 }
 
-/* Whether the function set up its frame pointer on the way to the address. */
-static bool has_frame_pointer(const struct code_address *here)
+/* Whether the function set up its frame pointer on the way to the address, and where. */
+static bool has_frame_pointer(const struct code_address *here, s64 *prologue)
 {
 	u8 code[PROLOGUE_REACH];
 	u64 distance;
@@ -182,6 +211,7 @@ static bool has_frame_pointer(const struct code_address *here)
 	if (!code_read(here, -(s64)distance, code, size))
 		return false;
 	for (size_t at = size; at--;) {
+		*prologue = (s64)at - (s64)distance;
 		if (prologue_size(here, code + at, size - at))
 			return is_named ||
 			       (here->eh_frame &&
@@ -200,6 +230,15 @@ static bool may_follow_epilogue(const struct code_address *here)
 
 	return !here->is_return && code_read(here, -1, &before, 1) &&
 	       (before == OPCODE_POP_BP || before == OPCODE_LEAVE);
+}
+
+static bool infer_from_frame(const struct code_address *here, s64 prologue, struct rule *rule)
+{
+	if (may_follow_epilogue(here) || !make_frame_pointer_rule(here->arch, rule))
+		return false;
+	if (follows_realignment(here, prologue))
+		rule->lost |= BIT(here->arch->sp);
+	return true;
 }
 
 /*
@@ -280,7 +319,8 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 	}
 
 	u64 distance;
-	bool has_frame = has_frame_pointer(here), is_go = code_is_go(here);
+	s64 prologue;
+	bool has_frame = has_frame_pointer(here, &prologue), is_go = code_is_go(here);
 	/* A callee that realigned its stack leaves the frame pointer exact, but not the other. */
 	bool prefers_frame =
 		is_go || (has_frame && here->is_return && code_function(here, &distance));
@@ -288,7 +328,7 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 	if (!prefers_frame && simulate_return(here, &x86_instructions, rule))
 		return true;
 	if (has_frame)
-		return !may_follow_epilogue(here) && make_frame_pointer_rule(here->arch, rule);
+		return infer_from_frame(here, prologue, rule);
 	if (is_go)
 		return infer_in_frameless_go(here, rule);
 	return simulate_from_entry(here, &x86_instructions, rule);
