@@ -23,8 +23,6 @@ static const char *const lines[] = {
 	"report --stdio -b" FILES,
 	"report --stdio --branch-history" FILES,
 	"report --stdio --mem-mode" FILES,
-	"stat report",
-	"stat report --per-node -j",
 };
 
 void fuzz(struct bytes input)
