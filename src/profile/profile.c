@@ -67,6 +67,27 @@ struct error *profile_stacks_renumber(struct profile_stacks *stacks, const u32 *
 			       &(struct renumbering){ stacks, labels, locations });
 }
 
+/* Recorders add modifiers unasked, such as `:u` for a user who may not see the kernel. */
+static bool find_modified_event(const struct profile *profile, const char *name, u32 *event)
+{
+	size_t found = 0;
+
+	for (u32 i = 0; i < profile->events.count; i++) {
+		const char *own = profile->events.items[i].name;
+
+		if (!starts_with(own, name) || own[strlen(name)] != ':')
+			continue;
+
+		const char *modifiers = own + strlen(name) + 1;
+
+		if (!modifiers[strspn(modifiers, "ukhGHpP")]) {
+			*event = i;
+			found++;
+		}
+	}
+	return found == 1;
+}
+
 struct error *profile_find_event(const struct profile *profile, const char *name, u32 *event)
 {
 	CLEANUP(buffer_deinit) struct buffer known = {};
@@ -76,7 +97,7 @@ struct error *profile_find_event(const struct profile *profile, const char *name
 			return NULL;
 		buffer_printf(&known, " %s", profile->events.items[*event].name);
 	}
-	if (!name)
+	if (!name || find_modified_event(profile, name, event))
 		return NULL;
 	return error_create(ERROR_USAGE, "no samples of the event '%s'; those with samples are:%s",
 			    name, buffer_terminate(&known));

@@ -49,6 +49,17 @@ def test_several_inputs_add_up(program):
     assert export(program, "folded", "-e", "faults", *["-i", "perf.data"] * 3) == "app;main 12\n"
 
 
+def test_an_event_can_be_named_without_its_modifiers(lab):
+    rec = Recording(*(Event(name, fields="identifier ip tid time period")
+                      for name in ("cycles:u", "cycles:k", "faults:u")))
+    for period, event in enumerate(rec.events, 1):
+        rec.sample(7, 0x1000, event=event, period=period)
+    rec.write(lab.dir / "perf.data")
+    folded = "export", "--format", "folded", "-e"
+    assert lab.perfsym(*folded, "faults").stdout.split()[-1] == "3"
+    assert "cycles:u cycles:k" in lab.perfsym(*folded, "cycles", check=False).stderr
+
+
 def test_jsonl(program):
     rows = [json.loads(line) for line in export(program, "jsonl").splitlines()]
     assert [(row["event"], row["comm"],
