@@ -4,7 +4,7 @@
 
 /* Time without a sample is summed over about so long, which keeps it in its place on a timeline. */
 #define SUM_INTERVAL (NSEC_PER_SEC / 100)
-/* A clock's samples may fall behind by so many periods, as each CPU has a timer of its own. */
+/* A clock's samples may be off by so many periods, as each CPU has a timer of its own. */
 #define SLACK_PERIODS 8
 /* For how long a sample may stand for like waits. */
 #define LONGEST_LOAN (5 * NSEC_PER_SEC)
@@ -167,6 +167,9 @@ static struct error *take_running(struct timekeeper *keeper, struct timed_thread
 	if (is_measured) {
 		if (!event_counts_cpu_time(record->event))
 			length = MAX(thread->unweighed, 0);
+		/* The clock also runs during a switch, which the records count as waiting. */
+		else if (thread->unweighed < 0 && -(u64)thread->unweighed / SLACK_PERIODS >= length)
+			length = 0;
 		thread->unweighed = (s64)((u64)thread->unweighed - length);
 		if (thread->unweighed > 0 && (u64)thread->unweighed / SLACK_PERIODS > length)
 			TRY(give_up_unweighed(keeper, thread));

@@ -215,3 +215,15 @@ def test_a_long_wait_does_not_make_a_real_change_look_like_noise(program):
     text = program.lab.perfsym("diff", "--absolute", "--clock", "wall", "old", "new").stdout
     changes = {row[-1]: row[2] for row in map(str.split, text.splitlines()) if len(row) == 8}
     assert (changes["hot"], changes["cold"]) == ("-300.00", "+0.00~")
+
+
+def test_a_clock_that_outruns_the_switch_records_adds_little(program):
+    """The thread lives for 200 ms and runs for half of that, but is sampled for all of it."""
+    story = Story(program)
+    for time in range(0, 200, 2):
+        story.switch(time)
+        story.sample(time + 1, "hot", period=2 * MS)
+        story.switch(time + 1, OUT)
+    story.switch(200)
+    found = story.times("--clock", "wall")
+    assert found[TOO_SHORT] == 100 and 100 <= found["hot"] <= 100 + 9 * 2

@@ -141,7 +141,8 @@ def test_many_switches_take_few_samples(_, studio):
     expect(records.count("SWITCH") < 6 * len(events.split()) + 8000 * elapsed + 3000)
     found = seconds(studio)
     expect(found["[waits too short to be seen]"] + found["[estimated from like waits]"] > 0)
-    assert found["pingpong"] < 2 * elapsed
+    # Each of the two threads' samples may lead by nine periods.
+    expect(found["pingpong"] < 2 * (elapsed + 0.09), found)
 
 
 @LEVELS
