@@ -137,7 +137,7 @@ static struct error *process_items(struct worker *worker, struct batch *batch)
 
 struct error *worker_process_batch(struct worker *worker, struct batch *batch)
 {
-	struct error *error = process_items(worker, batch);
+	struct error *error = batch->items.count ? process_items(worker, batch) : NULL;
 
 	if (worker->view->any_order && postponed_has_batch(&worker->postponed, batch))
 		return error_first(error, postponed_detach(&worker->postponed, batch));

@@ -251,6 +251,8 @@ static struct error *take_samples(struct stack_counts *counts, unsigned int jobs
 	for (size_t i = 1; i < counts->counters.count; i++) {
 		struct stack_counter *other = counts->counters.items[i];
 
+		if (!other->samples.count)
+			continue;
 		TRY_ALLOC(vector_reserve(&first->samples,
 					 first->samples.count + other->samples.count));
 		TRY(parallel_slices(
