@@ -157,7 +157,10 @@ const char *cache_kallsyms_damage(const char *path, bool whole)
 	CLEANUP(file_image_close) struct file_image image = {};
 
 	error_destroy(file_image_open(&image, fd, status.st_size, path));
-	return image.size ? find_damage(file_image_whole(&image), whole) : NULL;
+
+	struct bytes contents = file_image_whole(&image);
+
+	return contents.data ? find_damage(contents, whole) : NULL;
 }
 
 static bool holds_intact(const struct cache_key *key, const char *member, bool whole)
