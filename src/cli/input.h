@@ -41,11 +41,11 @@ MUST_CHECK struct error *input_complete(struct cli *cli, struct input *input);
 /* After that step: the cache, for a command that cannot do without one. */
 MUST_CHECK struct error *input_need_cache(const struct input *input, const char **root);
 
-/* For `CLEANUP(input_close) struct session *session = NULL;`. */
 /* For the commands that show source text only in their browser. */
 void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
 				  bool browses);
 
+/* For `CLEANUP(input_close) struct session *session = NULL;`. */
 void input_close(struct session **session);
 
 /* The closing lines about unnamed frames and lost data. */

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/record_options.h"
+#include "tools/record/recorder.h"
 
 /* Of those that `top` shares. After record_arguments_complete(). */
 void record_warn_of_unused_options(const struct record_arguments *arguments);
-#include "tools/record/recorder.h"
 
 /* After the options are parsed; `argv` is the command to record, if any. */
 MUST_CHECK struct error *record_prepare(struct record_arguments *arguments, int argc, char **argv);

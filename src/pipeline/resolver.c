@@ -364,8 +364,7 @@ static NEVER_INLINE struct location *locate_under_callers(struct resolver *resol
 void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
 			    const struct sample *sample, struct frame *leaf)
 {
-	locator_find(&resolver->locator, item->scene, sample->ip,
-		     locator_tag(item->scene, sample->mode, false), leaf);
+	resolver_frame(resolver, item->scene, sample->mode, sample->ip, leaf);
 	if (unlikely(resolver->locator.met_doubt) && leaf->location->is_in_doubt &&
 	    item->record.type == RECORD_SAMPLE)
 		*leaf = (struct frame){

@@ -1,6 +1,7 @@
 #include "pipeline/timekeeper.h"
 
 #include "formats/perfdata/sideband.h"
+#include "pipeline/thread_table.h"
 
 /* Time without a sample is summed over about so long, which keeps it in its place on a timeline. */
 #define SUM_INTERVAL (NSEC_PER_SEC / 100)
@@ -52,10 +53,7 @@ static void thread_destroy(struct timed_thread *thread)
 static struct error *find_thread(struct timekeeper *keeper, const struct sample_id *id,
 				 struct timed_thread **thread)
 {
-	struct table_slot *slot = table_insert(&keeper->threads, (u32)id->tid);
-
-	TRY_ALLOC(slot && (slot->pointer || (slot->pointer = calloc(1, sizeof(**thread)))));
-	*thread = slot->pointer;
+	TRY_ALLOC(*thread = thread_entry(&keeper->threads, id->tid, sizeof(**thread)));
 	(*thread)->pid = id->pid;
 	(*thread)->tid = id->tid;
 	(*thread)->cpu = id->cpu;
@@ -337,7 +335,7 @@ struct error *timekeeper_finish(struct timekeeper *keeper)
 	AUTO_FREE VECTOR(struct timed_thread *) threads = {};
 
 	table_for_each(slot, &keeper->threads)
-		TRY_ALLOC(slot->pointer && vector_push(&threads, slot->pointer));
+		TRY_ALLOC(vector_push(&threads, slot->pointer));
 	vector_sort(&threads, compare_threads);
 	vector_for_each(thread, &threads)
 		TRY(end_thread(keeper, *thread, keeper->now));

@@ -70,7 +70,6 @@ static bool has_all_names(const struct file_set *set)
 
 static bool has_link_crc(const struct set_search *own, const struct elf_file *file)
 {
-
 	struct bytes contents = file_image_whole(&file->image);
 
 	return libdeflate_crc32(0, contents.data, contents.size) == own->link_crc;

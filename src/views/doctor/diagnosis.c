@@ -1,7 +1,7 @@
 #include "views/doctor/diagnosis.h"
 
-#include "formats/perfdata/register_names.h"
 #include "pipeline/unwinding/marks.h"
+#include "tools/record/stack_pointer.h"
 
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_KERNEL_LIMIT 127U
@@ -158,14 +158,10 @@ static struct error *judge_chain(struct examining_worker *worker, const struct e
 static u64 copy_needed(const struct examining_worker *worker, const struct item *item,
 		       const struct sample *sample)
 {
-	const struct registers *registers = &sample->user_registers;
-	enum arch arch =
-		registers->abi == REGISTERS_32BIT ? arch_compat(worker->arch) : worker->arch;
-	const struct mapping *mapping = NULL;
-	u64 pointer;
+	u64 pointer = user_stack_pointer(worker->arch, &sample->user_registers);
+	const struct mapping *mapping =
+		pointer ? scene_find(item->scene, CPU_MODE_USER, pointer) : NULL;
 
-	if (registers_get(registers, register_stack_pointer(arch), &pointer))
-		mapping = scene_find(item->scene, CPU_MODE_USER, pointer);
 	if (!mapping || mapping->end - pointer > LARGEST_STACK_COPY)
 		return LARGEST_STACK_COPY;
 	return MIN(align_up(mapping->end - pointer, COPY_GRANULE), LARGEST_STACK_COPY);

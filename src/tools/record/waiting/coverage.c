@@ -1,8 +1,8 @@
 #include "tools/record/waiting/coverage.h"
 
+#include "pipeline/thread_table.h"
 #include "pipeline/timekeeper.h"
 #include "tools/record/waiting/switch_samples.h"
-#include "tools/record/waiting/thread_table.h"
 
 struct covered_thread {
 	struct sample_id id;	 /* of its latest record */

@@ -1,8 +1,8 @@
 #include "tools/record/waiting/thinning.h"
 
+#include "pipeline/thread_table.h"
 #include "pipeline/timekeeper.h"
 #include "tools/record/waiting/switch_samples.h"
-#include "tools/record/waiting/thread_table.h"
 
 /* The budget for waits without a sample: one in so long, and so many at once. */
 #define WAIT_COST (NSEC_PER_SEC / 2000)

@@ -5,10 +5,10 @@
 #include "events/host/cgroups.h"
 #include "events/host/process.h"
 #include "events/open.h"
+#include "pipeline/thread_table.h"
 #include "pipeline/timekeeper.h"
 #include "tools/record/unwinding/live_memory.h"
 #include "tools/record/waiting/blocked_thread.h"
-#include "tools/record/waiting/thread_table.h"
 
 /* How often we look at the threads while the kernel takes no samples of switches. */
 #define LOOK_INTERVAL (2 * NSEC_PER_MSEC)
