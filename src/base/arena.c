@@ -34,15 +34,15 @@ static struct arena_block *create_block(size_t least, const struct arena_block *
 	return block;
 }
 
-static void *reserve(struct arena *arena, size_t size)
+void *arena_reserve(struct arena *arena, size_t size, size_t readable)
 {
 	struct arena_block *block = arena->newest;
 
 	if (size > SIZE_MAX / 2)
 		return NULL;
 	size = align_up(size, sizeof(u64));
-	if (!block || size > block->size - arena->used) {
-		block = create_block(size, block);
+	if (unlikely(!block || MAX(size, readable) > block->size - arena->used)) {
+		block = create_block(MAX(size, readable), block);
 		if (!block)
 			return NULL;
 		block->older = arena->newest;
@@ -54,7 +54,7 @@ static void *reserve(struct arena *arena, size_t size)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-	void *memory = reserve(arena, size);
+	void *memory = arena_reserve(arena, size, 0);
 
 	return memory ? memset(memory, 0, size) : NULL;
 }
@@ -68,7 +68,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_size)
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
-	char *copy = reserve(arena, size + 1);
+	char *copy = arena_reserve(arena, size + 1, 0);
 
 	if (!copy)
 		return NULL;
@@ -91,7 +91,7 @@ char *arena_format(struct arena *arena, const char *format, ...)
 	int length = vsnprintf(NULL, 0, format, arguments);
 	va_end(arguments);
 
-	char *text = length < 0 ? NULL : reserve(arena, (size_t)length + 1);
+	char *text = length < 0 ? NULL : arena_reserve(arena, (size_t)length + 1, 0);
 
 	if (text) {
 		va_start(arguments, format);

@@ -3,11 +3,13 @@
 #include <endian.h>
 #include <stdio.h>
 
+#include "base/digits.h"
 #include "base/vector.h"
 
 #define FIRST_CAPACITY ((size_t)64)
 #define MOST_DIGITS 20
 #define USUAL_WIDTH ((size_t)16)
+#define PLAIN_BLOCK 16
 
 bool buffer_grow(struct buffer *buffer, size_t more)
 {
@@ -78,18 +80,6 @@ static NEVER_INLINE void append_any_decimal(struct buffer *buffer, u64 value, bo
 	buffer->size += total;
 }
 
-/* The eight digits of a number below 10^8, one in each byte and the first in the lowest. */
-static inline u64 spread_digits(u64 value)
-{
-	/* Halves of four digits, then quarters of two; each is divided by a multiplication. */
-	u64 halves = value / 10000 | value % 10000 << 32;
-	u64 hundreds = halves * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-	u64 quarters = hundreds | (halves - hundreds * 100) << 16;
-	u64 tens = quarters * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-
-	return tens | (quarters - tens * 10) << 8;
-}
-
 static ALWAYS_INLINE void append_decimal(struct buffer *buffer, u64 value, bool negative, int width,
 					 char fill)
 {
@@ -102,7 +92,7 @@ static ALWAYS_INLINE void append_decimal(struct buffer *buffer, u64 value, bool 
 	u64 digits = spread_digits(value);
 	size_t zeros = __builtin_ctzll(digits | BIT(56)) / 8, length = sizeof(digits) - zeros;
 	size_t total = MAX(length, (size_t)width);
-	u64 text = htole64((digits + UINT64_C(0x3030303030303030)) >> zeros * 8);
+	u64 text = htole64((digits + ZERO_DIGITS) >> zeros * 8);
 	char *room = buffer->data + buffer->size;
 
 	buffer->size += total;
@@ -128,13 +118,11 @@ void buffer_decimal_zeros(struct buffer *buffer, u64 value, int width)
 
 void buffer_hex(struct buffer *buffer, u64 value, int width)
 {
-	char digits[MOST_DIGITS], *end = digits + sizeof(digits), *at = end;
+	char column[HEX_COLUMN_WIDTH];
+	size_t length = sizeof(column) - __builtin_clzll(value | 1) / 4;
 
-	do {
-		*--at = "0123456789abcdef"[value & 0xf];
-		value >>= 4;
-	} while (value);
-	append_padded(buffer, at, end - at, width);
+	write_hex_column(column, value);
+	append_padded(buffer, column + sizeof(column) - length, length, width);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
@@ -197,22 +185,24 @@ static size_t printable_length(const u8 *at)
 	return code < smallest[length] || reserved ? 0 : length;
 }
 
-/* How many leading bytes are printable ASCII, rounded down to blocks that take one vector test. */
+static inline bool is_plain_block(const char *text)
+{
+	u8 odd = 0;
+
+	for (size_t i = 0; i < PLAIN_BLOCK; i++)
+		odd |= (u8)(text[i] - ' ') > '~' - ' ';
+	return !odd;
+}
+
+/* How many leading bytes are printable ASCII, as far as blocks that take one vector test tell. */
 static size_t plain_blocks(const char *text, const char *end)
 {
-	enum {
-		BLOCK_SIZE = 32
-	};
 	const char *at = text;
 
-	for (; end - at >= BLOCK_SIZE; at += BLOCK_SIZE) {
-		u8 odd = 0;
-
-		for (size_t i = 0; i < BLOCK_SIZE; i++)
-			odd |= (u8)(at[i] - ' ') > '~' - ' ';
-		if (odd)
-			break;
-	}
+	while (end - at >= PLAIN_BLOCK && is_plain_block(at))
+		at += PLAIN_BLOCK;
+	if (at > text && end - at < PLAIN_BLOCK && is_plain_block(end - PLAIN_BLOCK))
+		at = end;
 	return at - text;
 }
 

@@ -1,8 +1,10 @@
 #include "pipeline/batch.h"
 
+#include "formats/perfdata/run_tournament.h"
+
 /* Records alternate among the chunks of the CPUs, so a few recent ones are worth a look. */
 #define RECENT_CHUNKS ((size_t)8)
-#define PREFETCH_ENTRIES 16
+#define PREFETCH_ENTRIES 32
 
 bool batch_hold_new(struct batch *batch, struct chunk *chunk)
 {
@@ -24,32 +26,43 @@ struct error *batch_add(struct batch *batch, const struct item *item)
 	return NULL;
 }
 
-void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes)
+static ALWAYS_INLINE void expand_slice(struct batch *batch, struct batch_slice slice,
+				       bool with_scenes)
 {
 	struct sorted_run *runs = batch->runs.items + slice.first_run;
+	const struct scene **scenes = batch->run_scenes.items;
 	struct item *item = batch->items.items + slice.first_item;
+	u64 sequence = batch->first_sequence + slice.first_item;
+	struct run_tournament tournament;
 
-	for (size_t count = slice.run_count; count; item++) {
-		const struct block_entry *entry = runs->at;
+	for (size_t first = run_tournament_begin(&tournament, runs, slice.run_count);
+	     runs[first].at < runs[first].end; item++) {
+		struct sorted_run *run = &runs[first];
+		const struct block_entry *entry = run->at++;
 
+		first = run_tournament_replay(&tournament, first);
 		prefetch_line(entry + PREFETCH_ENTRIES);
-		block_get_sample(runs->block, entry, &item->record);
+		block_get_sample(run->block, entry, &item->record);
 		item->event = entry->event;
-		item->scene = with_scenes ? batch->run_scenes.items[runs->tag] : NULL;
-		item->sequence = batch->first_sequence + (item - batch->items.items);
+		item->scene = with_scenes ? scenes[run->tag] : NULL;
+		item->sequence = sequence++;
 		item->counter_delta = 0;
 		item->state = THREAD_UNTIMED;
 		item->is_unseen = false;
 		item->deferred_callchain = (struct words){};
-		runs->tag += entry->thread_samples == 1;
-		run_heap_advance(runs, &count, 1);
+		run->tag += entry->thread_samples == 1;
 	}
+}
+
+void batch_expand_slice(struct batch *batch, struct batch_slice slice)
+{
+	expand_slice(batch, slice, false);
 }
 
 void batch_expand(struct batch *batch)
 {
 	vector_for_each(slice, &batch->slices)
-		batch_expand_slice(batch, *slice, true);
+		expand_slice(batch, *slice, true);
 	batch->slices.count = 0;
 }
 
@@ -65,7 +78,6 @@ void batch_clear(struct batch *batch)
 {
 	batch_release_input(batch);
 	scenes_clear(&batch->scenes);
-	batch->output.size = 0;
 }
 
 void batch_deinit(struct batch *batch)
@@ -77,6 +89,4 @@ void batch_deinit(struct batch *batch)
 	vector_deinit(&batch->runs);
 	vector_deinit(&batch->run_scenes);
 	scenes_deinit(&batch->scenes);
-	buffer_deinit(&batch->output);
-	error_destroy(TAKE(batch->failure));
 }

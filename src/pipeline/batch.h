@@ -16,7 +16,6 @@ struct batch_slice {
 
 /* All zeros is empty. */
 struct batch {
-	u64 number;
 	u64 first_sequence;
 	VECTOR(struct item) items;
 	VECTOR(struct chunk *) chunks;
@@ -27,9 +26,6 @@ struct batch {
 	/* A run's tag is where its scenes begin: one for each `thread_samples` of its entries. */
 	run_heap runs;
 	VECTOR(const struct scene *) run_scenes;
-
-	struct buffer output;
-	struct error *failure; /* of the work on it */
 };
 
 MUST_CHECK bool batch_hold_new(struct batch *batch, struct chunk *chunk);
@@ -44,8 +40,8 @@ MUST_CHECK static inline bool batch_hold(struct batch *batch, struct chunk *chun
 /* Copies the item, gives it its place in the sequence, and holds its record. */
 MUST_CHECK struct error *batch_add(struct batch *batch, const struct item *item);
 
-/* Makes the items of one slice, but for their records' `misc`, and uses up its runs. */
-void batch_expand_slice(struct batch *batch, struct batch_slice slice, bool with_scenes);
+/* These make the items of slices, but for their records' `misc`. The first gives them no scenes. */
+void batch_expand_slice(struct batch *batch, struct batch_slice slice);
 void batch_expand(struct batch *batch);
 
 /* Lets go of the records, which can be slow. The sequencer may be running. */

@@ -6,24 +6,31 @@
 #include "pipeline/sequencer.h"
 #include "pipeline/worker.h"
 
-/* How far the others may run ahead of a worker that is held up, say by loading symbols. */
+/*
+ * The others may run ahead of a worker that is held up, say by loading symbols: by this many batches,
+ * and by more while the outcomes that wait take less than this much memory.
+ */
 #define BATCHES_PER_WORKER 4
+#define MOST_WAITING_BYTES (16 * MIB)
 
 struct driver {
 	struct view *view;
 	struct session *session;
 	VECTOR(struct worker) workers;
-	size_t next_item; /* for driver_step(), in the first batch */
+
+	/* For driver_step(). */
+	size_t next_item;
+	struct buffer unread_text;
 
 	pthread_mutex_t sequencer_lock;
 	struct sequencer sequencer;
 	u64 batches_filled;
 
 	pthread_mutex_t lock; /* for the rest */
-	pthread_cond_t batch_freed;
-	VECTOR(struct batch) batches;
-	VECTOR(struct batch *) idle;
-	VECTOR(struct batch *) finished; /* by number, modulo the count */
+	pthread_cond_t changed;
+	size_t outcome_count, waiting_bytes;
+	STAILQ_HEAD(, outcome) incomplete;
+	struct table finished; /* outcomes, by number */
 	u64 batches_emitted;
 	bool emitting, closing;
 	struct error *failure;
@@ -32,17 +39,12 @@ struct driver {
 static struct error *start(struct driver *driver, unsigned int workers)
 {
 	struct session *session = driver->session;
-	size_t batches = (size_t)workers * BATCHES_PER_WORKER;
 
 	if (!driver->view->needs_no_names && !driver->view->no_samples)
 		TRY(session_prepare_names(session));
 	tally_deinit(&session->tally);
 	TRY(sequencer_init(&driver->sequencer, session, driver->view, session->options.jobs));
-	TRY_ALLOC(vector_extend(&driver->batches, batches) &&
-		  vector_extend(&driver->finished, batches) &&
-		  vector_extend(&driver->workers, workers));
-	vector_for_each(batch, &driver->batches)
-		TRY_ALLOC(vector_push(&driver->idle, batch));
+	TRY_ALLOC(vector_extend(&driver->workers, workers));
 	vector_for_each(worker, &driver->workers)
 		TRY(worker_init(worker, session, driver->view));
 	return NULL;
@@ -58,7 +60,8 @@ struct error *driver_open(struct session *session, struct view *view, unsigned i
 		/* A turn at the sequencer is shorter than falling asleep and waking up. */
 		.sequencer_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.batch_freed = PTHREAD_COND_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.incomplete = STAILQ_HEAD_INITIALIZER((*driver)->incomplete),
 	};
 
 	struct error *error = start(*driver, workers);
@@ -76,13 +79,12 @@ void driver_close(struct driver **variable)
 		return;
 	vector_for_each(worker, &driver->workers)
 		worker_deinit(worker);
-	vector_for_each(batch, &driver->batches)
-		batch_deinit(batch);
+	table_for_each(slot, &driver->finished)
+		outcome_destroy(slot->pointer);
 	sequencer_deinit(&driver->sequencer);
 	vector_deinit(&driver->workers);
-	vector_deinit(&driver->batches);
-	vector_deinit(&driver->idle);
-	vector_deinit(&driver->finished);
+	table_deinit(&driver->finished);
+	buffer_deinit(&driver->unread_text);
 	error_destroy(driver->failure);
 }
 
@@ -91,21 +93,7 @@ static void stop_filling(struct driver *driver, struct error *error)
 {
 	driver->failure = error_first(driver->failure, error);
 	driver->closing = true;
-	pthread_cond_broadcast(&driver->batch_freed);
-}
-
-static struct batch *take_idle_batch(struct driver *driver, bool wait)
-{
-	pthread_mutex_lock(&driver->lock);
-	while (wait && !driver->idle.count && !driver->closing)
-		pthread_cond_wait(&driver->batch_freed, &driver->lock);
-
-	struct batch *batch = driver->closing || !driver->idle.count ?
-				      NULL :
-				      driver->idle.items[--driver->idle.count];
-
-	pthread_mutex_unlock(&driver->lock);
-	return batch;
+	pthread_cond_broadcast(&driver->changed);
 }
 
 /* While another worker has the sequencer, this one indexes what it will need next. */
@@ -120,104 +108,159 @@ static void lock_sequencer(struct driver *driver)
 	pthread_mutex_lock(&driver->sequencer_lock);
 }
 
-/* Returns whether there is input left after it. */
-static bool fill(struct driver *driver, struct batch *batch)
+/* Returns the batch's number. */
+static u64 fill(struct driver *driver, struct batch *batch, bool *is_last)
 {
 	lock_sequencer(driver);
 	sequencer_fill(&driver->sequencer, batch);
-	batch->number = driver->batches_filled++;
+	*is_last = driver->sequencer.ended;
 
-	bool more = !driver->sequencer.ended;
+	u64 number = driver->batches_filled++;
 
 	pthread_mutex_unlock(&driver->sequencer_lock);
 	batch_expand(batch);
-	return more;
+	return number;
 }
 
-static struct batch **finished_slot(struct driver *driver, u64 number)
+/* With the lock held, as for the next few. */
+static struct buffer take_spare_text(struct worker *worker)
 {
-	return &driver->finished.items[number % driver->finished.count];
+	struct buffer text = worker->spare_texts[0];
+
+	worker->spare_texts[0] = worker->spare_texts[1];
+	worker->spare_texts[1] = (struct buffer){};
+	return text;
 }
 
-/* With the lock held. */
-static void recycle(struct driver *driver, struct batch *batch, struct error *error)
+static void retire(struct driver *driver, struct outcome *outcome, struct error *error)
 {
+	struct buffer *spares = outcome->author->spare_texts;
+	struct buffer text = { outcome->text.data, .capacity = outcome->text.capacity };
+
+	outcome->text = spares[1];
+	spares[1] = spares[0];
+	spares[0] = text;
+	driver->outcome_count--;
+	driver->waiting_bytes -= outcome->waiting_bytes;
+	error = error_first(error, TAKE(outcome->failure));
+	outcome_destroy(outcome);
 	if (error)
 		stop_filling(driver, error);
-	driver->idle.items[driver->idle.count++] = batch;
-	pthread_cond_signal(&driver->batch_freed);
+	pthread_cond_signal(&driver->changed);
 }
 
-/* With the lock held, which it drops meanwhile. A batch's own failure counts in its turn. */
+/* It drops the lock meanwhile. An outcome's own failure counts in its turn. */
 static void emit_in_order(struct driver *driver)
 {
-	struct batch *batch;
+	struct outcome *outcome;
 
 	driver->emitting = true;
 	while (!driver->failure &&
-	       (batch = TAKE(*finished_slot(driver, driver->batches_emitted)))) {
+	       (outcome = table_get(&driver->finished, driver->batches_emitted))) {
 		struct error *error = NULL;
 
+		table_remove(&driver->finished, driver->batches_emitted++);
 		pthread_mutex_unlock(&driver->lock);
-		if (driver->view->emit && batch->output.size && !batch->output.failed)
-			error = driver->view->emit(driver->view, buffer_bytes(&batch->output));
-		error = error_first(error, TAKE(batch->failure));
+		if (driver->view->emit && outcome->text.size && !outcome->text.failed)
+			error = driver->view->emit(driver->view, buffer_bytes(&outcome->text));
 		pthread_mutex_lock(&driver->lock);
-		driver->batches_emitted++;
-		recycle(driver, batch, error);
+		retire(driver, outcome, error);
 	}
 	driver->emitting = false;
 }
 
-static void hand_in(struct driver *driver, struct batch *batch, bool more)
+static void await_turn(struct driver *driver, struct outcome *outcome)
 {
-	pthread_mutex_lock(&driver->lock);
-	if (!more || batch->failure)
-		stop_filling(driver, NULL);
-	if (driver->view->any_order) {
-		recycle(driver, batch, TAKE(batch->failure));
-	} else {
-		*finished_slot(driver, batch->number) = batch;
-		if (!driver->emitting)
-			emit_in_order(driver);
+	struct table_slot *slot = table_insert(&driver->finished, outcome->number);
+
+	if (!slot) {
+		retire(driver, outcome, error_no_memory());
+		return;
 	}
-	pthread_mutex_unlock(&driver->lock);
+	slot->pointer = outcome;
+	if (!driver->emitting)
+		emit_in_order(driver);
 }
 
-static struct error *catch_up(struct driver *driver, struct worker *worker)
+static void hand_in(struct driver *driver, struct outcome *outcome, bool is_last)
 {
-	struct error *error = worker_process_postponed(worker);
-
-	vector_for_each(waiting, &worker->postponed.batches)
-		hand_in(driver, waiting->batch, true);
-	postponed_clear(&worker->postponed);
-	return error;
+	if (is_last || outcome->failure)
+		stop_filling(driver, NULL);
+	driver->waiting_bytes += outcome_size(outcome) - outcome->waiting_bytes;
+	outcome->waiting_bytes = outcome_size(outcome);
+	if (!outcome_is_complete(outcome))
+		STAILQ_INSERT_TAIL(&driver->incomplete, outcome, link);
+	else if (driver->view->any_order)
+		retire(driver, outcome, NULL);
+	else
+		await_turn(driver, outcome);
 }
 
+/* Running ahead of a slow reader of the output would gain nothing. */
+static bool may_begin_batch(const struct driver *driver)
+{
+	return !driver->closing &&
+	       (driver->outcome_count < driver->workers.count * BATCHES_PER_WORKER ||
+		(driver->waiting_bytes < MOST_WAITING_BYTES && !driver->emitting));
+}
+
+/* This and the next drop the lock while they work. */
+static void do_new_batch(struct driver *driver, struct worker *worker)
+{
+	struct outcome *outcome = malloc(sizeof(*outcome));
+	bool is_last;
+
+	if (!outcome) {
+		stop_filling(driver, error_no_memory());
+		return;
+	}
+	*outcome = (struct outcome){ .text = take_spare_text(worker), .author = worker };
+	driver->outcome_count++;
+	pthread_mutex_unlock(&driver->lock);
+	outcome->number = fill(driver, &worker->batch, &is_last);
+	worker_process_batch(worker, outcome);
+	pthread_mutex_lock(&driver->lock);
+	hand_in(driver, outcome, is_last);
+}
+
+static void complete_oldest(struct driver *driver, struct worker *worker)
+{
+	struct outcome *outcome = STAILQ_FIRST(&driver->incomplete);
+	struct buffer text = take_spare_text(worker);
+
+	STAILQ_REMOVE_HEAD(&driver->incomplete, link);
+	/* Another worker may be waiting, and can take the next. */
+	pthread_cond_signal(&driver->changed);
+	pthread_mutex_unlock(&driver->lock);
+	outcome->author = worker;
+	worker_complete(worker, outcome, text);
+	pthread_mutex_lock(&driver->sequencer_lock);
+	scenes_clear(&outcome->scenes);
+	pthread_mutex_unlock(&driver->sequencer_lock);
+	pthread_mutex_lock(&driver->lock);
+	hand_in(driver, outcome, false);
+}
+
+/* No outcome stays incomplete, since a worker that hands one in does not stop before it is taken. */
 static struct error *work(void *context, size_t index, UNUSED size_t thread)
 {
 	struct driver *driver = context;
 	struct worker *worker = &driver->workers.items[index];
-	const struct postponed *postponed = &worker->postponed;
 
-	for (;;) {
-		/* The others may be waiting for the batches that this worker holds back. */
-		struct batch *batch = take_idle_batch(driver, !postponed->batches.count);
+	pthread_mutex_lock(&driver->lock);
+	while (!driver->closing || !STAILQ_EMPTY(&driver->incomplete)) {
+		bool has_incomplete = !STAILQ_EMPTY(&driver->incomplete);
 
-		if (batch) {
-			bool more = fill(driver, batch);
-
-			batch->failure = worker_process_batch(worker, batch);
-			batch_release_input(batch);
-			if (!postponed_has_batch(postponed, batch))
-				hand_in(driver, batch, more);
-		} else if (!postponed->samples.count) {
-			return NULL;
-		}
-		if (postponed->samples.count &&
-		    (!batch || !catalog_is_loading(driver->session->catalog)))
-			TRY(catch_up(driver, worker));
+		if (may_begin_batch(driver) &&
+		    (!has_incomplete || catalog_is_loading(driver->session->catalog)))
+			do_new_batch(driver, worker);
+		else if (has_incomplete)
+			complete_oldest(driver, worker);
+		else
+			pthread_cond_wait(&driver->changed, &driver->lock);
 	}
+	pthread_mutex_unlock(&driver->lock);
+	return NULL;
 }
 
 void driver_run(struct driver *driver)
@@ -230,19 +273,20 @@ void driver_run(struct driver *driver)
 
 bool driver_step(struct driver *driver)
 {
-	struct batch *batch = driver->batches.items;
+	struct batch *batch = &driver->workers.items->batch;
+	bool is_last;
 
 	while (driver->next_item == batch->items.count) {
 		if (driver->sequencer.ended)
 			return false;
-		fill(driver, batch);
-		driver->next_item = 0;
+		fill(driver, batch, &is_last);
+		driver->next_item = driver->unread_text.size = 0;
 	}
 
 	struct item *item = &batch->items.items[driver->next_item++];
 
 	item_complete(item);
-	driver->failure = worker_process(driver->workers.items, item, &batch->output);
+	driver->failure = worker_process(driver->workers.items, item, &driver->unread_text);
 	return !driver->failure;
 }
 

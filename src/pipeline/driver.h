@@ -3,7 +3,8 @@
  *
  * All workers do the same. Each indexes input ahead, takes its turn at the sequencer to fill a
  * batch, works through that batch while it is still in its cache, and emits it when those before it
- * are out.
+ * are out. While one waits for symbols, the others run ahead and leave gaps (outcome.h), which all
+ * of them fill afterwards.
  */
 #pragma once
 

@@ -27,6 +27,12 @@ static inline void item_complete(struct item *item)
 		record_read_misc(&item->record);
 }
 
+/* Whether its record says all about the sample. */
+static inline bool item_is_as_recorded(const struct item *item)
+{
+	return !(item->counter_delta | item->state | (uintptr_t)item->deferred_callchain.data);
+}
+
 /* Parses a RECORD_SAMPLE, with what the sequencer learnt about it. */
 MUST_CHECK static inline bool item_sample(const struct item *item, struct sample *sample)
 {

@@ -50,9 +50,7 @@ static inline u64 locator_tag(const struct scene *scene, enum cpu_mode mode, boo
 
 static inline struct frame *locator_set_of(struct locator *locator, u64 address, u64 tag)
 {
-	u64 hash = (address + (tag << 20)) * UINT64_C(0x9e3779b97f4a7c15);
-
-	return locator->recent[hash >> (64 - LOCATOR_SET_BITS)].frames;
+	return locator->recent[hash_bits(address + (tag << 20), LOCATOR_SET_BITS)].frames;
 }
 
 static inline bool frame_is_at(const struct frame *frame, u64 address, u64 tag)

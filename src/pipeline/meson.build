@@ -7,7 +7,7 @@ core_sources += files(
   'filter.c',
   'hits.c',
   'locator.c',
-  'postponed.c',
+  'outcome.c',
   'prefetch.c',
   'resolver.c',
   'sequencer.c',

@@ -180,59 +180,77 @@ static inline bool holds_return_addresses(const struct builder *builder, enum cp
 	return mode != CPU_MODE_USER || builder->marks.end == STACK_NOT_UNWOUND;
 }
 
-/* The hot loop. Adds the return addresses from `next` up to a marker, and says where it stopped. */
-static size_t add_callers(const struct builder *builder, struct words chain, size_t next,
-			  enum cpu_mode mode)
+/*
+ * The first address after a marker is where the thread was; the others are return addresses. This is
+ * the hot loop, and `is_plain` rules out all that is rare. There must be room for the frames.
+ */
+static ALWAYS_INLINE void add_addresses(const struct builder *builder, struct words chain,
+					bool has_link_register, bool is_plain)
 {
 	struct resolver *resolver = builder->resolver;
-	struct locator *locator = &resolver->locator;
 	const struct scene *scene = builder->scene;
 	struct frame *frame = resolver->frames.items + resolver->frames.count;
-	size_t end = next +
-		     MIN(chain.count - next, builder->request.max_frames - resolver->frames.count);
-	u64 tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
-
-	for (u64 address; next < end && (address = words_at(&chain, next)) < CONTEXT_FIRST; next++)
-		locator_find(locator, scene, address, tag, frame++);
-	resolver->frames.count = frame - resolver->frames.items;
-	return next;
-}
-
-/* The first address after a marker is where the thread was; the others are return addresses. */
-static struct error *add_chain(const struct builder *builder, struct words chain,
-			       enum cpu_mode mode)
-{
-	const struct sample *sample = builder->sample;
-	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size &&
-				 holds_return_addresses(builder, CPU_MODE_USER);
+	enum cpu_mode mode = CPU_MODE_USER;
+	u64 tag = locator_tag(scene, mode, false);
+	u64 caller_tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
 	bool is_return = false;
 
-	TRY(reserve_frames(builder->resolver, 2 * chain.count));
-	if (has_link_register)
-		TRY(need_unwinder(builder->resolver));
+	chain.swap &= !is_plain;
 	for (size_t i = 0; i < chain.count; i++) {
 		u64 address = words_at(&chain, i);
 
 		if (unlikely(address >= CONTEXT_FIRST)) {
-			mode = mode_after_marker(address);
-			is_return = false;
 			/* All that can follow is a cookie whose chain never came. */
 			if (address == CONTEXT_USER_DEFERRED && i + 2 == chain.count)
 				break;
-			continue;
+			mode = mode_after_marker(address);
+			is_return = false;
+			tag = locator_tag(scene, mode, false);
+			caller_tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
+		} else if (is_plain) {
+			locator_find(&resolver->locator, scene, address, tag, frame++);
+			tag = caller_tag;
+		} else {
+			add_frame(builder, mode, address, is_return);
+			if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
+				add_leaf_caller(builder, &chain, i);
+			is_return = holds_return_addresses(builder, mode);
 		}
-		add_frame(builder, mode, address, is_return);
-		if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
-			add_leaf_caller(builder, &chain, i);
-		is_return = holds_return_addresses(builder, mode);
-		if (!builder->request.addresses_only)
-			i = add_callers(builder, chain, i + 1, mode) - 1;
 	}
+	if (is_plain)
+		resolver->frames.count = frame - resolver->frames.items;
+}
+
+static NEVER_INLINE struct error *add_any_chain(const struct builder *builder,
+						const struct words *chain)
+{
+	const struct sample *sample = builder->sample;
+	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size &&
+				 holds_return_addresses(builder, CPU_MODE_USER);
+
+	TRY(reserve_frames(builder->resolver, 2 * chain->count));
+	if (has_link_register)
+		TRY(need_unwinder(builder->resolver));
+	add_addresses(builder, *chain, has_link_register, false);
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *add_chain(const struct builder *builder,
+					     const struct words *chain)
+{
+	struct resolver *resolver = builder->resolver;
+	size_t most = resolver->frames.count + chain->count;
+
+	if (unlikely(chain->swap || builder->sample->user_registers.mask ||
+		     builder->request.addresses_only || most > builder->request.max_frames ||
+		     most >= resolver->frames.capacity))
+		return add_any_chain(builder, chain);
+	add_addresses(builder, *chain, false, true);
 	return NULL;
 }
 
 /* The CPU's own stack of calls takes the place of the chain's user part, but for its leaf. */
-static struct error *add_lbr_stack(const struct builder *builder)
+static NEVER_INLINE struct error *add_lbr_stack(const struct builder *builder)
 {
 	const struct sample *sample = builder->sample;
 	struct words head = sample->callchain;
@@ -242,16 +260,35 @@ static struct error *add_lbr_stack(const struct builder *builder)
 			break;
 	}
 	if (head.count == sample->callchain.count || !sample->branches.count)
-		return add_chain(builder, sample->callchain, CPU_MODE_USER);
+		return add_any_chain(builder, &sample->callchain);
 	head.count = MIN(head.count + 2, sample->callchain.count);
-	TRY(add_chain(builder, head, CPU_MODE_USER));
+	TRY(add_any_chain(builder, &head));
 	TRY(reserve_frames(builder->resolver, sample->branches.count));
 	for (size_t i = 0; i < sample->branches.count; i++)
 		add_frame(builder, CPU_MODE_USER, sample_branch(sample, i).from, false);
 	return NULL;
 }
 
-static struct error *add_unwound(const struct builder *builder, struct stack *stack)
+/* There must be room for them, by the request too. */
+static void add_unwound_frames(const struct builder *builder, const struct unwound_stack *unwound)
+{
+	struct resolver *resolver = builder->resolver;
+	struct frame *frame = resolver->frames.items + resolver->frames.count;
+	const struct unwound_frame *from = unwound->frames;
+	u64 tag = locator_tag(builder->scene, CPU_MODE_USER, false);
+
+	resolver->frames.count += unwound->count;
+	for (size_t left = unwound->count; left; left--, from++, frame++) {
+		u64 address = from->address - from->is_return;
+
+		if (builder->request.addresses_only)
+			*frame = (struct frame){ address, &resolver->locator.unmapped, CPU_MODE_USER };
+		else
+			locator_find(&resolver->locator, builder->scene, address, tag, frame);
+	}
+}
+
+static NEVER_INLINE struct error *add_unwound(const struct builder *builder, struct stack *stack)
 {
 	struct resolver *resolver = builder->resolver;
 	struct unwound_stack unwound;
@@ -268,9 +305,7 @@ static struct error *add_unwound(const struct builder *builder, struct stack *st
 	    vector_last(&resolver->frames)->mode == CPU_MODE_USER)
 		resolver->frames.count--;
 	TRY(reserve_frames(resolver, unwound.count));
-	for (size_t i = 0; i < unwound.count; i++)
-		add_frame(builder, CPU_MODE_USER,
-			  unwound.frames[i].address - unwound.frames[i].is_return, false);
+	add_unwound_frames(builder, &unwound);
 	stack->end = unwound.end;
 	stack->stack_wanted = unwound.stack_wanted;
 	resolver->tally.stack_wanted = MAX(resolver->tally.stack_wanted, unwound.stack_wanted);
@@ -283,20 +318,19 @@ static struct error *add_unwound(const struct builder *builder, struct stack *st
  */
 static u64 estimate_weight(u64 sequence)
 {
-	u64 stride = BIT(63 - __builtin_clzll(sequence | ESTIMATE_ITEMS)) / ESTIMATE_ITEMS;
+	u64 stride = BIT(63 - __builtin_clzll(sequence / ESTIMATE_ITEMS | 1));
 
 	return sequence & (stride - 1) ? 0 : stride;
 }
 
 /* Telling takes the leaf's unwind rule, which is too slow to find for every sample of every view.
  */
-static struct error *count_skipped_caller(const struct builder *builder, const struct item *item)
+static NEVER_INLINE struct error *count_skipped_caller(const struct builder *builder, const struct item *item, u64 weight)
 {
 	struct resolver *resolver = builder->resolver;
-	u64 weight = builder->request.checks_every_leaf ? 1 : estimate_weight(item->sequence);
 	size_t leaf = 0;
 
-	if (likely(!weight) || builder->request.addresses_only || item->event->synthesized ||
+	if (builder->request.addresses_only || item->event->synthesized ||
 	    has_lbr_stacks(item->record.event))
 		return NULL;
 	while (leaf < resolver->frames.count && resolver->frames.items[leaf].mode != CPU_MODE_USER)
@@ -314,7 +348,7 @@ static struct error *count_skipped_caller(const struct builder *builder, const s
 	return NULL;
 }
 
-static struct error *add_all_frames(const struct builder *builder, const struct event *event,
+static ALWAYS_INLINE struct error *add_all_frames(const struct builder *builder, const struct event *event,
 				    struct stack *stack)
 {
 	struct resolver *resolver = builder->resolver;
@@ -323,9 +357,9 @@ static struct error *add_all_frames(const struct builder *builder, const struct 
 	if (has_lbr_stacks(event))
 		TRY(add_lbr_stack(builder));
 	else
-		TRY(add_chain(builder, sample->callchain, CPU_MODE_USER));
-	if (sample->deferred_callchain.count)
-		TRY(add_chain(builder, sample->deferred_callchain, CPU_MODE_USER));
+		TRY(add_chain(builder, &sample->callchain));
+	if (unlikely(sample->deferred_callchain.count))
+		TRY(add_any_chain(builder, &sample->deferred_callchain));
 	if (sample->user_registers.mask && event_has(event, SAMPLE_STACK_USER))
 		TRY(add_unwound(builder, stack));
 	if (unlikely(resolver->locator.met_doubt))
@@ -361,7 +395,7 @@ static NEVER_INLINE struct location *locate_under_callers(struct resolver *resol
 	return leaf;
 }
 
-void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
+static NEVER_INLINE void find_sampled_frame(struct resolver *resolver, const struct item *item,
 			    const struct sample *sample, struct frame *leaf)
 {
 	resolver_frame(resolver, item->scene, sample->mode, sample->ip, leaf);
@@ -373,8 +407,20 @@ void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
 		};
 }
 
+void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
+			    const struct sample *sample, struct frame *leaf)
+{
+	const struct frame *recent = locator_recall(&resolver->locator, sample->ip,
+						    locator_tag(item->scene, sample->mode, false));
+
+	if (likely(recent))
+		*leaf = *recent;
+	else
+		find_sampled_frame(resolver, item, sample, leaf);
+}
+
 /* Without generated code to give the time to, the interpreter's frames are all that there is. */
-static void hide_frames(struct resolver *resolver)
+static NEVER_INLINE void hide_frames(struct resolver *resolver)
 {
 	bool has_generated = false;
 	size_t kept = 0;
@@ -400,12 +446,13 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 {
 	const struct builder builder = { resolver, item->scene, sample, request,
 					 chain_marks_of(&item->record) };
+	u64 weight = request.checks_every_leaf ? 1 : estimate_weight(item->sequence);
 
 	*stack = (struct stack){ .end = builder.marks.end, .is_joined = builder.marks.is_joined };
 	resolver->frames.count = 0;
 	TRY(add_all_frames(&builder, item->record.event, stack));
-	if (stack->end == STACK_NOT_UNWOUND)
-		TRY(count_skipped_caller(&builder, item));
+	if (unlikely(weight) && stack->end == STACK_NOT_UNWOUND)
+		TRY(count_skipped_caller(&builder, item, weight));
 	if (unlikely(resolver->locator.catalog->options.hides_frame))
 		hide_frames(resolver);
 	resolver->tally.stack_ends[stack->end]++;
@@ -415,7 +462,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 	return NULL;
 }
 
-static NEVER_INLINE void account_unnamed(struct resolver *resolver, const struct location *location)
+static void account_unnamed(struct resolver *resolver, const struct location *location)
 {
 	struct tally *tally = &resolver->tally;
 	struct unnamed *unnamed = resolver->last_unnamed;
@@ -446,20 +493,30 @@ static NEVER_INLINE void account_ambiguous(struct resolver *resolver, const stru
 	}
 }
 
-void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count)
+static NEVER_INLINE void account_unusual(struct resolver *resolver, const struct frame *frames,
+					 size_t count, size_t first)
+{
+	for (size_t i = first; i < count; i++) {
+		if (!frames[i].is_ordinary && frames[i].location->symbol.reason)
+			account_unnamed(resolver, frames[i].location);
+	}
+	if (unlikely(resolver->locator.met_doubt))
+		account_ambiguous(resolver, frames, count);
+	resolver->locator.met_doubt = false;
+}
+
+void resolver_account_from(struct resolver *resolver, const struct frame *frames, size_t count,
+			   size_t first)
 {
 	/* Where a hardware trace begins, there is no address to name. */
 	if (unlikely(count == 1 && !frames->address))
 		return;
 	resolver->tally.samples++;
 	resolver->tally.frames += count;
-	for (size_t i = 0; i < count; i++) {
-		if (unlikely(!frames[i].is_ordinary) && frames[i].location->symbol.reason)
-			account_unnamed(resolver, frames[i].location);
-	}
-	if (unlikely(resolver->locator.met_doubt))
-		account_ambiguous(resolver, frames, count);
-	resolver->locator.met_doubt = false;
+	while (first < count && frames[first].is_ordinary)
+		first++;
+	if (first < count || unlikely(resolver->locator.met_doubt))
+		account_unusual(resolver, frames, count, first);
 }
 
 struct tally *resolver_tally(struct resolver *resolver)

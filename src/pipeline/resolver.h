@@ -142,8 +142,16 @@ MUST_CHECK struct error *resolver_stack(struct resolver *resolver, const struct 
 					const struct sample *sample, struct stack_request request,
 					struct stack *stack);
 
+/* For a caller that has seen that those before `first` are ordinary. */
+void resolver_account_from(struct resolver *resolver, const struct frame *frames, size_t count,
+			   size_t first);
+
 /* Counts the frames that a view shows for one sample, towards the closing summary. */
-void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count);
+static inline void resolver_account(struct resolver *resolver, const struct frame *frames,
+				    size_t count)
+{
+	resolver_account_from(resolver, frames, count, 0);
+}
 
 struct tally;
 struct tally *resolver_tally(struct resolver *resolver);

@@ -273,7 +273,7 @@ static struct error *add_slice(struct sequencer *sequencer, struct batch *batch,
 		batch->items.count = end;
 		return NULL;
 	}
-	batch_expand_slice(batch, slice, false);
+	batch_expand_slice(batch, slice);
 	for (; batch->items.count < end; batch->items.count++) {
 		struct item *item = &batch->items.items[batch->items.count];
 

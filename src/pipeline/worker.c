@@ -2,6 +2,7 @@
 
 #define PREFETCH_ITEMS (3 * RESOLVER_WARM_ITEMS)
 #define PREFETCH_BYTES (3 * CACHE_LINE)
+#define PREFETCH_COPY_BYTES (2 * KIB)
 
 struct error *worker_init(struct worker *worker, const struct session *session, struct view *view)
 {
@@ -18,9 +19,27 @@ void worker_deinit(struct worker *worker)
 	if (worker->state && worker->view->worker_deinit)
 		worker->view->worker_deinit(worker->state);
 	free(worker->state);
-	postponed_deinit(&worker->postponed);
+	batch_deinit(&worker->batch);
+	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts); i++)
+		buffer_deinit(&worker->spare_texts[i]);
 	resolver_destroy(worker->resolver);
 	error_destroy(worker->malformed);
+}
+
+static NEVER_INLINE bool parse_anew(struct worker *worker, const struct item *item)
+{
+	bool is_usual = sample_is_usual(&item->record) && item_is_as_recorded(item);
+
+	worker->usual_event = is_usual ? item->record.event : NULL;
+	return item_sample(item, &worker->sample);
+}
+
+static inline bool parse(struct worker *worker, const struct item *item)
+{
+	if (likely(item->record.event == worker->usual_event && !item->record.swap &&
+		   item_is_as_recorded(item)))
+		return sample_overwrite(&item->record, &worker->sample);
+	return parse_anew(worker, item);
 }
 
 static ALWAYS_INLINE struct error *process_item(struct worker *worker, const struct item *item,
@@ -28,16 +47,16 @@ static ALWAYS_INLINE struct error *process_item(struct worker *worker, const str
 {
 	const struct view *view = worker->view;
 	const struct filter *filter = worker->session->filter;
-	struct sample sample;
+	const struct sample *sample = &worker->sample;
 
-	if (item->record.type != RECORD_SAMPLE)
+	if (unlikely(item->record.type != RECORD_SAMPLE))
 		return view->record ? view->record(worker->state, item, out) : NULL;
-	if (!item_sample(item, &sample))
+	if (unlikely(!parse(worker, item)))
 		return record_malformed(&item->record);
-	TRY_ALLOC(census_add(worker->census, item->scene->comm, sample.id.time));
-	if (!view->sample || (filter && !filter_accepts(filter, worker->resolver, item, &sample)))
+	TRY_ALLOC(census_add(worker->census, item->scene->comm, sample->id.time));
+	if (!view->sample || (filter && !filter_accepts(filter, worker->resolver, item, sample)))
 		return NULL;
-	return view->sample(worker->state, item, &sample, out);
+	return view->sample(worker->state, item, sample, out);
 }
 
 static void note_malformed(struct worker *worker, const struct item *item, struct error *error)
@@ -89,34 +108,46 @@ static bool may_postpone(const struct worker *worker)
 
 	return !view->serial && !view->needs_no_names &&
 	       (view->any_order || worker->session->recording->seekable) &&
-	       postponed_is_taking(&worker->postponed, worker->session->catalog);
+	       catalog_is_loading(worker->session->catalog);
 }
 
 static inline void prefetch_record(const struct record *record)
 {
 	prefetch_bytes(record->data, PREFETCH_BYTES);
-	if (likely(record->size < 4 * PREFETCH_BYTES))
-		return;
-	/* A stack copy is read from its start, and its end says how much of it is filled. */
-	prefetch_bytes(record->data + PREFETCH_BYTES, 3 * PREFETCH_BYTES);
-	prefetch_line(record->data + record->size - 2 * sizeof(u64));
+	/* The end of a stack copy says how much of it is filled. */
+	if (unlikely(record->size >= PREFETCH_COPY_BYTES))
+		prefetch_line(record->data + record->size - 2 * sizeof(u64));
 }
 
-static struct error *process_or_postpone(struct worker *worker, struct batch *batch,
-					 const struct item *item)
+/* Each frame's place follows from the one before, so an unwinder's misses would not overlap. */
+static inline void prefetch_stack_copy(const struct record *record)
+{
+	if (unlikely(record->size >= PREFETCH_COPY_BYTES))
+		prefetch_bytes(record->data + PREFETCH_BYTES, PREFETCH_COPY_BYTES - PREFETCH_BYTES);
+}
+
+static struct error *process_or_postpone(struct worker *worker, const struct item *item,
+					 struct outcome *outcome)
 {
 	bool taken = false;
 
-	TRY(postponed_offer(&worker->postponed, worker->session->catalog, batch, item, &taken));
-	return taken ? NULL : worker_process(worker, item, &batch->output);
+	TRY(outcome_offer(outcome, worker->session->catalog, item, &taken));
+	return taken ? NULL : worker_process(worker, item, &outcome->text);
 }
 
-static struct error *process_items(struct worker *worker, struct batch *batch)
+static struct error *check(const struct worker *worker, const struct outcome *outcome)
 {
-	struct item *item = batch->items.items, *const end = item + batch->items.count;
+	TRY(resolver_check(worker->resolver));
+	return buffer_check(&outcome->text);
+}
+
+static struct error *process_items(struct worker *worker, struct outcome *outcome)
+{
+	size_t count = worker->batch.items.count;
+	struct item *item = worker->batch.items.items, *const end = item + count;
 	struct warming warming = { .memos_are_renderings = worker->view->renders };
 
-	for (size_t i = 0; i < MIN(batch->items.count, PREFETCH_ITEMS); i++)
+	for (size_t i = 0; i < MIN(count, PREFETCH_ITEMS); i++)
 		prefetch_record(&item[i].record);
 	prepare(worker, item, end, &warming);
 	while (item < end) {
@@ -127,60 +158,54 @@ static struct error *process_items(struct worker *worker, struct batch *batch)
 		for (bool postpones = may_postpone(worker); item < group_end; item++) {
 			if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
 				prefetch_record(&item[PREFETCH_ITEMS].record);
-			TRY(unlikely(postpones) ? process_or_postpone(worker, batch, item) :
-						  process(worker, item, &batch->output));
+			if (likely(item + 1 < end))
+				prefetch_stack_copy(&item[1].record);
+			TRY(unlikely(postpones) ? process_or_postpone(worker, item, outcome) :
+						  process(worker, item, &outcome->text));
 		}
 	}
-	TRY(resolver_check(worker->resolver));
-	return buffer_check(&batch->output);
+	return check(worker, outcome);
 }
 
-struct error *worker_process_batch(struct worker *worker, struct batch *batch)
+void worker_process_batch(struct worker *worker, struct outcome *outcome)
 {
-	struct error *error = batch->items.count ? process_items(worker, batch) : NULL;
+	struct batch *batch = &worker->batch;
 
-	if (worker->view->any_order && postponed_has_batch(&worker->postponed, batch))
-		return error_first(error, postponed_detach(&worker->postponed, batch));
-	return error;
+	if (batch->items.count)
+		outcome->failure = process_items(worker, outcome);
+	batch_release_input(batch);
+	if (outcome_is_complete(outcome))
+		return;
+	outcome->scenes = batch->scenes;
+	batch->scenes = (struct scenes){};
 }
 
-/* Copies `text` to `out`, with the text of the samples from `first` to `end` put in. */
-static struct error *splice_postponed(struct worker *worker, size_t first, size_t end,
-				      struct bytes text, struct buffer *out)
+/* Appends `text` to the outcome's, with that of the postponed samples put in. */
+static struct error *fill_gaps(struct worker *worker, struct outcome *outcome, struct bytes text)
 {
-	struct postponed_sample *samples = worker->postponed.samples.items;
 	size_t copied = 0;
 
-	for (size_t i = first; i < end; i++) {
-		if (text.size && samples[i].position > copied)
-			buffer_append(out, text.data + copied, samples[i].position - copied);
-		copied = samples[i].position;
-		TRY(worker_process(worker, &samples[i].item, out));
+	vector_for_each(sample, &outcome->postponed) {
+		if (sample < vector_last(&outcome->postponed))
+			prefetch_record(&sample[1].item.record);
+		if (sample->position > copied)
+			buffer_append(&outcome->text, text.data + copied,
+				      sample->position - copied);
+		copied = sample->position;
+		TRY(worker_process(worker, &sample->item, &outcome->text));
 	}
 	if (text.size > copied)
-		buffer_append(out, text.data + copied, text.size - copied);
-	TRY(resolver_check(worker->resolver));
-	return buffer_check(out);
+		buffer_append(&outcome->text, text.data + copied, text.size - copied);
+	return check(worker, outcome);
 }
 
-struct error *worker_process_postponed(struct worker *worker)
+void worker_complete(struct worker *worker, struct outcome *outcome, struct buffer text)
 {
-	const struct postponed *postponed = &worker->postponed;
-	CLEANUP(buffer_deinit) struct buffer spare = {};
-	size_t first = 0;
+	CLEANUP(buffer_deinit) struct buffer with_gaps = outcome->text;
 
-	vector_for_each(waiting, &postponed->batches) {
-		struct batch *batch = waiting->batch;
-		struct buffer incomplete = batch->output;
-
-		batch->output = spare;
-		batch->failure =
-			error_first(splice_postponed(worker, first, waiting->end,
-						     buffer_bytes(&incomplete), &batch->output),
-				    batch->failure);
-		spare = incomplete;
-		spare.size = 0;
-		first = waiting->end;
-	}
-	return splice_postponed(worker, first, postponed->samples.count, (struct bytes){}, &spare);
+	outcome->text = text;
+	outcome->text.failed = with_gaps.failed;
+	outcome->failure = error_first(fill_gaps(worker, outcome, buffer_bytes(&with_gaps)),
+				       outcome->failure);
+	outcome_drop_postponed(outcome);
 }

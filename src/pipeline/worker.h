@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "pipeline/postponed.h"
+#include "pipeline/outcome.h"
 #include "pipeline/session.h"
 
 struct worker {
@@ -11,7 +11,11 @@ struct worker {
 	struct resolver *resolver;
 	struct census *census; /* in the resolver's tally */
 	void *state;	       /* the view's */
-	struct postponed postponed;
+	struct batch batch;
+	struct sample sample;		 /* the latest */
+	const struct event *usual_event; /* its event, if the next may overwrite it */
+	/* Buffers that it has filled before, and so may have in its cache. Under the driver's lock. */
+	struct buffer spare_texts[2];
 	struct error *malformed; /* the first such sample that it met */
 	u64 malformed_sequence;
 };
@@ -26,8 +30,8 @@ void worker_deinit(struct worker *worker);
 MUST_CHECK struct error *worker_process(struct worker *worker, const struct item *item,
 					struct buffer *out);
 
-/* For an expanded batch. If postponed_has_batch() then, the batch's output has gaps. */
-MUST_CHECK struct error *worker_process_batch(struct worker *worker, struct batch *batch);
+/* Works through its batch, which is expanded, and lets go of the input. `outcome` is empty. */
+void worker_process_batch(struct worker *worker, struct outcome *outcome);
 
-/* Processes all that was put aside, and so fills those gaps. A batch keeps its own failure. */
-MUST_CHECK struct error *worker_process_postponed(struct worker *worker);
+/* Processes the postponed samples. `text` is empty, and takes the place of the outcome's. */
+void worker_complete(struct worker *worker, struct outcome *outcome, struct buffer text);

@@ -10,12 +10,14 @@
 #define SAMPLES_BETWEEN_CLOCK_READS 4096
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
 #define BRANCH_ENDS 2
+#define RECENT_SCENES 64
 
 struct collector {
 	struct view view;
 	struct session *session;
 	struct profile_options options;
 	struct profile_builder *builder;
+	bool labels_are_plain; /* the options ask for none but the thread, its state and the event */
 
 	pthread_mutex_t progress_lock;
 	u64 samples_seen, progress_due;
@@ -30,6 +32,13 @@ struct collecting_worker {
 	/* Of the sample in hand. Labels that the options do not ask for stay zero, as does padding.
 	 */
 	struct labels_description labels;
+	/* Where labels are plain, a scene stands for them. */
+	struct scene_labels {
+		u64 scene;
+		const struct event *event;
+		u32 number;
+		bool has_call_chain;
+	} recent_scenes[RECENT_SCENES];
 	VECTOR(u32) locations;
 	history_frames history;
 	struct detail_finder details;
@@ -58,7 +67,7 @@ static void show_progress(const struct recording *recording, u64 samples, u64 of
 			     100.0 * (double)offset / (double)end);
 }
 
-static void note_progress(struct collector *collector, const struct item *item)
+static NEVER_INLINE void note_progress(struct collector *collector, const struct item *item)
 {
 	u64 now = monotonic_ns();
 
@@ -91,8 +100,8 @@ static struct error *add_state_frame(struct collecting_worker *worker, const str
 	return NULL;
 }
 
-/* `counted` brings the labels and the values. An empty stack stands for the leaf alone. */
-static ALWAYS_INLINE struct error *count_stack(struct collecting_worker *worker,
+/* Fills in all but the labels and the values. An empty stack stands for the leaf alone. */
+static ALWAYS_INLINE struct error *locate_stack(struct collecting_worker *worker,
 					       const struct item *item, const struct frame *leaf,
 					       const struct stack *stack,
 					       struct counted_sample *counted)
@@ -109,9 +118,19 @@ static ALWAYS_INLINE struct error *count_stack(struct collecting_worker *worker,
 		counted->depth = stack->count;
 		counted->locations = worker->locations.items;
 	}
-	if (unlikely(item->state))
-		TRY(add_state_frame(worker, item, counted));
-	return counter_add(worker->counter, counted);
+	return NULL;
+}
+
+static void describe_thread(struct collecting_worker *worker, const struct item *item)
+{
+	struct labels_description *description = &worker->labels;
+
+	description->comm = item->scene->comm;
+	description->comm_recorded = item->scene->comm_recorded;
+	description->pid = item->scene->pid;
+	description->tid = item->scene->tid;
+	description->labels.event = item->state ? 0 : item->event->index;
+	description->labels.state = item->state;
 }
 
 static NEVER_INLINE struct error *count_branches(struct collecting_worker *worker,
@@ -125,6 +144,7 @@ static NEVER_INLINE struct error *count_branches(struct collecting_worker *worke
 		worker->collector->options.block_starts &&
 		(item->event->synthesized || (item->event->attr.branch_sample_type & BRANCH_ANY));
 
+	describe_thread(worker, item);
 	for (u32 i = 0; i < sample->branches.count; i++) {
 		struct branch branch = sample_branch(sample, i);
 		struct frame ends[BRANCH_ENDS + 1] = {
@@ -146,13 +166,15 @@ static NEVER_INLINE struct error *count_branches(struct collecting_worker *worke
 		labels->branch = profile_branch_of(branch);
 		labels->branch.ends_sample = i == sample->branches.count - 1;
 		TRY(labels_cache_find(&worker->labels_cache, &worker->labels, &counted.labels));
-		TRY(count_stack(worker, item, &ends[0], &stack, &counted));
+		TRY(locate_stack(worker, item, &ends[0], &stack, &counted));
+		TRY(add_state_frame(worker, item, &counted));
+		TRY(counter_add(worker->counter, &counted));
 	}
 	return NULL;
 }
 
 /* A hidden function's time is that of its innermost caller that is shown. */
-static struct error *find_shown_leaf(struct collecting_worker *worker, const struct item *item,
+static NEVER_INLINE struct error *find_shown_leaf(struct collecting_worker *worker, const struct item *item,
 				     const struct sample *sample, struct stack stack,
 				     struct frame *leaf)
 {
@@ -164,40 +186,68 @@ static struct error *find_shown_leaf(struct collecting_worker *worker, const str
 	return NULL;
 }
 
-static struct error *count_call_chain(struct collecting_worker *worker, const struct item *item,
-				      const struct sample *sample)
+static NEVER_INLINE struct error *find_labels(struct collecting_worker *worker,
+					      const struct item *item, bool has_call_chain, u32 *number)
 {
-	struct profile_labels *labels = &worker->labels.labels;
+	describe_thread(worker, item);
+	worker->labels.labels.has_call_chain = has_call_chain;
+	return labels_cache_find_recent(&worker->labels_cache, &worker->labels, number);
+}
+
+static inline struct error *find_plain_labels(struct collecting_worker *worker,
+					      const struct item *item, bool has_call_chain, u32 *number)
+{
+	u64 scene = item->scene->number;
+	struct scene_labels *recent = &worker->recent_scenes[scene % RECENT_SCENES];
+
+	if (unlikely(recent->scene != scene || recent->event != item->event ||
+		     recent->has_call_chain != has_call_chain)) {
+		TRY(find_labels(worker, item, has_call_chain, &recent->number));
+		*recent = (struct scene_labels){ scene, item->event, recent->number, has_call_chain };
+	}
+	*number = recent->number;
+	return NULL;
+}
+
+/* `is_plain` rules out all that is rare: other labels, and a clock. */
+static ALWAYS_INLINE struct error *count_call_chain(struct collecting_worker *worker,
+						    const struct item *item,
+						    const struct sample *sample, bool is_plain)
+{
+	const struct profile_labels *labels = &worker->labels.labels;
 	const struct profile_options *options = &worker->collector->options;
 	struct stack_request request = { .max_frames = options->max_frames ?: SIZE_MAX };
 	struct frame leaf;
 	struct stack stack = {};
 	struct counted_sample counted;
-	bool is_running =
-		item->state ? item->state == THREAD_RUNNING : event_counts_cpu_time(item->event);
-	bool is_waiting = item->state ? !is_running : item->event->off_cpu;
+	enum thread_state state = is_plain ? THREAD_UNTIMED : item->state;
+	bool is_running = state ? state == THREAD_RUNNING : event_counts_cpu_time(item->event);
+	bool is_waiting = state ? !is_running : item->event->off_cpu;
 
-	resolver_sampled_frame(worker->resolver, item, sample, &leaf);
-	if (options->call_chains)
-		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
-	if (unlikely(!leaf.is_ordinary) && leaf.location->is_hidden)
-		TRY(find_shown_leaf(worker, item, sample, stack, &leaf));
-	if (unlikely(options->details.wanted & BIT(DETAIL_BRANCH_HISTORY))) {
-		TRY(branch_history_trace(labels->details->history, worker->resolver, item, sample,
-					 leaf, &worker->history, &stack));
-		stack.count = MIN(stack.count, request.max_frames);
-	}
-	if (!labels->excluded)
-		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
-				 stack.count ?: 1);
-	labels->has_call_chain = stack.count;
-	TRY(labels_cache_find_recent(&worker->labels_cache, &worker->labels, &counted.labels));
 	counted.part = 0;
 	counted.values[PROFILE_SAMPLES] = 1;
 	counted.values[PROFILE_PERIOD] = options->by_weight ? sample->weight ?: 1 : sample->period;
 	counted.values[PROFILE_ON_CPU] = is_running ? sample->period : 0;
 	counted.values[PROFILE_OFF_CPU] = is_waiting ? sample->period : 0;
-	return count_stack(worker, item, &leaf, &stack, &counted);
+	resolver_sampled_frame(worker->resolver, item, sample, &leaf);
+	if (options->call_chains)
+		TRY(resolver_stack(worker->resolver, item, sample, request, &stack));
+	if (unlikely(!leaf.is_ordinary) && leaf.location->is_hidden)
+		TRY(find_shown_leaf(worker, item, sample, stack, &leaf));
+	if (!is_plain && (options->details.wanted & BIT(DETAIL_BRANCH_HISTORY))) {
+		TRY(branch_history_trace(labels->details->history, worker->resolver, item, sample,
+					 leaf, &worker->history, &stack));
+		stack.count = MIN(stack.count, request.max_frames);
+	}
+	if (is_plain || !labels->excluded)
+		resolver_account(worker->resolver, stack.count ? stack.frames : &leaf,
+				 stack.count ?: 1);
+	TRY(is_plain ? find_plain_labels(worker, item, stack.count, &counted.labels) :
+		       find_labels(worker, item, stack.count, &counted.labels));
+	TRY(locate_stack(worker, item, &leaf, &stack, &counted));
+	if (state)
+		TRY(add_state_frame(worker, item, &counted));
+	return counter_add(worker->counter, &counted);
 }
 
 static struct error *render_trace(struct collecting_worker *worker, const struct item *item,
@@ -215,33 +265,37 @@ static struct error *render_trace(struct collecting_worker *worker, const struct
 	return NULL;
 }
 
+static NEVER_INLINE struct error *count_any_sample(struct collecting_worker *worker,
+						   const struct item *item, const struct sample *sample)
+{
+	const struct profile_options *options = &worker->collector->options;
+	struct profile_labels *labels = &worker->labels.labels;
+
+	if (options->per_cpu)
+		labels->cpu = sample->id.cpu;
+	if (options->sample_filter)
+		labels->excluded =
+			!filter_accepts(options->sample_filter, worker->resolver, item, sample);
+	if (worker->trace_state)
+		TRY(render_trace(worker, item, sample, &labels->trace));
+	if (options->details.wanted)
+		TRY(details_find(&worker->details, item, sample, &labels->details));
+	if (options->branches)
+		return count_branches(worker, item, sample);
+	return count_call_chain(worker, item, sample, false);
+}
+
 static struct error *take_sample(void *state, const struct item *item, const struct sample *sample,
 				 UNUSED struct buffer *out)
 {
 	struct collecting_worker *worker = state;
-	const struct profile_options *options = &worker->collector->options;
-	struct labels_description *description = &worker->labels;
-	struct profile_labels *labels = &description->labels;
+	struct collector *collector = worker->collector;
 
-	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0 && !options->live)
-		note_progress(worker->collector, item);
-	description->comm = item->scene->comm;
-	description->comm_recorded = item->scene->comm_recorded;
-	description->pid = item->scene->pid;
-	description->tid = item->scene->tid;
-	labels->event = item->state ? 0 : item->event->index;
-	labels->state = item->state;
-	labels->cpu = options->per_cpu ? sample->id.cpu : UINT32_MAX;
-	if (unlikely(options->sample_filter))
-		labels->excluded =
-			!filter_accepts(options->sample_filter, worker->resolver, item, sample);
-	if (unlikely(worker->trace_state))
-		TRY(render_trace(worker, item, sample, &labels->trace));
-	if (unlikely(options->details.wanted))
-		TRY(details_find(&worker->details, item, sample, &labels->details));
-	if (options->branches)
-		return count_branches(worker, item, sample);
-	return count_call_chain(worker, item, sample);
+	if (++worker->samples_seen % SAMPLES_BETWEEN_CLOCK_READS == 0 && !collector->options.live)
+		note_progress(collector, item);
+	if (unlikely(!collector->labels_are_plain || item->state))
+		return count_any_sample(worker, item, sample);
+	return count_call_chain(worker, item, sample, true);
 }
 
 static struct error *take_record(void *state, const struct item *item, UNUSED struct buffer *out)
@@ -266,6 +320,7 @@ static struct error *worker_init(struct view *view, void *state, struct resolver
 	worker->location_cache = (struct location_cache){ .builder = collector->builder,
 							  .options = &collector->options,
 							  .resolver = resolver };
+	worker->labels.labels.cpu = UINT32_MAX;
 	worker->labels_cache.builder = collector->builder;
 	worker->details =
 		(struct detail_finder){ &collector->options.details, collector->session->recording,
@@ -306,6 +361,8 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		},
 		.session = session,
 		.options = *options,
+		.labels_are_plain = !options->per_cpu && !options->sample_filter && !options->per_trace &&
+				    !options->details.wanted && !options->branches,
 		.progress_lock = PTHREAD_MUTEX_INITIALIZER,
 		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
 	};

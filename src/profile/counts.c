@@ -22,24 +22,22 @@ static const u8 *identity_of(const struct stack_entry *entry)
 	return (const u8 *)entry + offsetof(struct stack_entry, labels);
 }
 
-static size_t identity_size(const struct stack_entry *entry)
+/* `depth` is that of `b`. Where it is a constant, here and below, the loops fall away. */
+static ALWAYS_INLINE bool same_stack(const struct stack_entry *a, const struct stack_entry *b,
+				     u32 depth)
 {
-	return entry_size(entry->depth) - offsetof(struct stack_entry, labels);
-}
-
-static inline bool same_stack(const struct stack_entry *a, const struct stack_entry *b)
-{
+	size_t size = entry_size(depth) - offsetof(struct stack_entry, labels);
 	u64 differs = 0;
 
-	if (a->depth != b->depth)
+	if (a->depth != depth)
 		return false;
-	for (size_t at = 0; at < identity_size(a); at += sizeof(u64))
+	for (size_t at = 0; at < size; at += sizeof(u64))
 		differs |=
 			load_u64(identity_of(a) + at, false) ^ load_u64(identity_of(b) + at, false);
 	return !differs;
 }
 
-static void add_values(struct stack_entry *entry, const struct stack_entry *more)
+static inline void add_values(struct stack_entry *restrict entry, const struct stack_entry *restrict more)
 {
 #pragma GCC unroll 4
 	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
@@ -87,7 +85,7 @@ static void add_to_shard(struct stack_counter *counter, struct stack_shard *shar
 	size_t mask = shard->capacity - 1, i = own.hash & mask;
 
 	for (; shard->slots[i].entry; i = (i + 1) & mask) {
-		if (shard->slots[i].hash == own.hash && same_stack(shard->slots[i].entry, entry)) {
+		if (shard->slots[i].hash == own.hash && same_stack(shard->slots[i].entry, entry, entry->depth)) {
 			add_values(shard->slots[i].entry, entry);
 			entry->shared = shard->slots[i].entry;
 			return;
@@ -147,7 +145,7 @@ static struct error *spill_group(struct stack_counter *counter, const struct sta
 }
 
 /* A counter's slots are in the order of the high bits too, so neighbours go to the same shard. */
-static struct error *spill(struct stack_counter *counter)
+static NEVER_INLINE struct error *spill(struct stack_counter *counter)
 {
 	struct stack_slot group[COUNTS_QUEUE_SIZE];
 	size_t count = 0;
@@ -179,25 +177,20 @@ static struct error *spill(struct stack_counter *counter)
 	return NULL;
 }
 
-static struct stack_entry *queued_entry(const struct stack_counter *counter, size_t index)
-{
-	return (void *)&counter->queue_entries.items[counter->queue[index].at];
-}
-
 static size_t home_slot(u64 hash)
 {
 	return hash >> (64 - COUNTER_SLOT_BITS);
 }
 
 /* There must be room for it. */
-static struct stack_entry *add_to_counter(struct stack_counter *counter, u64 hash,
-					  const struct stack_entry *entry)
+static ALWAYS_INLINE struct stack_entry *add_to_counter(struct stack_counter *counter, u64 hash,
+							const struct stack_entry *entry, u32 depth)
 {
 	struct stack_slot *slots = counter->slots;
-	size_t i = home_slot(hash), size = entry_size(entry->depth);
+	size_t i = home_slot(hash), size = entry_size(depth);
 
 	for (; slots[i].entry; i = (i + 1) % COUNTER_SLOTS) {
-		if (slots[i].hash == hash && same_stack(slots[i].entry, entry)) {
+		if (likely(slots[i].hash == hash && same_stack(slots[i].entry, entry, depth))) {
 			add_values(slots[i].entry, entry);
 			return slots[i].entry;
 		}
@@ -209,49 +202,66 @@ static struct stack_entry *add_to_counter(struct stack_counter *counter, u64 has
 	return slots[i].entry;
 }
 
-static struct error *empty_queue(struct stack_counter *counter)
+/* There must be room for them all. */
+static ALWAYS_INLINE void add_queued(struct stack_counter *counter, size_t count, bool only_leaves)
 {
-	struct queued_sample *queue = counter->queue;
+	const struct queued_sample *queue = counter->queue;
+	const u64 *entries = counter->queue_entries.items;
+	const u64 *room = &counter->entries.items[counter->entries.count];
+	bool keeps_samples = counter->counts->keeps_samples;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_entry *entry = (const void *)&entries[queue[i].at];
+		const void *known = counter->slots[home_slot(queue[i].hash)].entry;
+
+		prefetch_bytes(known ?: &room[queue[i].at],
+			       entry_size(only_leaves ? 1 : entry->depth) + CACHE_LINE - 1);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_entry *entry = (const void *)&entries[queue[i].at];
+		struct stack_entry *sum =
+			add_to_counter(counter, queue[i].hash, entry, only_leaves ? 1 : entry->depth);
+
+		if (keeps_samples)
+			counter->samples.items[counter->samples.count++] =
+				(struct timed_sample){ entry->first_sequence, queue[i].time,
+						       entry->values[PROFILE_PERIOD], sum };
+	}
+}
+
+static NEVER_INLINE struct error *empty_queue(struct stack_counter *counter)
+{
 	size_t count = counter->queued, words = counter->queue_entries.count;
 
+	if (!count)
+		return NULL;
 	counter->queued = counter->queue_entries.count = 0;
 	if (counter->count + count > COUNTER_SLOTS / 2 ||
 	    counter->entries.count + words > counter->entries.capacity) {
 		TRY(spill(counter));
 		TRY_ALLOC(vector_reserve(&counter->entries, MAX(words, COUNTER_ROOM)));
 	}
-	for (size_t i = 0; i < count; i++) {
-		const struct stack_entry *known = counter->slots[home_slot(queue[i].hash)].entry;
-
-		prefetch_bytes(known ?:
-				       (void *)&counter->entries
-					       .items[counter->entries.count + queue[i].at],
-			       entry_size(queued_entry(counter, i)->depth) + CACHE_LINE - 1);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct stack_entry *entry = queued_entry(counter, i);
-		struct timed_sample sample = { entry->first_sequence, queue[i].time,
-					       entry->values[PROFILE_PERIOD],
-					       add_to_counter(counter, queue[i].hash, entry) };
-
-		TRY_ALLOC(!counter->counts->keeps_samples ||
-			  vector_push(&counter->samples, sample));
-	}
+	TRY_ALLOC(!counter->counts->keeps_samples ||
+		  vector_reserve(&counter->samples, counter->samples.count + count));
+	if (words * sizeof(u64) == count * entry_size(1))
+		add_queued(counter, count, true);
+	else
+		add_queued(counter, count, false);
 	return NULL;
 }
 
-static inline u64 mix(u64 hash, u32 first, u32 second)
+static inline u64 pair(u32 first, u32 second)
 {
-	hash = (hash ^ (first | (u64)second << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
+	return first | (u64)second << 32;
 }
 
 /* Fills in the identity, and gives its hash. */
-static inline u64 copy_identity(const struct counted_sample *sample, struct stack_entry *entry)
+static ALWAYS_INLINE u64 copy_identity(const struct counted_sample *sample, size_t depth,
+				       struct stack_entry *entry)
 {
 	const u32 *own = sample->locations;
-	size_t depth = sample->depth, i = 1;
-	u64 hash = mix(mix(0, sample->labels, own[0]), sample->leaf, 0);
+	u64 hash = hash_step(hash_step(0, pair(sample->labels, own[0])), sample->leaf);
+	size_t i = 1;
 
 	entry->labels = sample->labels;
 	entry->leaf = sample->leaf;
@@ -259,45 +269,61 @@ static inline u64 copy_identity(const struct counted_sample *sample, struct stac
 	entry->locations[0] = own[0];
 	for (; i + 1 < depth; i += 2) {
 		memcpy(&entry->locations[i], &own[i], 2 * sizeof(*own));
-		hash = mix(hash, own[i], own[i + 1]);
+		hash = hash_step(hash, pair(own[i], own[i + 1]));
 	}
 	if (i == depth)
 		return hash;
 	entry->locations[i] = own[i];
 	entry->locations[i + 1] = 0;
-	return mix(hash, own[i], UINT32_MAX);
+	return hash_step(hash, pair(own[i], UINT32_MAX));
 }
 
-static struct error *enqueue(struct stack_counter *counter, const struct counted_sample *sample)
+/* There must be room for it. */
+static ALWAYS_INLINE struct error *enqueue(struct stack_counter *counter,
+					   const struct counted_sample *sample, u32 depth)
 {
-	size_t at = counter->queue_entries.count,
-	       end = at + entry_size(sample->depth) / sizeof(u64);
-
-	TRY_ALLOC(vector_reserve(&counter->queue_entries, end));
-	counter->queue_entries.count = end;
-
+	size_t at = counter->queue_entries.count;
 	struct stack_entry *entry = (void *)&counter->queue_entries.items[at];
-	u64 hash = copy_identity(sample, entry);
+	u64 hash = copy_identity(sample, depth, entry);
 
 	prefetch_line(&counter->slots[home_slot(hash)]);
+	counter->queue_entries.count += entry_size(depth) / sizeof(u64);
 	counter->queue[counter->queued++] = (struct queued_sample){ hash, sample->time, at };
-	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
-		entry->values[value] = sample->values[value];
+	memcpy(entry->values, sample->values, sizeof(entry->values));
 	entry->first_sequence = sample->sequence;
 	entry->first_part = sample->part;
 	return counter->queued == COUNTS_QUEUE_SIZE ? empty_queue(counter) : NULL;
 }
 
+static size_t queue_size_with(const struct stack_counter *counter, u32 depth)
+{
+	return counter->queue_entries.count + entry_size(depth) / sizeof(u64);
+}
+
+static NEVER_INLINE struct error *add_any_sample(struct stack_counter *counter,
+						 const struct counted_sample *sample)
+{
+	bool is_live = counter->counts->live;
+
+	if (is_live)
+		pthread_mutex_lock(&counter->lock);
+
+	struct error *error =
+		vector_reserve(&counter->queue_entries, queue_size_with(counter, sample->depth)) ?
+			enqueue(counter, sample, sample->depth) :
+			error_no_memory();
+
+	if (is_live)
+		pthread_mutex_unlock(&counter->lock);
+	return error;
+}
+
 struct error *counter_add(struct stack_counter *counter, const struct counted_sample *sample)
 {
-	if (likely(!counter->counts->live))
-		return enqueue(counter, sample);
-	pthread_mutex_lock(&counter->lock);
-
-	struct error *error = enqueue(counter, sample);
-
-	pthread_mutex_unlock(&counter->lock);
-	return error;
+	if (sample->depth == 1 && !counter->counts->live &&
+	    queue_size_with(counter, 1) <= counter->queue_entries.capacity)
+		return enqueue(counter, sample, 1);
+	return add_any_sample(counter, sample);
 }
 
 static void counter_destroy(struct stack_counter *counter)

@@ -19,7 +19,7 @@ struct machine {
 	struct threads threads;
 	struct kernel host, guest;
 	u64 clock; /* ticks at every change, and hands out the versions */
-	u64 scene_serials;
+	u64 scene_serials, scenes_made;
 };
 
 static struct error *start(struct machine *machine)
@@ -199,11 +199,12 @@ static const char *placeholder_comm(struct machine *machine, s32 tid)
 static struct error *capture(struct machine *machine, struct thread *thread, struct scenes *scenes)
 {
 	const struct process *process = thread->process;
-	struct scene *scene = arena_alloc(&scenes->arena, sizeof(*scene));
+	struct scene *scene = arena_reserve(&scenes->arena, sizeof(*scene), 0);
 	const char *comm = thread->comm ? thread->comm : placeholder_comm(machine, thread->tid);
 
 	TRY_ALLOC(scene && comm && vector_push(&scenes->list, scene));
 	*scene = (struct scene){
+		.number = ++machine->scenes_made,
 		.pid = process->pid,
 		.tid = thread->tid,
 		.comm = comm,

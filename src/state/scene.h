@@ -4,6 +4,7 @@
 #include "state/kernel.h"
 
 struct scene {
+	u64 number; /* no other scene of its machine has it; never zero */
 	s32 pid, tid;
 	const char *comm; /* ":TID" if none was recorded; lives as long as the session */
 	bool comm_recorded;

@@ -57,7 +57,8 @@ struct rule {
 	bool follows_no_call;  /* the address was taken for a return address, but cannot be one */
 	u8 count;	       /* of `changed` */
 	u32 entry_distance;    /* with RULE_NONE: 1 + how far back the function starts, or 0 */
-	u64 saved_size;	       /* see rule_measure_saved_area() */
+	u32 saved_size;	       /* see rule_measure_saved_area() */
+	s32 skim;	       /* see rule_plan_skim() */
 	u64 lost;	       /* the slots that are unknown in the caller */
 	struct recipe cfa, pc; /* the caller's stack pointer follows from the CFA, unless changed */
 	struct recipe changed[SLOT_COUNT];
@@ -97,7 +98,7 @@ static inline void rule_set(struct rule *rule, u8 slot, struct recipe recipe)
  * Nearly every rule finds the CFA by a sum, and all else in 64-bit words just below the CFA. For
  * those this gives the size of that area, so that one check covers all its reads. Otherwise 0.
  */
-static inline u64 rule_measure_saved_area(const struct rule *rule, u8 sp)
+static inline u32 rule_measure_saved_area(const struct rule *rule, u8 sp)
 {
 	u64 size = 0;
 
@@ -111,5 +112,24 @@ static inline u64 rule_measure_saved_area(const struct rule *rule, u8 sp)
 			return 0;
 		size = MAX(size, -(u64)saved->offset);
 	}
-	return size;
+	return size <= INT32_MAX ? size : 0;
+}
+
+#define SKIM_NEVER 0
+#define SKIM_KEEPS_FP 1
+
+/*
+ * Of those, nearly all need no register but the stack and frame pointers, so a walk can skim over
+ * them and leave the others unread. This gives where the frame pointer is saved, from the CFA.
+ */
+static inline s32 rule_plan_skim(const struct rule *rule, u8 sp, u8 fp, u8 pc)
+{
+	if (!rule->saved_size || (rule->cfa.base != sp && rule->cfa.base != fp) ||
+	    (rule->lost & (BIT(sp) | BIT(fp) | BIT(pc))))
+		return SKIM_NEVER;
+	for (size_t i = 0; i < rule->count; i++) {
+		if (rule->changed[i].slot == fp)
+			return (s32)rule->changed[i].offset;
+	}
+	return SKIM_KEEPS_FP;
 }

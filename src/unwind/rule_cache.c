@@ -11,6 +11,7 @@ static const struct rule *compile(struct rule_cache *cache, struct code_address 
 	compile_rule(here, &rule);
 	if (here->arch->word_size == sizeof(u64) && !here->arch->cfa_bias)
 		rule.saved_size = rule_measure_saved_area(&rule, here->arch->sp);
+	rule.skim = rule_plan_skim(&rule, here->arch->sp, here->arch->fp, here->arch->pc);
 
 	u32 number = interner_add(&cache->distinct, &rule, rule_size(&rule));
 

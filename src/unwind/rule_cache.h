@@ -44,7 +44,7 @@ static inline const struct rule *rule_cache_find(struct rule_cache *cache,
 {
 	u64 version = map->version << RULE_VARIANT_BITS | rule_variant(arch, is_return);
 	struct recent_rule *recent =
-		&cache->recent[hash_u64(address ^ version << 40) >> (64 - RECENT_RULES_BITS)];
+		&cache->recent[hash_bits(address + (version << 20), RECENT_RULES_BITS)];
 
 	if (unlikely(recent->address != address || recent->version != version))
 		*recent = (struct recent_rule){

@@ -9,7 +9,7 @@
 #define STACK_SIZE_MAX (8 * MIB)
 /* How many callers by unwind tables confirm a guess, where the copy ends before the stack does. */
 #define CONFIRMING_FRAMES 3
-#define PREFETCHED_SIZE KIB
+#define MOST_SKIMMED ((size_t)256)
 
 struct unwinder {
 	VECTOR(struct unwound_frame) frames;
@@ -236,6 +236,69 @@ static void explain_miss(const struct stack_access *reader, bool was_inferred,
 		stack->end = was_inferred && copied ? STACK_NO_RULE : STACK_NOT_COPIED;
 }
 
+static inline bool can_skim(const struct walk *walk)
+{
+	const struct frame_state *frame = &walk->frame;
+	u64 needed = BIT(frame->arch->sp) | BIT(frame->arch->fp);
+
+	return walk->rule->skim != SKIM_NEVER && (frame->known & needed) == needed &&
+	       frame->values[frame->arch->sp] == frame->floor &&
+	       frame->floor >= frame->stack.start && !frame->stack.memory.swap;
+}
+
+/*
+ * The hot loop: leaves up to `most` usual frames, as step() would. It reads only three registers. The
+ * rest are restored afterwards, unless the stack has ended.
+ */
+static struct error *skim(struct walk *walk, size_t most)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct frame_state *state = &walk->frame;
+	const struct unwind_arch *arch = state->arch;
+	const struct bytes copy = state->stack.memory.copy;
+	const struct rule *rule = walk->rule, *passed[MOST_SKIMMED];
+	u64 start = state->stack.start, pc_mask = arch->signs_returns ? BIT(48) - 1 : UINT64_MAX;
+	u64 sp = state->floor, fp = state->values[arch->fp], pc = walk_pc(walk);
+	size_t count = 0;
+
+	TRY_ALLOC(vector_reserve(&unwinder->frames, unwinder->frames.count + most + 1));
+
+	struct unwound_frame *frames = unwinder->frames.items + unwinder->frames.count;
+
+	for (; count < most && rule->skim != SKIM_NEVER; count++) {
+		u64 cfa = (rule->cfa.base == arch->sp ? sp : fp) + rule->cfa.offset;
+
+		if (unlikely(cfa < sp || cfa - sp < rule->saved_size || cfa - start > copy.size))
+			break;
+
+		const u8 *at_cfa = copy.data + (cfa - start);
+		u64 caller = load_u64(at_cfa + rule->pc.offset, false) & pc_mask;
+		const struct rule *next =
+			caller ? rule_cache_find(&unwinder->rules, walk->code, arch, caller, true) : NULL;
+
+		if (unlikely(!next || next->kind == RULE_NOT_CODE))
+			break;
+		frames[count] = (struct unwound_frame){ pc & ~(u64)arch->mode_bits, sp, true };
+		passed[count] = rule;
+		if (rule->skim != SKIM_KEEPS_FP)
+			fp = load_u64(at_cfa + rule->skim, false);
+		sp = cfa;
+		pc = caller;
+		rule = next;
+	}
+	if (!count)
+		return NULL;
+	frames[0].is_return = state->is_return;
+	unwinder->frames.count += count;
+	for (size_t i = 0; i < count && rule->kind != RULE_OUTERMOST; i++)
+		frame_state_step_quickly(state, passed[i]);
+	state->values[arch->pc] = pc;
+	state->floor = sp;
+	state->is_return = true;
+	walk->rule = rule;
+	return NULL;
+}
+
 static struct error *walk_stack(struct walk *walk, size_t max_frames, struct unwound_stack *stack)
 {
 	struct unwinder *unwinder = walk->unwinder;
@@ -244,6 +307,9 @@ static struct error *walk_stack(struct walk *walk, size_t max_frames, struct unw
 
 	find_rule(walk);
 	while (stack->end == STACK_NOT_UNWOUND) {
+		if (likely(can_skim(walk)))
+			TRY(skim(walk, MIN(max_frames - unwinder->frames.count, MOST_SKIMMED)));
+
 		/* A signal handler or a fiber returns to the start of code that made no call. */
 		struct unwound_frame frame = {
 			.address = walk_pc(walk) & ~mode_bits,
@@ -272,8 +338,6 @@ struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *th
 
 	*stack = (struct unwound_stack){};
 	unwinder->frames.count = 0;
-	/* Each frame's place follows from the one before, so its cache misses would not overlap. */
-	prefetch_bytes(thread->stack.copy.data, MIN(thread->stack.copy.size, PREFETCHED_SIZE));
 	if (frame_state_init(&walk.frame, thread))
 		TRY(walk_stack(&walk, MIN(max_frames, FRAMES_MAX), stack));
 	else

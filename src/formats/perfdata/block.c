@@ -40,40 +40,57 @@ bool block_can_add(const struct block *block, const struct record *record, bool 
 	       record->offset == block->offset + (expanded ? 0 : distance);
 }
 
-static bool continues_run(const struct block *block, const struct block_entry *entry,
-			  const struct block_entry *next)
-{
-	return next->time >= entry->time &&
-	       !(block->ordered && (time_is_missing(entry->time) || time_is_missing(next->time)));
-}
-
 static u8 one_more(u8 count)
 {
 	return count + (count < BLOCK_LOOKAHEAD);
 }
 
-bool block_finish(struct block *block)
+/* Finds the run that starts at `first`, and says where it ends. */
+static struct block_run find_run(const struct block *block, size_t first)
 {
-	struct block_entry *entries = block->entries.items;
-	size_t count = block->entries.count;
-	u8 samples = 0, thread_samples = 0;
-	u32 bytes = 0;
+	const struct block_entry *entry = block->entries.items + first;
+	const struct block_entry *end = block->entries.items + block->entries.count;
+	u64 time = entry->time, latest = UINT64_MAX - block->ordered;
+	u32 bytes = entry->size;
 
-	for (size_t i = 0; i < count; i++) {
-		bytes += entries[i].size;
-		if (likely(i + 1 < count && continues_run(block, &entries[i], &entries[i + 1])))
-			continue;
-		if (!vector_push(&block->runs, (struct block_run){ i + 1, bytes }))
-			return false;
-		bytes = 0;
+	if (block->ordered && time_is_missing(time))
+		end = entry + 1;
+	for (entry++; entry < end && entry->time >= time && entry->time <= latest; entry++) {
+		time = entry->time;
+		bytes += entry->size;
 	}
+	return (struct block_run){ entry - block->entries.items, bytes };
+}
+
+static void count_ahead(struct block_entry *entries, size_t count)
+{
+	u8 samples = 0, thread_samples = 0;
+	u64 thread = 0;
+
 	for (size_t i = count; i--;) {
 		struct block_entry *entry = &entries[i];
-		bool same_thread = samples && entry->samples && entry->tid == entry[1].tid &&
-				   entry->pid == entry[1].pid;
 
-		entry->thread_samples = thread_samples = same_thread ? one_more(thread_samples) : 1;
-		entry->samples = samples = entry->samples ? one_more(samples) : 0;
+		if (unlikely(!entry->samples)) {
+			entry->thread_samples = 1;
+			samples = thread_samples = 0;
+			continue;
+		}
+
+		u64 next_thread = thread;
+
+		thread = (u32)entry->pid | (u64)(u32)entry->tid << 32;
+		thread_samples = one_more(thread == next_thread ? thread_samples : 0);
+		entry->thread_samples = thread_samples;
+		entry->samples = samples = one_more(samples);
+	}
+}
+
+bool block_finish(struct block *block)
+{
+	count_ahead(block->entries.items, block->entries.count);
+	for (size_t first = 0; first < block->entries.count; first = vector_last(&block->runs)->end) {
+		if (!vector_push(&block->runs, find_run(block, first)))
+			return false;
 	}
 	return true;
 }

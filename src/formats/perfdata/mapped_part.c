@@ -53,11 +53,21 @@ static u64 guess_start(const struct mapped_part *mapped, u64 from, u64 end)
 	return end;
 }
 
+/* The CPU prefetches only from pages that are mapped, and a fault maps at least this much. */
+static void page_in(const struct mapped_part *mapped, u64 from, u64 end)
+{
+	const size_t fault_around = 64 * KIB;
+
+	for (u64 at = from; at < end; at += fault_around)
+		(void)*(const volatile u8 *)&mapped->file->data[at];
+}
+
 struct segment_walk segment_walk_begin(struct mapped_part *mapped, size_t segment, u64 start)
 {
 	u64 from = (u64)(mapped->first_segment + segment) * SEGMENT_SIZE;
 	u64 end = mapped_part_check_end(mapped);
 
+	page_in(mapped, from, MIN(from + SEGMENT_SIZE, end));
 	if (start == SEGMENT_START_UNKNOWN)
 		start = segment ? guess_start(mapped, from, end) : mapped->start;
 	return (struct segment_walk){ mapped, start, start, from + SEGMENT_SIZE, end };

@@ -6,7 +6,6 @@
 
 /* A slice takes more samples from few runs than from many, but from none fewer than this. */
 #define LEAST_SAMPLES_PER_RUN ((size_t)8)
-#define MOST_RUNS_PER_SLICE 1024
 
 struct reader {
 	struct record_source source;
@@ -107,6 +106,19 @@ static struct error *check_for_cuts(struct reader *reader)
 	return NULL;
 }
 
+/* Samples mostly leave by the slice, so the next record to be read here may lie beyond some. */
+static inline void prefetch_next_single(const struct sorted_run *run)
+{
+	const struct block_entry *entry = run->at + 1;
+
+	prefetch_records_after(run->block->chunk.data + run->at->offset, run->at->size);
+	if (run->at->samples || entry == run->end || entry->samples >= run->end - entry)
+		return;
+	entry += entry->samples;
+	prefetch_bytes(run->block->chunk.data + entry->offset, 3 * CACHE_LINE);
+	prefetch_bytes(entry + 1, 4 * CACHE_LINE);
+}
+
 static struct error *next(struct record_source *source, struct record *record)
 {
 	struct reader *reader = reader_of(source);
@@ -120,7 +132,7 @@ static struct error *next(struct record_source *source, struct record *record)
 	const struct sorted_run *run = heap->items;
 
 	block_get_record(run->block, run->at, record);
-	prefetch_records_after(record->data, record->size);
+	prefetch_next_single(run);
 	if (run->at + 1 == run->end)
 		reader->spent = run->block;
 	run_heap_advance(heap->items, &heap->count, 1);

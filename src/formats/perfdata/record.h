@@ -85,12 +85,12 @@ static inline bool record_is_compressed(const struct record *record)
 /* Each header must be loaded to find the next, so a walk over records looks some way ahead. */
 static inline void prefetch_records_after(const u8 *record, size_t size)
 {
-	const size_t distance = 32 * CACHE_LINE;
+	const size_t distance = 96 * CACHE_LINE;
 
-	if (size < distance)
+	if (size < distance / 3)
 		prefetch_bytes(record + distance, 3 * CACHE_LINE);
 	else /* Large ones are stack copies, which have one size. */
-		prefetch_bytes(record + 4 * size - sizeof(u64), 2 * CACHE_LINE);
+		prefetch_bytes(record + 12 * size - sizeof(u64), 2 * CACHE_LINE);
 }
 
 /* A cursor over what follows the header. */

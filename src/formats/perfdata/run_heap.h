@@ -6,6 +6,8 @@
 
 #include "formats/perfdata/block.h"
 
+#define MOST_RUNS_PER_SLICE 1024
+
 /* What is left of a run in a block. Never empty. */
 struct sorted_run {
 	u64 time;    /* of its first entry */

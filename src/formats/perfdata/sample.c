@@ -200,43 +200,15 @@ static bool read_off_cpu(bool swap, struct sample *sample)
 	return !raw.failed;
 }
 
-static inline u64 take_word(const u8 **at, bool swap)
+static inline void read_head(struct cursor *cursor, u64 fields, struct sample *sample)
 {
-	*at += sizeof(u64);
-	return load_u64(*at - sizeof(u64), swap);
-}
-
-/* The caller has checked that the head is all there. */
-static ALWAYS_INLINE void read_head(const u8 *at, const struct attr *attr, bool swap,
-				    struct sample *sample)
-{
-	u64 fields = attr->sample_type;
-
-	sample->id = (struct sample_id){ .pid = -1, .tid = -1, .cpu = UINT32_MAX };
-	sample->period = attr->sample_period;
-	if (fields & SAMPLE_IDENTIFIER)
-		sample->id.id = take_word(&at, swap);
-	if (likely(fields & SAMPLE_IP))
-		sample->ip = take_word(&at, swap);
-	if (likely(fields & SAMPLE_TID)) {
-		sample->id.pid = (s32)load_u32(at, swap);
-		sample->id.tid = (s32)load_u32(at + sizeof(u32), swap);
-		at += sizeof(u64);
-	}
-	if (likely(fields & SAMPLE_TIME))
-		sample->id.time = take_word(&at, swap);
-	if (fields & SAMPLE_ADDR)
-		sample->addr = take_word(&at, swap);
-	if (fields & SAMPLE_ID)
-		sample->id.id = take_word(&at, swap);
-	if (fields & SAMPLE_STREAM_ID)
-		sample->id.stream_id = take_word(&at, swap);
-	if (fields & SAMPLE_CPU) {
-		sample->id.cpu = load_u32(at, swap);
-		at += sizeof(u64);
-	}
+	sample->id.id = read_if(cursor, fields & SAMPLE_IDENTIFIER);
+	sample->ip = read_if(cursor, fields & SAMPLE_IP);
+	read_thread(cursor, fields, &sample->id);
+	sample->addr = read_if(cursor, fields & SAMPLE_ADDR);
+	read_origin(cursor, fields, &sample->id);
 	if (fields & SAMPLE_PERIOD)
-		sample->period = load_u64(at, swap);
+		sample->period = cursor_u64(cursor);
 }
 
 /* For an assignment or one memset(), GCC would use `rep stos`, which is slow to start. */
@@ -253,10 +225,10 @@ static inline void clear(struct sample *sample)
 static NEVER_INLINE bool parse_any(const struct record *record, struct sample *sample)
 {
 	const struct event *event = record->event;
-	struct cursor cursor = { record->data + event->head_size, record->data + record->size,
-				 record->swap };
+	struct cursor cursor = record_body(record);
 
-	read_head(record->data + RECORD_HEADER_SIZE, &event->attr, record->swap, sample);
+	sample->mode = record_cpu_mode(record);
+	read_head(&cursor, event->attr.sample_type, sample);
 	read_all_after_period(&cursor, &event->attr, sample);
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
 	return !cursor.failed && (likely(!event->off_cpu) || read_off_cpu(record->swap, sample));
@@ -264,25 +236,11 @@ static NEVER_INLINE bool parse_any(const struct record *record, struct sample *s
 
 bool sample_parse(const struct record *record, struct sample *sample)
 {
-	const struct event *event = record->event;
-	u64 fields = event->attr.sample_type;
-
 	clear(sample);
-	sample->mode = record_cpu_mode(record);
-	if (unlikely(record->size < event->head_size))
-		return false;
-	/* Most samples have nothing after their head but a call chain. */
-	if (record->swap || (fields & SAMPLE_READ) ||
-	    (fields & ~(u64)SAMPLE_IDENTIFIER) >= SAMPLE_RAW)
-		return parse_any(record, sample);
-
-	struct cursor cursor = { record->data + event->head_size, record->data + record->size };
-
-	read_head(record->data + RECORD_HEADER_SIZE, &event->attr, false, sample);
-	if (fields & SAMPLE_CALLCHAIN)
-		sample->callchain = read_words(&cursor, cursor_u64(&cursor), 1);
-	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
-	return !cursor.failed;
+	sample->id.cpu = UINT32_MAX;
+	sample->period = record->event->attr.sample_period;
+	return sample_is_usual(record) ? sample_overwrite(record, sample) :
+					 parse_any(record, sample);
 }
 
 void sample_id_parse(const struct record *record, struct sample_id *id)

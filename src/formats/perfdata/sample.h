@@ -70,6 +70,51 @@ struct sample {
 /* For a RECORD_SAMPLE that has an event. False if it is too short for its fields. */
 MUST_CHECK bool sample_parse(const struct record *record, struct sample *sample);
 
+/* Most samples have these first fields, perhaps a few of the others, and the host's byte order. */
+static inline bool sample_is_usual(const struct record *record)
+{
+	const u64 optional = SAMPLE_CPU | SAMPLE_PERIOD | SAMPLE_CALLCHAIN;
+	u64 fields = record->event->attr.sample_type;
+
+	fields &= ~(optional | (fields & SAMPLE_ID ? SAMPLE_ID : SAMPLE_IDENTIFIER));
+	return fields == (SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME) && !record->swap;
+}
+
+/* As sample_parse(), but quicker: for a usual sample, over an earlier one of the same event. */
+MUST_CHECK static inline bool sample_overwrite(const struct record *record, struct sample *sample)
+{
+	const struct event *event = record->event;
+	u64 fields = event->attr.sample_type;
+	const u8 *first = record->data + event->ip_offset, *at = record->data + event->head_size;
+	size_t left = record->size - event->head_size;
+
+	if (unlikely(record->size < event->head_size))
+		return false;
+	sample->mode = record_cpu_mode(record);
+	sample->ip = load_u64(first, false);
+	sample->id.pid = (s32)load_u32(first + sizeof(u64), false);
+	sample->id.tid = (s32)load_u32(first + sizeof(u64) + sizeof(u32), false);
+	sample->id.time = load_u64(first + 2 * sizeof(u64), false);
+	if (fields & (SAMPLE_ID | SAMPLE_IDENTIFIER))
+		sample->id.id = load_u64(record->data + event->id_offset, false);
+	if (fields & SAMPLE_CPU)
+		sample->id.cpu = load_u32(at - (fields & SAMPLE_PERIOD ? 2 : 1) * sizeof(u64), false);
+	if (fields & SAMPLE_PERIOD)
+		sample->period = load_u64(at - sizeof(u64), false);
+	if (fields & SAMPLE_CALLCHAIN) {
+		u64 count = left < sizeof(u64) ? UINT64_MAX : load_u64(at, false);
+
+		if (unlikely(count >= left / sizeof(u64)))
+			return false;
+		sample->callchain.data = at + sizeof(u64);
+		sample->callchain.count = count;
+		at += (count + 1) * sizeof(u64);
+		left -= (count + 1) * sizeof(u64);
+	}
+	sample->rest = (struct bytes){ at, left };
+	return true;
+}
+
 /* The sampled address alone, without parsing the rest; 0 if there is none. */
 static inline u64 sample_peek_ip(const struct record *record)
 {

@@ -2,6 +2,7 @@
  * Addresses with their names. This is the hot path: a location is rendered once, and every later
  * frame at it is one copy.
  */
+#include "base/digits.h"
 #include "pipeline/inline_frames.h"
 #include "symbols/file_object.h"
 #include "views/script/printer.h"
@@ -14,38 +15,13 @@
 struct rendering {
 	u64 address;
 	u32 size;
-	u32 addresses;
+	u16 addresses;
 	bool ends_chain;
-	char text[];
+	_Alignas(u64) char text[];
 };
 
-/* Eight hex digits as the bytes of a word, the first in the highest. */
-static inline u64 hex_digits(u32 value)
-{
-	const u64 ones = UINT64_C(0x0101010101010101);
-	u64 nibbles = value;
-
-	nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
-	nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
-	nibbles = (nibbles | nibbles << 4) & 0xf * ones;
-
-	u64 letters = (nibbles + (16 - 10) * ones) >> 4 & ones;
-	u64 digits = nibbles + '0' * ones + letters * ('a' - '0' - 10);
-
-	return HOST_BIG_ENDIAN ? digits : __builtin_bswap64(digits);
-}
-
-/* As "%16x". */
-static inline void write_address(char *column, u64 address)
-{
-	/* Clearing one bit turns '0' into ' '. */
-	static const char blanks[2 * COLUMN_WIDTH] = { [0 ... COLUMN_WIDTH - 1] = '0' ^ ' ' };
-	const char *blank = blanks + COLUMN_WIDTH - __builtin_clzll(address | 1) / 4;
-	u64 halves[] = { hex_digits(address >> 32) ^ load_u64(blank, false),
-			 hex_digits(address) ^ load_u64(blank + sizeof(u64), false) };
-
-	memcpy(column, halves, sizeof(halves));
-}
+/* Copying a constant size takes no branch, and few lines are longer. So much can always be read. */
+#define USUAL_TEXT_SIZE ((size_t)112)
 
 static void print_name(struct buffer *out, const char *name, u64 offset, u64 fields)
 {
@@ -207,7 +183,8 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 				innermost_source(frame->location), style);
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
-	rendering = arena_alloc(&printer->arena, sizeof(*rendering) + text->size);
+	rendering = arena_reserve(&printer->arena, sizeof(*rendering) + text->size,
+				  sizeof(*rendering) + USUAL_TEXT_SIZE);
 	if (!rendering)
 		return NULL;
 	*rendering = header;
@@ -216,7 +193,7 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 	return rendering;
 }
 
-static struct rendering *find_or_render(struct printer *printer, const struct frame *frame,
+static NEVER_INLINE struct rendering *find_or_render(struct printer *printer, const struct frame *frame,
 					u64 style)
 {
 	struct location *location = frame->location;
@@ -257,7 +234,7 @@ static void readdress(struct rendering *rendering, u64 address)
 	for (u32 i = 0; i < rendering->addresses; i++) {
 		if (i)
 			tab = rawmemchr(tab + 1, '\t');
-		write_address(tab + 1, address);
+		write_hex_column(tab + 1, address);
 	}
 	rendering->address = address;
 }
@@ -268,7 +245,7 @@ struct error *print_ip(const struct line *line, u64 fields)
 	char column[1 + COLUMN_WIDTH] = " ";
 	struct frame frame;
 
-	write_address(column + 1, line->sample->ip);
+	write_hex_column(column + 1, line->sample->ip);
 	buffer_append(line->out, column, sizeof(column));
 	if (!(fields & NAME_FIELDS))
 		return NULL;
@@ -291,7 +268,7 @@ void print_named_address(const struct line *line, const struct frame *frame)
 	struct rendering *rendering = rendering_of(line->printer, frame, fields | STYLE_ONE_LINE);
 	char column[COLUMN_WIDTH];
 
-	write_address(column, frame->address);
+	write_hex_column(column, frame->address);
 	buffer_append(line->out, column, sizeof(column));
 	if (rendering)
 		buffer_append(line->out, rendering->text, rendering->size);
@@ -315,8 +292,8 @@ static void print_cookie(const struct line *line, size_t frames_shown)
 	buffer_char(line->out, '\n');
 }
 
-/* The hot loop: copies frames while nothing is new about them. Returns how many it did. */
-static size_t copy_renderings(const struct frame *frames, size_t count, struct buffer *out)
+/* The hot loop: copies ordinary frames while nothing is new about them. Returns how many it did. */
+static inline size_t copy_renderings(const struct frame *frames, size_t count, struct buffer *out)
 {
 	char *at = out->data + out->size, *const end = out->data + out->capacity;
 	const struct frame *frame = frames;
@@ -324,10 +301,19 @@ static size_t copy_renderings(const struct frame *frames, size_t count, struct b
 	for (; frame < frames + count; frame++) {
 		const struct rendering *rendering = frame->memo.rendering;
 
-		if (unlikely(!rendering || rendering->address != frame->address ||
-			     rendering->ends_chain || rendering->size >= (size_t)(end - at)))
+		if (unlikely(!rendering || !frame->is_ordinary ||
+			     rendering->address != frame->address || rendering->ends_chain))
 			break;
-		at = mempcpy(at, rendering->text, rendering->size);
+
+		size_t size = rendering->size;
+
+		if (unlikely(size + USUAL_TEXT_SIZE >= (size_t)(end - at)))
+			break;
+		if (likely(size <= USUAL_TEXT_SIZE))
+			memcpy(at, rendering->text, USUAL_TEXT_SIZE);
+		else
+			memcpy(at, rendering->text, size);
+		at += size;
 	}
 	out->size = at - out->data;
 	return frame - frames;
@@ -336,23 +322,20 @@ static size_t copy_renderings(const struct frame *frames, size_t count, struct b
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
-	const struct script *script = printer->script;
 	u64 style = (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
 	struct buffer *out = line->out;
 	struct stack stack;
-	size_t shown = 0;
+	size_t shown = 0, ordinary = SIZE_MAX;
 
 	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
 			   &stack));
-	/* The cache misses overlap here; in the loop that prints they would come one by one. */
-	for (size_t i = 0; i < stack.count; i++)
-		memo_prefetch_rendering(stack.frames[i].memo);
 	buffer_char(out, '\n');
 	TRY(buffer_check(out));
 	while (shown < stack.count) {
 		if (likely(style == printer->memo_style))
 			shown += copy_renderings(&stack.frames[shown], stack.count - shown, out);
-		if (likely(shown == stack.count))
+		ordinary = MIN(ordinary, shown);
+		if (shown == stack.count)
 			break;
 
 		const struct frame *frame = &stack.frames[shown++];
@@ -365,9 +348,9 @@ struct error *print_call_chain(const struct line *line)
 		if (unlikely(rendering->ends_chain))
 			break;
 	}
-	if (script->session->options.keep_deferred_apart)
+	if (unlikely(printer->script->session->options.keep_deferred_apart))
 		print_cookie(line, shown);
 	if (style & FIELD_SYM)
-		resolver_account(printer->resolver, stack.frames, shown);
+		resolver_account_from(printer->resolver, stack.frames, shown, ordinary);
 	return NULL;
 }

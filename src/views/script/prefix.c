@@ -1,5 +1,8 @@
 /* The columns that begin every line: who, where and when. */
+#include <endian.h>
+
 #include "base/columns.h"
+#include "base/digits.h"
 #include "pipeline/unwinding/marks.h"
 #include "views/script/printer.h"
 #include "views/units.h"
@@ -31,29 +34,6 @@ static void print_task(const struct line *line)
 		buffer_signed(line->out, id->tid, -PID_WIDTH);
 	}
 	buffer_char(line->out, ' ');
-}
-
-static void print_task_columns(const struct line *line, const char *comm)
-{
-	const struct sample_id *id = &line->sample->id;
-	struct task_columns *recent = &line->printer->tasks[(u32)id->tid % RECENT_TASKS];
-	struct buffer *out = line->out;
-	size_t start = out->size;
-
-	if (likely(recent->comm == comm && recent->event == line->layout->event &&
-		   recent->pid == id->pid && recent->tid == id->tid)) {
-		buffer_append(out, recent->text, recent->size);
-		return;
-	}
-	if (line_shows(line, FIELD_COMM))
-		print_comm(line, comm);
-	if (line_shows(line, FIELD_PID | FIELD_TID))
-		print_task(line);
-	if (out->failed || out->size == start || out->size - start > sizeof(recent->text))
-		return;
-	*recent = (struct task_columns){ comm, line->layout->event, id->pid, id->tid,
-					 out->size - start };
-	memcpy(recent->text, out->data + start, recent->size);
 }
 
 static void print_cpu(struct buffer *out, s32 cpu)
@@ -105,7 +85,6 @@ static void print_fraction(const struct line *line, u64 time)
 		USEC_DIGITS = 6
 	};
 
-	buffer_char(line->out, '.');
 	if (line->printer->script->options.nanoseconds)
 		buffer_decimal_zeros(line->out, time % NSEC_PER_SEC, NSEC_DIGITS);
 	else
@@ -117,7 +96,7 @@ static void print_time_of_day(const struct line *line)
 	const struct environment *clocks = &line->printer->script->session->recording->environment;
 	u64 time = clocks->wall_clock_ns + line->sample->id.time - clocks->sample_clock_ns;
 
-	print_date(line->out, "%F %T", (time_t)(time / NSEC_PER_SEC));
+	print_date(line->out, "%F %T.", (time_t)(time / NSEC_PER_SEC));
 	print_fraction(line, time);
 	buffer_char(line->out, ' ');
 }
@@ -135,24 +114,61 @@ static u64 shown_time(struct printer *printer, u64 time)
 	return time - base;
 }
 
-static void print_time(const struct line *line)
+static NEVER_INLINE void print_up_to_fraction(const struct line *line, const char *comm, u64 second,
+				 struct recent_prefix *recent)
 {
-	u64 time = shown_time(line->printer, line->sample->id.time);
+	const struct sample_id *id = &line->sample->id;
+	size_t start = line->out->size;
 
-	buffer_decimal(line->out, time / NSEC_PER_SEC, SECONDS_WIDTH);
-	print_fraction(line, time);
-	buffer_string(line->out, ": ");
-}
-
-void print_prefix(const struct line *line, const char *comm)
-{
-	print_task_columns(line, comm);
+	if (line_shows(line, FIELD_COMM))
+		print_comm(line, comm);
+	if (line_shows(line, FIELD_PID | FIELD_TID))
+		print_task(line);
 	if (line_shows(line, FIELD_CPU))
-		print_cpu(line->out, (s32)line->sample->id.cpu);
+		print_cpu(line->out, (s32)id->cpu);
 	if (line_shows(line, FIELD_MISC))
 		print_misc(line->out, &line->item->record);
 	if (line_shows(line, FIELD_TOD))
 		print_time_of_day(line);
-	if (line_shows(line, FIELD_TIME))
-		print_time(line);
+	if (line_shows(line, FIELD_TIME)) {
+		buffer_decimal(line->out, second, SECONDS_WIDTH);
+		buffer_char(line->out, '.');
+	}
+	*recent = (struct recent_prefix){ comm,	   line->layout->event, id->pid,
+					  id->tid, id->cpu,		second };
+	if (!line_shows(line, FIELD_MISC | FIELD_TOD))
+		recent_text_keep(&recent->text, line->out, start);
+}
+
+/* Six digits, a colon and a space are one word. */
+static inline void end_with_microseconds(struct buffer *out, u64 microseconds)
+{
+	u64 text = htole64((spread_digits(microseconds) + ZERO_DIGITS) >> 16 | (u64)':' << 48 |
+			   (u64)' ' << 56);
+
+	buffer_append(out, &text, sizeof(text));
+}
+
+void print_prefix(const struct line *line, const char *comm)
+{
+	struct printer *printer = line->printer;
+	const struct sample_id *id = &line->sample->id;
+	struct recent_prefix *recent = &printer->prefixes[((u32)id->tid + 9 * id->cpu) % RECENT_PREFIXES];
+	bool shows_time = line_shows(line, FIELD_TIME);
+	u64 time = shows_time ? shown_time(printer, id->time) : 0, second = time / NSEC_PER_SEC;
+
+	if (likely(recent->tid == id->tid && recent->comm == comm && recent->pid == id->pid &&
+		   recent->event == line->layout->event && recent->cpu == id->cpu &&
+		   recent->second == second && recent->text.size))
+		recent_text_print(&recent->text, line->out);
+	else
+		print_up_to_fraction(line, comm, second, recent);
+	if (!shows_time)
+		return;
+	if (likely(!printer->script->options.nanoseconds)) {
+		end_with_microseconds(line->out, (u32)(time - second * NSEC_PER_SEC) / NSEC_PER_USEC);
+		return;
+	}
+	print_fraction(line, time);
+	buffer_string(line->out, ": ");
 }

@@ -9,7 +9,32 @@
 /* The width of an address, and of the other columns of numbers. */
 #define COLUMN_WIDTH 16
 #define NAME_FIELDS (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_DSOFF | FIELD_SRCLINE)
-#define RECENT_TASKS 256
+#define RECENT_PREFIXES 256
+
+/* Columns that are likely to come again. None are kept while the size is 0. */
+struct recent_text {
+	char data[63];
+	u8 size;
+};
+
+static inline void recent_text_print(const struct recent_text *text, struct buffer *out)
+{
+	char *room = buffer_reserve(out, sizeof(*text));
+
+	/* A constant size takes no call. */
+	if (likely(room)) {
+		memcpy(room, text, sizeof(*text));
+		out->size += text->size;
+	}
+}
+
+/* Keeps what was printed from `start` on, if it fits. */
+static inline void recent_text_keep(struct recent_text *text, const struct buffer *out, size_t start)
+{
+	text->size = out->failed || out->size - start > sizeof(text->data) ? 0 : out->size - start;
+	if (text->size)
+		memcpy(text->data, out->data + start, text->size);
+}
 
 /* Immutable during a run. */
 struct script {
@@ -34,6 +59,10 @@ struct layout {
 	struct stack_request stack_request;
 	bool from_to; /* each sample is one branch */
 	struct bytes label;
+
+	/* The columns of the period and the event, as printed last. */
+	u64 recent_period;
+	struct recent_text recent_columns;
 };
 
 struct printer {
@@ -47,14 +76,15 @@ struct printer {
 	u64 memo_style;
 	struct table other_styles;
 
-	/* The columns of the command and the thread, as they were printed last. By thread ID. */
-	struct task_columns {
+	/* Lines' beginnings up to the fraction of a second, as printed last. By thread and CPU. */
+	struct recent_prefix {
 		const char *comm;
 		const struct event *event;
 		s32 pid, tid;
-		size_t size;
-		char text[48];
-	} tasks[RECENT_TASKS];
+		u32 cpu;
+		u64 second;
+		struct recent_text text;
+	} prefixes[RECENT_PREFIXES];
 
 	struct tracepoints *tracepoints; /* made on first use */
 	struct code_reader code;
@@ -70,7 +100,7 @@ struct printer {
 /* The sample or record being printed. */
 struct line {
 	struct printer *printer;
-	const struct layout *layout;
+	struct layout *layout;
 	const struct item *item;
 	const struct sample *sample; /* of another record, just the ID */
 	struct buffer *out;
@@ -98,8 +128,16 @@ static inline struct location *locate_ip(const struct line *line)
 	return resolver_locate_sample(line->printer->resolver, line->item, line->sample);
 }
 
+struct layout *printer_make_layout(struct printer *printer, const struct event *event);
+
 /* NULL when memory runs out. Valid until the next call. */
-const struct layout *printer_layout(struct printer *printer, const struct event *event);
+static inline struct layout *printer_layout(struct printer *printer, const struct event *event)
+{
+	if (likely(event->index < printer->layouts.count &&
+		   printer->layouts.items[event->index].event))
+		return &printer->layouts.items[event->index];
+	return printer_make_layout(printer, event);
+}
 
 /* prefix.c: who and when. */
 void print_prefix(const struct line *line, const char *comm);

@@ -15,6 +15,11 @@
 	(FIELD_SYNTH | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | \
 	 FIELD_RETIRE_LAT | FIELD_CGROUP)
 
+#define FIELDS_AFTER_IP \
+	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF | \
+	 FIELDS_OF_INSTRUCTION | FIELDS_OF_BRANCH_CODE | FIELD_PHYS_ADDR | \
+	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
+
 static bool addr_is_code_or_data(const struct layout *layout)
 {
 	const struct attr *attr = &layout->event->attr;
@@ -95,13 +100,18 @@ static bool is_padded_string(struct bytes raw)
 	return length < raw.size;
 }
 
-static void print_bpf_output(const struct line *line)
+static inline bool shows_bpf_output(const struct line *line)
 {
 	const struct event *event = line->layout->event;
+
+	return event->attr.config == SOFTWARE_BPF_OUTPUT && event->attr.type == EVENT_SOFTWARE &&
+	       !event->off_cpu && line_shows(line, FIELD_BPF_OUTPUT);
+}
+
+static void print_bpf_output(const struct line *line)
+{
 	struct bytes raw = line->sample->raw;
 
-	if (event->attr.config != SOFTWARE_BPF_OUTPUT || event->off_cpu)
-		return;
 	buffer_char(line->out, '\n');
 	for (size_t start = 0; start < raw.size; start += BPF_BYTES_PER_LINE) {
 		buffer_printf(line->out, "%*s %04zx:", BPF_LABEL_WIDTH,
@@ -112,7 +122,7 @@ static void print_bpf_output(const struct line *line)
 		buffer_printf(line->out, "%*s \"%s\"\n", BPF_LABEL_WIDTH, "BPF string:", raw.data);
 }
 
-static void print_fields_before_ip(const struct line *line)
+static NEVER_INLINE void print_fields_before_ip(const struct line *line)
 {
 	const struct sample *sample = line->sample;
 
@@ -139,7 +149,7 @@ static struct error *print_code(const struct line *line)
 	return line_shows(line, FIELDS_OF_BRANCH_CODE) ? print_branch_code(line) : NULL;
 }
 
-static struct error *print_fields_after_ip(const struct line *line)
+static NEVER_INLINE struct error *print_fields_after_ip(const struct line *line)
 {
 	const struct sample *sample = line->sample;
 
@@ -149,7 +159,7 @@ static struct error *print_fields_after_ip(const struct line *line)
 		print_registers(line, &sample->user_registers);
 	if (line_shows(line, FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
 		print_branch_stack(line);
-	if (line_shows(line, FIELD_BPF_OUTPUT) && line->layout->event->attr.type == EVENT_SOFTWARE)
+	if (shows_bpf_output(line))
 		print_bpf_output(line);
 	TRY(print_code(line));
 	if (line_shows(line, FIELD_PHYS_ADDR))
@@ -188,10 +198,12 @@ static struct error *print_ordinary_fields(const struct line *line)
 		TRY(print_call_chain(line));
 	else if (line_shows(line, FIELD_IP))
 		TRY(print_ip(line, line->layout->fields));
-	return print_fields_after_ip(line);
+	if (line_shows(line, FIELDS_AFTER_IP) || shows_bpf_output(line))
+		TRY(print_fields_after_ip(line));
+	return NULL;
 }
 
-static struct error *print_from_to(const struct line *line)
+static NEVER_INLINE struct error *print_from_to(const struct line *line)
 {
 	const struct layout *layout = line->layout;
 	const struct fields *fields = &line->printer->script->options.fields;
@@ -213,6 +225,27 @@ static struct error *print_from_to(const struct line *line)
 	return NULL;
 }
 
+static inline void print_period_and_event(const struct line *line)
+{
+	struct layout *layout = line->layout;
+	bool repeats = layout->recent_period == line->sample->period;
+	size_t start = line->out->size;
+
+	if (repeats && layout->recent_columns.size) {
+		recent_text_print(&layout->recent_columns, line->out);
+		return;
+	}
+	if (line_shows(line, FIELD_PERIOD)) {
+		buffer_decimal(line->out, line->sample->period, PERIOD_WIDTH);
+		buffer_char(line->out, ' ');
+	}
+	if (line_shows(line, FIELD_EVENT))
+		buffer_append(line->out, layout->label.data, layout->label.size);
+	/* A period that the kernel adjusts never comes again. */
+	layout->recent_period = line->sample->period;
+	recent_text_keep(&layout->recent_columns, line->out, repeats ? start : line->out->size);
+}
+
 struct error *print_sample(const struct line *line)
 {
 	const struct layout *layout = line->layout;
@@ -220,12 +253,7 @@ struct error *print_sample(const struct line *line)
 	if (line->printer->script->options.hide_unresolved && !locate_ip(line)->symbol.name)
 		return NULL;
 	print_prefix(line, line->item->scene->comm);
-	if (line_shows(line, FIELD_PERIOD)) {
-		buffer_decimal(line->out, line->sample->period, PERIOD_WIDTH);
-		buffer_char(line->out, ' ');
-	}
-	if (line_shows(line, FIELD_EVENT))
-		buffer_append(line->out, layout->label.data, layout->label.size);
+	print_period_and_event(line);
 	if (line_shows(line, FIELD_FLAGS))
 		print_flags(line);
 	TRY(layout->from_to ? print_from_to(line) : print_ordinary_fields(line));

@@ -56,14 +56,14 @@ static bool make_layout(struct printer *printer, const struct event *event, stru
 	return true;
 }
 
-const struct layout *printer_layout(struct printer *printer, const struct event *event)
+struct layout *printer_make_layout(struct printer *printer, const struct event *event)
 {
 	if (!vector_extend(&printer->layouts, (size_t)event->index + 1))
 		return NULL;
 
 	struct layout *layout = &printer->layouts.items[event->index];
 
-	return likely(layout->event) || make_layout(printer, event, layout) ? layout : NULL;
+	return make_layout(printer, event, layout) ? layout : NULL;
 }
 
 static struct error *init_printer(struct view *view, void *worker, struct resolver *resolver)
@@ -98,7 +98,7 @@ static struct error *on_sample(void *worker, const struct item *item, const stru
 
 	const struct script_options *options = &line.printer->script->options;
 
-	if (options->dump)
+	if (unlikely(options->dump))
 		dump_sample(&line);
 	if (unlikely(item->event->index < options->event_stream_count)) {
 		struct output_stream *stream = &options->event_streams[item->event->index];
