@@ -5,6 +5,11 @@
 /* The low bit of a location's address in `by_object`, so that telling reads no more memory. */
 #define IN_DOUBT 1
 
+/* Looking at every caller ahead pays from about this many misses in a round, on average over so many. */
+#define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
+#define ROUNDS_AVERAGED 16
+#define USUAL_RENDERING_SIZE (2 * CACHE_LINE + 1)
+
 void locator_init(struct locator *locator, struct catalog *catalog)
 {
 	locator->catalog = catalog;
@@ -205,32 +210,25 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 	return slot ? slot->number : 0;
 }
 
-static bool tag_is_return(u64 tag)
-{
-	return tag % 2;
-}
-
-static enum cpu_mode tag_mode(u64 tag)
-{
-	return tag / 2 % CPU_MODE_COUNT;
-}
-
-static void fill_frame(struct frame *frame, u64 address, u64 tag, struct location *location)
+static inline void fill_frame(const struct locator *locator, struct frame *frame, u64 address, u64 tag,
+		       struct location *location)
 {
 	*frame = (struct frame){ .address = address,
 				 .location = location,
 				 .mode = tag_mode(tag),
 				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
-				 .tag = tag };
+				 .tag = tag,
+				 .memo = locator->memos_are_renderings ? location->memo : (union memo){} };
 }
 
-static void remember(struct locator *locator, u64 address, u64 tag, struct location *location)
+static inline void remember(struct locator *locator, u64 address, u64 tag, struct location *location)
 {
 	struct frame *recent = locator_set_of(locator, address, tag);
 
 	if (recent[0].address != address)
 		recent[1] = recent[0];
-	fill_frame(recent, address, tag, location);
+	fill_frame(locator, recent, address, tag, location);
+	locator->missed_callers += tag_is_return(tag);
 }
 
 void locator_find_slowly(struct locator *locator, const struct scene *scene, u64 address, u64 tag,
@@ -250,63 +248,99 @@ void locator_find_slowly(struct locator *locator, const struct scene *scene, u64
 	struct location *location = found ? location_in(found) : &locator->unmapped;
 
 	locator->out_of_memory |= mapping && !found;
-	fill_frame(frame, address, tag, location);
+	fill_frame(locator, frame, address, tag, location);
 	if (unlikely(found & IN_DOUBT))
 		locator->met_doubt = true;
 	else
 		remember(locator, address, tag, location);
 }
 
-/* False if the object has not been met. */
+bool locator_misses_many_callers(struct locator *locator)
+{
+	locator->missed_callers -= locator->missed_callers / ROUNDS_AVERAGED;
+	return locator->missed_callers > MANY_MISSES * ROUNDS_AVERAGED;
+}
+
+static inline void prefetch_rendering(const struct locator *locator, union memo memo)
+{
+	if (locator->memos_are_renderings && likely(memo.rendering))
+		prefetch_bytes(memo.rendering, USUAL_RENDERING_SIZE);
+}
+
+/* False if there is no more to do for it. */
 static bool probe_object(struct locator *locator, struct probe *probe)
 {
 	const struct mapping *mapping =
 		scene_find(probe->scene, tag_mode(probe->tag), probe->address);
 
-	if (!mapping || table_index(mapping, false) >= locator->by_object.count)
+	if (!mapping) {
+		remember(locator, probe->address, probe->tag, &locator->unmapped);
 		return false;
-	probe->table = &locator->by_object.items[table_index(mapping, false)];
+	}
+
+	size_t index = table_index(mapping, tag_is_return(probe->tag));
+
+	if (index >= locator->by_object.count)
+		return false;
+	probe->object = mapping->object;
+	probe->table = &locator->by_object.items[index];
 	probe->offset = mapping_offset(mapping, probe->address);
 	table_prefetch(probe->table, probe->offset);
 	return true;
 }
 
-static void probe_locations(struct locator *locator, struct probe *probes, size_t count,
-			    bool memos_are_renderings)
+/* Puts first those that have no location yet, and gives their end. */
+static struct probe *probe_locations(struct probe *probes, const struct probe *end)
 {
-	for (struct probe *probe = probes; probe < probes + count; probe++) {
+	struct probe *unknown = probes;
+
+	for (struct probe *probe = probes; probe < end; probe++) {
 		const struct table_slot *slot = table_find(probe->table, probe->offset);
 
-		probe->location =
-			slot && !(slot->number & IN_DOUBT) ? location_in(slot->number) : NULL;
-		if (probe->location) {
-			prefetch_line(probe->location);
-			prefetch_line(&probe->location->symbol);
-		}
-	}
-	for (struct probe *probe = probes; probe < probes + count; probe++) {
-		if (!probe->location)
+		if (!slot) {
+			struct probe first = *unknown;
+
+			*unknown++ = *probe;
+			*probe = first;
 			continue;
-		remember(locator, probe->address, probe->tag, probe->location);
-		if (memos_are_renderings)
-			memo_prefetch_rendering(probe->location->memo);
+		}
+		probe->location = slot->number & IN_DOUBT ? NULL : location_in(slot->number);
+		if (likely(probe->location))
+			prefetch_bytes(probe->location, 2 * CACHE_LINE);
 	}
+	return unknown;
+}
+
+static void prefetch_symbols(const struct probe *probes, const struct probe *end, unsigned int step)
+{
+	for (const struct probe *probe = probes; probe < end; probe++)
+		object_prefetch_symbol(probe->object, probe->offset, step);
 }
 
 void locator_warm(struct locator *locator, struct warming *warming)
 {
 	struct probe *probes = warming->probes, *end = probes + warming->count, *missed = probes;
-	bool memos_are_renderings = warming->memos_are_renderings;
 
 	for (const struct probe *probe = probes; probe < end; probe++) {
 		const struct frame *recent = locator_recall(locator, probe->address, probe->tag);
 
-		if (unlikely(!recent)) {
-			*missed = *probe;
-			missed += probe_object(locator, missed);
-		} else if (memos_are_renderings) {
-			memo_prefetch_rendering(recent->memo);
+		if (likely(recent)) {
+			prefetch_rendering(locator, recent->memo);
+			continue;
 		}
+		*missed = (struct probe){ probe->address, probe->tag, probe->scene };
+		missed += probe_object(locator, missed);
 	}
-	probe_locations(locator, probes, missed - probes, memos_are_renderings);
+
+	const struct probe *known = probe_locations(probes, missed);
+
+	prefetch_symbols(probes, known, 0);
+	for (const struct probe *probe = known; probe < missed; probe++) {
+		if (!probe->location)
+			continue;
+		remember(locator, probe->address, probe->tag, probe->location);
+		prefetch_rendering(locator, probe->location->memo);
+	}
+	for (unsigned int step = 1; step < SYMBOL_PREFETCH_STEPS; step++)
+		prefetch_symbols(probes, known, step);
 }

@@ -23,7 +23,8 @@ struct locator {
 	struct table settled;
 
 	struct catalog *catalog;
-	bool wants_source;
+	bool wants_source, memos_are_renderings;
+	u32 missed_callers; /* lately */
 	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
 	u32 location_count;
@@ -39,6 +40,9 @@ void locator_deinit(struct locator *locator);
 /* Replaces the locations in doubt by what their neighbours in the stack make of them. */
 void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t count);
 
+/* To be asked once for each round of warming. */
+bool locator_misses_many_callers(struct locator *locator);
+
 /* Makes the probes' addresses recent ones, as far as they have been met. */
 void locator_warm(struct locator *locator, struct warming *warming);
 
@@ -46,6 +50,16 @@ void locator_warm(struct locator *locator, struct warming *warming);
 static inline u64 locator_tag(const struct scene *scene, enum cpu_mode mode, bool is_return)
 {
 	return (scene->versions[mode] * CPU_MODE_COUNT + mode) * 2 + is_return;
+}
+
+static inline bool tag_is_return(u64 tag)
+{
+	return tag % 2;
+}
+
+static inline enum cpu_mode tag_mode(u64 tag)
+{
+	return tag / 2 % CPU_MODE_COUNT;
 }
 
 static inline struct frame *locator_set_of(struct locator *locator, u64 address, u64 tag)

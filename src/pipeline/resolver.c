@@ -1,9 +1,8 @@
 #include "pipeline/resolver.h"
 
-#include "pipeline/locator.h"
+#include "pipeline/chain_walk.h"
 #include "pipeline/tally.h"
 #include "pipeline/unwinding/binaries.h"
-#include "pipeline/unwinding/marks.h"
 #include "pipeline/unwinding/samples.h"
 
 #define ESTIMATE_ITEMS 64
@@ -53,19 +52,51 @@ void resolver_frame(struct resolver *resolver, const struct scene *scene, enum c
 	locator_find(&resolver->locator, scene, address, locator_tag(scene, mode, false), frame);
 }
 
+void resolver_expect_renderings(struct resolver *resolver)
+{
+	resolver->locator.memos_are_renderings = true;
+}
+
+static inline struct probe *add_probe(struct locator *locator, struct probe *probe,
+				      const struct scene *scene, u64 address, u64 tag)
+{
+	probe->address = address;
+	probe->tag = tag;
+	probe->scene = scene;
+	prefetch_line(locator_set_of(locator, address, tag));
+	return probe + 1;
+}
+
+static NEVER_INLINE struct probe *probe_callers(struct locator *locator, const struct item *item,
+						struct probe *probe, const struct probe *end)
+{
+	struct chain_walk walk = chain_walk_begin(locator, item->scene,
+						  sample_peek_callchain(&item->record),
+						  chain_marks_of(&item->record).end);
+	u64 address, tag;
+
+	/* The first is the sampled address. */
+	chain_walk_step(&walk, false, &address, &tag);
+	while (probe < end && chain_walk_step(&walk, false, &address, &tag))
+		probe = add_probe(locator, probe, item->scene, address, tag);
+	return probe;
+}
+
 void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
 			    struct warming *warming)
 {
+	struct locator *locator = &resolver->locator;
 	struct probe *probe = warming->probes;
+	const struct probe *end = probe + ARRAY_SIZE(warming->probes) - count;
+	bool with_callers = locator_misses_many_callers(locator);
 
 	for (const struct item *item = items; item < items + count; item++) {
-		if (item->record.type != RECORD_SAMPLE)
+		if (unlikely(item->record.type != RECORD_SAMPLE))
 			continue;
-		probe->address = sample_peek_ip(&item->record);
-		probe->tag = locator_tag(item->scene, record_cpu_mode(&item->record), false);
-		probe->scene = item->scene;
-		prefetch_line(locator_set_of(&resolver->locator, probe->address, probe->tag));
-		probe++;
+		probe = add_probe(locator, probe, item->scene, sample_peek_ip(&item->record),
+				  locator_tag(item->scene, record_cpu_mode(&item->record), false));
+		if (unlikely(with_callers))
+			probe = probe_callers(locator, item, probe, end);
 	}
 	warming->count = probe - warming->probes;
 }
@@ -118,21 +149,23 @@ static struct error *reserve_frames(struct resolver *resolver, size_t more)
 	return NULL;
 }
 
-static inline void add_frame(const struct builder *builder, enum cpu_mode mode, u64 address,
-			     bool is_return)
+static inline void find_frame(const struct builder *builder, u64 address, u64 tag,
+			      struct frame *frame)
+{
+	struct locator *locator = &builder->resolver->locator;
+
+	if (builder->request.addresses_only)
+		*frame = (struct frame){ address, &locator->unmapped, tag_mode(tag) };
+	else
+		locator_find(locator, builder->scene, address, tag, frame);
+}
+
+static inline void add_frame(const struct builder *builder, u64 address, u64 tag)
 {
 	struct resolver *resolver = builder->resolver;
 
-	if (resolver->frames.count >= builder->request.max_frames)
-		return;
-
-	struct frame *frame = &resolver->frames.items[resolver->frames.count++];
-
-	if (builder->request.addresses_only)
-		*frame = (struct frame){ address, &resolver->locator.unmapped, mode };
-	else
-		locator_find(&resolver->locator, builder->scene, address,
-			     locator_tag(builder->scene, mode, is_return), frame);
+	if (resolver->frames.count < builder->request.max_frames)
+		find_frame(builder, address, tag, &resolver->frames.items[resolver->frames.count++]);
 }
 
 static struct error *need_unwinder(struct resolver *resolver)
@@ -145,107 +178,64 @@ static enum arch recorded_arch(const struct resolver *resolver)
 	return resolver->locator.catalog->recording->environment.arch;
 }
 
-static enum cpu_mode mode_after_marker(u64 marker)
+static inline struct chain_walk begin_chain(const struct builder *builder, struct words chain)
 {
-	switch (marker) {
-	case CONTEXT_KERNEL:
-		return CPU_MODE_KERNEL;
-	case CONTEXT_USER:
-	case CONTEXT_USER_DEFERRED:
-		return CPU_MODE_USER;
-	case CONTEXT_HYPERVISOR:
-		return CPU_MODE_HYPERVISOR;
-	case CONTEXT_GUEST_KERNEL:
-		return CPU_MODE_GUEST_KERNEL;
-	case CONTEXT_GUEST_USER:
-		return CPU_MODE_GUEST_USER;
-	default:
-		return CPU_MODE_UNKNOWN;
-	}
+	return chain_walk_begin(&builder->resolver->locator, builder->scene, chain, builder->marks.end);
 }
 
-static void add_leaf_caller(const struct builder *builder, const struct words *chain, size_t leaf)
+/* `rest` is at what follows the leaf in the chain. */
+static void add_leaf_caller(const struct builder *builder, u64 leaf, const struct chain_walk *rest,
+			    bool swap)
 {
 	u64 caller;
 
 	if (sample_leaf_caller(builder->resolver->unwinder, recorded_arch(builder->resolver),
-			       builder->scene, builder->sample, words_at(chain, leaf), &caller) &&
-	    (leaf + 1 == chain->count || caller != words_at(chain, leaf + 1)))
-		add_frame(builder, CPU_MODE_USER, caller, true);
-}
-
-/* A recorder that unwinds has taken one off each return address already. */
-static inline bool holds_return_addresses(const struct builder *builder, enum cpu_mode mode)
-{
-	return mode != CPU_MODE_USER || builder->marks.end == STACK_NOT_UNWOUND;
-}
-
-/*
- * The first address after a marker is where the thread was; the others are return addresses. This is
- * the hot loop, and `is_plain` rules out all that is rare. There must be room for the frames.
- */
-static ALWAYS_INLINE void add_addresses(const struct builder *builder, struct words chain,
-					bool has_link_register, bool is_plain)
-{
-	struct resolver *resolver = builder->resolver;
-	const struct scene *scene = builder->scene;
-	struct frame *frame = resolver->frames.items + resolver->frames.count;
-	enum cpu_mode mode = CPU_MODE_USER;
-	u64 tag = locator_tag(scene, mode, false);
-	u64 caller_tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
-	bool is_return = false;
-
-	chain.swap &= !is_plain;
-	for (size_t i = 0; i < chain.count; i++) {
-		u64 address = words_at(&chain, i);
-
-		if (unlikely(address >= CONTEXT_FIRST)) {
-			/* All that can follow is a cookie whose chain never came. */
-			if (address == CONTEXT_USER_DEFERRED && i + 2 == chain.count)
-				break;
-			mode = mode_after_marker(address);
-			is_return = false;
-			tag = locator_tag(scene, mode, false);
-			caller_tag = locator_tag(scene, mode, holds_return_addresses(builder, mode));
-		} else if (is_plain) {
-			locator_find(&resolver->locator, scene, address, tag, frame++);
-			tag = caller_tag;
-		} else {
-			add_frame(builder, mode, address, is_return);
-			if (unlikely(has_link_register) && !is_return && mode == CPU_MODE_USER)
-				add_leaf_caller(builder, &chain, i);
-			is_return = holds_return_addresses(builder, mode);
-		}
-	}
-	if (is_plain)
-		resolver->frames.count = frame - resolver->frames.items;
+			       builder->scene, builder->sample, leaf, &caller) &&
+	    (rest->at == rest->end || caller != load_u64(rest->at, swap)))
+		add_frame(builder, caller, rest->caller_tag);
 }
 
 static NEVER_INLINE struct error *add_any_chain(const struct builder *builder,
 						const struct words *chain)
 {
 	const struct sample *sample = builder->sample;
-	bool has_link_register = sample->user_registers.mask && !sample->user_stack.size &&
-				 holds_return_addresses(builder, CPU_MODE_USER);
+	struct chain_walk walk = begin_chain(builder, *chain);
+	bool has_link_register =
+		sample->user_registers.mask && !sample->user_stack.size && !walk.is_unwound;
+	u64 leaf_tag = walk.tag;
 
 	TRY(reserve_frames(builder->resolver, 2 * chain->count));
 	if (has_link_register)
 		TRY(need_unwinder(builder->resolver));
-	add_addresses(builder, *chain, has_link_register, false);
+	for (u64 address, tag; chain_walk_step(&walk, chain->swap, &address, &tag);) {
+		add_frame(builder, address, tag);
+		if (unlikely(has_link_register) && tag == leaf_tag)
+			add_leaf_caller(builder, address, &walk, chain->swap);
+	}
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *add_chain(const struct builder *builder,
-					     const struct words *chain)
+/* Whether each address simply becomes a frame, and the frames have room for that. */
+static inline bool is_plain_chain(const struct resolver *resolver, const struct sample *sample,
+				  struct stack_request request)
+{
+	const struct words *chain = &sample->callchain;
+
+	return !chain->swap && !sample->user_registers.mask && !request.addresses_only &&
+	       chain->count <= request.max_frames && chain->count < resolver->frames.capacity;
+}
+
+static ALWAYS_INLINE struct error *add_first_chain(const struct builder *builder)
 {
 	struct resolver *resolver = builder->resolver;
-	size_t most = resolver->frames.count + chain->count;
+	struct chain_walk walk = begin_chain(builder, builder->sample->callchain);
+	struct frame *frame = resolver->frames.items;
 
-	if (unlikely(chain->swap || builder->sample->user_registers.mask ||
-		     builder->request.addresses_only || most > builder->request.max_frames ||
-		     most >= resolver->frames.capacity))
-		return add_any_chain(builder, chain);
-	add_addresses(builder, *chain, false, true);
+	if (unlikely(!is_plain_chain(resolver, builder->sample, builder->request)))
+		return add_any_chain(builder, &builder->sample->callchain);
+	for (u64 address, tag; chain_walk_step(&walk, false, &address, &tag);)
+		locator_find(walk.locator, walk.scene, address, tag, frame++);
+	resolver->frames.count = frame - resolver->frames.items;
 	return NULL;
 }
 
@@ -265,27 +255,8 @@ static NEVER_INLINE struct error *add_lbr_stack(const struct builder *builder)
 	TRY(add_any_chain(builder, &head));
 	TRY(reserve_frames(builder->resolver, sample->branches.count));
 	for (size_t i = 0; i < sample->branches.count; i++)
-		add_frame(builder, CPU_MODE_USER, sample_branch(sample, i).from, false);
+		add_frame(builder, sample_branch(sample, i).from, locator_tag(builder->scene, CPU_MODE_USER, false));
 	return NULL;
-}
-
-/* There must be room for them, by the request too. */
-static void add_unwound_frames(const struct builder *builder, const struct unwound_stack *unwound)
-{
-	struct resolver *resolver = builder->resolver;
-	struct frame *frame = resolver->frames.items + resolver->frames.count;
-	const struct unwound_frame *from = unwound->frames;
-	u64 tag = locator_tag(builder->scene, CPU_MODE_USER, false);
-
-	resolver->frames.count += unwound->count;
-	for (size_t left = unwound->count; left; left--, from++, frame++) {
-		u64 address = from->address - from->is_return;
-
-		if (builder->request.addresses_only)
-			*frame = (struct frame){ address, &resolver->locator.unmapped, CPU_MODE_USER };
-		else
-			locator_find(&resolver->locator, builder->scene, address, tag, frame);
-	}
 }
 
 static NEVER_INLINE struct error *add_unwound(const struct builder *builder, struct stack *stack)
@@ -305,7 +276,14 @@ static NEVER_INLINE struct error *add_unwound(const struct builder *builder, str
 	    vector_last(&resolver->frames)->mode == CPU_MODE_USER)
 		resolver->frames.count--;
 	TRY(reserve_frames(resolver, unwound.count));
-	add_unwound_frames(builder, &unwound);
+
+	struct frame *frames = resolver->frames.items + resolver->frames.count;
+	u64 tag = locator_tag(builder->scene, CPU_MODE_USER, false);
+
+	resolver->frames.count += unwound.count;
+	for (size_t i = 0, count = unwound.count; i < count; i++)
+		find_frame(builder, unwound.frames[i].address - unwound.frames[i].is_return, tag,
+			   &frames[i]);
 	stack->end = unwound.end;
 	stack->stack_wanted = unwound.stack_wanted;
 	resolver->tally.stack_wanted = MAX(resolver->tally.stack_wanted, unwound.stack_wanted);
@@ -316,11 +294,13 @@ static NEVER_INLINE struct error *add_unwound(const struct builder *builder, str
  * How many items this one stands for in an estimate, or 0 if it is left out. The first ones all
  * count, and then each doubling of the recording adds the same few.
  */
-static u64 estimate_weight(u64 sequence)
+static inline u64 estimate_weight(const struct item *item, struct stack_request request)
 {
-	u64 stride = BIT(63 - __builtin_clzll(sequence / ESTIMATE_ITEMS | 1));
+	u64 stride = BIT(63 - __builtin_clzll(item->sequence / ESTIMATE_ITEMS | 1));
 
-	return sequence & (stride - 1) ? 0 : stride;
+	if (request.checks_every_leaf)
+		return 1;
+	return item->sequence & (stride - 1) ? 0 : stride;
 }
 
 /* Telling takes the leaf's unwind rule, which is too slow to find for every sample of every view.
@@ -357,7 +337,7 @@ static ALWAYS_INLINE struct error *add_all_frames(const struct builder *builder,
 	if (has_lbr_stacks(event))
 		TRY(add_lbr_stack(builder));
 	else
-		TRY(add_chain(builder, &sample->callchain));
+		TRY(add_first_chain(builder));
 	if (unlikely(sample->deferred_callchain.count))
 		TRY(add_any_chain(builder, &sample->deferred_callchain));
 	if (sample->user_registers.mask && event_has(event, SAMPLE_STACK_USER))
@@ -440,13 +420,19 @@ static NEVER_INLINE void hide_frames(struct resolver *resolver)
 	resolver->frames.count = kept;
 }
 
+static void count_stack(struct resolver *resolver, enum stack_end end, bool is_joined)
+{
+	resolver->tally.stack_ends[end]++;
+	resolver->tally.joined_stacks += is_joined;
+}
+
 struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 			     const struct sample *sample, struct stack_request request,
 			     struct stack *stack)
 {
 	const struct builder builder = { resolver, item->scene, sample, request,
 					 chain_marks_of(&item->record) };
-	u64 weight = request.checks_every_leaf ? 1 : estimate_weight(item->sequence);
+	u64 weight = estimate_weight(item, request);
 
 	*stack = (struct stack){ .end = builder.marks.end, .is_joined = builder.marks.is_joined };
 	resolver->frames.count = 0;
@@ -455,8 +441,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 		TRY(count_skipped_caller(&builder, item, weight));
 	if (unlikely(resolver->locator.catalog->options.hides_frame))
 		hide_frames(resolver);
-	resolver->tally.stack_ends[stack->end]++;
-	resolver->tally.joined_stacks += stack->is_joined;
+	count_stack(resolver, stack->end, stack->is_joined);
 	stack->frames = resolver->frames.items;
 	stack->count = resolver->frames.count;
 	return NULL;
@@ -494,9 +479,9 @@ static NEVER_INLINE void account_ambiguous(struct resolver *resolver, const stru
 }
 
 static NEVER_INLINE void account_unusual(struct resolver *resolver, const struct frame *frames,
-					 size_t count, size_t first)
+					 size_t count)
 {
-	for (size_t i = first; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		if (!frames[i].is_ordinary && frames[i].location->symbol.reason)
 			account_unnamed(resolver, frames[i].location);
 	}
@@ -505,18 +490,64 @@ static NEVER_INLINE void account_unusual(struct resolver *resolver, const struct
 	resolver->locator.met_doubt = false;
 }
 
-void resolver_account_from(struct resolver *resolver, const struct frame *frames, size_t count,
-			   size_t first)
+/* Of `count` frames, all but these few are known to be ordinary. */
+static inline void account(struct resolver *resolver, size_t count, const struct frame *few,
+			   size_t few_count)
 {
 	/* Where a hardware trace begins, there is no address to name. */
-	if (unlikely(count == 1 && !frames->address))
+	if (unlikely(count == 1 && few_count && !few->address))
 		return;
 	resolver->tally.samples++;
 	resolver->tally.frames += count;
-	while (first < count && frames[first].is_ordinary)
-		first++;
-	if (first < count || unlikely(resolver->locator.met_doubt))
-		account_unusual(resolver, frames, count, first);
+	if (few_count || unlikely(resolver->locator.met_doubt))
+		account_unusual(resolver, few, few_count);
+}
+
+void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count)
+{
+	size_t ordinary = 0;
+
+	if (likely(!resolver->locator.met_doubt)) {
+		while (ordinary < count && frames[ordinary].is_ordinary)
+			ordinary++;
+	}
+	account(resolver, count, ordinary ? frames + ordinary : frames, count - ordinary);
+}
+
+struct locator *resolver_allow_walk(struct resolver *resolver, const struct item *item,
+				    const struct sample *sample, struct stack_request request)
+{
+	struct locator *locator = &resolver->locator;
+
+	resolver->frames.count = 0;
+	if (!is_plain_chain(resolver, sample, request) || sample->deferred_callchain.count ||
+	    has_lbr_stacks(item->record.event) || locator->met_doubt ||
+	    locator->catalog->options.hides_frame || estimate_weight(item, request))
+		return NULL;
+	return locator;
+}
+
+/* During a walk, the resolver's frames are only those that are not ordinary. */
+const struct frame *resolver_find_in_walk(struct locator *locator, const struct scene *scene,
+					  u64 address, u64 tag)
+{
+	struct resolver *resolver = container_of(locator, struct resolver, locator);
+	struct frame *frame = &resolver->frames.items[resolver->frames.count];
+
+	locator_find(locator, scene, address, tag, frame);
+	resolver->frames.count += !frame->is_ordinary;
+	return frame;
+}
+
+bool resolver_end_walk(struct resolver *resolver, const struct item *item, size_t count)
+{
+	struct chain_marks marks = chain_marks_of(&item->record);
+
+	if (unlikely(resolver->locator.met_doubt))
+		return false;
+	count_stack(resolver, marks.end, marks.is_joined);
+	account(resolver, count, resolver->frames.items, resolver->frames.count);
+	return true;
 }
 
 struct tally *resolver_tally(struct resolver *resolver)

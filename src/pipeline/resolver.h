@@ -30,14 +30,6 @@ struct location {
 	const struct source_frame *source;
 };
 
-static inline void memo_prefetch_rendering(union memo memo)
-{
-	const size_t usual_size = 3 * CACHE_LINE;
-
-	if (likely(memo.rendering))
-		prefetch_bytes(memo.rendering, usual_size);
-}
-
 struct frame {
 	u64 address; /* as perf prints it: one less than a return address that we unwound */
 	struct location *location;
@@ -95,6 +87,9 @@ static inline struct location *resolver_locate_sample(struct resolver *resolver,
 	return leaf.location;
 }
 
+/* Says that a frame's memo is its location's, and points to what will be read. */
+void resolver_expect_renderings(struct resolver *resolver);
+
 /* Later frames at the same address of the same address space will have this memo, for a while. */
 void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo);
 
@@ -105,20 +100,21 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 /*
  * Sampled addresses are too many to stay in the CPU's caches, and the way to one is a chain of
  * reads. This takes those of a few items through the chain side by side, in two steps between which
- * the caller has other work. It changes no result, and loads no symbols.
+ * the caller has other work; and their callers too, where those are often new. It changes no result,
+ * and loads no symbols.
  */
 #define RESOLVER_WARM_ITEMS ((size_t)32)
 
 struct warming {
-	bool memos_are_renderings;
 	size_t count;
 	struct probe {
 		u64 address, tag;
 		const struct scene *scene;
+		struct object *object;
 		const struct table *table;
 		u64 offset;
 		struct location *location;
-	} probes[RESOLVER_WARM_ITEMS];
+	} probes[8 * RESOLVER_WARM_ITEMS];
 };
 
 void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
@@ -142,16 +138,8 @@ MUST_CHECK struct error *resolver_stack(struct resolver *resolver, const struct 
 					const struct sample *sample, struct stack_request request,
 					struct stack *stack);
 
-/* For a caller that has seen that those before `first` are ordinary. */
-void resolver_account_from(struct resolver *resolver, const struct frame *frames, size_t count,
-			   size_t first);
-
 /* Counts the frames that a view shows for one sample, towards the closing summary. */
-static inline void resolver_account(struct resolver *resolver, const struct frame *frames,
-				    size_t count)
-{
-	resolver_account_from(resolver, frames, count, 0);
-}
+void resolver_account(struct resolver *resolver, const struct frame *frames, size_t count);
 
 struct tally;
 struct tally *resolver_tally(struct resolver *resolver);

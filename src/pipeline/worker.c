@@ -9,6 +9,8 @@ struct error *worker_init(struct worker *worker, const struct session *session, 
 	worker->view = view;
 	worker->session = session;
 	TRY(resolver_create(session->catalog, &worker->resolver));
+	if (view->renders)
+		resolver_expect_renderings(worker->resolver);
 	worker->census = &resolver_tally(worker->resolver)->census;
 	TRY_ALLOC(worker->state = calloc(1, MAX(view->worker_size, 1)));
 	return view->worker_init ? view->worker_init(view, worker->state, worker->resolver) : NULL;
@@ -97,6 +99,7 @@ static void prepare(struct worker *worker, struct item *items, const struct item
 
 	for (size_t i = 0; i < count; i++)
 		item_complete(&items[i]);
+	warming->count = 0;
 	if (view->sample && !view->needs_no_names)
 		resolver_begin_warming(worker->resolver, items, count, warming);
 }
@@ -145,7 +148,7 @@ static struct error *process_items(struct worker *worker, struct outcome *outcom
 {
 	size_t count = worker->batch.items.count;
 	struct item *item = worker->batch.items.items, *const end = item + count;
-	struct warming warming = { .memos_are_renderings = worker->view->renders };
+	struct warming warming;
 
 	for (size_t i = 0; i < MIN(count, PREFETCH_ITEMS); i++)
 		prefetch_record(&item[i].record);

@@ -289,7 +289,10 @@ static ALWAYS_INLINE struct error *enqueue(struct stack_counter *counter,
 	prefetch_line(&counter->slots[home_slot(hash)]);
 	counter->queue_entries.count += entry_size(depth) / sizeof(u64);
 	counter->queue[counter->queued++] = (struct queued_sample){ hash, sample->time, at };
-	memcpy(entry->values, sample->values, sizeof(entry->values));
+	/* One by one, as they were just written: a wider read would stall the CPU. */
+#pragma GCC unroll 4
+	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
+		entry->values[value] = ((const volatile u64 *)sample->values)[value];
 	entry->first_sequence = sample->sequence;
 	entry->first_part = sample->part;
 	return counter->queued == COUNTS_QUEUE_SIZE ? empty_queue(counter) : NULL;

@@ -21,10 +21,12 @@
 struct counted_sample {
 	u64 sequence; /* orders the samples */
 	u32 part;     /* orders the stacks that one sample gives */
-	u32 labels, leaf;
-	u32 depth; /* at least 1 */
+	/* Apart, since a wide read of what was written piecemeal stalls the CPU. */
+	u32 labels;
 	const u32 *locations;
+	u32 depth; /* at least 1 */
 	u64 time;
+	u32 leaf;
 	u64 values[PROFILE_VALUE_COUNT];
 };
 

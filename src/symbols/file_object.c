@@ -186,6 +186,15 @@ static void find_symbol(struct object *object, u64 offset, struct symbol_match *
 		choose_folded(self, address, NULL, match);
 }
 
+static void prefetch_symbol(struct object *object, u64 offset, unsigned int step)
+{
+	struct file_object *self = as_file(object);
+	u64 address;
+
+	if (once_done(&self->symbols_once) && file_object_address(object, offset, &address))
+		symbol_table_prefetch(&self->symbols.table, address, step);
+}
+
 static const char *find_callee(struct object *object, u64 return_offset)
 {
 	struct file_object *self = as_file(object);
@@ -312,6 +321,7 @@ static void deinit(struct object *object)
 static const struct object_class file_class = {
 	.size = sizeof(struct file_object),
 	.ops = { .find_symbol = find_symbol,
+.prefetch_symbol = prefetch_symbol,
 		 .find_source = find_source,
 		 .read_code = read_code,
 		 .deinit = deinit,

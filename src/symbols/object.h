@@ -63,6 +63,7 @@ struct object_ops {
 	const char *(*find_callee)(struct object *object, u64 return_offset);
 	bool (*match_callee)(struct object *object, u64 offset, const char *callee,
 			     struct symbol_match *match);
+	void (*prefetch_symbol)(struct object *object, u64 offset, unsigned int step);
 };
 
 /* The first member of each kind's own struct. */
@@ -83,6 +84,18 @@ static inline void object_find_symbol(struct object *object, u64 offset, struct 
 {
 	*match = (struct symbol_match){};
 	object->ops->find_symbol(object, offset, match);
+}
+
+/*
+ * Finding a symbol takes a few reads, each of which needs the one before and may miss the CPU's cache.
+ * This starts one of them, so that those for many offsets can overlap. It loads nothing.
+ */
+#define SYMBOL_PREFETCH_STEPS 4
+
+static inline void object_prefetch_symbol(struct object *object, u64 offset, unsigned int step)
+{
+	if (object->ops->prefetch_symbol)
+		object->ops->prefetch_symbol(object, offset, step);
 }
 
 static inline void object_find_source(struct object *object, u64 offset, source_frames *frames)

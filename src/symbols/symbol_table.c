@@ -191,19 +191,53 @@ static bool is_better_alias(const struct symbol_table *table, const struct symbo
 	return starts_with(rival, "SyS") || starts_with(rival, "compat_SyS");
 }
 
+/* NULL if the address is below all ranges. */
+static const u32 *slice_at(const struct symbol_table *table, u64 address)
+{
+	if (!table->slices.count || address < table->ranges.items[0].start)
+		return NULL;
+
+	u64 slice = (address - table->ranges.items[0].start) >> table->slice_bits;
+
+	return &table->slices.items[MIN(slice, table->slices.count - 2)];
+}
+
 static const struct symbol_range *range_at(const struct symbol_table *table, u64 address)
 {
 	const struct symbol_range *ranges = table->ranges.items;
+	const u32 *slice = slice_at(table, address);
 
-	if (!table->slices.count || address < ranges[0].start)
+	if (!slice)
 		return NULL;
+	return &ranges[slice[0] +
+		       count_at_most(ranges + slice[0], slice[1] - slice[0], sizeof(*ranges), address) - 1];
+}
 
-	u64 slice = MIN((address - ranges[0].start) >> table->slice_bits, table->slices.count - 2);
-	size_t before = table->slices.items[slice],
-	       within = table->slices.items[slice + 1] - before;
+void symbol_table_prefetch(const struct symbol_table *table, u64 address, unsigned int step)
+{
+	const u32 *slice = slice_at(table, address);
 
-	return &ranges[before + count_at_most(ranges + before, within, sizeof(*ranges), address) -
-		       1];
+	if (!slice)
+		return;
+	if (step < 2) {
+		prefetch_bytes(step ? (const void *)&table->ranges.items[*slice - !!*slice] : slice,
+			       step * CACHE_LINE + 1);
+		return;
+	}
+
+	size_t number = range_at(table, address)->first;
+	const struct symbol *symbol = &table->symbols.items[number];
+
+	if (step == 2) {
+		prefetch_bytes(symbol - !!number, 3 * sizeof(*symbol));
+		prefetch_line(&table->readable_names[number]);
+		return;
+	}
+
+	const char *readable =
+		atomic_load_explicit(&table->readable_names[number], memory_order_relaxed);
+
+	prefetch_bytes(readable ?: symbol->name, 2 * CACHE_LINE);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address)

@@ -55,6 +55,9 @@ void symbol_table_deinit(struct symbol_table *table);
 /* NULL if no symbol covers `address`. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address);
 
+/* See object_prefetch_symbol(). */
+void symbol_table_prefetch(const struct symbol_table *table, u64 address, unsigned int step);
+
 /* The first of the `count` symbols that start where `symbol` does. */
 const struct symbol *symbol_table_group(const struct symbol_table *table,
 					const struct symbol *symbol, size_t *count);

@@ -125,6 +125,20 @@ static inline u64 sample_peek_ip(const struct record *record)
 		       0;
 }
 
+/* Likewise the call chain, if it follows the period and is in the host's byte order; else empty. */
+static inline struct words sample_peek_callchain(const struct record *record)
+{
+	const struct event *event = record->event;
+	struct cursor cursor =
+		cursor_from((struct bytes){ record->data, record->size }, event->head_size, false);
+	u64 count = cursor_u64(&cursor);
+	const u8 *data = cursor_take_array(&cursor, count, sizeof(u64));
+
+	if (!data || record->swap || !event_has(event, SAMPLE_CALLCHAIN) || event_has(event, SAMPLE_READ))
+		return (struct words){};
+	return (struct words){ data, count };
+}
+
 /* For any record; what it lacks is marked absent. */
 void sample_id_parse(const struct record *record, struct sample_id *id);
 

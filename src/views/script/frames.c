@@ -3,6 +3,7 @@
  * frame at it is one copy.
  */
 #include "base/digits.h"
+#include "pipeline/chain_walk.h"
 #include "pipeline/inline_frames.h"
 #include "symbols/file_object.h"
 #include "views/script/printer.h"
@@ -292,65 +293,109 @@ static void print_cookie(const struct line *line, size_t frames_shown)
 	buffer_char(line->out, '\n');
 }
 
-/* The hot loop: copies ordinary frames while nothing is new about them. Returns how many it did. */
-static inline size_t copy_renderings(const struct frame *frames, size_t count, struct buffer *out)
+static inline u64 chain_style(const struct line *line)
 {
-	char *at = out->data + out->size, *const end = out->data + out->capacity;
-	const struct frame *frame = frames;
+	return (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
+}
 
-	for (; frame < frames + count; frame++) {
-		const struct rendering *rendering = frame->memo.rendering;
+/* Where the next frame's text goes, and how far that may reach for there to be room for a usual one. */
+struct pen {
+	char *at, *limit;
+};
 
-		if (unlikely(!rendering || !frame->is_ordinary ||
-			     rendering->address != frame->address || rendering->ends_chain))
-			break;
+/* `at` is NULL when memory runs out. */
+static inline struct pen take_pen(struct buffer *out)
+{
+	char *room = buffer_reserve(out, USUAL_TEXT_SIZE);
 
-		size_t size = rendering->size;
+	return (struct pen){ room, room ? out->data + out->capacity - USUAL_TEXT_SIZE : NULL };
+}
 
-		if (unlikely(size + USUAL_TEXT_SIZE >= (size_t)(end - at)))
-			break;
-		if (likely(size <= USUAL_TEXT_SIZE))
-			memcpy(at, rendering->text, USUAL_TEXT_SIZE);
-		else
-			memcpy(at, rendering->text, size);
-		at += size;
-	}
+static NEVER_INLINE struct pen print_any_frame(const struct line *line, const struct frame *frame,
+					       char *at)
+{
+	struct rendering *rendering = rendering_of(line->printer, frame, chain_style(line));
+	struct buffer *out = line->out;
+
 	out->size = at - out->data;
-	return frame - frames;
+	if (!rendering)
+		return (struct pen){};
+	if (rendering->address != frame->address)
+		readdress(rendering, frame->address);
+	buffer_append(out, rendering->text, rendering->size);
+	return take_pen(out);
+}
+
+/* The hot path, for the style of the memos. False when memory runs out. */
+static ALWAYS_INLINE bool print_frame(const struct line *line, const struct frame *frame,
+				      struct pen *pen)
+{
+	const struct rendering *rendering = frame->memo.rendering;
+
+	if (unlikely(!rendering || rendering->address != frame->address ||
+		     rendering->size > USUAL_TEXT_SIZE || pen->at >= pen->limit)) {
+		*pen = print_any_frame(line, frame, pen->at);
+		return pen->at;
+	}
+
+	char *text = pen->at;
+
+	pen->at += rendering->size;
+	memcpy(text, rendering->text, USUAL_TEXT_SIZE);
+	return true;
+}
+
+static NEVER_INLINE struct error *print_stack(const struct line *line, struct pen pen, bool is_plain)
+{
+	struct printer *printer = line->printer;
+	struct stack stack;
+	size_t shown = 0;
+
+	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
+			   &stack));
+	for (; is_plain && shown < stack.count; shown++)
+		TRY_ALLOC(print_frame(line, &stack.frames[shown], &pen));
+	while (shown < stack.count) {
+		const struct frame *frame = &stack.frames[shown++];
+
+		pen = print_any_frame(line, frame, pen.at);
+		TRY_ALLOC(pen.at);
+		if (rendering_of(printer, frame, chain_style(line))->ends_chain)
+			break;
+	}
+	line->out->size = pen.at - line->out->data;
+	if (printer->script->session->options.keep_deferred_apart)
+		print_cookie(line, shown);
+	if (line_shows(line, FIELD_SYM))
+		resolver_account(printer->resolver, stack.frames, shown);
+	return NULL;
 }
 
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
-	u64 style = (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
+	const struct script *script = printer->script;
+	bool is_plain = chain_style(line) == printer->memo_style && !script->stop_at.keys.count;
 	struct buffer *out = line->out;
-	struct stack stack;
-	size_t shown = 0, ordinary = SIZE_MAX;
 
-	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
-			   &stack));
 	buffer_char(out, '\n');
-	TRY(buffer_check(out));
-	while (shown < stack.count) {
-		if (likely(style == printer->memo_style))
-			shown += copy_renderings(&stack.frames[shown], stack.count - shown, out);
-		ordinary = MIN(ordinary, shown);
-		if (shown == stack.count)
-			break;
 
-		const struct frame *frame = &stack.frames[shown++];
-		struct rendering *rendering = rendering_of(printer, frame, style);
+	struct pen pen = take_pen(out);
+	size_t start = out->size, count = 0;
 
-		TRY_ALLOC(rendering);
-		if (rendering->address != frame->address)
-			readdress(rendering, frame->address);
-		buffer_append(out, rendering->text, rendering->size);
-		if (unlikely(rendering->ends_chain))
-			break;
-	}
-	if (unlikely(printer->script->session->options.keep_deferred_apart))
-		print_cookie(line, shown);
-	if (style & FIELD_SYM)
-		resolver_account_from(printer->resolver, stack.frames, shown, ordinary);
+	TRY_ALLOC(pen.at);
+	if (!is_plain || !line_shows(line, FIELD_SYM) || script->session->options.keep_deferred_apart)
+		return print_stack(line, pen, is_plain);
+
+	struct chain_walk walk =
+		resolver_walk(printer->resolver, line->item, line->sample, line->layout->stack_request);
+
+	if (!walk.locator)
+		return print_stack(line, pen, true);
+	for (const struct frame *frame; (frame = chain_walk_next(&walk)); count++)
+		TRY_ALLOC(print_frame(line, frame, &pen));
+	if (unlikely(!resolver_end_walk(printer->resolver, line->item, count)))
+		return print_stack(line, (struct pen){ out->data + start, pen.limit }, true);
+	out->size = pen.at - out->data;
 	return NULL;
 }
