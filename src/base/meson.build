@@ -9,6 +9,7 @@ core_sources += files(
   'error.c',
   'file.c',
   'file_image.c',
+  'floor_index.c',
   'guarded_map.c',
   'interner.c',
   'local_id.c',

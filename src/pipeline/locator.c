@@ -2,14 +2,6 @@
 
 #include "pipeline/calls.h"
 
-/* The low bit of a location's address in `by_object`, so that telling reads no more memory. */
-#define IN_DOUBT 1
-
-/* Looking at every caller ahead pays from about this many misses in a round, on average over so many. */
-#define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
-#define ROUNDS_AVERAGED 16
-#define USUAL_RENDERING_SIZE (2 * CACHE_LINE + 1)
-
 void locator_init(struct locator *locator, struct catalog *catalog)
 {
 	locator->catalog = catalog;
@@ -173,21 +165,11 @@ void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t
 	}
 }
 
-static size_t table_index(const struct mapping *mapping, bool is_return)
-{
-	return (size_t)mapping->object->index * 2 + is_return;
-}
-
-static struct location *location_in(u64 number)
-{
-	return (struct location *)(uintptr_t)(number & ~(u64)IN_DOUBT);
-}
-
 /* What `by_object` holds for the address. Zero when memory runs out. */
 static u64 find_in_object(struct locator *locator, const struct mapping *mapping, u64 address,
 			  bool is_return)
 {
-	size_t index = table_index(mapping, is_return);
+	size_t index = locator_table_index(mapping->object, is_return);
 	u64 offset = mapping_offset(mapping, address);
 	struct table_slot *slot = NULL;
 
@@ -205,30 +187,9 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 		if (is_first)
 			catalog_note_loading(mapping->object, -1);
 		slot->number =
-			(uintptr_t)location | (location && location->is_in_doubt ? IN_DOUBT : 0);
+			(uintptr_t)location | (location && location->is_in_doubt ? LOCATION_IN_DOUBT : 0);
 	}
 	return slot ? slot->number : 0;
-}
-
-static inline void fill_frame(const struct locator *locator, struct frame *frame, u64 address, u64 tag,
-		       struct location *location)
-{
-	*frame = (struct frame){ .address = address,
-				 .location = location,
-				 .mode = tag_mode(tag),
-				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
-				 .tag = tag,
-				 .memo = locator->memos_are_renderings ? location->memo : (union memo){} };
-}
-
-static inline void remember(struct locator *locator, u64 address, u64 tag, struct location *location)
-{
-	struct frame *recent = locator_set_of(locator, address, tag);
-
-	if (recent[0].address != address)
-		recent[1] = recent[0];
-	fill_frame(locator, recent, address, tag, location);
-	locator->missed_callers += tag_is_return(tag);
 }
 
 void locator_find_slowly(struct locator *locator, const struct scene *scene, u64 address, u64 tag,
@@ -248,99 +209,9 @@ void locator_find_slowly(struct locator *locator, const struct scene *scene, u64
 	struct location *location = found ? location_in(found) : &locator->unmapped;
 
 	locator->out_of_memory |= mapping && !found;
-	fill_frame(locator, frame, address, tag, location);
-	if (unlikely(found & IN_DOUBT))
+	locator_fill_frame(locator, frame, address, tag, location);
+	if (unlikely(found & LOCATION_IN_DOUBT))
 		locator->met_doubt = true;
 	else
-		remember(locator, address, tag, location);
-}
-
-bool locator_misses_many_callers(struct locator *locator)
-{
-	locator->missed_callers -= locator->missed_callers / ROUNDS_AVERAGED;
-	return locator->missed_callers > MANY_MISSES * ROUNDS_AVERAGED;
-}
-
-static inline void prefetch_rendering(const struct locator *locator, union memo memo)
-{
-	if (locator->memos_are_renderings && likely(memo.rendering))
-		prefetch_bytes(memo.rendering, USUAL_RENDERING_SIZE);
-}
-
-/* False if there is no more to do for it. */
-static bool probe_object(struct locator *locator, struct probe *probe)
-{
-	const struct mapping *mapping =
-		scene_find(probe->scene, tag_mode(probe->tag), probe->address);
-
-	if (!mapping) {
-		remember(locator, probe->address, probe->tag, &locator->unmapped);
-		return false;
-	}
-
-	size_t index = table_index(mapping, tag_is_return(probe->tag));
-
-	if (index >= locator->by_object.count)
-		return false;
-	probe->object = mapping->object;
-	probe->table = &locator->by_object.items[index];
-	probe->offset = mapping_offset(mapping, probe->address);
-	table_prefetch(probe->table, probe->offset);
-	return true;
-}
-
-/* Puts first those that have no location yet, and gives their end. */
-static struct probe *probe_locations(struct probe *probes, const struct probe *end)
-{
-	struct probe *unknown = probes;
-
-	for (struct probe *probe = probes; probe < end; probe++) {
-		const struct table_slot *slot = table_find(probe->table, probe->offset);
-
-		if (!slot) {
-			struct probe first = *unknown;
-
-			*unknown++ = *probe;
-			*probe = first;
-			continue;
-		}
-		probe->location = slot->number & IN_DOUBT ? NULL : location_in(slot->number);
-		if (likely(probe->location))
-			prefetch_bytes(probe->location, 2 * CACHE_LINE);
-	}
-	return unknown;
-}
-
-static void prefetch_symbols(const struct probe *probes, const struct probe *end, unsigned int step)
-{
-	for (const struct probe *probe = probes; probe < end; probe++)
-		object_prefetch_symbol(probe->object, probe->offset, step);
-}
-
-void locator_warm(struct locator *locator, struct warming *warming)
-{
-	struct probe *probes = warming->probes, *end = probes + warming->count, *missed = probes;
-
-	for (const struct probe *probe = probes; probe < end; probe++) {
-		const struct frame *recent = locator_recall(locator, probe->address, probe->tag);
-
-		if (likely(recent)) {
-			prefetch_rendering(locator, recent->memo);
-			continue;
-		}
-		*missed = (struct probe){ probe->address, probe->tag, probe->scene };
-		missed += probe_object(locator, missed);
-	}
-
-	const struct probe *known = probe_locations(probes, missed);
-
-	prefetch_symbols(probes, known, 0);
-	for (const struct probe *probe = known; probe < missed; probe++) {
-		if (!probe->location)
-			continue;
-		remember(locator, probe->address, probe->tag, probe->location);
-		prefetch_rendering(locator, probe->location->memo);
-	}
-	for (unsigned int step = 1; step < SYMBOL_PREFETCH_STEPS; step++)
-		prefetch_symbols(probes, known, step);
+		locator_remember(locator, address, tag, location);
 }

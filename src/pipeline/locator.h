@@ -24,7 +24,7 @@ struct locator {
 
 	struct catalog *catalog;
 	bool wants_source, memos_are_renderings;
-	u32 missed_callers; /* lately */
+	u32 missed_callers; /* lately; see warming.c */
 	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
 	u32 location_count;
@@ -40,11 +40,18 @@ void locator_deinit(struct locator *locator);
 /* Replaces the locations in doubt by what their neighbours in the stack make of them. */
 void locator_settle_doubts(struct locator *locator, struct frame *frames, size_t count);
 
-/* To be asked once for each round of warming. */
-bool locator_misses_many_callers(struct locator *locator);
+/* The low bit of a location's address in `by_object`, so that telling reads no more memory. */
+#define LOCATION_IN_DOUBT 1
 
-/* Makes the probes' addresses recent ones, as far as they have been met. */
-void locator_warm(struct locator *locator, struct warming *warming);
+static inline struct location *location_in(u64 number)
+{
+	return (struct location *)(uintptr_t)(number & ~(u64)LOCATION_IN_DOUBT);
+}
+
+static inline size_t locator_table_index(const struct object *object, bool is_return)
+{
+	return (size_t)object->index * 2 + is_return;
+}
 
 /* A return address has the function and the source of the call before it; see calls.h. */
 static inline u64 locator_tag(const struct scene *scene, enum cpu_mode mode, bool is_return)
@@ -70,6 +77,27 @@ static inline struct frame *locator_set_of(struct locator *locator, u64 address,
 static inline bool frame_is_at(const struct frame *frame, u64 address, u64 tag)
 {
 	return frame->address == address && frame->tag == tag;
+}
+
+static inline void locator_fill_frame(const struct locator *locator, struct frame *frame, u64 address, u64 tag,
+		       struct location *location)
+{
+	*frame = (struct frame){ .address = address,
+				 .location = location,
+				 .mode = tag_mode(tag),
+				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
+				 .tag = tag,
+				 .memo = locator->memos_are_renderings ? location->memo : (union memo){} };
+}
+
+static inline void locator_remember(struct locator *locator, u64 address, u64 tag, struct location *location)
+{
+	struct frame *recent = locator_set_of(locator, address, tag);
+
+	if (recent[0].address != address)
+		recent[1] = recent[0];
+	locator_fill_frame(locator, recent, address, tag, location);
+	locator->missed_callers += tag_is_return(tag);
 }
 
 void locator_find_slowly(struct locator *locator, const struct scene *scene, u64 address, u64 tag,

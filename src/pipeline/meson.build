@@ -18,5 +18,6 @@ core_sources += files(
   'timing.c',
   'unwinding/binaries.c',
   'unwinding/samples.c',
+  'warming.c',
   'worker.c',
 )

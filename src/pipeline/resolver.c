@@ -4,6 +4,7 @@
 #include "pipeline/tally.h"
 #include "pipeline/unwinding/binaries.h"
 #include "pipeline/unwinding/samples.h"
+#include "pipeline/warming.h"
 
 #define ESTIMATE_ITEMS 64
 
@@ -12,6 +13,7 @@
 
 struct resolver {
 	struct locator locator;
+	struct warming warming;
 	struct unwinder *unwinder; /* created when first needed */
 	VECTOR(struct frame) frames;
 	struct tally tally;
@@ -57,53 +59,19 @@ void resolver_expect_renderings(struct resolver *resolver)
 	resolver->locator.memos_are_renderings = true;
 }
 
-static inline struct probe *add_probe(struct locator *locator, struct probe *probe,
-				      const struct scene *scene, u64 address, u64 tag)
+void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable)
 {
-	probe->address = address;
-	probe->tag = tag;
-	probe->scene = scene;
-	prefetch_line(locator_set_of(locator, address, tag));
-	return probe + 1;
+	return arena_reserve(&resolver->locator.arena, size, readable);
 }
 
-static NEVER_INLINE struct probe *probe_callers(struct locator *locator, const struct item *item,
-						struct probe *probe, const struct probe *end)
+void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count)
 {
-	struct chain_walk walk = chain_walk_begin(locator, item->scene,
-						  sample_peek_callchain(&item->record),
-						  chain_marks_of(&item->record).end);
-	u64 address, tag;
-
-	/* The first is the sampled address. */
-	chain_walk_step(&walk, false, &address, &tag);
-	while (probe < end && chain_walk_step(&walk, false, &address, &tag))
-		probe = add_probe(locator, probe, item->scene, address, tag);
-	return probe;
+	warming_begin(&resolver->warming, &resolver->locator, items, count);
 }
 
-void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
-			    struct warming *warming)
+void resolver_warm(struct resolver *resolver, unsigned int step)
 {
-	struct locator *locator = &resolver->locator;
-	struct probe *probe = warming->probes;
-	const struct probe *end = probe + ARRAY_SIZE(warming->probes) - count;
-	bool with_callers = locator_misses_many_callers(locator);
-
-	for (const struct item *item = items; item < items + count; item++) {
-		if (unlikely(item->record.type != RECORD_SAMPLE))
-			continue;
-		probe = add_probe(locator, probe, item->scene, sample_peek_ip(&item->record),
-				  locator_tag(item->scene, record_cpu_mode(&item->record), false));
-		if (unlikely(with_callers))
-			probe = probe_callers(locator, item, probe, end);
-	}
-	warming->count = probe - warming->probes;
-}
-
-void resolver_finish_warming(struct resolver *resolver, struct warming *warming)
-{
-	locator_warm(&resolver->locator, warming);
+	warming_advance(&resolver->warming, &resolver->locator, step);
 }
 
 void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo)

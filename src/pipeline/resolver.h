@@ -90,6 +90,9 @@ static inline struct location *resolver_locate_sample(struct resolver *resolver,
 /* Says that a frame's memo is its location's, and points to what will be read. */
 void resolver_expect_renderings(struct resolver *resolver);
 
+/* For such a memo, so that it lies beside its location; see arena_reserve(). */
+MUST_CHECK void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable);
+
 /* Later frames at the same address of the same address space will have this memo, for a while. */
 void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo);
 
@@ -99,27 +102,16 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 
 /*
  * Sampled addresses are too many to stay in the CPU's caches, and the way to one is a chain of
- * reads. This takes those of a few items through the chain side by side, in two steps between which
+ * reads. Warming takes those of a few items through the chain side by side, in steps between which
  * the caller has other work; and their callers too, where those are often new. It changes no result,
  * and loads no symbols.
  */
 #define RESOLVER_WARM_ITEMS ((size_t)32)
+#define RESOLVER_WARM_STEPS (1 + SYMBOL_PREFETCH_STEPS)
 
-struct warming {
-	size_t count;
-	struct probe {
-		u64 address, tag;
-		const struct scene *scene;
-		struct object *object;
-		const struct table *table;
-		u64 offset;
-		struct location *location;
-	} probes[8 * RESOLVER_WARM_ITEMS];
-};
-
-void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count,
-			    struct warming *warming);
-void resolver_finish_warming(struct resolver *resolver, struct warming *warming);
+/* The items must stay until the last step. */
+void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count);
+void resolver_warm(struct resolver *resolver, unsigned int step);
 
 /* Whether samples of the event hold a call chain or the means to find one. */
 bool event_has_stacks(const struct event *event);

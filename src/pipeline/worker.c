@@ -91,17 +91,15 @@ struct error *worker_process(struct worker *worker, const struct item *item, str
 }
 
 /* For the next few items. */
-static void prepare(struct worker *worker, struct item *items, const struct item *end,
-		    struct warming *warming)
+static void prepare(struct worker *worker, struct item *items, const struct item *end)
 {
 	const struct view *view = worker->view;
 	size_t count = MIN((size_t)(end - items), RESOLVER_WARM_ITEMS);
 
 	for (size_t i = 0; i < count; i++)
 		item_complete(&items[i]);
-	warming->count = 0;
-	if (view->sample && !view->needs_no_names)
-		resolver_begin_warming(worker->resolver, items, count, warming);
+	resolver_begin_warming(worker->resolver, items,
+			       view->sample && !view->needs_no_names ? count : 0);
 }
 
 /* The text of a live pipe must not be held back while the worker waits for more of it. */
@@ -144,27 +142,38 @@ static struct error *check(const struct worker *worker, const struct outcome *ou
 	return buffer_check(&outcome->text);
 }
 
+static ALWAYS_INLINE struct error *process_some(struct worker *worker, const struct item *item,
+						const struct item *stop, const struct item *end,
+						struct outcome *outcome)
+{
+	for (bool postpones = may_postpone(worker); item < stop; item++) {
+		if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
+			prefetch_record(&item[PREFETCH_ITEMS].record);
+		if (likely(item + 1 < end))
+			prefetch_stack_copy(&item[1].record);
+		TRY(unlikely(postpones) ? process_or_postpone(worker, item, outcome) :
+					  process(worker, item, &outcome->text));
+	}
+	return NULL;
+}
+
+/* While one group of items is processed, the next is warmed. */
 static struct error *process_items(struct worker *worker, struct outcome *outcome)
 {
 	size_t count = worker->batch.items.count;
-	struct item *item = worker->batch.items.items, *const end = item + count;
-	struct warming warming;
+	struct item *group = worker->batch.items.items, *const end = group + count;
 
 	for (size_t i = 0; i < MIN(count, PREFETCH_ITEMS); i++)
-		prefetch_record(&item[i].record);
-	prepare(worker, item, end, &warming);
-	while (item < end) {
-		struct item *group_end = item + MIN((size_t)(end - item), RESOLVER_WARM_ITEMS);
-
-		resolver_finish_warming(worker->resolver, &warming);
-		prepare(worker, group_end, end, &warming);
-		for (bool postpones = may_postpone(worker); item < group_end; item++) {
-			if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
-				prefetch_record(&item[PREFETCH_ITEMS].record);
-			if (likely(item + 1 < end))
-				prefetch_stack_copy(&item[1].record);
-			TRY(unlikely(postpones) ? process_or_postpone(worker, item, outcome) :
-						  process(worker, item, &outcome->text));
+		prefetch_record(&group[i].record);
+	prepare(worker, group, end);
+	for (unsigned int step = 0; step < RESOLVER_WARM_STEPS; step++)
+		resolver_warm(worker->resolver, step);
+	for (size_t size; (size = MIN((size_t)(end - group), RESOLVER_WARM_ITEMS)); group += size) {
+		prepare(worker, group + size, end);
+		for (unsigned int step = 0; step < RESOLVER_WARM_STEPS; step++) {
+			TRY(process_some(worker, group + size * step / RESOLVER_WARM_STEPS,
+					 group + size * (step + 1) / RESOLVER_WARM_STEPS, end, outcome));
+			resolver_warm(worker->resolver, step);
 		}
 	}
 	return check(worker, outcome);

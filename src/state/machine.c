@@ -18,7 +18,7 @@ struct machine {
 	struct interner *comms;
 	struct threads threads;
 	struct kernel host, guest;
-	u64 clock; /* ticks at every change, and hands out the versions */
+	u64 clock; /* hands out the versions */
 	u64 scene_serials, scenes_made;
 };
 
@@ -103,7 +103,6 @@ static struct error *apply_comm(struct machine *machine, const struct record *re
 	TRY_ALLOC(thread->comm = interner_string(machine->comms, comm.comm));
 	/* When another thread calls exec, it takes the tid of the leader, which has just exited. */
 	thread->exit_number = 0;
-	machine->clock++;
 	/* Without a time, the new image's mappings may have been stored before this record. */
 	if ((record->misc & MISC_COMM_EXEC) && record->time) {
 		process_exec(thread->process, record->time);
@@ -122,7 +121,6 @@ static struct error *apply_fork(struct machine *machine, const struct record *re
 	if (fork.tid == fork.parent_tid)
 		return NULL;
 	TRY(threads_get(threads, fork.parent_pid, fork.parent_tid, &parent));
-	machine->clock++;
 
 	/* Tools describe running tasks by forks. Before perf 4.20 only the time shows it. */
 	if ((record->misc & MISC_FORK_SYNTHESIZED) ||
@@ -196,6 +194,11 @@ static const char *placeholder_comm(struct machine *machine, s32 tid)
 	return interner_string(machine->comms, text);
 }
 
+static u64 user_version(const struct process *process)
+{
+	return MAX(process->version, EMPTY_VERSION);
+}
+
 static struct error *capture(struct machine *machine, struct thread *thread, struct scenes *scenes)
 {
 	const struct process *process = thread->process;
@@ -218,7 +221,7 @@ static struct error *capture(struct machine *machine, struct thread *thread, str
 	};
 	for (size_t mode = 0; mode < CPU_MODE_COUNT; mode++)
 		scene->versions[mode] = EMPTY_VERSION;
-	scene->versions[CPU_MODE_USER] = MAX(process->version, EMPTY_VERSION);
+	scene->versions[CPU_MODE_USER] = user_version(process);
 	scene->versions[CPU_MODE_KERNEL] = machine->host.version;
 	scene->versions[CPU_MODE_GUEST_KERNEL] = machine->guest.version;
 
@@ -226,8 +229,19 @@ static struct error *capture(struct machine *machine, struct thread *thread, str
 		scenes->serial = ++machine->scene_serials;
 	thread->scene = scene;
 	thread->scene_serial = scenes->serial;
-	thread->scene_clock = machine->clock;
 	return NULL;
+}
+
+static bool has_present_scene(const struct machine *machine, const struct thread *thread,
+			      const struct scenes *scenes)
+{
+	const struct scene *scene = thread->scene;
+
+	return scene && thread->scene_serial == scenes->serial &&
+	       scene->versions[CPU_MODE_USER] == user_version(thread->process) &&
+	       scene->versions[CPU_MODE_KERNEL] == machine->host.version &&
+	       scene->versions[CPU_MODE_GUEST_KERNEL] == machine->guest.version &&
+	       thread->comm == (scene->comm_recorded ? scene->comm : NULL);
 }
 
 static bool jit_changes_by(const struct process *process, u64 time)
@@ -261,7 +275,7 @@ struct error *machine_scene(struct machine *machine, s32 pid, s32 tid, enum cpu_
 		touch(machine, process);
 		TRY(jit_process_advance(&process->jit, time));
 	}
-	if (thread->scene_clock != machine->clock || thread->scene_serial != scenes->serial)
+	if (!has_present_scene(machine, thread, scenes))
 		TRY(capture(machine, thread, scenes));
 	*scene = thread->scene;
 	return NULL;

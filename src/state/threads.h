@@ -9,9 +9,9 @@ struct thread {
 	struct process *process;
 	u64 exit_number; /* 0 while it lives */
 
-	/* The last scene made for it, and what that is good for. */
+	/* The last scene made for it, and the serial of the scenes that hold it. */
 	const struct scene *scene;
-	u64 scene_serial, scene_clock;
+	u64 scene_serial;
 };
 
 struct exited_thread {

@@ -57,6 +57,7 @@ static void build_key(const struct object_identity *identity, struct buffer *key
 				identity->minor,   identity->inode, identity->generation,
 				identity->instance };
 
+	buffer_reserve(key, sizeof(numbers) + BUILD_ID_MAX + strlen(identity->path));
 	buffer_append(key, numbers, sizeof(numbers));
 	buffer_append(key, identity->build_id.bytes, BUILD_ID_MAX);
 	buffer_string(key, identity->path);

@@ -96,25 +96,6 @@ static bool build_ranges(struct symbol_table *table)
 	return close_groups(table, &open, UINT64_MAX);
 }
 
-/* A search of the whole of a large table would miss the processor's cache at most steps. */
-static bool build_slices(struct symbol_table *table)
-{
-	const struct symbol_range *ranges = table->ranges.items;
-	size_t count = table->ranges.count;
-	u64 span = ranges[count - 1].start - ranges[0].start;
-
-	while (span >> table->slice_bits > count)
-		table->slice_bits++;
-	if (!vector_extend(&table->slices, (size_t)(span >> table->slice_bits) + 2))
-		return false;
-	for (size_t i = 0; i < count; i++)
-		table->slices
-			.items[((ranges[i].start - ranges[0].start) >> table->slice_bits) + 1]++;
-	for (size_t i = 1; i < table->slices.count; i++)
-		table->slices.items[i] += table->slices.items[i - 1];
-	return true;
-}
-
 bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
 {
 	if (!table->symbols.count)
@@ -122,7 +103,7 @@ bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
 	table->demangling = demangling;
 	table->readable_names = calloc(table->symbols.count, sizeof(*table->readable_names));
 	if (table->readable_names && table->symbols.count < UINT32_MAX / 2 &&
-	    vector_sort_by_key(&table->symbols) && build_ranges(table) && build_slices(table))
+	    vector_sort_by_key(&table->symbols) && build_ranges(table) && floor_index_build(&table->range_index, table->ranges.items, table->ranges.count, sizeof(*table->ranges.items)))
 		return true;
 	symbol_table_deinit(table);
 	return false;
@@ -139,7 +120,7 @@ void symbol_table_deinit(struct symbol_table *table)
 	free(table->readable_names);
 	vector_deinit(&table->symbols);
 	vector_deinit(&table->ranges);
-	vector_deinit(&table->slices);
+	floor_index_deinit(&table->range_index);
 	*table = (struct symbol_table){};
 }
 
@@ -191,58 +172,34 @@ static bool is_better_alias(const struct symbol_table *table, const struct symbo
 	return starts_with(rival, "SyS") || starts_with(rival, "compat_SyS");
 }
 
-/* NULL if the address is below all ranges. */
-static const u32 *slice_at(const struct symbol_table *table, u64 address)
-{
-	if (!table->slices.count || address < table->ranges.items[0].start)
-		return NULL;
-
-	u64 slice = (address - table->ranges.items[0].start) >> table->slice_bits;
-
-	return &table->slices.items[MIN(slice, table->slices.count - 2)];
-}
-
-static const struct symbol_range *range_at(const struct symbol_table *table, u64 address)
-{
-	const struct symbol_range *ranges = table->ranges.items;
-	const u32 *slice = slice_at(table, address);
-
-	if (!slice)
-		return NULL;
-	return &ranges[slice[0] +
-		       count_at_most(ranges + slice[0], slice[1] - slice[0], sizeof(*ranges), address) - 1];
-}
-
 void symbol_table_prefetch(const struct symbol_table *table, u64 address, unsigned int step)
 {
-	const u32 *slice = slice_at(table, address);
-
-	if (!slice)
-		return;
-	if (step < 2) {
-		prefetch_bytes(step ? (const void *)&table->ranges.items[*slice - !!*slice] : slice,
-			       step * CACHE_LINE + 1);
+	if (step < FLOOR_INDEX_STEPS) {
+		floor_index_prefetch(&table->range_index, address, step);
 		return;
 	}
 
-	size_t number = range_at(table, address)->first;
-	const struct symbol *symbol = &table->symbols.items[number];
+	const struct symbol_range *range = floor_index_find(&table->range_index, address);
 
-	if (step == 2) {
-		prefetch_bytes(symbol - !!number, 3 * sizeof(*symbol));
-		prefetch_line(&table->readable_names[number]);
+	if (!range)
 		return;
+
+	const struct symbol *symbol = &table->symbols.items[range->first];
+	_Atomic(char *) *readable = &table->readable_names[range->first];
+
+	if (step == FLOOR_INDEX_STEPS) {
+		/* Its neighbours tell whether it has aliases. */
+		prefetch_bytes(symbol - !!range->first, 3 * sizeof(*symbol));
+		prefetch_line(readable);
+	} else {
+		prefetch_bytes(atomic_load_explicit(readable, memory_order_relaxed) ?: symbol->name,
+			       2 * CACHE_LINE);
 	}
-
-	const char *readable =
-		atomic_load_explicit(&table->readable_names[number], memory_order_relaxed);
-
-	prefetch_bytes(readable ?: symbol->name, 2 * CACHE_LINE);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address)
 {
-	const struct symbol_range *range = range_at(table, address);
+	const struct symbol_range *range = floor_index_find(&table->range_index, address);
 	const struct symbol *best = NULL;
 
 	if (!range)

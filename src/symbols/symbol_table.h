@@ -9,7 +9,7 @@
 #include <elf.h>
 #include <stdatomic.h>
 
-#include "base/vector.h"
+#include "base/floor_index.h"
 #include "symbols/demangle.h"
 #include "symbols/object.h"
 
@@ -34,9 +34,7 @@ struct symbol_range {
 struct symbol_table {
 	VECTOR(struct symbol) symbols; /* once finished: by start, then in order of addition */
 	VECTOR(struct symbol_range) ranges;
-	/* For each equal slice of the addresses, how many ranges start below it. */
-	VECTOR(u32) slices;
-	unsigned int slice_bits;
+	struct floor_index range_index;
 	_Atomic(char *) *readable_names; /* by symbol */
 	enum demangling demangling;
 	const char *suffix; /* if set before finishing, it follows every name */

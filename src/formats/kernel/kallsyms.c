@@ -82,6 +82,8 @@ static struct error *finish(struct kallsyms *table)
 {
 	sort_if_needed(&table->core);
 	sort_if_needed(&table->loaded);
+	TRY_ALLOC(floor_index_build(&table->core_index, table->core.items, table->core.count,
+				    sizeof(*table->core.items)));
 	return buffer_check(&table->names);
 }
 
@@ -122,6 +124,7 @@ void kallsyms_deinit(struct kallsyms *table)
 {
 	vector_deinit(&table->core);
 	vector_deinit(&table->loaded);
+	floor_index_deinit(&table->core_index);
 	buffer_deinit(&table->names);
 	interner_deinit(&table->owner_names);
 	vector_deinit(&table->owners);
@@ -180,11 +183,11 @@ static bool marks_an_end(const char *name)
 	       strcmp(name, "_end") == 0;
 }
 
-static bool find(const struct kallsyms *table, const kallsyms_symbols *symbols, u64 address,
-		 u64 limit, struct kallsyms_match *match)
+/* `last` is the last that starts at or below the address, or NULL. */
+static bool find(const struct kallsyms *table, const kallsyms_symbols *symbols,
+		 const struct kallsyms_symbol *last, u64 address, u64 limit,
+		 struct kallsyms_match *match)
 {
-	const struct kallsyms_symbol *last = vector_floor(symbols, address, address);
-
 	if (!last)
 		return false;
 
@@ -210,11 +213,24 @@ static bool find(const struct kallsyms *table, const kallsyms_symbols *symbols, 
 
 bool kallsyms_find_core(const struct kallsyms *table, u64 address, struct kallsyms_match *match)
 {
-	return find(table, &table->core, address, 0, match) && !marks_an_end(match->name);
+	return find(table, &table->core, floor_index_find(&table->core_index, address), address, 0, match) && !marks_an_end(match->name);
+}
+
+void kallsyms_prefetch_core(const struct kallsyms *table, u64 address, unsigned int step)
+{
+	if (step < FLOOR_INDEX_STEPS) {
+		floor_index_prefetch(&table->core_index, address, step);
+		return;
+	}
+
+	const struct kallsyms_symbol *symbol = floor_index_find(&table->core_index, address);
+
+	if (symbol)
+		prefetch_line(kallsyms_name(table, symbol));
 }
 
 bool kallsyms_find_loaded(const struct kallsyms *table, u64 address, u64 limit,
 			  struct kallsyms_match *match)
 {
-	return find(table, &table->loaded, address, limit, match);
+	return find(table, &table->loaded, vector_floor(&table->loaded, address, address), address, limit, match);
 }

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "base/floor_index.h"
 #include "base/interner.h"
 #include "formats/kernel/kallsyms_reader.h"
 
@@ -33,6 +34,7 @@ struct kallsyms_owner {
 /* All zeros is empty. */
 struct kallsyms {
 	kallsyms_symbols core, loaded; /* by address; aliases keep the file's order */
+	struct floor_index core_index;
 	struct buffer names;
 	struct interner owner_names;
 	VECTOR(struct kallsyms_owner) owners;
@@ -85,6 +87,9 @@ const struct kallsyms_owner *kallsyms_module(const struct kallsyms *table, const
 bool kallsyms_owner_is_generated(const char *owner);
 
 bool kallsyms_find_core(const struct kallsyms *table, u64 address, struct kallsyms_match *match);
+
+/* Starts one of the reads of that, each of which needs the one before. */
+void kallsyms_prefetch_core(const struct kallsyms *table, u64 address, unsigned int step);
 
 /*
  * The file has no sizes, so nothing says where a module's last symbol ends. It is taken to reach

@@ -150,6 +150,8 @@ static void gather_runs(run_heap *heap, size_t wanted, run_heap *slice, u64 *lim
 		size_t share = MAX(wanted / (taken + 2), MIN(wanted, LEAST_SAMPLES_PER_RUN));
 		size_t allowed = taken < MOST_RUNS_PER_SLICE ? MIN(share, run.at->samples) : 0;
 
+		/* Slices can be short, and then creep along the run. */
+		prefetch_bytes(run.at + allowed, 6 * CACHE_LINE);
 		if (run.at + allowed < run.end)
 			*limit = MIN(*limit, run.at[allowed].time);
 		if (run.time >= *limit)

@@ -118,6 +118,15 @@ static void find_symbol(struct object *object, u64 address, struct symbol_match 
 		match->reason = image->reason ? image->reason : UNKNOWN_NO_SYMBOL;
 }
 
+static void prefetch_symbol(struct object *object, u64 address, unsigned int step)
+{
+	struct kernel_image *image = kernel_image_of(object);
+
+	if (once_done(&image->decided) && image->core_source)
+		kallsyms_prefetch_core(image->core_source->table, address - image->core_source->shift,
+				       step);
+}
+
 static void find_source(struct object *object, u64 address, source_frames *frames)
 {
 	struct kernel_image *image = kernel_image_of(object);
@@ -244,7 +253,8 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 			 .read_code = read_code,
 			 .display_name = display_name,
 			 .deinit = deinit,
-			 .file_position = file_position },
+			 .file_position = file_position,
+.prefetch_symbol = prefetch_symbol },
 		.init = init,
 	};
 	struct object_identity identity = {

@@ -184,7 +184,7 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 				innermost_source(frame->location), style);
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
-	rendering = arena_reserve(&printer->arena, sizeof(*rendering) + text->size,
+	rendering = resolver_reserve(printer->resolver, sizeof(*rendering) + text->size,
 				  sizeof(*rendering) + USUAL_TEXT_SIZE);
 	if (!rendering)
 		return NULL;
