@@ -8,7 +8,9 @@ static struct table_slot *free_slot(const struct table *table, u64 key)
 {
 	size_t mask = table->capacity - 1, i = hash_u64(key) & mask;
 
-	while (table->slots[i].used)
+	if (!key)
+		return &table->slots[table->capacity];
+	while (table->slots[i].key)
 		i = (i + 1) & mask;
 	return &table->slots[i];
 }
@@ -18,9 +20,10 @@ static bool grow(struct table *table)
 	struct table grown = {
 		.count = table->count,
 		.capacity = table->capacity ? table->capacity * 2 : FIRST_CAPACITY,
+		.has_zero = table->has_zero,
 	};
 
-	grown.slots = memory_for_slots(grown.capacity, sizeof(*grown.slots));
+	grown.slots = memory_for_slots(grown.capacity + 1, sizeof(*grown.slots));
 	if (!grown.slots)
 		return false;
 	table_for_each(slot, table)
@@ -39,7 +42,8 @@ struct table_slot *table_insert(struct table *table, u64 key)
 	if (table->count >= table->capacity / 8 * 5 && !grow(table))
 		return NULL;
 	slot = free_slot(table, key);
-	*slot = (struct table_slot){ .key = key, .number = 0, .used = true };
+	*slot = (struct table_slot){ .key = key, .number = 0 };
+	table->has_zero |= !key;
 	table->count++;
 	return slot;
 }
@@ -50,11 +54,16 @@ void table_remove(struct table *table, u64 key)
 
 	if (!slot)
 		return;
+	table->count--;
+	if (!key) {
+		table->has_zero = false;
+		return;
+	}
 
 	size_t mask = table->capacity - 1, hole = slot - table->slots;
 
 	/* Pull back each later slot whose probe passed the hole, so no tombstones build up. */
-	for (size_t i = (hole + 1) & mask; table->slots[i].used; i = (i + 1) & mask) {
+	for (size_t i = (hole + 1) & mask; table->slots[i].key; i = (i + 1) & mask) {
 		size_t home = hash_u64(table->slots[i].key) & mask;
 
 		if (((i - home) & mask) >= ((i - hole) & mask)) {
@@ -62,8 +71,7 @@ void table_remove(struct table *table, u64 key)
 			hole = i;
 		}
 	}
-	table->slots[hole].used = false;
-	table->count--;
+	table->slots[hole].key = 0;
 }
 
 void table_deinit(struct table *table)
@@ -74,9 +82,11 @@ void table_deinit(struct table *table)
 
 struct table_slot *table_next(const struct table *table, const struct table_slot *slot)
 {
-	for (size_t i = slot ? slot - table->slots + 1 : 0; i < table->capacity; i++) {
-		if (table->slots[i].used)
+	size_t i = slot ? slot - table->slots + 1 : 0;
+
+	for (; i < table->capacity; i++) {
+		if (table->slots[i].key)
 			return &table->slots[i];
 	}
-	return NULL;
+	return i == table->capacity && table->has_zero ? &table->slots[i] : NULL;
 }

@@ -12,31 +12,34 @@ struct table_slot {
 		void *pointer;
 		u64 number;
 	};
-	bool used;
 };
 
 struct table {
+	/* A free one has the key 0. So that key itself has one more, after the `capacity` others. */
 	struct table_slot *slots;
 	size_t count, capacity;
+	bool has_zero;
 };
 
 static inline struct table_slot *table_find(const struct table *table, u64 key)
 {
 	if (!table->count)
 		return NULL;
+	if (unlikely(!key))
+		return table->has_zero ? &table->slots[table->capacity] : NULL;
 	for (size_t mask = table->capacity - 1, i = hash_u64(key) & mask;; i = (i + 1) & mask) {
-		if (!table->slots[i].used)
-			return NULL;
 		if (table->slots[i].key == key)
 			return &table->slots[i];
+		if (!table->slots[i].key)
+			return NULL;
 	}
 }
 
-/* Starts to load the slot of `key` into the CPU's cache. */
+/* Starts to load the slots where `key` is looked for into the CPU's cache. */
 static inline void table_prefetch(const struct table *table, u64 key)
 {
 	if (table->count)
-		prefetch_line(&table->slots[hash_u64(key) & (table->capacity - 1)]);
+		prefetch_bytes(&table->slots[hash_u64(key) & (table->capacity - 1)], 2 * CACHE_LINE);
 }
 
 /* The pointer stored under `key`, or NULL. */

@@ -52,14 +52,12 @@ static inline size_t count_at_most(const void *keys, size_t count, size_t stride
 {
 	size_t low = 0;
 
-	while (count) {
-		size_t half = count / 2;
-		bool above = *(const u64 *)((const char *)keys + (low + half) * stride) <= value;
-
-		low = above ? low + half + 1 : low;
-		count = above ? count - half - 1 : half;
-	}
-	return low;
+	if (!count)
+		return 0;
+	/* In this form it compiles to no branch that the CPU could guess wrong. */
+	for (size_t half; (half = count / 2); count -= half)
+		low += half & -(size_t)(*(const u64 *)((const char *)keys + (low + half) * stride) <= value);
+	return low + (*(const u64 *)((const char *)keys + low * stride) <= value);
 }
 
 /* In a vector sorted by the u64 `member`: the last item with at most `value` there, or NULL. */

@@ -6,6 +6,7 @@
 
 /* A slice takes more samples from few runs than from many, but from none fewer than this. */
 #define LEAST_SAMPLES_PER_RUN ((size_t)8)
+#define FEW_SAMPLES ((size_t)8)
 
 struct reader {
 	struct record_source source;
@@ -116,7 +117,9 @@ static inline void prefetch_next_single(const struct sorted_run *run)
 		return;
 	entry += entry->samples;
 	prefetch_bytes(run->block->chunk.data + entry->offset, 3 * CACHE_LINE);
-	prefetch_bytes(entry + 1, 4 * CACHE_LINE);
+	/* Right after an exec, the sequencer reads the samples too. */
+	for (size_t i = 1; i <= MIN(run->at[1].samples, FEW_SAMPLES); i++)
+		prefetch_line(run->block->chunk.data + run->at[i].offset);
 }
 
 static struct error *next(struct record_source *source, struct record *record)

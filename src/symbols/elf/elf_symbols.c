@@ -1,5 +1,8 @@
 #include "symbols/elf/elf_symbols.h"
 
+/* Their names lie all over the string table, so the cache misses of this many are made to overlap. */
+#define SYMBOLS_AT_ONCE 64
+
 /* "$x", "$d.1" and their like mark where code and data alternate. */
 static bool is_mapping_symbol(const struct elf_file *file, const char *name)
 {
@@ -50,24 +53,37 @@ static struct symbol convert(const struct elf_file *file, const struct elf_symbo
 	return symbol;
 }
 
+/* False when memory runs out. */
+static bool add_if_wanted(const struct elf_file *file, const struct elf_symbol *entry,
+			  struct symbol_table *table)
+{
+	if (!is_wanted(file, entry))
+		return true;
+
+	struct symbol symbol = convert(file, entry);
+
+	/* A label at the end of its section, such as etext, names nothing. */
+	return !symbol.size || symbol_table_add(table, symbol);
+}
+
 bool elf_add_symbols(struct elf_file *file, const struct elf_section *section,
 		     struct symbol_table *table)
 {
 	size_t count = elf_file_section_data(file, section).size /
 		       (file->is_64bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
-	struct elf_symbol entry;
+	struct elf_symbol entries[SYMBOLS_AT_ONCE];
 
 	if (!vector_reserve(&table->symbols, table->symbols.count + count))
 		return false;
-	for (size_t i = 1; i < count && elf_file_symbol(file, section, i, &entry); i++) {
-		if (!is_wanted(file, &entry))
-			continue;
-
-		struct symbol symbol = convert(file, &entry);
-
-		/* A label at the end of its section, such as etext, names nothing. */
-		if (symbol.size && !symbol_table_add(table, symbol))
-			return false;
+	for (size_t next = 1, got = SYMBOLS_AT_ONCE; got == SYMBOLS_AT_ONCE;) {
+		for (got = 0; got < SYMBOLS_AT_ONCE && next < count &&
+			      elf_file_symbol(file, section, next++, &entries[got]);
+		     got++)
+			prefetch_line(entries[got].name);
+		for (size_t i = 0; i < got; i++) {
+			if (!add_if_wanted(file, &entries[i], table))
+				return false;
+		}
 	}
 	return true;
 }
