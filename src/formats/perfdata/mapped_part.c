@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "formats/perfdata/resync.h"
 
 #define SEGMENT_SIZE CHUNK_DROP_SIZE
@@ -29,6 +30,11 @@ void mapped_part_init(struct mapped_part *mapped, const struct recording *record
 	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end, bounds->path)))
 		return;
 	mapped->end = end;
+	/* Little of a stack copy is read, so mapping it is the main cost, which large pages cut. */
+	vector_for_each(event, &recording->events.list) {
+		if (event_has(*event, SAMPLE_STACK_USER))
+			memory_prefer_huge_pages(mapped->file->data, end);
+	}
 	mapped->first_segment = bounds->start / SEGMENT_SIZE;
 	mapped->segment_count = (end - 1) / SEGMENT_SIZE + 1 - mapped->first_segment;
 }

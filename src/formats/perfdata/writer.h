@@ -72,6 +72,10 @@ MUST_CHECK struct error *writer_take_records(struct writer *writer, struct compo
 MUST_CHECK struct error *writer_copy_records(struct writer *writer, int fd, const char *path,
 					     u64 offset, u64 size);
 
+/* Takes back all records, which were plain ones. Only a regular file can. */
+bool writer_can_discard_records(const struct writer *writer);
+MUST_CHECK struct error *writer_discard_records(struct writer *writer);
+
 MUST_CHECK struct error *writer_write_round(struct writer *writer);
 
 /* A RECORD_AUXTRACE, noted in FEATURE_AUXTRACE. Its payload follows by writer_write_plain(). */

@@ -1,5 +1,6 @@
 /* The file form: a header, the events, the records, and then the features. */
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -59,6 +60,25 @@ struct error *writer_file_begin(struct writer *writer)
 	writer->data.offset = FILE_HEADER_SIZE + attrs.out.size;
 	compose_header(writer, &writer->pending, false);
 	return writer_take_records(writer, &attrs);
+}
+
+bool writer_can_discard_records(const struct writer *writer)
+{
+	struct stat status;
+
+	return !writer->options.pipe && fstat(writer->file.fd, &status) == 0 &&
+	       S_ISREG(status.st_mode);
+}
+
+struct error *writer_discard_records(struct writer *writer)
+{
+	off_t start = (off_t)writer->data.offset;
+
+	TRY(writer_flush(writer));
+	if (ftruncate(writer->file.fd, start) || lseek(writer->file.fd, start, SEEK_SET) < 0)
+		return error_os(errno, "cannot write %s", writer->file.path);
+	writer->flushed = start;
+	return NULL;
 }
 
 static struct error *describe_auxtrace(struct writer *writer)

@@ -136,8 +136,7 @@ static struct error *copy_directly(struct inject *inject)
 	}
 }
 
-/* Whether the input's records are the output's, byte for byte. */
-static bool is_verbatim(const struct inject *inject)
+bool copy_can_be_verbatim(const struct inject *inject)
 {
 	const struct recording *recording = inject->session->recording;
 
@@ -145,10 +144,18 @@ static bool is_verbatim(const struct inject *inject)
 		if ((*stage)->rewrite)
 			return false;
 	}
-	return inject->input_is_sound && recording->form == RECORDING_FILE &&
+	return recording->form == RECORDING_FILE &&
 	       !recording->unfinished && !recording->has_auxtrace &&
 	       !recording_has_feature(recording, FEATURE_COMPRESSED) &&
 	       recording->parts.items[0].end != UINT64_MAX;
+}
+
+struct error *copy_verbatim(struct inject *inject)
+{
+	const struct recording_part *part = inject->session->recording->parts.items;
+
+	return writer_copy_records(inject->writer, part->fd, part->path, part->start,
+				   part->end - part->start);
 }
 
 static struct error *init_worker(struct view *view, void *worker, struct resolver *resolver)
@@ -199,12 +206,8 @@ struct error *copy_records(struct inject *inject)
 			  .emit = emit },
 		.inject = inject,
 	};
-	const struct recording_part *part = inject->session->recording->parts.items;
 	bool replays = false;
 
-	if (is_verbatim(inject))
-		return writer_copy_records(inject->writer, part->fd, part->path, part->start,
-					   part->end - part->start);
 	vector_for_each(stage, &inject->stages) {
 		replays |= (*stage)->replay;
 		replay.view.serial |= (*stage)->serial;

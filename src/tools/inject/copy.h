@@ -5,3 +5,7 @@
 
 /* With ERROR_CORRUPT, every intact record was still copied. */
 MUST_CHECK struct error *copy_records(struct inject *inject);
+
+/* Whether the input's records are the output's, byte for byte, unless they are damaged. */
+bool copy_can_be_verbatim(const struct inject *inject);
+MUST_CHECK struct error *copy_verbatim(struct inject *inject);

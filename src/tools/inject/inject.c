@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/output_file.h"
+#include "base/parallel.h"
 #include "formats/kernel/kcore.h"
 #include "tools/inject/copy.h"
 
@@ -167,20 +168,77 @@ static void warn_of_losses(struct inject *inject)
 			    "%s is not copied", kcore);
 }
 
+static struct error *prepare(struct inject *inject)
+{
+	vector_for_each(stage, &inject->stages) {
+		if ((*stage)->prepare)
+			TRY((*stage)->prepare(*stage, inject));
+	}
+	return NULL;
+}
+
+static bool is_verbatim(const struct inject *inject)
+{
+	return inject->input_is_sound && copy_can_be_verbatim(inject);
+}
+
+static bool may_copy_meanwhile(const struct inject *inject)
+{
+	vector_for_each(stage, &inject->stages) {
+		if (!(*stage)->keeps_header)
+			return false;
+	}
+	return inject->stages.count && copy_can_be_verbatim(inject) &&
+	       writer_can_discard_records(inject->writer);
+}
+
+struct early_copy {
+	struct inject *inject;
+	struct error *error;
+};
+
+static struct error *prepare_or_copy(void *context, size_t index, UNUSED size_t thread)
+{
+	struct early_copy *copy = context;
+
+	if (!index)
+		return prepare(copy->inject);
+	copy->error = copy_verbatim(copy->inject);
+	return NULL;
+}
+
+/* The stages' passes nearly always find that the records can stay as they are. */
+static struct error *prepare_while_copying(struct inject *inject)
+{
+	struct early_copy copy = { inject };
+
+	TRY(begin(inject));
+
+	struct error *error = parallel_for(2, inject->session->options.jobs, prepare_or_copy, &copy);
+
+	if (error || is_verbatim(inject))
+		return error_first(error, copy.error);
+	error_destroy(copy.error);
+	return writer_discard_records(inject->writer);
+}
+
 struct error *inject_run(struct inject *inject)
 {
 	/* A file's header tells of everything in the pipe. */
 	if (!writer_is_pipe(inject->writer))
 		TRY(recording_make_seekable(inject->session->recording));
 	TRY(take_definitions(inject));
-	vector_for_each(stage, &inject->stages) {
-		if ((*stage)->prepare)
-			TRY((*stage)->prepare(*stage, inject));
+	if (may_copy_meanwhile(inject)) {
+		TRY(prepare_while_copying(inject));
+	} else {
+		TRY(prepare(inject));
+		warn_of_losses(inject);
+		TRY(begin(inject));
+		if (is_verbatim(inject))
+			TRY(copy_verbatim(inject));
 	}
-	warn_of_losses(inject);
-	TRY(begin(inject));
 
-	struct error *error = copy_records(inject);
+	struct error *error = is_verbatim(inject) ? NULL : copy_records(inject);
 
 	if (error && error->code != ERROR_CORRUPT)
 		return error;

@@ -31,6 +31,8 @@ struct inject_stage {
 	bool replay;
 	/* In a replay, `rewrite` runs on many threads at once unless a stage sets this. */
 	bool serial;
+	/* Its `prepare` edits no events or features, so the records can be copied meanwhile. */
+	bool keeps_header;
 
 	/* Before anything is written: may run passes of its own, and edit events and features. */
 	struct error *(*prepare)(struct inject_stage *stage, struct inject *inject);
