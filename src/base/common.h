@@ -121,3 +121,11 @@ static inline void prefetch_bytes(const void *data, size_t size)
 	for (size_t at = 0; at < size; at += CACHE_LINE)
 		prefetch_line((const char *)data + at);
 }
+
+/* These bytes should leave the cache first, and so spare what is used again and again. */
+static inline void prefetch_for_one_use(const void *data, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch((const char *)data + at, 0, 0);
+	__asm__ volatile("");
+}

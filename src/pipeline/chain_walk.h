@@ -81,7 +81,14 @@ static ALWAYS_INLINE bool chain_walk_step(struct chain_walk *walk, bool swap, u6
 	return false;
 }
 
-/* NULL unless the sample's stack is just the addresses of its call chain, as they stand. */
+/* Whether the sample's stack is just the addresses of its call chain, in the host's byte order. */
+static inline bool stack_is_call_chain(const struct item *item, const struct sample *sample)
+{
+	return !sample->callchain.swap && !sample->user_registers.mask &&
+	       !sample->deferred_callchain.count && !event_has_lbr_stacks(item->record.event);
+}
+
+/* NULL unless that is so, and nothing else calls for a stack. */
 struct locator *resolver_allow_walk(struct resolver *resolver, const struct item *item,
 				    const struct sample *sample, struct stack_request request);
 

@@ -11,7 +11,7 @@
  * and by more while the outcomes that wait take less than this much memory.
  */
 #define BATCHES_PER_WORKER 4
-#define MOST_WAITING_BYTES (8 * MIB)
+#define MOST_WAITING_BYTES (16 * MIB)
 
 struct driver {
 	struct view *view;

@@ -1,6 +1,7 @@
 #include "pipeline/hits.h"
 
 #include "base/local_id.h"
+#include "pipeline/chain_walk.h"
 #include "symbols/file_object.h"
 #include "symbols/kernel/identity.h"
 #include "symbols/kernel/image.h"
@@ -114,9 +115,16 @@ static struct error *add_sample(struct walk *walk, struct resolver *resolver,
 		sample = &without_registers;
 	}
 	TRY(visit(walk, sample->mode, sample->ip));
-	TRY(resolver_stack(resolver, item, sample, request, &stack));
-	for (size_t i = 0; i < stack.count; i++)
-		TRY(visit(walk, stack.frames[i].mode, stack.frames[i].address));
+	if (likely(stack_is_call_chain(item, sample))) {
+		struct chain_walk chain = chain_walk_begin(NULL, item->scene, sample->callchain, false);
+
+		for (u64 address, tag; chain_walk_step(&chain, false, &address, &tag);)
+			TRY(visit(walk, tag_mode(tag), address));
+	} else {
+		TRY(resolver_stack(resolver, item, sample, request, &stack));
+		for (size_t i = 0; i < stack.count; i++)
+			TRY(visit(walk, stack.frames[i].mode, stack.frames[i].address));
+	}
 	for (size_t i = 0; i < sample->branches.count; i++) {
 		struct branch branch = sample_branch(sample, i);
 
@@ -273,6 +281,7 @@ struct error *hits_count(struct hits *hits, struct session *session, bool quiet)
 	struct hits_view counter = {
 		.view = { .whole_samples = true,
 			  .quiet = quiet,
+			  .any_order = true,
 			  .needs_no_names = true,
 			  .worker_size = sizeof(struct hits_worker),
 			  .worker_init = init_worker,

@@ -44,9 +44,11 @@ struct error *outcome_offer(struct outcome *outcome, const struct catalog *catal
 
 size_t outcome_size(const struct outcome *outcome)
 {
-	return sizeof(*outcome) + outcome->text.size + outcome->record_bytes +
-	       outcome->postponed.count * sizeof(struct postponed_sample) +
-	       outcome->scenes.list.count * sizeof(struct scene);
+	size_t postponed = outcome->record_bytes +
+			   outcome->postponed.count * sizeof(struct postponed_sample) +
+			   outcome->scenes.list.count * sizeof(struct scene);
+
+	return sizeof(*outcome) + outcome->text.capacity + 2 * postponed;
 }
 
 void outcome_drop_postponed(struct outcome *outcome)

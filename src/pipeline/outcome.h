@@ -42,7 +42,7 @@ static inline bool outcome_is_complete(const struct outcome *outcome)
 MUST_CHECK struct error *outcome_offer(struct outcome *outcome, const struct catalog *catalog,
 				       const struct item *item, bool *taken);
 
-/* About how much memory it takes. */
+/* About how much memory it takes, with the room that its containers have to grow. */
 size_t outcome_size(const struct outcome *outcome);
 
 /* Once they are processed. The scenes stay. */

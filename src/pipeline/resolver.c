@@ -99,12 +99,6 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 	return other->object ? (struct frame){ address, other, mode } : frame;
 }
 
-static bool has_lbr_stacks(const struct event *event)
-{
-	return event_has(event, SAMPLE_BRANCH_STACK) &&
-	       (event->attr.branch_sample_type & BRANCH_CALL_STACK);
-}
-
 bool event_has_stacks(const struct event *event)
 {
 	return event_has(event, SAMPLE_CALLCHAIN) || event->off_cpu ||
@@ -279,7 +273,7 @@ static NEVER_INLINE struct error *count_skipped_caller(const struct builder *bui
 	size_t leaf = 0;
 
 	if (builder->request.addresses_only || item->event->synthesized ||
-	    has_lbr_stacks(item->record.event))
+	    event_has_lbr_stacks(item->record.event))
 		return NULL;
 	while (leaf < resolver->frames.count && resolver->frames.items[leaf].mode != CPU_MODE_USER)
 		leaf++;
@@ -302,7 +296,7 @@ static ALWAYS_INLINE struct error *add_all_frames(const struct builder *builder,
 	struct resolver *resolver = builder->resolver;
 	const struct sample *sample = builder->sample;
 
-	if (has_lbr_stacks(event))
+	if (event_has_lbr_stacks(event))
 		TRY(add_lbr_stack(builder));
 	else
 		TRY(add_first_chain(builder));
@@ -488,8 +482,7 @@ struct locator *resolver_allow_walk(struct resolver *resolver, const struct item
 	struct locator *locator = &resolver->locator;
 
 	resolver->frames.count = 0;
-	if (!is_plain_chain(resolver, sample, request) || sample->deferred_callchain.count ||
-	    has_lbr_stacks(item->record.event) || locator->met_doubt ||
+	if (!is_plain_chain(resolver, sample, request) || !stack_is_call_chain(item, sample) || locator->met_doubt ||
 	    locator->catalog->options.hides_frame || estimate_weight(item, request))
 		return NULL;
 	return locator;

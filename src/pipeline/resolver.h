@@ -113,6 +113,12 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count);
 void resolver_warm(struct resolver *resolver, unsigned int step);
 
+static inline bool event_has_lbr_stacks(const struct event *event)
+{
+	return event_has(event, SAMPLE_BRANCH_STACK) &&
+	       (event->attr.branch_sample_type & BRANCH_CALL_STACK);
+}
+
 /* Whether samples of the event hold a call chain or the means to find one. */
 bool event_has_stacks(const struct event *event);
 

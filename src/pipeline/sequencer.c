@@ -4,7 +4,8 @@
 
 /* A batch's input and its text should stay in the worker's cache. */
 #define BATCH_ITEMS 512
-#define BATCH_INPUT_BYTES (2 * MIB)
+#define BATCH_ITEMS_WITHOUT_TEXT 2048
+#define BATCH_INPUT_BYTES (512 * KIB)
 
 struct error *sequencer_init(struct sequencer *sequencer, struct session *session,
 			     const struct view *view, unsigned int jobs)
@@ -346,7 +347,9 @@ static bool take_record(struct sequencer *sequencer, struct batch *batch)
 void sequencer_fill(struct sequencer *sequencer, struct batch *batch)
 {
 	const struct session *session = sequencer->session;
-	size_t limit = session->options.batch_items ? session->options.batch_items : BATCH_ITEMS;
+	size_t limit = session->options.batch_items ?:
+		       sequencer->view->emit	    ? BATCH_ITEMS :
+						      BATCH_ITEMS_WITHOUT_TEXT;
 
 	batch_clear(batch);
 	batch->first_sequence = sequencer->items;

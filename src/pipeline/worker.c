@@ -124,7 +124,7 @@ static inline void prefetch_record(const struct record *record)
 static inline void prefetch_stack_copy(const struct record *record)
 {
 	if (unlikely(record->size >= PREFETCH_COPY_BYTES))
-		prefetch_bytes(record->data + PREFETCH_BYTES, PREFETCH_COPY_BYTES - PREFETCH_BYTES);
+		prefetch_for_one_use(record->data + PREFETCH_BYTES, PREFETCH_COPY_BYTES - PREFETCH_BYTES);
 }
 
 static struct error *process_or_postpone(struct worker *worker, const struct item *item,

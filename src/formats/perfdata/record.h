@@ -88,7 +88,7 @@ static inline void prefetch_records_after(const u8 *record, size_t size)
 	const size_t distance = 96 * CACHE_LINE;
 
 	if (size < distance / 3)
-		prefetch_bytes(record + distance, 3 * CACHE_LINE);
+		prefetch_for_one_use(record + distance, 3 * CACHE_LINE);
 	else /* Large ones are stack copies, which have one size. */
 		prefetch_bytes(record + 12 * size - sizeof(u64), 2 * CACHE_LINE);
 }
