@@ -38,7 +38,8 @@ static inline u64 hex_digits(u32 value)
 static inline void write_hex_column(char *column, u64 value)
 {
 	/* Clearing one bit turns '0' into ' '. */
-	static const char blanks[2 * HEX_COLUMN_WIDTH] = { [0 ... HEX_COLUMN_WIDTH - 1] = '0' ^ ' ' };
+	static const char blanks[2 * HEX_COLUMN_WIDTH] = { [0 ... HEX_COLUMN_WIDTH - 1] =
+								   '0' ^ ' ' };
 	const char *blank = blanks + HEX_COLUMN_WIDTH - __builtin_clzll(value | 1) / 4;
 	u64 halves[] = { hex_digits(value >> 32) ^ load_u64(blank, false),
 			 hex_digits(value) ^ load_u64(blank + sizeof(u64), false) };

@@ -22,7 +22,8 @@ bool floor_index_build(struct floor_index *index, const void *keys, size_t count
 	if (!vector_extend(&index->below, (size_t)(span >> index->slice_bits) + 2))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		index->below.items[((key_at(index, i) - index->lowest) >> index->slice_bits) + 1] = i + 1;
+		index->below.items[((key_at(index, i) - index->lowest) >> index->slice_bits) + 1] =
+			i + 1;
 	for (size_t i = 1; i < index->below.count; i++)
 		index->below.items[i] = MAX(index->below.items[i], index->below.items[i - 1]);
 	return true;

@@ -1,7 +1,7 @@
 /*
- * Speeds up count_at_most() in a large array, where a search of the whole would miss the CPU's cache
- * at most steps. The range of the keys is cut into equal slices, and only one of them is searched.
- * All zeros is the index of an empty array. Immutable once built.
+ * Speeds up count_at_most() in a large array, where a search of the whole would miss the CPU's
+ * cache at most steps. The range of the keys is cut into equal slices, and only one of them is
+ * searched. All zeros is the index of an empty array. Immutable once built.
  */
 #pragma once
 

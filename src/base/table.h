@@ -15,7 +15,8 @@ struct table_slot {
 };
 
 struct table {
-	/* A free one has the key 0. So that key itself has one more, after the `capacity` others. */
+	/* A free one has the key 0. So that key itself has one more, after the `capacity` others.
+	 */
 	struct table_slot *slots;
 	size_t count, capacity;
 	bool has_zero;
@@ -39,7 +40,8 @@ static inline struct table_slot *table_find(const struct table *table, u64 key)
 static inline void table_prefetch(const struct table *table, u64 key)
 {
 	if (table->count)
-		prefetch_bytes(&table->slots[hash_u64(key) & (table->capacity - 1)], 2 * CACHE_LINE);
+		prefetch_bytes(&table->slots[hash_u64(key) & (table->capacity - 1)],
+			       2 * CACHE_LINE);
 }
 
 /* The pointer stored under `key`, or NULL. */

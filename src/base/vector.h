@@ -56,7 +56,8 @@ static inline size_t count_at_most(const void *keys, size_t count, size_t stride
 		return 0;
 	/* In this form it compiles to no branch that the CPU could guess wrong. */
 	for (size_t half; (half = count / 2); count -= half)
-		low += half & -(size_t)(*(const u64 *)((const char *)keys + (low + half) * stride) <= value);
+		low += half & -(size_t)(*(const u64 *)((const char *)keys +
+						       (low + half) * stride) <= value);
 	return low + (*(const u64 *)((const char *)keys + low * stride) <= value);
 }
 

@@ -23,7 +23,8 @@ struct chain_walk {
 	const struct scene *scene;
 	const u8 *at, *end;
 	u64 tag, caller_tag;
-	bool is_unwound; /* by the recorder, which has taken one off each return address in user code */
+	bool is_unwound; /* by the recorder, which has taken one off each return address in user
+			    code */
 };
 
 static inline enum cpu_mode mode_after_marker(u64 marker)
@@ -48,13 +49,15 @@ static inline enum cpu_mode mode_after_marker(u64 marker)
 static inline void chain_walk_enter(struct chain_walk *walk, enum cpu_mode mode)
 {
 	walk->tag = locator_tag(walk->scene, mode, false);
-	walk->caller_tag = locator_tag(walk->scene, mode, mode != CPU_MODE_USER || !walk->is_unwound);
+	walk->caller_tag =
+		locator_tag(walk->scene, mode, mode != CPU_MODE_USER || !walk->is_unwound);
 }
 
 static inline struct chain_walk chain_walk_begin(struct locator *locator, const struct scene *scene,
 						 struct words chain, bool is_unwound)
 {
-	struct chain_walk walk = { locator, scene, chain.data, chain.data, .is_unwound = is_unwound };
+	struct chain_walk walk = { locator, scene, chain.data, chain.data,
+				   .is_unwound = is_unwound };
 
 	if (chain.count)
 		walk.end += chain.count * sizeof(u64);
@@ -63,7 +66,8 @@ static inline struct chain_walk chain_walk_begin(struct locator *locator, const 
 }
 
 /* The next address and its tag. False at the end. */
-static ALWAYS_INLINE bool chain_walk_step(struct chain_walk *walk, bool swap, u64 *address, u64 *tag)
+static ALWAYS_INLINE bool chain_walk_step(struct chain_walk *walk, bool swap, u64 *address,
+					  u64 *tag)
 {
 	while (likely(walk->at != walk->end)) {
 		*address = load_u64(walk->at, swap);
@@ -93,7 +97,8 @@ struct locator *resolver_allow_walk(struct resolver *resolver, const struct item
 				    const struct sample *sample, struct stack_request request);
 
 static inline struct chain_walk resolver_walk(struct resolver *resolver, const struct item *item,
-					      const struct sample *sample, struct stack_request request)
+					      const struct sample *sample,
+					      struct stack_request request)
 {
 	return chain_walk_begin(resolver_allow_walk(resolver, item, sample, request), item->scene,
 				sample->callchain, chain_marks_of(&item->record).end);

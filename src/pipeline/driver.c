@@ -7,11 +7,14 @@
 #include "pipeline/worker.h"
 
 /*
- * The others may run ahead of a worker that is held up, say by loading symbols: by this many batches,
- * and by more while the outcomes that wait take less than this much memory.
+ * The others may run ahead of a worker that is held up, by this many batches. While it loads
+ * symbols, they go on until the outcomes that wait take this much memory.
  */
 #define BATCHES_PER_WORKER 4
 #define MOST_WAITING_BYTES (16 * MIB)
+
+/* Of text that is emitted as it is expanded, and so stays in the CPU's cache. */
+#define PIECE_SIZE (128 * KIB)
 
 struct driver {
 	struct view *view;
@@ -29,9 +32,9 @@ struct driver {
 	pthread_mutex_t lock; /* for the rest */
 	pthread_cond_t changed;
 	size_t outcome_count, waiting_bytes;
-	STAILQ_HEAD(, outcome) incomplete;
-	struct table finished; /* outcomes, by number */
-	u64 batches_emitted;
+	TAILQ_HEAD(outcomes, outcome) incomplete; /* by number */
+	struct table finished;			  /* outcomes, by number */
+	_Atomic u64 batches_emitted; /* whoever has the next one may emit, and need not lock */
 	bool emitting, closing;
 	struct error *failure;
 };
@@ -61,7 +64,7 @@ struct error *driver_open(struct session *session, struct view *view, unsigned i
 		.sequencer_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
-		.incomplete = STAILQ_HEAD_INITIALIZER((*driver)->incomplete),
+		.incomplete = TAILQ_HEAD_INITIALIZER((*driver)->incomplete),
 	};
 
 	struct error *error = start(*driver, workers);
@@ -122,6 +125,46 @@ static u64 fill(struct driver *driver, struct batch *batch, bool *is_last)
 	return number;
 }
 
+static struct error *emit(struct driver *driver, struct buffer *text)
+{
+	struct bytes bytes = buffer_bytes(text);
+
+	text->size = 0;
+	if (!driver->view->emit || !bytes.size || text->failed)
+		return NULL;
+	return driver->view->emit(driver->view, bytes);
+}
+
+static bool is_due(const struct driver *driver, const struct outcome *outcome)
+{
+	return outcome->number == driver->batches_emitted;
+}
+
+static struct error *expand(struct driver *driver, struct worker *worker, struct outcome *outcome)
+{
+	struct bytes draft = worker_renew_text(worker, outcome);
+
+	outcome->is_draft = false;
+	while (draft.size) {
+		driver->view->expand(&draft, &outcome->text, outcome->text.size + PIECE_SIZE);
+		if (draft.size && is_due(driver, outcome))
+			TRY(emit(driver, &outcome->text));
+	}
+	return buffer_check(&outcome->text);
+}
+
+static void complete(struct driver *driver, struct worker *worker, struct outcome *outcome)
+{
+	if (outcome->postponed.count) {
+		worker_fill_gaps(worker, outcome);
+		pthread_mutex_lock(&driver->sequencer_lock);
+		scenes_clear(&outcome->scenes);
+		pthread_mutex_unlock(&driver->sequencer_lock);
+	}
+	if (outcome->is_draft)
+		outcome->failure = error_first(expand(driver, worker, outcome), outcome->failure);
+}
+
 /* With the lock held, as for the next few. */
 static struct buffer take_spare_text(struct worker *worker)
 {
@@ -157,14 +200,14 @@ static void emit_in_order(struct driver *driver)
 	driver->emitting = true;
 	while (!driver->failure &&
 	       (outcome = table_get(&driver->finished, driver->batches_emitted))) {
-		struct error *error = NULL;
-
-		table_remove(&driver->finished, driver->batches_emitted++);
+		table_remove(&driver->finished, outcome->number);
 		pthread_mutex_unlock(&driver->lock);
-		if (driver->view->emit && outcome->text.size && !outcome->text.failed)
-			error = driver->view->emit(driver->view, buffer_bytes(&outcome->text));
+
+		struct error *error = emit(driver, &outcome->text);
+
 		pthread_mutex_lock(&driver->lock);
 		retire(driver, outcome, error);
+		driver->batches_emitted += !driver->failure;
 	}
 	driver->emitting = false;
 }
@@ -182,6 +225,18 @@ static void await_turn(struct driver *driver, struct outcome *outcome)
 		emit_in_order(driver);
 }
 
+static void await_completion(struct driver *driver, struct outcome *outcome)
+{
+	struct outcome *before = TAILQ_LAST(&driver->incomplete, outcomes);
+
+	while (before && before->number > outcome->number)
+		before = TAILQ_PREV(before, outcomes, link);
+	if (before)
+		TAILQ_INSERT_AFTER(&driver->incomplete, before, outcome, link);
+	else
+		TAILQ_INSERT_HEAD(&driver->incomplete, outcome, link);
+}
+
 static void hand_in(struct driver *driver, struct outcome *outcome, bool is_last)
 {
 	if (is_last || outcome->failure)
@@ -189,19 +244,32 @@ static void hand_in(struct driver *driver, struct outcome *outcome, bool is_last
 	driver->waiting_bytes += outcome_size(outcome) - outcome->waiting_bytes;
 	outcome->waiting_bytes = outcome_size(outcome);
 	if (!outcome_is_complete(outcome))
-		STAILQ_INSERT_TAIL(&driver->incomplete, outcome, link);
+		await_completion(driver, outcome);
 	else if (driver->view->any_order)
 		retire(driver, outcome, NULL);
 	else
 		await_turn(driver, outcome);
 }
 
-/* Running ahead of a slow reader of the output would gain nothing. */
+static size_t usual_lead(const struct driver *driver)
+{
+	return driver->workers.count * BATCHES_PER_WORKER;
+}
+
 static bool may_begin_batch(const struct driver *driver)
 {
-	return !driver->closing &&
-	       (driver->outcome_count < driver->workers.count * BATCHES_PER_WORKER ||
-		(driver->waiting_bytes < MOST_WAITING_BYTES && !driver->emitting));
+	return !driver->closing && (driver->outcome_count < usual_lead(driver) ||
+				    (driver->waiting_bytes < MOST_WAITING_BYTES &&
+				     catalog_is_loading(driver->session->catalog)));
+}
+
+/* Text takes several times the room of its draft, so it should not have to wait long. */
+static bool may_complete_oldest(const struct driver *driver)
+{
+	const struct outcome *oldest = TAILQ_FIRST(&driver->incomplete);
+
+	return oldest && (driver->view->any_order || driver->failure ||
+			  oldest->number - driver->batches_emitted < usual_lead(driver));
 }
 
 /* This and the next drop the lock while they work. */
@@ -219,37 +287,37 @@ static void do_new_batch(struct driver *driver, struct worker *worker)
 	pthread_mutex_unlock(&driver->lock);
 	outcome->number = fill(driver, &worker->batch, &is_last);
 	worker_process_batch(worker, outcome);
+	/* What may have to wait long stays a draft. */
+	if (!outcome->postponed.count &&
+	    (is_due(driver, outcome) || !catalog_is_loading(driver->session->catalog)))
+		complete(driver, worker, outcome);
 	pthread_mutex_lock(&driver->lock);
 	hand_in(driver, outcome, is_last);
 }
 
 static void complete_oldest(struct driver *driver, struct worker *worker)
 {
-	struct outcome *outcome = STAILQ_FIRST(&driver->incomplete);
-	struct buffer text = take_spare_text(worker);
+	struct outcome *outcome = TAILQ_FIRST(&driver->incomplete);
 
-	STAILQ_REMOVE_HEAD(&driver->incomplete, link);
-	/* Another worker may be waiting, and can take the next. */
-	pthread_cond_signal(&driver->changed);
+	TAILQ_REMOVE(&driver->incomplete, outcome, link);
+	/* Others may be waiting, and can take the next or stop. */
+	pthread_cond_broadcast(&driver->changed);
 	pthread_mutex_unlock(&driver->lock);
-	outcome->author = worker;
-	worker_complete(worker, outcome, text);
-	pthread_mutex_lock(&driver->sequencer_lock);
-	scenes_clear(&outcome->scenes);
-	pthread_mutex_unlock(&driver->sequencer_lock);
+	complete(driver, worker, outcome);
 	pthread_mutex_lock(&driver->lock);
 	hand_in(driver, outcome, false);
 }
 
-/* No outcome stays incomplete, since a worker that hands one in does not stop before it is taken. */
+/* No outcome stays incomplete, since a worker that hands one in does not stop before it is taken.
+ */
 static struct error *work(void *context, size_t index, UNUSED size_t thread)
 {
 	struct driver *driver = context;
 	struct worker *worker = &driver->workers.items[index];
 
 	pthread_mutex_lock(&driver->lock);
-	while (!driver->closing || !STAILQ_EMPTY(&driver->incomplete)) {
-		bool has_incomplete = !STAILQ_EMPTY(&driver->incomplete);
+	while (!driver->closing || !TAILQ_EMPTY(&driver->incomplete)) {
+		bool has_incomplete = may_complete_oldest(driver);
 
 		if (may_begin_batch(driver) &&
 		    (!has_incomplete || catalog_is_loading(driver->session->catalog)))

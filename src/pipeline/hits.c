@@ -116,7 +116,8 @@ static struct error *add_sample(struct walk *walk, struct resolver *resolver,
 	}
 	TRY(visit(walk, sample->mode, sample->ip));
 	if (likely(stack_is_call_chain(item, sample))) {
-		struct chain_walk chain = chain_walk_begin(NULL, item->scene, sample->callchain, false);
+		struct chain_walk chain =
+			chain_walk_begin(NULL, item->scene, sample->callchain, false);
 
 		for (u64 address, tag; chain_walk_step(&chain, false, &address, &tag);)
 			TRY(visit(walk, tag_mode(tag), address));

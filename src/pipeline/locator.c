@@ -186,8 +186,8 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 
 		if (is_first)
 			catalog_note_loading(mapping->object, -1);
-		slot->number =
-			(uintptr_t)location | (location && location->is_in_doubt ? LOCATION_IN_DOUBT : 0);
+		slot->number = (uintptr_t)location |
+			       (location && location->is_in_doubt ? LOCATION_IN_DOUBT : 0);
 	}
 	return slot ? slot->number : 0;
 }

@@ -25,7 +25,7 @@ struct locator {
 	struct catalog *catalog;
 	bool wants_source, memos_are_renderings;
 	u32 missed_callers; /* lately; see warming.c */
-	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
+	bool met_doubt;	    /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
 	u32 location_count;
 	struct location unmapped;
@@ -79,18 +79,20 @@ static inline bool frame_is_at(const struct frame *frame, u64 address, u64 tag)
 	return frame->address == address && frame->tag == tag;
 }
 
-static inline void locator_fill_frame(const struct locator *locator, struct frame *frame, u64 address, u64 tag,
-		       struct location *location)
+static inline void locator_fill_frame(const struct locator *locator, struct frame *frame,
+				      u64 address, u64 tag, struct location *location)
 {
 	*frame = (struct frame){ .address = address,
 				 .location = location,
 				 .mode = tag_mode(tag),
 				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
 				 .tag = tag,
-				 .memo = locator->memos_are_renderings ? location->memo : (union memo){} };
+				 .memo = locator->memos_are_renderings ? location->memo :
+									 (union memo){} };
 }
 
-static inline void locator_remember(struct locator *locator, u64 address, u64 tag, struct location *location)
+static inline void locator_remember(struct locator *locator, u64 address, u64 tag,
+				    struct location *location)
 {
 	struct frame *recent = locator_set_of(locator, address, tag);
 

@@ -20,6 +20,7 @@ struct postponed_sample {
 struct outcome {
 	u64 number; /* of its batch */
 	struct buffer text;
+	bool is_draft; /* the view has yet to expand the text */
 	struct error *failure;
 
 	VECTOR(struct postponed_sample) postponed;
@@ -30,12 +31,12 @@ struct outcome {
 	/* The driver's. */
 	struct worker *author; /* of the text */
 	size_t waiting_bytes;
-	STAILQ_ENTRY(outcome) link;
+	TAILQ_ENTRY(outcome) link;
 };
 
 static inline bool outcome_is_complete(const struct outcome *outcome)
 {
-	return !outcome->postponed.count;
+	return !outcome->postponed.count && !outcome->is_draft;
 }
 
 /* Puts the item aside if it is a sample that would have to wait. */

@@ -127,7 +127,8 @@ static inline void add_frame(const struct builder *builder, u64 address, u64 tag
 	struct resolver *resolver = builder->resolver;
 
 	if (resolver->frames.count < builder->request.max_frames)
-		find_frame(builder, address, tag, &resolver->frames.items[resolver->frames.count++]);
+		find_frame(builder, address, tag,
+			   &resolver->frames.items[resolver->frames.count++]);
 }
 
 static struct error *need_unwinder(struct resolver *resolver)
@@ -142,7 +143,8 @@ static enum arch recorded_arch(const struct resolver *resolver)
 
 static inline struct chain_walk begin_chain(const struct builder *builder, struct words chain)
 {
-	return chain_walk_begin(&builder->resolver->locator, builder->scene, chain, builder->marks.end);
+	return chain_walk_begin(&builder->resolver->locator, builder->scene, chain,
+				builder->marks.end);
 }
 
 /* `rest` is at what follows the leaf in the chain. */
@@ -217,7 +219,8 @@ static NEVER_INLINE struct error *add_lbr_stack(const struct builder *builder)
 	TRY(add_any_chain(builder, &head));
 	TRY(reserve_frames(builder->resolver, sample->branches.count));
 	for (size_t i = 0; i < sample->branches.count; i++)
-		add_frame(builder, sample_branch(sample, i).from, locator_tag(builder->scene, CPU_MODE_USER, false));
+		add_frame(builder, sample_branch(sample, i).from,
+			  locator_tag(builder->scene, CPU_MODE_USER, false));
 	return NULL;
 }
 
@@ -267,7 +270,8 @@ static inline u64 estimate_weight(const struct item *item, struct stack_request 
 
 /* Telling takes the leaf's unwind rule, which is too slow to find for every sample of every view.
  */
-static NEVER_INLINE struct error *count_skipped_caller(const struct builder *builder, const struct item *item, u64 weight)
+static NEVER_INLINE struct error *count_skipped_caller(const struct builder *builder,
+						       const struct item *item, u64 weight)
 {
 	struct resolver *resolver = builder->resolver;
 	size_t leaf = 0;
@@ -290,8 +294,8 @@ static NEVER_INLINE struct error *count_skipped_caller(const struct builder *bui
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *add_all_frames(const struct builder *builder, const struct event *event,
-				    struct stack *stack)
+static ALWAYS_INLINE struct error *add_all_frames(const struct builder *builder,
+						  const struct event *event, struct stack *stack)
 {
 	struct resolver *resolver = builder->resolver;
 	const struct sample *sample = builder->sample;
@@ -338,7 +342,7 @@ static NEVER_INLINE struct location *locate_under_callers(struct resolver *resol
 }
 
 static NEVER_INLINE void find_sampled_frame(struct resolver *resolver, const struct item *item,
-			    const struct sample *sample, struct frame *leaf)
+					    const struct sample *sample, struct frame *leaf)
 {
 	resolver_frame(resolver, item->scene, sample->mode, sample->ip, leaf);
 	if (unlikely(resolver->locator.met_doubt) && leaf->location->is_in_doubt &&
@@ -482,8 +486,9 @@ struct locator *resolver_allow_walk(struct resolver *resolver, const struct item
 	struct locator *locator = &resolver->locator;
 
 	resolver->frames.count = 0;
-	if (!is_plain_chain(resolver, sample, request) || !stack_is_call_chain(item, sample) || locator->met_doubt ||
-	    locator->catalog->options.hides_frame || estimate_weight(item, request))
+	if (!is_plain_chain(resolver, sample, request) || !stack_is_call_chain(item, sample) ||
+	    locator->met_doubt || locator->catalog->options.hides_frame ||
+	    estimate_weight(item, request))
 		return NULL;
 	return locator;
 }

@@ -103,8 +103,8 @@ struct frame resolver_locate_any_mode(struct resolver *resolver, const struct sc
 /*
  * Sampled addresses are too many to stay in the CPU's caches, and the way to one is a chain of
  * reads. Warming takes those of a few items through the chain side by side, in steps between which
- * the caller has other work; and their callers too, where those are often new. It changes no result,
- * and loads no symbols.
+ * the caller has other work; and their callers too, where those are often new. It changes no
+ * result, and loads no symbols.
  */
 #define RESOLVER_WARM_ITEMS ((size_t)32)
 #define RESOLVER_WARM_STEPS (1 + SYMBOL_PREFETCH_STEPS)

@@ -347,9 +347,9 @@ static bool take_record(struct sequencer *sequencer, struct batch *batch)
 void sequencer_fill(struct sequencer *sequencer, struct batch *batch)
 {
 	const struct session *session = sequencer->session;
-	size_t limit = session->options.batch_items ?:
-		       sequencer->view->emit	    ? BATCH_ITEMS :
-						      BATCH_ITEMS_WITHOUT_TEXT;
+	size_t limit = session->options.batch_items  ?:
+			       sequencer->view->emit ? BATCH_ITEMS :
+						       BATCH_ITEMS_WITHOUT_TEXT;
 
 	batch_clear(batch);
 	batch->first_sequence = sequencer->items;

@@ -28,6 +28,11 @@ struct view {
 	struct error *(*sample)(void *worker, const struct item *item, const struct sample *sample,
 				struct buffer *out);
 	struct error *(*record)(void *worker, const struct item *item, struct buffer *out);
+	/*
+	 * If what those two write is a draft: takes from its front, until it is empty or the text
+	 * has `enough` bytes. On any thread, several at once.
+	 */
+	void (*expand)(struct bytes *draft, struct buffer *text, size_t enough);
 	/* On any thread, but one call at a time and in order. */
 	struct error *(*emit)(struct view *view, struct bytes output);
 	/* On the caller's thread after the last batch, also if the input turned out damaged. */

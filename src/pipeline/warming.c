@@ -2,10 +2,11 @@
 
 #include "pipeline/chain_walk.h"
 
-/* Looking ahead at all callers pays from about this many misses in a round, averaged over so many. */
+/* Looking ahead at all callers pays from about this many misses in a round, averaged over so many.
+ */
 #define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
 #define ROUNDS_AVERAGED 16
-#define USUAL_RENDERING_SIZE (2 * CACHE_LINE + 1)
+#define RENDERING_BYTES (2 * CACHE_LINE + 1)
 
 static inline struct probe *add_probe(struct locator *locator, struct probe *probe,
 				      const struct scene *scene, u64 address, u64 tag)
@@ -20,9 +21,9 @@ static inline struct probe *add_probe(struct locator *locator, struct probe *pro
 static NEVER_INLINE struct probe *add_callers(struct locator *locator, const struct item *item,
 					      struct probe *probe, const struct probe *end)
 {
-	struct chain_walk walk = chain_walk_begin(locator, item->scene,
-						  sample_peek_callchain(&item->record),
-						  chain_marks_of(&item->record).end);
+	struct chain_walk walk =
+		chain_walk_begin(locator, item->scene, sample_peek_callchain(&item->record),
+				 chain_marks_of(&item->record).end);
 	u64 address, tag;
 
 	/* The first is the sampled address. */
@@ -54,7 +55,7 @@ void warming_begin(struct warming *warming, struct locator *locator, const struc
 static inline void prefetch_rendering(const struct locator *locator, union memo memo)
 {
 	if (locator->memos_are_renderings && likely(memo.rendering))
-		prefetch_bytes(memo.rendering, USUAL_RENDERING_SIZE);
+		prefetch_bytes(memo.rendering, RENDERING_BYTES);
 }
 
 static size_t table_index(const struct probe *probe)
@@ -138,5 +139,6 @@ void warming_advance(struct warming *warming, struct locator *locator, unsigned 
 	else if (step == 2)
 		remember_locations(warming, locator);
 	for (size_t i = 0; i < warming->unknown; i++)
-		object_prefetch_symbol(warming->probes[i].object, warming->probes[i].offset, step - 1);
+		object_prefetch_symbol(warming->probes[i].object, warming->probes[i].offset,
+				       step - 1);
 }

@@ -13,7 +13,7 @@ struct probe {
 
 /* All zeros is empty. */
 struct warming {
-	size_t count;   /* of the probes that there is more to do for */
+	size_t count;	/* of the probes that there is more to do for */
 	size_t unknown; /* the first so many, which have no location yet */
 	struct probe probes[8 * RESOLVER_WARM_ITEMS];
 };

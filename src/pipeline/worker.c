@@ -22,6 +22,7 @@ void worker_deinit(struct worker *worker)
 		worker->view->worker_deinit(worker->state);
 	free(worker->state);
 	batch_deinit(&worker->batch);
+	buffer_deinit(&worker->former_text);
 	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts); i++)
 		buffer_deinit(&worker->spare_texts[i]);
 	resolver_destroy(worker->resolver);
@@ -124,7 +125,8 @@ static inline void prefetch_record(const struct record *record)
 static inline void prefetch_stack_copy(const struct record *record)
 {
 	if (unlikely(record->size >= PREFETCH_COPY_BYTES))
-		prefetch_for_one_use(record->data + PREFETCH_BYTES, PREFETCH_COPY_BYTES - PREFETCH_BYTES);
+		prefetch_for_one_use(record->data + PREFETCH_BYTES,
+				     PREFETCH_COPY_BYTES - PREFETCH_BYTES);
 }
 
 static struct error *process_or_postpone(struct worker *worker, const struct item *item,
@@ -172,7 +174,8 @@ static struct error *process_items(struct worker *worker, struct outcome *outcom
 		prepare(worker, group + size, end);
 		for (unsigned int step = 0; step < RESOLVER_WARM_STEPS; step++) {
 			TRY(process_some(worker, group + size * step / RESOLVER_WARM_STEPS,
-					 group + size * (step + 1) / RESOLVER_WARM_STEPS, end, outcome));
+					 group + size * (step + 1) / RESOLVER_WARM_STEPS, end,
+					 outcome));
 			resolver_warm(worker->resolver, step);
 		}
 	}
@@ -186,7 +189,8 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome)
 	if (batch->items.count)
 		outcome->failure = process_items(worker, outcome);
 	batch_release_input(batch);
-	if (outcome_is_complete(outcome))
+	outcome->is_draft = worker->view->expand;
+	if (!outcome->postponed.count)
 		return;
 	outcome->scenes = batch->scenes;
 	batch->scenes = (struct scenes){};
@@ -211,13 +215,23 @@ static struct error *fill_gaps(struct worker *worker, struct outcome *outcome, s
 	return check(worker, outcome);
 }
 
-void worker_complete(struct worker *worker, struct outcome *outcome, struct buffer text)
+struct bytes worker_renew_text(struct worker *worker, struct outcome *outcome)
 {
-	CLEANUP(buffer_deinit) struct buffer with_gaps = outcome->text;
+	struct buffer former = outcome->text;
 
-	outcome->text = text;
-	outcome->text.failed = with_gaps.failed;
-	outcome->failure = error_first(fill_gaps(worker, outcome, buffer_bytes(&with_gaps)),
-				       outcome->failure);
+	outcome->text = (struct buffer){ worker->former_text.data, 0, worker->former_text.capacity,
+					 former.failed };
+	outcome->author = worker;
+	worker->former_text = former;
+	return former.failed ? (struct bytes){} : buffer_bytes(&former);
+}
+
+void worker_fill_gaps(struct worker *worker, struct outcome *outcome)
+{
+	struct bytes with_gaps = worker_renew_text(worker, outcome);
+
+	if (!outcome->text.failed)
+		outcome->failure =
+			error_first(fill_gaps(worker, outcome, with_gaps), outcome->failure);
 	outcome_drop_postponed(outcome);
 }

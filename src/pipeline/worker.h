@@ -12,9 +12,11 @@ struct worker {
 	struct census *census; /* in the resolver's tally */
 	void *state;	       /* the view's */
 	struct batch batch;
+	struct buffer former_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
-	/* Buffers that it has filled before, and so may have in its cache. Under the driver's lock. */
+	/* Buffers that it has filled before, and so may have in its cache. Under the driver's lock.
+	 */
 	struct buffer spare_texts[2];
 	struct error *malformed; /* the first such sample that it met */
 	u64 malformed_sequence;
@@ -33,5 +35,8 @@ MUST_CHECK struct error *worker_process(struct worker *worker, const struct item
 /* Works through its batch, which is expanded, and lets go of the input. `outcome` is empty. */
 void worker_process_batch(struct worker *worker, struct outcome *outcome);
 
-/* Processes the postponed samples. `text` is empty, and takes the place of the outcome's. */
-void worker_complete(struct worker *worker, struct outcome *outcome, struct buffer text);
+/* Processes the postponed samples, and puts their text in. */
+void worker_fill_gaps(struct worker *worker, struct outcome *outcome);
+
+/* Gives the outcome an empty text. The former one is valid until the next call. */
+struct bytes worker_renew_text(struct worker *worker, struct outcome *outcome);

@@ -17,7 +17,8 @@ struct collector {
 	struct session *session;
 	struct profile_options options;
 	struct profile_builder *builder;
-	bool labels_are_plain; /* the options ask for none but the thread, its state and the event */
+	bool labels_are_plain; /* the options ask for none but the thread, its state and the event
+				*/
 
 	pthread_mutex_t progress_lock;
 	u64 samples_seen, progress_due;
@@ -102,9 +103,9 @@ static struct error *add_state_frame(struct collecting_worker *worker, const str
 
 /* Fills in all but the labels and the values. An empty stack stands for the leaf alone. */
 static ALWAYS_INLINE struct error *locate_stack(struct collecting_worker *worker,
-					       const struct item *item, const struct frame *leaf,
-					       const struct stack *stack,
-					       struct counted_sample *counted)
+						const struct item *item, const struct frame *leaf,
+						const struct stack *stack,
+						struct counted_sample *counted)
 {
 	counted->sequence = item->sequence;
 	counted->time = item->record.time;
@@ -174,9 +175,10 @@ static NEVER_INLINE struct error *count_branches(struct collecting_worker *worke
 }
 
 /* A hidden function's time is that of its innermost caller that is shown. */
-static NEVER_INLINE struct error *find_shown_leaf(struct collecting_worker *worker, const struct item *item,
-				     const struct sample *sample, struct stack stack,
-				     struct frame *leaf)
+static NEVER_INLINE struct error *find_shown_leaf(struct collecting_worker *worker,
+						  const struct item *item,
+						  const struct sample *sample, struct stack stack,
+						  struct frame *leaf)
 {
 	if (!worker->collector->options.call_chains)
 		TRY(resolver_stack(worker->resolver, item, sample,
@@ -187,7 +189,8 @@ static NEVER_INLINE struct error *find_shown_leaf(struct collecting_worker *work
 }
 
 static NEVER_INLINE struct error *find_labels(struct collecting_worker *worker,
-					      const struct item *item, bool has_call_chain, u32 *number)
+					      const struct item *item, bool has_call_chain,
+					      u32 *number)
 {
 	describe_thread(worker, item);
 	worker->labels.labels.has_call_chain = has_call_chain;
@@ -195,7 +198,8 @@ static NEVER_INLINE struct error *find_labels(struct collecting_worker *worker,
 }
 
 static inline struct error *find_plain_labels(struct collecting_worker *worker,
-					      const struct item *item, bool has_call_chain, u32 *number)
+					      const struct item *item, bool has_call_chain,
+					      u32 *number)
 {
 	u64 scene = item->scene->number;
 	struct scene_labels *recent = &worker->recent_scenes[scene % RECENT_SCENES];
@@ -203,7 +207,8 @@ static inline struct error *find_plain_labels(struct collecting_worker *worker,
 	if (unlikely(recent->scene != scene || recent->event != item->event ||
 		     recent->has_call_chain != has_call_chain)) {
 		TRY(find_labels(worker, item, has_call_chain, &recent->number));
-		*recent = (struct scene_labels){ scene, item->event, recent->number, has_call_chain };
+		*recent =
+			(struct scene_labels){ scene, item->event, recent->number, has_call_chain };
 	}
 	*number = recent->number;
 	return NULL;
@@ -266,7 +271,8 @@ static struct error *render_trace(struct collecting_worker *worker, const struct
 }
 
 static NEVER_INLINE struct error *count_any_sample(struct collecting_worker *worker,
-						   const struct item *item, const struct sample *sample)
+						   const struct item *item,
+						   const struct sample *sample)
 {
 	const struct profile_options *options = &worker->collector->options;
 	struct profile_labels *labels = &worker->labels.labels;

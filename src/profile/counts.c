@@ -37,7 +37,8 @@ static ALWAYS_INLINE bool same_stack(const struct stack_entry *a, const struct s
 	return !differs;
 }
 
-static inline void add_values(struct stack_entry *restrict entry, const struct stack_entry *restrict more)
+static inline void add_values(struct stack_entry *restrict entry,
+			      const struct stack_entry *restrict more)
 {
 #pragma GCC unroll 4
 	for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
@@ -85,7 +86,8 @@ static void add_to_shard(struct stack_counter *counter, struct stack_shard *shar
 	size_t mask = shard->capacity - 1, i = own.hash & mask;
 
 	for (; shard->slots[i].entry; i = (i + 1) & mask) {
-		if (shard->slots[i].hash == own.hash && same_stack(shard->slots[i].entry, entry, entry->depth)) {
+		if (shard->slots[i].hash == own.hash &&
+		    same_stack(shard->slots[i].entry, entry, entry->depth)) {
 			add_values(shard->slots[i].entry, entry);
 			entry->shared = shard->slots[i].entry;
 			return;
@@ -219,8 +221,8 @@ static ALWAYS_INLINE void add_queued(struct stack_counter *counter, size_t count
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_entry *entry = (const void *)&entries[queue[i].at];
-		struct stack_entry *sum =
-			add_to_counter(counter, queue[i].hash, entry, only_leaves ? 1 : entry->depth);
+		struct stack_entry *sum = add_to_counter(counter, queue[i].hash, entry,
+							 only_leaves ? 1 : entry->depth);
 
 		if (keeps_samples)
 			counter->samples.items[counter->samples.count++] =

@@ -165,8 +165,14 @@ static struct dwarf *dwarf_of(struct file_object *self)
 static void choose_folded(struct file_object *self, u64 address, const char *callee,
 			  struct symbol_match *match)
 {
+	bool is_first = !once_done(&self->dwarf_once);
+
+	if (is_first)
+		catalog_note_loading(&self->object, 1);
 	if (!folded_choose(&symbols_of(self)->table, dwarf_of(self), address, callee, match))
 		catalog_note_out_of_memory(self->object.catalog);
+	if (is_first)
+		catalog_note_loading(&self->object, -1);
 }
 
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
@@ -321,7 +327,7 @@ static void deinit(struct object *object)
 static const struct object_class file_class = {
 	.size = sizeof(struct file_object),
 	.ops = { .find_symbol = find_symbol,
-.prefetch_symbol = prefetch_symbol,
+		 .prefetch_symbol = prefetch_symbol,
 		 .find_source = find_source,
 		 .read_code = read_code,
 		 .deinit = deinit,

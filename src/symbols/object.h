@@ -87,8 +87,8 @@ static inline void object_find_symbol(struct object *object, u64 offset, struct 
 }
 
 /*
- * Finding a symbol takes a few reads, each of which needs the one before and may miss the CPU's cache.
- * This starts one of them, so that those for many offsets can overlap. It loads nothing.
+ * Finding a symbol takes a few reads, each of which needs the one before and may miss the CPU's
+ * cache. This starts one of them, so that those for many offsets can overlap. It loads nothing.
  */
 #define SYMBOL_PREFETCH_STEPS 4
 

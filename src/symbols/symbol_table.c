@@ -103,7 +103,9 @@ bool symbol_table_finish(struct symbol_table *table, enum demangling demangling)
 	table->demangling = demangling;
 	table->readable_names = calloc(table->symbols.count, sizeof(*table->readable_names));
 	if (table->readable_names && table->symbols.count < UINT32_MAX / 2 &&
-	    vector_sort_by_key(&table->symbols) && build_ranges(table) && floor_index_build(&table->range_index, table->ranges.items, table->ranges.count, sizeof(*table->ranges.items)))
+	    vector_sort_by_key(&table->symbols) && build_ranges(table) &&
+	    floor_index_build(&table->range_index, table->ranges.items, table->ranges.count,
+			      sizeof(*table->ranges.items)))
 		return true;
 	symbol_table_deinit(table);
 	return false;

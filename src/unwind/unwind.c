@@ -247,8 +247,8 @@ static inline bool can_skim(const struct walk *walk)
 }
 
 /*
- * The hot loop: leaves up to `most` usual frames, as step() would. It reads only three registers. The
- * rest are restored afterwards, unless the stack has ended.
+ * The hot loop: leaves up to `most` usual frames, as step() would. It reads only three registers.
+ * The rest are restored afterwards, unless the stack has ended.
  */
 static struct error *skim(struct walk *walk, size_t most)
 {
@@ -274,7 +274,8 @@ static struct error *skim(struct walk *walk, size_t most)
 		const u8 *at_cfa = copy.data + (cfa - start);
 		u64 caller = load_u64(at_cfa + rule->pc.offset, false) & pc_mask;
 		const struct rule *next =
-			caller ? rule_cache_find(&unwinder->rules, walk->code, arch, caller, true) : NULL;
+			caller ? rule_cache_find(&unwinder->rules, walk->code, arch, caller, true) :
+				 NULL;
 
 		if (unlikely(!next || next->kind == RULE_NOT_CODE))
 			break;

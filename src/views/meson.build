@@ -70,6 +70,7 @@ command_sources += files(
   'report/report.c',
   'report/trace_writer.c',
   'script/branches.c',
+  'script/draft.c',
   'script/dump.c',
   'script/dump_sample.c',
   'script/fields.c',

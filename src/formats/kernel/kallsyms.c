@@ -213,7 +213,9 @@ static bool find(const struct kallsyms *table, const kallsyms_symbols *symbols,
 
 bool kallsyms_find_core(const struct kallsyms *table, u64 address, struct kallsyms_match *match)
 {
-	return find(table, &table->core, floor_index_find(&table->core_index, address), address, 0, match) && !marks_an_end(match->name);
+	return find(table, &table->core, floor_index_find(&table->core_index, address), address, 0,
+		    match) &&
+	       !marks_an_end(match->name);
 }
 
 void kallsyms_prefetch_core(const struct kallsyms *table, u64 address, unsigned int step)
@@ -232,5 +234,6 @@ void kallsyms_prefetch_core(const struct kallsyms *table, u64 address, unsigned 
 bool kallsyms_find_loaded(const struct kallsyms *table, u64 address, u64 limit,
 			  struct kallsyms_match *match)
 {
-	return find(table, &table->loaded, vector_floor(&table->loaded, address, address), address, limit, match);
+	return find(table, &table->loaded, vector_floor(&table->loaded, address, address), address,
+		    limit, match);
 }

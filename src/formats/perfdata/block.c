@@ -88,7 +88,8 @@ static void count_ahead(struct block_entry *entries, size_t count)
 bool block_finish(struct block *block)
 {
 	count_ahead(block->entries.items, block->entries.count);
-	for (size_t first = 0; first < block->entries.count; first = vector_last(&block->runs)->end) {
+	for (size_t first = 0; first < block->entries.count;
+	     first = vector_last(&block->runs)->end) {
 		if (!vector_push(&block->runs, find_run(block, first)))
 			return false;
 	}

@@ -98,7 +98,8 @@ MUST_CHECK static inline bool sample_overwrite(const struct record *record, stru
 	if (fields & (SAMPLE_ID | SAMPLE_IDENTIFIER))
 		sample->id.id = load_u64(record->data + event->id_offset, false);
 	if (fields & SAMPLE_CPU)
-		sample->id.cpu = load_u32(at - (fields & SAMPLE_PERIOD ? 2 : 1) * sizeof(u64), false);
+		sample->id.cpu =
+			load_u32(at - (fields & SAMPLE_PERIOD ? 2 : 1) * sizeof(u64), false);
 	if (fields & SAMPLE_PERIOD)
 		sample->period = load_u64(at - sizeof(u64), false);
 	if (fields & SAMPLE_CALLCHAIN) {
@@ -134,7 +135,8 @@ static inline struct words sample_peek_callchain(const struct record *record)
 	u64 count = cursor_u64(&cursor);
 	const u8 *data = cursor_take_array(&cursor, count, sizeof(u64));
 
-	if (!data || record->swap || !event_has(event, SAMPLE_CALLCHAIN) || event_has(event, SAMPLE_READ))
+	if (!data || record->swap || !event_has(event, SAMPLE_CALLCHAIN) ||
+	    event_has(event, SAMPLE_READ))
 		return (struct words){};
 	return (struct words){ data, count };
 }

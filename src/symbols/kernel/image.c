@@ -123,8 +123,8 @@ static void prefetch_symbol(struct object *object, u64 address, unsigned int ste
 	struct kernel_image *image = kernel_image_of(object);
 
 	if (once_done(&image->decided) && image->core_source)
-		kallsyms_prefetch_core(image->core_source->table, address - image->core_source->shift,
-				       step);
+		kallsyms_prefetch_core(image->core_source->table,
+				       address - image->core_source->shift, step);
 }
 
 static void find_source(struct object *object, u64 address, source_frames *frames)
@@ -254,7 +254,7 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 			 .display_name = display_name,
 			 .deinit = deinit,
 			 .file_position = file_position,
-.prefetch_symbol = prefetch_symbol },
+			 .prefetch_symbol = prefetch_symbol },
 		.init = init,
 	};
 	struct object_identity identity = {

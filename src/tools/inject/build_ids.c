@@ -343,7 +343,9 @@ struct error *inject_build_ids(struct inject *inject, const struct build_id_opti
 	if (streams)
 		self->stage = (struct inject_stage){ .replay = true, .rewrite = stream_ids };
 	else
-		self->stage = (struct inject_stage){ .keeps_header = true, .prepare = survey_hits, .finish = fill_cache };
+		self->stage = (struct inject_stage){ .keeps_header = true,
+						     .prepare = survey_hits,
+						     .finish = fill_cache };
 	self->stage.serial = streams;
 	self->stage.destroy = destroy;
 	TRY(inject_add_stage(inject, &self->stage));

@@ -144,9 +144,8 @@ bool copy_can_be_verbatim(const struct inject *inject)
 		if ((*stage)->rewrite)
 			return false;
 	}
-	return recording->form == RECORDING_FILE &&
-	       !recording->unfinished && !recording->has_auxtrace &&
-	       !recording_has_feature(recording, FEATURE_COMPRESSED) &&
+	return recording->form == RECORDING_FILE && !recording->unfinished &&
+	       !recording->has_auxtrace && !recording_has_feature(recording, FEATURE_COMPRESSED) &&
 	       recording->parts.items[0].end != UINT64_MAX;
 }
 

@@ -214,7 +214,8 @@ static struct error *prepare_while_copying(struct inject *inject)
 
 	TRY(begin(inject));
 
-	struct error *error = parallel_for(2, inject->session->options.jobs, prepare_or_copy, &copy);
+	struct error *error =
+		parallel_for(2, inject->session->options.jobs, prepare_or_copy, &copy);
 
 	if (error || is_verbatim(inject))
 		return error_first(error, copy.error);

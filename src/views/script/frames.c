@@ -1,6 +1,6 @@
 /*
  * Addresses with their names. This is the hot path: a location is rendered once, and every later
- * frame at it is one copy.
+ * frame at it is one entry in the draft.
  */
 #include "base/digits.h"
 #include "pipeline/chain_walk.h"
@@ -11,18 +11,6 @@
 /* A style is some of NAME_FIELDS and one of these. */
 #define STYLE_ONE_LINE BIT(0)
 #define STYLE_CALL_CHAIN BIT(1)
-
-/* A location's lines. Each of the first `addresses` tabs in them is followed by `address`. */
-struct rendering {
-	u64 address;
-	u32 size;
-	u16 addresses;
-	bool ends_chain;
-	_Alignas(u64) char text[];
-};
-
-/* Copying a constant size takes no branch, and few lines are longer. So much can always be read. */
-#define USUAL_TEXT_SIZE ((size_t)112)
 
 static void print_name(struct buffer *out, const char *name, u64 offset, u64 fields)
 {
@@ -185,7 +173,7 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
 	rendering = resolver_reserve(printer->resolver, sizeof(*rendering) + text->size,
-				  sizeof(*rendering) + USUAL_TEXT_SIZE);
+				     sizeof(*rendering) + USUAL_RENDERING_SIZE);
 	if (!rendering)
 		return NULL;
 	*rendering = header;
@@ -194,8 +182,8 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 	return rendering;
 }
 
-static NEVER_INLINE struct rendering *find_or_render(struct printer *printer, const struct frame *frame,
-					u64 style)
+static NEVER_INLINE struct rendering *find_or_render(struct printer *printer,
+						     const struct frame *frame, u64 style)
 {
 	struct location *location = frame->location;
 
@@ -225,19 +213,6 @@ static inline struct rendering *rendering_of(struct printer *printer, const stru
 	if (likely(memo && style == printer->memo_style))
 		return memo;
 	return find_or_render(printer, frame, style);
-}
-
-/* The same code lies at another address in another process. */
-static void readdress(struct rendering *rendering, u64 address)
-{
-	char *tab = rendering->text;
-
-	for (u32 i = 0; i < rendering->addresses; i++) {
-		if (i)
-			tab = rawmemchr(tab + 1, '\t');
-		write_hex_column(tab + 1, address);
-	}
-	rendering->address = address;
 }
 
 struct error *print_ip(const struct line *line, u64 fields)
@@ -298,72 +273,42 @@ static inline u64 chain_style(const struct line *line)
 	return (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
 }
 
-/* Where the next frame's text goes, and how far that may reach for there to be room for a usual one. */
-struct pen {
-	char *at, *limit;
-};
-
-/* `at` is NULL when memory runs out. */
-static inline struct pen take_pen(struct buffer *out)
+static inline char *put_frame(char *at, const struct rendering *rendering, u64 address)
 {
-	char *room = buffer_reserve(out, USUAL_TEXT_SIZE);
-
-	return (struct pen){ room, room ? out->data + out->capacity - USUAL_TEXT_SIZE : NULL };
+	return mempcpy(at, &(struct draft_frame){ rendering, address }, sizeof(struct draft_frame));
 }
 
-static NEVER_INLINE struct pen print_any_frame(const struct line *line, const struct frame *frame,
-					       char *at)
+static inline void end_frames(const struct line *line, size_t count)
 {
-	struct rendering *rendering = rendering_of(line->printer, frame, chain_style(line));
-	struct buffer *out = line->out;
-
-	out->size = at - out->data;
-	if (!rendering)
-		return (struct pen){};
-	if (rendering->address != frame->address)
-		readdress(rendering, frame->address);
-	buffer_append(out, rendering->text, rendering->size);
-	return take_pen(out);
+	line->printer->entry.frames_start = line->out->size;
+	line->out->size += count * sizeof(struct draft_frame);
+	line->printer->entry.frames_end = line->out->size;
 }
 
-/* The hot path, for the style of the memos. False when memory runs out. */
-static ALWAYS_INLINE bool print_frame(const struct line *line, const struct frame *frame,
-				      struct pen *pen)
-{
-	const struct rendering *rendering = frame->memo.rendering;
-
-	if (unlikely(!rendering || rendering->address != frame->address ||
-		     rendering->size > USUAL_TEXT_SIZE || pen->at >= pen->limit)) {
-		*pen = print_any_frame(line, frame, pen->at);
-		return pen->at;
-	}
-
-	char *text = pen->at;
-
-	pen->at += rendering->size;
-	memcpy(text, rendering->text, USUAL_TEXT_SIZE);
-	return true;
-}
-
-static NEVER_INLINE struct error *print_stack(const struct line *line, struct pen pen, bool is_plain)
+static NEVER_INLINE struct error *print_stack(const struct line *line)
 {
 	struct printer *printer = line->printer;
+	bool may_stop = printer->script->stop_at.keys.count;
+	u64 style = chain_style(line);
 	struct stack stack;
 	size_t shown = 0;
 
 	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
 			   &stack));
-	for (; is_plain && shown < stack.count; shown++)
-		TRY_ALLOC(print_frame(line, &stack.frames[shown], &pen));
+
+	char *at = buffer_reserve(line->out, stack.count * sizeof(struct draft_frame));
+
+	TRY_ALLOC(at);
 	while (shown < stack.count) {
 		const struct frame *frame = &stack.frames[shown++];
+		const struct rendering *rendering = rendering_of(printer, frame, style);
 
-		pen = print_any_frame(line, frame, pen.at);
-		TRY_ALLOC(pen.at);
-		if (rendering_of(printer, frame, chain_style(line))->ends_chain)
+		TRY_ALLOC(rendering);
+		at = put_frame(at, rendering, frame->address);
+		if (unlikely(may_stop) && rendering->ends_chain)
 			break;
 	}
-	line->out->size = pen.at - line->out->data;
+	end_frames(line, shown);
 	if (printer->script->session->options.keep_deferred_apart)
 		print_cookie(line, shown);
 	if (line_shows(line, FIELD_SYM))
@@ -375,27 +320,33 @@ struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
 	const struct script *script = printer->script;
-	bool is_plain = chain_style(line) == printer->memo_style && !script->stop_at.keys.count;
-	struct buffer *out = line->out;
+	u64 style = chain_style(line);
 
-	buffer_char(out, '\n');
+	buffer_char(line->out, '\n');
+	if (style != printer->memo_style || !line_shows(line, FIELD_SYM) ||
+	    script->stop_at.keys.count || script->session->options.keep_deferred_apart)
+		return print_stack(line);
 
-	struct pen pen = take_pen(out);
-	size_t start = out->size, count = 0;
+	struct chain_walk walk = resolver_walk(printer->resolver, line->item, line->sample,
+					       line->layout->stack_request);
+	char *const first = buffer_reserve(line->out, line->sample->callchain.count *
+							      sizeof(struct draft_frame));
+	char *at = first;
 
-	TRY_ALLOC(pen.at);
-	if (!is_plain || !line_shows(line, FIELD_SYM) || script->session->options.keep_deferred_apart)
-		return print_stack(line, pen, is_plain);
+	if (!walk.locator || !first)
+		return print_stack(line);
+	for (const struct frame *frame; (frame = chain_walk_next(&walk));) {
+		const struct rendering *rendering = frame->memo.rendering;
 
-	struct chain_walk walk =
-		resolver_walk(printer->resolver, line->item, line->sample, line->layout->stack_request);
+		if (unlikely(!rendering))
+			TRY_ALLOC(rendering = find_or_render(printer, frame, style));
+		at = put_frame(at, rendering, frame->address);
+	}
 
-	if (!walk.locator)
-		return print_stack(line, pen, true);
-	for (const struct frame *frame; (frame = chain_walk_next(&walk)); count++)
-		TRY_ALLOC(print_frame(line, frame, &pen));
+	size_t count = (at - first) / sizeof(struct draft_frame);
+
 	if (unlikely(!resolver_end_walk(printer->resolver, line->item, count)))
-		return print_stack(line, (struct pen){ out->data + start, pen.limit }, true);
-	out->size = pen.at - out->data;
+		return print_stack(line);
+	end_frames(line, count);
 	return NULL;
 }

@@ -115,7 +115,7 @@ static u64 shown_time(struct printer *printer, u64 time)
 }
 
 static NEVER_INLINE void print_up_to_fraction(const struct line *line, const char *comm, u64 second,
-				 struct recent_prefix *recent)
+					      struct recent_prefix *recent)
 {
 	const struct sample_id *id = &line->sample->id;
 	size_t start = line->out->size;
@@ -134,8 +134,8 @@ static NEVER_INLINE void print_up_to_fraction(const struct line *line, const cha
 		buffer_decimal(line->out, second, SECONDS_WIDTH);
 		buffer_char(line->out, '.');
 	}
-	*recent = (struct recent_prefix){ comm,	   line->layout->event, id->pid,
-					  id->tid, id->cpu,		second };
+	*recent = (struct recent_prefix){ comm,	 line->layout->event, id->pid, id->tid, id->cpu,
+					  second };
 	if (!line_shows(line, FIELD_MISC | FIELD_TOD))
 		recent_text_keep(&recent->text, line->out, start);
 }
@@ -153,7 +153,8 @@ void print_prefix(const struct line *line, const char *comm)
 {
 	struct printer *printer = line->printer;
 	const struct sample_id *id = &line->sample->id;
-	struct recent_prefix *recent = &printer->prefixes[((u32)id->tid + 9 * id->cpu) % RECENT_PREFIXES];
+	struct recent_prefix *recent =
+		&printer->prefixes[((u32)id->tid + 9 * id->cpu) % RECENT_PREFIXES];
 	bool shows_time = line_shows(line, FIELD_TIME);
 	u64 time = shows_time ? shown_time(printer, id->time) : 0, second = time / NSEC_PER_SEC;
 
@@ -166,7 +167,8 @@ void print_prefix(const struct line *line, const char *comm)
 	if (!shows_time)
 		return;
 	if (likely(!printer->script->options.nanoseconds)) {
-		end_with_microseconds(line->out, (u32)(time - second * NSEC_PER_SEC) / NSEC_PER_USEC);
+		end_with_microseconds(line->out,
+				      (u32)(time - second * NSEC_PER_SEC) / NSEC_PER_USEC);
 		return;
 	}
 	print_fraction(line, time);

@@ -3,6 +3,7 @@
 
 #include "formats/perfdata/register_names.h"
 #include "views/code_reader.h"
+#include "views/script/draft.h"
 #include "views/script/script.h"
 #include "views/script/tracepoints.h"
 
@@ -29,7 +30,8 @@ static inline void recent_text_print(const struct recent_text *text, struct buff
 }
 
 /* Keeps what was printed from `start` on, if it fits. */
-static inline void recent_text_keep(struct recent_text *text, const struct buffer *out, size_t start)
+static inline void recent_text_keep(struct recent_text *text, const struct buffer *out,
+				    size_t start)
 {
 	text->size = out->failed || out->size - start > sizeof(text->data) ? 0 : out->size - start;
 	if (text->size)
@@ -71,6 +73,8 @@ struct printer {
 	VECTOR(struct layout) layouts; /* by event */
 	struct arena arena;
 	struct buffer scratch;
+	struct draft_entry entry;
+	struct buffer own_draft; /* for a line that goes to its event's own stream */
 
 	/* Locations as text: in their memos for the first style met, and here for the others. */
 	u64 memo_style;
@@ -103,7 +107,7 @@ struct line {
 	struct layout *layout;
 	const struct item *item;
 	const struct sample *sample; /* of another record, just the ID */
-	struct buffer *out;
+	struct buffer *out;	     /* a draft, which ends with the printer's entry */
 };
 
 static inline bool line_shows(const struct line *line, u64 fields)

@@ -86,36 +86,70 @@ static void deinit_printer(void *worker)
 	table_deinit(&printer->other_styles);
 	table_deinit(&printer->cgroup_paths);
 	buffer_deinit(&printer->scratch);
+	buffer_deinit(&printer->own_draft);
 	arena_deinit(&printer->arena);
+}
+
+static ALWAYS_INLINE struct error *draft_sample(struct printer *printer, const struct item *item,
+						const struct sample *sample, struct buffer *out,
+						bool dumps, bool prints)
+{
+	struct line line = { printer, printer_layout(printer, item->event), item, sample, out };
+
+	TRY_ALLOC(line.layout);
+	printer->entry = draft_begin(out);
+	if (unlikely(dumps))
+		dump_sample(&line);
+
+	struct error *error = prints && line.layout->fields ? print_sample(&line) : NULL;
+
+	draft_end(out, &printer->entry);
+	return error;
+}
+
+static NEVER_INLINE struct error *print_to_stream(struct printer *printer, const struct item *item,
+						  const struct sample *sample,
+						  struct output_stream *stream)
+{
+	printer->own_draft.size = 0;
+	TRY(draft_sample(printer, item, sample, &printer->own_draft, false, true));
+	TRY(buffer_check(&printer->own_draft));
+
+	struct bytes draft = buffer_bytes(&printer->own_draft);
+
+	output_stream_drain(stream);
+	draft_expand(&draft, &stream->text, SIZE_MAX);
+	return NULL;
 }
 
 static struct error *on_sample(void *worker, const struct item *item, const struct sample *sample,
 			       struct buffer *out)
 {
-	struct line line = { worker, printer_layout(worker, item->event), item, sample, out };
+	struct printer *printer = worker;
+	const struct script_options *options = &printer->script->options;
+	bool has_own_stream = item->event->index < options->event_stream_count;
 
-	TRY_ALLOC(line.layout);
-
-	const struct script_options *options = &line.printer->script->options;
-
-	if (unlikely(options->dump))
-		dump_sample(&line);
-	if (unlikely(item->event->index < options->event_stream_count)) {
-		struct output_stream *stream = &options->event_streams[item->event->index];
-
-		output_stream_drain(stream);
-		line.out = &stream->text;
-	}
-	return line.layout->fields && !options->dump_only ? print_sample(&line) : NULL;
+	TRY(draft_sample(printer, item, sample, out, options->dump,
+			 !options->dump_only && !has_own_stream));
+	if (unlikely(has_own_stream) && !options->dump_only)
+		return print_to_stream(printer, item, sample,
+				       &options->event_streams[item->event->index]);
+	return NULL;
 }
 
 static struct error *on_record(void *worker, const struct item *item, struct buffer *out)
 {
 	struct printer *printer = worker;
 
-	if (printer->script->options.dump)
-		TRY(dump_record(printer, item, out));
-	return print_record(printer, item, out);
+	printer->entry = draft_begin(out);
+
+	struct error *error =
+		printer->script->options.dump ? dump_record(printer, item, out) : NULL;
+
+	if (!error)
+		error = print_record(printer, item, out);
+	draft_end(out, &printer->entry);
+	return error;
 }
 
 static struct error *emit(struct view *view, struct bytes text)
@@ -207,6 +241,7 @@ struct error *script_print(struct session *session, const struct script_options 
 			.worker_init = init_printer,
 			.sample = on_sample,
 			.record = on_record,
+			.expand = draft_expand,
 			.emit = emit,
 			.worker_deinit = deinit_printer,
 		},
