@@ -3,15 +3,17 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
+#include "pipeline/location_exchange.h"
 #include "pipeline/sequencer.h"
 #include "pipeline/worker.h"
 
 /*
- * The others may run ahead of a worker that is held up, by this many batches. While it loads
- * symbols, they go on until the outcomes that wait take this much memory.
+ * The others may run ahead of a worker that is held up: by this many batches, and further until the
+ * outcomes that wait take this much memory. Loading symbols takes longest.
  */
 #define BATCHES_PER_WORKER 4
-#define MOST_WAITING_BYTES (16 * MIB)
+#define WAITING_BYTES (4 * MIB)
+#define WAITING_BYTES_WHILE_LOADING (12 * MIB)
 
 /* Of text that is emitted as it is expanded, and so stays in the CPU's cache. */
 #define PIECE_SIZE (128 * KIB)
@@ -20,6 +22,7 @@ struct driver {
 	struct view *view;
 	struct session *session;
 	VECTOR(struct worker) workers;
+	struct location_exchange exchange;
 
 	/* For driver_step(). */
 	size_t next_item;
@@ -48,15 +51,20 @@ static struct error *start(struct driver *driver, unsigned int workers)
 	tally_deinit(&session->tally);
 	TRY(sequencer_init(&driver->sequencer, session, driver->view, session->options.jobs));
 	TRY_ALLOC(vector_extend(&driver->workers, workers));
-	vector_for_each(worker, &driver->workers)
+	for (unsigned int i = 0; i < workers; i++) {
+		struct worker *worker = &driver->workers.items[i];
+
 		TRY(worker_init(worker, session, driver->view));
+		if (driver->view->renders && workers > 1)
+			resolver_share(worker->resolver, &driver->exchange, i, workers);
+	}
 	return NULL;
 }
 
 struct error *driver_open(struct session *session, struct view *view, unsigned int workers,
 			  struct driver **driver)
 {
-	TRY_ALLOC(*driver = malloc(sizeof(**driver)));
+	TRY_ALLOC(*driver = aligned_alloc(CACHE_LINE, sizeof(**driver)));
 	**driver = (struct driver){
 		.view = view,
 		.session = session,
@@ -87,6 +95,7 @@ void driver_close(struct driver **variable)
 	sequencer_deinit(&driver->sequencer);
 	vector_deinit(&driver->workers);
 	table_deinit(&driver->finished);
+	location_exchange_deinit(&driver->exchange);
 	buffer_deinit(&driver->unread_text);
 	error_destroy(driver->failure);
 }
@@ -138,6 +147,17 @@ static struct error *emit(struct driver *driver, struct buffer *text)
 static bool is_due(const struct driver *driver, const struct outcome *outcome)
 {
 	return outcome->number == driver->batches_emitted;
+}
+
+static size_t usual_lead(const struct driver *driver)
+{
+	return driver->workers.count * BATCHES_PER_WORKER;
+}
+
+/* Text takes several times the room of its draft, so it should not have to wait long. */
+static bool is_due_soon(const struct driver *driver, const struct outcome *outcome)
+{
+	return outcome->number - driver->batches_emitted < usual_lead(driver) / 2;
 }
 
 static struct error *expand(struct driver *driver, struct worker *worker, struct outcome *outcome)
@@ -251,25 +271,21 @@ static void hand_in(struct driver *driver, struct outcome *outcome, bool is_last
 		await_turn(driver, outcome);
 }
 
-static size_t usual_lead(const struct driver *driver)
-{
-	return driver->workers.count * BATCHES_PER_WORKER;
-}
-
 static bool may_begin_batch(const struct driver *driver)
 {
-	return !driver->closing && (driver->outcome_count < usual_lead(driver) ||
-				    (driver->waiting_bytes < MOST_WAITING_BYTES &&
-				     catalog_is_loading(driver->session->catalog)));
+	bool is_loading = catalog_is_loading(driver->session->catalog);
+
+	return !driver->closing &&
+	       (driver->outcome_count < usual_lead(driver) ||
+		driver->waiting_bytes < (is_loading ? WAITING_BYTES_WHILE_LOADING : WAITING_BYTES));
 }
 
-/* Text takes several times the room of its draft, so it should not have to wait long. */
 static bool may_complete_oldest(const struct driver *driver)
 {
 	const struct outcome *oldest = TAILQ_FIRST(&driver->incomplete);
 
-	return oldest && (driver->view->any_order || driver->failure ||
-			  oldest->number - driver->batches_emitted < usual_lead(driver));
+	return oldest &&
+	       (driver->view->any_order || driver->failure || is_due_soon(driver, oldest));
 }
 
 /* This and the next drop the lock while they work. */
@@ -287,9 +303,7 @@ static void do_new_batch(struct driver *driver, struct worker *worker)
 	pthread_mutex_unlock(&driver->lock);
 	outcome->number = fill(driver, &worker->batch, &is_last);
 	worker_process_batch(worker, outcome);
-	/* What may have to wait long stays a draft. */
-	if (!outcome->postponed.count &&
-	    (is_due(driver, outcome) || !catalog_is_loading(driver->session->catalog)))
+	if (!outcome->postponed.count && is_due_soon(driver, outcome))
 		complete(driver, worker, outcome);
 	pthread_mutex_lock(&driver->lock);
 	hand_in(driver, outcome, is_last);

@@ -1,13 +1,14 @@
 #include "pipeline/locator.h"
 
 #include "pipeline/calls.h"
+#include "pipeline/location_exchange.h"
 
 void locator_init(struct locator *locator, struct catalog *catalog)
 {
 	locator->catalog = catalog;
 	locator->wants_source = catalog->options.inline_frames || catalog->options.source_lines;
 	locator->unmapped.symbol.reason = UNKNOWN_UNMAPPED;
-	locator->location_count = 1;
+	locator->next_index = locator->index_step = 1;
 }
 
 void locator_deinit(struct locator *locator)
@@ -16,8 +17,15 @@ void locator_deinit(struct locator *locator)
 		table_deinit(table);
 	vector_deinit(&locator->by_object);
 	table_deinit(&locator->settled);
+	vector_deinit(&locator->has_source);
 	vector_deinit(&locator->scratch);
 	arena_deinit(&locator->arena);
+}
+
+static u32 take_index(struct locator *locator)
+{
+	locator->next_index += locator->index_step;
+	return locator->next_index - locator->index_step;
 }
 
 static bool add_source(struct locator *locator, struct object *object, u64 offset,
@@ -69,7 +77,7 @@ static struct location *create_location(struct locator *locator, struct object *
 	location->is_in_doubt |= location->symbol.is_ambiguous;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
-	location->index = locator->location_count++;
+	location->index = take_index(locator);
 	if (!apply_naming_options(locator, location))
 		return NULL;
 
@@ -81,6 +89,25 @@ static struct location *create_location(struct locator *locator, struct object *
 	return location;
 }
 
+static struct location *borrow_or_create(struct locator *locator, struct object *object, u64 offset,
+					 bool is_return)
+{
+	const struct location_key key = { object, offset, is_return };
+	struct location *location = NULL;
+
+	if (object->index < locator->has_source.count && locator->has_source.items[object->index])
+		location = location_exchange_find(locator->exchange, key);
+	if (location)
+		return location;
+	location = create_location(locator, object, offset, is_return);
+	if (locator->exchange && location && location->source_count &&
+	    vector_extend(&locator->has_source, (size_t)object->index + 1)) {
+		locator->has_source.items[object->index] = true;
+		location_exchange_offer(locator->exchange, key, location);
+	}
+	return location;
+}
+
 /* The same place, with another match and as yet without source. */
 static struct location *copy_location(struct locator *locator, const struct location *location,
 				      const struct symbol_match *match)
@@ -88,7 +115,7 @@ static struct location *copy_location(struct locator *locator, const struct loca
 	struct location *copy = arena_alloc(&locator->arena, sizeof(*copy));
 
 	if (copy)
-		*copy = (struct location){ .index = locator->location_count++,
+		*copy = (struct location){ .index = take_index(locator),
 					   .is_hidden = location->is_hidden,
 					   .is_merged = location->is_merged,
 					   .symbol = *match,
@@ -182,7 +209,7 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 			catalog_note_loading(mapping->object, 1);
 
 		struct location *location =
-			create_location(locator, mapping->object, offset, is_return);
+			borrow_or_create(locator, mapping->object, offset, is_return);
 
 		if (is_first)
 			catalog_note_loading(mapping->object, -1);

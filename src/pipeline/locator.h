@@ -27,7 +27,9 @@ struct locator {
 	u32 missed_callers; /* lately; see warming.c */
 	bool met_doubt;	    /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
-	u32 location_count;
+	u32 next_index, index_step;
+	struct location_exchange *exchange; /* NULL unless it shares */
+	VECTOR(bool) has_source;	    /* by object: one of its locations had some */
 	struct location unmapped;
 	source_frames scratch;
 	struct arena arena;
@@ -87,8 +89,9 @@ static inline void locator_fill_frame(const struct locator *locator, struct fram
 				 .mode = tag_mode(tag),
 				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
 				 .tag = tag,
-				 .memo = locator->memos_are_renderings ? location->memo :
-									 (union memo){} };
+				 .memo = locator->memos_are_renderings ?
+						 location_rendering(location) :
+						 (union memo){} };
 }
 
 static inline void locator_remember(struct locator *locator, u64 address, u64 tag,

@@ -6,6 +6,7 @@ core_sources += files(
   'driver.c',
   'filter.c',
   'hits.c',
+  'location_exchange.c',
   'locator.c',
   'outcome.c',
   'prefetch.c',

@@ -59,6 +59,14 @@ void resolver_expect_renderings(struct resolver *resolver)
 	resolver->locator.memos_are_renderings = true;
 }
 
+void resolver_share(struct resolver *resolver, struct location_exchange *exchange, u32 number,
+		    u32 count)
+{
+	resolver->locator.exchange = exchange;
+	resolver->locator.next_index += number;
+	resolver->locator.index_step = count;
+}
+
 void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable)
 {
 	return arena_reserve(&resolver->locator.arena, size, readable);

@@ -13,7 +13,7 @@ union memo {
 /* A place in an object. It lives as long as its resolver, and so do its source frames. */
 struct location {
 	union memo memo;
-	u32 index; /* dense in its resolver, for a view's own arrays */
+	u32 index; /* dense in its resolver, for a view's own arrays; but see resolver_share() */
 	u16 source_count;
 	bool is_in_doubt : 1; /* in a stack, a neighbouring frame may give it another name */
 	bool is_merged : 1;   /* one with all generated code of the same name */
@@ -29,6 +29,17 @@ struct location {
 	 */
 	const struct source_frame *source;
 };
+
+/* For a view that renders, whose locations may be shared. */
+static inline union memo location_rendering(const struct location *location)
+{
+	return (union memo){ __atomic_load_n(&location->memo.rendering, __ATOMIC_ACQUIRE) };
+}
+
+static inline void location_set_rendering(struct location *location, void *rendering)
+{
+	__atomic_store_n(&location->memo.rendering, rendering, __ATOMIC_RELEASE);
+}
 
 struct frame {
 	u64 address; /* as perf prints it: one less than a return address that we unwound */
@@ -89,6 +100,14 @@ static inline struct location *resolver_locate_sample(struct resolver *resolver,
 
 /* Says that a frame's memo is its location's, and points to what will be read. */
 void resolver_expect_renderings(struct resolver *resolver);
+
+/*
+ * Then the resolvers of a run, of which this has `number`, may use each other's locations. An index
+ * is unique among them all, and none may be destroyed while another is in use.
+ */
+struct location_exchange;
+void resolver_share(struct resolver *resolver, struct location_exchange *exchange, u32 number,
+		    u32 count);
 
 /* For such a memo, so that it lies beside its location; see arena_reserve(). */
 MUST_CHECK void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable);

@@ -64,21 +64,21 @@ struct chunk *chunk_map_file(int fd, u64 size, const char *path)
 	return data ? adopt_mapping(data, size, true) : NULL;
 }
 
-static void drop_range(const struct chunk *chunk, u64 start)
+void chunk_drop_range(const struct chunk *chunk, u64 start, u64 end)
 {
-	madvise(chunk->data + start, MIN(CHUNK_DROP_SIZE, chunk->capacity - start), MADV_DONTNEED);
+	if (chunk->is_input_file)
+		madvise(chunk->data + start, MIN(end, chunk->capacity) - start, MADV_DONTNEED);
 }
 
 void chunk_drop_pages(const struct chunk *chunk, u64 offset)
 {
 	u64 start = offset - offset % CHUNK_DROP_SIZE;
 
-	if (!chunk->is_input_file)
-		return;
-	drop_range(chunk, start);
+	chunk_drop_range(chunk, start, start + CHUNK_DROP_SIZE);
 	/* A record that straddles two ranges can bring back one that was dropped already. */
 	if (start >= DROP_AGAIN_DISTANCE)
-		drop_range(chunk, start - DROP_AGAIN_DISTANCE);
+		chunk_drop_range(chunk, start - DROP_AGAIN_DISTANCE,
+				 start - DROP_AGAIN_DISTANCE + CHUNK_DROP_SIZE);
 }
 
 static struct error *create_spilled(size_t capacity, const char *directory, struct chunk **chunk)

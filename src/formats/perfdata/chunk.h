@@ -30,6 +30,9 @@ MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size, const char *path);
 #define CHUNK_DROP_SIZE (2 * MIB)
 void chunk_drop_pages(const struct chunk *chunk, u64 offset);
 
+/* The same from `start`, which is aligned, to `end`. Each call interrupts all our threads. */
+void chunk_drop_range(const struct chunk *chunk, u64 start, u64 end);
+
 /*
  * Hands out chunks and reuses those that nobody holds any longer, which spares the page faults of
  * fresh memory. Past a limit, new chunks are backed by temporary files. One thread at a time.

@@ -5,6 +5,10 @@
 #include "base/parallel.h"
 #include "formats/perfdata/stream.h"
 
+/* Pages are given back now and then, along with those that slower threads have mapped since. */
+#define DROP_INTERVAL (8 * CHUNK_DROP_SIZE)
+#define DROP_REACH (16 * DROP_INTERVAL)
+
 /* What some consecutive records show. */
 struct findings {
 	u64 first_step;
@@ -100,7 +104,9 @@ static struct error *walk_segment(struct wave *wave, size_t index, u64 start)
 		fits = note_record(&findings, record.offset - mapped->start, &record,
 				   earliest_after);
 	}
-	chunk_drop_pages(mapped->file, walk.limit - 1);
+	if (walk.limit % DROP_INTERVAL == 0)
+		chunk_drop_range(mapped->file, walk.limit - MIN(walk.limit, DROP_REACH),
+				 walk.limit);
 	vector_deinit(&wave->segments[index].findings.minima);
 	wave->segments[index] = (struct segment_findings){ findings, walk };
 	return fits ? NULL : error_no_memory();
@@ -191,6 +197,8 @@ struct error *survey_take(struct recording *recording, size_t part, struct mappe
 
 	struct error *error = survey_mapped(mapped, jobs, is_large, &total, &stream.fill_offset);
 
+	if (mapped->file)
+		chunk_drop_range(mapped->file, 0, mapped->end);
 	if (!error)
 		error = survey_streamed(&stream, is_large, &total);
 	*earliest = total.minima;

@@ -4,8 +4,6 @@
 
 /* Enough to get past the per-CPU variables, at the cost of a fraction of a millisecond. */
 #define LINES_COMPARED 1000
-#define USUAL_SYMBOLS (256 * KIB)
-#define USUAL_NAMES_SIZE (6 * MIB)
 
 struct running {
 	struct once once;
@@ -25,22 +23,14 @@ static struct error *read_table(struct kallsyms *table, struct kallsyms_limits l
 	return kallsyms_read(table, &reader, limits);
 }
 
-/* Everything else waits for this, and growing the table would take a twentieth of the time. */
-static struct error *read_whole_table(struct running *running)
-{
-	struct kallsyms *table = &running->table;
-
-	TRY_ALLOC(vector_reserve(&table->core, USUAL_SYMBOLS) &&
-		  buffer_reserve(&table->names, USUAL_NAMES_SIZE));
-	return read_table(table, (struct kallsyms_limits){ .cancelled = &running->cancelled });
-}
-
 static void *load(void *argument)
 {
 	struct running *running = argument;
 
 	if (once_begin(&running->once)) {
-		running->error = read_whole_table(running);
+		running->error =
+			read_table(&running->table,
+				   (struct kallsyms_limits){ .cancelled = &running->cancelled });
 		once_end(&running->once);
 	}
 	return NULL;

@@ -187,13 +187,16 @@ static NEVER_INLINE struct rendering *find_or_render(struct printer *printer,
 {
 	struct location *location = frame->location;
 
-	if (!printer->memo_style)
+	if (!printer->memo_style && atomic_compare_exchange_strong(printer->script->memo_style,
+								   &printer->memo_style, style))
 		printer->memo_style = style;
 	if (style == printer->memo_style) {
-		if (!location->memo.rendering)
-			location->memo.rendering = render(printer, frame, style);
-		resolver_keep_memo(printer->resolver, frame, location->memo);
-		return location->memo.rendering;
+		union memo memo = location_rendering(location);
+
+		if (!memo.rendering && (memo.rendering = render(printer, frame, style)))
+			location_set_rendering(location, memo.rendering);
+		resolver_keep_memo(printer->resolver, frame, memo);
+		return memo.rendering;
 	}
 
 	struct table_slot *slot =

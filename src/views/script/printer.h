@@ -51,6 +51,7 @@ struct script {
 	bool identifies_records; /* other records than samples say who and when, too */
 	size_t event_name_width;
 	struct interner stop_at;
+	_Atomic u64 *memo_style; /* the first that any printer met */
 };
 
 /* How one event's lines look. */

@@ -249,6 +249,7 @@ struct error *script_print(struct session *session, const struct script_options 
 		.session = session,
 		.sink = sink,
 		.sources = &sources,
+		.memo_style = &(_Atomic u64){ 0 },
 	};
 	struct error *error = prepare(&script);
 
