@@ -9,8 +9,10 @@ from pathlib import Path
 
 from harness import ROOT, Bench, Jobs
 
-ROUNDS = 5
-RECORD = "record -q -e cpu-clock -F 1000 -o perf.data --call-graph"
+ROUNDS = 9
+# What the timer's interrupts cost, which no recorder can go below.
+FLOOR = "perf without stacks"
+RECORD = "record -q -e cpu-clock -F 1000 -o perf.data"
 COMPILE = f"/usr/bin/rustc --crate-type lib -g -C codegen-units=1 '{ROOT}/bench/compiled.rs'"
 
 
@@ -39,8 +41,8 @@ def describe_recording(bench: Bench, folder: str) -> str:
 def compiler(bench: Bench) -> str:
     subprocess.run([ROOT / "scripts/need-packages", "rustc"], check=True)
     label, perf = list(bench.perfs.items())[-1]
-    recorders = {"alone": "", "perfsym": f"{bench.perfsym} {RECORD} auto",
-                 label: f"{perf} {RECORD} dwarf,65528"}
+    recorders = {"alone": "", "perfsym": f"{bench.perfsym} {RECORD} --call-graph auto",
+                 label: f"{perf} {RECORD} --call-graph dwarf,65528", FLOOR: f"{perf} {RECORD}"}
     seconds: dict[str, list[float]] = {name: [] for name in recorders}
     results = {}
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
@@ -48,7 +50,7 @@ def compiler(bench: Bench) -> str:
         for turn in range(ROUNDS):
             for name, recorder in recorders.items():
                 seconds[name].append(compile_under(folder, recorder))
-                if recorder and turn == ROUNDS - 1:
+                if "--call-graph" in recorder and turn == ROUNDS - 1:
                     results[name] = describe_recording(bench, folder)
 
     def slowdown(name: str) -> float:
@@ -57,6 +59,7 @@ def compiler(bench: Bench) -> str:
 
     return "; ".join([*(f"{name} {result}, {slowdown(name):+.1%} time"
                         for name, result in results.items()),
+                      f"{FLOOR} {slowdown(FLOOR):+.1%} time",
                       f"alone {statistics.median(seconds['alone']):.1f} s"])
 
 
@@ -74,7 +77,7 @@ def joins(bench: Bench) -> str:
     with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
         shell(folder, f"gcc -O2 -o app '{ROOT}/tests/support/changing_callers.c'")
         for phase in (50, 20, 5):
-            shell(folder, f"{bench.perfsym} {RECORD} auto ./app 5000 {phase}")
+            shell(folder, f"{bench.perfsym} {RECORD} --call-graph auto ./app 5000 {phase}")
             verdicts = judge_joins(shell(folder, f"{bench.perfsym} script -q -F ip,sym"))
             joined = verdicts["right"] + verdicts["wrong"]
             lines.append(f"every {phase} ms: {verdicts['wrong']} of {joined} joins wrong, "

@@ -76,11 +76,16 @@ u32 interner_find(const struct interner *interner, const void *key, size_t size)
 	return probe(interner, hash_bytes(key, size), key, size)->number_plus_one - 1;
 }
 
+const void *interner_keep(struct interner *interner, const void *key, size_t size)
+{
+	u32 number = interner_add(interner, key, size);
+
+	return number == INTERNER_NONE ? NULL : interner->keys.items[number].data;
+}
+
 const char *interner_string(struct interner *interner, const char *text)
 {
-	u32 number = interner_add(interner, text, strlen(text));
-
-	return number == INTERNER_NONE ? NULL : (const char *)interner->keys.items[number].data;
+	return interner_keep(interner, text, strlen(text));
 }
 
 void interner_deinit(struct interner *interner)

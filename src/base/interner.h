@@ -23,7 +23,8 @@ MUST_CHECK u32 interner_add(struct interner *interner, const void *key, size_t s
 /* The key's number, or INTERNER_NONE. */
 u32 interner_find(const struct interner *interner, const void *key, size_t size);
 
-/* The lasting copy of `text`, or NULL without memory. Equal strings give equal pointers. */
+/* The lasting copy of a key or a string, or NULL without memory. Equal ones give equal pointers. */
+MUST_CHECK const void *interner_keep(struct interner *interner, const void *key, size_t size);
 MUST_CHECK const char *interner_string(struct interner *interner, const char *text);
 
 void interner_deinit(struct interner *interner);

@@ -68,7 +68,7 @@ static inline bool clock_counts(const struct clock *clock, enum thread_state sta
 
 static inline bool event_counts_cpu_time(const struct event *event)
 {
-	return event->attr.type == EVENT_SOFTWARE && event->attr.config <= SOFTWARE_TASK_CLOCK;
+	return attr_counts_cpu_time(&event->attr);
 }
 
 /* Also true for the form that older versions of perf write, which has no raw data. */

@@ -4,16 +4,8 @@
 
 #include "base/parallel.h"
 #include "pipeline/location_exchange.h"
+#include "pipeline/outbox.h"
 #include "pipeline/sequencer.h"
-#include "pipeline/worker.h"
-
-/*
- * The others may run ahead of a worker that is held up: by this many batches, and further until the
- * outcomes that wait take this much memory. Loading symbols takes longest.
- */
-#define BATCHES_PER_WORKER 4
-#define WAITING_BYTES (4 * MIB)
-#define WAITING_BYTES_WHILE_LOADING (12 * MIB)
 
 /* Of text that is emitted as it is expanded, and so stays in the CPU's cache. */
 #define PIECE_SIZE (128 * KIB)
@@ -32,13 +24,7 @@ struct driver {
 	struct sequencer sequencer;
 	u64 batches_filled;
 
-	pthread_mutex_t lock; /* for the rest */
-	pthread_cond_t changed;
-	size_t outcome_count, waiting_bytes;
-	TAILQ_HEAD(outcomes, outcome) incomplete; /* by number */
-	struct table finished;			  /* outcomes, by number */
-	_Atomic u64 batches_emitted; /* whoever has the next one may emit, and need not lock */
-	bool emitting, closing;
+	struct outbox outbox;
 	struct error *failure;
 };
 
@@ -70,10 +56,8 @@ struct error *driver_open(struct session *session, struct view *view, unsigned i
 		.session = session,
 		/* A turn at the sequencer is shorter than falling asleep and waking up. */
 		.sequencer_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-		.changed = PTHREAD_COND_INITIALIZER,
-		.incomplete = TAILQ_HEAD_INITIALIZER((*driver)->incomplete),
 	};
+	outbox_init(&(*driver)->outbox, view, session->catalog, workers);
 
 	struct error *error = start(*driver, workers);
 
@@ -90,22 +74,12 @@ void driver_close(struct driver **variable)
 		return;
 	vector_for_each(worker, &driver->workers)
 		worker_deinit(worker);
-	table_for_each(slot, &driver->finished)
-		outcome_destroy(slot->pointer);
+	outbox_deinit(&driver->outbox);
 	sequencer_deinit(&driver->sequencer);
 	vector_deinit(&driver->workers);
-	table_deinit(&driver->finished);
 	location_exchange_deinit(&driver->exchange);
 	buffer_deinit(&driver->unread_text);
 	error_destroy(driver->failure);
-}
-
-/* With the lock held. */
-static void stop_filling(struct driver *driver, struct error *error)
-{
-	driver->failure = error_first(driver->failure, error);
-	driver->closing = true;
-	pthread_cond_broadcast(&driver->changed);
 }
 
 /* While another worker has the sequencer, this one indexes what it will need next. */
@@ -134,32 +108,6 @@ static u64 fill(struct driver *driver, struct batch *batch, bool *is_last)
 	return number;
 }
 
-static struct error *emit(struct driver *driver, struct buffer *text)
-{
-	struct bytes bytes = buffer_bytes(text);
-
-	text->size = 0;
-	if (!driver->view->emit || !bytes.size || text->failed)
-		return NULL;
-	return driver->view->emit(driver->view, bytes);
-}
-
-static bool is_due(const struct driver *driver, const struct outcome *outcome)
-{
-	return outcome->number == driver->batches_emitted;
-}
-
-static size_t usual_lead(const struct driver *driver)
-{
-	return driver->workers.count * BATCHES_PER_WORKER;
-}
-
-/* Text takes several times the room of its draft, so it should not have to wait long. */
-static bool is_due_soon(const struct driver *driver, const struct outcome *outcome)
-{
-	return outcome->number - driver->batches_emitted < usual_lead(driver) / 2;
-}
-
 static struct error *expand(struct driver *driver, struct worker *worker, struct outcome *outcome)
 {
 	struct bytes draft = worker_renew_text(worker, outcome);
@@ -167,8 +115,8 @@ static struct error *expand(struct driver *driver, struct worker *worker, struct
 	outcome->is_draft = false;
 	while (draft.size) {
 		driver->view->expand(&draft, &outcome->text, outcome->text.size + PIECE_SIZE);
-		if (draft.size && is_due(driver, outcome))
-			TRY(emit(driver, &outcome->text));
+		if (draft.size)
+			TRY(outbox_emit_if_due(&driver->outbox, outcome));
 	}
 	return buffer_check(&outcome->text);
 }
@@ -185,163 +133,23 @@ static void complete(struct driver *driver, struct worker *worker, struct outcom
 		outcome->failure = error_first(expand(driver, worker, outcome), outcome->failure);
 }
 
-/* With the lock held, as for the next few. */
-static struct buffer take_spare_text(struct worker *worker)
-{
-	struct buffer text = worker->spare_texts[0];
-
-	worker->spare_texts[0] = worker->spare_texts[1];
-	worker->spare_texts[1] = (struct buffer){};
-	return text;
-}
-
-static void retire(struct driver *driver, struct outcome *outcome, struct error *error)
-{
-	struct buffer *spares = outcome->author->spare_texts;
-	struct buffer text = { outcome->text.data, .capacity = outcome->text.capacity };
-
-	outcome->text = spares[1];
-	spares[1] = spares[0];
-	spares[0] = text;
-	driver->outcome_count--;
-	driver->waiting_bytes -= outcome->waiting_bytes;
-	error = error_first(error, TAKE(outcome->failure));
-	outcome_destroy(outcome);
-	if (error)
-		stop_filling(driver, error);
-	pthread_cond_signal(&driver->changed);
-}
-
-/* It drops the lock meanwhile. An outcome's own failure counts in its turn. */
-static void emit_in_order(struct driver *driver)
-{
-	struct outcome *outcome;
-
-	driver->emitting = true;
-	while (!driver->failure &&
-	       (outcome = table_get(&driver->finished, driver->batches_emitted))) {
-		table_remove(&driver->finished, outcome->number);
-		pthread_mutex_unlock(&driver->lock);
-
-		struct error *error = emit(driver, &outcome->text);
-
-		pthread_mutex_lock(&driver->lock);
-		retire(driver, outcome, error);
-		driver->batches_emitted += !driver->failure;
-	}
-	driver->emitting = false;
-}
-
-static void await_turn(struct driver *driver, struct outcome *outcome)
-{
-	struct table_slot *slot = table_insert(&driver->finished, outcome->number);
-
-	if (!slot) {
-		retire(driver, outcome, error_no_memory());
-		return;
-	}
-	slot->pointer = outcome;
-	if (!driver->emitting)
-		emit_in_order(driver);
-}
-
-static void await_completion(struct driver *driver, struct outcome *outcome)
-{
-	struct outcome *before = TAILQ_LAST(&driver->incomplete, outcomes);
-
-	while (before && before->number > outcome->number)
-		before = TAILQ_PREV(before, outcomes, link);
-	if (before)
-		TAILQ_INSERT_AFTER(&driver->incomplete, before, outcome, link);
-	else
-		TAILQ_INSERT_HEAD(&driver->incomplete, outcome, link);
-}
-
-static void hand_in(struct driver *driver, struct outcome *outcome, bool is_last)
-{
-	if (is_last || outcome->failure)
-		stop_filling(driver, NULL);
-	driver->waiting_bytes += outcome_size(outcome) - outcome->waiting_bytes;
-	outcome->waiting_bytes = outcome_size(outcome);
-	if (!outcome_is_complete(outcome))
-		await_completion(driver, outcome);
-	else if (driver->view->any_order)
-		retire(driver, outcome, NULL);
-	else
-		await_turn(driver, outcome);
-}
-
-static bool may_begin_batch(const struct driver *driver)
-{
-	bool is_loading = catalog_is_loading(driver->session->catalog);
-
-	return !driver->closing &&
-	       (driver->outcome_count < usual_lead(driver) ||
-		driver->waiting_bytes < (is_loading ? WAITING_BYTES_WHILE_LOADING : WAITING_BYTES));
-}
-
-static bool may_complete_oldest(const struct driver *driver)
-{
-	const struct outcome *oldest = TAILQ_FIRST(&driver->incomplete);
-
-	return oldest &&
-	       (driver->view->any_order || driver->failure || is_due_soon(driver, oldest));
-}
-
-/* This and the next drop the lock while they work. */
-static void do_new_batch(struct driver *driver, struct worker *worker)
-{
-	struct outcome *outcome = malloc(sizeof(*outcome));
-	bool is_last;
-
-	if (!outcome) {
-		stop_filling(driver, error_no_memory());
-		return;
-	}
-	*outcome = (struct outcome){ .text = take_spare_text(worker), .author = worker };
-	driver->outcome_count++;
-	pthread_mutex_unlock(&driver->lock);
-	outcome->number = fill(driver, &worker->batch, &is_last);
-	worker_process_batch(worker, outcome);
-	if (!outcome->postponed.count && is_due_soon(driver, outcome))
-		complete(driver, worker, outcome);
-	pthread_mutex_lock(&driver->lock);
-	hand_in(driver, outcome, is_last);
-}
-
-static void complete_oldest(struct driver *driver, struct worker *worker)
-{
-	struct outcome *outcome = TAILQ_FIRST(&driver->incomplete);
-
-	TAILQ_REMOVE(&driver->incomplete, outcome, link);
-	/* Others may be waiting, and can take the next or stop. */
-	pthread_cond_broadcast(&driver->changed);
-	pthread_mutex_unlock(&driver->lock);
-	complete(driver, worker, outcome);
-	pthread_mutex_lock(&driver->lock);
-	hand_in(driver, outcome, false);
-}
-
-/* No outcome stays incomplete, since a worker that hands one in does not stop before it is taken.
- */
 static struct error *work(void *context, size_t index, UNUSED size_t thread)
 {
 	struct driver *driver = context;
 	struct worker *worker = &driver->workers.items[index];
 
-	pthread_mutex_lock(&driver->lock);
-	while (!driver->closing || !TAILQ_EMPTY(&driver->incomplete)) {
-		bool has_incomplete = may_complete_oldest(driver);
+	for (struct outcome *outcome; (outcome = outbox_take(&driver->outbox, worker));) {
+		bool is_new = outcome_is_complete(outcome), is_last = false;
 
-		if (may_begin_batch(driver) &&
-		    (!has_incomplete || catalog_is_loading(driver->session->catalog)))
-			do_new_batch(driver, worker);
-		else if (has_incomplete)
-			complete_oldest(driver, worker);
-		else
-			pthread_cond_wait(&driver->changed, &driver->lock);
+		if (is_new) {
+			outcome->number = fill(driver, &worker->batch, &is_last);
+			worker_process_batch(worker, outcome);
+		}
+		if (!is_new ||
+		    (!outcome->postponed.count && outbox_is_due_soon(&driver->outbox, outcome)))
+			complete(driver, worker, outcome);
+		outbox_hand_in(&driver->outbox, outcome, is_last);
 	}
-	pthread_mutex_unlock(&driver->lock);
 	return NULL;
 }
 
@@ -350,7 +158,7 @@ void driver_run(struct driver *driver)
 	struct error *error =
 		parallel_for(driver->workers.count, driver->workers.count, work, driver);
 
-	driver->failure = error_first(driver->failure, error);
+	driver->failure = error_first(TAKE(driver->outbox.failure), error);
 }
 
 bool driver_step(struct driver *driver)

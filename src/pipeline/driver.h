@@ -2,9 +2,8 @@
  * One run of a view over a session, for the commands and the library alike.
  *
  * All workers do the same. Each indexes input ahead, takes its turn at the sequencer to fill a
- * batch, works through that batch while it is still in its cache, and emits it when those before it
- * are out. While one waits for symbols, the others run ahead and leave gaps (outcome.h), which all
- * of them fill afterwards.
+ * batch, works through that batch while it is still in its cache, and hands in the outcome
+ * (outbox.h).
  */
 #pragma once
 

@@ -2,9 +2,10 @@
 
 #define OFFSET_BITS 40
 
-/* The locked shard, or NULL if the key does not fit in a word. The kernel's offsets are negative. */
-static struct exchange_shard *lock_shard(struct location_exchange *exchange, struct location_key key,
-					 u64 *word)
+/* The locked shard, or NULL if the key does not fit in a word. The kernel's offsets are negative.
+ */
+static struct exchange_shard *lock_shard(struct location_exchange *exchange,
+					 struct location_key key, u64 *word)
 {
 	u64 offset = key.offset + BIT(OFFSET_BITS - 1);
 	u64 object = (u64)key.object->index * 2 + key.is_return;

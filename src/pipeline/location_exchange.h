@@ -1,6 +1,6 @@
 /*
- * Where the workers of one run find each other's locations. One with inline frames takes long to make
- * and to render, and much memory, so it is worth a lock. Any thread may call.
+ * Where the workers of one run find each other's locations. One with inline frames takes long to
+ * make and to render, and much memory, so it is worth a lock. Any thread may call.
  */
 #pragma once
 
@@ -26,7 +26,8 @@ struct location_key {
 };
 
 /* NULL if none was offered. */
-struct location *location_exchange_find(struct location_exchange *exchange, struct location_key key);
+struct location *location_exchange_find(struct location_exchange *exchange,
+					struct location_key key);
 
 /* From now on only its memo may change, and atomically. The offer may be declined. */
 void location_exchange_offer(struct location_exchange *exchange, struct location_key key,

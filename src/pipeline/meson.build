@@ -8,6 +8,7 @@ core_sources += files(
   'hits.c',
   'location_exchange.c',
   'locator.c',
+  'outbox.c',
   'outcome.c',
   'prefetch.c',
   'resolver.c',

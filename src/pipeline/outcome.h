@@ -28,7 +28,7 @@ struct outcome {
 	size_t record_bytes;
 	struct scenes scenes; /* the batch's, if there are postponed samples */
 
-	/* The driver's. */
+	/* The outbox's. */
 	struct worker *author; /* of the text */
 	size_t waiting_bytes;
 	TAILQ_ENTRY(outcome) link;

@@ -7,10 +7,11 @@
  *
  *   sequencer.h  replays the records that change state, and fills batches (batch.h) with items
  *                (item.h), each of which has the scene of its moment. One worker at a time.
- *   driver.h     keeps the workers busy, and emits their text in the order of the batches
+ *   driver.h     keeps the workers busy
  *   worker.h     parses and filters (filter.h) each item, and calls the view
  *   resolver.h   gives the view a sample's stack. It unwinds (unwinding/), and remembers each
  *                distinct address as a location (locator.h).
+ *   outbox.h     emits the text in the order of the batches
  *
  * Some samples depend on earlier ones, and the sequencer has a stage for each such case, which runs
  * only when needed: deferred.h for call chains that come later, and timing.h for the time that

@@ -15,7 +15,7 @@ struct worker {
 	struct buffer former_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
-	/* Buffers that it has filled before, and so may have in its cache. Under the driver's lock.
+	/* Buffers that it has filled before, and so may have in its cache. Under the outbox's lock.
 	 */
 	struct buffer spare_texts[2];
 	struct error *malformed; /* the first such sample that it met */

@@ -131,10 +131,7 @@ struct error *builder_note_comm(struct profile_builder *builder, s32 tid, struct
 const void *builder_keep(struct profile_builder *builder, const void *data, size_t size)
 {
 	pthread_mutex_lock(&builder->lock);
-
-	u32 number = interner_add(&builder->texts, data, size);
-
-	data = number == INTERNER_NONE ? NULL : builder->texts.keys.items[number].data;
+	data = interner_keep(&builder->texts, data, size);
 	pthread_mutex_unlock(&builder->lock);
 	return data;
 }

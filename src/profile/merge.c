@@ -252,19 +252,11 @@ static struct error *scale_stacks(struct profile_stacks *stacks, double weight)
 	u64 end = 0;
 
 	for (size_t stack = 0; stack < stacks->count; stack++) {
-		u64 start = stacks->starts[stack], depth = stacks->starts[stack + 1] - start;
-
 		for (size_t value = 0; value < PROFILE_VALUE_COUNT; value++)
-			stacks->values[value][kept] =
+			stacks->values[value][stack] =
 				(u64)((double)stacks->values[value][stack] * weight + 0.5);
-		if (!stacks->values[PROFILE_SAMPLES][kept])
-			continue;
-		stacks->labels[kept] = stacks->labels[stack];
-		stacks->leaf[kept] = stacks->leaf[stack];
-		stacks->starts[kept++] = end;
-		memmove(stacks->locations + end, stacks->locations + start,
-			depth * sizeof(*stacks->locations));
-		end += depth;
+		if (stacks->values[PROFILE_SAMPLES][stack])
+			profile_stacks_move(stacks, stack, kept++, &end);
 	}
 	return profile_stacks_resize(stacks, kept, end);
 }

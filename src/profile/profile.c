@@ -104,7 +104,7 @@ struct error *profile_find_event(const struct profile *profile, const char *name
 }
 
 /* Onto the end of the stacks before `to`. */
-static void move_stack(struct profile_stacks *stacks, u32 from, u32 to, u64 *location_count)
+void profile_stacks_move(struct profile_stacks *stacks, u32 from, u32 to, u64 *location_count)
 {
 	u64 start = stacks->starts[from], depth = stacks->starts[from + 1] - start;
 
@@ -143,7 +143,8 @@ struct error *profile_keep_event(struct profile *profile, u32 event)
 		numbers[stack] =
 			stack_labels(profile, stack)->event == event ? kept++ : PROFILE_NONE;
 		if (numbers[stack] != PROFILE_NONE)
-			move_stack(&profile->stacks, stack, numbers[stack], &location_count);
+			profile_stacks_move(&profile->stacks, stack, numbers[stack],
+					    &location_count);
 	}
 	renumber_samples(&profile->samples, numbers);
 	vector_for_each(labels, &profile->labels)
@@ -177,13 +178,6 @@ void profile_deinit(struct profile *profile)
 	*profile = (struct profile){};
 }
 
-static const void *keep_bytes(struct interner *strings, const void *data, size_t size)
-{
-	u32 number = interner_add(strings, data, size);
-
-	return number == INTERNER_NONE ? NULL : strings->keys.items[number].data;
-}
-
 struct error *profile_keep_labels(struct profile *profile, struct profile_labels *labels)
 {
 	struct interner *strings = &profile->strings;
@@ -200,8 +194,8 @@ struct error *profile_keep_labels(struct profile *profile, struct profile_labels
 			TRY_ALLOC(details.texts[i] = interner_string(strings, details.texts[i]));
 	}
 	if (details.history)
-		TRY_ALLOC(details.history = keep_bytes(strings, details.history,
-						       branch_history_size(details.history)));
-	TRY_ALLOC(labels->details = keep_bytes(strings, &details, sizeof(details)));
+		TRY_ALLOC(details.history = interner_keep(strings, details.history,
+							  branch_history_size(details.history)));
+	TRY_ALLOC(labels->details = interner_keep(strings, &details, sizeof(details)));
 	return NULL;
 }

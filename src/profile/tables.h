@@ -11,6 +11,9 @@
 		TRY_ALLOC(*(number) < (table)->count || vector_push(table, row)); \
 	} while (0)
 
+/* Moves a stack down to the row `to`, and its locations to the end of the rows before that. */
+void profile_stacks_move(struct profile_stacks *stacks, u32 from, u32 to, u64 *location_count);
+
 /* These keep the rows that there are, and leave the new ones to be filled in. */
 MUST_CHECK struct error *profile_stacks_resize(struct profile_stacks *stacks, size_t count,
 					       size_t location_count);

@@ -12,11 +12,7 @@ static const struct rule *compile(struct rule_cache *cache, struct code_address 
 	if (here->arch->word_size == sizeof(u64) && !here->arch->cfa_bias)
 		rule.saved_size = rule_measure_saved_area(&rule, here->arch->sp);
 	rule.skim = rule_plan_skim(&rule, here->arch->sp, here->arch->fp, here->arch->pc);
-
-	u32 number = interner_add(&cache->distinct, &rule, rule_size(&rule));
-
-	return number == INTERNER_NONE ? NULL :
-					 (const void *)cache->distinct.keys.items[number].data;
+	return interner_keep(&cache->distinct, &rule, rule_size(&rule));
 }
 
 static const struct rule *find_or_compile(struct rule_cache *cache, struct code_address *here)

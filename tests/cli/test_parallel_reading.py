@@ -8,7 +8,8 @@ import pytest
 
 from conftest import PERFSYM
 from support import crowds, live
-from support.perfdata import Event, Recording
+from support.kernel import TEXT, KernelRecording, kallsyms
+from support.perfdata import KERNEL, USER, Event, Recording
 from support.programs import LOAD_ADDRESS, PID
 
 CPUS, ROUNDS, SAMPLES_PER_RING = 12, 6, 50
@@ -169,3 +170,36 @@ def test_samples_put_aside_for_a_loading_object_still_count(lab):
     text = lab.perfsym("report", "--stdio", "-q", "-g", "none", "--no-children", "-F", "sample,sym",
                        "--jobs", 8).stdout
     assert {line.split()[-1]: int(line.split()[0]) for line in lines(text) if line} == counts
+
+
+def with_late_kallsyms(lab, *arguments):
+    """The kernel's symbols come only once all the workers have done what they can without them."""
+    os.mkfifo(lab.dir / "kallsyms")
+    with subprocess.Popen([PERFSYM, *arguments, "--kallsyms", "kallsyms"], cwd=lab.dir, text=True,
+                          env=lab.env, stdout=subprocess.PIPE) as child:
+        with open(lab.dir / "kallsyms", "w") as fifo:
+            live.wait_until_stalled(child.pid)
+            fifo.write(kallsyms())
+        text = child.communicate(timeout=60)[0]
+    assert child.returncode == 0
+    return [line for line in lines(text) if line]
+
+
+@pytest.mark.parametrize("jobs", ["2", "8"])
+@pytest.mark.parametrize("command", ["script", "report"])
+def test_running_ahead_of_the_kernel_s_symbols_changes_nothing(lab, command, jobs):
+    rec, expected = KernelRecording(TEXT, fields="ip tid time callchain"), []
+    for number in range(90_000):
+        user = [0x1000 + number % 977, 0x5000]
+        kernel = [TEXT + 0x108] * (number % 3 == 0 and number // 5000 % 2 == 0)
+        rec.sample(PID, (kernel + user)[0], mode="kernel" if kernel else "user",
+                   callchain=[KERNEL] * len(kernel) + kernel + [USER] + user)
+        expected += [f"{ip:x} schedule" for ip in kernel] + [f"{ip:x} [unknown]" for ip in user]
+    rec.write(lab.dir / "perf.data")
+    if command == "script":
+        assert with_late_kallsyms(lab, "script", "-qF", "ip,sym", "--jobs", jobs) == expected
+        return
+    rows = with_late_kallsyms(lab, "report", "--stdio", "-q", "-g", "none", "--no-children", "-F",
+                              "sample,sym", "--jobs", jobs)
+    assert rows[0] == f"{sum('schedule' in line for line in expected)} [k] schedule"
+    assert sum(int(row.split()[0]) for row in rows) == 90_000

@@ -56,6 +56,21 @@ def test_each_version(lab, compiler, flags):
     assert found(build(lab, compiler, flags)) == chains(lab)
 
 
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_workers_share_inline_frames_but_not_addresses(lab, jobs):
+    lib = build(lab)
+    rec, expected = lib.recording([]), []
+    for pid in range(1, 4):
+        rec.mmap(pid, LOAD_ADDRESS + (pid << 24), 1 << 20, lib.path, build_id=lib.build_id)
+    for number in range(3000):
+        pid, unit = number % 3 + 1, number // 7 % 2
+        address = lib.run_time_address(lib.marks[unit]) + (pid << 24)
+        rec.sample(pid, address, callchain=[USER, address])
+        expected += [f"{address:x} {frame.function}" for frame in chains(lab)[unit]]
+    printed = lab.script(rec, "-F", "ip,sym", "--jobs", jobs, env={"PERFSYM_BATCH_ITEMS": "5"})
+    assert [line.removesuffix(" (inlined)") for line in printed] == expected
+
+
 @pytest.mark.parametrize("target", ["i686", "armv7a", "aarch64_be", "riscv64"])
 def test_other_classes_and_byte_orders(lab, target):
     lab.need("ld.lld", "llvm-objcopy")

@@ -13,6 +13,9 @@
  */
 #define FUNCTIONS (CODE + 0x800)
 #define ROOT (CODE + 0x910)
+/* The first saves rbx in its frame's first word, and the second finds its frame by rbx. */
+#define SAVES_RBX (CODE + 0xa10)
+#define NEEDS_RBX (CODE + 0xb10)
 
 struct made_up_code {
 	u8 bytes[CODE_SIZE];
@@ -24,7 +27,11 @@ static const u8 made_up_tables[] = {
 	/* From offset 0x800, for 0x100 bytes. */
 	16, 0, 0, 0, 28, 0, 0, 0, 0, 8, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0,
 	/* From offset 0x900, where rip is undefined. */
-	16, 0, 0, 0, 48, 0, 0, 0, 0, 9, 0, 0, 0, 1, 0, 0, 0, 0x07, 16, 0
+	16, 0, 0, 0, 48, 0, 0, 0, 0, 9, 0, 0, 0, 1, 0, 0, 0, 0x07, 16, 0,
+	/* From offset 0xa00, where rbx is at CFA - 16. */
+	16, 0, 0, 0, 68, 0, 0, 0, 0, 10, 0, 0, 0, 1, 0, 0, 0, 0x83, 2, 0,
+	/* From offset 0xb00, where CFA = rbx + 16. */
+	16, 0, 0, 0, 88, 0, 0, 0, 0, 11, 0, 0, 0, 1, 0, 0, 0, 0x0d, 3, 0
 };
 
 static inline enum binary_kind made_up_kind(UNUSED void *handle)

@@ -5,6 +5,7 @@
 #include "base/build_id.h"
 #include "base/file.h"
 #include "base/file_image.h"
+#include "base/floor_index.h"
 #include "base/interner.h"
 #include "base/shrinkage.h"
 #include "base/table.h"
@@ -16,20 +17,45 @@
 static void table_equals_an_array(UNUSED void **state)
 {
 	struct table table = {};
-	u64 model[500] = {};
+	u64 model[500] = {}, sum = 0;
 
 	for (u64 step = 1; step < 50000; step++) {
 		u64 key = hash_u64(step) % ARRAY_SIZE(model);
 		const struct table_slot *found = table_find(&table, key);
 
 		assert_int_equal(found ? found->number : 0, model[key]);
+		sum -= model[key];
 		model[key] = hash_u64(~step) % 2 ? step : 0;
 		if (model[key])
 			table_insert(&table, key)->number = step;
 		else
 			table_remove(&table, key);
+		sum += model[key];
 	}
+	table_insert(&table, 0)->number++;
+	table_for_each(slot, &table)
+		sum -= slot->number;
+	assert_int_equal(sum, UINT64_MAX);
 	table_deinit(&table);
+}
+
+static void a_floor_index_equals_a_scan(UNUSED void **state)
+{
+	static const u64 keys[] = { 7, 7, 8, 20, 21, 21, 21, 40, 41, 90, 300, UINT64_MAX };
+
+	for (size_t count = 0; count <= ARRAY_SIZE(keys); count++) {
+		struct floor_index index;
+
+		assert_true(floor_index_build(&index, keys, count, sizeof(*keys)));
+		for (u64 value = -2; value != 400; value++) {
+			const u64 *last = NULL;
+
+			for (size_t i = 0; i < count && keys[i] <= value; i++)
+				last = &keys[i];
+			assert_ptr_equal(floor_index_find(&index, value), last);
+		}
+		floor_index_deinit(&index);
+	}
 }
 
 static void interner_numbers_keys_in_order_of_arrival(UNUSED void **state)
@@ -168,6 +194,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_equals_an_array),
+		cmocka_unit_test(a_floor_index_equals_a_scan),
 		cmocka_unit_test(interner_numbers_keys_in_order_of_arrival),
 		cmocka_unit_test(cursor_reads_leb128),
 		cmocka_unit_test(cursor_stays_failed),

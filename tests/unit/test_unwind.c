@@ -31,6 +31,26 @@ static void tables_lead_to_the_root(void **unwinder)
 	assert_int_equal(stack.end, STACK_TOO_DEEP);
 }
 
+static void a_register_is_restored_from_far_below(void **unwinder)
+{
+	enum {
+		CALLS = 600
+	};
+	u64 words[2 * CALLS + 4] = { 1, SAVES_RBX, STACK + 16 * (CALLS + 1) };
+	struct made_up_code code = {};
+	struct thread_snapshot thread = made_up_thread(&code, SAVES_RBX, words, ARRAY_SIZE(words));
+
+	for (size_t call = 1; call < CALLS; call++)
+		words[2 * call + 1] = call + 1 < CALLS ? FUNCTIONS + 1 : NEEDS_RBX;
+	words[2 * CALLS + 3] = ROOT;
+
+	struct unwound_stack stack = unwound(unwinder, &thread);
+
+	assert_int_equal(stack.end, STACK_COMPLETE);
+	assert_int_equal(stack.count, CALLS + 2);
+	assert_int_equal(stack.frames[CALLS + 1].stack_pointer, STACK + sizeof(words));
+}
+
 static void a_short_copy_says_what_it_lacks(void **unwinder)
 {
 	struct made_up_code code = {};
@@ -194,6 +214,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		unwinder_test(tables_lead_to_the_root),
+		unwinder_test(a_register_is_restored_from_far_below),
 		unwinder_test(a_short_copy_says_what_it_lacks),
 		unwinder_test(memory_beyond_the_copy_is_read),
 		unwinder_test(the_other_byte_order),

@@ -42,3 +42,8 @@ void attr_encode(const struct attr *attr, bool swap, void *bytes, size_t size);
 
 /* The smallest published size that holds every field in use. */
 u32 attr_smallest_size(const struct attr *attr);
+
+static inline bool attr_counts_cpu_time(const struct attr *attr)
+{
+	return attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
+}

@@ -210,9 +210,7 @@ static struct error *commit(struct destination *destination, unsigned int steps)
 /* How long a thread runs from one of the event's samples to the next; 0 if there is no telling. */
 static u64 tick_of(const struct attr *attr)
 {
-	bool is_clock = attr->type == EVENT_SOFTWARE && attr->config <= SOFTWARE_TASK_CLOCK;
-
-	if (!is_clock || !attr->sample_period || attr->flags & ATTR_EXCLUDE_USER)
+	if (!attr_counts_cpu_time(attr) || !attr->sample_period || attr->flags & ATTR_EXCLUDE_USER)
 		return 0;
 	return attr->flags & ATTR_FREQ ? NSEC_PER_SEC / attr->sample_period : attr->sample_period;
 }
