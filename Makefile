@@ -4,8 +4,9 @@ PREFIX ?= /usr/local
 MESON_OPTIONS ?=
 
 need = @scripts/need-packages
-# Debian has Intel's trace decoder for x86 only.
-BUILD_PACKAGES = $(file <scripts/build-packages.txt) $(if $(filter x86_64 i686,$(shell uname -m)),libipt-dev)
+# Debian has Intel's trace decoder for x86 only, and no Zydis for s390x.
+BUILD_PACKAGES = $(file <scripts/build-packages.txt) $(if $(filter x86_64 i686,$(shell uname -m)),libipt-dev) \
+	$(if $(filter-out s390x,$(shell uname -m)),libzydis-dev)
 TEST_PACKAGES = $(file <tests/packages.txt)
 DEMO = -f -i demo/perf.data --symfs demo/symfs --kallsyms demo/kallsyms
 

@@ -4,6 +4,11 @@
 
 #define FIRST_CAPACITY 8
 
+struct table_slot *table_find_apart(const struct table *table, u64 key)
+{
+	return key ? NULL : &table->slots[table->capacity];
+}
+
 static struct table_slot *free_slot(const struct table *table, u64 key)
 {
 	size_t mask = table->capacity - 1, i = hash_u64(key) & mask;

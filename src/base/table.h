@@ -22,17 +22,17 @@ struct table {
 	bool has_zero;
 };
 
+struct table_slot *table_find_apart(const struct table *table, u64 key);
+
 static inline struct table_slot *table_find(const struct table *table, u64 key)
 {
 	if (!table->count)
 		return NULL;
-	if (unlikely(!key))
-		return table->has_zero ? &table->slots[table->capacity] : NULL;
 	for (size_t mask = table->capacity - 1, i = hash_u64(key) & mask;; i = (i + 1) & mask) {
+		if (!table->slots[i].key)
+			return table->has_zero ? table_find_apart(table, key) : NULL;
 		if (table->slots[i].key == key)
 			return &table->slots[i];
-		if (!table->slots[i].key)
-			return NULL;
 	}
 }
 

@@ -2,6 +2,7 @@ core_sources += files(
   'disasm.c',
   'llvm.c',
   'risc.c',
-  'x86.c',
-  'x86_text.c',
 )
+
+# Debian has no Zydis for big-endian machines.
+core_sources += cc.has_header('Zydis/Zydis.h') ? files('x86.c', 'x86_text.c') : files('x86_absent.c')

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/shared_library.h"
+#include "disasm/zydis.h"
 
 #define FUNCTION(member, symbol) SHARED_FUNCTION(struct zydis, member, #symbol)
 

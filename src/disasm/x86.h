@@ -1,40 +1,12 @@
-/* x86 instructions, through Zydis. */
+/* x86 instructions. The decoder is one block, which free() releases. */
 #pragma once
-
-#include <Zydis/Zydis.h>
 
 #include "disasm/disasm.h"
 
-struct zydis {
-	typeof(ZydisDecoderInit) *decoder_init;
-	typeof(ZydisDecoderDecodeInstruction) *decode_instruction;
-	typeof(ZydisDecoderDecodeOperands) *decode_operands;
-	typeof(ZydisFormatterInit) *formatter_init;
-	typeof(ZydisFormatterSetProperty) *set_property;
-	typeof(ZydisFormatterFormatOperand) *format_operand;
-	typeof(ZydisMnemonicGetString) *mnemonic_name;
-};
-
-/* One block, which free() releases. */
-struct x86_decoder {
-	struct zydis zydis;
-	ZydisDecoder modes[ISA_X86_16 + 1];
-	ZydisFormatter formatters[SYNTAX_INTEL + 1];
-};
-
-/* An instruction as Zydis gives it, with the operands that are written. */
-struct x86_decoded {
-	ZydisDecodedInstruction head;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+struct x86_decoder;
 
 MUST_CHECK struct error *x86_decoder_create(struct x86_decoder **decoder);
 
 /* `instruction` comes with its address. `text` may be NULL. */
 void x86_decode(const struct x86_decoder *decoder, enum isa isa, enum syntax syntax,
 		struct bytes code, struct instruction *instruction, struct instruction_text *text);
-
-/* x86_text.c */
-void x86_write(const struct x86_decoder *decoder, enum syntax syntax,
-	       const struct x86_decoded *decoded, const struct instruction *instruction,
-	       struct instruction_text *text);

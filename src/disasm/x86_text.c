@@ -3,7 +3,7 @@
  * the registers and the memory operands. Its own AT&T syntax is not used for the rest, because it
  * drops the star of an indirect branch and has mnemonics that no assembler takes.
  */
-#include "disasm/x86.h"
+#include "disasm/zydis.h"
 
 #define NAME(mnemonic) [ZYDIS_MNEMONIC_##mnemonic]
 #define CONDITION(intel, gnu) \

@@ -11,10 +11,10 @@
 #define PIECE_SIZE (128 * KIB)
 
 struct driver {
+	struct location_exchange exchange;
 	struct view *view;
 	struct session *session;
 	VECTOR(struct worker) workers;
-	struct location_exchange exchange;
 
 	/* For driver_step(). */
 	size_t next_item;

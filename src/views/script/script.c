@@ -234,6 +234,7 @@ struct error *script_print(struct session *session, const struct script_options 
 			   struct sink sink)
 {
 	CLEANUP(source_files_deinit) struct source_files sources = { options->sources };
+	_Atomic u64 memo_style = 0;
 	struct script script = {
 		.view = {
 			.renders = true,
@@ -249,7 +250,7 @@ struct error *script_print(struct session *session, const struct script_options 
 		.session = session,
 		.sink = sink,
 		.sources = &sources,
-		.memo_style = &(_Atomic u64){ 0 },
+		.memo_style = &memo_style,
 	};
 	struct error *error = prepare(&script);
 
