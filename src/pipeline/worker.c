@@ -109,8 +109,7 @@ static bool may_postpone(const struct worker *worker)
 	const struct view *view = worker->view;
 
 	return !view->serial && !view->needs_no_names &&
-	       (view->any_order || worker->session->recording->seekable) &&
-	       catalog_is_loading(worker->session->catalog);
+	       (view->any_order || worker->session->recording->seekable);
 }
 
 static inline void prefetch_record(const struct record *record)
@@ -148,13 +147,16 @@ static ALWAYS_INLINE struct error *process_some(struct worker *worker, const str
 						const struct item *stop, const struct item *end,
 						struct outcome *outcome)
 {
-	for (bool postpones = may_postpone(worker); item < stop; item++) {
+	const struct catalog *catalog = worker->session->catalog;
+
+	for (; item < stop; item++) {
 		if (likely(end - item > (ptrdiff_t)PREFETCH_ITEMS))
 			prefetch_record(&item[PREFETCH_ITEMS].record);
 		if (likely(item + 1 < end))
 			prefetch_stack_copy(&item[1].record);
-		TRY(unlikely(postpones) ? process_or_postpone(worker, item, outcome) :
-					  process(worker, item, &outcome->text));
+		TRY(unlikely(catalog_is_loading(catalog)) && may_postpone(worker) ?
+			    process_or_postpone(worker, item, outcome) :
+			    process(worker, item, &outcome->text));
 	}
 	return NULL;
 }
