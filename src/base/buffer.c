@@ -119,10 +119,8 @@ void buffer_decimal_zeros(struct buffer *buffer, u64 value, int width)
 void buffer_hex(struct buffer *buffer, u64 value, int width)
 {
 	char column[HEX_COLUMN_WIDTH];
-	size_t length = sizeof(column) - __builtin_clzll(value | 1) / 4;
 
-	write_hex_column(column, value);
-	append_padded(buffer, column + sizeof(column) - length, length, width);
+	append_padded(buffer, column, write_hex(column, value), width);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)

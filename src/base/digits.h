@@ -1,5 +1,7 @@
-/* Numbers as text, eight digits at a time, for where every sample or frame has some. */
+/* Numbers as text, many digits at a time, for where every sample or frame has some. */
 #pragma once
+
+#include <endian.h>
 
 #include "base/cursor.h"
 
@@ -18,31 +20,45 @@ static inline u64 spread_digits(u64 value)
 	return tens | (quarters - tens * 10) << 8;
 }
 
-/* Eight hex digits as the bytes of a word, the first in the highest. */
-static inline u64 hex_digits(u32 value)
+/* The compiler keeps it in a vector register, where the CPU has them. */
+typedef s8 hex_column __attribute__((vector_size(HEX_COLUMN_WIDTH)));
+
+static inline void fill_hex_column(hex_column *column, u64 value)
 {
-	const u64 ones = UINT64_C(0x0101010101010101);
-	u64 nibbles = value;
+	typedef u64 words __attribute__((vector_size(HEX_COLUMN_WIDTH)));
+	const words bytes = { htobe64(value) };
+	hex_column high = (hex_column)(bytes >> 4) & 0xf, low = (hex_column)bytes & 0xf;
+	hex_column digits = { high[0], low[0], high[1], low[1], high[2], low[2], high[3], low[3],
+			      high[4], low[4], high[5], low[5], high[6], low[6], high[7], low[7] };
 
-	nibbles = (nibbles | nibbles << 16) & UINT64_C(0x0000ffff0000ffff);
-	nibbles = (nibbles | nibbles << 8) & UINT64_C(0x00ff00ff00ff00ff);
-	nibbles = (nibbles | nibbles << 4) & 0xf * ones;
+	*column = digits + '0' + ((digits > 9) & ('a' - '0' - 10));
+}
 
-	u64 letters = (nibbles + (16 - 10) * ones) >> 4 & ones;
-	u64 digits = nibbles + '0' * ones + letters * ('a' - '0' - 10);
+static inline unsigned int leading_hex_zeros(u64 value)
+{
+	return __builtin_clzll(value | 1) / 4;
+}
 
-	return HOST_BIG_ENDIAN ? digits : __builtin_bswap64(digits);
+/* As "%x", but it spoils a whole column. Returns the number of digits. */
+static inline size_t write_hex(char *to, u64 value)
+{
+	hex_column column;
+
+	fill_hex_column(&column, value << 4 * leading_hex_zeros(value));
+	memcpy(to, &column, sizeof(column));
+	return HEX_COLUMN_WIDTH - leading_hex_zeros(value);
 }
 
 /* As "%16x". */
-static inline void write_hex_column(char *column, u64 value)
+static inline void write_hex_column(char *to, u64 value)
 {
 	/* Clearing one bit turns '0' into ' '. */
 	static const char blanks[2 * HEX_COLUMN_WIDTH] = { [0 ... HEX_COLUMN_WIDTH - 1] =
 								   '0' ^ ' ' };
-	const char *blank = blanks + HEX_COLUMN_WIDTH - __builtin_clzll(value | 1) / 4;
-	u64 halves[] = { hex_digits(value >> 32) ^ load_u64(blank, false),
-			 hex_digits(value) ^ load_u64(blank + sizeof(u64), false) };
+	hex_column column, blank;
 
-	memcpy(column, halves, sizeof(halves));
+	fill_hex_column(&column, value);
+	memcpy(&blank, blanks + HEX_COLUMN_WIDTH - leading_hex_zeros(value), sizeof(blank));
+	column ^= blank;
+	memcpy(to, &column, sizeof(column));
 }
