@@ -5,32 +5,33 @@
 
 #include "base/memory.h"
 
-/* Blocks double between these, so that the many small arenas cost little. Huge pages follow. */
+/* Blocks double between these, so that the many small arenas cost little. */
 #define SMALLEST_BLOCK ((size_t)256)
 #define LARGEST_SMALL_BLOCK (256 * KIB)
+/* From this size on, an arena takes whole huge pages. */
+#define LARGE_ARENA (2 * HUGE_PAGE_SIZE)
 
 struct arena_block {
 	struct arena_block *older;
-	size_t size;
+	size_t size, total; /* its own, and with the older ones */
 	_Alignas(u64) u8 data[];
 };
 
 static struct arena_block *create_block(size_t least, const struct arena_block *older)
 {
 	size_t size =
-		MAX(least, older ? MIN(older->size, LARGEST_SMALL_BLOCK) * 2 : SMALLEST_BLOCK);
+		MAX(least, older ? MIN(older->size, LARGEST_SMALL_BLOCK / 2) * 2 : SMALLEST_BLOCK);
+	size_t before = older ? older->total : 0;
 	struct arena_block *block;
 
-	if (size > LARGEST_SMALL_BLOCK && least < LARGEST_SMALL_BLOCK) {
+	if (before >= LARGE_ARENA && least < LARGEST_SMALL_BLOCK) {
 		size = HUGE_PAGE_SIZE - sizeof(*block);
-		block = aligned_alloc(HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
+		block = memory_in_huge_pages(HUGE_PAGE_SIZE);
 	} else {
-		block = malloc(sizeof(*block) + size);
+		block = memory_for_array(1, sizeof(*block) + size);
 	}
-	if (block) {
-		memory_prefer_huge_pages(block, sizeof(*block) + size);
-		block->size = size;
-	}
+	if (block)
+		*block = (struct arena_block){ .size = size, .total = before + size };
 	return block;
 }
 

@@ -8,6 +8,16 @@
 /* Asks for huge pages, if the block is large enough to hold one. Only advice. */
 void memory_prefer_huge_pages(void *block, size_t size);
 
+/*
+ * Small pages cost a short run a tenth of its time. A program that owns the heap can avoid them: it
+ * calls the first once, and if that gives true, the second on each thread that will allocate much.
+ */
+bool memory_allow_huge_heaps(void);
+void memory_prefer_huge_heap(void);
+
+/* As malloc(), for a multiple of their size. One takes as long to fault in as 80 small pages. */
+MUST_CHECK void *memory_in_huge_pages(size_t size);
+
 /* As malloc(), for a large array. The thread that first writes to a page pays for it. */
 MUST_CHECK void *memory_for_array(size_t count, size_t item_size);
 

@@ -18,3 +18,19 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	*capacity = grown;
 	return true;
 }
+
+bool vector_move_to_huge_pages(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	size_t size = align_up(MAX(wanted, *capacity) * item_size, HUGE_PAGE_SIZE);
+	void *array, *moved = memory_in_huge_pages(size);
+
+	if (!moved)
+		return false;
+	memcpy(&array, items, sizeof(array));
+	if (array)
+		memcpy(moved, array, *capacity * item_size);
+	free(array);
+	memcpy(items, &moved, sizeof(moved));
+	*capacity = size / item_size;
+	return true;
+}

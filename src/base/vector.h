@@ -47,6 +47,10 @@
 
 MUST_CHECK bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
+/* For one that is going to be large. Otherwise as vector_grow(). */
+MUST_CHECK bool vector_move_to_huge_pages(void *items, size_t *capacity, size_t wanted,
+					  size_t item_size);
+
 /* How many of the ascending u64 keys, `stride` bytes apart, are at most `value`. */
 static inline size_t count_at_most(const void *keys, size_t count, size_t stride, u64 value)
 {

@@ -1,6 +1,9 @@
 #include "formats/kernel/kallsyms.h"
 
+#include "base/memory.h"
+
 #define MAX_OWNERS (1 << 24)
+#define SYMBOLS_OF_A_WHOLE_KERNEL 2000 /* at least */
 
 /* A wider gap after a symbol is a hole in the address space, not a part of the symbol. */
 #define MAX_FUNCTION_SIZE MIB
@@ -37,6 +40,16 @@ static struct error *add_loaded(struct kallsyms *table, const struct kallsyms_li
 	return NULL;
 }
 
+/* A whole kernel's list is long, and faulting in small pages for it would double the work. */
+static NEVER_INLINE bool move_to_huge_pages(struct kallsyms *table)
+{
+	return vector_move_to_huge_pages(&table->core.items, &table->core.capacity,
+					 HUGE_PAGE_SIZE / sizeof(*table->core.items),
+					 sizeof(*table->core.items)) &&
+	       vector_move_to_huge_pages(&table->names.data, &table->names.capacity,
+					 2 * HUGE_PAGE_SIZE, 1);
+}
+
 static struct error *add_line(struct kallsyms *table, const struct kallsyms_line *line)
 {
 	struct kallsyms_symbol symbol = { .address = line->address,
@@ -56,6 +69,8 @@ static struct error *add_line(struct kallsyms *table, const struct kallsyms_line
 	if (text_length(line->owner))
 		return add_loaded(table, line, symbol);
 	TRY_ALLOC(vector_push(&table->core, symbol));
+	if (unlikely(table->core.count == SYMBOLS_OF_A_WHOLE_KERNEL))
+		TRY_ALLOC(move_to_huge_pages(table));
 	return NULL;
 }
 
