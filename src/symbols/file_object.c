@@ -201,6 +201,31 @@ static void prefetch_symbol(struct object *object, u64 offset, unsigned int step
 		symbol_table_prefetch(&self->symbols.table, address, step);
 }
 
+static bool find_range(struct object *object, u64 offset, bool with_source, struct margins *margins)
+{
+	struct file_object *self = as_file(object);
+	const struct elf_file *file = file_set_layout(&self->files);
+	u64 address;
+
+	if (embedded_find(object->catalog, object->identity.path))
+		return false;
+	if (!file)
+		return true;
+	if (!file->has_code || !file->segment_count || (with_source && dwarf_of(self)))
+		return false;
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const struct elf_segment *segment = &file->segments[i];
+		u64 start = self->files.binary.member_offset + segment->offset;
+
+		if (segment->type != PT_LOAD)
+			continue;
+		margins_cut_range(margins, offset, start, segment->file_size);
+		margins_cut_range(margins, offset, start, segment->memory_size);
+	}
+	return file_object_address(object, offset, &address) &&
+	       program_symbols_find_range(symbols_of(self), address, margins);
+}
+
 static const char *find_callee(struct object *object, u64 return_offset)
 {
 	struct file_object *self = as_file(object);
@@ -328,6 +353,7 @@ static const struct object_class file_class = {
 	.size = sizeof(struct file_object),
 	.ops = { .find_symbol = find_symbol,
 		 .prefetch_symbol = prefetch_symbol,
+		 .find_range = find_range,
 		 .find_source = find_source,
 		 .read_code = read_code,
 		 .deinit = deinit,

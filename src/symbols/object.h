@@ -51,6 +51,26 @@ struct source_frame {
 /* Innermost first. The last is the physical function, and the others were inlined into it. */
 typedef VECTOR(struct source_frame) source_frames;
 
+/* So many bytes below an address, and above it. */
+struct margins {
+	u64 below, above;
+};
+
+/* Keeps the side of `boundary` that `address` is on. The boundary itself is on the upper one. */
+static inline void margins_cut(struct margins *margins, u64 address, u64 boundary)
+{
+	if (boundary <= address)
+		margins->below = MIN(margins->below, address - boundary);
+	else
+		margins->above = MIN(margins->above, boundary - address - 1);
+}
+
+static inline void margins_cut_range(struct margins *margins, u64 address, u64 start, u64 size)
+{
+	margins_cut(margins, address, start);
+	margins_cut(margins, address, start + size);
+}
+
 /* All but find_symbol may be NULL. */
 struct object_ops {
 	void (*find_symbol)(struct object *object, u64 offset, struct symbol_match *match);
@@ -64,6 +84,8 @@ struct object_ops {
 	bool (*match_callee)(struct object *object, u64 offset, const char *callee,
 			     struct symbol_match *match);
 	void (*prefetch_symbol)(struct object *object, u64 offset, unsigned int step);
+	bool (*find_range)(struct object *object, u64 offset, bool with_source,
+			   struct margins *margins);
 };
 
 /* The first member of each kind's own struct. */
@@ -96,6 +118,18 @@ static inline void object_prefetch_symbol(struct object *object, u64 offset, uns
 {
 	if (object->ops->prefetch_symbol)
 		object->ops->prefetch_symbol(object, offset, step);
+}
+
+/*
+ * Narrows the margins around the offset. True if all bytes within them then have the same
+ * match, but for the offset in the symbol, and none has source where that is asked for. False if
+ * none of them is worth asking about.
+ */
+static inline bool object_find_range(struct object *object, u64 offset, bool with_source,
+				     struct margins *margins)
+{
+	return object->ops->find_range &&
+	       object->ops->find_range(object, offset, with_source, margins);
 }
 
 static inline void object_find_source(struct object *object, u64 offset, source_frames *frames)

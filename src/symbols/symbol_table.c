@@ -215,6 +215,22 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, u64 add
 	return best;
 }
 
+const struct symbol *symbol_table_find_range(const struct symbol_table *table, u64 address,
+					     struct margins *margins)
+{
+	const struct symbol_range *range = floor_index_find(&table->range_index, address);
+	size_t next = range ? range - table->ranges.items + 1 : 0;
+
+	if (next < table->ranges.count)
+		margins_cut(margins, address, table->ranges.items[next].start);
+	if (!range)
+		return NULL;
+	margins_cut(margins, address, range->start);
+	for (size_t i = 0; i < range->count; i++)
+		margins_cut(margins, address, end_of(&table->symbols.items[range->first + i]));
+	return symbol_table_find(table, address);
+}
+
 const struct symbol *symbol_table_group(const struct symbol_table *table,
 					const struct symbol *symbol, size_t *count)
 {

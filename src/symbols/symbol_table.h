@@ -53,6 +53,10 @@ void symbol_table_deinit(struct symbol_table *table);
 /* NULL if no symbol covers `address`. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address);
 
+/* The same, and narrows the margins to where that stays so. */
+const struct symbol *symbol_table_find_range(const struct symbol_table *table, u64 address,
+					     struct margins *margins);
+
 /* See object_prefetch_symbol(). */
 void symbol_table_prefetch(const struct symbol_table *table, u64 address, unsigned int step);
 

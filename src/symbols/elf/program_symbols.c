@@ -93,22 +93,25 @@ static const struct symbol_table *stubs_of(struct program_symbols *symbols)
 	return &symbols->stubs;
 }
 
+static const struct elf_section *stub_section_at(const struct program_symbols *symbols, u64 address)
+{
+	vector_for_each(section, &symbols->stub_sections) {
+		if (address - (*section)->address < (*section)->size)
+			return *section;
+	}
+	return NULL;
+}
+
 /* What is not a stub in such a section serves lazy binding, and takes the section's name. */
 static bool match_stub(struct program_symbols *symbols, u64 address, struct symbol_match *match)
 {
-	vector_for_each(item, &symbols->stub_sections) {
-		const struct elf_section *section = *item;
-		u64 offset = address - section->address;
+	const struct elf_section *section = stub_section_at(symbols, address);
 
-		if (offset >= section->size)
-			continue;
-		if (!symbol_table_match(stubs_of(symbols), address, match))
-			*match = (struct symbol_match){ .name = section->name,
-							.offset = offset,
-							.size = section->size };
-		return true;
-	}
-	return false;
+	if (section && !symbol_table_match(stubs_of(symbols), address, match))
+		*match = (struct symbol_match){ .name = section->name,
+						.offset = address - section->address,
+						.size = section->size };
+	return section;
 }
 
 /* Where the function at `start` ends, by its unwind entry or else by the next one's. */
@@ -161,6 +164,25 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 									      UNKNOWN_NO_SYMBOL };
 	else
 		match->is_ambiguous = may_be_folded(&symbols->table, symbol);
+}
+
+bool program_symbols_find_range(struct program_symbols *symbols, u64 address,
+				struct margins *margins)
+{
+	if (symbols->go.count)
+		return false;
+	vector_for_each(section, &symbols->stub_sections)
+		margins_cut_range(margins, address, (*section)->address, (*section)->size);
+	if (stub_section_at(symbols, address)) {
+		symbol_table_find_range(stubs_of(symbols), address, margins);
+		return true;
+	}
+
+	const struct symbol *symbol = symbol_table_find_range(&symbols->table, address, margins);
+
+	if (symbol && symbol->open_ended)
+		margins_cut(margins, address, end_by_frames(symbols, symbol->start));
+	return !symbol || !may_be_folded(&symbols->table, symbol);
 }
 
 void program_symbols_find_source(struct program_symbols *symbols, u64 address,

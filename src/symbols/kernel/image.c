@@ -100,12 +100,17 @@ static bool holds(struct kernel_image *image, u64 address)
 	       (image->reason || address - image->start < MAX_IMAGE_SIZE);
 }
 
+/* Not worth loading anything for: a branch's other end, or junk in a call chain. */
+static bool is_in_other_half(const struct kernel_image *image, u64 address)
+{
+	return image->start >= UPPER_HALF && address < UPPER_HALF;
+}
+
 static void find_symbol(struct object *object, u64 address, struct symbol_match *match)
 {
 	struct kernel_image *image = kernel_image_of(object);
 
-	/* Not worth loading anything for: a branch's other end, or junk in a call chain. */
-	if (image->start >= UPPER_HALF && address < UPPER_HALF) {
+	if (is_in_other_half(image, address)) {
 		match->reason = UNKNOWN_UNMAPPED;
 		return;
 	}
@@ -127,21 +132,44 @@ static void prefetch_symbol(struct object *object, u64 address, unsigned int ste
 				       address - image->core_source->shift, step);
 }
 
+/* As in perf, a kallsyms keeps inline frames away unless the user asks for more. */
+static bool takes_source_from_vmlinux(const struct kernel_image *image)
+{
+	const struct symbol_options *options = &image->object.catalog->options;
+
+	return !image->core_source || options->source_lines ||
+	       vmlinux_option(options, image->object.identity.guest);
+}
+
 static void find_source(struct object *object, u64 address, source_frames *frames)
 {
 	struct kernel_image *image = kernel_image_of(object);
-	const struct symbol_options *options = &object->catalog->options;
 	struct symbol_match match = {};
 
 	find_symbol(object, address, &match);
 	if (match.owner && match.owner->identity.kind == OBJECT_MODULE)
 		object_find_source(match.owner, address, frames);
-	if (match.owner || !match.name)
-		return;
-	/* As in perf, a kallsyms keeps inline frames away unless the user asks for more. */
-	if (!image->core_source || options->source_lines ||
-	    vmlinux_option(options, object->identity.guest))
+	if (!match.owner && match.name && takes_source_from_vmlinux(image))
 		vmlinux_find_source(image, address, frames);
+}
+
+static bool find_range(struct object *object, u64 address, bool with_source,
+		       struct margins *margins)
+{
+	struct kernel_image *image = kernel_image_of(object);
+	struct symbol_match match;
+
+	if (is_in_other_half(image, address) || !find_in_core(image, address, &match)) {
+		margins_cut_range(margins, address, address - address % SMALLEST_PAGE,
+				  SMALLEST_PAGE);
+		return false;
+	}
+	if (with_source && takes_source_from_vmlinux(image))
+		return false;
+	if (!image->core_source)
+		return vmlinux_find_range(image, address, margins);
+	margins_cut_range(margins, address, address - match.offset, match.size);
+	return true;
 }
 
 static size_t read_code(struct object *object, u64 address, void *code, size_t size)
@@ -254,7 +282,8 @@ struct error *kernel_image_get(struct catalog *catalog, bool guest, const struct
 			 .display_name = display_name,
 			 .deinit = deinit,
 			 .file_position = file_position,
-			 .prefetch_symbol = prefetch_symbol },
+			 .prefetch_symbol = prefetch_symbol,
+			 .find_range = find_range },
 		.init = init,
 	};
 	struct object_identity identity = {

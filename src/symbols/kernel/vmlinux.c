@@ -174,6 +174,14 @@ bool vmlinux_find_symbol(struct kernel_image *image, u64 address, struct symbol_
 	return true;
 }
 
+bool vmlinux_find_range(struct kernel_image *image, u64 address, struct margins *margins)
+{
+	const struct vmlinux *vmlinux = indexed(image);
+
+	return vmlinux &&
+	       symbol_table_find_range(&vmlinux->symbols, address - vmlinux->shift, margins);
+}
+
 void vmlinux_find_source(struct kernel_image *image, u64 address, source_frames *frames)
 {
 	const struct vmlinux *vmlinux = indexed(image);

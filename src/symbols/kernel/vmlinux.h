@@ -36,6 +36,7 @@ bool vmlinux_has_symbols(struct kernel_image *image);
 bool vmlinux_download(struct kernel_image *image);
 
 bool vmlinux_find_symbol(struct kernel_image *image, u64 address, struct symbol_match *match);
+bool vmlinux_find_range(struct kernel_image *image, u64 address, struct margins *margins);
 void vmlinux_find_source(struct kernel_image *image, u64 address, source_frames *frames);
 size_t vmlinux_read_code(struct kernel_image *image, u64 address, void *code, size_t size);
 u64 vmlinux_address_of(struct kernel_image *image, const char *name);
