@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/advice/advice.h"
 #include "cli/unused.h"
@@ -181,6 +182,7 @@ struct error *input_complete(struct cli *cli, struct input *input)
 	if (!options->filter.symbols)
 		unused_options_warn(cli, "addr-range", "without --symbols");
 	options->batch_items = batch_items_override();
+	options->has_huge_heaps = memory_allow_huge_heaps();
 	options->recording.may_map = true;
 	options->recording.log = &cli->log;
 	options->recording.scratch_directory = cli->scratch_directory;

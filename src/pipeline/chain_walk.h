@@ -107,9 +107,29 @@ static inline struct chain_walk resolver_walk(struct resolver *resolver, const s
 /* Does as resolver_account(). False if a frame's name depends on its neighbours after all. */
 MUST_CHECK bool resolver_end_walk(struct resolver *resolver, const struct item *item, size_t count);
 
-/* The rare cases of chain_walk_next(). */
+/* The rare cases of the two below. */
 const struct frame *resolver_find_in_walk(struct locator *locator, const struct scene *scene,
 					  u64 address, u64 tag);
+void resolver_note_in_walk(struct locator *locator, const struct code_range *range, u64 address,
+			   u64 tag);
+
+/* Before all else: takes the first address if it has a code range. */
+static ALWAYS_INLINE struct leaf chain_walk_take_leaf(struct chain_walk *walk,
+						      const struct item *item, u64 *address)
+{
+	struct chain_walk rest = *walk;
+	struct leaf leaf = {};
+	u64 tag;
+
+	if (likely(chain_walk_step(&rest, false, address, &tag)))
+		leaf = locator_find_leaf(walk->locator, item, *address, tag);
+	if (!leaf.range)
+		return leaf;
+	if (unlikely(!leaf.range->is_ordinary))
+		resolver_note_in_walk(walk->locator, leaf.range, *address, tag);
+	*walk = rest;
+	return leaf;
+}
 
 /* Valid until the next call; NULL at the end. */
 static ALWAYS_INLINE const struct frame *chain_walk_next(struct chain_walk *walk)
@@ -121,7 +141,7 @@ static ALWAYS_INLINE const struct frame *chain_walk_next(struct chain_walk *walk
 
 	const struct frame *recent = locator_set_of(walk->locator, address, tag);
 
-	if (likely(frame_is_at(recent, address, tag) && recent->is_ordinary))
+	if (likely(frame_is_at(recent, address, tag)) && likely(recent->is_ordinary))
 		return recent;
 	return resolver_find_in_walk(walk->locator, walk->scene, address, tag);
 }

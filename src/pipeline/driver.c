@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "pipeline/location_exchange.h"
 #include "pipeline/outbox.h"
@@ -32,6 +33,8 @@ static struct error *start(struct driver *driver, unsigned int workers)
 {
 	struct session *session = driver->session;
 
+	if (session->options.has_huge_heaps)
+		memory_prefer_huge_heap();
 	if (!driver->view->needs_no_names && !driver->view->no_samples)
 		TRY(session_prepare_names(session));
 	tally_deinit(&session->tally);
@@ -110,44 +113,54 @@ static u64 fill(struct driver *driver, struct batch *batch, bool *is_last)
 
 static struct error *expand(struct driver *driver, struct worker *worker, struct outcome *outcome)
 {
-	struct bytes draft = worker_renew_text(worker, outcome);
+	struct bytes draft = outcome->text.failed ? (struct bytes){} : buffer_bytes(&outcome->text);
+	struct buffer *text = &worker->expansion;
+	struct error *error = NULL;
 
 	outcome->is_draft = false;
-	while (draft.size) {
-		driver->view->expand(&draft, &outcome->text, outcome->text.size + PIECE_SIZE);
-		if (draft.size)
-			TRY(outbox_emit_if_due(&driver->outbox, outcome));
+	outcome->text.size = 0;
+	while (draft.size && !error) {
+		driver->view->expand(&draft, text, text->size + PIECE_SIZE);
+		error = buffer_check(text) ?: outbox_emit_if_due(&driver->outbox, outcome, text);
 	}
-	return buffer_check(&outcome->text);
+	if (text->size) {
+		outcome->expander = worker;
+		outcome->expansion = *text;
+		*text = (struct buffer){};
+	}
+	return error;
 }
 
-static void complete(struct driver *driver, struct worker *worker, struct outcome *outcome)
+static void fill_gaps(struct driver *driver, struct worker *worker, struct outcome *outcome)
 {
-	if (outcome->postponed.count) {
-		worker_fill_gaps(worker, outcome);
-		pthread_mutex_lock(&driver->sequencer_lock);
-		scenes_clear(&outcome->scenes);
-		pthread_mutex_unlock(&driver->sequencer_lock);
-	}
-	if (outcome->is_draft)
-		outcome->failure = error_first(expand(driver, worker, outcome), outcome->failure);
+	worker_fill_gaps(worker, outcome);
+	pthread_mutex_lock(&driver->sequencer_lock);
+	scenes_clear(&outcome->scenes);
+	pthread_mutex_unlock(&driver->sequencer_lock);
 }
 
-static struct error *work(void *context, size_t index, UNUSED size_t thread)
+static struct error *work(void *context, size_t index, size_t thread)
 {
 	struct driver *driver = context;
 	struct worker *worker = &driver->workers.items[index];
 
+	if (thread && driver->session->options.has_huge_heaps)
+		memory_prefer_huge_heap();
 	for (struct outcome *outcome; (outcome = outbox_take(&driver->outbox, worker));) {
-		bool is_new = outcome_is_complete(outcome), is_last = false;
+		bool must_expand = false, is_last = false;
 
-		if (is_new) {
+		if (outcome->postponed.count) {
+			fill_gaps(driver, worker, outcome);
+		} else if (outcome->is_draft) {
+			must_expand = true;
+		} else {
 			outcome->number = fill(driver, &worker->batch, &is_last);
 			worker_process_batch(worker, outcome);
 		}
-		if (!is_new ||
-		    (!outcome->postponed.count && outbox_is_due_soon(&driver->outbox, outcome)))
-			complete(driver, worker, outcome);
+		if (must_expand || (outcome->is_draft && !outcome->postponed.count &&
+				    outbox_is_due_soon(&driver->outbox, outcome)))
+			outcome->failure =
+				error_first(expand(driver, worker, outcome), outcome->failure);
 		outbox_hand_in(&driver->outbox, outcome, is_last);
 	}
 	return NULL;

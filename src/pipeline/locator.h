@@ -1,13 +1,21 @@
 /* Finds an address's location, doing the work once for each distinct one. One thread at a time. */
 #pragma once
 
-#include "pipeline/resolver.h"
+#include "pipeline/code_ranges.h"
 
 #define LOCATOR_SET_BITS 13
 
 /* One line of the CPU's cache. The first was used last. */
 struct locator_set {
 	_Alignas(CACHE_LINE) struct frame frames[2];
+};
+
+/* What warming has found out about a sampled address. */
+struct warm_leaf {
+	u64 address, tag; /* no tag is zero */
+	u64 offset;
+	u32 object;
+	struct code_range *range; /* the only one that may hold it, as far as is known */
 };
 
 struct locator {
@@ -21,11 +29,14 @@ struct locator {
 	VECTOR(struct table) by_object;
 	/* What a location in doubt becomes beside a neighbour, by the indexes of both. */
 	struct table settled;
+	struct code_ranges ranges;
+	struct warm_leaf
+		warm_leaves[2 * RESOLVER_WARM_ITEMS]; /* of the items in hand, and the next */
 
 	struct catalog *catalog;
 	bool wants_source, memos_are_renderings;
-	u32 missed_callers; /* lately; see warming.c */
-	bool met_doubt;	    /* it has given out a location in doubt since the caller cleared this */
+	u32 missed_callers, leaves_in_ranges; /* lately; see warming.c */
+	bool met_doubt; /* it has given out a location in doubt since the caller cleared this */
 	bool out_of_memory;
 	u32 next_index, index_step;
 	struct location_exchange *exchange; /* NULL unless it shares */
@@ -78,7 +89,8 @@ static inline struct frame *locator_set_of(struct locator *locator, u64 address,
 
 static inline bool frame_is_at(const struct frame *frame, u64 address, u64 tag)
 {
-	return frame->address == address && frame->tag == tag;
+	/* One branch, which the compiler then lays out as it is told. */
+	return !((frame->address ^ address) | ((u64)frame->tag ^ tag));
 }
 
 static inline void locator_fill_frame(const struct locator *locator, struct frame *frame,
@@ -87,7 +99,7 @@ static inline void locator_fill_frame(const struct locator *locator, struct fram
 	*frame = (struct frame){ .address = address,
 				 .location = location,
 				 .mode = tag_mode(tag),
-				 .is_ordinary = !location->symbol.reason && !location->is_hidden,
+				 .is_ordinary = location_is_ordinary(location),
 				 .tag = tag,
 				 .memo = locator->memos_are_renderings ?
 						 location_rendering(location) :
@@ -126,4 +138,27 @@ static inline struct frame *locator_recall(struct locator *locator, u64 address,
 
 	recent += recent->address != address;
 	return frame_is_at(recent, address, tag) ? recent : NULL;
+}
+
+static inline struct warm_leaf *locator_warm_leaf(struct locator *locator, const struct item *item)
+{
+	return &locator->warm_leaves[item->sequence % ARRAY_SIZE(locator->warm_leaves)];
+}
+
+struct leaf locator_find_leaf_slowly(struct locator *locator, const struct scene *scene,
+				     u64 address, u64 tag);
+
+static inline struct leaf locator_find_leaf(struct locator *locator, const struct item *item,
+					    u64 address, u64 tag)
+{
+	const struct warm_leaf *warm = locator_warm_leaf(locator, item);
+	struct leaf leaf = { warm->range, warm->offset };
+
+	if (unlikely(warm->address != address) || unlikely(warm->tag != tag) ||
+	    unlikely(!code_range_holds(leaf.range, warm->object, leaf.offset)))
+		leaf = locator_find_leaf_slowly(locator, item->scene, address, tag);
+	if (!leaf.range || !leaf.range->location)
+		return (struct leaf){};
+	locator->leaves_in_ranges++;
+	return leaf;
 }

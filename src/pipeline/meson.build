@@ -2,6 +2,7 @@ core_sources += files(
   'batch.c',
   'calls.c',
   'clock.c',
+  'code_ranges.c',
   'deferred.c',
   'driver.c',
   'filter.c',

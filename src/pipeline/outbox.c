@@ -6,15 +6,22 @@
  */
 #define BATCHES_PER_WORKER 4
 #define WAITING_BYTES (4 * MIB)
-#define WAITING_BYTES_WHILE_LOADING (12 * MIB)
+/* While symbols load: a third of the recording's size, within these bounds. */
+#define LEAST_BYTES_WHILE_LOADING (12 * MIB)
+#define MOST_BYTES_WHILE_LOADING (24 * MIB)
 
 void outbox_init(struct outbox *outbox, struct view *view, const struct catalog *catalog,
 		 unsigned int workers)
 {
+	const struct recording *recording = catalog->recording;
+	u64 size = recording->seekable ? recording->parts.items->end : 0;
+
 	*outbox = (struct outbox){
 		.view = view,
 		.catalog = catalog,
 		.usual_lead = (size_t)workers * BATCHES_PER_WORKER,
+		.bytes_while_loading =
+			MIN(MAX(size / 3, LEAST_BYTES_WHILE_LOADING), MOST_BYTES_WHILE_LOADING),
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.incomplete = TAILQ_HEAD_INITIALIZER(outbox->incomplete),
@@ -40,9 +47,10 @@ static struct error *emit(struct outbox *outbox, struct buffer *text)
 	return outbox->view->emit(outbox->view, bytes);
 }
 
-struct error *outbox_emit_if_due(struct outbox *outbox, struct outcome *outcome)
+struct error *outbox_emit_if_due(struct outbox *outbox, const struct outcome *outcome,
+				 struct buffer *text)
 {
-	return outcome->number == outbox->emitted ? emit(outbox, &outcome->text) : NULL;
+	return outcome->number == outbox->emitted ? emit(outbox, text) : NULL;
 }
 
 bool outbox_is_due_soon(const struct outbox *outbox, const struct outcome *outcome)
@@ -58,23 +66,30 @@ static void close_with(struct outbox *outbox, struct error *error)
 	pthread_cond_broadcast(&outbox->changed);
 }
 
-static struct buffer take_spare_text(struct worker *worker)
+static struct buffer take_spare(struct spare_buffers *spares)
 {
-	struct buffer text = worker->spare_texts[0];
+	struct buffer buffer = spares->list[0];
 
-	worker->spare_texts[0] = worker->spare_texts[1];
-	worker->spare_texts[1] = (struct buffer){};
-	return text;
+	spares->list[0] = spares->list[1];
+	spares->list[1] = (struct buffer){};
+	return buffer;
+}
+
+/* Leaves the oldest spare in the buffer's place. */
+static void give_spare(struct spare_buffers *spares, struct buffer *buffer)
+{
+	struct buffer emptied = { buffer->data, .capacity = buffer->capacity };
+
+	*buffer = spares->list[1];
+	spares->list[1] = spares->list[0];
+	spares->list[0] = emptied;
 }
 
 static void retire(struct outbox *outbox, struct outcome *outcome, struct error *error)
 {
-	struct buffer *spares = outcome->author->spare_texts;
-	struct buffer text = { outcome->text.data, .capacity = outcome->text.capacity };
-
-	outcome->text = spares[1];
-	spares[1] = spares[0];
-	spares[0] = text;
+	give_spare(&outcome->author->spare_texts, &outcome->text);
+	if (outcome->expander)
+		give_spare(&outcome->expander->spare_expansions, &outcome->expansion);
 	outbox->outcome_count--;
 	outbox->waiting_bytes -= outcome->waiting_bytes;
 	error = error_first(error, TAKE(outcome->failure));
@@ -94,7 +109,8 @@ static void emit_in_order(struct outbox *outbox)
 		table_remove(&outbox->finished, outcome->number);
 		pthread_mutex_unlock(&outbox->lock);
 
-		struct error *error = emit(outbox, &outcome->text);
+		struct error *error =
+			emit(outbox, outcome->expander ? &outcome->expansion : &outcome->text);
 
 		pthread_mutex_lock(&outbox->lock);
 		retire(outbox, outcome, error);
@@ -134,15 +150,25 @@ static bool may_begin_batch(const struct outbox *outbox)
 
 	return !outbox->closing &&
 	       (outbox->outcome_count < outbox->usual_lead ||
-		outbox->waiting_bytes < (is_loading ? WAITING_BYTES_WHILE_LOADING : WAITING_BYTES));
+		outbox->waiting_bytes < (is_loading ? outbox->bytes_while_loading : WAITING_BYTES));
 }
 
-static bool may_complete_oldest(const struct outbox *outbox)
+static bool is_urgent(const struct outbox *outbox, const struct outcome *outcome)
 {
-	const struct outcome *oldest = TAILQ_FIRST(&outbox->incomplete);
+	return outbox->view->any_order || outbox->failure || outbox_is_due_soon(outbox, outcome);
+}
 
-	return oldest &&
-	       (outbox->view->any_order || outbox->failure || outbox_is_due_soon(outbox, oldest));
+/* Text is expanded as late as can be, but gaps can be filled at any time. NULL if there is none. */
+static struct outcome *first_with_work(const struct outbox *outbox)
+{
+	struct outcome *outcome;
+
+	TAILQ_FOREACH(outcome, &outbox->incomplete, link)
+	{
+		if (outcome->postponed.count || is_urgent(outbox, outcome))
+			break;
+	}
+	return outcome;
 }
 
 static struct outcome *begin_outcome(struct outbox *outbox, struct worker *worker)
@@ -153,15 +179,13 @@ static struct outcome *begin_outcome(struct outbox *outbox, struct worker *worke
 		close_with(outbox, error_no_memory());
 		return NULL;
 	}
-	*outcome = (struct outcome){ .text = take_spare_text(worker), .author = worker };
+	*outcome = (struct outcome){ .text = take_spare(&worker->spare_texts), .author = worker };
 	outbox->outcome_count++;
 	return outcome;
 }
 
-static struct outcome *take_oldest(struct outbox *outbox)
+static struct outcome *take_incomplete(struct outbox *outbox, struct outcome *outcome)
 {
-	struct outcome *outcome = TAILQ_FIRST(&outbox->incomplete);
-
 	TAILQ_REMOVE(&outbox->incomplete, outcome, link);
 	/* Others may be waiting, and can take the next or stop. */
 	pthread_cond_broadcast(&outbox->changed);
@@ -190,16 +214,18 @@ struct outcome *outbox_take(struct outbox *outbox, struct worker *worker)
 
 	pthread_mutex_lock(&outbox->lock);
 	while (!outcome && (!outbox->closing || !TAILQ_EMPTY(&outbox->incomplete))) {
-		bool may_complete = may_complete_oldest(outbox);
+		struct outcome *oldest = TAILQ_FIRST(&outbox->incomplete), *incomplete;
 
 		if (may_begin_batch(outbox) &&
-		    (!may_complete || catalog_is_loading(outbox->catalog)))
+		    (!oldest || !is_urgent(outbox, oldest) || catalog_is_loading(outbox->catalog)))
 			outcome = begin_outcome(outbox, worker);
-		else if (may_complete)
-			outcome = take_oldest(outbox);
+		else if ((incomplete = first_with_work(outbox)))
+			outcome = take_incomplete(outbox, incomplete);
 		else
 			pthread_cond_wait(&outbox->changed, &outbox->lock);
 	}
+	if (!worker->expansion.capacity)
+		worker->expansion = take_spare(&worker->spare_expansions);
 	pthread_mutex_unlock(&outbox->lock);
 	return outcome;
 }

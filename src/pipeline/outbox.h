@@ -16,7 +16,7 @@
 struct outbox {
 	struct view *view;
 	const struct catalog *catalog;
-	size_t usual_lead;
+	size_t usual_lead, bytes_while_loading;
 	_Atomic u64 emitted; /* whoever has the next outcome may emit, and need not lock */
 
 	pthread_mutex_t lock; /* for the rest */
@@ -44,5 +44,6 @@ void outbox_hand_in(struct outbox *outbox, struct outcome *outcome, bool is_last
 /* Text takes several times the room of its draft, so it should not be made before this holds. */
 bool outbox_is_due_soon(const struct outbox *outbox, const struct outcome *outcome);
 
-/* For an outcome in the making: emits the text so far, if all before it are out. */
-MUST_CHECK struct error *outbox_emit_if_due(struct outbox *outbox, struct outcome *outcome);
+/* For an outcome in the making: emits its text so far, if all before it are out. */
+MUST_CHECK struct error *outbox_emit_if_due(struct outbox *outbox, const struct outcome *outcome,
+					    struct buffer *text);

@@ -48,7 +48,8 @@ size_t outcome_size(const struct outcome *outcome)
 			   outcome->postponed.count * sizeof(struct postponed_sample) +
 			   outcome->scenes.list.count * sizeof(struct scene);
 
-	return sizeof(*outcome) + outcome->text.capacity + 2 * postponed;
+	return sizeof(*outcome) + outcome->text.capacity + outcome->expansion.capacity +
+	       2 * postponed;
 }
 
 void outcome_drop_postponed(struct outcome *outcome)
@@ -63,6 +64,7 @@ void outcome_destroy(struct outcome *outcome)
 	if (!outcome)
 		return;
 	buffer_deinit(&outcome->text);
+	buffer_deinit(&outcome->expansion);
 	error_destroy(outcome->failure);
 	outcome_drop_postponed(outcome);
 	scenes_deinit(&outcome->scenes);

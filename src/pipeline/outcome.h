@@ -20,7 +20,8 @@ struct postponed_sample {
 struct outcome {
 	u64 number; /* of its batch */
 	struct buffer text;
-	bool is_draft; /* the view has yet to expand the text */
+	bool is_draft;		 /* the view has yet to expand the text */
+	struct buffer expansion; /* what came of that, and is not out yet */
 	struct error *failure;
 
 	VECTOR(struct postponed_sample) postponed;
@@ -29,7 +30,7 @@ struct outcome {
 	struct scenes scenes; /* the batch's, if there are postponed samples */
 
 	/* The outbox's. */
-	struct worker *author; /* of the text */
+	struct worker *author, *expander;
 	size_t waiting_bytes;
 	TAILQ_ENTRY(outcome) link;
 };

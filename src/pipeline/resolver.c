@@ -23,7 +23,7 @@ struct resolver {
 /* A stack in the making. */
 struct builder {
 	struct resolver *resolver;
-	const struct scene *scene;
+	const struct item *item;
 	const struct sample *sample;
 	struct stack_request request;
 	struct chain_marks marks;
@@ -127,7 +127,7 @@ static inline void find_frame(const struct builder *builder, u64 address, u64 ta
 	if (builder->request.addresses_only)
 		*frame = (struct frame){ address, &locator->unmapped, tag_mode(tag) };
 	else
-		locator_find(locator, builder->scene, address, tag, frame);
+		locator_find(locator, builder->item->scene, address, tag, frame);
 }
 
 static inline void add_frame(const struct builder *builder, u64 address, u64 tag)
@@ -151,7 +151,7 @@ static enum arch recorded_arch(const struct resolver *resolver)
 
 static inline struct chain_walk begin_chain(const struct builder *builder, struct words chain)
 {
-	return chain_walk_begin(&builder->resolver->locator, builder->scene, chain,
+	return chain_walk_begin(&builder->resolver->locator, builder->item->scene, chain,
 				builder->marks.end);
 }
 
@@ -162,7 +162,7 @@ static void add_leaf_caller(const struct builder *builder, u64 leaf, const struc
 	u64 caller;
 
 	if (sample_leaf_caller(builder->resolver->unwinder, recorded_arch(builder->resolver),
-			       builder->scene, builder->sample, leaf, &caller) &&
+			       builder->item->scene, builder->sample, leaf, &caller) &&
 	    (rest->at == rest->end || caller != load_u64(rest->at, swap)))
 		add_frame(builder, caller, rest->caller_tag);
 }
@@ -228,7 +228,7 @@ static NEVER_INLINE struct error *add_lbr_stack(const struct builder *builder)
 	TRY(reserve_frames(builder->resolver, sample->branches.count));
 	for (size_t i = 0; i < sample->branches.count; i++)
 		add_frame(builder, sample_branch(sample, i).from,
-			  locator_tag(builder->scene, CPU_MODE_USER, false));
+			  locator_tag(builder->item->scene, CPU_MODE_USER, false));
 	return NULL;
 }
 
@@ -242,7 +242,7 @@ static NEVER_INLINE struct error *add_unwound(const struct builder *builder, str
 	    (resolver->frames.count > 1 && vector_last(&resolver->frames)->mode == CPU_MODE_USER))
 		return NULL;
 	TRY(need_unwinder(resolver));
-	TRY(sample_unwind(resolver->unwinder, recorded_arch(resolver), builder->scene,
+	TRY(sample_unwind(resolver->unwinder, recorded_arch(resolver), builder->item->scene,
 			  builder->sample, builder->request.max_frames - resolver->frames.count,
 			  &unwound));
 	if (unwound.count && resolver->frames.count &&
@@ -251,10 +251,17 @@ static NEVER_INLINE struct error *add_unwound(const struct builder *builder, str
 	TRY(reserve_frames(resolver, unwound.count));
 
 	struct frame *frames = resolver->frames.items + resolver->frames.count;
-	u64 tag = locator_tag(builder->scene, CPU_MODE_USER, false);
+	u64 tag = locator_tag(builder->item->scene, CPU_MODE_USER, false);
 
+	if (builder->request.takes_range && unwound.count && !unwound.frames->is_return &&
+	    !resolver->frames.count)
+		stack->leaf = locator_find_leaf(&resolver->locator, builder->item,
+						unwound.frames->address, tag);
+	if (stack->leaf.range)
+		*frames =
+			code_range_frame(stack->leaf.range, unwound.frames->address, CPU_MODE_USER);
 	resolver->frames.count += unwound.count;
-	for (size_t i = 0, count = unwound.count; i < count; i++)
+	for (size_t i = !!stack->leaf.range, count = unwound.count; i < count; i++)
 		find_frame(builder, unwound.frames[i].address - unwound.frames[i].is_return, tag,
 			   &frames[i]);
 	stack->end = unwound.end;
@@ -278,9 +285,9 @@ static inline u64 estimate_weight(const struct item *item, struct stack_request 
 
 /* Telling takes the leaf's unwind rule, which is too slow to find for every sample of every view.
  */
-static NEVER_INLINE struct error *count_skipped_caller(const struct builder *builder,
-						       const struct item *item, u64 weight)
+static NEVER_INLINE struct error *count_skipped_caller(const struct builder *builder, u64 weight)
 {
+	const struct item *item = builder->item;
 	struct resolver *resolver = builder->resolver;
 	size_t leaf = 0;
 
@@ -294,7 +301,7 @@ static NEVER_INLINE struct error *count_skipped_caller(const struct builder *bui
 	TRY(need_unwinder(resolver));
 
 	const struct frame *frames = &resolver->frames.items[leaf];
-	struct code_map code = scene_code_map(builder->scene);
+	struct code_map code = scene_code_map(builder->item->scene);
 
 	if (unwind_chain_skips_caller(resolver->unwinder, &code, frames[0].address,
 				      frames[1].address, builder->sample->user_registers.mask))
@@ -329,7 +336,7 @@ static NEVER_INLINE struct location *locate_under_callers(struct resolver *resol
 							  struct location *leaf)
 {
 	const struct builder builder = { resolver,
-					 item->scene,
+					 item,
 					 sample,
 					 { .max_frames = FRAMES_FOR_A_FOLDED_LEAF },
 					 chain_marks_of(&item->record) };
@@ -404,7 +411,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 			     const struct sample *sample, struct stack_request request,
 			     struct stack *stack)
 {
-	const struct builder builder = { resolver, item->scene, sample, request,
+	const struct builder builder = { resolver, item, sample, request,
 					 chain_marks_of(&item->record) };
 	u64 weight = estimate_weight(item, request);
 
@@ -412,7 +419,7 @@ struct error *resolver_stack(struct resolver *resolver, const struct item *item,
 	resolver->frames.count = 0;
 	TRY(add_all_frames(&builder, item->record.event, stack));
 	if (unlikely(weight) && stack->end == STACK_NOT_UNWOUND)
-		TRY(count_skipped_caller(&builder, item, weight));
+		TRY(count_skipped_caller(&builder, weight));
 	if (unlikely(resolver->locator.catalog->options.hides_frame))
 		hide_frames(resolver);
 	count_stack(resolver, stack->end, stack->is_joined);
@@ -488,6 +495,20 @@ void resolver_account(struct resolver *resolver, const struct frame *frames, siz
 	account(resolver, count, ordinary ? frames + ordinary : frames, count - ordinary);
 }
 
+struct leaf resolver_account_leaf(struct resolver *resolver, const struct item *item,
+				  const struct sample *sample)
+{
+	struct leaf leaf = locator_find_leaf(&resolver->locator, item, sample->ip,
+					     locator_tag(item->scene, sample->mode, false));
+
+	if (leaf.range) {
+		struct frame frame = code_range_frame(leaf.range, sample->ip, sample->mode);
+
+		resolver_account(resolver, &frame, 1);
+	}
+	return leaf;
+}
+
 struct locator *resolver_allow_walk(struct resolver *resolver, const struct item *item,
 				    const struct sample *sample, struct stack_request request)
 {
@@ -511,6 +532,15 @@ const struct frame *resolver_find_in_walk(struct locator *locator, const struct 
 	locator_find(locator, scene, address, tag, frame);
 	resolver->frames.count += !frame->is_ordinary;
 	return frame;
+}
+
+void resolver_note_in_walk(struct locator *locator, const struct code_range *range, u64 address,
+			   u64 tag)
+{
+	struct resolver *resolver = container_of(locator, struct resolver, locator);
+
+	resolver->frames.items[resolver->frames.count++] =
+		code_range_frame(range, address, tag_mode(tag));
 }
 
 bool resolver_end_walk(struct resolver *resolver, const struct item *item, size_t count)

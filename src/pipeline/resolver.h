@@ -30,6 +30,11 @@ struct location {
 	const struct source_frame *source;
 };
 
+static inline bool location_is_ordinary(const struct location *location)
+{
+	return !location->symbol.reason && !location->is_hidden;
+}
+
 /* For a view that renders, whose locations may be shared. */
 static inline union memo location_rendering(const struct location *location)
 {
@@ -55,10 +60,17 @@ struct frame {
 	union memo memo;      /* see resolver_keep_memo() */
 };
 
+/* A sampled address by its range; see code_ranges.h. */
+struct leaf {
+	struct code_range *range; /* NULL if it has none, and needs a frame */
+	u64 offset;		  /* in the object */
+};
+
 /* Valid until the resolver's next stack. */
 struct stack {
 	const struct frame *frames; /* leaf first */
 	size_t count;
+	struct leaf leaf; /* if it has a range, the first frame is from code_range_frame() */
 	enum stack_end end;
 	bool is_joined; /* by the recorder, from two readings */
 	u64 stack_wanted;
@@ -97,6 +109,10 @@ static inline struct location *resolver_locate_sample(struct resolver *resolver,
 	resolver_sampled_frame(resolver, item, sample, &leaf);
 	return leaf.location;
 }
+
+/* The sampled address, for a view that can do with its range. Counts it if it has one. */
+struct leaf resolver_account_leaf(struct resolver *resolver, const struct item *item,
+				  const struct sample *sample);
 
 /* Says that a frame's memo is its location's, and points to what will be read. */
 void resolver_expect_renderings(struct resolver *resolver);
@@ -148,6 +164,7 @@ bool event_has_stacks(const struct event *event);
 struct stack_request {
 	size_t max_frames;
 	bool addresses_only;
+	bool takes_range;	/* for the leaf, where that is quicker */
 	bool checks_every_leaf; /* so that the tally of skipped callers is exact */
 };
 

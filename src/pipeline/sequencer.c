@@ -16,6 +16,7 @@ struct error *sequencer_init(struct sequencer *sequencer, struct session *sessio
 		.show_compressed = view_names(view, RECORD_COMPRESSED),
 		.may_gamble = view->can_try_again,
 		.jobs = jobs,
+		.busy_threads = &session->catalog->busy_threads,
 	};
 
 	*sequencer = (struct sequencer){ .session = session, .view = view };

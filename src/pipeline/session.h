@@ -37,6 +37,7 @@ struct session_options {
 	enum read_order order;
 	enum clock_kind clock;
 	bool keep_deferred_apart; /* do not merge deferred call chains */
+	bool has_huge_heaps;	  /* see memory_allow_huge_heaps() */
 	unsigned int jobs;	  /* 0: one for each CPU */
 	unsigned int batch_items; /* 0: the default */
 };

@@ -6,6 +6,8 @@
  */
 #define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
 #define ROUNDS_AVERAGED 16
+/* Likewise for the ways to a sampled address: each pays if so many take it. */
+#define MANY_LEAVES (RESOLVER_WARM_ITEMS / 4)
 #define RENDERING_BYTES (2 * CACHE_LINE + 1)
 
 static inline struct probe *add_probe(struct locator *locator, struct probe *probe,
@@ -39,13 +41,22 @@ void warming_begin(struct warming *warming, struct locator *locator, const struc
 	struct probe *probe = warming->probes;
 	const struct probe *end = probe + ARRAY_SIZE(warming->probes) - count;
 	bool with_callers = locator->missed_callers > MANY_MISSES * ROUNDS_AVERAGED;
+	size_t in_ranges = locator->leaves_in_ranges / ROUNDS_AVERAGED;
+	bool with_leaves = in_ranges + MANY_LEAVES <= RESOLVER_WARM_ITEMS;
 
 	locator->missed_callers -= locator->missed_callers / ROUNDS_AVERAGED;
+	locator->leaves_in_ranges -= in_ranges;
+	warming->items = items;
+	warming->leaf_count = in_ranges >= MANY_LEAVES ? count : 0;
+	if (!with_leaves && !with_callers)
+		count = 0;
 	for (const struct item *item = items; item < items + count; item++) {
 		if (unlikely(item->record.type != RECORD_SAMPLE))
 			continue;
-		probe = add_probe(locator, probe, item->scene, sample_peek_ip(&item->record),
-				  locator_tag(item->scene, record_cpu_mode(&item->record), false));
+		if (with_leaves)
+			probe = add_probe(
+				locator, probe, item->scene, sample_peek_ip(&item->record),
+				locator_tag(item->scene, record_cpu_mode(&item->record), false));
 		if (unlikely(with_callers))
 			probe = add_callers(locator, item, probe, end);
 	}
@@ -130,8 +141,86 @@ static void remember_locations(const struct warming *warming, struct locator *lo
 	}
 }
 
+static void place_leaves(struct warming *warming, struct locator *locator)
+{
+	const struct item *end = warming->items + warming->leaf_count;
+	struct warm_leaf **placed = warming->leaves;
+
+	for (const struct item *item = warming->items; item < end; item++) {
+		if (unlikely(item->record.type != RECORD_SAMPLE))
+			continue;
+
+		enum cpu_mode mode = record_cpu_mode(&item->record);
+		u64 address = sample_peek_ip(&item->record);
+		const struct mapping *mapping = scene_find(item->scene, mode, address);
+		struct warm_leaf *leaf = locator_warm_leaf(locator, item);
+
+		if (unlikely(!mapping))
+			continue;
+		*leaf = (struct warm_leaf){ address, locator_tag(item->scene, mode, false),
+					    mapping_offset(mapping, address),
+					    mapping->object->index };
+		prefetch_line(code_ranges_recent(&locator->ranges, leaf->object, leaf->offset));
+		*placed++ = leaf;
+	}
+	warming->leaf_count = placed - warming->leaves;
+}
+
+static void recall_ranges(const struct warming *warming, struct code_ranges *ranges)
+{
+	for (size_t i = 0; i < warming->leaf_count; i++) {
+		struct warm_leaf *leaf = warming->leaves[i];
+
+		leaf->range = *code_ranges_recent(ranges, leaf->object, leaf->offset);
+		prefetch_line(leaf->range ?: (void *)leaf);
+	}
+}
+
+static void drop_recalled(struct warming *warming)
+{
+	size_t missed = 0;
+
+	for (size_t i = 0; i < warming->leaf_count; i++) {
+		struct warm_leaf *leaf = warming->leaves[i];
+
+		warming->leaves[missed] = leaf;
+		missed += !code_range_holds(leaf->range, leaf->object, leaf->offset);
+	}
+	warming->leaf_count = missed;
+}
+
+static void seek_ranges(const struct warming *warming, struct code_ranges *ranges,
+			unsigned int step)
+{
+	for (size_t i = 0; i < warming->leaf_count; i++) {
+		struct warm_leaf *leaf = warming->leaves[i];
+
+		if (step < CODE_RANGES_STEPS) {
+			code_ranges_prefetch(ranges, leaf->object, leaf->offset, step);
+			continue;
+		}
+		leaf->range = code_ranges_floor(ranges, leaf->object, leaf->offset);
+		*code_ranges_recent(ranges, leaf->object, leaf->offset) = leaf->range;
+		prefetch_line(leaf->range ?: (void *)leaf);
+	}
+}
+
+static void advance_leaves(struct warming *warming, struct locator *locator, unsigned int step)
+{
+	if (step == 0)
+		place_leaves(warming, locator);
+	else if (step == 1)
+		recall_ranges(warming, &locator->ranges);
+	else if (step == 2)
+		drop_recalled(warming);
+	if (step >= 2)
+		seek_ranges(warming, &locator->ranges, step - 2);
+}
+
 void warming_advance(struct warming *warming, struct locator *locator, unsigned int step)
 {
+	if (warming->leaf_count)
+		advance_leaves(warming, locator, step);
 	if (step == 0)
 		drop_recent(warming, locator);
 	else if (step == 1)

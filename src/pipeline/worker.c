@@ -23,8 +23,11 @@ void worker_deinit(struct worker *worker)
 	free(worker->state);
 	batch_deinit(&worker->batch);
 	buffer_deinit(&worker->former_text);
-	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts); i++)
-		buffer_deinit(&worker->spare_texts[i]);
+	buffer_deinit(&worker->expansion);
+	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts.list); i++) {
+		buffer_deinit(&worker->spare_texts.list[i]);
+		buffer_deinit(&worker->spare_expansions.list[i]);
+	}
 	resolver_destroy(worker->resolver);
 	error_destroy(worker->malformed);
 }
@@ -188,8 +191,12 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome)
 {
 	struct batch *batch = &worker->batch;
 
+	/* Growing step by step would touch twice the memory. A failure stays in the buffer. */
+	if (!outcome->text.capacity && worker->usual_text_size)
+		buffer_reserve(&outcome->text, worker->usual_text_size * 9 / 8);
 	if (batch->items.count)
 		outcome->failure = process_items(worker, outcome);
+	worker->usual_text_size = outcome->text.size;
 	batch_release_input(batch);
 	outcome->is_draft = worker->view->expand;
 	if (!outcome->postponed.count)
@@ -217,7 +224,8 @@ static struct error *fill_gaps(struct worker *worker, struct outcome *outcome, s
 	return check(worker, outcome);
 }
 
-struct bytes worker_renew_text(struct worker *worker, struct outcome *outcome)
+/* Gives the outcome an empty text. The former one is valid until the next call. */
+static struct bytes renew_text(struct worker *worker, struct outcome *outcome)
 {
 	struct buffer former = outcome->text;
 
@@ -230,7 +238,7 @@ struct bytes worker_renew_text(struct worker *worker, struct outcome *outcome)
 
 void worker_fill_gaps(struct worker *worker, struct outcome *outcome)
 {
-	struct bytes with_gaps = worker_renew_text(worker, outcome);
+	struct bytes with_gaps = renew_text(worker, outcome);
 
 	if (!outcome->text.failed)
 		outcome->failure =

@@ -5,6 +5,11 @@
 #include "pipeline/outcome.h"
 #include "pipeline/session.h"
 
+/* Those that a worker has filled before, and so may have in its cache. The first was used last. */
+struct spare_buffers {
+	struct buffer list[2];
+};
+
 struct worker {
 	struct view *view;
 	const struct session *session;
@@ -15,10 +20,10 @@ struct worker {
 	struct buffer former_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
-	/* Buffers that it has filled before, and so may have in its cache. Under the outbox's lock.
-	 */
-	struct buffer spare_texts[2];
-	struct error *malformed; /* the first such sample that it met */
+	size_t usual_text_size;		 /* of a batch */
+	struct buffer expansion;	 /* for the next draft that it expands */
+	struct spare_buffers spare_texts, spare_expansions; /* under the outbox's lock */
+	struct error *malformed;			    /* the first such sample that it met */
 	u64 malformed_sequence;
 };
 
@@ -37,6 +42,3 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome);
 
 /* Processes the postponed samples, and puts their text in. */
 void worker_fill_gaps(struct worker *worker, struct outcome *outcome);
-
-/* Gives the outcome an empty text. The former one is valid until the next call. */
-struct bytes worker_renew_text(struct worker *worker, struct outcome *outcome);

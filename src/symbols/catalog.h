@@ -28,6 +28,7 @@ struct catalog {
 	struct arena arena;
 	atomic_bool out_of_memory;
 	atomic_uint kernel_loaders, user_loaders;
+	atomic_uint busy_threads; /* of its own, which read ahead */
 	struct {
 		struct once once;
 		void *state;

@@ -130,7 +130,8 @@ def test_a_binary_that_shrinks(lab):
     crowds.map_page(rec, path)
     for _ in range(MANY):
         crowds.hit_page(rec)
-    rec.sample(PID, LOAD_ADDRESS, callchain=[LOAD_ADDRESS])
+    # A new caller has the name read again.
+    rec.sample(PID, LOAD_ADDRESS, callchain=[LOAD_ADDRESS, LOAD_ADDRESS + 32])
     rec.write(lab.dir / "perf.data")
     child, _ = start_script(lab)
     os.truncate(path, 0)

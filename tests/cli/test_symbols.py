@@ -1,4 +1,5 @@
 """Names from ELF files of every make."""
+import random
 import re
 import struct
 
@@ -221,3 +222,29 @@ def test_damaged_files_do_no_harm(lab):
     text = lab.perfsym("script", "-F", "ip,sym,srcline").stdout
     names = re.findall(r"^\t *\w+ (\S+)", text, re.M)
     assert names.count("shown") > 100 and "[unknown]" in names
+
+
+def test_every_byte_has_its_own_name_in_whatever_order_they_come(lab):
+    """`script` names a sampled address from an earlier one nearby, where it can."""
+    lib = assemble(lab, """
+        .type outer, %function; .size outer, 48; .type inner, %function; .size inner, 15
+        .type short, %function; .size short, 7; .globl short; .type long, %function; .size long, 20
+        .type framed, %function; .type huge, %function; .size huge, 20000
+        outer:  .skip 16
+        inner:  .skip 40
+        short: long: .skip 24
+        framed: .cfi_startproc; .skip 9; .cfi_endproc
+                .skip 3
+        huge:   .skip 20001""")
+    start, = starts(lib, "outer")
+    stretches = [("outer", range(16)), ("inner", range(15)), ("outer", range(31, 48)),
+                 (None, range(8)), ("short", range(7)), ("long", range(7, 20)), (None, range(4)),
+                 ("framed", range(9)), (None, range(3)), ("huge", range(20000)), (None, range(1))]
+    wanted = [f"{name}+{offset:#x}" if name else "[unknown]"
+              for name, offsets in stretches for offset in offsets]
+    places = [*range(120), *range(120, len(wanted), 61), len(wanted) - 2, len(wanted) - 1]
+    for order in (places, places[::-1], random.Random(1).sample(places, len(places)) * 3):
+        recording = lib.recording([start + place for place in order])
+        for chains in ([], ["-G"]):
+            lines = lab.script(recording, "-F", "ip,sym,symoff", *chains)
+            assert [line.split()[1] for line in lines if line] == [wanted[at] for at in order]

@@ -15,7 +15,7 @@ void part_reader_init(struct part_reader *part, struct recording *recording, siz
 	*part = (struct part_reader){
 		.recording = recording,
 		.index = index,
-		.jobs = jobs,
+		.threads = { jobs, options.busy_threads },
 		.survey_due = ordered && recording->seekable &&
 			      (options.order != READ_BY_ROUNDS || parts > 1),
 	};
@@ -111,7 +111,7 @@ static struct error *next_run(struct part_reader *part, struct sorted_run *run)
 	/* Not sooner: the records without a time set off the reading of kallsyms. */
 	if (unlikely(part->survey_due) && !part->gamble.is_on && !time_is_missing(first->time)) {
 		part->survey_due = false;
-		TRY(survey_take(part->recording, part->index, &part->mapped.part, part->jobs,
+		TRY(survey_take(part->recording, part->index, &part->mapped.part, part->threads,
 				&part->earliest));
 	}
 	*run = (struct sorted_run){ first->time, 0, first, entries + bounds->end, part->block };

@@ -16,7 +16,7 @@
 struct part_reader {
 	struct recording *recording;
 	size_t index;
-	unsigned int jobs;
+	struct survey_threads threads;
 	u64 horizon;
 	bool ended;
 

@@ -44,6 +44,8 @@ struct read_options {
 	/* READ_BY_TIME may skip the survey, and end with ERROR_TRY_AGAIN where that was wrong. */
 	bool may_gamble;
 	unsigned int jobs; /* with more than one, the reader starts threads too */
+	/* If set, so many of the jobs are taken up by other work for the moment. */
+	const atomic_uint *busy_threads;
 };
 
 /*

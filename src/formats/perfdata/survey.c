@@ -134,18 +134,24 @@ static struct error *survey_wave(struct wave *wave, unsigned int jobs, struct fi
 	return NULL;
 }
 
-/* The waves grow, since the first records often show that the rest is not to be walked. */
-static struct error *survey_mapped(struct mapped_part *mapped, unsigned int jobs, bool is_large,
-				   struct findings *total, u64 *offset)
+/* All that follows may wait for the others' work, so the survey must not slow it. */
+static unsigned int free_threads(struct survey_threads threads)
 {
-	struct wave wave = { .mapped = mapped, .count = jobs };
+	return threads.jobs - MIN(threads.busy ? *threads.busy : 0, threads.jobs - 1);
+}
+
+/* The waves grow, since the first records often show that the rest is not to be walked. */
+static struct error *survey_mapped(struct mapped_part *mapped, struct survey_threads threads,
+				   bool is_large, struct findings *total, u64 *offset)
+{
+	struct wave wave = { .mapped = mapped, .count = threads.jobs };
 	struct error *error = NULL;
 
 	for (bool complete = true; !error && complete && wave.first < mapped->segment_count &&
 				   !(is_large && total->has_rounds);) {
 		wave.count = MIN(wave.count, mapped->segment_count - wave.first);
 		TRY_ALLOC(wave.segments = calloc(wave.count, sizeof(*wave.segments)));
-		error = survey_wave(&wave, jobs, total, offset, &complete);
+		error = survey_wave(&wave, free_threads(threads), total, offset, &complete);
 		for (size_t i = 0; i < wave.count; i++)
 			vector_deinit(&wave.segments[i].findings.minima);
 		free(wave.segments);
@@ -185,7 +191,7 @@ static struct error *survey_streamed(struct stream *stream, bool is_large, struc
 }
 
 struct error *survey_take(struct recording *recording, size_t part, struct mapped_part *mapped,
-			  unsigned int jobs, survey *earliest)
+			  struct survey_threads threads, survey *earliest)
 {
 	CLEANUP(stream_deinit) struct stream stream;
 	struct findings total = {};
@@ -195,7 +201,7 @@ struct error *survey_take(struct recording *recording, size_t part, struct mappe
 
 	stream_init(&stream, recording, part, (struct stream_options){ .quiet = true });
 
-	struct error *error = survey_mapped(mapped, jobs, is_large, &total, &stream.fill_offset);
+	struct error *error = survey_mapped(mapped, threads, is_large, &total, &stream.fill_offset);
 
 	if (mapped->file)
 		chunk_drop_range(mapped->file, 0, mapped->end);

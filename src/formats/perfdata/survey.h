@@ -14,9 +14,15 @@
 /* For each step of so many record bytes, the earliest time from there on. */
 typedef VECTOR(u64) survey;
 
+/* See struct read_options. */
+struct survey_threads {
+	unsigned int jobs;
+	const atomic_uint *busy;
+};
+
 /* Leaves it empty where round marks serve and a second pass would cost too much. */
 MUST_CHECK struct error *survey_take(struct recording *recording, size_t part,
-				     struct mapped_part *mapped, unsigned int jobs,
+				     struct mapped_part *mapped, struct survey_threads threads,
 				     survey *earliest);
 
 /* `position` sums the sizes of the records read so far. */

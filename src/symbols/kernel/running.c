@@ -23,17 +23,14 @@ static struct error *read_table(struct kallsyms *table, struct kallsyms_limits l
 	return kallsyms_read(table, &reader, limits);
 }
 
-static void *load(void *argument)
+static void load(struct running *running)
 {
-	struct running *running = argument;
-
 	if (once_begin(&running->once)) {
 		running->error =
 			read_table(&running->table,
 				   (struct kallsyms_limits){ .cancelled = &running->cancelled });
 		once_end(&running->once);
 	}
-	return NULL;
 }
 
 static void *create(UNUSED struct catalog *catalog)
@@ -66,13 +63,25 @@ void kernel_prefetch(struct catalog *catalog)
 		running->wanted = true;
 }
 
+static void *read_ahead(void *argument)
+{
+	struct catalog *catalog = argument;
+
+	load(running_of(catalog));
+	catalog->busy_threads--;
+	return NULL;
+}
+
 void running_kallsyms_start(struct catalog *catalog)
 {
 	struct running *running = running_of(catalog);
 
+	if (!running || !atomic_exchange(&running->wanted, false))
+		return;
+	catalog->busy_threads++;
+	running->started = pthread_create(&running->thread, NULL, read_ahead, catalog) == 0;
 	/* Without a thread, the first to need the table reads it. */
-	if (running && atomic_exchange(&running->wanted, false))
-		running->started = pthread_create(&running->thread, NULL, load, running) == 0;
+	catalog->busy_threads -= !running->started;
 }
 
 const struct error *running_kallsyms(struct catalog *catalog, const struct kallsyms **table)

@@ -218,21 +218,92 @@ static inline struct rendering *rendering_of(struct printer *printer, const stru
 	return find_or_render(printer, frame, style);
 }
 
+static NEVER_INLINE struct range_rendering *render_range(struct printer *printer,
+							 const struct location *location, u64 style)
+{
+	struct range_rendering header = {
+		.symbol_start = location->offset - location->symbol.offset,
+		.shows_offset = location->symbol.name && (style & FIELD_SYMOFF),
+	};
+	struct buffer *text = &printer->scratch;
+
+	text->size = 0;
+	buffer_char(text, ' ');
+	print_symbol(text, location, style & ~FIELD_SYMOFF);
+	if (header.shows_offset)
+		buffer_string(text, "+0x");
+	header.head_size = text->size;
+	print_object(text, location, style);
+	if (style & STYLE_CALL_CHAIN)
+		buffer_char(text, '\n');
+	header.tail_size = text->size - header.head_size;
+	if (text->failed || text->size > UINT32_MAX)
+		return NULL;
+
+	size_t size = sizeof(header) + text->size;
+	struct range_rendering *rendering =
+		resolver_reserve(printer->resolver, size, size + USUAL_RANGE_PART_SIZE);
+
+	if (rendering) {
+		*rendering = header;
+		memcpy(rendering->text, text->data, text->size);
+	}
+	return rendering;
+}
+
+/* It follows what has been printed so far. False when memory runs out. */
+static inline bool put_leaf(const struct line *line, struct leaf leaf, u64 style)
+{
+	union memo *memo = &leaf.range->memo;
+
+	if (unlikely(!memo->rendering))
+		memo->rendering = render_range(line->printer, leaf.range->location, style);
+	prefetch_bytes(memo->rendering, 2 * CACHE_LINE);
+	draft_set(line->out, &line->printer->entry, leaf, memo->rendering);
+	draft_set(line->out, &line->printer->entry, leaf_offset, leaf.offset);
+	return memo->rendering;
+}
+
+/* Ranges keep one rendering, in the first style that can do with them. */
+static inline bool takes_range(const struct line *line, u64 style)
+{
+	struct printer *printer = line->printer;
+
+	if (unlikely(!printer->range_style) && line->layout->may_take_range)
+		printer->range_style = style;
+	return style == printer->range_style;
+}
+
+static inline void end_frames(const struct line *line, size_t count)
+{
+	line->printer->entry.frames_start = line->out->size;
+	line->out->size += count * sizeof(struct draft_frame);
+	line->printer->entry.frames_end = line->out->size;
+}
+
 struct error *print_ip(const struct line *line, u64 fields)
 {
 	struct printer *printer = line->printer;
 	char column[1 + COLUMN_WIDTH] = " ";
+	u64 style = (fields & NAME_FIELDS) | STYLE_ONE_LINE;
+	struct leaf leaf = {};
 	struct frame frame;
 
 	write_hex_column(column + 1, line->sample->ip);
 	buffer_append(line->out, column, sizeof(column));
 	if (!(fields & NAME_FIELDS))
 		return NULL;
+	if (takes_range(line, style))
+		leaf = resolver_account_leaf(printer->resolver, line->item, line->sample);
+	if (leaf.range) {
+		TRY_ALLOC(put_leaf(line, leaf, style));
+		end_frames(line, 0);
+		return NULL;
+	}
 	resolver_frame(printer->resolver, line->item->scene, line->sample->mode, line->sample->ip,
 		       &frame);
 
-	struct rendering *rendering =
-		rendering_of(printer, &frame, (fields & NAME_FIELDS) | STYLE_ONE_LINE);
+	struct rendering *rendering = rendering_of(printer, &frame, style);
 
 	TRY_ALLOC(rendering);
 	buffer_append(line->out, rendering->text, rendering->size);
@@ -281,11 +352,17 @@ static inline char *put_frame(char *at, const struct rendering *rendering, u64 a
 	return mempcpy(at, &(struct draft_frame){ rendering, address }, sizeof(struct draft_frame));
 }
 
-static inline void end_frames(const struct line *line, size_t count)
+/* False when memory runs out. */
+static inline bool put_chain_leaf(const struct line *line, struct leaf leaf, u64 address, u64 style)
 {
-	line->printer->entry.frames_start = line->out->size;
-	line->out->size += count * sizeof(struct draft_frame);
-	line->printer->entry.frames_end = line->out->size;
+	char *column = buffer_reserve(line->out, 1 + COLUMN_WIDTH);
+
+	if (unlikely(!column))
+		return false;
+	*column = '\t';
+	write_hex_column(column + 1, address);
+	line->out->size += 1 + COLUMN_WIDTH;
+	return put_leaf(line, leaf, style);
 }
 
 static NEVER_INLINE struct error *print_stack(const struct line *line)
@@ -293,13 +370,16 @@ static NEVER_INLINE struct error *print_stack(const struct line *line)
 	struct printer *printer = line->printer;
 	bool may_stop = printer->script->stop_at.keys.count;
 	u64 style = chain_style(line);
+	struct stack_request request = line->layout->stack_request;
 	struct stack stack;
-	size_t shown = 0;
 
-	TRY(resolver_stack(printer->resolver, line->item, line->sample, line->layout->stack_request,
-			   &stack));
+	request.takes_range = takes_range(line, style);
+	TRY(resolver_stack(printer->resolver, line->item, line->sample, request, &stack));
+	if (stack.leaf.range)
+		TRY_ALLOC(put_chain_leaf(line, stack.leaf, stack.frames->address, style));
 
 	char *at = buffer_reserve(line->out, stack.count * sizeof(struct draft_frame));
+	size_t first = !!stack.leaf.range, shown = first;
 
 	TRY_ALLOC(at);
 	while (shown < stack.count) {
@@ -311,7 +391,7 @@ static NEVER_INLINE struct error *print_stack(const struct line *line)
 		if (unlikely(may_stop) && rendering->ends_chain)
 			break;
 	}
-	end_frames(line, shown);
+	end_frames(line, shown - first);
 	if (printer->script->session->options.keep_deferred_apart)
 		print_cookie(line, shown);
 	if (line_shows(line, FIELD_SYM))
@@ -322,22 +402,29 @@ static NEVER_INLINE struct error *print_stack(const struct line *line)
 struct error *print_call_chain(const struct line *line)
 {
 	struct printer *printer = line->printer;
-	const struct script *script = printer->script;
-	u64 style = chain_style(line);
+	u64 style = chain_style(line), address;
 
 	buffer_char(line->out, '\n');
-	if (style != printer->memo_style || !line_shows(line, FIELD_SYM) ||
-	    script->stop_at.keys.count || script->session->options.keep_deferred_apart)
+	if (unlikely(style != printer->memo_style) || unlikely(!line->layout->may_walk))
 		return print_stack(line);
 
 	struct chain_walk walk = resolver_walk(printer->resolver, line->item, line->sample,
 					       line->layout->stack_request);
+	size_t size_before = line->out->size;
+	struct leaf leaf = {};
+
+	if (unlikely(!walk.locator))
+		return print_stack(line);
+	if (likely(takes_range(line, style)))
+		leaf = chain_walk_take_leaf(&walk, line->item, &address);
+	if (leaf.range)
+		TRY_ALLOC(put_chain_leaf(line, leaf, address, style));
+
 	char *const first = buffer_reserve(line->out, line->sample->callchain.count *
 							      sizeof(struct draft_frame));
 	char *at = first;
 
-	if (!walk.locator || !first)
-		return print_stack(line);
+	TRY_ALLOC(first);
 	for (const struct frame *frame; (frame = chain_walk_next(&walk));) {
 		const struct rendering *rendering = frame->memo.rendering;
 
@@ -348,8 +435,11 @@ struct error *print_call_chain(const struct line *line)
 
 	size_t count = (at - first) / sizeof(struct draft_frame);
 
-	if (unlikely(!resolver_end_walk(printer->resolver, line->item, count)))
+	if (unlikely(!resolver_end_walk(printer->resolver, line->item, count + !!leaf.range))) {
+		line->out->size = size_before;
+		draft_set(line->out, &printer->entry, leaf, NULL);
 		return print_stack(line);
+	}
 	end_frames(line, count);
 	return NULL;
 }

@@ -114,9 +114,9 @@ static u64 shown_time(struct printer *printer, u64 time)
 	return time - base;
 }
 
-static NEVER_INLINE void print_up_to_fraction(const struct line *line, const char *comm, u64 second,
-					      struct recent_prefix *recent)
+static void print_up_to_fraction(const struct line *line, u64 second, struct recent_prefix *recent)
 {
+	const char *comm = line->item->scene->comm;
 	const struct sample_id *id = &line->sample->id;
 	size_t start = line->out->size;
 
@@ -141,36 +141,56 @@ static NEVER_INLINE void print_up_to_fraction(const struct line *line, const cha
 }
 
 /* Six digits, a colon and a space are one word. */
-static inline void end_with_microseconds(struct buffer *out, u64 microseconds)
+static inline u64 end_with_microseconds(u32 nanoseconds)
 {
-	u64 text = htole64((spread_digits(microseconds) + ZERO_DIGITS) >> 16 | (u64)':' << 48 |
-			   (u64)' ' << 56);
-
-	buffer_append(out, &text, sizeof(text));
+	return htole64((spread_digits(nanoseconds / NSEC_PER_USEC) + ZERO_DIGITS) >> 16 |
+		       (u64)':' << 48 | (u64)' ' << 56);
 }
 
-void print_prefix(const struct line *line, const char *comm)
+static inline bool is_same_task(const struct recent_prefix *recent, const struct line *line)
 {
-	struct printer *printer = line->printer;
 	const struct sample_id *id = &line->sample->id;
-	struct recent_prefix *recent =
-		&printer->prefixes[((u32)id->tid + 9 * id->cpu) % RECENT_PREFIXES];
-	bool shows_time = line_shows(line, FIELD_TIME);
-	u64 time = shows_time ? shown_time(printer, id->time) : 0, second = time / NSEC_PER_SEC;
 
-	if (likely(recent->tid == id->tid && recent->comm == comm && recent->pid == id->pid &&
-		   recent->event == line->layout->event && recent->cpu == id->cpu &&
-		   recent->second == second && recent->text.size))
+	return likely(recent->tid == id->tid) && likely(recent->comm == line->item->scene->comm) &&
+	       likely(recent->pid == id->pid) && likely(recent->event == line->layout->event) &&
+	       likely(recent->cpu == id->cpu) && likely(recent->text.size);
+}
+
+static NEVER_INLINE void print_any_prefix(const struct line *line, struct recent_prefix *recent)
+{
+	bool shows_time = line_shows(line, FIELD_TIME);
+	u64 time = shows_time ? shown_time(line->printer, line->sample->id.time) : 0;
+
+	if (is_same_task(recent, line) && recent->second == time / NSEC_PER_SEC)
 		recent_text_print(&recent->text, line->out);
 	else
-		print_up_to_fraction(line, comm, second, recent);
+		print_up_to_fraction(line, time / NSEC_PER_SEC, recent);
 	if (!shows_time)
 		return;
-	if (likely(!printer->script->options.nanoseconds)) {
-		end_with_microseconds(line->out,
-				      (u32)(time - second * NSEC_PER_SEC) / NSEC_PER_USEC);
-		return;
-	}
 	print_fraction(line, time);
 	buffer_string(line->out, ": ");
+}
+
+void print_prefix(const struct line *line)
+{
+	const struct sample_id *id = &line->sample->id;
+	struct recent_prefix *recent =
+		&line->printer->prefixes[((u32)id->tid + 9 * id->cpu) % RECENT_PREFIXES];
+	u64 fraction = id->time - recent->second * NSEC_PER_SEC;
+	struct buffer *out = line->out;
+
+	if (unlikely(!line->layout->has_usual_time) || unlikely(fraction >= NSEC_PER_SEC) ||
+	    !is_same_task(recent, line) ||
+	    unlikely(out->capacity - out->size <= sizeof(recent->text) + sizeof(u64))) {
+		print_any_prefix(line, recent);
+		return;
+	}
+
+	char *at = out->data + out->size;
+	size_t size = recent->text.size;
+	u64 end = end_with_microseconds(fraction);
+
+	out->size += size + sizeof(end);
+	memcpy(at, &recent->text, sizeof(recent->text));
+	memcpy(at + size, &end, sizeof(end));
 }

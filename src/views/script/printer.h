@@ -59,8 +59,11 @@ struct layout {
 	const struct event *event; /* NULL until it is filled in */
 	u64 fields;
 	bool call_chains;
+	bool may_walk,
+		may_take_range; /* as far as the options tell; see chain_walk.h and code_ranges.h */
 	struct stack_request stack_request;
-	bool from_to; /* each sample is one branch */
+	bool has_usual_time; /* as recorded, in microseconds */
+	bool from_to;	     /* each sample is one branch */
 	struct bytes label;
 
 	/* The columns of the period and the event, as printed last. */
@@ -80,6 +83,7 @@ struct printer {
 	/* Locations as text: in their memos for the first style met, and here for the others. */
 	u64 memo_style;
 	struct table other_styles;
+	u64 range_style;
 
 	/* Lines' beginnings up to the fraction of a second, as printed last. By thread and CPU. */
 	struct recent_prefix {
@@ -145,7 +149,7 @@ static inline struct layout *printer_layout(struct printer *printer, const struc
 }
 
 /* prefix.c: who and when. */
-void print_prefix(const struct line *line, const char *comm);
+void print_prefix(const struct line *line);
 
 /* sample.c */
 MUST_CHECK struct error *print_sample(const struct line *line);

@@ -40,7 +40,7 @@ static struct error *print_deferred_chain(struct line *line, struct sample *samp
 	sample->callchain = (struct words){ addresses, count, body.swap };
 	if (filter && !filter_accepts(filter, printer->resolver, line->item, sample))
 		return NULL;
-	print_prefix(line, line->item->scene->comm);
+	print_prefix(line);
 	buffer_printf(line->out, "DEFERRED CALLCHAIN [cookie: %" PRIx64 "]", cookie);
 	if (line->layout->call_chains)
 		TRY(print_call_chain(line));
@@ -77,6 +77,6 @@ struct error *print_record(struct printer *printer, const struct item *item, str
 		return print_deferred_chain(&line, &sample);
 	if (!filter_accepts_cpu(script->session->filter, sample.id.cpu))
 		return NULL;
-	print_prefix(&line, item->scene->comm);
+	print_prefix(&line);
 	return print_name_and_text(printer, item, out);
 }

@@ -252,7 +252,7 @@ struct error *print_sample(const struct line *line)
 
 	if (line->printer->script->options.hide_unresolved && !locate_ip(line)->symbol.name)
 		return NULL;
-	print_prefix(line, line->item->scene->comm);
+	print_prefix(line);
 	print_period_and_event(line);
 	if (line_shows(line, FIELD_FLAGS))
 		print_flags(line);

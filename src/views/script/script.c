@@ -47,11 +47,18 @@ static bool make_layout(struct printer *printer, const struct event *event, stru
 	layout->fields = script->options.fields.of[event_class_of(event)].shown;
 	layout->call_chains = (layout->fields & FIELD_IP) && event_has_stacks(event) &&
 			      !script->options.hide_call_chains;
+	layout->may_walk = (layout->fields & FIELD_SYM) && !script->options.stop_at &&
+			   !script->session->options.keep_deferred_apart;
+	layout->may_take_range = layout->may_walk && !script->options.hide_unresolved &&
+				 !(layout->fields & (FIELD_DSOFF | FIELD_SRCLINE)) &&
+				 !script->session->options.symbols.hides_frame;
 	layout->stack_request = (struct stack_request){
 		.max_frames = script->options.max_stack,
 		.addresses_only = !(layout->fields & NAME_FIELDS) &&
 				  !script->options.hide_unresolved && !script->options.stop_at,
 	};
+	layout->has_usual_time = (layout->fields & FIELD_TIME) && !script->options.nanoseconds &&
+				 !script->options.relative_time && !script->options.delta_time;
 	layout->from_to = samples_each_branch(&event->attr);
 	return true;
 }
@@ -97,7 +104,7 @@ static ALWAYS_INLINE struct error *draft_sample(struct printer *printer, const s
 	struct line line = { printer, printer_layout(printer, item->event), item, sample, out };
 
 	TRY_ALLOC(line.layout);
-	printer->entry = draft_begin(out);
+	TRY_ALLOC(draft_begin(out, &printer->entry));
 	if (unlikely(dumps))
 		dump_sample(&line);
 
@@ -141,7 +148,7 @@ static struct error *on_record(void *worker, const struct item *item, struct buf
 {
 	struct printer *printer = worker;
 
-	printer->entry = draft_begin(out);
+	TRY_ALLOC(draft_begin(out, &printer->entry));
 
 	struct error *error =
 		printer->script->options.dump ? dump_record(printer, item, out) : NULL;
