@@ -130,12 +130,12 @@ static struct error *count(struct stat_arguments *arguments, struct ending *endi
 static const char *describe_recording(const struct recording *recording, struct arena *arena)
 {
 	CLEANUP(buffer_deinit) struct buffer words = {};
-	struct cursor cursor = recording_feature(recording, FEATURE_CMDLINE);
+	struct recorded_command command = recording_command(recording);
 
 	if (recording->form == RECORDING_PIPE)
 		return "'pipe'";
-	for (u32 count = cursor_u32(&cursor); count && !cursor.failed; count--)
-		buffer_printf(&words, "%s%s", words.size ? " " : "", feature_string(&cursor));
+	for (const char *word; (word = recorded_command_next(&command));)
+		buffer_printf(&words, "%s%s", words.size ? " " : "", word);
 	return arena_format(arena, "'%s'", words.size ? buffer_terminate(&words) : recording->path);
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/location_exchange.h"
 
+#include "pipeline/locator.h"
+
 #define OFFSET_BITS 40
 
 /* The locked shard, or NULL if the key does not fit in a word. The kernel's offsets are negative.
@@ -8,7 +10,7 @@ static struct exchange_shard *lock_shard(struct location_exchange *exchange,
 					 struct location_key key, u64 *word)
 {
 	u64 offset = key.offset + BIT(OFFSET_BITS - 1);
-	u64 object = (u64)key.object->index * 2 + key.is_return;
+	u64 object = locator_table_index(key.object, key.is_return);
 
 	if (offset >> OFFSET_BITS || object >> (64 - OFFSET_BITS))
 		return NULL;

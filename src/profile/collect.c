@@ -10,7 +10,6 @@
 #define SAMPLES_BETWEEN_CLOCK_READS 4096
 #define PROGRESS_INTERVAL_NS (NSEC_PER_SEC / 4)
 #define BRANCH_ENDS 2
-#define RECENT_SCENES 64
 
 struct collector {
 	struct view view;
@@ -33,13 +32,6 @@ struct collecting_worker {
 	/* Of the sample in hand. Labels that the options do not ask for stay zero, as does padding.
 	 */
 	struct labels_description labels;
-	/* Where labels are plain, a scene stands for them. */
-	struct scene_labels {
-		u64 scene;
-		const struct event *event;
-		u32 number;
-		bool has_call_chain;
-	} recent_scenes[RECENT_SCENES];
 	VECTOR(u32) locations;
 	history_frames history;
 	struct detail_finder details;
@@ -201,16 +193,10 @@ static inline struct error *find_plain_labels(struct collecting_worker *worker,
 					      const struct item *item, bool has_call_chain,
 					      u32 *number)
 {
-	u64 scene = item->scene->number;
-	struct scene_labels *recent = &worker->recent_scenes[scene % RECENT_SCENES];
-
-	if (unlikely(recent->scene != scene || recent->event != item->event ||
-		     recent->has_call_chain != has_call_chain)) {
-		TRY(find_labels(worker, item, has_call_chain, &recent->number));
-		*recent =
-			(struct scene_labels){ scene, item->event, recent->number, has_call_chain };
-	}
-	*number = recent->number;
+	if (likely(labels_cache_recall_plain(&worker->labels_cache, item, has_call_chain, number)))
+		return NULL;
+	TRY(find_labels(worker, item, has_call_chain, number));
+	labels_cache_keep_plain(&worker->labels_cache, item, has_call_chain, *number);
 	return NULL;
 }
 

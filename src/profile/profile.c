@@ -103,7 +103,6 @@ struct error *profile_find_event(const struct profile *profile, const char *name
 			    name, buffer_terminate(&known));
 }
 
-/* Onto the end of the stacks before `to`. */
 void profile_stacks_move(struct profile_stacks *stacks, u32 from, u32 to, u64 *location_count)
 {
 	u64 start = stacks->starts[from], depth = stacks->starts[from + 1] - start;

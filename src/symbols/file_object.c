@@ -162,6 +162,7 @@ static struct dwarf *dwarf_of(struct file_object *self)
 	return self->dwarf;
 }
 
+/* The first time, this may unpack and decode much DWARF, long after the first look-up. */
 static void choose_folded(struct file_object *self, u64 address, const char *callee,
 			  struct symbol_match *match)
 {

@@ -9,6 +9,8 @@
 #define STACK_SIZE_MAX (8 * MIB)
 /* How many callers by unwind tables confirm a guess, where the copy ends before the stack does. */
 #define CONFIRMING_FRAMES 3
+/* Where return addresses are signed. */
+#define USUAL_ADDRESS_WIDTH 48
 #define MOST_SKIMMED ((size_t)256)
 
 struct unwinder {
@@ -58,7 +60,7 @@ static inline void find_rule(struct walk *walk)
 /* A signature fills the bits above the address, and the recording does not say how many. */
 static void find_rule_without_signature(struct walk *walk)
 {
-	static const u8 address_widths[] = { 48, 47, 42, 39, 36, 52 };
+	static const u8 address_widths[] = { USUAL_ADDRESS_WIDTH, 47, 42, 39, 36, 52 };
 	u64 *pc = &walk->frame.values[walk->frame.arch->pc], whole = *pc;
 
 	for (size_t i = 0; i < ARRAY_SIZE(address_widths); i++) {
@@ -257,7 +259,8 @@ static struct error *skim(struct walk *walk, size_t most)
 	const struct unwind_arch *arch = state->arch;
 	const struct bytes copy = state->stack.memory.copy;
 	const struct rule *rule = walk->rule, *passed[MOST_SKIMMED];
-	u64 start = state->stack.start, pc_mask = arch->signs_returns ? BIT(48) - 1 : UINT64_MAX;
+	u64 start = state->stack.start,
+	    pc_mask = arch->signs_returns ? BIT(USUAL_ADDRESS_WIDTH) - 1 : UINT64_MAX;
 	u64 sp = state->floor, fp = state->values[arch->fp], pc = walk_pc(walk);
 	size_t count = 0;
 

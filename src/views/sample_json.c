@@ -28,13 +28,13 @@ static void write_text(struct buffer *out, size_t depth, const char *key, const 
 
 static void write_command_line(const struct recording *recording, struct buffer *out)
 {
-	struct cursor cursor = recording_feature(recording, FEATURE_CMDLINE);
-	u32 count = cursor_u32(&cursor);
+	struct recorded_command command = recording_command(recording);
+	const char *separator = "";
 
 	buffer_string(out, ",\n\t\t\"cmdline\": [");
-	for (u32 i = 0; i < count && !cursor.failed; i++) {
-		buffer_string(out, i ? ",\n\t\t\t" : "\n\t\t\t");
-		json_quote(out, feature_string(&cursor));
+	for (const char *word; (word = recorded_command_next(&command)); separator = ",") {
+		buffer_printf(out, "%s\n\t\t\t", separator);
+		json_quote(out, word);
 	}
 	buffer_string(out, "\n\t\t]");
 }

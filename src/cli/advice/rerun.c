@@ -9,14 +9,12 @@
 
 static struct error *read_command_line(struct rerun *rerun, char ***words)
 {
-	struct cursor cursor = recording_feature(rerun->recording, FEATURE_CMDLINE);
-	size_t stated = cursor_u32(&cursor);
-	size_t count = MIN(stated, cursor_left(&cursor) / sizeof(u32));
+	struct recorded_command command = recording_command(rerun->recording);
+	size_t count = 0;
 
-	TRY_ALLOC(*words = arena_alloc(&rerun->arena, (count + 1) * sizeof(**words)));
-	for (size_t i = 0; i < count; i++)
-		TRY_ALLOC((*words)[i] = arena_string(&rerun->arena, feature_string(&cursor)));
-	(*words)[count] = NULL;
+	TRY_ALLOC(*words = arena_array(&rerun->arena, command.left + 1, sizeof(**words)));
+	for (const char *word; (word = recorded_command_next(&command));)
+		TRY_ALLOC((*words)[count++] = arena_string(&rerun->arena, word));
 	return NULL;
 }
 

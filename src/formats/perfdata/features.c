@@ -14,6 +14,25 @@ const char *feature_string(struct cursor *cursor)
 	return string;
 }
 
+struct recorded_command recording_command(const struct recording *recording)
+{
+	struct cursor cursor = recording_feature(recording, FEATURE_CMDLINE);
+	size_t stated = cursor_u32(&cursor);
+
+	return (struct recorded_command){ cursor, MIN(stated, cursor_left(&cursor) / sizeof(u32)) };
+}
+
+const char *recorded_command_next(struct recorded_command *command)
+{
+	if (!command->left)
+		return NULL;
+
+	const char *word = feature_string(&command->cursor);
+
+	command->left--;
+	return command->cursor.failed ? NULL : word;
+}
+
 size_t recording_unknown_features(const struct recording *recording)
 {
 	/* The other producers' own features all lie in the upper half. */
@@ -91,11 +110,8 @@ bool features_locate_cpu(const struct recording *recording, u32 cpu, struct cpu_
 
 static enum producer guess_producer(const struct recording *recording)
 {
-	struct cursor command_line = recording_feature(recording, FEATURE_CMDLINE);
-
-	cursor_u32(&command_line);
-
-	const char *program = base_name(feature_string(&command_line));
+	struct recorded_command command = recording_command(recording);
+	const char *program = base_name(recorded_command_next(&command) ?: "");
 
 	if (starts_with(program, "hiperf") ||
 	    recording_has_feature(recording, FEATURE_HIPERF_FIRST))

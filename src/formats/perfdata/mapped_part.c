@@ -16,6 +16,15 @@ u64 mapped_part_check_end(struct mapped_part *mapped)
 	return mapped->end;
 }
 
+static bool has_stack_copies(const struct recording *recording)
+{
+	vector_for_each(event, &recording->events.list) {
+		if (event_has(*event, SAMPLE_STACK_USER))
+			return true;
+	}
+	return false;
+}
+
 void mapped_part_init(struct mapped_part *mapped, const struct recording *recording, size_t part)
 {
 	const struct recording_part *bounds = &recording->parts.items[part];
@@ -31,10 +40,8 @@ void mapped_part_init(struct mapped_part *mapped, const struct recording *record
 		return;
 	mapped->end = end;
 	/* Little of a stack copy is read, so mapping it is the main cost, which large pages cut. */
-	vector_for_each(event, &recording->events.list) {
-		if (event_has(*event, SAMPLE_STACK_USER))
-			memory_prefer_huge_pages(mapped->file->data, end);
-	}
+	if (has_stack_copies(recording))
+		memory_prefer_huge_pages(mapped->file->data, end);
 	mapped->first_segment = bounds->start / SEGMENT_SIZE;
 	mapped->segment_count = (end - 1) / SEGMENT_SIZE + 1 - mapped->first_segment;
 }

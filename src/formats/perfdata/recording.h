@@ -122,3 +122,14 @@ size_t recording_unknown_features(const struct recording *recording);
 
 /* A string in a feature: a u32 length, then that many bytes with a NUL among them. */
 const char *feature_string(struct cursor *cursor);
+
+/* The words of the command that made the recording, as far as they are intact. */
+struct recorded_command {
+	struct cursor cursor;
+	size_t left; /* at most */
+};
+
+struct recorded_command recording_command(const struct recording *recording);
+
+/* NULL after the last. */
+const char *recorded_command_next(struct recorded_command *command);

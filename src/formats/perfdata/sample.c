@@ -200,15 +200,15 @@ static bool read_off_cpu(bool swap, struct sample *sample)
 	return !raw.failed;
 }
 
-static inline void read_head(struct cursor *cursor, u64 fields, struct sample *sample)
+/* The fields before the period. */
+static inline void read_head(struct cursor *cursor, u64 fields, struct sample_id *id, u64 *ip,
+			     u64 *addr)
 {
-	sample->id.id = read_if(cursor, fields & SAMPLE_IDENTIFIER);
-	sample->ip = read_if(cursor, fields & SAMPLE_IP);
-	read_thread(cursor, fields, &sample->id);
-	sample->addr = read_if(cursor, fields & SAMPLE_ADDR);
-	read_origin(cursor, fields, &sample->id);
-	if (fields & SAMPLE_PERIOD)
-		sample->period = cursor_u64(cursor);
+	id->id = read_if(cursor, fields & SAMPLE_IDENTIFIER);
+	*ip = read_if(cursor, fields & SAMPLE_IP);
+	read_thread(cursor, fields, id);
+	*addr = read_if(cursor, fields & SAMPLE_ADDR);
+	read_origin(cursor, fields, id);
 }
 
 /* For an assignment or one memset(), GCC would use `rep stos`, which is slow to start. */
@@ -228,7 +228,9 @@ static NEVER_INLINE bool parse_any(const struct record *record, struct sample *s
 	struct cursor cursor = record_body(record);
 
 	sample->mode = record_cpu_mode(record);
-	read_head(&cursor, event->attr.sample_type, sample);
+	read_head(&cursor, event->attr.sample_type, &sample->id, &sample->ip, &sample->addr);
+	if (event_has(event, SAMPLE_PERIOD))
+		sample->period = cursor_u64(&cursor);
 	read_all_after_period(&cursor, &event->attr, sample);
 	sample->rest = (struct bytes){ cursor.at, cursor_left(&cursor) };
 	return !cursor.failed && (likely(!event->off_cpu) || read_off_cpu(record->swap, sample));
@@ -251,11 +253,7 @@ void sample_id_parse(const struct record *record, struct sample_id *id)
 
 	*id = (struct sample_id){};
 	if (record->type == RECORD_SAMPLE) {
-		id->id = read_if(&cursor, fields & SAMPLE_IDENTIFIER);
-		read_if(&cursor, fields & SAMPLE_IP);
-		read_thread(&cursor, fields, id);
-		read_if(&cursor, fields & SAMPLE_ADDR);
-		read_origin(&cursor, fields, id);
+		read_head(&cursor, fields, id, &(u64){ 0 }, &(u64){ 0 });
 		return;
 	}
 	if (event && event->trailer_size && event->trailer_size <= cursor_left(&cursor))

@@ -159,11 +159,10 @@ static const char *keep_file_name(struct dump_object *self, struct bytes name)
 {
 	pthread_mutex_lock(&self->file_names_lock);
 
-	u32 number = interner_add(&self->file_names, name.data, name.size);
-	const u8 *copy = number == INTERNER_NONE ? NULL : self->file_names.keys.items[number].data;
+	const char *copy = interner_keep(&self->file_names, name.data, name.size);
 
 	pthread_mutex_unlock(&self->file_names_lock);
-	return (const char *)copy;
+	return copy;
 }
 
 static void find_source(struct object *object, u64 offset, source_frames *frames)

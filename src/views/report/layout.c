@@ -277,10 +277,10 @@ static bool has_switches(const struct recording *recording)
 /* Nothing but its command line tells this from one that has the switches for another purpose. */
 static bool was_recorded_for_latency(const struct recording *recording)
 {
-	struct cursor words = recording_feature(recording, FEATURE_CMDLINE);
+	struct recorded_command command = recording_command(recording);
 
-	for (u32 count = cursor_u32(&words); count && !words.failed; count--) {
-		if (strcmp(feature_string(&words), "--latency") == 0)
+	for (const char *word; (word = recorded_command_next(&command));) {
+		if (strcmp(word, "--latency") == 0)
 			return has_switches(recording);
 	}
 	return false;

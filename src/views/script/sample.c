@@ -11,14 +11,10 @@
 #define BPF_LABEL_WIDTH 17
 #define LONGEST_DATA_SOURCE 99
 
-#define FIELDS_BEFORE_IP                                                            \
-	(FIELD_SYNTH | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | \
-	 FIELD_RETIRE_LAT | FIELD_CGROUP)
-
-#define FIELDS_AFTER_IP                                                                           \
-	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF |        \
-	 FIELDS_OF_INSTRUCTION | FIELDS_OF_BRANCH_CODE | FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | \
-	 FIELD_CODE_PAGE_SIZE)
+/* A line with no others needs neither print_fields_before_ip() nor print_fields_after_ip(). */
+#define USUAL_FIELDS                                                                  \
+	(FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_PERIOD | \
+	 FIELD_EVENT | FIELD_TRACE | FIELD_IP | NAME_FIELDS | FIELD_BPF_OUTPUT)
 
 static bool addr_is_code_or_data(const struct layout *layout)
 {
@@ -190,15 +186,17 @@ static struct error *print_tracepoint(const struct line *line)
 
 static struct error *print_ordinary_fields(const struct line *line)
 {
+	bool is_usual = !line_shows(line, ~USUAL_FIELDS) && !shows_bpf_output(line);
+
 	if (line_shows(line, FIELD_TRACE))
 		TRY(print_tracepoint(line));
-	if (line_shows(line, FIELDS_BEFORE_IP))
+	if (unlikely(!is_usual))
 		print_fields_before_ip(line);
 	if (line->layout->call_chains)
 		TRY(print_call_chain(line));
 	else if (line_shows(line, FIELD_IP))
 		TRY(print_ip(line, line->layout->fields));
-	if (line_shows(line, FIELDS_AFTER_IP) || shows_bpf_output(line))
+	if (unlikely(!is_usual))
 		TRY(print_fields_after_ip(line));
 	return NULL;
 }
