@@ -10,6 +10,8 @@
 
 /* Of text that is emitted as it is expanded, and so stays in the CPU's cache. */
 #define PIECE_SIZE (128 * KIB)
+#define SHORTEST_PAUSE_NS 50000
+#define LONGEST_PAUSE_NS 2000000
 
 struct driver {
 	struct location_exchange exchange;
@@ -44,7 +46,7 @@ static struct error *start(struct driver *driver, unsigned int workers)
 		struct worker *worker = &driver->workers.items[i];
 
 		TRY(worker_init(worker, session, driver->view));
-		if (driver->view->renders && workers > 1)
+		if (driver->view->shares_locations && workers > 1)
 			resolver_share(worker->resolver, &driver->exchange, i, workers);
 	}
 	return NULL;
@@ -85,13 +87,29 @@ void driver_close(struct driver **variable)
 	error_destroy(driver->failure);
 }
 
-/* While another worker has the sequencer, this one indexes what it will need next. */
+static bool lock_within(pthread_mutex_t *lock, u64 nanoseconds)
+{
+	struct timespec end;
+
+	clock_gettime(CLOCK_REALTIME, &end);
+	nanoseconds += end.tv_nsec;
+	end = (struct timespec){ end.tv_sec + (time_t)(nanoseconds / NSEC_PER_SEC),
+				 (long)(nanoseconds % NSEC_PER_SEC) };
+	return pthread_mutex_timedlock(lock, &end) == 0;
+}
+
+/*
+ * While another worker has the sequencer, this one indexes what it will need next. That can be
+ * much, as when a long round begins, so it looks again now and then.
+ */
 static void lock_sequencer(struct driver *driver)
 {
-	struct record_source *reader = driver->sequencer.reader;
-
-	while (reader_index_ahead(reader)) {
-		if (pthread_mutex_trylock(&driver->sequencer_lock) == 0)
+	for (u64 pause = SHORTEST_PAUSE_NS; pause <= LONGEST_PAUSE_NS; pause *= 2) {
+		for (; reader_index_ahead(driver->sequencer.reader); pause = SHORTEST_PAUSE_NS) {
+			if (pthread_mutex_trylock(&driver->sequencer_lock) == 0)
+				return;
+		}
+		if (lock_within(&driver->sequencer_lock, pause))
 			return;
 	}
 	pthread_mutex_lock(&driver->sequencer_lock);

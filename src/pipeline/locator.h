@@ -101,9 +101,8 @@ static inline void locator_fill_frame(const struct locator *locator, struct fram
 				 .mode = tag_mode(tag),
 				 .is_ordinary = location_is_ordinary(location),
 				 .tag = tag,
-				 .memo = locator->memos_are_renderings ?
-						 location_rendering(location) :
-						 (union memo){} };
+				 .memo = locator->memos_are_renderings ? location_memo(location) :
+									 (union memo){} };
 }
 
 static inline void locator_remember(struct locator *locator, u64 address, u64 tag,

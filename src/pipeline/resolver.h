@@ -7,7 +7,7 @@
 /* A view's own, zero at first: what it rendered, or a number. */
 union memo {
 	void *rendering;
-	u64 number;
+	_Alignas(sizeof(u64)) u64 number; /* so aligned for atomic access on 32-bit machines too */
 };
 
 /* A place in an object. It lives as long as its resolver, and so do its source frames. */
@@ -35,15 +35,15 @@ static inline bool location_is_ordinary(const struct location *location)
 	return !location->symbol.reason && !location->is_hidden;
 }
 
-/* For a view that renders, whose locations may be shared. */
-static inline union memo location_rendering(const struct location *location)
+/* For a view whose locations may be shared. */
+static inline union memo location_memo(const struct location *location)
 {
-	return (union memo){ __atomic_load_n(&location->memo.rendering, __ATOMIC_ACQUIRE) };
+	return (union memo){ .number = __atomic_load_n(&location->memo.number, __ATOMIC_ACQUIRE) };
 }
 
-static inline void location_set_rendering(struct location *location, void *rendering)
+static inline void location_set_memo(struct location *location, union memo memo)
 {
-	__atomic_store_n(&location->memo.rendering, rendering, __ATOMIC_RELEASE);
+	__atomic_store_n(&location->memo.number, memo.number, __ATOMIC_RELEASE);
 }
 
 struct frame {

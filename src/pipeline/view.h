@@ -20,6 +20,7 @@ struct view {
 	bool needs_no_names; /* nothing is loaded or downloaded ahead */
 	bool adds_up;	     /* so a recording that was made for a clock is weighed by it */
 	bool renders;	     /* it keeps renderings in the locations' memos */
+	bool shares_locations; /* a memo is good for all workers; see resolver_share() */
 
 	/* `worker_size` zeroed bytes for each worker. All callbacks are optional. */
 	size_t worker_size;

@@ -137,7 +137,7 @@ static void remember_locations(const struct warming *warming, struct locator *lo
 		if (!probe->location)
 			continue;
 		locator_remember(locator, probe->address, probe->tag, probe->location);
-		prefetch_rendering(locator, location_rendering(probe->location));
+		prefetch_rendering(locator, location_memo(probe->location));
 	}
 }
 

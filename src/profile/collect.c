@@ -344,6 +344,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 	*collector = (struct collector){
 		.view = {
 			.adds_up = !options->branches,
+			.shares_locations = true,
 			.any_order = !options->live,
 			.worker_size = sizeof(struct collecting_worker),
 			.worker_init = worker_init,

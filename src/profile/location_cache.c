@@ -2,6 +2,18 @@
 
 #include "pipeline/inline_frames.h"
 
+#define SEQUENCE_STEP 256
+
+/* A location's memo, which any worker may have written. */
+union location_notes {
+	union memo memo;
+	struct {
+		u32 number_plus_one;
+		enum cpu_mode mode : 3;
+		u32 steps : 29; /* of the sequence, by which it had been described */
+	};
+};
+
 static bool differs_by_address(const struct profile_options *options,
 			       const struct location *location)
 {
@@ -37,6 +49,14 @@ static struct error *list_source(struct location_cache *cache, const struct loca
 	return NULL;
 }
 
+static inline struct error *note_described(struct location_cache *cache, u32 number, u64 sequence)
+{
+	TRY_ALLOC(vector_extend(&cache->described_at, (size_t)number + 1));
+	cache->described_at.items[number] = sequence;
+	cache->last_described_at = MAX(cache->last_described_at, sequence);
+	return NULL;
+}
+
 static struct error *describe(struct location_cache *cache, const struct item *item,
 			      const struct frame *frame, u32 *number)
 {
@@ -67,10 +87,7 @@ static struct error *describe(struct location_cache *cache, const struct item *i
 	};
 
 	TRY(builder_add_location(cache->builder, &description, &cache->scratch, number));
-	TRY_ALLOC(vector_extend(&cache->described_at, (size_t)*number + 1));
-	cache->described_at.items[*number] = item->sequence;
-	cache->last_described_at = MAX(cache->last_described_at, item->sequence);
-	return NULL;
+	return note_described(cache, *number, item->sequence);
 }
 
 /* Describes the frame only if its key is new. */
@@ -112,20 +129,26 @@ static struct error *find_by_location(struct location_cache *cache, const struct
 			   number);
 }
 
-/* A location's memo is its mode in the upper half, and one more than its number in the lower. */
 struct error *location_cache_fill(struct location_cache *cache, const struct item *item,
 				  const struct frame *frame, u32 *number)
 {
 	struct location *location = frame->location;
-	u64 memo = location->memo.number;
+	union location_notes notes = { location_memo(location) };
 
-	if (likely(memo && memo >> 32 == frame->mode)) {
-		*number = (u32)memo - 1;
-	} else if (memo || differs_by_address(cache->options, location)) {
+	if (likely(notes.number_plus_one && notes.mode == frame->mode)) {
+		*number = notes.number_plus_one - 1;
+		TRY(note_described(cache, *number, (u64)notes.steps * SEQUENCE_STEP));
+	} else if (notes.number_plus_one || differs_by_address(cache->options, location)) {
 		TRY(find_by_address(cache, item, frame, number));
 	} else {
+		u64 steps = (item->sequence + SEQUENCE_STEP - 1) / SEQUENCE_STEP;
+
 		TRY(find_by_location(cache, item, frame, number));
-		location->memo.number = (u64)frame->mode << 32 | (*number + 1);
+		notes = (union location_notes){ .number_plus_one = *number + 1,
+						frame->mode,
+						steps };
+		if (notes.steps == steps)
+			location_set_memo(location, notes.memo);
 	}
 	resolver_keep_memo(cache->resolver, frame, (union memo){ .number = *number + UINT64_C(1) });
 	return NULL;

@@ -14,7 +14,7 @@ struct location_cache {
 	struct interner keys;
 	VECTOR(u32) numbers;
 
-	/* When this worker described each, by number; and the latest of those sequences. */
+	/* By number, a sequence by which it has been described; and the latest of those. */
 	VECTOR(u64) described_at;
 	u64 last_described_at;
 

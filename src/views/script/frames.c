@@ -191,10 +191,10 @@ static NEVER_INLINE struct rendering *find_or_render(struct printer *printer,
 								   &printer->memo_style, style))
 		printer->memo_style = style;
 	if (style == printer->memo_style) {
-		union memo memo = location_rendering(location);
+		union memo memo = location_memo(location);
 
 		if (!memo.rendering && (memo.rendering = render(printer, frame, style)))
-			location_set_rendering(location, memo.rendering);
+			location_set_memo(location, memo);
 		resolver_keep_memo(printer->resolver, frame, memo);
 		return memo.rendering;
 	}

@@ -245,6 +245,7 @@ struct error *script_print(struct session *session, const struct script_options 
 	struct script script = {
 		.view = {
 			.renders = true,
+			.shares_locations = true,
 			.worker_size = sizeof(struct printer),
 			.worker_init = init_printer,
 			.sample = on_sample,
