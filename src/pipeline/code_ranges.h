@@ -16,7 +16,8 @@ struct code_range {
 	u32 object;
 	u16 size;
 	bool is_ordinary; /* as in a frame */
-	/* Of some address in it. NULL if it only notes that each address there needs its own. */
+	/* Of an address with its name. NULL if it only notes that each address there needs its own.
+	 */
 	struct location *location;
 	union memo memo;
 };

@@ -17,6 +17,7 @@ void locator_deinit(struct locator *locator)
 		table_deinit(table);
 	vector_deinit(&locator->by_object);
 	table_deinit(&locator->settled);
+	table_deinit(&locator->nameless);
 	code_ranges_deinit(&locator->ranges);
 	vector_deinit(&locator->has_source);
 	vector_deinit(&locator->scratch);
@@ -244,12 +245,29 @@ void locator_find_slowly(struct locator *locator, const struct scene *scene, u64
 		locator_remember(locator, address, tag, location);
 }
 
+/* All ranges of an object that lack a name for one reason have one location, which stays cached. */
+static struct location *locate_range(struct locator *locator, const struct mapping *mapping,
+				     u64 address)
+{
+	struct location *location = location_in(find_in_object(locator, mapping, address, false));
+
+	if (!location || location->symbol.name || location->object != mapping->object)
+		return location;
+
+	struct table_slot *slot = table_insert(
+		&locator->nameless, (u64)mapping->object->index << 32 | location->symbol.reason);
+
+	if (slot && !slot->pointer)
+		slot->pointer = location;
+	return slot ? slot->pointer : NULL;
+}
+
 /* NULL when memory runs out. */
 static struct code_range *add_range(struct locator *locator, const struct mapping *mapping,
 				    u64 address)
 {
 	u64 offset = mapping_offset(mapping, address);
-	struct location *location = location_in(find_in_object(locator, mapping, address, false));
+	struct location *location = locate_range(locator, mapping, address);
 	struct code_range *range = arena_alloc(&locator->arena, sizeof(*range));
 	struct margins margins = { UINT64_MAX, UINT64_MAX };
 

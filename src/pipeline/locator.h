@@ -30,6 +30,7 @@ struct locator {
 	/* What a location in doubt becomes beside a neighbour, by the indexes of both. */
 	struct table settled;
 	struct code_ranges ranges;
+	struct table nameless; /* the location for such ranges, by object and reason */
 	struct warm_leaf
 		warm_leaves[2 * RESOLVER_WARM_ITEMS]; /* of the items in hand, and the next */
 

@@ -7,11 +7,14 @@
 
 #include "base/file.h"
 #include "base/guarded_map.h"
+#include "base/memory.h"
 
 #define MEMORY_LIMIT GIB
 #define SPILLED_CHUNK_SIZE (64 * MIB)
 #define LARGEST_POOLED_CHUNK (4 * MIB)
 #define DROP_AGAIN_DISTANCE (64 * CHUNK_DROP_SIZE)
+/* Of a sparse file, so many ranges are dropped together. */
+#define RANGES_PER_GROUP 4
 #define LONGEST_SEARCH ((size_t)64)
 
 struct chunk *chunk_create(size_t capacity)
@@ -39,12 +42,18 @@ static void unmap(struct chunk *chunk)
 	free(chunk);
 }
 
+/* For each group of ranges in a mapped file, how many have been done with. */
+static atomic_uchar *drop_counts(const struct chunk *chunk)
+{
+	return (atomic_uchar *)(chunk + 1);
+}
+
 static struct chunk *adopt_mapping(void *data, size_t size, bool is_input_file)
 {
-	struct chunk *chunk = chunk_create(0);
+	struct chunk *chunk = calloc(1, sizeof(*chunk) + size / CHUNK_DROP_SIZE + 1);
 
 	if (chunk)
-		*chunk = (struct chunk){ 1, is_input_file, size, data, unmap };
+		*chunk = (struct chunk){ 1, is_input_file, false, size, data, unmap };
 	else
 		release_mapping(data, size, is_input_file);
 	return chunk;
@@ -72,13 +81,22 @@ void chunk_drop_range(const struct chunk *chunk, u64 start, u64 end)
 
 void chunk_drop_pages(const struct chunk *chunk, u64 offset)
 {
-	u64 start = offset - offset % CHUNK_DROP_SIZE;
+	unsigned int ranges = chunk->is_sparse ? RANGES_PER_GROUP : 1;
+	u64 size = ranges * CHUNK_DROP_SIZE, start = offset - offset % size;
 
-	chunk_drop_range(chunk, start, start + CHUNK_DROP_SIZE);
+	if (!chunk->is_input_file || ++drop_counts(chunk)[start / size] % ranges)
+		return;
+	chunk_drop_range(chunk, start, start + size);
 	/* A record that straddles two ranges can bring back one that was dropped already. */
 	if (start >= DROP_AGAIN_DISTANCE)
 		chunk_drop_range(chunk, start - DROP_AGAIN_DISTANCE,
-				 start - DROP_AGAIN_DISTANCE + CHUNK_DROP_SIZE);
+				 start - DROP_AGAIN_DISTANCE + size);
+}
+
+void chunk_expect_sparse_reads(struct chunk *chunk)
+{
+	chunk->is_sparse = true;
+	memory_prefer_huge_pages(chunk->data, chunk->capacity);
 }
 
 static struct error *create_spilled(size_t capacity, const char *directory, struct chunk **chunk)

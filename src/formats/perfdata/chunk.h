@@ -9,7 +9,7 @@
 /* Whoever keeps a record holds its chunk. */
 struct chunk {
 	atomic_uint references;
-	bool is_input_file;
+	bool is_input_file, is_sparse;
 	size_t capacity;
 	u8 *data;
 	void (*destroy)(struct chunk *chunk); /* NULL if free() does it */
@@ -22,6 +22,12 @@ void chunk_release(struct chunk *chunk);
 
 /* The first `size` bytes of a file, read-only. NULL if they cannot be mapped, or had better not. */
 MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size, const char *path);
+
+/*
+ * Where little of such a file is read, mapping and dropping its pages is the main cost. After this,
+ * both are done in larger steps.
+ */
+void chunk_expect_sparse_reads(struct chunk *chunk);
 
 /*
  * Says that the aligned range around `offset` is done with, so that a mapped file takes up no more

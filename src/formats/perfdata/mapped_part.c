@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/memory.h"
 #include "formats/perfdata/resync.h"
 
 #define SEGMENT_SIZE CHUNK_DROP_SIZE
@@ -39,9 +38,8 @@ void mapped_part_init(struct mapped_part *mapped, const struct recording *record
 	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end, bounds->path)))
 		return;
 	mapped->end = end;
-	/* Little of a stack copy is read, so mapping it is the main cost, which large pages cut. */
 	if (has_stack_copies(recording))
-		memory_prefer_huge_pages(mapped->file->data, end);
+		chunk_expect_sparse_reads(mapped->file);
 	mapped->first_segment = bounds->start / SEGMENT_SIZE;
 	mapped->segment_count = (end - 1) / SEGMENT_SIZE + 1 - mapped->first_segment;
 }
