@@ -13,6 +13,25 @@ struct module {
 	struct kernel_image *image;
 };
 
+/* The ends of a range must have the match of the address that it was found from. */
+static void check_range(struct program_symbols *symbols, u64 address,
+			const struct symbol_match *match)
+{
+	struct margins margins = { MIN(address, KIB), MIN(~address, KIB) };
+
+	if (!program_symbols_find_range(symbols, address, &margins))
+		return;
+	for (int side = 0; side < 2; side++) {
+		u64 step = side ? margins.above : -margins.below;
+		struct symbol_match end = {};
+
+		program_symbols_match(symbols, address + step, &end);
+		if (end.name != match->name || end.reason != match->reason || end.is_ambiguous ||
+		    (end.name && end.offset != match->offset + step))
+			abort();
+	}
+}
+
 static void probe_program(void *symbols, const struct elf_section *section, u64 offset)
 {
 	struct symbol_match match = {};
@@ -20,6 +39,7 @@ static void probe_program(void *symbols, const struct elf_section *section, u64 
 
 	program_symbols_match(symbols, section->address + offset, &match);
 	fuzz_touch(match.name);
+	check_range(symbols, section->address + offset, &match);
 	program_symbols_find_source(symbols, section->address + offset, &frames);
 	vector_for_each(frame, &frames) {
 		fuzz_touch(frame->function);

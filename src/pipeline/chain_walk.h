@@ -110,10 +110,10 @@ MUST_CHECK bool resolver_end_walk(struct resolver *resolver, const struct item *
 /* The rare cases of the two below. */
 const struct frame *resolver_find_in_walk(struct locator *locator, const struct scene *scene,
 					  u64 address, u64 tag);
-void resolver_note_in_walk(struct locator *locator, const struct code_range *range, u64 address,
+void resolver_note_in_walk(struct locator *locator, const struct name_range *range, u64 address,
 			   u64 tag);
 
-/* Before all else: takes the first address if it has a code range. */
+/* Before all else: takes the first address if it has a name range. */
 static ALWAYS_INLINE struct leaf chain_walk_take_leaf(struct chain_walk *walk,
 						      const struct item *item, u64 *address)
 {

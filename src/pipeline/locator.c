@@ -18,7 +18,7 @@ void locator_deinit(struct locator *locator)
 	vector_deinit(&locator->by_object);
 	table_deinit(&locator->settled);
 	table_deinit(&locator->nameless);
-	code_ranges_deinit(&locator->ranges);
+	name_ranges_deinit(&locator->ranges);
 	vector_deinit(&locator->has_source);
 	vector_deinit(&locator->scratch);
 	arena_deinit(&locator->arena);
@@ -263,12 +263,12 @@ static struct location *locate_range(struct locator *locator, const struct mappi
 }
 
 /* NULL when memory runs out. */
-static struct code_range *add_range(struct locator *locator, const struct mapping *mapping,
+static struct name_range *add_range(struct locator *locator, const struct mapping *mapping,
 				    u64 address)
 {
 	u64 offset = mapping_offset(mapping, address);
 	struct location *location = locate_range(locator, mapping, address);
-	struct code_range *range = arena_alloc(&locator->arena, sizeof(*range));
+	struct name_range *range = arena_alloc(&locator->arena, sizeof(*range));
 	struct margins margins = { UINT64_MAX, UINT64_MAX };
 
 	if (!location || !range)
@@ -277,7 +277,7 @@ static struct code_range *add_range(struct locator *locator, const struct mappin
 	range->is_ordinary = location_is_ordinary(location);
 	if (object_find_range(mapping->object, offset, locator->wants_source, &margins))
 		range->location = location;
-	return code_ranges_add(&locator->ranges, range, offset, margins) ? range : NULL;
+	return name_ranges_add(&locator->ranges, range, offset, margins) ? range : NULL;
 }
 
 struct leaf locator_find_leaf_slowly(struct locator *locator, const struct scene *scene,
@@ -285,14 +285,14 @@ struct leaf locator_find_leaf_slowly(struct locator *locator, const struct scene
 {
 	const struct mapping *mapping = scene_find(scene, tag_mode(tag), address);
 
-	if (!mapping || code_ranges_has_none(&locator->ranges, mapping->object->index))
+	if (!mapping || name_ranges_has_none(&locator->ranges, mapping->object->index))
 		return (struct leaf){};
 
 	u64 offset = mapping_offset(mapping, address);
-	struct code_range *range =
-		code_ranges_floor(&locator->ranges, mapping->object->index, offset);
+	struct name_range *range =
+		name_ranges_floor(&locator->ranges, mapping->object->index, offset);
 
-	if (!code_range_holds(range, mapping->object->index, offset))
+	if (!name_range_holds(range, mapping->object->index, offset))
 		range = add_range(locator, mapping, address);
 	locator->out_of_memory |= !range;
 	return (struct leaf){ range, offset };

@@ -1,7 +1,7 @@
 /* Finds an address's location, doing the work once for each distinct one. One thread at a time. */
 #pragma once
 
-#include "pipeline/code_ranges.h"
+#include "pipeline/name_ranges.h"
 
 #define LOCATOR_SET_BITS 13
 
@@ -15,7 +15,7 @@ struct warm_leaf {
 	u64 address, tag; /* no tag is zero */
 	u64 offset;
 	u32 object;
-	struct code_range *range; /* the only one that may hold it, as far as is known */
+	struct name_range *range; /* the only one that may hold it, as far as is known */
 };
 
 struct locator {
@@ -29,7 +29,7 @@ struct locator {
 	VECTOR(struct table) by_object;
 	/* What a location in doubt becomes beside a neighbour, by the indexes of both. */
 	struct table settled;
-	struct code_ranges ranges;
+	struct name_ranges ranges;
 	struct table nameless; /* the location for such ranges, by object and reason */
 	struct warm_leaf
 		warm_leaves[2 * RESOLVER_WARM_ITEMS]; /* of the items in hand, and the next */
@@ -155,7 +155,7 @@ static inline struct leaf locator_find_leaf(struct locator *locator, const struc
 	struct leaf leaf = { warm->range, warm->offset };
 
 	if (unlikely(warm->address != address) || unlikely(warm->tag != tag) ||
-	    unlikely(!code_range_holds(leaf.range, warm->object, leaf.offset)))
+	    unlikely(!name_range_holds(leaf.range, warm->object, leaf.offset)))
 		leaf = locator_find_leaf_slowly(locator, item->scene, address, tag);
 	if (!leaf.range || !leaf.range->location)
 		return (struct leaf){};

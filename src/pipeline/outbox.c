@@ -163,8 +163,7 @@ static struct outcome *first_with_work(const struct outbox *outbox)
 {
 	struct outcome *outcome;
 
-	TAILQ_FOREACH(outcome, &outbox->incomplete, link)
-	{
+	TAILQ_FOREACH(outcome, &outbox->incomplete, link) {
 		if (outcome->postponed.count || is_urgent(outbox, outcome))
 			break;
 	}

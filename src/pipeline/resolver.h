@@ -60,9 +60,9 @@ struct frame {
 	union memo memo;      /* see resolver_keep_memo() */
 };
 
-/* A sampled address by its range; see code_ranges.h. */
+/* A sampled address by its range; see name_ranges.h. */
 struct leaf {
-	struct code_range *range; /* NULL if it has none, and needs a frame */
+	struct name_range *range; /* NULL if it has none, and needs a frame */
 	u64 offset;		  /* in the object */
 };
 
@@ -70,7 +70,7 @@ struct leaf {
 struct stack {
 	const struct frame *frames; /* leaf first */
 	size_t count;
-	struct leaf leaf; /* if it has a range, the first frame is from code_range_frame() */
+	struct leaf leaf; /* if it has a range, the first frame is from name_range_frame() */
 	enum stack_end end;
 	bool is_joined; /* by the recorder, from two readings */
 	u64 stack_wanted;

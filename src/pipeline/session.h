@@ -10,7 +10,8 @@
  *   driver.h     keeps the workers busy
  *   worker.h     parses and filters (filter.h) each item, and calls the view
  *   resolver.h   gives the view a sample's stack. It unwinds (unwinding/), and remembers each
- *                distinct address as a location (locator.h).
+ *                distinct address as a location (locator.h), or a whole function as one range
+ *                (name_ranges.h).
  *   outbox.h     emits the text in the order of the batches
  *
  * Some samples depend on earlier ones, and the sequencer has a stage for each such case, which runs

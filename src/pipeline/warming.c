@@ -160,18 +160,18 @@ static void place_leaves(struct warming *warming, struct locator *locator)
 		*leaf = (struct warm_leaf){ address, locator_tag(item->scene, mode, false),
 					    mapping_offset(mapping, address),
 					    mapping->object->index };
-		prefetch_line(code_ranges_recent(&locator->ranges, leaf->object, leaf->offset));
+		prefetch_line(name_ranges_recent(&locator->ranges, leaf->object, leaf->offset));
 		*placed++ = leaf;
 	}
 	warming->leaf_count = placed - warming->leaves;
 }
 
-static void recall_ranges(const struct warming *warming, struct code_ranges *ranges)
+static void recall_ranges(const struct warming *warming, struct name_ranges *ranges)
 {
 	for (size_t i = 0; i < warming->leaf_count; i++) {
 		struct warm_leaf *leaf = warming->leaves[i];
 
-		leaf->range = *code_ranges_recent(ranges, leaf->object, leaf->offset);
+		leaf->range = *name_ranges_recent(ranges, leaf->object, leaf->offset);
 		prefetch_line(leaf->range ?: (void *)leaf);
 	}
 }
@@ -184,23 +184,23 @@ static void drop_recalled(struct warming *warming)
 		struct warm_leaf *leaf = warming->leaves[i];
 
 		warming->leaves[missed] = leaf;
-		missed += !code_range_holds(leaf->range, leaf->object, leaf->offset);
+		missed += !name_range_holds(leaf->range, leaf->object, leaf->offset);
 	}
 	warming->leaf_count = missed;
 }
 
-static void seek_ranges(const struct warming *warming, struct code_ranges *ranges,
+static void seek_ranges(const struct warming *warming, struct name_ranges *ranges,
 			unsigned int step)
 {
 	for (size_t i = 0; i < warming->leaf_count; i++) {
 		struct warm_leaf *leaf = warming->leaves[i];
 
-		if (step < CODE_RANGES_STEPS) {
-			code_ranges_prefetch(ranges, leaf->object, leaf->offset, step);
+		if (step < NAME_RANGES_STEPS) {
+			name_ranges_prefetch(ranges, leaf->object, leaf->offset, step);
 			continue;
 		}
-		leaf->range = code_ranges_floor(ranges, leaf->object, leaf->offset);
-		*code_ranges_recent(ranges, leaf->object, leaf->offset) = leaf->range;
+		leaf->range = name_ranges_floor(ranges, leaf->object, leaf->offset);
+		*name_ranges_recent(ranges, leaf->object, leaf->offset) = leaf->range;
 		prefetch_line(leaf->range ?: (void *)leaf);
 	}
 }

@@ -15,7 +15,7 @@ struct probe {
 struct warming {
 	size_t count;		  /* of the probes that there is more to do for */
 	size_t unknown;		  /* the first so many, which have no location yet */
-	const struct item *items; /* whose leaves are sought in the code ranges */
+	const struct item *items; /* whose leaves are sought in the name ranges */
 	size_t leaf_count;	  /* of those that there is more to do for */
 	struct warm_leaf *leaves[RESOLVER_WARM_ITEMS];
 	struct probe probes[8 * RESOLVER_WARM_ITEMS];

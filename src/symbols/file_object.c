@@ -214,6 +214,11 @@ static bool find_range(struct object *object, u64 offset, bool with_source, stru
 		return true;
 	if (!file->has_code || !file->segment_count || (with_source && dwarf_of(self)))
 		return false;
+
+	bool has_address = file_object_address(object, offset, &address);
+
+	if (has_address && !program_symbols_find_range(symbols_of(self), address, margins))
+		return false;
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const struct elf_segment *segment = &file->segments[i];
 		u64 start = self->files.binary.member_offset + segment->offset;
@@ -223,8 +228,7 @@ static bool find_range(struct object *object, u64 offset, bool with_source, stru
 		margins_cut_range(margins, offset, start, segment->file_size);
 		margins_cut_range(margins, offset, start, segment->memory_size);
 	}
-	return file_object_address(object, offset, &address) &&
-	       program_symbols_find_range(symbols_of(self), address, margins);
+	return has_address;
 }
 
 static const char *find_callee(struct object *object, u64 return_offset)

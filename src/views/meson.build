@@ -79,6 +79,7 @@ command_sources += files(
   'script/prefix.c',
   'script/record_text.c',
   'script/records.c',
+  'script/renderings.c',
   'script/sample.c',
   'script/script.c',
   'script/trace_fields.c',

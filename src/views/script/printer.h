@@ -60,7 +60,7 @@ struct layout {
 	u64 fields;
 	bool call_chains;
 	bool may_walk,
-		may_take_range; /* as far as the options tell; see chain_walk.h and code_ranges.h */
+		may_take_range; /* as far as the options tell; see chain_walk.h and name_ranges.h */
 	struct stack_request stack_request;
 	bool has_usual_time; /* as recorded, in microseconds */
 	bool from_to;	     /* each sample is one branch */
@@ -154,11 +154,13 @@ void print_prefix(const struct line *line);
 /* sample.c */
 MUST_CHECK struct error *print_sample(const struct line *line);
 
-/* frames.c. These follow the fields sym, symoff, dso, dsoff and srcline in `fields`. */
+/* renderings.c. These follow the fields sym, symoff, dso, dsoff and srcline in `fields`. */
 bool has_file_offset(const struct location *location);
 void print_symbol(struct buffer *out, const struct location *location, u64 fields);
 void print_object(struct buffer *out, const struct location *location, u64 fields);
 void print_source_line(const struct line *line, const struct location *location);
+
+/* frames.c */
 void print_named_address(const struct line *line, const struct frame *frame);
 MUST_CHECK struct error *print_ip(const struct line *line, u64 fields);
 MUST_CHECK struct error *print_call_chain(const struct line *line);

@@ -1,4 +1,4 @@
-#include "pipeline/code_ranges.h"
+#include "pipeline/name_ranges.h"
 
 /* No range crosses a multiple of this, and those between two are searched together. */
 #define BUCKET_SIZE (8 * KIB)
@@ -9,7 +9,7 @@ struct range_bucket {
 	size_t count, capacity;
 	struct listed_range {
 		u64 start;
-		struct code_range *range;
+		struct name_range *range;
 	} list[];
 };
 
@@ -18,7 +18,7 @@ static size_t count_up_to(const struct range_bucket *bucket, u64 offset)
 	return count_at_most(&bucket->list->start, bucket->count, sizeof(*bucket->list), offset);
 }
 
-static inline const struct range_bucket *bucket_of(const struct code_ranges *ranges, u32 object,
+static inline const struct range_bucket *bucket_of(const struct name_ranges *ranges, u32 object,
 						   u64 offset)
 {
 	if (unlikely(object >= ranges->by_object.count))
@@ -26,7 +26,7 @@ static inline const struct range_bucket *bucket_of(const struct code_ranges *ran
 	return table_get(&ranges->by_object.items[object].buckets, offset / BUCKET_SIZE);
 }
 
-struct code_range *code_ranges_floor(const struct code_ranges *ranges, u32 object, u64 offset)
+struct name_range *name_ranges_floor(const struct name_ranges *ranges, u32 object, u64 offset)
 {
 	const struct range_bucket *bucket = bucket_of(ranges, object, offset);
 	size_t below = likely(bucket) ? count_up_to(bucket, offset) : 0;
@@ -34,7 +34,7 @@ struct code_range *code_ranges_floor(const struct code_ranges *ranges, u32 objec
 	return likely(below) ? bucket->list[below - 1].range : NULL;
 }
 
-void code_ranges_prefetch(const struct code_ranges *ranges, u32 object, u64 offset,
+void name_ranges_prefetch(const struct name_ranges *ranges, u32 object, u64 offset,
 			  unsigned int step)
 {
 	if (step)
@@ -45,7 +45,7 @@ void code_ranges_prefetch(const struct code_ranges *ranges, u32 object, u64 offs
 }
 
 /* With room for one more. */
-static struct range_bucket *open_bucket(struct code_ranges *ranges, u32 object, u64 offset)
+static struct range_bucket *open_bucket(struct name_ranges *ranges, u32 object, u64 offset)
 {
 	struct table_slot *slot = NULL;
 
@@ -66,7 +66,7 @@ static struct range_bucket *open_bucket(struct code_ranges *ranges, u32 object, 
 	return slot->pointer = bucket;
 }
 
-bool code_ranges_add(struct code_ranges *ranges, struct code_range *range, u64 offset,
+bool name_ranges_add(struct name_ranges *ranges, struct name_range *range, u64 offset,
 		     struct margins margins)
 {
 	struct range_bucket *bucket = open_bucket(ranges, range->object, offset);
@@ -92,7 +92,7 @@ bool code_ranges_add(struct code_ranges *ranges, struct code_range *range, u64 o
 	return true;
 }
 
-void code_ranges_deinit(struct code_ranges *ranges)
+void name_ranges_deinit(struct name_ranges *ranges)
 {
 	vector_for_each(object, &ranges->by_object) {
 		table_for_each(slot, &object->buckets)
