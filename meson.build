@@ -15,16 +15,29 @@ add_project_arguments(
   language: 'c',
 )
 
+# Inlining across files makes the command 5% faster. All else is linked without, which is quick.
+with_lto = []
+without_lto = []
+if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3']
+  with_lto = ['-flto=auto']
+  without_lto = ['-fno-lto']
+  add_project_arguments(with_lto, '-ffat-lto-objects', language: 'c')
+endif
+
 includes = include_directories('include', 'src')
 subdir('src')
 
-perfsym = executable('perfsym', 'src/cli/main.c', dependencies: internals, install: true)
+perfsym = executable('perfsym', 'src/cli/main.c',
+  dependencies: internals,
+  link_args: with_lto,
+  install: true,
+)
 
 exports = meson.current_source_dir() / 'src/api/libperfsym.map'
 libperfsym = shared_library('perfsym',
   link_whole: core,
   # It stays loaded, because the handler of perfsym_map_files() stays installed.
-  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'],
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete', without_lto],
   link_depends: exports,
   version: meson.project_version(),
   install: true,

@@ -19,5 +19,9 @@ foreach name : [
   'test_watcher',
   'test_writer',
 ]
-  test(name, executable(name, name + '.c', dependencies: [internals, cmocka], build_by_default: false))
+  test(name, executable(name, name + '.c',
+    dependencies: [internals, cmocka],
+    link_args: without_lto,
+    build_by_default: false,
+  ))
 endforeach
