@@ -142,9 +142,10 @@ def undamaged(module, machine, data):
 @pytest.mark.parametrize("reader", ["perfsym", "perf"])
 def test_inject_replaces_the_trace_by_samples(lab, arm64, identifier, reader):
     recording = etm.recording(arm64, per_cpu=True, identifier=identifier)
-    recording.start(7)
-    recording.trace(etm.frames(etm.trace_id(0), etm.encode(arm64.run(), 7)), 7)
-    recording.exit(7)
+    pid = 2**22 + 7  # perf would look for the files in the mount namespace of a real one
+    recording.start(pid)
+    recording.trace(etm.frames(etm.trace_id(0), etm.encode(arm64.run(), pid)), pid)
+    recording.exit(pid)
     fields = "comm,ip,sym,brstack"
     wanted = script(lab, recording, "i10il4", fields)
     lab.perfsym("inject", "-i", "perf.data", "-o", "out.data", "--itrace=i10il4",
