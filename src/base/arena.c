@@ -35,15 +35,15 @@ static struct arena_block *create_block(size_t least, const struct arena_block *
 	return block;
 }
 
-void *arena_reserve(struct arena *arena, size_t size, size_t readable)
+void *arena_reserve(struct arena *arena, size_t size)
 {
 	struct arena_block *block = arena->newest;
 
 	if (size > SIZE_MAX / 2)
 		return NULL;
 	size = align_up(size, sizeof(u64));
-	if (unlikely(!block || MAX(size, readable) > block->size - arena->used)) {
-		block = create_block(MAX(size, readable), block);
+	if (unlikely(!block || size > block->size - arena->used)) {
+		block = create_block(size, block);
 		if (!block)
 			return NULL;
 		block->older = arena->newest;
@@ -55,7 +55,7 @@ void *arena_reserve(struct arena *arena, size_t size, size_t readable)
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
-	void *memory = arena_reserve(arena, size, 0);
+	void *memory = arena_reserve(arena, size);
 
 	return memory ? memset(memory, 0, size) : NULL;
 }
@@ -69,7 +69,7 @@ void *arena_array(struct arena *arena, size_t count, size_t item_size)
 
 void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
-	char *copy = arena_reserve(arena, size + 1, 0);
+	char *copy = arena_reserve(arena, size + 1);
 
 	if (!copy)
 		return NULL;
@@ -92,7 +92,7 @@ char *arena_format(struct arena *arena, const char *format, ...)
 	int length = vsnprintf(NULL, 0, format, arguments);
 	va_end(arguments);
 
-	char *text = length < 0 ? NULL : arena_reserve(arena, (size_t)length + 1, 0);
+	char *text = length < 0 ? NULL : arena_reserve(arena, (size_t)length + 1);
 
 	if (text) {
 		va_start(arguments, format);

@@ -15,9 +15,8 @@ struct arena {
 MUST_CHECK void *arena_alloc(struct arena *arena, size_t size);
 MUST_CHECK void *arena_array(struct arena *arena, size_t count, size_t item_size);
 
-/* Not zeroed. Its first `readable` bytes can be read even if it is smaller, as a quick copy does.
- */
-MUST_CHECK void *arena_reserve(struct arena *arena, size_t size, size_t readable);
+/* The same, but not zeroed. */
+MUST_CHECK void *arena_reserve(struct arena *arena, size_t size);
 
 /* The copy is followed by a NUL, so this also makes a string of a slice. */
 MUST_CHECK void *arena_copy(struct arena *arena, const void *data, size_t size);

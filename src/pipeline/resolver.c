@@ -38,9 +38,9 @@ void resolver_share(struct resolver *resolver, struct location_exchange *exchang
 	resolver->locator.index_step = count;
 }
 
-void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable)
+void *resolver_reserve(struct resolver *resolver, size_t size)
 {
-	return arena_reserve(&resolver->locator.arena, size, readable);
+	return arena_reserve(&resolver->locator.arena, size);
 }
 
 void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count)

@@ -125,8 +125,8 @@ struct location_exchange;
 void resolver_share(struct resolver *resolver, struct location_exchange *exchange, u32 number,
 		    u32 count);
 
-/* For such a memo, so that it lies beside its location; see arena_reserve(). */
-MUST_CHECK void *resolver_reserve(struct resolver *resolver, size_t size, size_t readable);
+/* For such a memo, so that it lies beside its location. Not zeroed. */
+MUST_CHECK void *resolver_reserve(struct resolver *resolver, size_t size);
 
 /* Later frames at the same address of the same address space will have this memo, for a while. */
 void resolver_keep_memo(struct resolver *resolver, const struct frame *frame, union memo memo);

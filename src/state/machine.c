@@ -202,7 +202,7 @@ static u64 user_version(const struct process *process)
 static struct error *capture(struct machine *machine, struct thread *thread, struct scenes *scenes)
 {
 	const struct process *process = thread->process;
-	struct scene *scene = arena_reserve(&scenes->arena, sizeof(*scene), 0);
+	struct scene *scene = arena_reserve(&scenes->arena, sizeof(*scene));
 	const char *comm = thread->comm ? thread->comm : placeholder_comm(machine, thread->tid);
 
 	TRY_ALLOC(scene && comm && vector_push(&scenes->list, scene));

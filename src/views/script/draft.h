@@ -19,8 +19,7 @@ struct rendering {
 	_Alignas(u64) char text[];
 };
 
-/* So much of its text can always be read. Copying a constant size is quickest, and few are longer.
- */
+/* It has room for at least so much. Copying a constant size is quickest, and few are longer. */
 #define USUAL_RENDERING_SIZE ((size_t)112)
 
 /* What follows an address in a range. The offset in the symbol comes between the two parts. */
@@ -31,7 +30,7 @@ struct range_rendering {
 	char text[];
 };
 
-/* So much can be read from the start of either part. */
+/* It has room for at least so much from the start of either part. */
 #define USUAL_RANGE_PART_SIZE ((size_t)64)
 
 /* In a draft, these two are not aligned. */

@@ -164,8 +164,8 @@ static struct rendering *render(struct printer *printer, const struct frame *fra
 				innermost_source(frame->location), style);
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
-	rendering = resolver_reserve(printer->resolver, sizeof(*rendering) + text->size,
-				     sizeof(*rendering) + USUAL_RENDERING_SIZE);
+	rendering = resolver_reserve(printer->resolver,
+				     sizeof(*rendering) + MAX(text->size, USUAL_RENDERING_SIZE));
 	if (!rendering)
 		return NULL;
 	*rendering = header;
@@ -220,9 +220,9 @@ struct range_rendering *render_range(struct printer *printer, const struct locat
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
 
-	size_t size = sizeof(header) + text->size;
-	struct range_rendering *rendering =
-		resolver_reserve(printer->resolver, size, size + USUAL_RANGE_PART_SIZE);
+	size_t size =
+		sizeof(header) + header.head_size + MAX(header.tail_size, USUAL_RANGE_PART_SIZE);
+	struct range_rendering *rendering = resolver_reserve(printer->resolver, size);
 
 	if (rendering) {
 		*rendering = header;
