@@ -4,7 +4,7 @@
 
 #define SEQUENCE_STEP 256
 
-/* A location's memo, which any worker may have written. */
+/* A location's memo, which any worker may have written if the location has source. */
 union location_notes {
 	union memo memo;
 	struct {
@@ -55,6 +55,12 @@ static inline struct error *note_described(struct location_cache *cache, u32 num
 	cache->described_at.items[number] = sequence;
 	cache->last_described_at = MAX(cache->last_described_at, sequence);
 	return NULL;
+}
+
+/* It errs only for the first item, where that costs nothing. */
+static inline bool has_described(const struct location_cache *cache, u32 number)
+{
+	return number < cache->described_at.count && cache->described_at.items[number];
 }
 
 static struct error *describe(struct location_cache *cache, const struct item *item,
@@ -137,7 +143,8 @@ struct error *location_cache_fill(struct location_cache *cache, const struct ite
 
 	if (likely(notes.number_plus_one && notes.mode == frame->mode)) {
 		*number = notes.number_plus_one - 1;
-		TRY(note_described(cache, *number, (u64)notes.steps * SEQUENCE_STEP));
+		if (location->source_count && !has_described(cache, *number))
+			TRY(note_described(cache, *number, (u64)notes.steps * SEQUENCE_STEP));
 	} else if (notes.number_plus_one || differs_by_address(cache->options, location)) {
 		TRY(find_by_address(cache, item, frame, number));
 	} else {
