@@ -13,8 +13,9 @@
 #define SPILLED_CHUNK_SIZE (64 * MIB)
 #define LARGEST_POOLED_CHUNK (4 * MIB)
 #define DROP_AGAIN_DISTANCE (64 * CHUNK_DROP_SIZE)
-/* Of a sparse file, so many ranges are dropped together. */
+/* Of a large sparse file, so many ranges are dropped together. */
 #define RANGES_PER_GROUP 4
+#define LARGE_FILE (128 * MIB)
 #define LONGEST_SEARCH ((size_t)64)
 
 struct chunk *chunk_create(size_t capacity)
@@ -81,7 +82,7 @@ void chunk_drop_range(const struct chunk *chunk, u64 start, u64 end)
 
 void chunk_drop_pages(const struct chunk *chunk, u64 offset)
 {
-	unsigned int ranges = chunk->is_sparse ? RANGES_PER_GROUP : 1;
+	unsigned int ranges = chunk->drops_in_groups ? RANGES_PER_GROUP : 1;
 	u64 size = ranges * CHUNK_DROP_SIZE, start = offset - offset % size;
 
 	if (!chunk->is_input_file || ++drop_counts(chunk)[start / size] % ranges)
@@ -95,7 +96,7 @@ void chunk_drop_pages(const struct chunk *chunk, u64 offset)
 
 void chunk_expect_sparse_reads(struct chunk *chunk)
 {
-	chunk->is_sparse = true;
+	chunk->drops_in_groups = chunk->capacity >= LARGE_FILE;
 	memory_prefer_huge_pages(chunk->data, chunk->capacity);
 }
 

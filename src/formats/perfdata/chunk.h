@@ -9,7 +9,7 @@
 /* Whoever keeps a record holds its chunk. */
 struct chunk {
 	atomic_uint references;
-	bool is_input_file, is_sparse;
+	bool is_input_file, drops_in_groups;
 	size_t capacity;
 	u8 *data;
 	void (*destroy)(struct chunk *chunk); /* NULL if free() does it */
