@@ -129,29 +129,65 @@ static u64 fill(struct driver *driver, struct batch *batch, bool *is_last)
 	return number;
 }
 
-static struct error *expand(struct driver *driver, struct worker *worker, struct outcome *outcome)
+static struct error *emit_if_due(struct driver *driver, struct worker *worker,
+				 const struct outcome *outcome)
 {
-	struct bytes draft = outcome->text.failed ? (struct bytes){} : buffer_bytes(&outcome->text);
-	struct buffer *text = &worker->expansion;
-	struct error *error = NULL;
-
-	outcome->is_draft = false;
-	outcome->text.size = 0;
-	while (draft.size && !error) {
-		driver->view->expand(&draft, text, text->size + PIECE_SIZE);
-		error = buffer_check(text) ?: outbox_emit_if_due(&driver->outbox, outcome, text);
-	}
-	if (text->size) {
-		outcome->expander = worker;
-		outcome->expansion = *text;
-		*text = (struct buffer){};
-	}
-	return error;
+	TRY(buffer_check(&worker->expansion));
+	return outbox_emit_if_due(&driver->outbox, outcome, &worker->expansion);
 }
 
-static void fill_gaps(struct driver *driver, struct worker *worker, struct outcome *outcome)
+/* Adds a part of the outcome to its final text. */
+static struct error *expand(struct driver *driver, struct worker *worker,
+			    const struct outcome *outcome, struct bytes part)
 {
-	worker_fill_gaps(worker, outcome);
+	struct buffer *text = &worker->expansion;
+
+	while (part.size) {
+		size_t enough = align_up(text->size + 1, PIECE_SIZE);
+
+		if (driver->view->expand) {
+			driver->view->expand(&part, text, enough);
+		} else {
+			buffer_append(text, part.data, part.size);
+			part.size = 0;
+		}
+		if (text->size >= enough)
+			TRY(emit_if_due(driver, worker, outcome));
+	}
+	return NULL;
+}
+
+static struct error *expand_and_fill_gaps(struct driver *driver, struct worker *worker,
+					  const struct outcome *outcome)
+{
+	size_t done = 0;
+	struct bytes filling;
+
+	vector_for_each(sample, &outcome->postponed) {
+		TRY(expand(driver, worker, outcome, outcome_text(outcome, done, sample->position)));
+		TRY(worker_fill_gap(worker, outcome, sample, &filling));
+		TRY(expand(driver, worker, outcome, filling));
+		done = sample->position;
+	}
+	TRY(expand(driver, worker, outcome, outcome_text(outcome, done, outcome->text.size)));
+	return emit_if_due(driver, worker, outcome);
+}
+
+static void complete(struct driver *driver, struct worker *worker, struct outcome *outcome)
+{
+	if (!outcome->text.failed)
+		outcome->failure = error_first(expand_and_fill_gaps(driver, worker, outcome),
+					       outcome->failure);
+	outcome->is_draft = false;
+	outcome->text.size = 0;
+	if (worker->expansion.size) {
+		outcome->expander = worker;
+		outcome->expansion = worker->expansion;
+		worker->expansion = (struct buffer){};
+	}
+	if (!outcome->postponed.count)
+		return;
+	outcome_drop_postponed(outcome);
 	pthread_mutex_lock(&driver->sequencer_lock);
 	scenes_clear(&outcome->scenes);
 	pthread_mutex_unlock(&driver->sequencer_lock);
@@ -165,20 +201,15 @@ static struct error *work(void *context, size_t index, size_t thread)
 	if (thread && driver->session->options.has_huge_heaps)
 		memory_prefer_huge_heap();
 	for (struct outcome *outcome; (outcome = outbox_take(&driver->outbox, worker));) {
-		bool must_expand = false, is_last = false;
+		bool is_new = outcome_is_complete(outcome), is_last = false;
 
-		if (outcome->postponed.count) {
-			fill_gaps(driver, worker, outcome);
-		} else if (outcome->is_draft) {
-			must_expand = true;
-		} else {
+		if (is_new) {
 			outcome->number = fill(driver, &worker->batch, &is_last);
 			worker_process_batch(worker, outcome);
 		}
-		if (must_expand || (outcome->is_draft && !outcome->postponed.count &&
-				    outbox_is_due_soon(&driver->outbox, outcome)))
-			outcome->failure =
-				error_first(expand(driver, worker, outcome), outcome->failure);
+		if (!is_new || (outcome->is_draft && !outcome->postponed.count &&
+				outbox_is_due_soon(&driver->outbox, outcome)))
+			complete(driver, worker, outcome);
 		outbox_hand_in(&driver->outbox, outcome, is_last);
 	}
 	return NULL;

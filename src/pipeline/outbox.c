@@ -21,6 +21,7 @@ void outbox_init(struct outbox *outbox, struct view *view, const struct catalog 
 		.catalog = catalog,
 		.usual_lead = (size_t)workers * BATCHES_PER_WORKER,
 		.bytes_while_loading =
+
 			MIN(MAX(size / 3, LEAST_BYTES_WHILE_LOADING), MOST_BYTES_WHILE_LOADING),
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
@@ -158,18 +159,6 @@ static bool is_urgent(const struct outbox *outbox, const struct outcome *outcome
 	return outbox->view->any_order || outbox->failure || outbox_is_due_soon(outbox, outcome);
 }
 
-/* Text is expanded as late as can be, but gaps can be filled at any time. NULL if there is none. */
-static struct outcome *first_with_work(const struct outbox *outbox)
-{
-	struct outcome *outcome;
-
-	TAILQ_FOREACH(outcome, &outbox->incomplete, link) {
-		if (outcome->postponed.count || is_urgent(outbox, outcome))
-			break;
-	}
-	return outcome;
-}
-
 static struct outcome *begin_outcome(struct outbox *outbox, struct worker *worker)
 {
 	struct outcome *outcome = malloc(sizeof(*outcome));
@@ -213,13 +202,13 @@ struct outcome *outbox_take(struct outbox *outbox, struct worker *worker)
 
 	pthread_mutex_lock(&outbox->lock);
 	while (!outcome && (!outbox->closing || !TAILQ_EMPTY(&outbox->incomplete))) {
-		struct outcome *oldest = TAILQ_FIRST(&outbox->incomplete), *incomplete;
+		struct outcome *oldest = TAILQ_FIRST(&outbox->incomplete);
+		bool has_urgent = oldest && is_urgent(outbox, oldest);
 
-		if (may_begin_batch(outbox) &&
-		    (!oldest || !is_urgent(outbox, oldest) || catalog_is_loading(outbox->catalog)))
+		if (may_begin_batch(outbox) && (!has_urgent || catalog_is_loading(outbox->catalog)))
 			outcome = begin_outcome(outbox, worker);
-		else if ((incomplete = first_with_work(outbox)))
-			outcome = take_incomplete(outbox, incomplete);
+		else if (has_urgent)
+			outcome = take_incomplete(outbox, oldest);
 		else
 			pthread_cond_wait(&outbox->changed, &outbox->lock);
 	}

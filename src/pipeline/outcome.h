@@ -21,7 +21,7 @@ struct outcome {
 	u64 number; /* of its batch */
 	struct buffer text;
 	bool is_draft;		 /* the view has yet to expand the text */
-	struct buffer expansion; /* what came of that, and is not out yet */
+	struct buffer expansion; /* the text once it is complete, as far as it is not out yet */
 	struct error *failure;
 
 	VECTOR(struct postponed_sample) postponed;
@@ -38,6 +38,12 @@ struct outcome {
 static inline bool outcome_is_complete(const struct outcome *outcome)
 {
 	return !outcome->postponed.count && !outcome->is_draft;
+}
+
+static inline struct bytes outcome_text(const struct outcome *outcome, size_t start, size_t end)
+{
+	return (struct bytes){ start < end ? (const u8 *)outcome->text.data + start : NULL,
+			       end - start };
 }
 
 /* Puts the item aside if it is a sample that would have to wait. */

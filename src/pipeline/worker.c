@@ -22,7 +22,7 @@ void worker_deinit(struct worker *worker)
 		worker->view->worker_deinit(worker->state);
 	free(worker->state);
 	batch_deinit(&worker->batch);
-	buffer_deinit(&worker->former_text);
+	buffer_deinit(&worker->gap_text);
 	buffer_deinit(&worker->expansion);
 	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts.list); i++) {
 		buffer_deinit(&worker->spare_texts.list[i]);
@@ -140,10 +140,10 @@ static struct error *process_or_postpone(struct worker *worker, const struct ite
 	return taken ? NULL : worker_process(worker, item, &outcome->text);
 }
 
-static struct error *check(const struct worker *worker, const struct outcome *outcome)
+static struct error *check(const struct worker *worker, const struct buffer *text)
 {
 	TRY(resolver_check(worker->resolver));
-	return buffer_check(&outcome->text);
+	return buffer_check(text);
 }
 
 static ALWAYS_INLINE struct error *process_some(struct worker *worker, const struct item *item,
@@ -184,19 +184,21 @@ static struct error *process_items(struct worker *worker, struct outcome *outcom
 			resolver_warm(worker->resolver, step);
 		}
 	}
-	return check(worker, outcome);
+	return check(worker, &outcome->text);
 }
 
 void worker_process_batch(struct worker *worker, struct outcome *outcome)
 {
 	struct batch *batch = &worker->batch;
+	size_t count = batch->items.count;
 
 	/* Growing step by step would touch twice the memory. A failure stays in the buffer. */
-	if (!outcome->text.capacity && worker->usual_text_size)
-		buffer_reserve(&outcome->text, worker->usual_text_size * 9 / 8);
-	if (batch->items.count)
+	if (worker->text_per_item)
+		buffer_reserve(&outcome->text, worker->text_per_item * count * 9 / 8);
+	if (count) {
 		outcome->failure = process_items(worker, outcome);
-	worker->usual_text_size = outcome->text.size;
+		worker->text_per_item = outcome->text.size / count;
+	}
 	batch_release_input(batch);
 	outcome->is_draft = worker->view->expand;
 	if (!outcome->postponed.count)
@@ -205,43 +207,13 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome)
 	batch->scenes = (struct scenes){};
 }
 
-/* Appends `text` to the outcome's, with that of the postponed samples put in. */
-static struct error *fill_gaps(struct worker *worker, struct outcome *outcome, struct bytes text)
+struct error *worker_fill_gap(struct worker *worker, const struct outcome *outcome,
+			      const struct postponed_sample *sample, struct bytes *text)
 {
-	size_t copied = 0;
-
-	vector_for_each(sample, &outcome->postponed) {
-		if (sample < vector_last(&outcome->postponed))
-			prefetch_record(&sample[1].item.record);
-		if (sample->position > copied)
-			buffer_append(&outcome->text, text.data + copied,
-				      sample->position - copied);
-		copied = sample->position;
-		TRY(worker_process(worker, &sample->item, &outcome->text));
-	}
-	if (text.size > copied)
-		buffer_append(&outcome->text, text.data + copied, text.size - copied);
-	return check(worker, outcome);
-}
-
-/* Gives the outcome an empty text. The former one is valid until the next call. */
-static struct bytes renew_text(struct worker *worker, struct outcome *outcome)
-{
-	struct buffer former = outcome->text;
-
-	outcome->text = (struct buffer){ worker->former_text.data, 0, worker->former_text.capacity,
-					 former.failed };
-	outcome->author = worker;
-	worker->former_text = former;
-	return former.failed ? (struct bytes){} : buffer_bytes(&former);
-}
-
-void worker_fill_gaps(struct worker *worker, struct outcome *outcome)
-{
-	struct bytes with_gaps = renew_text(worker, outcome);
-
-	if (!outcome->text.failed)
-		outcome->failure =
-			error_first(fill_gaps(worker, outcome, with_gaps), outcome->failure);
-	outcome_drop_postponed(outcome);
+	if (sample < vector_last(&outcome->postponed))
+		prefetch_record(&sample[1].item.record);
+	worker->gap_text.size = 0;
+	TRY(worker_process(worker, &sample->item, &worker->gap_text));
+	*text = buffer_bytes(&worker->gap_text);
+	return check(worker, &worker->gap_text);
 }

@@ -17,11 +17,11 @@ struct worker {
 	struct census *census; /* in the resolver's tally */
 	void *state;	       /* the view's */
 	struct batch batch;
-	struct buffer former_text;
+	struct buffer gap_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
-	size_t usual_text_size;		 /* of a batch */
-	struct buffer expansion;	 /* for the next draft that it expands */
+	size_t text_per_item;		 /* in the last batch */
+	struct buffer expansion;	 /* for the next outcome that it completes */
 	struct spare_buffers spare_texts, spare_expansions; /* under the outbox's lock */
 	struct error *malformed;			    /* the first such sample that it met */
 	u64 malformed_sequence;
@@ -40,5 +40,6 @@ MUST_CHECK struct error *worker_process(struct worker *worker, const struct item
 /* Works through its batch, which is expanded, and lets go of the input. `outcome` is empty. */
 void worker_process_batch(struct worker *worker, struct outcome *outcome);
 
-/* Processes the postponed samples, and puts their text in. */
-void worker_fill_gaps(struct worker *worker, struct outcome *outcome);
+/* Processes one of the outcome's postponed samples. Its text is valid until the next call. */
+MUST_CHECK struct error *worker_fill_gap(struct worker *worker, const struct outcome *outcome,
+					 const struct postponed_sample *sample, struct bytes *text);
