@@ -13,6 +13,7 @@ core_sources += files(
   'outbox.c',
   'outcome.c',
   'prefetch.c',
+  'range_warming.c',
   'resolver.c',
   'sequencer.c',
   'session.c',

@@ -1,7 +1,7 @@
 /* Brings what a locator will need for a few items into the CPU's cache; see resolver_warm(). */
 #pragma once
 
-#include "pipeline/locator.h"
+#include "pipeline/range_warming.h"
 
 struct probe {
 	u64 address, tag;
@@ -13,11 +13,9 @@ struct probe {
 
 /* All zeros is empty. */
 struct warming {
-	size_t count;		  /* of the probes that there is more to do for */
-	size_t unknown;		  /* the first so many, which have no location yet */
-	const struct item *items; /* whose leaves are sought in the name ranges */
-	size_t leaf_count;	  /* of those that there is more to do for */
-	struct warm_leaf *leaves[RESOLVER_WARM_ITEMS];
+	size_t count;	/* of the probes that there is more to do for */
+	size_t unknown; /* the first so many, which have no location yet */
+	struct range_warming ranges;
 	struct probe probes[8 * RESOLVER_WARM_ITEMS];
 };
 
