@@ -71,7 +71,11 @@ struct chunk *chunk_map_file(int fd, u64 size, const char *path)
 
 	void *data = guarded_map_open(fd, size, path);
 
-	return data ? adopt_mapping(data, size, true) : NULL;
+	if (!data)
+		return NULL;
+	/* What comes from the disk is then cached in large pieces, which are quicker to map. */
+	memory_prefer_huge_pages(data, size);
+	return adopt_mapping(data, size, true);
 }
 
 void chunk_drop_range(const struct chunk *chunk, u64 start, u64 end)
@@ -97,7 +101,6 @@ void chunk_drop_pages(const struct chunk *chunk, u64 offset)
 void chunk_expect_sparse_reads(struct chunk *chunk)
 {
 	chunk->drops_in_groups = chunk->capacity >= LARGE_FILE;
-	memory_prefer_huge_pages(chunk->data, chunk->capacity);
 }
 
 static struct error *create_spilled(size_t capacity, const char *directory, struct chunk **chunk)

@@ -24,8 +24,8 @@ void chunk_release(struct chunk *chunk);
 MUST_CHECK struct chunk *chunk_map_file(int fd, u64 size, const char *path);
 
 /*
- * Where little of such a file is read, mapping and dropping its pages is the main cost. After this,
- * both are done in larger steps.
+ * Where little of such a file is read, dropping its pages is a main cost. After this, that is done
+ * in larger steps.
  */
 void chunk_expect_sparse_reads(struct chunk *chunk);
 
