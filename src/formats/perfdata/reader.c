@@ -164,6 +164,17 @@ static void gather_runs(run_heap *heap, size_t wanted, run_heap *slice, u64 *lim
 	}
 }
 
+/* Among short-lived processes slices are short, and a search of the whole would miss the cache. */
+static size_t samples_before(const struct sorted_run *run, u64 limit)
+{
+	size_t candidates = MIN((size_t)(run->end - run->at), run->at->samples);
+	size_t enough = FEW_SAMPLES;
+
+	while (enough < candidates && run->at[enough].time < limit)
+		enough *= 2;
+	return count_at_most(&run->at->time, MIN(enough, candidates), sizeof(*run->at), limit - 1);
+}
+
 /* Cuts the gathered runs at the limit, and lets their rests wait again. */
 static void cut_runs(run_heap *heap, run_heap *slice, size_t first, u64 limit)
 {
@@ -171,10 +182,8 @@ static void cut_runs(run_heap *heap, run_heap *slice, size_t first, u64 limit)
 
 	for (size_t i = first; i < slice->count; i++) {
 		struct sorted_run run = slice->items[i], rest = run;
-		size_t candidates = MIN((size_t)(run.end - run.at), run.at->samples);
 
-		rest.at = run.end = run.at + count_at_most(&run.at->time, candidates,
-							   sizeof(*run.at), limit - 1);
+		rest.at = run.end = run.at + samples_before(&run, limit);
 		if (rest.at < rest.end) {
 			rest.time = rest.at->time;
 			/* It has just left the heap, so there is room. */
