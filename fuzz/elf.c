@@ -19,7 +19,7 @@ static void check_range(struct program_symbols *symbols, u64 address,
 {
 	struct margins margins = { MIN(address, KIB), MIN(~address, KIB) };
 
-	if (!program_symbols_find_range(symbols, address, &margins))
+	if (program_symbols_find_range(symbols, address, &margins) != RANGE_UNIFORM)
 		return;
 	for (int side = 0; side < 2; side++) {
 		u64 step = side ? margins.above : -margins.below;

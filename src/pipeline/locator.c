@@ -102,7 +102,7 @@ static struct location *borrow_or_create(struct locator *locator, struct object 
 	if (location)
 		return location;
 	location = create_location(locator, object, offset, is_return);
-	if (locator->exchange && location && location->source_count &&
+	if (locator->exchange && location && location_may_be_shared(location) &&
 	    vector_extend(&locator->has_source, (size_t)object->index + 1)) {
 		locator->has_source.items[object->index] = true;
 		location_exchange_offer(locator->exchange, key, location);
@@ -268,15 +268,20 @@ static struct name_range *add_range(struct locator *locator, const struct mappin
 {
 	u64 offset = mapping_offset(mapping, address);
 	struct location *location = locate_range(locator, mapping, address);
-	struct name_range *range = arena_alloc(&locator->arena, sizeof(*range));
+	struct name_range *range = arena_reserve(&locator->arena, sizeof(*range));
 	struct margins margins = { UINT64_MAX, UINT64_MAX };
 
 	if (!location || !range)
 		return NULL;
-	range->object = mapping->object->index;
-	range->is_ordinary = location_is_ordinary(location);
-	if (object_find_range(mapping->object, offset, locator->wants_source, &margins))
-		range->location = location;
+
+	enum range_kind kind =
+		object_find_range(mapping->object, offset, locator->wants_source, &margins);
+
+	*range = (struct name_range){ .object = mapping->object->index,
+				      .is_ordinary = location_is_ordinary(location),
+				      .location = kind == RANGE_UNIFORM ? location : NULL };
+	if (kind == RANGE_NONE)
+		return name_ranges_exclude(&locator->ranges, range->object) ? range : NULL;
 	return name_ranges_add(&locator->ranges, range, offset, margins) ? range : NULL;
 }
 
@@ -285,7 +290,7 @@ struct leaf locator_find_leaf_slowly(struct locator *locator, const struct scene
 {
 	const struct mapping *mapping = scene_find(scene, tag_mode(tag), address);
 
-	if (!mapping || name_ranges_has_none(&locator->ranges, mapping->object->index))
+	if (!mapping || name_ranges_excludes(&locator->ranges, mapping->object->index))
 		return (struct leaf){};
 
 	u64 offset = mapping_offset(mapping, address);

@@ -77,8 +77,6 @@ bool name_ranges_add(struct name_ranges *ranges, struct name_range *range, u64 o
 	size_t below = count_up_to(bucket, offset);
 	struct listed_range *next = &bucket->list[below];
 
-	if (!range->location && margins.below == UINT64_MAX && margins.above == UINT64_MAX)
-		ranges->by_object.items[range->object].has_none = true;
 	margins.below = MIN(margins.below, offset % BUCKET_SIZE);
 	margins.above = MIN(margins.above, BUCKET_SIZE - 1 - offset % BUCKET_SIZE);
 	if (below)
@@ -89,6 +87,14 @@ bool name_ranges_add(struct name_ranges *ranges, struct name_range *range, u64 o
 	range->size = margins.below + 1 + margins.above;
 	memmove(next + 1, next, (bucket->count++ - below) * sizeof(*next));
 	*next = (struct listed_range){ range->start, range };
+	return true;
+}
+
+bool name_ranges_exclude(struct name_ranges *ranges, u32 object)
+{
+	if (!vector_extend(&ranges->by_object, (size_t)object + 1))
+		return false;
+	ranges->by_object.items[object].is_excluded = true;
 	return true;
 }
 

@@ -39,13 +39,13 @@ struct name_ranges {
 	struct name_range *recent[1 << RECENT_RANGE_BITS];
 	VECTOR(struct object_ranges {
 		struct table buckets; /* by their number */
-		bool has_none;
+		bool is_excluded;
 	}) by_object;
 };
 
-static inline bool name_ranges_has_none(const struct name_ranges *ranges, u32 object)
+static inline bool name_ranges_excludes(const struct name_ranges *ranges, u32 object)
 {
-	return object < ranges->by_object.count && ranges->by_object.items[object].has_none;
+	return object < ranges->by_object.count && ranges->by_object.items[object].is_excluded;
 }
 
 /* Where to keep the range that was last found near the offset. */
@@ -66,10 +66,12 @@ void name_ranges_prefetch(const struct name_ranges *ranges, u32 object, u64 offs
 
 /*
  * For an offset that is in no range yet: lists `range`, which has its object and its location, and
- * lets it reach as far into the margins as it can. With neither a location nor a bound to the
- * margins, it says that the object has none. False when memory runs out.
+ * lets it reach as far into the margins as it can. False when memory runs out, as in the next one.
  */
 MUST_CHECK bool name_ranges_add(struct name_ranges *ranges, struct name_range *range, u64 offset,
 				struct margins margins);
+
+/* Notes that the object has no ranges. */
+MUST_CHECK bool name_ranges_exclude(struct name_ranges *ranges, u32 object);
 
 void name_ranges_deinit(struct name_ranges *ranges);

@@ -35,6 +35,12 @@ static inline bool location_is_ordinary(const struct location *location)
 	return !location->symbol.reason && !location->is_hidden;
 }
 
+/* The others are quicker to make than to fetch from another worker; see resolver_share(). */
+static inline bool location_may_be_shared(const struct location *location)
+{
+	return location->source_count;
+}
+
 /* For a view whose locations may be shared. */
 static inline union memo location_memo(const struct location *location)
 {

@@ -143,7 +143,7 @@ struct error *location_cache_fill(struct location_cache *cache, const struct ite
 
 	if (likely(notes.number_plus_one && notes.mode == frame->mode)) {
 		*number = notes.number_plus_one - 1;
-		if (location->source_count && !has_described(cache, *number))
+		if (location_may_be_shared(location) && !has_described(cache, *number))
 			TRY(note_described(cache, *number, (u64)notes.steps * SEQUENCE_STEP));
 	} else if (notes.number_plus_one || differs_by_address(cache->options, location)) {
 		TRY(find_by_address(cache, item, frame, number));

@@ -202,23 +202,24 @@ static void prefetch_symbol(struct object *object, u64 offset, unsigned int step
 		symbol_table_prefetch(&self->symbols.table, address, step);
 }
 
-static bool find_range(struct object *object, u64 offset, bool with_source, struct margins *margins)
+static enum range_kind find_range(struct object *object, u64 offset, bool with_source,
+				  struct margins *margins)
 {
 	struct file_object *self = as_file(object);
 	const struct elf_file *file = file_set_layout(&self->files);
 	u64 address;
 
 	if (embedded_find(object->catalog, object->identity.path))
-		return false;
+		return RANGE_NONE;
 	if (!file)
-		return true;
+		return RANGE_UNIFORM;
 	if (!file->has_code || !file->segment_count || (with_source && dwarf_of(self)))
-		return false;
+		return RANGE_NONE;
 
-	bool has_address = file_object_address(object, offset, &address);
+	enum range_kind kind = RANGE_MIXED;
 
-	if (has_address && !program_symbols_find_range(symbols_of(self), address, margins))
-		return false;
+	if (file_object_address(object, offset, &address))
+		kind = program_symbols_find_range(symbols_of(self), address, margins);
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const struct elf_segment *segment = &file->segments[i];
 		u64 start = self->files.binary.member_offset + segment->offset;
@@ -228,7 +229,7 @@ static bool find_range(struct object *object, u64 offset, bool with_source, stru
 		margins_cut_range(margins, offset, start, segment->file_size);
 		margins_cut_range(margins, offset, start, segment->memory_size);
 	}
-	return has_address;
+	return kind;
 }
 
 static const char *find_callee(struct object *object, u64 return_offset)

@@ -71,6 +71,13 @@ static inline void margins_cut_range(struct margins *margins, u64 address, u64 s
 	margins_cut(margins, address, start + size);
 }
 
+enum range_kind {
+	/* All its bytes have one match, but for the offset in the symbol. */
+	RANGE_UNIFORM,
+	RANGE_MIXED,
+	RANGE_NONE, /* no other offset of the object is worth asking about, either */
+};
+
 /* All but find_symbol may be NULL. */
 struct object_ops {
 	void (*find_symbol)(struct object *object, u64 offset, struct symbol_match *match);
@@ -84,8 +91,8 @@ struct object_ops {
 	bool (*match_callee)(struct object *object, u64 offset, const char *callee,
 			     struct symbol_match *match);
 	void (*prefetch_symbol)(struct object *object, u64 offset, unsigned int step);
-	bool (*find_range)(struct object *object, u64 offset, bool with_source,
-			   struct margins *margins);
+	enum range_kind (*find_range)(struct object *object, u64 offset, bool with_source,
+				      struct margins *margins);
 };
 
 /* The first member of each kind's own struct. */
@@ -120,16 +127,13 @@ static inline void object_prefetch_symbol(struct object *object, u64 offset, uns
 		object->ops->prefetch_symbol(object, offset, step);
 }
 
-/*
- * Narrows the margins around the offset. True if all bytes within them then have the same
- * match, but for the offset in the symbol, and none has source where that is asked for. False if
- * none of them is worth asking about.
- */
-static inline bool object_find_range(struct object *object, u64 offset, bool with_source,
-				     struct margins *margins)
+/* Narrows the margins around the offset. Where source is asked for, a uniform range has none. */
+static inline enum range_kind object_find_range(struct object *object, u64 offset, bool with_source,
+						struct margins *margins)
 {
-	return object->ops->find_range &&
-	       object->ops->find_range(object, offset, with_source, margins);
+	if (!object->ops->find_range)
+		return RANGE_NONE;
+	return object->ops->find_range(object, offset, with_source, margins);
 }
 
 static inline void object_find_source(struct object *object, u64 offset, source_frames *frames)

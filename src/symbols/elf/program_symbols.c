@@ -166,23 +166,23 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 		match->is_ambiguous = may_be_folded(&symbols->table, symbol);
 }
 
-bool program_symbols_find_range(struct program_symbols *symbols, u64 address,
-				struct margins *margins)
+enum range_kind program_symbols_find_range(struct program_symbols *symbols, u64 address,
+					   struct margins *margins)
 {
 	if (symbols->go.count)
-		return false;
+		return RANGE_NONE;
 	vector_for_each(section, &symbols->stub_sections)
 		margins_cut_range(margins, address, (*section)->address, (*section)->size);
 	if (stub_section_at(symbols, address)) {
 		symbol_table_find_range(stubs_of(symbols), address, margins);
-		return true;
+		return RANGE_UNIFORM;
 	}
 
 	const struct symbol *symbol = symbol_table_find_range(&symbols->table, address, margins);
 
 	if (symbol && symbol->open_ended)
 		margins_cut(margins, address, end_by_frames(symbols, symbol->start));
-	return !symbol || !may_be_folded(&symbols->table, symbol);
+	return symbol && may_be_folded(&symbols->table, symbol) ? RANGE_MIXED : RANGE_UNIFORM;
 }
 
 void program_symbols_find_source(struct program_symbols *symbols, u64 address,

@@ -37,8 +37,8 @@ void program_symbols_match(struct program_symbols *symbols, u64 address,
 			   struct symbol_match *match);
 
 /* As object_find_range(). What Go's table describes has none. */
-bool program_symbols_find_range(struct program_symbols *symbols, u64 address,
-				struct margins *margins);
+enum range_kind program_symbols_find_range(struct program_symbols *symbols, u64 address,
+					   struct margins *margins);
 
 /* As object_ops.find_source, for code that no DWARF describes: Go's table has lines of its own. */
 void program_symbols_find_source(struct program_symbols *symbols, u64 address,

@@ -153,8 +153,8 @@ static void find_source(struct object *object, u64 address, source_frames *frame
 		vmlinux_find_source(image, address, frames);
 }
 
-static bool find_range(struct object *object, u64 address, bool with_source,
-		       struct margins *margins)
+static enum range_kind find_range(struct object *object, u64 address, bool with_source,
+				  struct margins *margins)
 {
 	struct kernel_image *image = kernel_image_of(object);
 	struct symbol_match match;
@@ -162,14 +162,14 @@ static bool find_range(struct object *object, u64 address, bool with_source,
 	if (is_in_other_half(image, address) || !find_in_core(image, address, &match)) {
 		margins_cut_range(margins, address, address - address % SMALLEST_PAGE,
 				  SMALLEST_PAGE);
-		return false;
+		return RANGE_MIXED;
 	}
 	if (with_source && takes_source_from_vmlinux(image))
-		return false;
+		return RANGE_NONE;
 	if (!image->core_source)
-		return vmlinux_find_range(image, address, margins);
+		return vmlinux_find_range(image, address, margins) ? RANGE_UNIFORM : RANGE_MIXED;
 	margins_cut_range(margins, address, address - match.offset, match.size);
-	return true;
+	return RANGE_UNIFORM;
 }
 
 static size_t read_code(struct object *object, u64 address, void *code, size_t size)
