@@ -1,6 +1,9 @@
 #include "profile/merge.h"
 
+#include "base/buffer.h"
 #include "base/hash.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "profile/tables.h"
 
 typedef VECTOR(u32) numbers;
@@ -11,6 +14,7 @@ struct addition {
 	struct profile *into, *from;
 	/* The merged profile's numbers, by those of `from`. */
 	numbers events, functions, threads, labels, mappings, locations;
+	struct table namesakes; /* how many of its events have had each name so far */
 };
 
 static void addition_deinit(struct addition *addition)
@@ -21,26 +25,42 @@ static void addition_deinit(struct addition *addition)
 	vector_deinit(&addition->labels);
 	vector_deinit(&addition->mappings);
 	vector_deinit(&addition->locations);
+	table_deinit(&addition->namesakes);
 }
 
-static bool keep(struct profile *profile, const char **string)
+/* Takes one suffix off the end, such as ".isra.0" or ".cold", if it is all a compiler's. */
+static bool strip_clone_suffix(struct text *name)
 {
-	return !*string || (*string = interner_string(&profile->strings, *string));
+	const char *end = name->end, *dot;
+
+	while ((dot = memrchr(name->at, '.', end - name->at)) && dot > name->at) {
+		struct text word = { dot + 1, end };
+
+		if (text_equals(word, "cold") || text_equals(word, "localalias") ||
+		    (end < name->end &&
+		     (text_equals(word, "isra") || text_equals(word, "constprop") ||
+		      text_equals(word, "part") || text_equals(word, "lto_priv") ||
+		      text_equals(word, "llvm")))) {
+			name->end = dot;
+			return true;
+		}
+		if (!text_length(word) || strspn(word.at, "0123456789") < text_length(word))
+			break;
+		end = dot;
+	}
+	return false;
 }
 
 static size_t length_without_clone_suffix(const char *name)
 {
-	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.",	   ".cold",
-						".lto_priv.", ".llvm.",	     ".localalias" };
-	size_t length = strlen(name);
+	const char *demangled_suffix = strstr(name, " [clone .");
+	struct text rest = text_from_string(name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = strstr(name, suffixes[i]);
-
-		if (found && found > name && !strpbrk(found, " /()"))
-			length = MIN(length, (size_t)(found - name));
-	}
-	return length;
+	if (demangled_suffix)
+		return demangled_suffix - name;
+	while (strip_clone_suffix(&rest))
+		continue;
+	return text_length(rest);
 }
 
 static struct error *add_function(struct addition *addition, struct profile_function function,
@@ -52,8 +72,8 @@ static struct error *add_function(struct addition *addition, struct profile_func
 				by_name ? length_without_clone_suffix(function.name) :
 					  strlen(function.name));
 
-	TRY_ALLOC(name != INTERNER_NONE && keep(into, &function.object_name) &&
-		  keep(into, &function.file));
+	TRY_ALLOC(name != INTERNER_NONE && profile_intern(into, &function.object_name) &&
+		  profile_intern(into, &function.file));
 	function.name = (const char *)into->strings.keys.items[name].data;
 
 	bool joins_inlined = by_name && !addition->merger->inlined_apart;
@@ -73,8 +93,10 @@ static struct error *add_thread(struct addition *addition, struct profile_thread
 {
 	struct profile *into = addition->into;
 
-	TRY_ALLOC(keep(into, &thread.comm) && keep(into, &thread.settled_comm) &&
-		  keep(into, &thread.last_comm) && keep(into, &thread.process_comm));
+	TRY_ALLOC(profile_intern(into, &thread.comm) &&
+		  profile_intern(into, &thread.settled_comm) &&
+		  profile_intern(into, &thread.last_comm) &&
+		  profile_intern(into, &thread.process_comm));
 	thread.function = addition->functions.items[thread.function];
 
 	const u64 key[] = { into->inputs.count, (u32)thread.pid, (u32)thread.tid,
@@ -88,10 +110,18 @@ static struct error *add_thread(struct addition *addition, struct profile_thread
 static struct error *add_event(struct addition *addition, struct profile_event event, u32 *number)
 {
 	struct profile *into = addition->into;
+	struct table_slot *namesakes = table_insert(&addition->namesakes, (uintptr_t)event.name);
+	CLEANUP(buffer_deinit) struct buffer name = {};
 
+	TRY_ALLOC(namesakes);
+	namesakes->number++;
 	if (*number != PROFILE_NONE)
 		return NULL;
-	TRY_ALLOC(keep(into, &event.name));
+	buffer_string(&name, event.name);
+	if (namesakes->number > 1)
+		buffer_printf(&name, "#%" PRIu64, namesakes->number);
+	event.name = buffer_terminate(&name);
+	TRY_ALLOC(!name.failed && profile_intern(into, &event.name));
 	event.group_name = NULL;
 	event.group_size = 1;
 	event.leader = into->events.count;
@@ -121,7 +151,7 @@ static struct error *add_mapping(struct addition *addition, struct profile_mappi
 {
 	struct profile *into = addition->into;
 
-	TRY_ALLOC(keep(into, &mapping.path) && keep(into, &mapping.name));
+	TRY_ALLOC(profile_intern(into, &mapping.path) && profile_intern(into, &mapping.name));
 	if (!addition->merger->keeps_objects)
 		mapping.object = NULL;
 
@@ -184,7 +214,7 @@ static struct error *add_small_tables(struct addition *addition)
 	ADD_ROWS(addition, mappings, add_mapping);
 	ADD_ROWS(addition, locations, add_location);
 	vector_for_each(input, &addition->from->inputs) {
-		TRY_ALLOC(keep(addition->into, &input->path) &&
+		TRY_ALLOC(profile_intern(addition->into, &input->path) &&
 			  vector_push(&addition->into->inputs, *input));
 	}
 	return NULL;

@@ -1,7 +1,8 @@
 /*
  * Puts the profiles of several recordings into one. Events are matched by name, and mappings by
  * their file and build ID, so a location is one row wherever its library was loaded. Threads,
- * labels and stacks stay apart by input. Only events that have samples are kept.
+ * labels and stacks stay apart by input. Only events that have samples are kept. Where a recording
+ * has several events of one name, the second becomes NAME#2, and so on.
  */
 #pragma once
 

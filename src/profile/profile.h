@@ -15,8 +15,8 @@
  *
  * Stacks are in the order of their first samples, and the other tables in the order in which those
  * stacks mention their rows, so nothing depends on the number of workers. A profile owns its data
- * and outlives its session. Its strings are printable UTF-8, and equal strings are equal pointers.
- * Any number of threads may read it.
+ * and outlives its session. Equal strings are equal pointers. They are printable UTF-8, but for the
+ * labels' trace and the texts in their details. Any number of threads may read it.
  *
  * The other headers of this folder, in the order in which data passes through them:
  *
@@ -89,7 +89,7 @@ struct profile_mapping {
 	enum object_kind kind;
 	u64 start, end, offset;
 	bool has_lines;
-	/* The one thing that is borrowed: good while the session lives, and NULL after a merge. */
+	/* The one thing that is borrowed, from the session. A merge drops it unless told not to. */
 	struct object *object;
 };
 
@@ -179,12 +179,23 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 
+/* Replaces a string, unless it is NULL, by the profile's own copy. False without memory. */
+MUST_CHECK static inline bool profile_intern(struct profile *profile, const char **string)
+{
+	return !*string || (*string = interner_string(&profile->strings, *string));
+}
+
 /* A NULL `name` chooses the first event. */
 MUST_CHECK struct error *profile_find_event(const struct profile *profile, const char *name,
 					    u32 *event);
 
 /* Drops the other events with their stacks and samples. This one becomes event 0. */
 MUST_CHECK struct error *profile_keep_event(struct profile *profile, u32 event);
+
+static inline const char *event_group_title(const struct profile_event *leader)
+{
+	return leader->group_name ?: "anon group";
+}
 
 static inline const struct profile_labels *stack_labels(const struct profile *profile, u32 stack)
 {

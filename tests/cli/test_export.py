@@ -49,6 +49,16 @@ def test_several_inputs_add_up(program):
     assert export(program, "folded", "-e", "faults", *["-i", "perf.data"] * 3) == "app;main 12\n"
 
 
+def test_events_of_one_name_stay_apart(lab):
+    rec = Recording(*(Event("cpu-clock", fields="identifier ip tid time period") for _ in "12"))
+    for period, event in enumerate(rec.events, 2):
+        rec.sample(7, 0x1000, event=event, period=period)
+    rec.write(lab.dir / "perf.data")
+    folded = "export", "--format", "folded", "-i", "perf.data", "-i", "perf.data"
+    assert lab.perfsym(*folded).stdout.split()[-1] == "4"
+    assert lab.perfsym(*folded, "-e", "cpu-clock#2").stdout.split()[-1] == "6"
+
+
 def test_an_event_can_be_named_without_its_modifiers(lab):
     rec = Recording(*(Event(name, fields="identifier ip tid time period")
                       for name in ("cycles:u", "cycles:k", "faults:u")))
