@@ -4,6 +4,7 @@
 #include "cli/page_job.h"
 #include "cli/unused.h"
 #include "views/flamegraph.h"
+#include "views/report/options.h"
 
 struct diff_arguments {
 	struct page_job job;
@@ -44,13 +45,7 @@ static struct error *parse_computation(const char *text, struct computation *com
 
 static struct error *set_percent(void *target, const char *text)
 {
-	char *end;
-	double *percent = target;
-
-	*percent = strtod(text, &end);
-	if (end == text || *end || !(*percent >= 0 && *percent <= 100))
-		return error_create(ERROR_USAGE, "expected a percentage, not '%s'", text);
-	return NULL;
+	return parse_percentage(text, target);
 }
 
 static const struct cli_option job_options[] = {

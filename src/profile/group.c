@@ -175,19 +175,17 @@ static struct error *close_steps(struct grouper *grouper, size_t kept)
 	return NULL;
 }
 
-/* Adds steps for the rest of the path. Those before `first_counted` open nothing. */
-static struct error *open_steps(struct grouper *grouper, const struct path *path, u32 first_counted)
+/* Adds steps for the rest of the path. */
+static struct error *open_steps(struct grouper *grouper, const struct path *path)
 {
 	const u32 *frames = path_frames(grouper->grouping->paths, path);
 
 	TRY_ALLOC(vector_reserve(&grouper->steps, path->length));
 	for (u32 depth = grouper->steps.count; depth < path->length; depth++) {
-		u32 group = PROFILE_NONE;
+		u32 group;
 
-		if (depth >= first_counted)
-			TRY(find_group(grouper,
-				       (struct stack_frame){ path->stack, frames[depth], false },
-				       &group));
+		TRY(find_group(grouper, (struct stack_frame){ path->stack, frames[depth], false },
+			       &group));
 
 		struct group_state *states = grouper->states.items;
 
@@ -278,12 +276,10 @@ static struct error *count_path(struct grouper *grouper, const struct path *path
 {
 	const struct grouping *grouping = grouper->grouping;
 	const struct profile *profile = grouping->paths->profile;
-	const struct profile_location *locations = profile->locations.items;
 	u32 stack = path->stack, group;
 	u32 series = grouping->series ? grouping->series[profile->stacks.labels[stack]] : 0;
 	const struct profile_location *sampled =
-		&locations[grouping->self_from_chain ? *stack_locations(profile, stack) :
-						       profile->stacks.leaf[stack]];
+		&profile->locations.items[profile->stacks.leaf[stack]];
 	struct stack_frame self = { stack, 0, true };
 
 	TRY(close_steps(grouper, steps_in_common(grouper, path, series)));
@@ -297,10 +293,7 @@ static struct error *count_path(struct grouper *grouper, const struct path *path
 		TRY(find_group(grouper, self, &group));
 	}
 	if (grouping->totals)
-		TRY(open_steps(grouper, path,
-			       grouping->callers_only ?
-				       locations[*stack_locations(profile, stack)].frame_count :
-				       0));
+		TRY(open_steps(grouper, path));
 	for (self.frame = sampled->first_frame; self.frame <= location_outer_frame(sampled);
 	     self.frame++)
 		TRY(count_self(grouper, path, self, sampled->mode));

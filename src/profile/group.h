@@ -21,11 +21,6 @@ struct grouping {
 	enum profile_value weight;
 	const u64 *weights; /* by stack; if not NULL, these count in place of that value */
 	bool totals;	    /* without it, only the sampled locations are looked at */
-	/* The sampled location is taken to be the call chain's first, and not the stack's leaf. */
-	bool self_from_chain;
-	/* The call chain's first location counts only as the sampled one. Not for paths from the
-	 * root. */
-	bool callers_only;
 	/* Each group lists where it begins in the paths of series 0, which must be sorted. */
 	bool lists_ranges;
 

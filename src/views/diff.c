@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/columns.h"
+#include "views/units.h"
 
 #define SIDES 2
 #define WIDEST_OBJECT ((size_t)24)
@@ -89,7 +90,6 @@ struct error *diff_group(const struct drawing *drawing, struct groups *groups)
 	return profile_group(&(struct grouping){ .paths = &paths,
 						 .weight = drawing->weight,
 						 .totals = true,
-						 .self_from_chain = true,
 						 .series = sides.items,
 						 .series_count = profile->inputs.count,
 						 .key = write_function_key,
@@ -99,9 +99,7 @@ struct error *diff_group(const struct drawing *drawing, struct groups *groups)
 
 static double percent(const struct comparison *comparison, const u64 weights[SIDES], int side)
 {
-	u64 whole = comparison->weight[side];
-
-	return whole ? 100.0 * (double)weights[side] / (double)whole : 0;
+	return percent_of(weights[side], comparison->weight[side]);
 }
 
 /* Samples are taken to arrive independently, so that the variance of a count is the count. */

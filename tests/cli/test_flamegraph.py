@@ -5,6 +5,8 @@ import pytest
 
 from support import known_stacks
 from support.known_stacks import HOSTILE, HOSTILE_SHOWN, KERNEL_OPTIONS
+from support.perfdata import KERNEL, Event, Recording
+from support.profiles import CHAINS, KERNEL_TEXT
 
 OLD = [("cycles", "app", ["hot", "main"], 2, 10),
        ("cycles", "app", ["cold", "cold", "main"], 8, 10)]
@@ -47,6 +49,35 @@ def test_diff_table_matches_functions_across_builds(studio):
         "20.00% 75.00% +55.00% 20.00% 75.00% +55.00% app hot".split(),
         "0.00% 0.00% +0.00% 100.00% 100.00% +0.00% app main".split()]
     assert " hot" not in studio.perfsym("diff", "old.data", "new.data", "--percent-limit=76").stdout
+
+
+def self_shares(lab, names, stacks):
+    """Each stack is the index of its sampled name, and those of its call chain."""
+    addresses = [KERNEL_TEXT + 0x100 * (1 + index) for index in range(len(names))]
+    (lab.dir / "kallsyms").write_text("".join(
+        f"{address:x} T {name}\n" for address, name in
+        [(KERNEL_TEXT, "_text"), *zip(addresses, names), (KERNEL_TEXT + 0x10000, "_etext")]))
+    rec = Recording(Event(fields=CHAINS))
+    rec.mmap(-1, KERNEL_TEXT, 0x10000, "[kernel.kallsyms]_text", KERNEL_TEXT, mode="kernel",
+             version=1)
+    for sampled, chain in stacks:
+        rec.sample(10, addresses[sampled] + 8, mode="kernel",
+                   callchain=[KERNEL, *(addresses[index] + 8 for index in chain)])
+    rec.write(lab.dir / "perf.data")
+    text = lab.perfsym("diff", "--kallsyms=kallsyms", "perf.data", "perf.data").stdout
+    return {line.split()[-1]: line.split()[0] for line in text.splitlines() if line[0] != "#"}
+
+
+def test_diff_strips_only_whole_suffixes(lab):
+    real = ["main.coldStart", "main.coldPath", "main.part.String", "main.part", "main.func1.2"]
+    clones = ["f.cold", "f.cold.1", "f.constprop.0.isra.0.cold", "f.llvm.123", "f.part.3.4567"]
+    assert self_shares(lab, real + clones, [(index, [index]) for index in range(10)]) == {
+        "f": "50.00%", **dict.fromkeys(real, "10.00%")}
+
+
+def test_diff_gives_self_to_the_sampled_function(lab):
+    assert self_shares(lab, ["sampled", "caller"], [(0, [1])]) == {
+        "sampled": "100.00%", "caller": "0.00%"}
 
 
 def test_absolute_diff_blames_only_what_changed(studio):
