@@ -126,6 +126,7 @@ static void describe_thread(struct collecting_worker *worker, const struct item 
 	description->labels.state = item->state;
 }
 
+/* A branch gets no frame for its thread's state, since its ends are known by their places. */
 static NEVER_INLINE struct error *count_branches(struct collecting_worker *worker,
 						 const struct item *item,
 						 const struct sample *sample)
@@ -160,7 +161,6 @@ static NEVER_INLINE struct error *count_branches(struct collecting_worker *worke
 		labels->branch.ends_sample = i == sample->branches.count - 1;
 		TRY(labels_cache_find(&worker->labels_cache, &worker->labels, &counted.labels));
 		TRY(locate_stack(worker, item, &ends[0], &stack, &counted));
-		TRY(add_state_frame(worker, item, &counted));
 		TRY(counter_add(worker->counter, &counted));
 	}
 	return NULL;
@@ -295,7 +295,9 @@ static struct error *take_record(void *state, const struct item *item, UNUSED st
 	struct collecting_worker *worker = state;
 
 	TRY(details_note_record(&worker->details, item));
-	if (!item->scene || item->record.type != RECORD_COMM)
+	/* A new thread has its parent's name, whatever an earlier one of its number had. */
+	if (!item->scene || !item->scene->comm_recorded ||
+	    (item->record.type != RECORD_COMM && item->record.type != RECORD_FORK))
 		return NULL;
 	return builder_note_comm(worker->collector->builder, item->scene->tid,
 				 (struct timed_comm){ item->scene->comm, item->sequence });
@@ -360,6 +362,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
 	};
 	view_want(&collector->view, RECORD_COMM);
+	view_want(&collector->view, RECORD_FORK);
 	details_configure_view(&options->details, &collector->view);
 	TRY(builder_create(options->time_index, options->live, &collector->builder));
 	*result = TAKE(collector);

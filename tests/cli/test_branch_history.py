@@ -34,6 +34,23 @@ def paths(lab, profile, options):
     return [re.sub(r" app\.c:\d+", "", row) for row in rows]
 
 
+def test_a_wait_does_not_shift_the_ends_of_its_branches(lab, program):
+    fields, switch, out_and_preempted = CHAINS + " branch_stack", 14, 3 << 13
+    switches = Event("context-switches", fields, config=3, period=1, branch_type=ANY_WITH_TYPES)
+    profile = Profile(program, Event("cpu-clock", fields, "sample_id_all context_switch",
+                                     branch_type=ANY_WITH_TYPES), switches)
+    start = 2 * 10**9
+    profile.recording.kernel_record(switch, b"", 0, 10, 10, start)
+    profile.add("main load", event=switches, time=start + 1,
+                branches=[(profile.address("parse"), profile.address("load"), 2 | 7 << 4)])
+    profile.recording.kernel_record(switch, b"", out_and_preempted, 10, 10, start + 2)
+    profile.recording.kernel_record(switch, b"", 0, 10, 10, start + 10**7)
+    assert profile.rows(lab, "--clock off-cpu -b -s sym_from,sym_to") == [
+        "100.00% [.] parse [.] load"]
+    [path] = paths(lab, profile, "--clock off-cpu --branch-history")
+    assert path.endswith(";load;load;parse (cycles:7);main (calltrace)")
+
+
 def test_notes_are_averages_over_the_samples_of_a_node(lab, program):
     profile = branching(program)
     for jump in "jump load+4 load+9 2", "jump! load+4 load+9 4", "jump load+4 load+9 9":

@@ -143,6 +143,17 @@ def test_long_names_are_not_cut(lab, program):
     assert profile.add("load").rows(lab, f"{SELF} -s tgid") == ["100.00% 10:a-long-command"]
 
 
+def test_a_forked_process_has_its_parents_name(lab, program):
+    profile = Profile(program)
+    profile.recording.fork(30, 10)
+    profile.recording.fork(30, 30, tid=31)
+    profile.recording.exit(20)
+    profile.recording.fork(20, 10)
+    profile.add("load", 3, pid=30, tid=31).add("load", pid=20)
+    assert profile.rows(lab, f"{SELF} -s tgid") == ["75.00% 30:app", "25.00% 20:app"]
+    assert profile.rows(lab, f"{SELF} -s pid") == ["75.00% 31:app", "25.00% 20:app"]
+
+
 def test_a_thread_has_its_first_name_from_the_start(lab, program):
     profile = Profile(program).add("0x10", 2, pid=30)
     for name in ("early", "late"):
