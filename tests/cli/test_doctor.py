@@ -30,6 +30,16 @@ def test_healthy_recording(program):
                     "stacks complete 100.00% (5 of 5) Nothing is wrong.")
 
 
+@pytest.mark.parametrize("stacks, options, cause", [
+    ([], [], "it has no samples"),
+    (known_stacks.STACKS[:2], ["--comms=absent"], "no sample was selected")])
+def test_no_samples_is_a_finding(program, stacks, options, cause):
+    report = diagnose(program.lab, known_stacks.record(program, stacks), *options)
+    assert summary(report) == [("no-samples", None, 0)]
+    text = program.lab.perfsym("doctor", *options).stdout
+    assert cause in text and "no stacks" not in text and "Nothing is wrong" not in text
+
+
 def test_chain_that_breaks_off_is_laid_at_its_last_object(program):
     report = diagnose(program.lab, known_stacks.record(program), *KERNEL_OPTIONS)
     assert [report[key] for key in ("frames", "named_frames", "stacks", "complete_stacks")] == [

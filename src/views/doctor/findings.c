@@ -164,6 +164,18 @@ static void gather_losses(struct findings *findings, const struct session *sessi
 	add(findings, (struct finding){ TOPIC_RECORDING, "unfinished", cause });
 }
 
+static void gather_emptiness(struct findings *findings, const struct tally *tally)
+{
+	bool is_filtered = tally->census.samples || tally_empty_filter(tally) != FILTER_KIND_COUNT;
+
+	if (tally->samples)
+		return;
+	add(findings,
+	    (struct finding){ TOPIC_RECORDING, "no-samples",
+			      is_filtered ? "no sample was selected, so there is nothing to judge" :
+					    "it has no samples, so there is nothing to judge" });
+}
+
 /* An insertion sort, since it is stable and each source's findings are in order already. */
 static void sort_findings(struct findings *findings)
 {
@@ -191,6 +203,7 @@ struct error *findings_gather(const struct diagnosis *diagnosis, struct findings
 	gather_unwound_stacks(findings, &diagnosis->session->tally);
 	gather_chains(findings, diagnosis);
 	gather_losses(findings, diagnosis->session);
+	gather_emptiness(findings, &diagnosis->session->tally);
 	sort_findings(findings);
 	TRY_ALLOC(!findings->out_of_memory);
 	return NULL;

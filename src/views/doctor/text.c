@@ -1,9 +1,5 @@
 #include "views/doctor/findings.h"
-
-static double percent(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
+#include "views/units.h"
 
 static void print_field(struct buffer *out, const char *label, const char *text)
 {
@@ -32,7 +28,7 @@ static void print_finding(const struct finding *finding, u64 all_samples, struct
 			 finding->object ? object_display_name(finding->object) : finding->key);
 	if (finding->topic != TOPIC_RECORDING)
 		buffer_printf(out, ": %" PRIu64 " samples (%.2f%%)", finding->samples,
-			      percent(finding->samples, all_samples));
+			      percent_of(finding->samples, all_samples));
 	else if (finding->samples)
 		buffer_printf(out, ": %" PRIu64, finding->samples);
 	if (finding->frames)
@@ -76,19 +72,19 @@ static void print_summary(const struct findings *findings, struct buffer *out)
 	buffer_printf(out, ": %" PRIu64 " samples\n", tally->samples);
 	if (tally->frames)
 		buffer_printf(out, "  frames named     %6.2f%%  (%" PRIu64 " of %" PRIu64 ")\n",
-			      percent(findings->named_frames, tally->frames),
+			      percent_of(findings->named_frames, tally->frames),
 			      findings->named_frames, tally->frames);
 	if (stacks->all)
 		buffer_printf(out, "  stacks complete  %6.2f%%  (%" PRIu64 " of %" PRIu64 ")\n",
-			      percent(stacks->complete, stacks->all), stacks->complete,
+			      percent_of(stacks->complete, stacks->all), stacks->complete,
 			      stacks->all);
-	else
+	else if (tally->samples)
 		buffer_string(out,
 			      "  no stacks were recorded; -g or --call-graph auto asks for them\n");
 	if (tally->joined_stacks)
 		buffer_printf(out,
 			      "  stacks joined    %6.2f%%  (%" PRIu64 ", each from two readings)\n",
-			      percent(tally->joined_stacks, stacks->all), tally->joined_stacks);
+			      percent_of(tally->joined_stacks, stacks->all), tally->joined_stacks);
 	print_runtimes(&findings->diagnosis->processes, out);
 	vector_for_each(object, &session->catalog->objects)
 		unverified += (*object)->unverified;
