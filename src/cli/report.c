@@ -4,7 +4,6 @@
 #include "cli/pager.h"
 #include "cli/row_options.h"
 #include "cli/unused.h"
-#include "events/host/number_set.h"
 #include "formats/perfdata/counting.h"
 #include "pipeline/time_spans.h"
 #include "views/browser/browser.h"
@@ -24,7 +23,6 @@
 	"show-cpu-utilization showcpuutilization time-quantum latency mem-mode parent "       \
 	"exclude-other ignore-callees percent-limit percentage hierarchy group-sort-idx "     \
 	"hide-unresolved field-separator column-widths full-source-path " INPUT_SOURCE_NAMES
-#define USUAL_PARENT "^sys_|^do_page_fault"
 
 struct report_arguments {
 	struct input input;
@@ -32,6 +30,11 @@ struct report_arguments {
 	bool stdio, tui, stats, header, header_only, full_header;
 	bool dump, tasks, mmaps;
 };
+
+static void arguments_deinit(struct report_arguments *arguments)
+{
+	vector_deinit(&arguments->report.parallelism);
+}
 
 static struct error *set_call_graph(void *target, const char *argument)
 {
@@ -90,15 +93,15 @@ static struct error *set_pattern(void *pattern, const char *argument)
 	return pattern_check(argument);
 }
 
-static struct error *set_parallelism(void *list, const char *argument)
+static struct error *set_parallelism(void *target, const char *argument)
 {
-	AUTO_FREE number_set levels = {};
+	number_set *levels = target;
 
-	TRY(number_set_parse(&levels, argument));
-	if (!levels.count || !levels.items[0])
+	levels->count = 0;
+	TRY(number_set_parse(levels, argument));
+	if (!levels->count || !levels->items[0])
 		return error_create(ERROR_USAGE, "at least the sampled thread runs, so not '%s'",
 				    argument);
-	*(const char **)list = argument;
 	return NULL;
 }
 
@@ -341,7 +344,7 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	work->frames.notes_branches = arguments->report.branch_history;
 	work->frames.arch = recording->environment.arch;
 	if (work->layout.traits & KEY_NEEDS_PARENTS)
-		TRY(parents_find(&work->frames, arguments->report.parent ?: USUAL_PARENT,
+		TRY(parents_find(&work->frames, arguments->report.parent,
 				 work->layout.callers_first));
 	if (arguments->report.name_part)
 		warn_if_no_name_has(cli, arguments->report.name_part, work);
@@ -444,21 +447,23 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 /* --header-only, --stats and --tasks need no names. */
 static struct error *describe_recording(struct cli *cli, struct report_arguments *arguments)
 {
-	CLEANUP(buffer_deinit) struct buffer text = {};
 	struct input *input = &arguments->input;
 	struct recording *recording;
 	struct error *error = NULL;
 
 	TRY(input_complete(cli, input));
 	TRY(recording_open(input->path, &input->session.recording, &recording));
+
+	struct output_stream stream = { .sink = cli_stdout(cli) };
+
 	if (arguments->header || arguments->header_only)
-		header_print(recording, arguments->full_header, &text);
+		header_print(recording, arguments->full_header, &stream.text);
 	if (!arguments->header_only && (arguments->tasks || arguments->mmaps))
-		error = tasks_print(recording, arguments->mmaps, &text);
+		error = tasks_print(recording, arguments->mmaps, &stream);
 	else if (!arguments->header_only)
-		error = stats_print(recording, &text);
+		error = stats_print(recording, &stream.text);
 	recording_close(recording);
-	return error_first(error, cli_flush(cli, &text));
+	return error_first(error, output_stream_finish(&stream));
 }
 
 static struct error *dump_recording(struct cli *cli, struct report_arguments *arguments)
@@ -483,7 +488,7 @@ static struct error *dump_recording(struct cli *cli, struct report_arguments *ar
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	struct report_arguments arguments = {};
+	CLEANUP(arguments_deinit) struct report_arguments arguments = {};
 	struct report_options *report = &arguments.report;
 
 	report_options_init(report);

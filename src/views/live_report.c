@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "views/report/callers.h"
 #include "views/report/detail.h"
 #include "views/report/print.h"
 
@@ -55,11 +56,6 @@ int live_report_milliseconds_left(const struct live_report *live)
 	return now < live->next_refresh ? (int)((live->next_refresh - now) / NSEC_PER_MSEC) + 1 : 0;
 }
 
-static bool move_string(struct profile *profile, const char **string)
-{
-	return !*string || (*string = interner_string(&profile->strings, *string));
-}
-
 struct error *live_report_refresh(struct live_report *live)
 {
 	CLEANUP(profile_deinit) UNUSED struct profile before = live->profile;
@@ -70,10 +66,12 @@ struct error *live_report_refresh(struct live_report *live)
 	live->next_refresh = host_clock(CLOCK_MONOTONIC) + live->delay;
 	TRY(top_refresh(live->top, live->zeroes ? 0 : DECAY, &live->profile, &live->session,
 			&live->interval));
-	TRY_ALLOC(move_string(&live->profile, &focus->comm) &&
-		  move_string(&live->profile, &focus->object));
+	TRY_ALLOC(profile_intern(&live->profile, &focus->comm) &&
+		  profile_intern(&live->profile, &focus->object));
 	TRY(report_frames_init(&live->frames, &live->profile, live->options,
 			       live->session->options.symbols.source_lines));
+	if (live->layout.traits & KEY_NEEDS_PARENTS)
+		TRY(parents_find(&live->frames, live->options->parent, live->layout.callers_first));
 	return report_build(&live->report);
 }
 

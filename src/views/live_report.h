@@ -5,7 +5,7 @@
 #include "views/report/report.h"
 #include "views/sink.h"
 
-/* The caller sets the first four members and zeroes the rest, and must deinit in any case. */
+/* The caller sets the first four members and zeroes the rest. Stop it even if the start fails. */
 struct live_report {
 	const struct report_options *options;
 	u64 delay;   /* in nanoseconds */

@@ -140,24 +140,13 @@ static struct error *replay(struct tasks *tasks, struct recording *recording)
 	}
 }
 
-static const struct mmap_record *record_of(const struct tasks *tasks, const struct mapping *mapping)
-{
-	size_t low = 0, high = tasks->mmaps.count;
-
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		*(tasks->mmaps.items[middle].position <= mapping->offset ? &low : &high) = middle;
-	}
-	return &tasks->mmaps.items[low].record;
-}
-
 static void print_mappings(const struct tasks *tasks, struct space space, size_t depth,
 			   struct buffer *out)
 {
 	for (const struct mapping *mapping = space_next(space, 0); mapping;
 	     mapping = space_next(space, mapping->end)) {
-		const struct mmap_record *mmap = record_of(tasks, mapping);
+		const struct mmap_record *mmap =
+			&vector_floor(&tasks->mmaps, position, mapping->offset)->record;
 
 		buffer_repeat(out, ' ', MAPPING_INDENT + depth);
 		buffer_printf(out, "%" PRIx64 "-%" PRIx64 " %c%c%c%c %08" PRIx64 " ",
@@ -198,8 +187,9 @@ static int compare_backwards(const void *left, const void *right)
 
 /* A parent is older than its children, so there are no cycles. */
 static void print_tree(struct tasks *tasks, struct task *root, bool with_mappings,
-		       struct buffer *out)
+		       struct output_stream *stream)
 {
+	struct buffer *out = &stream->text;
 	size_t depth = 0;
 
 	vector_sort(&tasks->list, compare_backwards);
@@ -216,6 +206,7 @@ static void print_tree(struct tasks *tasks, struct task *root, bool with_mapping
 		print_task(task, depth, out);
 		if (with_mappings)
 			print_mappings(tasks, task->leader->space, depth, out);
+		output_stream_drain(stream);
 		if (task->first_child) {
 			task = task->first_child;
 			depth++;
@@ -227,7 +218,8 @@ static void print_tree(struct tasks *tasks, struct task *root, bool with_mapping
 	}
 }
 
-struct error *tasks_print(struct recording *recording, bool with_mappings, struct buffer *out)
+struct error *tasks_print(struct recording *recording, bool with_mappings,
+			  struct output_stream *stream)
 {
 	CLEANUP(tasks_deinit) struct tasks tasks = {};
 	struct task *idle = add_task(&tasks, 0, 0);
@@ -238,6 +230,6 @@ struct error *tasks_print(struct recording *recording, bool with_mappings, struc
 	struct error *error = replay(&tasks, recording);
 
 	if (!error || error->code == ERROR_CORRUPT)
-		print_tree(&tasks, idle, with_mappings, out);
+		print_tree(&tasks, idle, with_mappings, stream);
 	return error;
 }

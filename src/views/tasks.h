@@ -2,7 +2,8 @@
 #pragma once
 
 #include "formats/perfdata/recording.h"
+#include "views/output_stream.h"
 
-/* With ERROR_CORRUPT, `out` still holds what the intact records say. */
+/* With ERROR_CORRUPT, it still prints what the intact records say. */
 MUST_CHECK struct error *tasks_print(struct recording *recording, bool with_mappings,
-				     struct buffer *out);
+				     struct output_stream *stream);

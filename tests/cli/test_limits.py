@@ -33,6 +33,18 @@ def test_call_graphs_that_are_larger_than_memory(lab):
     assert int(result.stdout) > 64 << 20
 
 
+def test_a_list_of_mappings_that_is_larger_than_memory(lab):
+    rec = Recording()
+    for number in range(200):
+        rec.mmap(10, 0x10000 + number * 0x2000, 0x1000, "/" + "x" * 1000)
+    for tid in range(100, 450):
+        rec.fork(10, 10, tid=tid)
+    rec.write(lab.dir / "perf.data")
+    limit = "" if lab.is_sanitized() else f"ulimit -v {64 << 10};"
+    result = lab.sh(f"set -o pipefail; {limit} $PERFSYM report --mmaps --jobs 1 | wc -c")
+    assert int(result.stdout) > 64 << 20
+
+
 def test_the_graphs_of_extremely_deep_stacks_are_cut(lab):
     """Whole, they would have 110 million lines."""
     crowds.distinct_deep_stacks(lab.dir, 30).write(lab.dir / "perf.data")

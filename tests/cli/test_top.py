@@ -126,6 +126,15 @@ def test_the_heading_names_the_events_as_they_were_given(lab, events, heading):
     assert heading in text.replace(":u", "")
 
 
+def test_rows_by_parent(lab, phases):
+    with running(lab, phases) as app, \
+            live.Background(lab, f"$PERFSYM {TOP} -s parent,sym -p {app.pid}") as top:
+        first_update(updates(top), lambda rows: "first" in rows)
+        top.send_signal(signal.SIGINT)
+        top.stdout.read()
+        assert top.wait() == 0
+
+
 def test_a_map_that_is_written_later_names_the_code(lab):
     live.build(lab, "late", LATE_MAP, "-fno-stack-protector")
     with running(lab, "./late") as app, \

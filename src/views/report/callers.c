@@ -3,6 +3,7 @@
 #include <regex.h>
 
 #define LONGEST_COMPLAINT 128
+#define USUAL_PARENT "^sys_|^do_page_fault"
 
 static struct error *compile(regex_t *expression, const char *pattern)
 {
@@ -75,7 +76,7 @@ struct error *parents_find(struct report_frames *frames, const char *pattern, bo
 	const struct profile *profile = frames->profile;
 	AUTO_FREE const char **matches = NULL;
 
-	TRY(match_locations(profile, pattern, &matches));
+	TRY(match_locations(profile, pattern ?: USUAL_PARENT, &matches));
 	TRY_ALLOC(vector_extend(&frames->parents, profile->stacks.count));
 	for (u32 stack = 0; stack < profile->stacks.count; stack++) {
 		const u32 *locations = stack_locations(profile, stack);

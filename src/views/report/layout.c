@@ -290,7 +290,7 @@ static struct error *choose_details(struct report_layout *layout,
 				    const struct report_options *options,
 				    const struct recording *recording)
 {
-	if (options->parallelism)
+	if (options->parallelism.count)
 		layout->details |= BIT(DETAIL_PARALLELISM);
 	for (size_t i = 0; i < layout->shown.count; i++) {
 		const struct column *column = &layout->shown.items[i];

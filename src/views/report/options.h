@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "events/host/number_set.h"
 #include "store/source_search.h"
 
 struct call_graph_options {
@@ -53,8 +54,8 @@ struct report_options {
 	bool show_samples, show_period, show_modes;
 	bool branch_history; /* call graphs must have branches, and describe them */
 	bool by_latency, by_memory_cost;
-	const char *parallelism; /* a list of numbers; only samples with so many threads running */
-	u64 time_quantum;	 /* in nanoseconds */
+	number_set parallelism; /* unless it is empty, only samples with so many threads running */
+	u64 time_quantum;	/* in nanoseconds */
 	bool nanoseconds, relative_time;
 	const char *parent, *ignored_callees; /* regular expressions */
 	bool only_with_parent;

@@ -1,7 +1,6 @@
 /* Sums the distinct stacks into rows. */
 #include "views/report/report.h"
 
-#include "events/host/number_set.h"
 #include "views/report/cells.h"
 #include "views/report/order.h"
 
@@ -65,10 +64,11 @@ bool report_covers(const struct report *report, u32 stack)
 static bool is_excluded(const struct report *report, u32 stack)
 {
 	const struct profile_labels *labels = stack_labels(report->frames->profile, stack);
-	const char *levels = report->options->parallelism;
+	const number_set *levels = &report->options->parallelism;
 
 	return labels->excluded ||
-	       (levels && !number_list_has(levels, labels->details->numbers[DETAIL_PARALLELISM])) ||
+	       (levels->count &&
+		!number_set_has(levels, labels->details->numbers[DETAIL_PARALLELISM])) ||
 	       (report->options->only_with_parent && !report->frames->parents.items[stack]);
 }
 
