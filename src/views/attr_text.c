@@ -216,10 +216,7 @@ void attr_print(const struct recording *recording, const struct attr *attr, cons
 void event_print_group(const struct recording *recording, const struct event *leader,
 		       struct buffer *out)
 {
-	buffer_printable(out,
-			 leader->group_name && strcmp(leader->group_name, "{anon_group}") != 0 ?
-				 leader->group_name :
-				 "");
+	buffer_printable(out, leader->group_name ?: "");
 	buffer_char(out, '{');
 	vector_for_each(event, &recording->events.list) {
 		if ((*event)->leader != leader)

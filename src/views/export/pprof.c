@@ -1,5 +1,6 @@
 /* pprof's profile.proto, gzipped. Its IDs are our numbers plus one. */
 #include "views/export/export.h"
+#include "views/varint.h"
 
 enum field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -64,13 +65,6 @@ static void encoder_deinit(struct encoder *encoder)
 	interner_deinit(&encoder->strings);
 	buffer_deinit(&encoder->message);
 	buffer_deinit(&encoder->inner);
-}
-
-static void put_varint(struct buffer *out, u64 value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buffer_char(out, (char)(value | 0x80));
-	buffer_char(out, (char)value);
 }
 
 static void put_number(struct buffer *out, enum field field, u64 value)

@@ -6,18 +6,12 @@
 #pragma once
 
 #include "views/json.h"
-
-static inline void column_add(struct buffer *column, u64 value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buffer_char(column, (char)(value | 0x80));
-	buffer_char(column, (char)value);
-}
+#include "views/varint.h"
 
 /* Adds the step from *previous to `value`, with its sign in the lowest bit. */
 static inline void column_add_step(struct buffer *column, u64 *previous, u64 value)
 {
-	column_add(column,
+	put_varint(column,
 		   value >= *previous ? 2 * (value - *previous) : 2 * (*previous - value) - 1);
 	*previous = value;
 }

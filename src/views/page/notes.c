@@ -97,8 +97,8 @@ static struct error *write_hits(const struct excerpt *excerpt, const struct hot_
 
 		if (at == NO_INSTRUCTION)
 			continue;
-		column_add(&column, first_stack + hit->stack - previous);
-		column_add(&column, 2 * (u64)excerpt->rows[at].place + (hit->kind == HIT_SAMPLE));
+		put_varint(&column, first_stack + hit->stack - previous);
+		put_varint(&column, 2 * (u64)excerpt->rows[at].place + (hit->kind == HIT_SAMPLE));
 		previous = first_stack + hit->stack;
 	}
 	return json_column(json, "hits", &column);

@@ -62,13 +62,13 @@ static void fill_sample_times(const struct page_writer *page, struct buffer *col
 static void fill_sample_stacks(const struct page_writer *page, struct buffer *column)
 {
 	for (size_t i = 0; i < page->profile->samples.count; i++)
-		column_add(column, page->profile->samples.stack[i]);
+		put_varint(column, page->profile->samples.stack[i]);
 }
 
 static void fill_sample_periods(const struct page_writer *page, struct buffer *column)
 {
 	for (size_t i = 0; i < page->profile->samples.count; i++)
-		column_add(column, page->profile->samples.period[i]);
+		put_varint(column, page->profile->samples.period[i]);
 }
 
 /* How many levels each node lies above the place of a child of the one before. */
@@ -77,7 +77,7 @@ static void fill_node_climbs(const struct page_writer *page, struct buffer *colu
 	u32 child_depth = 0;
 
 	vector_for_each(visit, &page->visits) {
-		column_add(column, child_depth - visit->depth);
+		put_varint(column, child_depth - visit->depth);
 		child_depth = visit->depth + 1;
 	}
 }
@@ -85,19 +85,19 @@ static void fill_node_climbs(const struct page_writer *page, struct buffer *colu
 static void fill_node_functions(const struct page_writer *page, struct buffer *column)
 {
 	vector_for_each(visit, &page->visits)
-		column_add(column, page->tree.nodes.items[visit->node].label);
+		put_varint(column, page->tree.nodes.items[visit->node].label);
 }
 
 static void fill_stack_nodes(const struct page_writer *page, struct buffer *column)
 {
 	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
-		column_add(column, page->places[page->tree.leaves[stack]]);
+		put_varint(column, page->places[page->tree.leaves[stack]]);
 }
 
 static void fill_stack_labels(const struct page_writer *page, struct buffer *column)
 {
 	for (u32 stack = 0; stack < page->profile->stacks.count; stack++)
-		column_add(column, page->profile->stacks.labels[stack]);
+		put_varint(column, page->profile->stacks.labels[stack]);
 }
 
 static const struct {

@@ -208,12 +208,8 @@ void write_table_name(const struct report *report, const struct report_table *ta
 	bool braces = table->members.count > 1 && !table->forced;
 	const char *separator = "";
 
-	if (braces) {
-		bool named = leader->group_name && strcmp(leader->group_name, "{anon_group}") != 0;
-
-		buffer_string(out, named ? leader->group_name : "anon group");
-		buffer_string(out, " { ");
-	}
+	if (braces)
+		buffer_printf(out, "%s { ", event_group_title(leader));
 	vector_for_each(member, &table->members) {
 		if (table->members.count > 1 && !report_shows_member(report, member))
 			continue;

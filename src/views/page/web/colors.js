@@ -1,5 +1,4 @@
 // The colours of what is drawn on a canvas: pale under dark text, or deep under light text.
-/** @typedef {import("./figures.js").Figures} Figures */
 
 export const DARK_SCHEME = matchMedia("(prefers-color-scheme: dark)");
 
