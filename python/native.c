@@ -160,11 +160,11 @@ static PyObject *convert_frame(const void *item)
 {
 	const struct perfsym_frame *frame = item;
 
-	return Py_BuildValue("NNNNNNNNINI", number(frame->address), text(frame->function),
+	return Py_BuildValue("NNNNNNNNNINI", number(frame->address), text(frame->function),
 			     number(frame->function_offset), text(frame->reason),
-			     text(frame->object), number(frame->object_offset),
-			     text(frame->build_id), text(frame->file), frame->line,
-			     PyBool_FromLong(frame->inlined), frame->mode);
+			     text(frame->reason_text), text(frame->object),
+			     number(frame->object_offset), text(frame->build_id), text(frame->file),
+			     frame->line, PyBool_FromLong(frame->inlined), frame->mode);
 }
 
 static PyObject *convert_stack(const struct perfsym_stack *stack)
@@ -203,15 +203,15 @@ static PyObject *convert_field(const void *item)
 
 static PyObject *convert_sample(const struct perfsym_sample *sample)
 {
-	return Py_BuildValue("NNN(NNNNiiiNNNNNNN)", convert_stack(sample->stack),
+	return Py_BuildValue("NNN(NNNNiiiNNNNNNNN)", convert_stack(sample->stack),
 			     tuple_of(sample->fields, sample->field_count, convert_field),
 			     tuple_of(sample->branches, sample->branch_count, convert_branch),
 			     number(sample->time), number(sample->period), text(sample->event),
 			     text(sample->comm), sample->pid, sample->tid, sample->cpu,
-			     text(sample->stack->end), number(sample->data_address),
-			     number(sample->physical_address), number(sample->data_source),
-			     number(sample->weight), number(sample->weight2),
-			     number(sample->weight3));
+			     text(sample->stack->end), PyBool_FromLong(sample->stack->joined),
+			     number(sample->data_address), number(sample->physical_address),
+			     number(sample->data_source), number(sample->weight),
+			     number(sample->weight2), number(sample->weight3));
 }
 
 static PyObject *recording_open(PyObject *Py_UNUSED(module), PyObject *arguments)

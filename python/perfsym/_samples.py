@@ -29,7 +29,8 @@ class Frame(NamedTuple):
     address: int
     function: str | None
     function_offset: int
-    reason: str | None  # why there is no function
+    reason: str | None  # why there is no function, as a stable word
+    reason_text: str | None  # and as a phrase
     object: str | None
     object_offset: int
     build_id: str | None
@@ -58,6 +59,7 @@ class Sample(NamedTuple):
     tid: int
     cpu: int
     stack_end: str  # why unwinding ended
+    stack_joined: bool  # the recorder put it together from two readings
     data_address: int
     physical_address: int
     data_source: int

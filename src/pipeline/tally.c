@@ -111,6 +111,28 @@ void tally_sort(struct tally *tally)
 	table_deinit(&tally->unnamed_index);
 }
 
+void tally_report_losses(const struct tally *tally, const struct log *log, const char *advice)
+{
+	u64 lost = tally_lost(tally);
+
+	if (lost)
+		log_loss(log,
+			 "%" PRIu64 " records were lost while recording, so some samples are "
+			 "missing and some mappings may be stale%s",
+			 lost, advice);
+	if (tally->late_changes)
+		log_loss(log,
+			 "%" PRIu64
+			 " mappings and forks came after later samples, which may be misnamed",
+			 tally->late_changes);
+	if (tally->orphan_samples)
+		log_loss(log, "skipped %" PRIu64 " samples that belong to no known event",
+			 tally->orphan_samples);
+	if (tally->unknown_records)
+		log_loss(log, "skipped %" PRIu64 " records of unknown types",
+			 tally->unknown_records);
+}
+
 void tally_deinit(struct tally *tally)
 {
 	table_deinit(&tally->census.by_comm);

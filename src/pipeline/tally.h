@@ -94,4 +94,6 @@ MUST_CHECK struct unnamed *tally_unnamed(struct tally *tally, struct object *obj
 MUST_CHECK bool tally_add_ambiguous(struct tally *tally, struct object *object, u64 samples);
 MUST_CHECK struct error *tally_merge(struct tally *total, const struct tally *part);
 void tally_sort(struct tally *tally);
+/* One warning for each kind of record that is missing, late or was skipped. */
+void tally_report_losses(const struct tally *tally, const struct log *log, const char *advice);
 void tally_deinit(struct tally *tally);

@@ -74,6 +74,25 @@ def test_errors_and_warnings(site):
         """) == ["FileNotFoundError", "CorruptError", "ValueError", True, True]
 
 
+def test_losses_and_reasons_are_told(site):
+    rec = Recording()
+    rec.mmap(7, 0x1000, 0x1000, "/no/app")
+    rec.sample(7, 0x1000)
+    rec.kernel_record(2, rec.words([100, 42]))
+    rec.write(site.dir / "lossy.data")
+    messages, text, joined = evaluate(site, """
+        import logging.handlers
+        logging.getLogger("perfsym").addHandler(log := logging.handlers.BufferingHandler(99))
+        perfsym.read("lossy.data")
+        sample, = perfsym.samples("lossy.data")
+        result = [[record.getMessage() for record in log.buffer], sample.stack[0].reason_text,
+                  sample.stack_joined]
+        """)
+    assert [message[:20] for message in messages] == ["42 records were lost"] * 2
+    assert " -m" not in messages[0] and joined is False
+    assert f"unnamed frames: {text};" in site.perfsym("script", "-i", "lossy.data").stderr
+
+
 def test_scheduling_delays(site):
     wakeup, switch = (Event(f"sched:sched_{name}", "identifier ip tid time raw", type=2, config=id)
                       for id, name in enumerate(("wakeup", "switch")))

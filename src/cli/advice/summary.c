@@ -75,27 +75,8 @@ static void report_unverified(const struct catalog *catalog)
 
 void advice_report_losses(const struct session *session)
 {
-	const struct tally *tally = &session->tally;
-	const struct log *log = session->options.recording.log;
-	u64 lost = tally_lost(tally);
-
-	if (lost)
-		log_loss(
-			log,
-			"%" PRIu64
-			" records were lost while recording, so some samples are missing and some mappings may be stale; record with a larger -m or a lower -F",
-			lost);
-	if (tally->late_changes)
-		log_loss(log,
-			 "%" PRIu64
-			 " mappings and forks came after later samples, which may be misnamed",
-			 tally->late_changes);
-	if (tally->orphan_samples)
-		log_loss(log, "skipped %" PRIu64 " samples that belong to no known event",
-			 tally->orphan_samples);
-	if (tally->unknown_records)
-		log_loss(log, "skipped %" PRIu64 " records of unknown types",
-			 tally->unknown_records);
+	tally_report_losses(&session->tally, session->options.recording.log,
+			    "; record with a larger -m or a lower -F");
 }
 
 static void report_skipped_callers(const struct tally *tally, const struct log *log)
