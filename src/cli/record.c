@@ -123,7 +123,7 @@ struct error *record_make(struct record_arguments *arguments, struct record_outc
 {
 	struct runtime_settings settings = {};
 	CLEANUP(recorder_close) struct recorder *recorder = NULL;
-	CLEANUP(stall_watch_deinit) struct stall_watch watch = {};
+	CLEANUP(stall_watch_deinit) struct stall_watch watch = { .cli = arguments->cli };
 	struct record_options *options = &arguments->options;
 	struct cli *cli = arguments->cli;
 
@@ -134,9 +134,9 @@ struct error *record_make(struct record_arguments *arguments, struct record_outc
 		return NULL;
 	if (arguments->runtimes)
 		TRY(runtime_settings_apply(&settings, options));
-	TRY(stall_watch_open(&watch, cli, options->output.path));
+	TRY(stall_watch_add_recording(&watch, options->output.path));
 	TRY(measuring_divert_signals(&options->supervision));
-	TRY(stall_watch_start(&watch));
+	TRY(stall_watch_start(&watch, NULL));
 
 	struct error *error = recorder_run(recorder, outcome);
 

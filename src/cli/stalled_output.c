@@ -1,9 +1,9 @@
 #include "cli/stalled_output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -13,7 +13,7 @@
 #define PATIENCE_MS 2000
 #define PROC_PATH_SIZE 64
 
-/* As any other end of a recording does. */
+/* As any other end of a measurement does. */
 static void end_command(void)
 {
 	CLEANUP(buffer_deinit) struct buffer children = {};
@@ -29,68 +29,109 @@ static void end_command(void)
 		kill((pid_t)pid, SIGTERM);
 }
 
-static void die_if_stalled(struct stall_watch *watch)
+static bool is_full(int fd)
 {
-	struct pollfd output = { .fd = watch->output.fd, .events = POLLOUT };
-	struct pollfd errors = { .fd = STDERR_FILENO, .events = POLLOUT };
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, 0) == 0;
+}
+
+static int take_pending_signal(const struct stall_watch *watch)
+{
 	struct signalfd_siginfo info;
 
-	if (poll(&output, 1, 0) || read(watch->signals, &info, sizeof(info)) != sizeof(info))
-		return;
-	if (poll(&errors, 1, 0))
-		log_warning(&watch->cli->log, "%s is not being read, so the recording is cut short",
-			    watch->output.path);
-	end_command();
-	cli_die_by((int)info.ssi_signo);
+	return read(watch->signals, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+}
+
+static void die_if_stalled(struct stall_watch *watch, int number)
+{
+	for (size_t i = 0; i < watch->output_count; i++) {
+		const struct watched_output *output = &watch->outputs[i];
+
+		if (!is_full(output->fd))
+			continue;
+		number = number ?: take_pending_signal(watch);
+		if (!number)
+			return;
+		if (!is_full(STDERR_FILENO))
+			log_warning(&watch->cli->log, "%s is not being read, so it is cut short",
+				    output->name);
+		end_command();
+		cli_die_by(number);
+	}
 }
 
 static void *watch_over(void *context)
 {
 	struct stall_watch *watch = context;
-	struct pollfd polled[] = { { .fd = watch->stop, .events = POLLIN },
+	struct pollfd polled[] = { { .fd = watch->messages[0], .events = POLLIN },
 				   { .fd = watch->signals, .events = POLLIN } };
+	u8 echoed = 0;
 
-	while (poll(polled, ARRAY_SIZE(polled), -1) && poll(polled, 1, PATIENCE_MS) <= 0)
-		die_if_stalled(watch);
+	while (echoed || poll(polled, ARRAY_SIZE(polled), -1)) {
+		if (poll(polled, 1, PATIENCE_MS) <= 0)
+			die_if_stalled(watch, echoed);
+		else if (read(watch->messages[0], &echoed, 1) != 1 || !echoed)
+			break;
+	}
 	return NULL;
 }
 
-struct error *stall_watch_open(struct stall_watch *watch, struct cli *cli, const char *path)
+void stall_watch_add(struct stall_watch *watch, int fd, const char *name)
 {
-	*watch = (struct stall_watch){ .cli = cli, .signals = -1, .stop = -1 };
-	return output_file_is_stream(path) ? output_file_open(&watch->output, path, 0) : NULL;
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && !S_ISREG(status.st_mode))
+		watch->outputs[watch->output_count++] = (struct watched_output){ fd, name };
 }
 
-struct error *stall_watch_start(struct stall_watch *watch)
+struct error *stall_watch_add_recording(struct stall_watch *watch, const char *path)
+{
+	if (!output_file_is_stream(path))
+		return NULL;
+	TRY(output_file_open(&watch->recording, path, 0));
+	stall_watch_add(watch, watch->recording.fd, watch->recording.path);
+	return NULL;
+}
+
+static void close_descriptors(struct stall_watch *watch)
+{
+	file_close(&watch->signals);
+	file_close(&watch->messages[0]);
+	file_close(&watch->messages[1]);
+}
+
+struct error *stall_watch_start(struct stall_watch *watch, int *echo_fd)
 {
 	sigset_t ending;
 
-	if (!watch->output.path)
+	if (!watch->output_count)
 		return NULL;
 	sigemptyset(&ending);
 	sigaddset(&ending, SIGINT);
 	sigaddset(&ending, SIGTERM);
 	sigaddset(&ending, SIGHUP);
 	watch->signals = signalfd(-1, &ending, SFD_NONBLOCK | SFD_CLOEXEC);
-	watch->stop = eventfd(0, EFD_CLOEXEC);
+	watch->messages[0] = watch->messages[1] = -1;
 
-	int failure = watch->signals < 0 || watch->stop < 0 ?
+	int failure = watch->signals < 0 || pipe2(watch->messages, O_CLOEXEC) ?
 			      errno :
 			      pthread_create(&watch->thread, NULL, watch_over, watch);
 
-	watch->running = !failure;
-	return failure ? error_os(failure, "cannot watch over %s", watch->output.path) : NULL;
+	if (failure) {
+		close_descriptors(watch);
+		return error_os(failure, "cannot watch over %s", watch->outputs[0].name);
+	}
+	watch->running = true;
+	if (echo_fd)
+		*echo_fd = watch->messages[1];
+	return NULL;
 }
 
 void stall_watch_deinit(struct stall_watch *watch)
 {
-	if (!watch->cli)
-		return;
 	if (watch->running) {
-		eventfd_write(watch->stop, 1);
+		error_destroy(file_write(watch->messages[1], "a pipe", &(u8){ 0 }, 1));
 		pthread_join(watch->thread, NULL);
+		close_descriptors(watch);
 	}
-	file_close(&watch->signals);
-	file_close(&watch->stop);
-	output_file_deinit(&watch->output);
+	output_file_deinit(&watch->recording);
 }

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/output_file.h"
 #include "cli/measuring.h"
+#include "cli/stalled_output.h"
 #include "cli/stat_options.h"
 #include "tools/stat/replay.h"
 
@@ -41,6 +42,13 @@ static struct error *open_output(struct stat_output *output)
 		return fcntl(output->fd, F_GETFL) < 0 ? error_os(errno, "%s", output->name) : NULL;
 	}
 	output->name = arguments->path;
+	if (!arguments->appends && output_file_is_stream(arguments->path)) {
+		CLEANUP(output_file_deinit) struct output_file stream = {};
+
+		TRY(output_file_open(&stream, arguments->path, 0));
+		output->fd = file_take(&stream.fd);
+		return NULL;
+	}
 	output->fd =
 		open(arguments->path,
 		     O_WRONLY | O_CREAT | O_CLOEXEC | (arguments->appends ? O_APPEND : O_TRUNC),
@@ -108,6 +116,7 @@ static struct error *count(struct stat_arguments *arguments, struct ending *endi
 {
 	CLEANUP(stat_output_close) struct stat_output output = { arguments, -1 };
 	CLEANUP(stat_close) struct stat_session *session = NULL;
+	CLEANUP(stall_watch_deinit) struct stall_watch watch = { .cli = arguments->cli };
 	struct stat_options *options = &arguments->options;
 
 	options->show = show;
@@ -118,9 +127,14 @@ static struct error *count(struct stat_arguments *arguments, struct ending *endi
 	TRY(open_output(&output));
 	if (arguments->path && !arguments->layout.json && !arguments->quiet)
 		TRY(write_date(&output));
+	if (!arguments->hides_table)
+		stall_watch_add(&watch, output.fd, output.name);
+	if (options->recording)
+		TRY(stall_watch_add_recording(&watch, options->recording));
 	TRY(measuring_divert_signals(&options->supervision));
 
-	struct error *error = stat_run(session, ending);
+	struct error *error = stall_watch_start(&watch, &options->supervision.echo_fd) ?:
+				      stat_run(session, ending);
 
 	file_close(&options->supervision.signal_fd);
 	return error;

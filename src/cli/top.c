@@ -11,6 +11,7 @@
 #include "cli/record.h"
 #include "cli/record_values.h"
 #include "cli/row_options.h"
+#include "cli/stalled_output.h"
 #include "cli/unused.h"
 #include "views/browser/browser.h"
 #include "views/live_report.h"
@@ -163,6 +164,22 @@ static struct error *read_arguments(struct cli *cli, struct top_arguments *argum
 	return NULL;
 }
 
+static struct error *follow(struct cli *cli, struct top_arguments *arguments)
+{
+	CLEANUP(stall_watch_deinit) struct stall_watch watch = { .cli = cli };
+	struct record_options *record = &arguments->record.options;
+	struct live_report *live = &arguments->live;
+
+	stall_watch_add(&watch, STDOUT_FILENO, "standard output");
+	TRY(stall_watch_start(&watch, &record->supervision.echo_fd));
+
+	struct error *error = live_report_start(live, record, &arguments->input.session);
+
+	if (!error)
+		error = live->browses ? browser_follow(live) : print_updates(cli, arguments);
+	return error_first(live_report_stop(live), error);
+}
+
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
 	struct top_arguments arguments = {
@@ -174,11 +191,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 				      measuring_divert_signals(&record->supervision);
 
 	if (!error) {
-		error = live_report_start(&arguments.live, record, &arguments.input.session);
-		if (!error)
-			error = arguments.live.browses ? browser_follow(&arguments.live) :
-							 print_updates(cli, &arguments);
-		error = error_first(live_report_stop(&arguments.live), error);
+		error = follow(cli, &arguments);
 		file_close(&record->supervision.signal_fd);
 	}
 	record_arguments_deinit(&arguments.record);

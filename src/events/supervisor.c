@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 enum {
@@ -67,11 +68,17 @@ u64 supervisor_deadline(const struct supervisor *supervisor)
 /* The next one that matters, or 0. Does not wait. */
 static int take_signal(const struct supervisor *supervisor)
 {
+	const struct supervisor_options *options = supervisor->options;
 	struct signalfd_siginfo info;
 
-	while (read(supervisor->options->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGPIPE && info.ssi_signo != SIGXFSZ)
-			return info.ssi_signo;
+	while (read(options->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		u8 number = (u8)info.ssi_signo;
+
+		if (number == SIGPIPE || number == SIGXFSZ)
+			continue;
+		if (options->echo_fd && number != SIGCHLD && number != SIGUSR2)
+			error_destroy(file_write(options->echo_fd, "a pipe", &number, 1));
+		return number;
 	}
 	return 0;
 }

@@ -27,6 +27,7 @@ struct supervisor_options {
 	 * order; SIGPIPE and SIGXFSZ are ignored, as the write fails too; any other orders a stop.
 	 */
 	int signal_fd;
+	int echo_fd; /* unless 0, gets the number of each signal that orders a stop, as a byte */
 	sigset_t command_signal_mask;
 };
 

@@ -2,6 +2,7 @@
 
 Links of the tests' own stand in for /dev/stderr, so that a fault cannot replace the real one.
 """
+import fcntl
 import os
 import pty
 import select
@@ -99,11 +100,20 @@ def test_the_command_inherits_closed_descriptors_as_closed(lab):
     assert "COMM events" in lab.perfsym("report", "--stats").stdout
 
 
+def test_stat_keeps_what_a_descriptor_holds(lab):
+    live.need_recording()
+    (lab.dir / "err").symlink_to("/proc/self/fd/2")
+    lab.sh("echo earlier >log; $PERFSYM stat -e task-clock -o err true 2>>log")
+    text = (lab.dir / "log").read_text()
+    assert text.startswith("earlier\n") and "task-clock" in text
+
+
+@pytest.mark.parametrize("command", ["record", "stat record"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_wait_for_a_fifos_reader(lab, number):
+def test_a_signal_ends_the_wait_for_a_fifos_reader(lab, command, number):
     live.need_recording()
     os.mkfifo(lab.dir / "fifo")
-    line = "env --default-signal $PERFSYM record -e cpu-clock:u -vv -o fifo true"
+    line = f"env --default-signal $PERFSYM {command} -e cpu-clock:u -vv -o fifo true"
     with live.Background(lab, line) as process:
         assert select.select([process.stderr], [], [], 60)[0]
         live.wait_until_stalled(process.pid)
@@ -126,6 +136,29 @@ def test_a_signal_ends_the_wait_for_a_reader_that_has_stopped(lab):
         live.wait_until(has_ended)
         assert process.returncode == -signal.SIGTERM
         live.wait_until(lambda: not subprocess.run(["cat", command], capture_output=True).stdout)
+    os.close(reading)
+    os.close(writing)
+
+
+def blocks_sigterm(pid):
+    mask = Path(f"/proc/{pid}/status").read_text().split("SigBlk:")[1].split()[0]
+    return int(mask, 16) >> signal.SIGTERM - 1 & 1
+
+
+@pytest.mark.parametrize("command, fd", [
+    ("top --stdio -d 0.1", 1), ("stat", 2), ("stat -I 100", 2), ("stat record -o -", 1)])
+def test_one_signal_ends_a_measurement_whose_output_is_full(lab, command, fd):
+    live.need_recording()
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 1 << 20)))
+    with live.Background(lab, "sleep 120") as idle:
+        line = f"$PERFSYM {command} -e cpu-clock:u -p {idle.pid} {fd}>&{writing}"
+        with live.Background(lab, line, pass_fds=[writing]) as process:
+            # A signal that is not yet blocked would end it too, and prove nothing.
+            live.wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 1
+                            and blocks_sigterm(process.pid))
+            process.terminate()
+            assert process.wait(60) == -signal.SIGTERM
     os.close(reading)
     os.close(writing)
 

@@ -313,6 +313,7 @@ static struct error *run_shell(const struct stat_options *options, const char *l
 	struct supervisor_options supervision = {
 		.command = words,
 		.signal_fd = options->supervision.signal_fd,
+		.echo_fd = options->supervision.echo_fd,
 		.command_signal_mask = options->supervision.command_signal_mask,
 	};
 	CLEANUP(supervisor_deinit) struct supervisor shell = {};
