@@ -9,6 +9,7 @@
 #include "cli/advice/advice.h"
 #include "cli/cli.h"
 #include "cli/config.h"
+#include "cli/global_options.h"
 #include "cli/handover.h"
 #include "cli/symbolize/symbolize.h"
 #include "cli/unused.h"
@@ -100,28 +101,8 @@ static struct error *read_environment(struct cli *cli)
 	return NULL;
 }
 
-struct global_options {
-	const char *build_id_directory;
-	bool help, version, no_pager, strict;
-};
-
-static const struct cli_option global_options[] = {
-	OPTION_STRING(0, "buildid-dir", struct global_options, build_id_directory, "DIR", ""),
-	OPTION_FLAG('h', "help", struct global_options, help, ""),
-	OPTION_FLAG('v', "version", struct global_options, version, ""),
-	OPTION_FLAG(0, "no-pager", struct global_options, no_pager, ""),
-	OPTION_FLAG(0, "strict", struct global_options, strict, ""),
-	{},
-};
-
 static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 {
-	static const struct command perfsym = {
-		.name = "",
-		.options = global_options,
-		.takes_operands = true,
-		.options_end_at_operand = true,
-	};
 	struct global_options options = {};
 	char **argv = arena_copy(&cli->arena, arguments, (argc + 1) * sizeof(*argv));
 	const struct command *stand_in = argc ? symbolize_stand_in(arguments[0]) : NULL;
@@ -131,7 +112,7 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 		TRY(read_environment(cli));
 		return run(cli, stand_in, argc, argv);
 	}
-	TRY(options_parse(&perfsym, &options, &argc, &argv));
+	TRY(options_parse(&global_command, &options, &argc, &argv));
 	if (options.version)
 		return run_by_name(cli, "version", 1, (char *[]){ "version", NULL });
 	if (argc && strcmp(argv[0], "help") == 0) {

@@ -18,6 +18,7 @@ command_sources += files(
   'evlist.c',
   'export.c',
   'flamegraph.c',
+  'global_options.c',
   'handover.c',
   'inject.c',
   'input.c',

@@ -107,6 +107,18 @@ def test_a_program_that_is_not_known_is_left_to_fill_in(lab, command_line):
     assert findings(lab, "no-jit-map", "in")[0]["command"].endswith(" -o in -- COMMAND")
 
 
+@pytest.mark.parametrize("given, advised", [
+    ("perfsym run ./a record rm x", "run -m 4096 -o in -- ./a record rm x"),
+    ("perfsym --strict run --no-wall --page p ./a", "run --no-wall --page p -m 4096 -o in -- ./a"),
+    ("perfsym --buildid-dir record record -g ./a", "record -g -m 4096 -o in -- ./a"),
+    ("perf trace ./a record rm x", "record -m 4096 -o in -- COMMAND")])
+def test_only_the_command_that_recorded_is_repeated(lab, given, advised):
+    rec = recording_of([], given.split(), flags="sample_id_all")
+    rec.kernel_record(2, rec.words([100, 42]))
+    rec.write(lab.dir / "in")
+    assert findings(lab, "lost", "in")[0]["command"] == f"perfsym {advised}"
+
+
 def test_an_unknown_runtime_gets_no_command(lab):
     recording_of(["/usr/bin/luajit"]).write(lab.dir / ODD_NAME)
     finding, = findings(lab, "no-jit-map")

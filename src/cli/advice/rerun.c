@@ -2,6 +2,7 @@
 
 #include "base/shell.h"
 #include "cli/cli.h"
+#include "cli/global_options.h"
 
 /* The new recording takes the old one's place, as one plain file. */
 #define OUTPUT_OPTIONS "output switch-output switch-max-files timestamp-filename control"
@@ -18,19 +19,30 @@ static struct error *read_command_line(struct rerun *rerun, char ***words)
 	return NULL;
 }
 
+/* Leaves the operands in `words`. */
+static struct error *parse_command_line(struct rerun *rerun, char **words)
+{
+	AUTO_FREE given_options global = {};
+
+	TRY(options_given(&global_command, words, &global, words));
+	if (*words && strcmp(*words, run_command.name) == 0)
+		rerun->recorder = &run_command;
+	if (!*words || strcmp(*words, rerun->recorder->name) != 0)
+		return error_stop();
+	return options_given(rerun->recorder, words, &rerun->options, words);
+}
+
 struct error *rerun_init(struct rerun *rerun, const struct recording *recording)
 {
 	char **words;
 
-	*rerun = (struct rerun){ .recording = recording };
+	*rerun = (struct rerun){ .recording = recording, .recorder = &record_command };
 	TRY(read_command_line(rerun, &words));
-	while (*words && strcmp(*words, record_command.name) != 0)
-		words++;
 	if (!*words || recording->producer != PRODUCER_PERF)
 		return NULL;
 
-	/* perf may have had an option that we lack. */
-	struct error *error = options_given(&record_command, words, &rerun->options, words);
+	/* perf may have had a command or an option that we lack. */
+	struct error *error = parse_command_line(rerun, words);
 
 	if (error && error->code == ERROR_NO_MEMORY)
 		return error;
@@ -115,7 +127,7 @@ void rerun_print(const struct rerun *rerun, struct rerun_change change, struct b
 		print_settings(change.runtime->settings, out);
 	if (change.runtime && change.unwinds)
 		print_settings(change.runtime->unwinding_settings, out);
-	buffer_string(out, "perfsym record");
+	buffer_printf(out, "perfsym %s", rerun->recorder->name);
 	vector_for_each(given, &rerun->options) {
 		if (!option_is_among(&given->option, OUTPUT_OPTIONS) &&
 		    !option_is_among(&given->option, change.dropped ?: "") &&

@@ -5,9 +5,10 @@
 #include "formats/perfdata/recording.h"
 #include "tools/runtimes/runtimes.h"
 
-/* How a recording was made, as far as its header tells and our `record` understands it. */
+/* How a recording was made, as far as its header tells and we understand it. */
 struct rerun {
 	const struct recording *recording;
+	const struct command *recorder; /* `record`, or `run` with its other defaults */
 	given_options options;
 	char **command; /* ends with NULL; NULL if there was none */
 	bool is_known;
