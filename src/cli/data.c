@@ -53,13 +53,14 @@ static struct error *convert(struct session *session, const char *path,
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
 	CLEANUP(input_close) struct session *session = NULL;
-	struct data_arguments arguments = { .input.no_inline = true };
+	struct data_arguments arguments = {};
 
 	TRY(options_parse(&data_command, &arguments, &argc, &argv));
 	if (argc && (argc > 1 || strcmp(argv[0], "convert") != 0))
 		return advice_refuse_operand("data", argv[argc - 1]);
 	if (!argc || !arguments.json)
 		return error_create(ERROR_USAGE, "expected `convert --to-json FILE`");
+	input_leave_out_inlined(cli, &arguments.input, "on JSON, which names whole functions");
 	TRY(input_open(cli, &arguments.input, &session));
 	return convert(session, arguments.json, arguments.contents);
 }

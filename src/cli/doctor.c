@@ -30,12 +30,12 @@ static struct error *show(const struct diagnosis *diagnosis, const struct error 
 
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	struct doctor_options values = { .input.no_inline = true };
+	struct doctor_options values = {};
 	CLEANUP(input_close) struct session *session = NULL;
 	CLEANUP(diagnosis_deinit) struct diagnosis diagnosis = {};
 
 	TRY(options_parse(&doctor_command, &values, &argc, &argv));
-	values.input.no_inline &= !values.input.session.filter.symbols;
+	input_leave_out_inlined(cli, &values.input, "here, as whole functions are counted");
 	TRY(input_open(cli, &values.input, &session));
 
 	struct error *error = diagnose(session, &diagnosis);

@@ -136,6 +136,15 @@ void input_warn_of_source_options(struct cli *cli, const struct source_options *
 		unused_options_warn(cli, "prefix-strip", "without --prefix");
 }
 
+void input_leave_out_inlined(struct cli *cli, struct input *input, const char *where)
+{
+	if (input->no_inline || input->session.filter.symbols)
+		return;
+	cli->quiet = input->quiet;
+	unused_options_warn(cli, "no-inline", where);
+	input->no_inline = true;
+}
+
 static const char *default_path(void)
 {
 	struct stat status;

@@ -23,6 +23,7 @@ extern const struct cli_option input_source_options[];
 
 /* For unused_options_warn(). */
 #define INPUT_SOURCE_NAMES "prefix prefix-strip source-map"
+#define INPUT_NAMING_NAMES "no-inline no-demangle hide-interpreter merge-tiers"
 #define INPUT_FILTER_NAMES "pid tid comms dsos symbols cpu time"
 #define INPUT_SYMBOL_FILE_NAMES \
 	"symfs trust-paths kallsyms vmlinux ignore-vmlinux guestkallsyms guestvmlinux guestmodules"
@@ -44,6 +45,12 @@ MUST_CHECK struct error *input_need_cache(const struct input *input, const char 
 /* For the commands that show source text only in their browser. */
 void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
 				  bool browses);
+
+/*
+ * Before opening, for an output that has no place for inlined functions. They are then read only if
+ * --symbols may name one. `where` is as for unused_options_warn().
+ */
+void input_leave_out_inlined(struct cli *cli, struct input *input, const char *where);
 
 /* For `CLEANUP(input_close) struct session *session = NULL;`. */
 void input_close(struct session **session);

@@ -1,4 +1,6 @@
 """The options that select samples."""
+import json
+
 import pytest
 
 from support.kernel import TEXT, KernelRecording, kallsyms, save
@@ -97,3 +99,6 @@ def test_an_inlined_function_is_selected(lab):
     assert len(lab.script(rec, "-F", "tid")) == 2
     rows = lab.perfsym("report", "-q", "-S", "parse", "-g", "none", "-s", "dso,sym").stdout
     assert "[.] parse (inlined)" in rows and "100.00%" not in rows
+    converted = json.loads(lab.perfsym("data", "convert", "--to-json", "-", "-S", "parse").stdout)
+    assert [sample["callchain"][0]["symbol"] for sample in converted["samples"]] == ["main"]
+    assert json.loads(lab.perfsym("doctor", "--json", "-S", "parse").stdout)["samples"] == 1
