@@ -8,6 +8,7 @@
 #define THREAD_STACK_SIZE (8 * MIB)
 /* More only wait for the serial stages, and each has caches of its own to fill. */
 #define MOST_THREADS_BY_DEFAULT 32
+#define MOST_THREADS 1024
 
 struct loop {
 	parallel_turn *turn;
@@ -30,6 +31,14 @@ unsigned int parallel_default_threads(void)
 	if (sched_getaffinity(0, sizeof(cpus), &cpus))
 		return MOST_THREADS_BY_DEFAULT;
 	return MIN(CPU_COUNT(&cpus), MOST_THREADS_BY_DEFAULT);
+}
+
+struct error *parallel_choose_threads(unsigned int *threads)
+{
+	if (*threads > MOST_THREADS)
+		return error_create(ERROR_USAGE, "at most %d jobs are possible", MOST_THREADS);
+	*threads = *threads ?: parallel_default_threads();
+	return NULL;
 }
 
 static void *run(void *argument)

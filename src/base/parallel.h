@@ -6,6 +6,9 @@
 /* One for each CPU that we may run on, up to a number beyond which they mostly wait. */
 unsigned int parallel_default_threads(void);
 
+/* For a number that the user gave: turns 0 into that default, and refuses an absurd one. */
+MUST_CHECK struct error *parallel_choose_threads(unsigned int *threads);
+
 /* `thread` is below the number of turns, and no two turns have the same one at once. */
 typedef struct error *parallel_turn(void *context, size_t index, size_t thread);
 

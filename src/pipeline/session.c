@@ -6,16 +6,11 @@
 #include "pipeline/prefetch.h"
 #include "symbols/kernel/prefetch.h"
 
-#define MOST_JOBS 1024
-
 static struct error *load(struct session *session, const char *path)
 {
 	struct session_options *options = &session->options;
 
-	if (options->jobs > MOST_JOBS)
-		return error_create(ERROR_USAGE, "at most %d jobs are possible", MOST_JOBS);
-	if (!options->jobs)
-		options->jobs = parallel_default_threads();
+	TRY(parallel_choose_threads(&options->jobs));
 	TRY(recording_open(path, &options->recording, &session->recording));
 	TRY(clock_choose(session->recording, options->clock, &session->clock));
 	TRY(catalog_create(&options->symbols, session->recording, &session->catalog));

@@ -78,7 +78,7 @@ static struct error *complete(struct cli *cli, struct symbolize_arguments *argum
 	service->symbols.build_id_directory = cli->build_id_directory;
 	service->symbols.debuginfod_urls = arguments->no_debuginfod ? NULL : cli->debuginfod_urls;
 	service->symbols.debug_directories = arguments->debug_directories.items;
-	service->jobs = service->jobs ?: parallel_default_threads();
+	TRY(parallel_choose_threads(&service->jobs));
 	service->logs_faults = layout->style != STYLE_JSON;
 	service->answers.with_starts = layout->style == STYLE_JSON || layout->verbose;
 	service->answers.names_innermost =
