@@ -29,8 +29,10 @@ struct cli {
 
 	char **arguments; /* the whole command line, untouched */
 	const char *command_name;
-	const struct command *command;	/* NULL if we have none of that name */
-	char **command_words;		/* from its name on, untouched */
+	const struct command *command;	  /* NULL if we have none of that name */
+	char **command_words;		  /* from its name on, untouched */
+	const struct command *subcommand; /* as in `stat record`; else NULL */
+	char **subcommand_words;
 	struct config *config;		/* .perfconfig; see cli/config.h */
 	const char *build_id_directory; /* NULL if there is no home */
 	const char *debuginfod_urls;	/* NULL if unset or empty */

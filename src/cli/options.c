@@ -9,6 +9,9 @@
 
 #define HELP_COLUMN 34
 
+/* A command's options, with groups expanded and hidden ones left out. */
+typedef VECTOR(struct cli_option) cli_options;
+
 struct parser {
 	const struct command *command;
 	cli_options options;
@@ -39,13 +42,8 @@ static struct error *add_options(const struct cli_option *table, size_t base, cl
 	return NULL;
 }
 
-struct error *options_flatten(const struct command *command, cli_options *options)
-{
-	return add_options(command->options, 0, options);
-}
-
-void options_print_help(const struct command *command, const cli_options *options,
-			struct buffer *out)
+static void print_help(const struct command *command, const cli_options *options,
+		       struct buffer *out)
 {
 	buffer_printf(out, "Usage: perfsym %s %s\n\n%s.\n\n", command->name, command->usage,
 		      command->summary);
@@ -77,7 +75,7 @@ static struct error *show_help(const struct parser *parser)
 
 	if (parser->given)
 		return error_stop();
-	options_print_help(parser->command, &parser->options, &text);
+	print_help(parser->command, &parser->options, &text);
 	TRY(buffer_check(&text));
 	TRY(file_write(STDOUT_FILENO, "standard output", text.data, text.size));
 	return error_stop();
@@ -187,7 +185,7 @@ static struct error *parse_long(struct parser *parser, const char *word)
 	}
 	if (best_rank < MATCH_EXACT && text_equals(typed, "help"))
 		return show_help(parser);
-	if (!best)
+	if (!best || advice_lacks_long_option(parser->command->name, typed))
 		return advice_refuse_option(parser->command->name, "--", typed);
 	if (ties)
 		return error_create(ERROR_USAGE, "option --%.*s is ambiguous",
@@ -253,7 +251,7 @@ static struct error *parse_words(struct parser *parser, char **operands, int *co
 struct error *options_parse(const struct command *command, void *values, int *argc, char ***argv)
 {
 	struct parser parser = { .command = command, .values = values, .next = *argv + 1 };
-	struct error *error = options_flatten(command, &parser.options);
+	struct error *error = add_options(command->options, 0, &parser.options);
 
 	*argc = 0;
 	if (!error)
@@ -266,7 +264,7 @@ struct error *options_given(const struct command *command, char **words, given_o
 			    char **operands)
 {
 	struct parser parser = { .command = command, .given = given, .next = words + 1 };
-	struct error *error = options_flatten(command, &parser.options) ?:
+	struct error *error = add_options(command->options, 0, &parser.options) ?:
 				      parse_words(&parser, operands, &(int){ 0 });
 
 	vector_deinit(&parser.options);

@@ -79,10 +79,6 @@ struct command {
 MUST_CHECK struct error *options_parse(const struct command *command, void *values, int *argc,
 				       char ***argv);
 
-/* The command's options with groups expanded and hidden ones left out; the caller frees them. */
-typedef VECTOR(struct cli_option) cli_options;
-MUST_CHECK struct error *options_flatten(const struct command *command, cli_options *options);
-
 struct given_option {
 	struct cli_option option;
 	const char *argument;
@@ -100,6 +96,3 @@ MUST_CHECK struct error *options_given(const struct command *command, char **wor
 
 /* `names` has spaces between them. An option without a name goes by its letter. */
 bool option_is_among(const struct cli_option *option, const char *names);
-
-void options_print_help(const struct command *command, const cli_options *options,
-			struct buffer *out);

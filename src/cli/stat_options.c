@@ -236,7 +236,9 @@ static void warn_of_unused_options(const struct stat_arguments *arguments)
 	struct cli *cli = arguments->cli;
 
 	if (!arguments->path && !arguments->log_fd)
-		unused_options_warn(cli, "append", "without -o");
+		unused_options_warn(cli, "append",
+				    arguments->options.recording ? "without -o before `record`" :
+								   "without -o");
 	if (arguments->layout.json || arguments->layout.separator)
 		unused_options_warn(cli, "big-num table", "with -j or -x");
 	if ((target->all_cpus || target->cpus) && !target_names_tasks(target))
@@ -249,6 +251,17 @@ static bool is_subcommand(int argc, char **argv, const char *name)
 	return argc && strlen(argv[0]) >= strlen("rec") && starts_with(name, argv[0]);
 }
 
+static struct error *parse_subcommand(const struct command *subcommand,
+				      struct stat_arguments *arguments, int *argc, char ***argv)
+{
+	struct cli *cli = arguments->cli;
+
+	TRY_ALLOC(cli->subcommand_words =
+			  arena_copy(&cli->arena, *argv, (*argc + 1) * sizeof(**argv)));
+	cli->subcommand = subcommand;
+	return options_parse(subcommand, arguments, argc, argv);
+}
+
 /* With counts on standard output, as in perf, there is no table. */
 static struct error *read_record_arguments(struct stat_arguments *arguments, int *argc,
 					   char ***argv)
@@ -256,7 +269,7 @@ static struct error *read_record_arguments(struct stat_arguments *arguments, int
 	struct stat_options *options = &arguments->options;
 	const char *table_path = TAKE(arguments->path);
 
-	TRY(options_parse(&stat_command, arguments, argc, argv));
+	TRY(parse_subcommand(&stat_command, arguments, argc, argv));
 	options->recording = arguments->path ?: "perf.data";
 	options->command_line = arguments->cli->arguments;
 	options->supervision.stdout_is_taken = output_file_is_standard(options->recording);
@@ -281,7 +294,7 @@ static struct error *read_report_arguments(struct stat_arguments *arguments, int
 					    given->option.name);
 	}
 	arguments->replays = true;
-	return options_parse(&report_subcommand, arguments, &argc, &argv);
+	return parse_subcommand(&report_subcommand, arguments, &argc, &argv);
 }
 
 struct error *stat_arguments_read(struct stat_arguments *arguments, int argc, char **argv)

@@ -33,6 +33,8 @@ void unused_options_warn(struct cli *cli, const char *names, const char *where)
 
 	if (cli->command)
 		error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
+	if (cli->subcommand)
+		error_destroy(options_given(cli->subcommand, cli->subcommand_words, &given, NULL));
 	vector_for_each(one, &given) {
 		const char *name = one->option.name;
 

@@ -21,6 +21,9 @@ def test_every_command_has_help(lab):
     (["script", "--jobs"], "--jobs: needs a value"),
     (["script", "--jobs", "many"], "--jobs: expected a number, not 'many'"),
     (["script", "--force=1"], "--force: takes no value"),
+    (["report", "--source", "a=b"], "option --source is not supported"),
+    (["top", "--source"], "option --source is not supported"),
+    (["symbolize", "--jobs=1025"], "at most 1024 jobs"),
     (["tip"], "'tip' is not a perfsym command"),
 ])
 def test_bad_usage_is_refused_by_name(lab, arguments, message):

@@ -30,6 +30,13 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     assert "--strict allows no loss: 42 records were lost" in done.stderr
 
 
+@pytest.mark.parametrize("command", ["report -D", "report --stats", "inject -b -o copy"])
+def test_a_dump_or_a_copy_of_a_lossy_recording_loses_nothing(lab, command):
+    recording(lost=42).write(lab.dir / "perf.data")
+    said = lab.perfsym(*command.split(), "--strict").stdout
+    assert "LOST" in (said or lab.perfsym("report", "--stats", "-i", "copy").stdout)
+
+
 @pytest.mark.parametrize("command, warning", [
     ("script -I", "--show-info has no effect without --header"),
     ("script --addr-r=4", "--addr-range has no effect without --symbols"),
@@ -54,6 +61,9 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     ("annotate -n --show-total-period", "--show-nr-samples has no effect"),
     ("stat -n --append true", "--append has no effect without -o"),
     ("stat -n -r 2 -j --table true", "--table has no effect with -j or -x"),
+    ("stat record -e cs --append true", "--append has no effect without -o before `record`"),
+    ("stat record -e cs -x, -B true", "--big-num has no effect with -j or -x"),
+    ("doctor --inline", "--inline has no effect"),
     ("top -e cs -p 0x --max-stack 3", "--max-stack has no effect without -g"),
     ("diff perf.data perf.data --inline", "--inline has no effect on the table"),
     ("diff perf.data perf.data --no-inline", None),

@@ -33,5 +33,8 @@ MUST_CHECK struct error *advice_refuse_option(const char *command, const char *d
 					      struct text name);
 MUST_CHECK struct error *advice_refuse_operand(const char *command, const char *word);
 
+/* Of perf's options that we lack, it knows at least those that would abbreviate one of ours. */
+bool advice_lacks_long_option(const char *command, struct text name);
+
 /* After such an error. `arguments` is the whole command line. */
 void advice_suggest_perf(const struct log *log, const char *command, char *const *arguments);

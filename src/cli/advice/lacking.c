@@ -44,6 +44,8 @@ static const struct lack {
 	{ "script", "--dlfilter", FOR_SCRIPTS },
 	{ "stat", "--topdown", "`perfsym stat -e topdown-retiring` counts its parts" },
 	{ "report", "--gtk", "`perfsym flamegraph` makes a page for a browser" },
+	{ "report", "--source", "`perfsym annotate` shows source text" },
+	{ "top", "--source" },
 };
 
 static const struct lack *find(const char *command, const char *option)
@@ -91,6 +93,17 @@ struct error *advice_refuse_command(const char *name)
 		      lack ? ", but one of perf's" : "; see `perfsym --help`");
 	/* A newer perf may have commands that are not in the table. */
 	return refuse(&message, lack, true);
+}
+
+bool advice_lacks_long_option(const char *command, struct text name)
+{
+	for (const struct lack *lack = lacks; lack < lacks + ARRAY_SIZE(lacks); lack++) {
+		if (strcmp(lack->command, command) == 0 && lack->option &&
+		    starts_with(lack->option, "--") &&
+		    text_equals(name, lack->option + strlen("--")))
+			return true;
+	}
+	return false;
 }
 
 struct error *advice_refuse_option(const char *command, const char *dashes, struct text name)
