@@ -1,9 +1,12 @@
 """Every form of perf.data gives the samples that were put in, and damage loses no others."""
 import os
 import random
+import signal
+import subprocess
 
 import pytest
 
+from conftest import PERFSYM
 from support.perfdata import (BRANCH_COUNTERS, BRANCH_HW_INDEX, FIELDS, KERNEL, READ_ENABLED,
                               READ_GROUP, READ_ID, READ_LOST, USER, USER_DEFERRED, Event,
                               Recording)
@@ -200,6 +203,13 @@ def test_closed_pipe_ends_quietly(lab):
     rec = simple()
     rec.records *= 40
     rec.write(lab.dir / "perf.data")
-    for prelude in ("", "trap '' PIPE;"):
-        done = lab.sh(f"{prelude} set +o pipefail; $PERFSYM script | head -n 1")
-        assert done.stdout.count("\n") == 1 and done.stderr == ""
+    reading, writing = os.pipe()
+    os.close(reading)
+    for action, status in ("default", -signal.SIGPIPE), ("ignore", 0):
+        done = subprocess.run(["env", f"--{action}-signal=PIPE", PERFSYM, "script", "-q"],
+                              cwd=lab.dir, env=lab.env, stdin=subprocess.DEVNULL, stdout=writing,
+                              stderr=subprocess.PIPE, timeout=120)
+        assert (done.returncode, done.stderr) == (status, b"")
+    os.close(writing)
+    done = lab.sh("set +o pipefail; $PERFSYM script | head -n 1")
+    assert done.stdout.count("\n") == 1 and done.stderr == ""
