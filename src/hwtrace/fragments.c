@@ -6,8 +6,8 @@
 #define PADDING 8
 /* Two snapshots overlap if at least this many bytes end one and begin the next. */
 #define LEAST_OVERLAP 32
-#define MAX_OVERLAP (64 * MIB)
-#define MAX_OVERLAP_TRIES 4096
+#define PIECE_SIZE (16 * KIB)
+#define HASH_BASE UINT64_C(0x9e3779b97f4a7c15)
 
 enum aux_flag {
 	AUX_TRUNCATED = 1 << 0,
@@ -44,8 +44,13 @@ static struct error *add_saved(struct aux_index *index, const struct record *rec
 	cursor_skip(&body, sizeof(u32));
 	saved.thread.tid = (s32)cursor_u32(&body);
 	saved.cpu = cursor_u32(&body);
-	if (body.failed || saved.position + saved.size < saved.position)
+	if (body.failed)
 		return record_malformed(record);
+	if (saved.position + saved.size < saved.position)
+		return error_create(ERROR_CORRUPT,
+				    "bad record at offset %#" PRIx64
+				    ": this AUXTRACE has an impossible position",
+				    record->offset);
 	TRY_ALLOC(!saved.size || vector_push(&index->saved, saved));
 	return NULL;
 }
@@ -117,41 +122,76 @@ struct error *fragment_read(const struct recording *recording, const struct frag
 	return NULL;
 }
 
-static size_t common_length(struct bytes earlier, struct bytes later)
-{
-	const u8 *at = earlier.data, *end = at + earlier.size;
+/* The end of one snapshot, without its padding, beside the start of the next. */
+struct seam {
+	const struct recording *recording;
+	const struct fragment *earlier, *later;
+	u64 end; /* in `earlier` */
+	u8 tail[PIECE_SIZE], head[PIECE_SIZE];
+};
 
-	for (size_t i = 1; i < PADDING && end > at && !end[-1]; i++)
-		end--;
-	for (size_t i = 0; i < MAX_OVERLAP_TRIES && later.size >= LEAST_OVERLAP; i++, at++) {
-		at = memmem(at, end - at, later.data, LEAST_OVERLAP);
-		if (!at)
-			break;
-		if ((size_t)(end - at) <= later.size && memcmp(at, later.data, end - at) == 0)
-			return end - at;
+static struct error *find_end(struct seam *seam)
+{
+	size_t size = MIN(seam->earlier->size, PADDING - 1);
+
+	seam->end = seam->earlier->size;
+	TRY(fragment_read(seam->recording, seam->earlier, seam->end - size, seam->tail, size));
+	while (size && !seam->tail[--size])
+		seam->end--;
+	return NULL;
+}
+
+static struct error *read_pieces(struct seam *seam, u64 tail_at, u64 head_at, size_t size)
+{
+	TRY(fragment_read(seam->recording, seam->earlier, tail_at, seam->tail, size));
+	return fragment_read(seam->recording, seam->later, head_at, seam->head, size);
+}
+
+/*
+ * The greatest length at which the end and the start have the same polynomial hash. Both hashes
+ * grow a byte at a time, so this takes one pass and no memory, however the trace repeats itself.
+ */
+static struct error *guess_overlap(struct seam *seam, u64 *length)
+{
+	u64 most = MIN(seam->end, seam->later->size);
+	u64 tail_hash = 0, head_hash = 0, power = 1, longest = 0;
+
+	for (u64 done = 0; done < most; done += PIECE_SIZE) {
+		size_t size = MIN(most - done, PIECE_SIZE);
+
+		TRY(read_pieces(seam, seam->end - done - size, done, size));
+		for (size_t i = 0; i < size; i++) {
+			tail_hash += seam->tail[size - 1 - i] * power;
+			power *= HASH_BASE;
+			head_hash = head_hash * HASH_BASE + seam->head[i];
+			if (tail_hash == head_hash)
+				longest = done + i + 1;
+		}
 	}
-	return 0;
+	*length = longest;
+	return NULL;
 }
 
 /* Snapshots say little about their positions, so only the bytes can show that two overlap. */
 static struct error *drop_overlap(const struct recording *recording, struct fragment *earlier,
 				  struct fragment *later)
 {
-	size_t size = MIN(MIN(earlier->size, later->size + PADDING), MAX_OVERLAP);
-	size_t later_size = MIN(size, later->size), common, padding = 0;
-	AUTO_FREE u8 *tail = malloc(size);
-	AUTO_FREE u8 *head = malloc(later_size);
+	struct seam seam = { recording, earlier, later };
+	u64 length;
 
-	TRY_ALLOC(tail && head);
-	TRY(fragment_read(recording, earlier, earlier->size - size, tail, size));
-	TRY(fragment_read(recording, later, 0, head, later_size));
-	common = common_length((struct bytes){ tail, size }, (struct bytes){ head, later_size });
-	if (!common)
+	TRY(find_end(&seam));
+	TRY(guess_overlap(&seam, &length));
+	if (length < LEAST_OVERLAP)
 		return NULL;
-	while (padding + 1 < PADDING && !tail[size - padding - 1])
-		padding++;
+	for (u64 done = 0; done < length; done += PIECE_SIZE) {
+		size_t size = MIN(length - done, PIECE_SIZE);
+
+		TRY(read_pieces(&seam, seam.end - length + done, done, size));
+		if (memcmp(seam.tail, seam.head, size) != 0)
+			return NULL;
+	}
 	/* The later copy is the one kept whole, as the next is compared with it. */
-	earlier->size -= common + padding;
+	earlier->size = seam.end - length;
 	later->follows = true;
 	return NULL;
 }

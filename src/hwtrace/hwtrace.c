@@ -59,6 +59,19 @@ static bool has_times(const struct recording *recording)
 	return recording->events.list.count && recording->events.list.items[0]->trailer_time_offset;
 }
 
+/* No other pass reads these records, so their damage is kept until the trace has been given. */
+static struct error *survey_aux(struct trace *trace, const struct record *record, u64 moment)
+{
+	struct error *error = aux_index_add(&trace->index, record, moment);
+
+	if (!error)
+		return history_add(trace->history, record, moment);
+	if (error->code != ERROR_CORRUPT)
+		return error;
+	trace->damage = error_first(trace->damage, error_wrap(error, "%s", trace->recording->path));
+	return NULL;
+}
+
 static struct error *survey_record(struct hwtrace *hwtrace, const struct record *record)
 {
 	struct trace *trace = &hwtrace->trace;
@@ -84,8 +97,7 @@ static struct error *survey_record(struct hwtrace *hwtrace, const struct record 
 		return NULL;
 	case RECORD_AUX:
 	case RECORD_AUXTRACE:
-		TRY(aux_index_add(&trace->index, record, moment));
-		FALLTHROUGH;
+		return survey_aux(trace, record, moment);
 	default:
 		return history_add(trace->history, record, moment);
 	}
@@ -110,6 +122,16 @@ static struct error *survey(struct hwtrace *hwtrace)
 	return NULL;
 }
 
+static void warn_of_idle_letters(const struct trace *trace, const char *letters)
+{
+	CLEANUP(buffer_deinit) struct buffer useful = {};
+
+	request_list_letters(trace->format->events, &useful);
+	log_warning(trace->recording->options.log,
+		    "the itrace letters '%s' select no samples; %s traces give them for %s",
+		    letters, trace->format->name, buffer_terminate(&useful));
+}
+
 static struct error *settle_request(struct trace *trace, const struct itrace_options *options)
 {
 	const struct hwtrace_format *format = trace->format;
@@ -117,6 +139,8 @@ static struct error *settle_request(struct trace *trace, const struct itrace_opt
 
 	if (!options->letters || !*options->letters)
 		TRY(request_parse(format->default_letters[options->purpose], request));
+	else if (!(request->events & format->events) && (request->events || !request->errors))
+		warn_of_idle_letters(trace, options->letters);
 	request->events &= format->events;
 	if (request->quick && !format->has_quick_mode)
 		return error_create(ERROR_USAGE, "%s traces have no quick mode ('q')",
@@ -152,8 +176,7 @@ static struct error *plan_queues(struct trace *trace)
 		TRY(trace->format->plan(trace));
 	} else {
 		vector_for_each(buffer, &trace->index.buffers) {
-			struct trace_queue queue = { buffer->cpu, buffer->tid, 0,
-						     buffer->fragments };
+			struct trace_queue queue = { buffer->cpu, 0, buffer->fragments };
 
 			TRY_ALLOC(vector_push(&trace->queues, queue));
 			buffer->fragments = (fragments){};
@@ -195,7 +218,7 @@ static struct error *open_trace(struct hwtrace *hwtrace, struct catalog *catalog
 	trace->timed = has_times(recording);
 	TRY(history_create(catalog, &trace->history));
 	TRY(survey(hwtrace));
-	if (!hwtrace->info.size || !trace->index.saved.count)
+	if (!hwtrace->info.size || (!trace->index.saved.count && !trace->damage))
 		return NULL;
 	info = cursor_over(buffer_bytes(&hwtrace->info), recording->swap);
 	type = cursor_u32(&info);
@@ -278,6 +301,7 @@ void hwtrace_destroy(struct hwtrace *hwtrace)
 	if (trace->settings)
 		trace->format->close(trace->settings);
 	history_destroy(trace->history);
+	error_destroy(trace->damage);
 	buffer_deinit(&hwtrace->info);
 	free(hwtrace);
 }

@@ -129,6 +129,15 @@ static bool file_is_next(const struct merger *merger)
 	return waiting->type == RECORD_EXIT ? moment < trace_at : moment <= trace_at;
 }
 
+/* The trace's own is copied, since a command may read it more than once. */
+static struct error *take_damage(struct merger *merger)
+{
+	const struct error *damage = merger->trace->damage;
+
+	return error_first(damage ? error_create(damage->code, "%s", damage->message) : NULL,
+			   TAKE(merger->file_damage));
+}
+
 static struct error *merger_next(struct record_source *source, struct record *record)
 {
 	struct merger *merger = container_of(source, struct merger, source);
@@ -145,7 +154,7 @@ static struct error *merger_next(struct record_source *source, struct record *re
 		}
 		if (!merger->heap.count) {
 			record->data = NULL;
-			return TAKE(merger->file_damage);
+			return take_damage(merger);
 		}
 		TRY(advance_earliest(merger));
 	}

@@ -7,31 +7,43 @@
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)
 
+static const struct {
+	char letter;
+	u32 events;
+} event_letters[] = {
+	{ 'i', BIT(TRACE_EVENT_INSTRUCTIONS) },
+	{ 'b', BIT(TRACE_EVENT_BRANCHES) },
+	{ 'c', BIT(TRACE_EVENT_BRANCHES) },
+	{ 'r', BIT(TRACE_EVENT_BRANCHES) },
+	{ 'x', BIT(TRACE_EVENT_TRANSACTIONS) },
+	{ 'w', BIT(TRACE_EVENT_PTWRITE) },
+	{ 'p', TRACE_EVENTS(TRACE_EVENT_MWAIT, TRACE_EVENT_PSB) },
+	{ 'f', TRACE_EVENTS(TRACE_EVENT_L1D_MISS, TRACE_EVENT_L1D_ACCESS) },
+	{ 'm', TRACE_EVENTS(TRACE_EVENT_LLC_MISS, TRACE_EVENT_LLC_ACCESS) },
+	{ 't', TRACE_EVENTS(TRACE_EVENT_TLB_MISS, TRACE_EVENT_TLB_ACCESS) },
+	{ 'a', BIT(TRACE_EVENT_REMOTE_ACCESS) },
+	{ 'M', BIT(TRACE_EVENT_MEMORY) },
+};
+
 static u32 events_of_letter(char letter)
 {
-	static const struct {
-		char letter;
-		u32 events;
-	} letters[] = {
-		{ 'i', BIT(TRACE_EVENT_INSTRUCTIONS) },
-		{ 'b', BIT(TRACE_EVENT_BRANCHES) },
-		{ 'c', BIT(TRACE_EVENT_BRANCHES) },
-		{ 'r', BIT(TRACE_EVENT_BRANCHES) },
-		{ 'x', BIT(TRACE_EVENT_TRANSACTIONS) },
-		{ 'w', BIT(TRACE_EVENT_PTWRITE) },
-		{ 'p', TRACE_EVENTS(TRACE_EVENT_MWAIT, TRACE_EVENT_PSB) },
-		{ 'f', TRACE_EVENTS(TRACE_EVENT_L1D_MISS, TRACE_EVENT_L1D_ACCESS) },
-		{ 'm', TRACE_EVENTS(TRACE_EVENT_LLC_MISS, TRACE_EVENT_LLC_ACCESS) },
-		{ 't', TRACE_EVENTS(TRACE_EVENT_TLB_MISS, TRACE_EVENT_TLB_ACCESS) },
-		{ 'a', BIT(TRACE_EVENT_REMOTE_ACCESS) },
-		{ 'M', BIT(TRACE_EVENT_MEMORY) },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(letters); i++) {
-		if (letters[i].letter == letter)
-			return letters[i].events;
+	for (size_t i = 0; i < ARRAY_SIZE(event_letters); i++) {
+		if (event_letters[i].letter == letter)
+			return event_letters[i].events;
 	}
 	return 0;
+}
+
+void request_list_letters(u32 events, struct buffer *out)
+{
+	const char *separator = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(event_letters); i++) {
+		if (event_letters[i].events & events) {
+			buffer_printf(out, "%s%c", separator, event_letters[i].letter);
+			separator = ", ";
+		}
+	}
 }
 
 static bool take(struct text *rest, const char *prefix)

@@ -1,6 +1,7 @@
 /* The letters of --itrace, parsed. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* The events that can be synthesized, in the order in which they join a recording. */
@@ -52,6 +53,9 @@ struct itrace_request {
 };
 
 MUST_CHECK struct error *request_parse(const char *letters, struct itrace_request *request);
+
+/* Writes the letters that select any of these events, such as "b, c, r". */
+void request_list_letters(u32 events, struct buffer *out);
 
 static inline bool request_wants(const struct itrace_request *request, enum trace_event event)
 {

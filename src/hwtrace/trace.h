@@ -21,8 +21,7 @@ enum timestamps {
 };
 
 struct trace_queue {
-	u32 cpu; /* UINT32_MAX if it follows a thread */
-	s32 tid;
+	u32 cpu;  /* UINT32_MAX if it follows a thread */
 	u32 unit; /* which of the format's trace units wrote it */
 	fragments fragments;
 };
@@ -43,6 +42,7 @@ struct trace {
 	struct aux_index index;
 	VECTOR(struct hardware_id) hardware_ids;
 	VECTOR(struct trace_queue) queues;
+	struct error *damage; /* the first record that the index had to leave out; may be NULL */
 
 	/* Set by the format. */
 	void *settings;

@@ -208,3 +208,15 @@ def test_flags_are_those_of_the_instruction_itself(lab, machine):
     assert script(lab, recording, "i1i", "flags,sym,ip")[:3] == [
         f"{flags}{machine.address('dispatch') + 4 * number:x} dispatch"
         for number, flags in enumerate(["", "jmp ", ""])]
+
+
+def test_a_snapshot_that_the_next_repeats_in_full(lab, machine):
+    """The sanitizers watch this one: the second buffer is left with a single fragment."""
+    steps = machine.run()
+    first, second = (etm.frames(etm.trace_id(0), etm.encode(steps, tid)) for tid in (7, 8))
+    recording = etm.recording(machine, per_cpu=True, snapshots=True)
+    recording.start(7)
+    recording.fork(7, 7, tid=8)
+    for cpu, data in (0, first), (1, first), (1, first + second):
+        recording.save(data, 0, 7, cpu=cpu)
+    assert script(lab, recording, "i1i") == instructions(steps) * 3

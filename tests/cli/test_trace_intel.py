@@ -3,8 +3,8 @@ import struct
 import pytest
 
 from support.traces import bts, pt
-from support.traces.fixtures import (gaps, inner_branches, machine_fixture, modes, script,
-                                     true_modes)
+from support.traces.fixtures import (files_of, gaps, inner_branches, machine_fixture, modes,
+                                     script, true_modes)
 from support.traces.programs import X86_64, branches, instructions, moved
 from support.traces.recording import TRUNCATED
 
@@ -136,6 +136,17 @@ def test_overlapping_snapshots_of_a_wrapped_buffer(lab, machine):
     assert script(lab, recording, "i1i") == instructions(steps) * 3
 
 
+def test_a_long_overlap_whose_start_occurs_thousands_of_times(lab, machine):
+    steps = machine.run()
+    runs = [pt.encode(steps, time=1000 * run) for run in range(3)]
+    common = bytes(40) + runs[0] + bytes(40000) + runs[1]
+    recording = pt.recording(machine, snapshots=True)
+    recording.start(7)
+    recording.save(bytes(8000) + common, 0x1000, 7)
+    recording.save(common + bytes(9000) + runs[2], 0x1000, 7)
+    assert script(lab, recording, "i1i") == instructions(steps) * 3
+
+
 def test_text_pokes_apply_from_their_time(lab, machine):
     steps = machine.run()
     nop = machine.address("k_copy", "kernel")
@@ -220,3 +231,15 @@ def test_bts_gives_every_branch_in_its_mode(lab, machine):
     assert modes(lab, recording, "b") == true_modes(taken)
     assert script(lab, recording, "b", "flags")[:6] == [
         "call", "hw int", "call", "return", "iret", "call"]
+
+
+@pytest.mark.parametrize("kind, letters, useful", [
+    (bts, "i100ie", "b, c, r"), (pt, "M", "i, b, c, r, x, w, p"), (pt, "Z", "i, b, c, r, x, w, p"),
+    (pt, "e", None), (bts, "ib", None)], ids=["bts-i", "pt-M", "pt-Z", "pt-e", "bts-ib"])
+def test_letters_that_select_nothing_are_told(lab, machine, kind, letters, useful):
+    recording = kind.recording(machine)
+    recording.start(7)
+    recording.trace(kind.encode(machine.run()), 7)
+    recording.write(lab.dir / "perf.data")
+    told = lab.perfsym("script", *files_of(machine), f"--itrace={letters}").stderr
+    assert f"give them for {useful}\n" in told if useful else "select no" not in told

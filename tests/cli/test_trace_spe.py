@@ -1,8 +1,9 @@
 import pytest
 
 from support.traces import spe
-from support.traces.fixtures import gaps, machine_fixture, modes, script, true_modes
+from support.traces.fixtures import files_of, gaps, machine_fixture, modes, script, true_modes
 from support.traces.programs import ARM64, instructions
+from support.traces.recording import AUX
 
 machine = machine_fixture(ARM64)
 
@@ -84,3 +85,20 @@ def test_damaged_record_is_left_out(lab, machine):
 def test_what_spe_lacks_is_refused(lab, machine, letters, message):
     of_thread(machine, spe.encode(machine.run())).write(lab.dir / "perf.data")
     assert message in lab.perfsym("script", f"--itrace={letters}", check=False).stderr
+
+
+@pytest.mark.parametrize("damage, runs", [("short", 2), ("position", 2), ("position", 0)])
+def test_a_malformed_aux_record_costs_no_other(lab, machine, damage, runs):
+    steps = machine.run()
+    recording = spe.recording(machine)
+    recording.start(7)
+    if damage == "short":
+        recording.raw_record(AUX, bytes(8))
+    else:
+        recording.save(bytes(16), 2**64 - 8, 7)
+    for _ in range(runs):
+        recording.trace(spe.encode(steps), 7)
+    recording.write(lab.dir / "perf.data")
+    done = lab.perfsym("script", *files_of(machine), "--itrace=i1i", "-F", "ip", check=False)
+    assert len(done.stdout.splitlines()) == runs * len(spe.sampled(steps))
+    assert done.returncode and "perf.data: bad record at offset" in done.stderr

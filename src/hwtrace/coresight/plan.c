@@ -54,12 +54,12 @@ static struct error *assign(struct planner *planner, const struct aux_buffer *bu
 {
 	struct trace *trace = planner->trace;
 	bool per_thread = buffer->cpu == UINT32_MAX;
+	s32 tid = per_thread ? buffer->tid : -1;
 	struct trace_queue queue = {
 		.cpu = per_thread ? UINT32_MAX : unit->cpu,
-		.tid = per_thread ? buffer->tid : -1,
 		.unit = unit - planner->settings->units.items,
 	};
-	struct table_slot *slot = table_insert(&planner->queues, (u64)queue.tid << 32 | queue.unit);
+	struct table_slot *slot = table_insert(&planner->queues, (u64)tid << 32 | queue.unit);
 	fragments *list;
 	bool follows;
 
@@ -69,7 +69,8 @@ static struct error *assign(struct planner *planner, const struct aux_buffer *bu
 		slot->number = trace->queues.count;
 	}
 	list = &trace->queues.items[slot->number - 1].fragments;
-	follows = fragment->follows && list->count &&
+	/* A buffer's first fragment may follow a snapshot that it repeats in full. */
+	follows = fragment->follows && fragment > buffer->fragments.items && list->count &&
 		  vector_last(list)->file_offset == fragment[-1].file_offset;
 	TRY_ALLOC(vector_push(list, *fragment));
 	vector_last(list)->follows = follows;
