@@ -6,7 +6,7 @@
 #include "cli/pager.h"
 #include "cli/unused.h"
 #include "profile/collect.h"
-#include "views/browser/annotation_pages.h"
+#include "views/browser/function_list.h"
 #include "views/report/options.h"
 
 struct annotate_arguments {
@@ -115,6 +115,18 @@ static struct error *read_config(const struct config *config, struct annotate_ar
 		       NULL;
 }
 
+static bool was_typed(const struct cli *cli, const char *name)
+{
+	AUTO_FREE given_options given = {};
+
+	error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
+	vector_for_each(one, &given) {
+		if (option_is_among(&one->option, name))
+			return true;
+	}
+	return false;
+}
+
 /* Turns what was typed into the options of the view. */
 static struct error *settle(const struct cli *cli, struct annotate_arguments *arguments)
 {
@@ -132,6 +144,9 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 		request->format = ANNOTATE_LINES;
 	else if (arguments->stdio2)
 		request->format = ANNOTATE_COMPACT;
+	if (arguments->show_samples && was_typed(cli, "show-nr-samples") &&
+	    !was_typed(cli, "show-total-period"))
+		arguments->show_period = false;
 	if (arguments->show_period || arguments->show_samples)
 		view->figure = arguments->show_period ? SHOW_PERIOD : SHOW_SAMPLES;
 	view->source = arguments->source ? arguments->source == CHOICE_YES : !arguments->stdio2;

@@ -34,6 +34,7 @@ command_sources += files(
   'browser/annotation_pages.c',
   'browser/browser.c',
   'browser/code_page.c',
+  'browser/function_list.c',
   'browser/line_page.c',
   'browser/outline.c',
   'browser/screen.c',

@@ -66,6 +66,18 @@ def test_choosing_functions(lab, program, lines, options, wanted):
     assert re.findall(r" \w{16} <(.*)>:", text) == wanted
 
 
+def test_a_limit_does_not_excuse_an_unknown_function(lab, program, lines):
+    done = annotate(lab, usual(program, lines), "--percent-limit 1 nosuch", check=False)
+    assert done.returncode and "has no samples in nosuch" in done.stderr
+
+
+def test_a_typed_figure_beats_a_configured_one(lab, program, lines):
+    (lab.home / ".perfconfig").write_text("[annotate]\nshow_total_period = true\n")
+    assert figures(annotate(lab, usual(program, lines), "work").stdout) == ["6", "10"]
+    done = annotate(lab, usual(program, lines), "work -n")
+    assert figures(done.stdout) == ["3", "1"] and "no effect" not in done.stderr
+
+
 def test_source_and_inlining_come_before_their_instructions(lab, program, lines):
     text = annotate(lab, usual(program, lines), "work -l").stdout
     rows = folded(text)

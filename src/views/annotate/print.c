@@ -243,6 +243,16 @@ static struct error *report_failures(struct printing *printing)
 	return NULL;
 }
 
+/* That the limit leaves nothing is no failure, but that there is nothing without it is one. */
+static struct error *explain_emptiness(struct annotator *annotator, struct annotate_request request)
+{
+	CLEANUP(printing_deinit) struct printing unlimited = { annotator, &request };
+
+	request.percent_limit = 0;
+	TRY(list_jobs(&unlimited));
+	return unlimited.jobs.count ? NULL : annotate_no_samples(&request);
+}
+
 struct error *annotate_print(struct annotator *annotator, const struct annotate_request *request,
 			     struct sink sink)
 {
@@ -250,17 +260,17 @@ struct error *annotate_print(struct annotator *annotator, const struct annotate_
 	struct output_stream stream = { .sink = sink };
 
 	TRY(list_jobs(&printing));
-	if (!printing.jobs.count && request->percent_limit == 0)
-		return annotate_no_samples(request);
+	if (!printing.jobs.count)
+		return request->percent_limit > 0 ? explain_emptiness(annotator, *request) :
+						    annotate_no_samples(request);
 
 	size_t turns = (printing.jobs.count + JOBS_PER_TURN - 1) / JOBS_PER_TURN;
 
 	for (size_t i = 0; i < MIN(turns, request->jobs); i++)
 		TRY_ALLOC(vector_push(&printing.listers, annotator_lister(annotator)));
 
-	struct error *error = turns ? write_in_order(&stream, turns, printing.listers.count,
-						     take_turn, &printing) :
-				      NULL;
+	struct error *error =
+		write_in_order(&stream, turns, printing.listers.count, take_turn, &printing);
 
 	TRY(error_first(error, output_stream_finish(&stream)));
 	return report_failures(&printing);

@@ -42,10 +42,6 @@ enum annotation_page {
 MUST_CHECK struct error *browse_subject(struct annotation_pages *pages, struct subject subject,
 					enum annotation_page first);
 
-/* The `annotate` command's browser, which begins with a list if several functions are chosen. */
-MUST_CHECK struct error *browse_annotations(struct annotator *annotator,
-					    const struct annotate_request *request);
-
 /* code_page.c and line_page.c. They set the page to go on with, and may change the subject. */
 MUST_CHECK struct error *show_code_page(struct annotation_pages *pages, struct subject *subject,
 					enum annotation_page *next);
