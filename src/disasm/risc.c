@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/text.h"
+
 #define ARM64_PAGE_MASK (~UINT64_C(0xfff))
 #define RISCV_UPPER_SHIFT 12
 
@@ -20,18 +22,6 @@ size_t risc_size(enum isa isa, struct bytes code)
 	default:
 		return 4;
 	}
-}
-
-/* Whether `word` is in a list that has a space before and after each of its words. */
-static bool is_among(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; length && (at = strstr(at + 1, word));) {
-		if (at[-1] == ' ' && at[length] == ' ')
-			return true;
-	}
-	return false;
 }
 
 static bool is_number(const char *operand)
@@ -151,7 +141,7 @@ static void follow_arm64_bases(struct risc_state *state, struct instruction *ins
 		   !strstr(second, "lsl")) {
 		add_to_base(state, second, next_operand(second), instruction);
 	}
-	if (!is_among(name, " str strb strh stp stur cmp tst "))
+	if (!text_has_word("str strb strh stp stur cmp tst", name))
 		forget_arm64_register(state, text->operands);
 	if (starts_with(name, "ld") || starts_with(name, "swp"))
 		forget_arm64_register(state, second);
@@ -162,10 +152,10 @@ static void interpret_arm64(struct risc_state *state, struct instruction *instru
 {
 	const char *name = text->mnemonic;
 
-	if (is_among(name, " b br braa brab braaz brabz "))
+	if (text_has_word("b br braa brab braaz brabz", name))
 		set_transfer(instruction, TRANSFER_JUMP, false);
 	else if (starts_with(name, "b.") || starts_with(name, "bc.") ||
-		 is_among(name, " cbz cbnz tbz tbnz "))
+		 text_has_word("cbz cbnz tbz tbnz", name))
 		set_transfer(instruction, TRANSFER_JUMP, true);
 	else if (starts_with(name, "bl"))
 		set_transfer(instruction, TRANSFER_CALL, false);
@@ -173,7 +163,7 @@ static void interpret_arm64(struct risc_state *state, struct instruction *instru
 		set_transfer(instruction, TRANSFER_RETURN, false);
 
 	if (instruction->transfer ||
-	    (is_among(name, " adr ldr ldrsw prfm ") && !strchr(text->operands, '[')))
+	    (text_has_word("adr ldr ldrsw prfm", name) && !strchr(text->operands, '[')))
 		take_last_as_target(instruction, text, instruction->address, UINT64_MAX);
 	if (!instruction->transfer)
 		follow_arm64_bases(state, instruction, text);
@@ -198,7 +188,7 @@ static bool is_arm(const char *name, const char *stem, bool *conditional)
 	name += strlen(stem);
 	snprintf(condition, sizeof(condition), "%.*s", (int)strcspn(name, "."), name);
 	*conditional = *condition;
-	return !*condition || is_among(condition, " eq ne hs lo mi pl vs vc hi ls ge lt gt le ");
+	return !*condition || text_has_word("eq ne hs lo mi pl vs vc hi ls ge lt gt le", condition);
 }
 
 static void interpret_arm(bool thumb, struct instruction *instruction,
@@ -209,7 +199,7 @@ static void interpret_arm(bool thumb, struct instruction *instruction,
 	u64 pc = instruction->address + (thumb ? 4 : 8), word_pc = pc & ~UINT64_C(3);
 	bool conditional = false, exchanges = false;
 
-	if (is_arm(name, "b", &conditional) || (conditional = is_among(name, " cbz cbnz ")))
+	if (is_arm(name, "b", &conditional) || (conditional = text_has_word("cbz cbnz", name)))
 		set_transfer(instruction, TRANSFER_JUMP, conditional);
 	else if (is_arm(name, "bl", &conditional) ||
 		 (exchanges = is_arm(name, "blx", &conditional)))
@@ -243,7 +233,7 @@ static bool is_s390x_branch(const char *name, const char *ending)
 		return false;
 	snprintf(condition, sizeof(condition), "%.*s", (int)(strlen(name + 1) - strlen(ending)),
 		 name + 1);
-	return is_among(condition, " o h nle l nhe lh ne e nlh he nl le nh no ");
+	return text_has_word("o h nle l nhe lh ne e nlh he nl le nh no", condition);
 }
 
 /* Whether its last operand counts from the instruction's own address. */
@@ -260,9 +250,9 @@ static void interpret_s390x(struct instruction *instruction, struct instruction_
 	const char *name = text->mnemonic;
 	bool returns = strcmp(text->operands, "%r14") == 0;
 
-	if (is_among(name, " brasl bras basr bas "))
+	if (text_has_word("brasl bras basr bas", name))
 		set_transfer(instruction, TRANSFER_CALL, false);
-	else if (is_among(name, " j jg b br bi "))
+	else if (text_has_word("j jg b br bi", name))
 		set_transfer(instruction, returns ? TRANSFER_RETURN : TRANSFER_JUMP, false);
 	else if (is_s390x_branch(name, "r") || is_s390x_branch(name, ""))
 		set_transfer(instruction, returns ? TRANSFER_RETURN : TRANSFER_JUMP, true);
@@ -282,24 +272,24 @@ static void interpret_riscv(struct risc_state *state, struct instruction *instru
 	const char *name = text->mnemonic, *second = next_operand(text->operands);
 	const char *memory = strchr(text->operands, '(');
 
-	if (is_among(name, " j jr "))
+	if (text_has_word("j jr", name))
 		set_transfer(instruction, TRANSFER_JUMP, false);
-	else if (is_among(name, " jal jalr "))
+	else if (text_has_word("jal jalr", name))
 		set_transfer(instruction, TRANSFER_CALL, false);
-	else if (is_among(name, " ret sret mret "))
+	else if (text_has_word("ret sret mret", name))
 		set_transfer(instruction, TRANSFER_RETURN, false);
-	else if (is_among(name, " beq bne blt bge bltu bgeu beqz bnez blez bgez bltz bgtz "))
+	else if (text_has_word("beq bne blt bge bltu bgeu beqz bnez blez bgez bltz bgtz", name))
 		set_transfer(instruction, TRANSFER_JUMP, true);
 
 	if (memory)
 		add_to_base(state, memory + 1, last_operand(text), instruction);
-	else if (is_among(name, " jr jalr "))
+	else if (text_has_word("jr jalr", name))
 		add_to_base(state, last_operand(text), NULL, instruction);
 	else if (instruction->transfer)
 		take_last_as_target(instruction, text, instruction->address, UINT64_MAX);
 	else if (strcmp(name, "addi") == 0 && second)
 		add_to_base(state, second, next_operand(second), instruction);
-	if (!is_among(name, " sb sh sw sd "))
+	if (!text_has_word("sb sh sw sd", name))
 		forget_base(state, text->operands);
 	if (strcmp(name, "auipc") == 0 && second)
 		hold_base(state, text->operands,

@@ -2,25 +2,13 @@
 
 #include <endian.h>
 
+#include "formats/perfdata/branch_entry.h"
 #include "hwtrace/request.h"
 
 #define CHUNK_SIZE (256 * KIB)
 
 #define ERROR_TYPE_INSTRUCTION_TRACE 1
 #define ERROR_FORMAT_WITH_TIME 1
-
-/* The fields of a branch entry's third word, as a little-endian machine numbers them. */
-enum {
-	ENTRY_MISPREDICTED = 0,
-	ENTRY_PREDICTED = 1,
-	ENTRY_IN_TRANSACTION = 2,
-	ENTRY_ABORTED = 3,
-	ENTRY_CYCLES = 4,
-	ENTRY_CYCLES_BITS = 16,
-	ENTRY_TYPE = 20,
-	ENTRY_TYPE_BITS = 4,
-	ENTRY_NOT_TAKEN = 33,
-};
 
 /* Writes into room that is known to be enough. */
 struct pen {
@@ -139,14 +127,10 @@ static void put_note(struct pen *pen, const struct step *step)
 	put_bytes(pen, &value, has_value * sizeof(value));
 }
 
-/* A big-endian machine fills bit fields from the top. */
-static u64 bit_field(const struct pen *pen, u64 value, unsigned int first, unsigned int width)
-{
-	return value << (pen->swap != HOST_BIG_ENDIAN ? 64 - first - width : first);
-}
-
 static void put_branches(struct pen *pen, const struct synthetic_sample *sample)
 {
+	bool big = pen->swap != HOST_BIG_ENDIAN;
+
 	put_u64(pen, sample->branches->count);
 	for (u32 age = 0; age < sample->branches->count; age++) {
 		const struct taken_branch *branch =
@@ -159,14 +143,13 @@ static void put_branches(struct pen *pen, const struct synthetic_sample *sample)
 
 		put_u64(pen, branch->from);
 		put_u64(pen, branch->to);
-		put_u64(pen,
-			bit_field(pen, missed, ENTRY_MISPREDICTED, 1) |
-				bit_field(pen, predicted, ENTRY_PREDICTED, 1) |
-				bit_field(pen, in_transaction, ENTRY_IN_TRANSACTION, 1) |
-				bit_field(pen, aborted, ENTRY_ABORTED, 1) |
-				bit_field(pen, branch->cycles, ENTRY_CYCLES, ENTRY_CYCLES_BITS) |
-				bit_field(pen, branch->type, ENTRY_TYPE, ENTRY_TYPE_BITS) |
-				bit_field(pen, not_taken, ENTRY_NOT_TAKEN, 1));
+		put_u64(pen, entry_field_of(missed, ENTRY_MISPREDICTED, big) |
+				     entry_field_of(predicted, ENTRY_PREDICTED, big) |
+				     entry_field_of(in_transaction, ENTRY_IN_TRANSACTION, big) |
+				     entry_field_of(aborted, ENTRY_ABORTED, big) |
+				     entry_field_of(branch->cycles, ENTRY_CYCLES, big) |
+				     entry_field_of(branch->type, ENTRY_TYPE, big) |
+				     entry_field_of(not_taken, ENTRY_NOT_TAKEN, big));
 	}
 }
 

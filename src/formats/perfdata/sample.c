@@ -1,5 +1,7 @@
 #include "formats/perfdata/sample.h"
 
+#include "formats/perfdata/branch_entry.h"
+
 #define WORDS_PER_BRANCH 3
 
 static inline struct words read_words(struct cursor *cursor, u64 count, size_t words_each)
@@ -85,12 +87,6 @@ static void read_branches(struct cursor *cursor, u64 filter, struct sample *samp
 		sample->branches.counters = read_words(cursor, count, 1);
 }
 
-/* A big-endian compiler fills bit fields from the top. */
-static u32 bit_field(u64 word, bool big_endian, unsigned int position, unsigned int width)
-{
-	return word >> (big_endian ? 64 - position - width : position) & (BIT(width) - 1);
-}
-
 struct branch sample_branch(const struct sample *sample, size_t index)
 {
 	const struct words *words = &sample->branches.words;
@@ -100,16 +96,16 @@ struct branch sample_branch(const struct sample *sample, size_t index)
 	return (struct branch){
 		.from = words_at(words, index * WORDS_PER_BRANCH),
 		.to = words_at(words, index * WORDS_PER_BRANCH + 1),
-		.mispredicted = bit_field(flags, big, 0, 1),
-		.predicted = bit_field(flags, big, 1, 1),
-		.in_transaction = bit_field(flags, big, 2, 1),
-		.aborted = bit_field(flags, big, 3, 1),
-		.cycles = bit_field(flags, big, 4, 16),
-		.type = bit_field(flags, big, 20, 4),
-		.speculation = bit_field(flags, big, 24, 2),
-		.new_type = bit_field(flags, big, 26, 4),
-		.privilege = bit_field(flags, big, 30, 3),
-		.not_taken = bit_field(flags, big, 33, 1),
+		.mispredicted = entry_field_get(flags, ENTRY_MISPREDICTED, big),
+		.predicted = entry_field_get(flags, ENTRY_PREDICTED, big),
+		.in_transaction = entry_field_get(flags, ENTRY_IN_TRANSACTION, big),
+		.aborted = entry_field_get(flags, ENTRY_ABORTED, big),
+		.cycles = entry_field_get(flags, ENTRY_CYCLES, big),
+		.type = entry_field_get(flags, ENTRY_TYPE, big),
+		.speculation = entry_field_get(flags, ENTRY_SPECULATION, big),
+		.new_type = entry_field_get(flags, ENTRY_NEW_TYPE, big),
+		.privilege = entry_field_get(flags, ENTRY_PRIVILEGE, big),
+		.not_taken = entry_field_get(flags, ENTRY_NOT_TAKEN, big),
 	};
 }
 

@@ -135,7 +135,6 @@ static struct error *decode(struct listing *listing, struct lister *lister)
 		TRY(code_reader_run(&lister->code, listing->range.object,
 				    listing->range.offset + at, &run));
 		TRY(disassembler_prepare(&lister->code.disassembler, run.isa));
-		listing->isa = listing->isa ?: run.isa;
 
 		size_t end = at + MIN(run.size, listing->code.size - at);
 

@@ -40,7 +40,6 @@ struct listed_instruction {
 
 struct listing {
 	struct code_range range;
-	enum isa isa;
 	u64 address;
 	const char *section; /* NULL if not known */
 	struct bytes code;

@@ -1,6 +1,7 @@
 /* The layout of `perf annotate --stdio`, which is objdump's with a column of figures before it. */
 #include "views/annotate/print.h"
 #include "views/annotate/text.h"
+#include "views/heat.h"
 
 #define LINE_NUMBER_WIDTH 4
 #define RAW_BYTES_WIDTH 24
@@ -22,7 +23,9 @@ struct listing_printer {
 
 static const char *heat_colour(double percent)
 {
-	return percent >= HOT_SHARE ? RED : percent > WARM_SHARE ? GREEN : NULL;
+	static const char *const colours[] = { [HEAT_WARM] = GREEN, [HEAT_HOT] = RED };
+
+	return colours[heat_of(percent)];
 }
 
 static void begin_colour(const struct listing_printer *printer, const char *colour)
@@ -90,7 +93,7 @@ static void note_line(struct listing_printer *printer, const struct listed_instr
 {
 	const struct source_frame *line = listing_line(&printer->annotation->listing, listed);
 
-	if (!line || heat <= WARM_SHARE || same_line(line, printer->last_noted))
+	if (!line || heat_of(heat) == HEAT_COLD || same_line(line, printer->last_noted))
 		return;
 	printer->last_noted = line;
 	begin_colour(printer, heat_colour(heat));
@@ -184,7 +187,7 @@ struct error *print_line_summary(struct buffer *out, const struct annotation *an
 			listing_line(listing, &listing->instructions.items[index]);
 		size_t i = 0;
 
-		if (!place || annotation_heat(annotation, index) <= WARM_SHARE)
+		if (!place || heat_of(annotation_heat(annotation, index)) == HEAT_COLD)
 			continue;
 		while (i < lines.count && !same_line(lines.items[i]->place, place))
 			i++;

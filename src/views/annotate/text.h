@@ -4,9 +4,6 @@
 #include "views/annotate/annotation.h"
 #include "views/annotate/line_counts.h"
 
-#define HOT_SHARE 5.0
-#define WARM_SHARE 0.5
-
 /* The columns that one figure takes, and their heading. */
 int figure_width(const struct annotate_options *options);
 const char *figure_heading(const struct annotate_options *options);

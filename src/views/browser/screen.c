@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#define HOT_PERCENT 5.0
-#define WARM_PERCENT 0.5
+#include "views/heat.h"
+
 #define SHIFT_STEP 16
 #define ESCAPE_DELAY_MS 25
 /* The window's size is checked this often, whether or not a signal has told of a change. */
@@ -76,9 +76,11 @@ static wchar_t next_character(const char **text, const char *end)
 
 static attr_t heat_attribute(double percent)
 {
-	if (percent >= HOT_PERCENT)
+	enum heat heat = heat_of(percent);
+
+	if (heat == HEAT_HOT)
 		return COLOR_PAIR(COLOUR_HOT);
-	return percent >= WARM_PERCENT ? COLOR_PAIR(COLOUR_WARM) : A_NORMAL;
+	return heat == HEAT_WARM ? COLOR_PAIR(COLOUR_WARM) : A_NORMAL;
 }
 
 /* Fills row `y`. A selected line is all in its own attribute. */
