@@ -120,15 +120,6 @@ static void hint_at_perfs_meaning(struct cli *cli, const struct merging *merging
 			output);
 }
 
-/* The table has no rows for them, so they are needed only to be chosen by name. */
-static void leave_out_inlined(struct cli *cli, struct input *input)
-{
-	if (input->no_inline || input->session.filter.symbols)
-		return;
-	unused_options_warn(cli, "no-inline", "on the table, which counts whole functions");
-	input->no_inline = true;
-}
-
 static struct error *collect_branches(struct merging *merging, struct session *session,
 				      UNUSED const struct profile *samples)
 {
@@ -178,7 +169,8 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
 		writer = page_write;
 	else
-		leave_out_inlined(cli, &merging->input);
+		input_leave_out_inlined(cli, &merging->input,
+					"on the table, which counts whole functions");
 	if (arguments->compute || merging->paths.count > 2) {
 		if (writer != diff_table || merging->drawing.absolute)
 			return error_create(

@@ -1,6 +1,7 @@
 /* The view that collects a profile: what a worker does with each sample. */
 #include "profile/collect.h"
 
+#include "base/host_clock.h"
 #include "profile/branch_history.h"
 #include "profile/describe.h"
 #include "profile/detail_finder.h"
@@ -40,14 +41,6 @@ struct collecting_worker {
 	u64 samples_seen;
 };
 
-static u64 monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
 static void show_progress(const struct recording *recording, u64 samples, u64 offset)
 {
 	const struct log *log = recording->options.log;
@@ -62,7 +55,7 @@ static void show_progress(const struct recording *recording, u64 samples, u64 of
 
 static NEVER_INLINE void note_progress(struct collector *collector, const struct item *item)
 {
-	u64 now = monotonic_ns();
+	u64 now = host_clock(CLOCK_MONOTONIC);
 
 	pthread_mutex_lock(&collector->progress_lock);
 	collector->samples_seen += SAMPLES_BETWEEN_CLOCK_READS;
@@ -359,7 +352,7 @@ struct error *collector_create(struct session *session, const struct profile_opt
 		.labels_are_plain = !options->per_cpu && !options->sample_filter && !options->per_trace &&
 				    !options->details.wanted && !options->branches,
 		.progress_lock = PTHREAD_MUTEX_INITIALIZER,
-		.progress_due = monotonic_ns() + PROGRESS_INTERVAL_NS,
+		.progress_due = host_clock(CLOCK_MONOTONIC) + PROGRESS_INTERVAL_NS,
 	};
 	view_want(&collector->view, RECORD_COMM);
 	view_want(&collector->view, RECORD_FORK);

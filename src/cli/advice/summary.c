@@ -1,14 +1,10 @@
 #include "cli/advice/advice.h"
+#include "views/units.h"
 
 #define NOTICEABLE_PERCENT 1.0
 /* Some leaves of every program have no frame, if only the C library's. */
 #define NOTICEABLE_SKIPPED_PERCENT 10.0
 #define MOST_LINES 5
-
-static double percent(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 static void report_unnamed(const struct tally *tally, const struct log *log)
 {
@@ -17,7 +13,7 @@ static void report_unnamed(const struct tally *tally, const struct log *log)
 	vector_for_each(unnamed, &tally->unnamed) {
 		const struct unknown_text *text = unknown_describe(unnamed_reason(unnamed));
 		const char *remedy = advice_for_unnamed(unnamed_reason(unnamed));
-		double share = percent(unnamed->samples, tally->samples);
+		double share = percent_of(unnamed->samples, tally->samples);
 
 		if (share < NOTICEABLE_PERCENT || lines++ == MOST_LINES)
 			break;
@@ -45,12 +41,13 @@ static void report_ambiguous(const struct tally *tally, const struct log *log)
 			most = slot->number;
 		}
 	}
-	if (percent(all, tally->samples) >= NOTICEABLE_PERCENT)
+	if (percent_of(all, tally->samples) >= NOTICEABLE_PERCENT)
 		log_warning(
 			log,
 			"%s%s: %" PRIu64
 			" samples (%.1f%%) have ambiguous names: identical functions were folded into one, and no call site tells which was called; record call chains of a build with -g, or link with --icf=none",
-			worst, most < all ? " and others" : "", all, percent(all, tally->samples));
+			worst, most < all ? " and others" : "", all,
+			percent_of(all, tally->samples));
 }
 
 static void report_unverified(const struct catalog *catalog)
@@ -81,7 +78,7 @@ void advice_report_losses(const struct session *session)
 
 static void report_skipped_callers(const struct tally *tally, const struct log *log)
 {
-	double share = percent(MIN(tally->skipped_callers, tally->samples), tally->samples);
+	double share = percent_of(MIN(tally->skipped_callers, tally->samples), tally->samples);
 
 	if (share >= NOTICEABLE_SKIPPED_PERCENT)
 		log_note(
@@ -117,12 +114,12 @@ void advice_summarize(const struct session *session)
 	advice_explain_empty_filter(session);
 	report_unnamed(tally, log);
 	report_ambiguous(tally, log);
-	if (percent(cut, tally->samples) >= NOTICEABLE_PERCENT)
+	if (percent_of(cut, tally->samples) >= NOTICEABLE_PERCENT)
 		log_warning(
 			log,
 			"%" PRIu64
 			" stacks (%.1f%%) are cut off by the size of the stack copy; `perfsym doctor` says what to do",
-			cut, percent(cut, tally->samples));
+			cut, percent_of(cut, tally->samples));
 	report_skipped_callers(tally, log);
 	report_stack_ends(tally, log);
 	report_unverified(catalog);

@@ -6,6 +6,7 @@
 
 #include "base/arch.h"
 #include "base/arena.h"
+#include "base/host_clock.h"
 #include "events/host/number_set.h"
 #include "events/host/pmu.h"
 
@@ -44,14 +45,6 @@ static inline const char *host_find_cgroups(struct host *host)
 	const char *legacy = host_find_mount(host, "cgroup", "perf_event");
 
 	return legacy ?: host_find_mount(host, "cgroup2", NULL);
-}
-
-static inline u64 host_clock(clockid_t clock)
-{
-	struct timespec now = {};
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
 /* poll(2), until at most a time on the monotonic clock. */

@@ -44,11 +44,8 @@ void print_event_names(struct buffer *out, const struct profile *profile, struct
 	const struct profile_event *leader = &profile->events.items[events.events[0]];
 	bool is_group = events.count > 1 && leader->group_size >= events.count;
 
-	if (is_group) {
-		bool named = leader->group_name && strcmp(leader->group_name, "{anon_group}") != 0;
-
-		buffer_printf(out, "%s { ", named ? leader->group_name : "anon group");
-	}
+	if (is_group)
+		buffer_printf(out, "%s { ", event_group_title(leader));
 	for (size_t i = 0; i < events.count; i++)
 		buffer_printf(out, "%s%s", i ? ", " : "",
 			      profile->events.items[events.events[i]].name);
