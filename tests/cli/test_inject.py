@@ -199,6 +199,15 @@ def test_known_ids_need_no_files(lab, in_file):
                            "/gone/with space": (b"\x12" * 20, USER_MODE)}
 
 
+def test_known_ids_reach_the_mappings_between_two_pipes(lab):
+    recording = local_recording()
+    recording.mmap(PID, BASE, SIZE, "/gone/a", build_id=b"wrong" * 4)
+    recording.sample(PID, BASE)
+    out = lab.perfsym("inject", "-b", "-i", "-", "--known-build-ids", "12" * 20 + " /gone/a",
+                      input=recording.as_pipe(), text=False).stdout
+    assert Parsed(out).mappings() == [("/gone/a", b"\x12" * 20)]
+
+
 def test_a_malformed_known_id_is_refused(lab):
     Recording().write(lab.dir / "perf.data")
     done = lab.perfsym("inject", "-o", "out.data", "--known-build-ids", "xyz /a", check=False)

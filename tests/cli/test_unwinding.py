@@ -7,6 +7,7 @@ import pytest
 from conftest import Lab
 from support.jitdump import JitDump
 from support.perfdata import BRANCH_CALL_STACK, KERNEL, USER, Event, Recording
+from support.tracing import trace_format, tracing_data
 
 BASE, SP, JIT = 0x400000, 0x7ffe0000, 0x50000000
 X86_REGISTERS = 0xff0fff
@@ -153,8 +154,8 @@ class Program:
     def at(self, place):
         return self.labels[place] if isinstance(place, str) else place
 
-    def recording(self, event, **options):
-        recording = Recording(event, **options)
+    def recording(self, *events, **options):
+        recording = Recording(*events, **options)
         for offset, address, size in self.segments:
             recording.mmap(1, BASE + address, size, self.path, offset)
         recording.mmap(1, JIT, 0x1000, "//anon")
@@ -354,6 +355,23 @@ def test_convert_callchain_keeps_the_stacks_and_the_other_fields(lab, x86):
     assert after.split() == " ".join(before).split() and after.count("_start") == 2
     assert (lab.dir / "plain").stat().st_size < (lab.dir / "perf.data").stat().st_size - 8000
     assert "STACK_USER" not in lab.perfsym("evlist", "-v", "-i", "plain").stdout
+
+
+def test_convert_callchain_with_sched_stat(lab, x86):
+    events = [dwarf_event(X86_REGISTERS, "identifier period raw") for _ in range(2)]
+    formats = []
+    for number, name in enumerate(["sched_switch", "sched_stat_sleep"]):
+        vars(events[number]).update(name=f"sched:{name}", type=2, config=number)
+        formats.append(trace_format(name, number, [("pid_t pid", 12, 4)], '""'))
+    recording = x86.recording(*events)
+    recording.features[1] = tracing_data("sched", *formats)
+    raw = recording.pack("12xi", 1)
+    x86.x86_sample("leaf", FROM_MAIN, recording=recording, raw=raw)
+    recording.sample(2, 0, event=events[1], raw=raw, period=77)
+    recording.write(lab.dir / "perf.data")
+    lab.perfsym("inject", "-s", "--convert-callchain", "--trust-paths", "-o", "plain")
+    words = lab.perfsym("script", "-i", "plain", "-F", "period,ip,sym", "--trust-paths").stdout
+    assert words.split()[::2] == ["77", "leaf", "main", "_start"]
 
 
 def test_convert_callchain_needs_stack_copies(lab):

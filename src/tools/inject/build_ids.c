@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/local_id.h"
 #include "base/text.h"
+#include "formats/jitdump/jitdump.h"
 #include "state/process.h"
+#include "store/cache/cache.h"
 #include "tools/build_ids/collect.h"
 
 #define KNOWN_LIST_LIMIT (64 * MIB)
@@ -168,7 +170,7 @@ static bool is_unused(const struct build_id_stage *self, const struct mmap_recor
 		return false;
 	/* These say which kernel ran, and where generated code is described. */
 	if (!mapping->object || mapping->object->identity.kind == OBJECT_KERNEL ||
-	    (starts_with(base_name(mmap->path), "jit-") && ends_with(mmap->path, ".dump")))
+	    jitdump_is_path(mmap->path))
 		return false;
 	return !hits_include_mapping(&self->hits, mapping);
 }
@@ -190,6 +192,21 @@ static void write_with_id(const struct build_id_stage *self, struct rewrite *rew
 	rewrite->replaced = true;
 }
 
+/* False for other records, and for a malformed one, which is copied as it stands. */
+static bool parse_mapping(const struct build_id_stage *self, const struct record *record,
+			  struct mmap_record *mmap)
+{
+	if ((record->type != RECORD_MMAP && record->type != RECORD_MMAP2) ||
+	    !self->inject->events.list.count)
+		return false;
+
+	struct error *malformed = mmap_record_parse(record, mmap);
+	bool is_sound = !malformed;
+
+	error_destroy(malformed);
+	return is_sound;
+}
+
 static struct error *rewrite_mapping(struct inject_stage *stage, struct rewrite *rewrite)
 {
 	struct build_id_stage *self = from_stage(stage);
@@ -197,16 +214,8 @@ static struct error *rewrite_mapping(struct inject_stage *stage, struct rewrite 
 	struct mmap_record mmap;
 	struct mapping mapping;
 
-	if ((record->type != RECORD_MMAP && record->type != RECORD_MMAP2) ||
-	    !self->inject->events.list.count)
+	if (!parse_mapping(self, record, &mmap))
 		return NULL;
-
-	struct error *malformed = mmap_record_parse(record, &mmap);
-
-	if (malformed) {
-		error_destroy(malformed);
-		return NULL;
-	}
 	TRY(find_mapping(self, record, &mmap, &mapping));
 	if (self->options.in_mappings && is_unused(self, &mmap, &mapping)) {
 		rewrite->replaced = true;
@@ -236,18 +245,24 @@ static int compare_entries(const void *left, const void *right)
 	return order ? order : COMPARE(a->mode, b->mode);
 }
 
+static struct error *correct_table(struct inject_stage *stage, struct inject *inject)
+{
+	vector_for_each(listed, &inject->build_ids) {
+		const struct build_id *known = known_id(from_stage(stage), listed->path);
+
+		if (known)
+			listed->build_id = *known;
+	}
+	return NULL;
+}
+
 static struct error *fill_table(struct build_id_stage *self)
 {
 	struct inject *inject = self->inject;
 	AUTO_FREE VECTOR(struct build_id_record) entries = {};
 	struct build_id_record entry;
 
-	vector_for_each(listed, &inject->build_ids) {
-		const struct build_id *known = known_id(self, listed->path);
-
-		if (known)
-			listed->build_id = *known;
-	}
+	TRY(correct_table(&self->stage, inject));
 	vector_for_each(hit, &self->hits.list) {
 		if (make_entry(self, hit, &entry))
 			TRY_ALLOC(vector_push(&entries, entry));
@@ -291,6 +306,25 @@ static struct error *fill_cache(struct inject_stage *stage, struct inject *injec
 	return NULL;
 }
 
+/* A mapping's own ID outranks the table's. In a stream, its hits are still to come. */
+static void correct_mapping(const struct build_id_stage *self, struct rewrite *rewrite)
+{
+	struct mmap_record mmap;
+
+	if (!self->known_ids.count || !parse_mapping(self, rewrite->record, &mmap) ||
+	    !mmap.build_id.size)
+		return;
+
+	/* The kernel's mapping has a symbol after its name. */
+	const struct build_id *known = known_id(
+		self, starts_with(mmap.path, CACHE_KERNEL_NAME) ? CACHE_KERNEL_NAME : mmap.path);
+
+	if (!known)
+		return;
+	mmap.build_id = *known;
+	write_with_id(self, rewrite, &mmap);
+}
+
 /* Between two pipes, each ID goes out before the first sample that needs it. */
 static struct error *stream_ids(struct inject_stage *stage, struct rewrite *rewrite)
 {
@@ -306,6 +340,7 @@ static struct error *stream_ids(struct inject_stage *stage, struct rewrite *rewr
 		if (make_entry(self, hit, &entry))
 			compose_build_id(rewrite->out, &entry);
 	}
+	correct_mapping(self, rewrite);
 	return NULL;
 }
 
@@ -341,7 +376,9 @@ struct error *inject_build_ids(struct inject *inject, const struct build_id_opti
 	self->hits.no_unwinding = options->every_object;
 	self->hits.note_mappings = options->in_mappings;
 	if (streams)
-		self->stage = (struct inject_stage){ .replay = true, .rewrite = stream_ids };
+		self->stage = (struct inject_stage){ .replay = true,
+						     .prepare = correct_table,
+						     .rewrite = stream_ids };
 	else
 		self->stage = (struct inject_stage){ .keeps_header = true,
 						     .prepare = survey_hits,

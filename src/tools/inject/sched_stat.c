@@ -2,6 +2,7 @@
 
 #include "formats/perfdata/recompose.h"
 #include "formats/perfdata/tracing_data.h"
+#include "tools/inject/callchains.h"
 
 #define SWITCH_EVENT "sched:sched_switch"
 #define STAT_EVENTS "sched:sched_stat_"
@@ -16,6 +17,7 @@ struct sched_stat {
 	struct inject_stage stage;
 	struct table pid_offsets; /* in the payload of each sched_stat event, by its index */
 	struct table switches;	  /* the last, by tid */
+	bool converts_chains;
 };
 
 static bool find_pid_offset(const struct trace_format *format, u64 *offset)
@@ -77,6 +79,24 @@ static struct error *keep_switch(struct sched_stat *state, s32 tid, const struct
 	return NULL;
 }
 
+/* A stack copy can be unwound only now, in its own scene. */
+static struct error *take_switch(struct sched_stat *state, const struct rewrite *rewrite)
+{
+	CLEANUP(composer_deinit) struct composer plain = { .swap = rewrite->out->swap };
+	struct record record = *rewrite->record;
+	struct rewrite aside = *rewrite;
+
+	aside.out = &plain;
+	if (state->converts_chains)
+		TRY(callchains_convert(&aside));
+	TRY(buffer_check(&plain.out));
+	if (plain.out.size) {
+		record.data = buffer_bytes(&plain.out).data;
+		record.size = plain.out.size;
+	}
+	return keep_switch(state, rewrite->sample->id.tid, &record);
+}
+
 static struct error *write_wait(struct sched_stat *state, struct rewrite *rewrite, u64 pid_offset)
 {
 	const struct sample *sample = rewrite->sample;
@@ -108,7 +128,7 @@ static struct error *join(struct inject_stage *stage, struct rewrite *rewrite)
 		return write_wait(state, rewrite, pid_offset->number);
 	if (strcmp(event->name, SWITCH_EVENT) == 0 && event->time_offset &&
 	    event_has(event, SAMPLE_PERIOD))
-		return keep_switch(state, rewrite->sample->id.tid, rewrite->record);
+		return take_switch(state, rewrite);
 	if (strcmp(event->name, EXIT_EVENT) == 0)
 		forget_switch(state, rewrite->sample->id.tid);
 	else
@@ -127,11 +147,12 @@ static void destroy(struct inject_stage *stage)
 	free(state);
 }
 
-struct error *inject_sched_stat(struct inject *inject)
+struct error *inject_sched_stat(struct inject *inject, bool converts_chains)
 {
 	struct sched_stat *state = calloc(1, sizeof(*state));
 
 	TRY_ALLOC(state);
+	state->converts_chains = converts_chains;
 	state->stage = (struct inject_stage){ .replay = true,
 					      .serial = true,
 					      .prepare = prepare,

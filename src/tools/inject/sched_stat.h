@@ -7,4 +7,5 @@
 
 #include "tools/inject/inject.h"
 
-MUST_CHECK struct error *inject_sched_stat(struct inject *inject);
+/* With `converts_chains`, inject_callchains() must follow. */
+MUST_CHECK struct error *inject_sched_stat(struct inject *inject, bool converts_chains);
