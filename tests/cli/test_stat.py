@@ -3,6 +3,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -176,6 +177,29 @@ def test_timers(lab):
     times = {name: int(value) / 1e6 for name, value in
              counts(lab, "-e", "duration_time,user_time,system_time", "./app").items()}
     assert 45 < times["user_time"] + times["system_time"] < times["duration_time"] - 100
+
+
+def test_the_times_of_a_process_outlast_it(lab):
+    build(lab, "app", "SPINNER(ran) int main(void) { getchar(); ran(100); puts(\"ran\"); "
+                      "fflush(stdout); getchar(); }")
+    with Background(lab, "./app") as app, Background(
+            lab, f"$PERFSYM stat -x, -e user_time,system_time -p {app.pid} "
+                 "-- sh -c 'echo counting; read line'") as stat:
+        assert stat.stdout.readline() == "counting\n"
+        print(file=app.stdin, flush=True)
+        assert app.stdout.readline() == "ran\n"
+
+        def naps():
+            status = Path(f"/proc/{stat.pid}/status").read_text()
+            return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
+
+        # It sleeps between two looks at the process.
+        for _ in range(4):
+            before = naps()
+            wait_until(lambda: naps() > before)
+        app.kill()
+        app.wait()
+        assert sum(int(row[0]) for row in rows(stat.communicate("\n")[1])) > 50 * MILLION
 
 
 def test_a_timer_leads_no_group(lab):

@@ -104,7 +104,7 @@ struct error *gauges_read(struct gauges *gauges, const u64 timers[TIMER_COUNT])
 			TRY(read_event(gauges, event));
 	}
 	table->elapsed = (double)(timers[TIMER_DURATION] - gauges->timers[TIMER_DURATION]);
-	/* The times of a task that has ended are gone from /proc. */
+	/* A sum from /proc can fall, as when a CPU goes offline. */
 	for (size_t timer = 0; timer < TIMER_COUNT; timer++)
 		gauges->timers[timer] = MAX(gauges->timers[timer], timers[timer]);
 	return NULL;

@@ -27,6 +27,7 @@ struct counting {
 	struct stat_session *session;
 	struct gauges gauges;
 	struct count_keeper keeper;
+	struct table task_times; /* for timers_read() */
 	u64 started, next_interval, next_check, ends;
 	u64 resumed, counted; /* `resumed` is 0 while all is paused; `counted` is the time before */
 	unsigned int intervals;
@@ -113,7 +114,7 @@ static void set_counting(struct counting *run, bool counts)
 	run->resumed = counts ? host_clock(CLOCK_MONOTONIC) : 0;
 }
 
-static void read_timers(const struct counting *run, u64 timers[TIMER_COUNT])
+static struct error *read_timers(struct counting *run, u64 timers[TIMER_COUNT])
 {
 	const struct stat_session *session = run->session;
 	const struct workload *command = &session->supervisor.workload;
@@ -126,8 +127,9 @@ static void read_timers(const struct counting *run, u64 timers[TIMER_COUNT])
 		timers[TIMER_USER] = command->user_time;
 		timers[TIMER_SYSTEM] = command->system_time;
 	} else if (is_wanted) {
-		timers_read(&session->target, timers);
+		TRY(timers_read(&session->target, &run->task_times, timers));
 	}
+	return NULL;
 }
 
 /* Only the user's own events are worth a word, as any CPU lacks some of the default set. */
@@ -160,7 +162,7 @@ static struct error *open_events(struct counting *run)
 		explain_refusals(session);
 		TRY(stat_table_init(&session->table, &session->choice, &session->target, options));
 	}
-	read_timers(run, timers);
+	TRY(read_timers(run, timers));
 	TRY(gauges_init(&run->gauges, &session->choice.selection, &session->table,
 			!options->no_scaling, timers));
 	return options->recording ? count_keeper_init(&run->keeper, &run->gauges, options) : NULL;
@@ -193,7 +195,7 @@ static struct error *read_counts(struct counting *run)
 
 	session->table.is_interval = true;
 	session->table.time = host_clock(CLOCK_MONOTONIC) - run->started;
-	read_timers(run, timers);
+	TRY(read_timers(run, timers));
 	TRY(gauges_read(&run->gauges, timers));
 	if (options->recording)
 		TRY(count_keeper_add(&run->keeper, &run->gauges,
@@ -230,16 +232,20 @@ static struct error *obey(struct counting *run, const struct order *order)
 	return NULL;
 }
 
-static void check_target(struct counting *run, u64 now)
+static struct error *check_target(struct counting *run, u64 now)
 {
 	struct stat_session *session = run->session;
 
 	run->next_check = now + CHECK_INTERVAL;
-	if (session->target.kind == TARGET_TASKS)
+	if (session->target.kind == TARGET_TASKS) {
+		/* This may be the last chance to see a task's times. */
+		TRY(read_timers(run, (u64[TIMER_COUNT]){}));
 		run->done |= target_has_ended(&session->target);
-	else if (target_is_cpus(&session->target))
+	} else if (target_is_cpus(&session->target)) {
 		target_check_cpus(&session->target, &session->host, &session->cpus,
 				  session->options->log);
+	}
+	return NULL;
 }
 
 static struct error *take_turn(struct counting *run)
@@ -260,7 +266,7 @@ static struct error *take_turn(struct counting *run)
 
 	run->done |= now >= run->ends;
 	if (now >= run->next_check)
-		check_target(run, now);
+		TRY(check_target(run, now));
 	return !run->done && now >= run->next_interval ? end_interval(run, now) : NULL;
 }
 
@@ -275,7 +281,7 @@ static struct error *count(struct counting *run)
 	set_counting(run, false);
 	TRY(selection_enable(&session->choice.selection, NULL, false, NULL));
 	TRY(workload_check_exec(&session->supervisor.workload));
-	check_target(run, 0);
+	TRY(check_target(run, 0));
 	TRY(read_counts(run));
 	if (session->options->recording)
 		TRY(count_keeper_finish(&run->keeper));
@@ -294,6 +300,7 @@ static struct error *run_once(struct stat_session *session, struct ending *endin
 
 	count_keeper_deinit(&run.keeper);
 	gauges_deinit(&run.gauges);
+	table_deinit(&run.task_times);
 	vector_for_each(event, &session->choice.selection.events)
 		selected_event_close(*event);
 	budget_return_descriptors(limit);

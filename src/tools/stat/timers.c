@@ -4,8 +4,8 @@
 
 #include "events/host/system_file.h"
 
-/* In a task's stat file, between its name and its user time. */
-#define FIELDS_BEFORE_TIMES 11
+/* In a task's stat file, between its parent and its user time. */
+#define FIELDS_BEFORE_TIMES 9
 
 static u64 next_time(struct text *fields)
 {
@@ -31,33 +31,62 @@ static void add_cpus(const number_set *cpus, u64 *timers, struct arena *arena)
 	}
 }
 
-static void add_task(const char *status, bool with_children, u64 *timers)
+/* Gives the task's parent, or 0 if the task is gone. */
+static u32 parse_task(const char *status, bool with_children, u64 *times)
 {
 	const char *name_end = status ? strrchr(status, ')') : NULL;
 	struct text fields = text_from_string(name_end ? name_end + 1 : "");
+	u64 parent = 0;
 
+	text_word(&fields); /* its state */
+	if (!text_decimal(&fields, &parent))
+		return 0;
 	for (size_t i = 0; i < FIELDS_BEFORE_TIMES; i++)
 		text_word(&fields);
 	for (int pair = 0; pair <= with_children; pair++) {
-		timers[TIMER_USER] += next_time(&fields);
-		timers[TIMER_SYSTEM] += next_time(&fields);
+		times[TIMER_USER] += next_time(&fields);
+		times[TIMER_SYSTEM] += next_time(&fields);
 	}
+	return parent;
 }
 
-void timers_read(const struct target *target, u64 timers[TIMER_COUNT])
+static struct error *add_task(const struct target *target, u32 id, struct table *last_seen,
+			      u64 *timers)
+{
+	CLEANUP(arena_deinit) struct arena arena = {};
+	bool whole = target->has_whole_processes;
+	const char *status =
+		whole ? system_text(&arena, "/proc/%" PRIu32 "/stat", id) :
+			system_text(&arena, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", id, id);
+	u64 times[TIMER_COUNT] = {};
+	u32 parent = parse_task(status, whole, times);
+	/* A parent takes over the times of a child that ends. */
+	bool has_heir = whole && number_set_has(&target->processes, parent);
+
+	for (size_t timer = TIMER_USER; timer <= TIMER_SYSTEM; timer++) {
+		struct table_slot *slot = table_insert(last_seen, (u64)id * TIMER_COUNT + timer);
+
+		TRY_ALLOC(slot);
+
+		u64 time = MAX(slot->number, times[timer]);
+
+		timers[timer] += time;
+		slot->number = has_heir ? 0 : time;
+	}
+	return NULL;
+}
+
+struct error *timers_read(const struct target *target, struct table *last_seen,
+			  u64 timers[TIMER_COUNT])
 {
 	CLEANUP(arena_deinit) struct arena arena = {};
 
 	timers[TIMER_USER] = timers[TIMER_SYSTEM] = 0;
 	if (target_is_cpus(target)) {
 		add_cpus(&target->cpus, timers, &arena);
-	} else if (target->has_whole_processes) {
-		vector_for_each(pid, &target->processes)
-			add_task(system_text(&arena, "/proc/%" PRIu32 "/stat", *pid), true, timers);
-	} else {
-		vector_for_each(tid, &target->threads)
-			add_task(system_text(&arena, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat",
-					     *tid, *tid),
-				 false, timers);
+		return NULL;
 	}
+	vector_for_each(id, target->has_whole_processes ? &target->processes : &target->threads)
+		TRY(add_task(target, *id, last_seen, timers));
+	return NULL;
 }
