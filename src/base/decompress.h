@@ -11,8 +11,6 @@ enum compression {
 	COMPRESSION_ZLIB, /* has no magic number, so it is never detected */
 };
 
-#define COMPRESSION_MAGIC_SIZE 6
-
 enum compression compression_detect(struct bytes start);
 
 /* A cap that real files stay far below, and that keeps memory in proportion to the input. */

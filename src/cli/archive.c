@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/output_file.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "cli/input.h"
 #include "cli/unused.h"
@@ -108,12 +109,18 @@ static struct error *write_archive(struct cli *cli, const struct archive_options
 				   const struct collection *collection,
 				   const struct recording *recording)
 {
+	CLEANUP(buffer_deinit) struct buffer word = {};
+	const char *name = base_name(options->output);
+
 	if (!collection->ids.count && !options->all)
 		return error_create(ERROR_NOT_FOUND, "%s: no files to archive", recording->path);
 	TRY(archive_pack(options->output, collection, options->all ? recording : NULL, &cli->log));
+	if (name[0] == '-' && name[1])
+		buffer_string(&word, "./");
+	buffer_shell_word(&word, name);
 	log_note(&cli->log, "wrote %s; on the other machine, run `perfsym archive --unpack %s`",
-		 options->output, base_name(options->output));
-	return NULL;
+		 options->output, buffer_terminate(&word));
+	return buffer_check(&word);
 }
 
 static struct error *pack(struct cli *cli, struct archive_options *options)

@@ -16,9 +16,13 @@
 #include "tools/build_ids/collect.h"
 #include "tools/build_ids/listing.h"
 
+/* One list, with commas, for each time that the option was given. */
+typedef VECTOR(const char *) file_lists;
+
 struct cache_options {
 	struct input input;
-	const char *add, *remove, *purge, *update, *missing, *kcore, *debuginfod;
+	file_lists add, remove, purge, update;
+	const char *missing, *kcore, *debuginfod;
 	u64 oldest, largest; /* in nanoseconds and bytes; 0 for no limit */
 	bool purge_all, list, size;
 };
@@ -29,6 +33,12 @@ struct task {
 	const char *root;
 	struct buffer out;
 };
+
+static struct error *add_list(void *target, const char *list)
+{
+	TRY_ALLOC(vector_push((file_lists *)target, list));
+	return NULL;
+}
 
 static struct error *set_debuginfod(void *target, const char *urls)
 {
@@ -51,12 +61,12 @@ static struct error *set_size(void *target, const char *text)
 }
 
 static const struct cli_option cache_options[] = {
-	OPTION_STRING('a', "add", struct cache_options, add, "FILE,...",
-		      "add ELF files, or all that recordings need"),
-	OPTION_STRING('r', "remove", struct cache_options, remove, "FILE,...",
-		      "remove the entries of these builds"),
-	OPTION_STRING('p', "purge", struct cache_options, purge, "FILE,...",
-		      "remove every build that was added from these paths"),
+	OPTION_CUSTOM('a', "add", struct cache_options, add, "FILE,...",
+		      "add ELF files, or all that recordings need", add_list),
+	OPTION_CUSTOM('r', "remove", struct cache_options, remove, "FILE,...",
+		      "remove the entries of these builds", add_list),
+	OPTION_CUSTOM('p', "purge", struct cache_options, purge, "FILE,...",
+		      "remove every build that was added from these paths", add_list),
 	OPTION_FLAG('P', "purge-all", struct cache_options, purge_all, "remove every entry"),
 	OPTION_CUSTOM(0, "prune-older", struct cache_options, oldest, "AGE",
 		      "remove the entries that were not used for that long, such as 30d", set_age),
@@ -64,8 +74,8 @@ static const struct cli_option cache_options[] = {
 		      "remove the longest unused entries until the rest fit, such as 2G", set_size),
 	OPTION_FLAG(0, "size", struct cache_options, size,
 		    "print the cache's size; with -l, also each entry's and its last use"),
-	OPTION_STRING('u', "update", struct cache_options, update, "FILE,...",
-		      "replace the cached copies, even fuller ones"),
+	OPTION_CUSTOM('u', "update", struct cache_options, update, "FILE,...",
+		      "replace the cached copies, even fuller ones", add_list),
 	OPTION_FLAG('l', "list", struct cache_options, list, "list the entries"),
 	OPTION_STRING('M', "missing", struct cache_options, missing, "FILE",
 		      "list the build IDs of a recording that the cache lacks"),
@@ -216,14 +226,14 @@ static struct error *purge(struct task *task, const char *path)
 	return forgive_absence(task, cache_purge(task->root, name ? name : path));
 }
 
+typedef struct error *file_action(struct task *task, const char *path);
+
 /* One file's failure does not keep the others from their turn. */
-static struct error *for_each_file(struct task *task, const char *list,
-				   struct error *(*act)(struct task *task, const char *path))
+static struct error *for_each_in_list(struct task *task, const char *list, file_action *act)
 {
 	struct text field;
 
-	for (struct text rest = text_from_string(list ? list : "");
-	     text_next_field(&rest, ',', &field);) {
+	for (struct text rest = text_from_string(list); text_next_field(&rest, ',', &field);) {
 		const char *path = arena_copy(&task->cli->arena, field.at, text_length(field));
 
 		TRY_ALLOC(path);
@@ -239,17 +249,27 @@ static struct error *for_each_file(struct task *task, const char *list,
 	return NULL;
 }
 
+static struct error *for_each_file(struct task *task, const file_lists *lists, file_action *act)
+{
+	vector_for_each(list, lists)
+		TRY(for_each_in_list(task, *list, act));
+	return NULL;
+}
+
+static struct error *remove_entry(const struct task *task, const struct cache_entry *entry)
+{
+	TRY(cache_remove_entry(task->root, entry));
+	tell_done(task, "removed", &(struct cache_key){ task->root, entry->id, entry->name });
+	return NULL;
+}
+
 static struct error *purge_all(struct task *task)
 {
 	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
 
-	TRY(cache_list(task->root, &entries));
-	vector_for_each(entry, &entries.list) {
-		const struct cache_key key = { task->root, entry->id, entry->name };
-
-		TRY(forgive_absence(task, cache_remove(&key)));
-		tell_done(task, "removed", &key);
-	}
+	TRY(cache_list_all(task->root, &entries));
+	vector_for_each(entry, &entries.list)
+		TRY(remove_entry(task, entry));
 	return NULL;
 }
 
@@ -277,16 +297,13 @@ static struct error *prune(struct task *task)
 	u64 total = 0, freed = 0;
 	size_t removed = 0;
 
-	TRY(cache_list(task->root, &entries));
+	TRY(cache_list_all(task->root, &entries));
 	TRY(cache_measure(task->root, &entries, &usages));
 	vector_for_each(usage, &usages) {
-		const struct cache_key key = { task->root, usage->entry->id, usage->entry->name };
-
 		total += usage->size;
 		if (usage->used >= earliest && (!options->largest || total <= options->largest))
 			continue;
-		TRY(forgive_absence(task, cache_remove(&key)));
-		tell_done(task, "removed", &key);
+		TRY(remove_entry(task, usage->entry));
 		removed++;
 		freed += usage->size;
 	}
@@ -314,7 +331,7 @@ static struct error *print_size(struct task *task)
 	AUTO_FREE cache_usages usages = {};
 	u64 total = 0;
 
-	TRY(cache_list(task->root, &entries));
+	TRY(cache_list_all(task->root, &entries));
 	TRY(cache_measure(task->root, &entries, &usages));
 	vector_for_each(usage, &usages) {
 		if (task->options.list)
@@ -348,14 +365,14 @@ static struct error *perform(struct task *task)
 {
 	const struct cache_options *options = &task->options;
 
-	TRY(for_each_file(task, options->add, add));
-	TRY(for_each_file(task, options->remove, remove_build));
-	TRY(for_each_file(task, options->purge, purge));
+	TRY(for_each_file(task, &options->add, add));
+	TRY(for_each_file(task, &options->remove, remove_build));
+	TRY(for_each_file(task, &options->purge, purge));
 	if (options->purge_all)
 		TRY(purge_all(task));
 	if (options->missing)
 		TRY(list_missing(task, options->missing));
-	TRY(for_each_file(task, options->update, update));
+	TRY(for_each_file(task, &options->update, update));
 	if (options->kcore)
 		TRY(cache_add_kcore(task->root, options->kcore,
 				    options->input.session.recording.force));
@@ -366,16 +383,25 @@ static struct error *perform(struct task *task)
 	return options->list ? list_entries(task) : NULL;
 }
 
+static void task_deinit(struct task *task)
+{
+	vector_deinit(&task->options.add);
+	vector_deinit(&task->options.remove);
+	vector_deinit(&task->options.purge);
+	vector_deinit(&task->options.update);
+	buffer_deinit(&task->out);
+}
+
 static struct error *run(struct cli *cli, int argc, char **argv)
 {
-	struct task task = { .cli = cli };
+	CLEANUP(task_deinit) struct task task = { .cli = cli };
 	struct cache_options *options = &task.options;
 
 	options->debuginfod = config_get(cli->config, "buildid-cache.debuginfod");
 	TRY(options_parse(&buildid_cache_command, options, &argc, &argv));
-	if (!options->add && !options->remove && !options->purge && !options->purge_all &&
-	    !options->missing && !options->update && !options->kcore && !options->list &&
-	    !options->oldest && !options->largest && !options->size)
+	if (!options->add.count && !options->remove.count && !options->purge.count &&
+	    !options->purge_all && !options->missing && !options->update.count && !options->kcore &&
+	    !options->list && !options->oldest && !options->largest && !options->size)
 		return error_create(ERROR_USAGE,
 				    "nothing to do; see `perfsym buildid-cache --help`");
 	TRY(config_choose_debuginfod(options->debuginfod, &cli->debuginfod_urls));
@@ -386,9 +412,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 
 	struct error *error = perform(&task);
 
-	error = error_first(cli_flush(cli, &task.out), error);
-	buffer_deinit(&task.out);
-	return error;
+	return error_first(cli_flush(cli, &task.out), error);
 }
 
 const struct command buildid_cache_command = {

@@ -6,6 +6,7 @@
 #include "base/local_id.h"
 #include "store/cache/cache.h"
 #include "store/cache/label.h"
+#include "store/damage.h"
 #include "store/fingerprint.h"
 #include "store/held_files.h"
 #include "store/rivals.h"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "store/cache/cache.h"
+#include "store/damage.h"
 #include "store/download.h"
 #include "store/evidence.h"
 
@@ -343,7 +344,8 @@ struct error *companions_visit(struct companions *companions, struct unit_file *
 
 	if (supplement)
 		TRY(visit(context,
-			  &(struct used_file){ ROLE_SUPPLEMENT, supplement->sections.elf, NULL }));
+			  &(struct used_file){ ROLE_SUPPLEMENT, supplement->sections.elf,
+					       .id = read_supplement_link(companions->main).id }));
 	/* Every skeleton keeps its addresses there, so most files need no look at their units. */
 	if (!elf_file_has_section(companions->main, ".debug_addr"))
 		return NULL;

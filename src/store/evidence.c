@@ -9,15 +9,7 @@
 
 #include "base/file.h"
 #include "base/local_id.h"
-#include "store/fingerprint.h"
 #include "store/live_process.h"
-
-const char *cached_damage(const struct candidate *candidate)
-{
-	if (candidate->provenance != PROVENANCE_CACHE && candidate->provenance != PROVENANCE_LABEL)
-		return NULL;
-	return file_damage_to_symbols(candidate->elf);
-}
 
 struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_file *file)
 {

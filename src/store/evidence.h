@@ -14,9 +14,6 @@ u32 inode_generation(int fd);
 enum likeness evidence_compare_inodes(const struct object_identity *mapped,
 				      const struct candidate *candidate);
 
-/* What shows that an ELF file from a cache has lost its symbols, as a clause; else NULL. */
-const char *cached_damage(const struct candidate *candidate);
-
 /* Whether the file has that build ID, or those contents if the ID is a local one. */
 struct verdict evidence_weigh_id(const struct build_id *id, const struct elf_file *file);
 

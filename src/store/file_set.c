@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "store/cache/cache.h"
+#include "store/damage.h"
 #include "store/download.h"
 #include "store/fingerprint.h"
 

@@ -37,12 +37,6 @@ bool files_agree(struct elf_file *a, struct elf_file *b);
 /* Whether both have the same code at the same offsets, as far as they have code. */
 bool files_map_alike(const struct elf_file *a, const struct elf_file *b);
 
-/* What shows that a file was cut short or partly overwritten, as a clause; NULL if nothing does. */
-const char *file_damage(struct elf_file *file);
-
-/* The same, where damage to its DWARF alone does not count. */
-const char *file_damage_to_symbols(struct elf_file *file);
-
 /*
  * A tag is a fingerprint in the three spare bytes of a mapping record with a build ID. Zero is
  * none. With TAG_IS_USUAL, it also speaks for the mappings of that path and ID that have no tag.

@@ -11,7 +11,10 @@
 
 /* File times are coarse, and the samples' clock drifts from the wall clock. */
 #define CLOCK_SLACK ((s64)NSEC_PER_SEC)
-/* What a recorder may take from its last sample to its last write. */
+/*
+ * The most that a recorder may take from its last sample to its last write. It is above origin.c's
+ * estimate, since too little here would refuse a process's own map.
+ */
 #define FINISHING_TIME (10 * (s64)NSEC_PER_SEC)
 #define NOT_KNOWN INT64_MAX
 

@@ -1,5 +1,6 @@
 #include "store/kernel_files.h"
 
+#include "store/damage.h"
 #include "store/evidence.h"
 
 static struct kernel_search *kernel_search_of(struct search *search)

@@ -10,6 +10,7 @@ core_sources += files(
   'cache/layout.c',
   'cache/prune.c',
   'cache/twins.c',
+  'damage.c',
   'debuginfod.c',
   'download.c',
   'dwarf_companions.c',

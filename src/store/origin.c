@@ -16,7 +16,10 @@
 #define KALLSYMS_LINE_SIZE 1024
 /* Setting the clock moves the apparent time of the boot. */
 #define BOOT_TIME_SLACK_SECONDS 60
-/* What a recorder may take from its last sample to its last write. */
+/*
+ * What a recorder usually takes from its last sample to its last write. Any more would cast doubt
+ * on programs that were built just before the recording.
+ */
 #define FINISHING_SECONDS 5
 
 struct origin_state {
@@ -194,11 +197,8 @@ enum write_time origin_date_write(const struct recording *recording, struct time
 
 static bool predates_boot(struct timespec moment)
 {
-	struct timespec now, uptime;
-
-	return moment.tv_sec && !clock_gettime(CLOCK_REALTIME, &now) &&
-	       !clock_gettime(CLOCK_BOOTTIME, &uptime) &&
-	       moment.tv_sec < now.tv_sec - uptime.tv_sec - BOOT_TIME_SLACK_SECONDS;
+	return moment.tv_sec &&
+	       moment.tv_sec < boot_time() / (s64)NSEC_PER_SEC - BOOT_TIME_SLACK_SECONDS;
 }
 
 static void judge(struct origin_state *state, const struct recording *recording)

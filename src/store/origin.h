@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/file_time.h"
 #include "store/store.h"
 #include "store/unknown.h"
 
@@ -62,8 +63,3 @@ enum write_time origin_date_write(const struct recording *recording, struct time
 
 /* None if /sys does not show it. */
 struct build_id running_kernel_id(void);
-
-static inline bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}

@@ -1,5 +1,6 @@
 #include "store/rivals.h"
 
+#include "base/file_time.h"
 #include "store/fingerprint.h"
 
 static int compare_rivals(const struct rival *a, const struct rival *b)
@@ -13,10 +14,7 @@ static int compare_rivals(const struct rival *a, const struct rival *b)
 /* The cache's copy of the very file has nothing to add, and is not worth a comparison. */
 static bool is_plain_copy(const struct rival *best, const struct elf_file *file)
 {
-	const struct stat *own = &best->file->status, *other = &file->status;
-
-	return best->tie == TIE_CERTAIN && own->st_size == other->st_size &&
-	       !is_later(own->st_mtim, other->st_mtim) && !is_later(other->st_mtim, own->st_mtim);
+	return best->tie == TIE_CERTAIN && has_size_and_time(&best->file->status, &file->status);
 }
 
 static void keep_copy(const struct file_query *query, struct elf_file *file,

@@ -3,6 +3,7 @@
 #include <md5.h>
 
 #include "base/file.h"
+#include "base/file_time.h"
 #include "base/text.h"
 #include "store/download.h"
 
@@ -62,7 +63,7 @@ static enum source_state state_of(struct text_search *self, const struct candida
 									     SOURCE_CHANGED;
 	/* A server hands out a build's own sources, and their time is that of the download. */
 	if (candidate->provenance == PROVENANCE_CACHE ||
-	    !time_is_later(candidate->status.st_mtim, self->claim->built))
+	    !is_later(candidate->status.st_mtim, self->claim->built))
 		return SOURCE_UNCHANGED;
 	return candidate->provenance == PROVENANCE_USER || store->options.trust_paths ?
 		       SOURCE_DOUBTFUL :

@@ -41,8 +41,3 @@ enum source_state {
 
 enum source_state source_search(struct file_query query, const struct source_options *options,
 				const struct source_claim *claim, struct buffer *text);
-
-static inline bool time_is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}

@@ -9,15 +9,15 @@
  *
  *	binary_search.h		programs, libraries and the vdso
  *	file_set.h		their debug files
- *	kernel_paths.h		vmlinux, modules and copies of kallsyms
+ *	kernel_paths.h		vmlinux and modules; kallsyms_paths.h has the copies of kallsyms
  *	jit_search.h		perf maps and jitdumps
  *	dwarf_companions.h	the dwz, .dwo and .dwp files that DWARF refers to
+ *	source_search.h		source files
  *
  * The judges draw on evidence.h, which holds a file against what the recording says of it, and on
  * origin.h, which tells whether the recording was made on this machine and in this boot.
- * fingerprint.h tells apart files that share a build ID. Besides
- * the file system, candidates come from the build ID cache (cache/) and from debuginfod servers
- * (download.h).
+ * fingerprint.h tells apart files that share a build ID, and damage.h spoilt copies. Candidates
+ * also come from the build ID cache (cache/) and from debuginfod servers (download.h).
  *
  * One `struct store` serves one recording, and any thread may use it.
  */

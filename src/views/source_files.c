@@ -1,5 +1,6 @@
 #include "views/source_files.h"
 
+#include "base/file_time.h"
 #include "base/text.h"
 #include "symbols/file_object.h"
 
@@ -29,7 +30,7 @@ static struct timespec build_time(struct object *object)
 	      stat(path, &status) == 0) &&
 	    dwarf)
 		status = dwarf->status;
-	return status.st_mtime && time_is_later(time, status.st_mtim) ? status.st_mtim : time;
+	return status.st_mtime && is_later(time, status.st_mtim) ? status.st_mtim : time;
 }
 
 static void find_text(const struct source_files *files, struct object *object,

@@ -64,10 +64,11 @@ def test_same_output_elsewhere(lab, kind, unpacker):
     assert lab.perfsym(*script).stdout == here
 
 
-def test_a_dwz_file_goes_in(lab):
+@pytest.mark.parametrize("dwarf_5", ["", "-5"])
+def test_a_dwz_file_goes_in(lab, dwarf_5):
     lab.need("dwz")
     app = Library(lab, "app")
-    lab.sh("cp app twin; dwz -m $PWD/common app twin")
+    lab.sh(f"cp app twin; dwz {dwarf_5} -m $PWD/common app twin")
     recording_of(lab, app)
     lab.perfsym("archive", "-o", "perf.tar")
     common = (lab.dir / "common").read_bytes()
@@ -75,6 +76,30 @@ def test_a_dwz_file_goes_in(lab):
     lab.perfsym("archive", "--unpack", "perf.tar")
     [cached] = (lab.home / ".debug").rglob("common/*/*")
     assert (cached.name, cached.read_bytes()) == ("debug", common)
+    assert "dwz file" not in lab.perfsym("archive", "-o", "again.tar").stderr
+
+
+@pytest.mark.parametrize("name, build_id", [
+    ("perf.alloc.tar", None), ("perf.all-x.tar", None), ("my x.tar", None),
+    ("perf.tar", b"\x12\x34\x56\x78")])
+def test_the_printed_command_unpacks_it(lab, name, build_id):
+    recording_of(lab, Library(lab, "app", build_id=build_id))
+    advice = lab.perfsym("archive", "-o", name).stderr.split("`")[1]
+    move_elsewhere(lab, name)
+    lab.sh(advice.replace("perfsym", "$PERFSYM", 1))
+    assert names(lab) == ["work"]
+
+
+@pytest.mark.parametrize("member", ["debug", "vdso", "dwp", "dwo-0123456789abcdef"])
+def test_what_cannot_be_checked_replaces_nothing(lab, member):
+    app, stranger = Library(lab, "app"), Library(lab, "stranger", build_id="")
+    own = app.split().read_bytes()
+    for contents, is_refused in ((b"junk", True), (own, False), (b"junk", True),
+                                 (stranger.path.read_bytes(), False)):
+        write_tar(lab.dir / "one.tar.bz2", (f"app/{app.hex}/{member}", contents))
+        done = lab.perfsym("archive", "--unpack", "one.tar.bz2", check=False)
+        assert (bool(done.returncode), "no ELF file" in done.stderr) == (is_refused, is_refused)
+    assert (app.entry() / member).read_bytes() == own
 
 
 def test_perf_reads_our_archive_and_we_read_its(lab):
@@ -115,6 +140,19 @@ def test_each_boot_keeps_its_kernel_symbols(lab):
         lab.perfsym("archive", "--unpack", f"perf.{boot}.tar.bz2")
     for boot in ("first", "second"):
         assert names(lab, "-i", f"perf.{boot}") == ["core", f"in_{boot}"]
+
+
+def test_a_folder_that_is_named_like_the_cache_is_not_in_it(lab):
+    (lab.dir / "cache-root").mkdir()
+    (lab.dir / "cache-root/kallsyms").write_text(f"{TEXT:x} T _text\n{TEXT + 4096:x} T _etext\n")
+    recording = Recording()
+    recording.mmap(-1, TEXT, 4096, "[kernel.kallsyms]_text", offset=TEXT, mode="kernel",
+                   build_id=b"k" * 20)
+    recording.sample(PID, TEXT + 70, mode="kernel")
+    recording.write(lab.dir / "perf.data")
+    lab.perfsym("--buildid-dir", lab.dir / "cache", "archive", "-o", "perf.tar",
+                "--kallsyms", lab.dir / "cache-root/kallsyms")
+    assert "/kallsyms\n" in lab.sh("tar tf perf.tar").stdout
 
 
 def test_a_jit_map_goes_in(lab):

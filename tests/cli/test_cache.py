@@ -53,6 +53,39 @@ def test_remove_and_purge(lab, app):
     assert list((lab.home / ".debug").iterdir()) == []
 
 
+def test_repeated_options_add_up(lab, app):
+    Library(lab, "other")
+    for option in "-r", "-p":
+        for adding in "-a", "-u":
+            assert len(cache(lab, adding, "app", adding, "other", "-l")) == 2
+            assert cache(lab, option, "app", option, "other", "-l") == []
+
+
+def test_a_short_id_is_purged_but_no_folder_that_looks_like_one(lab):
+    (lab.dir / "db").mkdir()
+    Library(lab, "db/app", build_id=b"\x12\x34\x56\x78")
+    cache(lab, "-a", "db/app")
+    assert len(cache(lab, "--purge", ".", "-l")) == 1
+    assert cache(lab, "--purge", "db/app", "-l") == []
+
+
+@pytest.mark.parametrize("removal", ["--purge-all", "--prune-to=1B"])
+def test_upkeep_covers_perfs_second_directory_and_nothing_else(lab, app, removal):
+    root = lab.home / ".debug"
+    cache(lab, "-a", "app")
+    bystanders = ["2024/debug", f"{'ab' * 20}/elf", f"x/{app.hex}/elf", f"x/{app.hex}/notes"]
+    for name in f"second/{app.hex}/elf", *bystanders:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(app.path, root / name)
+    (lab.dir / "outside").mkdir()
+    shutil.copytree(root / "second", lab.dir / "outside/second")
+    (root / "door").symlink_to(lab.dir / "outside")
+    assert " in 2 entries " in cache(lab, "--size")[0] and len(cache(lab, "-l")) == 1
+    cache(lab, removal)
+    assert files_under(root) == sorted([*bystanders, "door"])
+    assert files_under(lab.dir / "outside") == [f"second/{app.hex}/elf"]
+
+
 def test_a_stripped_copy_hides_no_fuller_one(lab, app):
     full = app.path.read_bytes()
     lab.run("strip", "-o", "stripped", "app")

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_time.h"
 #include "base/local_id.h"
 #include "store/cache/addition.h"
 #include "store/cache/copy.h"
 #include "store/cache/twins.h"
+#include "store/damage.h"
 
 #define PRIVATE_MODE 0600
 #define COPIED_MODE_BITS 0755

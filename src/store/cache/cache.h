@@ -22,7 +22,8 @@
 #define CACHE_KALLSYMS "kallsyms"
 /* Ours, in the entry of its binary. */
 #define CACHE_DWP "dwp"
-#define CACHE_DWO_FORMAT "dwo-%016" PRIx64 /* by DWO ID, since base names repeat */
+#define CACHE_DWO_PREFIX "dwo-"
+#define CACHE_DWO_FORMAT CACHE_DWO_PREFIX "%016" PRIx64 /* by DWO ID, since base names repeat */
 #define CACHE_MEMBER_SIZE 64
 
 #define CACHE_KERNEL_NAME "[kernel.kallsyms]"
@@ -46,6 +47,9 @@ bool cache_find_variants(const char *root, const struct build_id *id, const char
 
 /* Sets `path` to the binary in the key's own directory, if the ID's link leads elsewhere. */
 bool cache_find_unlinked(const struct cache_key *key, struct buffer *path);
+
+/* The rest of a path that was found in the cache, from the root; NULL for any other. */
+const char *cache_relative_path(const char *root, const char *path);
 
 /* Whether a member's name is that of a variant. */
 bool cache_is_variant(const char *member);
@@ -95,7 +99,7 @@ struct cache_entry {
 };
 
 struct cache_entries {
-	VECTOR(struct cache_entry) list; /* by ID */
+	VECTOR(struct cache_entry) list; /* by ID, and then those without a link */
 	struct arena arena;
 };
 
@@ -103,4 +107,14 @@ struct cache_entries {
 MUST_CHECK struct error *cache_get_entry(const char *root, const struct build_id *id,
 					 struct cache_entries *entries);
 MUST_CHECK struct error *cache_list(const char *root, struct cache_entries *entries);
+
+/*
+ * Also lists the directories to which no link leads: perf makes one for each path that a build was
+ * added from. This walks the whole cache.
+ */
+MUST_CHECK struct error *cache_list_all(const char *root, struct cache_entries *entries);
+
+/* Removes one directory, and its ID's link if that leads to it. */
+MUST_CHECK struct error *cache_remove_entry(const char *root, const struct cache_entry *entry);
+
 void cache_entries_deinit(struct cache_entries *entries);

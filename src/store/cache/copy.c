@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/local_id.h"
 #include "store/cache/kernel_cache.h"
+#include "store/damage.h"
 
 /* Smaller sections are not worth a copy that differs from its original. */
 #define SMALLEST_OMITTED (4 * MIB)

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -112,28 +113,34 @@ bool cache_holds(const char *root, const struct build_id *id)
 	       cache_find(root, id, CACHE_KALLSYMS, &path);
 }
 
-struct error *cache_get_entry(const char *root, const struct build_id *id,
-			      struct cache_entries *entries)
+static struct error *append_entry(const char *root, const struct build_id *id, const char *relative,
+				  struct cache_entries *entries)
 {
-	CLEANUP(buffer_deinit) struct buffer relative = {};
+	const char *path = arena_format(&entries->arena, "%s/%s", root, relative);
+	int length = MAX(base_name(relative) - relative - 1, 0);
 	struct cache_entry entry = { .id = *id };
-
-	while (!cache_read_link(root, &entry.id, &relative)) {
-		if (!build_id_unpad(&entry.id))
-			return buffer_check(&relative);
-	}
-
-	const char *path = arena_format(&entries->arena, "%s/%s", root, relative.data);
-	int length = MAX(base_name(relative.data) - relative.data - 1, 0);
 
 	TRY_ALLOC(path);
 	if (access(path, F_OK))
 		return NULL;
-	entry.directory = path + strlen(root) + 1;
-	entry.name = arena_format(&entries->arena, "%s%.*s", relative.data[0] == '[' ? "" : "/",
-				  length, relative.data);
+	entry.directory = cache_relative_path(root, path);
+	entry.name = arena_format(&entries->arena, "%s%.*s", relative[0] == '[' ? "" : "/", length,
+				  relative);
 	TRY_ALLOC(entry.name && vector_push(&entries->list, entry));
 	return NULL;
+}
+
+struct error *cache_get_entry(const char *root, const struct build_id *id,
+			      struct cache_entries *entries)
+{
+	CLEANUP(buffer_deinit) struct buffer relative = {};
+	struct build_id linked = *id;
+
+	while (!cache_read_link(root, &linked, &relative)) {
+		if (!build_id_unpad(&linked))
+			return buffer_check(&relative);
+	}
+	return append_entry(root, &linked, relative.data, entries);
 }
 
 /* From a path that ends in "xx/rest". */
@@ -177,6 +184,81 @@ static void close_directory(DIR **directory)
 {
 	if (*directory)
 		closedir(*directory);
+}
+
+static bool holds_only_members(const char *path)
+{
+	CLEANUP(close_directory) DIR *directory = opendir(path);
+	struct stat status;
+	bool has_any = false;
+
+	for (struct dirent *member; directory && (member = readdir(directory));) {
+		if (!strcmp(member->d_name, ".") || !strcmp(member->d_name, ".."))
+			continue;
+		if (!cache_is_member(member->d_name) ||
+		    fstatat(dirfd(directory), member->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(status.st_mode))
+			return false;
+		has_any = true;
+	}
+	return has_any;
+}
+
+/*
+ * Whether a directory that is named like an ID is an entry. It may be deleted on this word, so the
+ * ID must also be one that the cache has a link for, or that of the binary inside.
+ */
+static bool is_entry(const char *root, const struct build_id *id, const char *path)
+{
+	CLEANUP(buffer_deinit) struct buffer other = {};
+	struct build_id own;
+
+	if (!holds_only_members(path))
+		return false;
+	if (cache_read_link(root, id, &other))
+		return true;
+	other.size = 0;
+	buffer_printf(&other, "%s/" CACHE_ELF, path);
+	return elf_probe_build_id(buffer_terminate(&other), &own) && build_id_matches(id, &own);
+}
+
+static bool link_leads_to(const char *root, const struct build_id *id, const struct stat *directory)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+	struct stat linked;
+
+	cache_member_path(root, id, ".", &path);
+	return stat(buffer_terminate(&path), &linked) == 0 && linked.st_dev == directory->st_dev &&
+	       linked.st_ino == directory->st_ino;
+}
+
+struct error *cache_list_all(const char *root, struct cache_entries *entries)
+{
+	struct error *error = NULL;
+	struct build_id id;
+
+	TRY(cache_list(root, entries));
+
+	/* With the dot, the root may be a symbolic link, and may end in a slash. */
+	char *const tops[] = { arena_format(&entries->arena, "%s/.", root), NULL };
+	FTS *walk = tops[0] ? fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL) : NULL;
+
+	TRY_ALLOC(walk);
+	for (FTSENT *found; !error && (found = fts_read(walk));) {
+		if (found->fts_info != FTS_D || found->fts_level == FTS_ROOTLEVEL)
+			continue;
+
+		const char *relative = cache_relative_path(tops[0], found->fts_path);
+
+		if (!strcmp(relative, CACHE_LINKS) || !strcmp(relative, CACHE_KCORE_NAME))
+			fts_set(walk, found, FTS_SKIP);
+		else if (build_id_parse(found->fts_name, found->fts_namelen, &id) &&
+			 !link_leads_to(root, &id, found->fts_statp) &&
+			 is_entry(root, &id, found->fts_path))
+			error = append_entry(root, &id, relative, entries);
+	}
+	fts_close(walk);
+	return error;
 }
 
 /* Removes an entry's files, and then whatever directories that leaves empty. */
@@ -235,6 +317,23 @@ struct error *cache_remove(const struct cache_key *key)
 	return found ? NULL : error_create(ERROR_NOT_FOUND, "%s is not in the cache", key->name);
 }
 
+struct error *cache_remove_entry(const char *root, const struct cache_entry *entry)
+{
+	CLEANUP(buffer_deinit) struct buffer linked = {}, link = {};
+	AUTO_CLOSE int lock = -1;
+	bool found;
+
+	TRY(cache_lock(root, &lock));
+	cache_link_name(&entry->id, &link);
+	if (cache_read_link(root, &entry->id, &linked) && !strcmp(linked.data, entry->directory))
+		TRY(remove_path(root, buffer_terminate(&link), &found));
+	TRY(buffer_check(&linked));
+	TRY(buffer_check(&link));
+	return ends_in_id(entry->directory, &entry->id) ?
+		       remove_path(root, entry->directory, &found) :
+		       NULL;
+}
+
 struct error *cache_purge(const char *root, const char *name)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
@@ -245,11 +344,16 @@ struct error *cache_purge(const char *root, const char *name)
 	cache_name_directory(name, &path);
 
 	CLEANUP(close_directory) DIR *directory = opendir(buffer_terminate(&path));
+	size_t directory_size = path.size;
 
 	TRY(buffer_check(&path));
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
-		if (entry->d_name[0] == '.' || strlen(entry->d_name) < 2 * sizeof(u64) ||
-		    !build_id_parse(entry->d_name, strlen(entry->d_name), &key.id))
+		if (!build_id_parse(entry->d_name, strlen(entry->d_name), &key.id))
+			continue;
+		path.size = directory_size;
+		buffer_printf(&path, "/%s", entry->d_name);
+		if (key.id.size < CACHE_UNMISTAKABLE_ID_SIZE &&
+		    !is_entry(root, &key.id, buffer_terminate(&path)))
 			continue;
 		found = true;
 		TRY(cache_remove(&key));

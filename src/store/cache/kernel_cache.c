@@ -131,7 +131,7 @@ static void describe_modules(struct buffer *description)
 	}
 }
 
-static const char *find_damage(struct bytes kallsyms, bool whole)
+const char *kallsyms_damage(struct bytes kallsyms, bool whole)
 {
 	/* perf also stores a kallsyms whose addresses were hidden, and then never replaces it. */
 	if (!find_text_address(kallsyms))
@@ -160,7 +160,7 @@ const char *cache_kallsyms_damage(const char *path, bool whole)
 
 	struct bytes contents = file_image_whole(&image);
 
-	return contents.data ? find_damage(contents, whole) : NULL;
+	return contents.data ? kallsyms_damage(contents, whole) : NULL;
 }
 
 static bool holds_intact(const struct cache_key *key, const char *member, bool whole)
@@ -174,7 +174,7 @@ static bool holds_intact(const struct cache_key *key, const char *member, bool w
 static struct error *add_copies(const struct cache_key *key, const char *member,
 				struct bytes contents)
 {
-	if (!holds_intact(key, CACHE_KALLSYMS, !find_damage(contents, true)))
+	if (!holds_intact(key, CACHE_KALLSYMS, !kallsyms_damage(contents, true)))
 		TRY(cache_add_bytes(key, CACHE_KALLSYMS, contents));
 	return cache_add_bytes(key, member, contents);
 }

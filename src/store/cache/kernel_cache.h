@@ -33,6 +33,7 @@ MUST_CHECK struct error *cache_add_kallsyms(const char *root, const struct build
  * may lack `_etext` or its last newline, but the running kernel's must be `whole`.
  */
 const char *cache_kallsyms_damage(const char *path, bool whole);
+const char *kallsyms_damage(struct bytes kallsyms, bool whole);
 
 /* Whether a member's name is that of a kallsyms whose text lies elsewhere. */
 bool cache_is_of_other_boot(const char *member, u64 text_address);

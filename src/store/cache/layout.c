@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 
+#define PERF_PROBES "probes"
 #define MD5_SIZE 16
 #define XXHASH_SIZE 8
 
@@ -49,6 +50,25 @@ const char *cache_main_member(const char *relative)
 	if (starts_with(relative, CACHE_KERNEL_NAME))
 		return CACHE_KALLSYMS;
 	return starts_with(relative, CACHE_VDSO_NAME) ? CACHE_VDSO : CACHE_ELF;
+}
+
+bool cache_is_elf_member(const char *name)
+{
+	return !strcmp(name, CACHE_ELF) || !strcmp(name, CACHE_DEBUG) || cache_is_variant(name) ||
+	       !strcmp(name, CACHE_VDSO) || !strcmp(name, CACHE_DWP) ||
+	       starts_with(name, CACHE_DWO_PREFIX);
+}
+
+bool cache_is_member(const char *name)
+{
+	return cache_is_elf_member(name) || !strcmp(name, CACHE_KALLSYMS) ||
+	       starts_with(name, CACHE_KALLSYMS "-") || !strcmp(name, PERF_PROBES);
+}
+
+const char *cache_relative_path(const char *root, const char *path)
+{
+	return starts_with(path, root) && path[strlen(root)] == '/' ? path + strlen(root) + 1 :
+								      NULL;
 }
 
 bool cache_path_is_inside(const char *relative)

@@ -6,6 +6,8 @@
 #define CACHE_LINKS ".build-id"
 #define CACHE_LINK_PREFIX "../../"
 #define CACHE_DIRECTORY_MODE 0755
+/* A shorter ID could as well be a folder's name, such as "db" or "2024". */
+#define CACHE_UNMISTAKABLE_ID_SIZE 8
 
 /* Appends ".build-id/xx/rest". */
 void cache_link_name(const struct build_id *id, struct buffer *path);
@@ -15,6 +17,10 @@ void cache_name_directory(const char *name, struct buffer *relative);
 
 /* The member that an entry of the old layout, a single file, stands for. */
 const char *cache_main_member(const char *relative);
+
+/* Whether perf or we give a member this name; and whether that member is made from an ELF file. */
+bool cache_is_member(const char *name);
+bool cache_is_elf_member(const char *name);
 
 /* Whether a relative path stays below its start, going by its text. */
 bool cache_path_is_inside(const char *relative);

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_time.h"
 #include "base/local_id.h"
 #include "store/cache/layout.h"
 #include "store/fingerprint.h"
-#include "store/origin.h"
 
 #define COMPARED_BLOCK (32 * KIB)
 
@@ -26,12 +26,6 @@ bool files_are_equal(int a, int b)
 		at += got;
 	}
 	return true;
-}
-
-bool has_size_and_time(const struct stat *a, const struct stat *b)
-{
-	return a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
-	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 static bool look_alike(int a, int b)

@@ -1,14 +1,10 @@
 /* Finds the copy that the cache has of a file already, under a local ID. Any thread may call. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "store/cache/cache.h"
 
 /* Whether two open files have the same contents. */
 bool files_are_equal(int a, int b);
-
-bool has_size_and_time(const struct stat *a, const struct stat *b);
 
 /* Sets `path` to a file with the contents of `fd` that the key's name has under any label. */
 bool cache_find_labelled_twin(const struct cache_key *key, int fd, struct buffer *path);

@@ -15,11 +15,11 @@
 #include "formats/perfdata/file_header.h"
 #include "store/cache/kernel_cache.h"
 #include "store/cache/layout.h"
+#include "store/damage.h"
 #include "tools/archive/archive.h"
 #include "tools/archive/tar.h"
 
 #define PRIVATE_MODE 0600
-#define SHORTEST_ID_TEXT 16
 #define PARTS_KEPT 3
 
 struct unpacker {
@@ -27,6 +27,7 @@ struct unpacker {
 	const char *name;
 	struct tar *tar;
 	bool is_bundle, is_nested;
+	bool has_bundle_name; /* perf's bundles have no other mark before their recording */
 	size_t refused;
 	int nested; /* a bundle's inner archive, until its turn */
 	struct arena arena;
@@ -43,6 +44,15 @@ static struct error *refusal(const char *why)
 	return error_create(ERROR_NOT_FOUND, "%s", why);
 }
 
+/* Consumes the error. The machine's own failures stay what they are. */
+static struct error *as_refusal(struct error *error, const char *why)
+{
+	if (!error || error->code == ERROR_OS || error->code == ERROR_NO_MEMORY)
+		return error;
+	error_destroy(error);
+	return refusal(why);
+}
+
 static bool split_name(struct arena *arena, const char *name, struct name_parts *parts)
 {
 	for (size_t i = 0; name && i < PARTS_KEPT; i++) {
@@ -55,8 +65,21 @@ static bool split_name(struct arena *arena, const char *name, struct name_parts 
 
 static bool parse_id(const char *text, struct build_id *id)
 {
-	return strlen(text) >= SHORTEST_ID_TEXT && build_id_parse(text, strlen(text), id) &&
-	       id->size;
+	return build_id_parse(text, strlen(text), id);
+}
+
+/* Sets the key's ID and name, and gives the member. NULL if the name is of no entry. */
+static const char *find_entry(const struct name_parts *parts, struct cache_key *key)
+{
+	if (parse_id(parts->last[1], &key->id) &&
+	    (key->id.size >= CACHE_UNMISTAKABLE_ID_SIZE || cache_is_member(parts->last[0]))) {
+		key->name = parts->before[1];
+		return parts->last[0];
+	}
+	if (!parse_id(parts->last[0], &key->id) || key->id.size < CACHE_UNMISTAKABLE_ID_SIZE)
+		return NULL;
+	key->name = parts->before[0];
+	return cache_main_member(key->name);
 }
 
 static struct error *extract_to_scratch(struct unpacker *unpacker, int *fd)
@@ -68,14 +91,39 @@ static struct error *extract_to_scratch(struct unpacker *unpacker, int *fd)
 	return tar_extract(unpacker->tar, *fd, root);
 }
 
-static struct error *add_unchecked(const struct cache_key *key, const char *member, int fd)
+/* Whether the member's contents show that it may replace another. Refuses what is no ELF file. */
+static struct error *examine(const struct cache_key *key, const char *member, int fd,
+			     struct bytes contents, bool *is_sound)
+{
+	CLEANUP(elf_file_cleanup) struct elf_file *file = NULL;
+
+	*is_sound = starts_with(member, CACHE_KALLSYMS) && !kallsyms_damage(contents, false);
+	if (!cache_is_elf_member(member))
+		return NULL;
+
+	struct error *error = elf_file_open_fd(fd, member, &file);
+
+	if (error)
+		return as_refusal(error, "it is no ELF file");
+	*is_sound = build_id_matches(&key->id, &file->build_id) && !file_damage(file);
+	return NULL;
+}
+
+/* Adds a member that need not bear the entry's ID. */
+static struct error *add_companion(const struct cache_key *key, const char *member, int fd)
 {
 	CLEANUP(file_image_close) struct file_image image = {};
+	CLEANUP(buffer_deinit) struct buffer present = {};
 	struct stat status;
+	bool is_sound;
 
 	if (fstat(fd, &status))
 		return error_os(errno, "%s", key->root);
 	TRY(file_image_open(&image, fd, status.st_size, key->name));
+	TRY(examine(key, member, fd, file_image_whole(&image), &is_sound));
+	if (!is_sound && cache_find(key->root, &key->id, member, &present))
+		return NULL;
+	TRY(buffer_check(&present));
 	return cache_add_bytes(key, member, file_image_whole(&image));
 }
 
@@ -95,31 +143,22 @@ static bool should_have_id(const struct cache_key *key, const char *member, int 
 static struct error *unpack_cached(struct unpacker *unpacker, const struct name_parts *parts,
 				   struct timespec modified)
 {
-	struct cache_key key = { .root = unpacker->options->root, .name = parts->before[1] };
-	const char *member = parts->last[0];
+	struct cache_key key = { .root = unpacker->options->root };
+	const char *member = find_entry(parts, &key);
 	AUTO_CLOSE int fd = -1;
 
 	if (starts_with(parts->before[0], CACHE_LINKS "/"))
 		return refusal("it would be written through a link");
-	if (!parse_id(parts->last[1], &key.id)) {
-		if (!parse_id(parts->last[0], &key.id))
-			return refusal("it is no part of a build ID cache");
-		key.name = parts->before[0];
-		member = cache_main_member(key.name);
-	}
+	if (!member)
+		return refusal("it is no part of a build ID cache");
 	if (!*member || *member == '.')
 		return refusal("its name is hidden or empty");
 	TRY(extract_to_scratch(unpacker, &fd));
 	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, modified });
 	if (!should_have_id(&key, member, fd))
-		return add_unchecked(&key, member, fd);
-
-	struct error *error = cache_mend(&key, fd, member);
-
-	if (!error || error->code == ERROR_OS || error->code == ERROR_NO_MEMORY)
-		return error;
-	error_destroy(error);
-	return refusal("it does not have the build ID that its name gives");
+		return add_companion(&key, member, fd);
+	return as_refusal(cache_mend(&key, fd, member),
+			  "it does not have the build ID that its name gives");
 }
 
 /* `relative` is a directory under `root`, or "". */
@@ -195,6 +234,20 @@ static struct error *check_link(const char *name, const char *target)
 	return refusal("it is a link that does not lead from an ID to an entry");
 }
 
+static bool is_kcore_part(const struct name_parts *parts)
+{
+	return strcmp(parts->before[2], CACHE_KCORE_NAME) == 0;
+}
+
+/* A plain archive can have a bundle's name too. */
+static bool is_bundled(const struct unpacker *unpacker, const struct name_parts *parts)
+{
+	const char *member = find_entry(parts, &(struct cache_key){});
+
+	return unpacker->is_bundle || (unpacker->has_bundle_name && !is_kcore_part(parts) &&
+				       !(member && cache_is_member(member)));
+}
+
 static struct error *unpack_member(struct unpacker *unpacker, const struct tar_member *member)
 {
 	const char *name = member->name + (starts_with(member->name, "./") ? strlen("./") : 0);
@@ -215,9 +268,9 @@ static struct error *unpack_member(struct unpacker *unpacker, const struct tar_m
 	}
 	arena_clear(&unpacker->arena);
 	TRY_ALLOC(split_name(&unpacker->arena, name, &parts));
-	if (unpacker->is_bundle)
+	if (is_bundled(unpacker, &parts))
 		return unpack_recording(unpacker, member, &parts);
-	if (strcmp(parts.before[2], CACHE_KCORE_NAME) == 0)
+	if (is_kcore_part(&parts))
 		return unpack_kcore(unpacker, &parts);
 	return unpack_cached(unpacker, &parts, member->modified);
 }
@@ -261,14 +314,14 @@ struct error *archive_unpack(const char *path, const struct unpack_options *opti
 	CLEANUP(unpacker_deinit)
 	struct unpacker unpacker = { .options = options,
 				     .name = path,
-				     .is_bundle = starts_with(base_name(path), BUNDLE_PREFIX),
+				     .has_bundle_name = starts_with(base_name(path), BUNDLE_PREFIX),
 				     .nested = -1 };
 
 	if (fd < 0)
 		return error_os(errno, "%s", path);
 	TRY(unpack_all(&unpacker, fd));
 	if (unpacker.nested >= 0) {
-		unpacker.is_bundle = false;
+		unpacker.is_bundle = unpacker.has_bundle_name = false;
 		unpacker.is_nested = true;
 		lseek(unpacker.nested, 0, SEEK_SET);
 		TRY(unpack_all(&unpacker, unpacker.nested));

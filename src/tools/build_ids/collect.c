@@ -42,7 +42,7 @@ static struct error *add_image(const struct cache_key *key, const struct object 
 		return cache_add_bytes(key, CACHE_VDSO, file_image_whole(&file->image));
 	/* A variant stays where it is, as another object of the recording may have its path open.
 	 */
-	if (cache_is_variant(base_name(file->path)) && starts_with(file->path, key->root))
+	if (cache_is_variant(base_name(file->path)) && cache_relative_path(key->root, file->path))
 		return NULL;
 	/* The file at the path is checked against the ID again, and can be cloned. */
 	if (is_own && file->status.st_ino &&
@@ -65,11 +65,8 @@ static struct error *collect_file(void *context, const struct used_file *used)
 	const struct object_identity *identity = &collector->object->identity;
 	struct cache_key key = collector->key;
 
-	if (used->role == ROLE_SUPPLEMENT) {
-		key = (struct cache_key){ key.root, used->file->build_id, used->file->path };
-		if (!key.id.size)
-			return NULL;
-	}
+	if (used->role == ROLE_SUPPLEMENT)
+		key = (struct cache_key){ key.root, used->id, used->file->path };
 	if (used->member)
 		TRY(cache_add_bytes(&key, used->member, file_image_whole(&used->file->image)));
 	else
@@ -100,7 +97,7 @@ static struct error *add_kallsyms(struct collector *collector, struct kernel_ima
 		return NULL;
 	if (strcmp(path, RUNNING_KALLSYMS) == 0) {
 		TRY(cache_add_running_kallsyms(root, id, same_boot ? image->reference_address : 0));
-	} else if (!starts_with(path, root) || local_id_kind(id) == LOCAL_ID_LABEL) {
+	} else if (!cache_relative_path(root, path) || local_id_kind(id) == LOCAL_ID_LABEL) {
 		TRY(file_read(path, KALLSYMS_LIMIT, &contents));
 		TRY(cache_add_kallsyms(root, id, buffer_bytes(&contents)));
 	}
@@ -136,14 +133,13 @@ static struct error *collect_kallsyms(struct collector *collector, const char *p
 static struct error *collect_kernel_source(struct collector *collector, const char *path)
 {
 	struct collection *collection = collector->collection;
-	const char *relative =
-		starts_with(path, collection->root) ? path + strlen(collection->root) : "";
+	const char *relative = cache_relative_path(collection->root, path) ?: "";
 	struct build_id own;
 	struct stat status;
 
-	if (starts_with(relative, "/" CACHE_KCORE_NAME "/") && !collection->kcore_directory)
+	if (starts_with(relative, CACHE_KCORE_NAME "/") && !collection->kcore_directory)
 		TRY_ALLOC(collection->kcore_directory =
-				  strndup(relative + 1, base_name(relative) - relative - 2));
+				  strndup(relative, base_name(relative) - relative - 1));
 	/* A user's --kallsyms may be a pipe, and simpleperf's lies inside the recording. */
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || ends_with(path, "/kcore") ||
 	    strcmp(path, collector->catalog->recording->path) == 0)
@@ -225,7 +221,7 @@ static struct error *collect_jit_file(struct collector *collector, struct object
 
 	if (!path || !key.id.size)
 		return NULL;
-	if (!starts_with(path, key.root))
+	if (!cache_relative_path(key.root, path))
 		TRY(cache_add_path(&key, path));
 	return note_entry(collector, &key.id);
 }

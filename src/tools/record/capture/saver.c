@@ -152,8 +152,8 @@ static struct error *save_companion(void *context, const struct used_file *used)
 	const struct elf_file *file = used->file;
 
 	if (used->role == ROLE_SUPPLEMENT)
-		key = (struct cache_key){ key.root, file->build_id, file->path, key.added };
-	if (used->role == ROLE_BINARY || !key.id.size || starts_with(file->path, key.root))
+		key = (struct cache_key){ key.root, used->id, file->path, key.added };
+	if (used->role == ROLE_BINARY || !key.id.size || cache_relative_path(key.root, file->path))
 		return NULL;
 	if (!used->member && build_id_matches(&key.id, &file->build_id))
 		return cache_add_path(&key, file->path);
