@@ -16,8 +16,13 @@ static struct error *choose_detail(void *context, const struct recording *record
 {
 	struct live_report *live = context;
 
-	if (!live->layout.shown.count)
-		TRY(report_layout_init(&live->layout, live->options, recording));
+	if (!live->layout.shown.count) {
+		struct report_layout layout;
+
+		/* Another session can follow a refusal, and must not find half a layout. */
+		TRY(report_layout_init(&layout, live->options, recording));
+		live->layout = layout;
+	}
 	*detail = report_layout_detail(&live->layout, live->options, live->browses);
 	return NULL;
 }

@@ -135,6 +135,14 @@ def test_rows_by_parent(lab, phases):
         assert top.wait() == 0
 
 
+def test_a_refused_field_prints_no_update(lab, phases):
+    with running(lab, phases) as app:
+        for _ in range(8):
+            done = lab.sh(f"$PERFSYM {TOP} -g --fields overhead,dso_from --updates 1 -p {app.pid}",
+                          check=False)
+            assert "only for branch stacks" in done.stderr and not done.stdout
+
+
 def test_a_map_that_is_written_later_names_the_code(lab):
     live.build(lab, "late", LATE_MAP, "-fno-stack-protector")
     with running(lab, "./late") as app, \
