@@ -176,6 +176,13 @@ static void choose_folded(struct file_object *self, u64 address, const char *cal
 		catalog_note_loading(&self->object, -1);
 }
 
+void file_object_match(struct object *object, u64 address, struct symbol_match *match)
+{
+	program_symbols_match(symbols_of(as_file(object)), address, match);
+	if (match->is_ambiguous)
+		choose_folded(as_file(object), address, NULL, match);
+}
+
 static void find_symbol(struct object *object, u64 offset, struct symbol_match *match)
 {
 	struct file_object *self = as_file(object);
@@ -184,13 +191,11 @@ static void find_symbol(struct object *object, u64 offset, struct symbol_match *
 	if (embedded_match(object, offset, match))
 		return;
 	if (file_object_address(object, offset, &address))
-		program_symbols_match(symbols_of(self), address, match);
+		file_object_match(object, address, match);
 	else if (file_set_layout(&self->files))
 		match->reason = UNKNOWN_NO_SYMBOL;
 	else
 		match->reason = file_set_refusal(&self->files);
-	if (match->is_ambiguous)
-		choose_folded(self, address, NULL, match);
 }
 
 static void prefetch_symbol(struct object *object, u64 offset, unsigned int step)

@@ -30,7 +30,10 @@ struct elf_file *file_object_layout(struct object *object);
 struct program_symbols *file_object_symbols(struct object *object);
 struct dwarf *file_object_dwarf(struct object *object);
 
-/* As object_ops.find_source, at such an address. `details` may be NULL; only DWARF gives any. */
+/* As object_ops.find_symbol, at such an address. */
+void file_object_match(struct object *object, u64 address, struct symbol_match *match);
+
+/* Likewise for object_ops.find_source. `details` may be NULL; only DWARF gives any. */
 struct source_details;
 void file_object_find_details(struct object *object, u64 address, source_frames *frames,
 			      struct source_details *details);

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "symbols/elf/program_symbols.h"
-#include "symbols/elf/symbol_queries.h"
 #include "symbols/file_object.h"
 
 struct error *symbolizer_create(const struct symbol_options *options, struct catalog **catalog)
@@ -60,7 +59,7 @@ static bool wants_source(const struct object *object)
 
 static void find_at_address(struct object *object, u64 address, struct symbolization *result)
 {
-	program_symbols_match(file_object_symbols(object), address, &result->symbol);
+	file_object_match(object, address, &result->symbol);
 	if (wants_source(object))
 		file_object_find_details(object, address, &result->frames, &result->details);
 }
@@ -74,8 +73,8 @@ static void find_in_section(struct object *object, const struct elf_file *file, 
 	u64 address;
 
 	if (section)
-		symbols_match_in_section(&file_object_symbols(object)->table,
-					 section - file->sections, offset, &result->symbol);
+		program_symbols_match_in_section(file_object_symbols(object),
+						 section - file->sections, offset, &result->symbol);
 	if (dwarf && dwarf_section_address(dwarf, name, offset, &address))
 		dwarf_find_details(dwarf, address, &result->frames, &result->details);
 }

@@ -72,7 +72,7 @@ bool code_is_generated(const struct code_address *here)
 
 bool code_is_go(const struct code_address *here)
 {
-	return here->file && here->file->go_table;
+	return here->file && here->file->is_go;
 }
 
 const struct elf_section *code_plt(const struct code_address *here)
@@ -80,8 +80,7 @@ const struct elf_section *code_plt(const struct code_address *here)
 	for (size_t i = 0; here->file && i < here->file->section_count; i++) {
 		const struct elf_section *section = &here->file->sections[i];
 
-		if (here->address - section->address < section->size &&
-		    (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0))
+		if (here->address - section->address < section->size && elf_section_is_plt(section))
 			return section;
 	}
 	return NULL;

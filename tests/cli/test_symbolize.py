@@ -134,6 +134,36 @@ def test_a_section_of_a_relocatable_file(lab):
     assert answer(",") == ["??", "??:0"]  # which perf waits for
 
 
+def test_sections_of_a_relocatable_file_do_not_share_addresses(lab):
+    (lab.dir / "apart.s").write_text("""
+        .text
+        .globl unsized, strong; .weak weak
+        .type unsized, STT_FUNC; .type strong, STT_FUNC; .type weak, STT_FUNC
+        unsized: .skip 16
+        strong: weak: .skip 8
+        .size strong, 8; .size weak, 8
+        .data
+        .skip 4
+        .type variable, STT_OBJECT; variable: .skip 4; .size variable, 4
+        """)
+    lab.sh("gcc -c apart.s")
+    answers = lab.run("bin/addr2line", "-f", "-e", "apart.o", "6", "10").stdout.split()
+    assert answers[::2] == ["unsized", "strong"]
+
+
+def test_a_folded_function_has_the_name_that_goes_with_its_lines(lab):
+    lab.need("ld.lld")
+    (lab.dir / "twins.c").write_text("""volatile int sink;
+        __attribute__((noinline)) int one(int n) { return n * 7 + sink; }
+        __attribute__((noinline)) int another(int n) { return n * 7 + sink; }
+        int main(int n, char **words) { return one(n) + another(n); }""")
+    lab.sh("clang -O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all twins.c -o twins")
+    address = span(lab, "twins", "one").start
+    assert address == span(lab, "twins", "another").start
+    answer = lab.run("bin/addr2line", "-fs", "-e", "twins", f"{address:x}").stdout.split()
+    assert answer in (["one", "twins.c:2"], ["another", "twins.c:3"])
+
+
 @pytest.mark.parametrize("path", ["gcc", "clang", "split"])
 def test_data(lab, path):
     table, calls = span(lab, path, "table"), span(lab, path, f"_ZZ{FILL[2:]}E5calls")

@@ -254,6 +254,18 @@ def test_a_missing_file_ends_the_stack(lab, x86):
     assert ending(lab) == "no-file"
 
 
+def test_go_after_a_byte_that_looks_like_an_epilogue(lab):
+    go = Program(lab, X86 + """
+        .section .gopclntab, "a"; .quad 0
+        .text
+        function in_go
+            push %rbp; mov %rsp, %rbp
+            xor %ecx, %ecx
+        after_c9: nop; pop %rbp; ret
+        end in_go""", "x86_64")
+    assert names(lab, go.x86_sample("after_c9", [0, *FROM_MAIN], bp=SP)) == "in_go main _start"
+
+
 def test_max_stack(lab, x86):
     assert names(lab, x86.x86_sample("leaf", FROM_MAIN), "--max-stack", "2") == "leaf main"
 

@@ -118,6 +118,7 @@ CASES = [
     (f"i686-linux-gnu-gcc -O2 -static {CC}", "./app", "outermost", 0.85),
     ("go build app.go", "./app", "outermost", 0.8),
     ("go build -ldflags=-w app.go", "./app", "outermost", 0.8),
+    ("go build -buildmode=pie '-ldflags=-w -linkmode=external' app.go", "./app", "outermost", 0.8),
     ("rustc -O app.rs", "./app", "outermost", 0.98),
     ("true", "node app.js", "_start", 0.9),
     ("javac app.java", JVM, "JavaMain", 0.7),

@@ -243,6 +243,8 @@ static struct error *read_tables(struct elf_file *file, const char *path)
 	file->has_code = !text || text->type != SHT_NOBITS;
 	file->go_table = elf_file_section(file, ".gopclntab") ?:
 				 elf_file_section(file, ".data.rel.ro.gopclntab");
+	file->is_go = file->go_table || elf_file_section(file, ".go.buildinfo") ||
+		      elf_file_section(file, ".note.go.buildid");
 	return NULL;
 }
 

@@ -33,6 +33,12 @@ struct elf_section {
 	u64 flags, address, offset, size, alignment, entry_size;
 };
 
+static inline bool elf_section_is_plt(const struct elf_section *section)
+{
+	return (section->flags & SHF_EXECINSTR) &&
+	       (starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt"));
+}
+
 /* How SHN_ABS, SHN_COMMON and their like appear in an elf_symbol. */
 #define ELF_SPECIAL_SECTION(number) (0xffff0000u | (number))
 
@@ -70,6 +76,7 @@ struct elf_file {
 	struct elf_section *sections;
 	size_t segment_count, section_count;
 	bool has_lost_sections; /* their table lies outside the file, as when that was cut */
+	bool is_go;
 	const struct elf_section *go_table; /* NULL if no section is named as Go's function table */
 
 	struct elf_expansion *expansions; /* by section */

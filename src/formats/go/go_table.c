@@ -83,7 +83,7 @@ static struct go_table find_header(struct elf_file *file)
 
 	if (section)
 		return parse(file, elf_file_section_data(file, section), section->address);
-	if (elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".note.go.buildid"))
+	if (file->is_go)
 		return search(file, elf_file_section(file, ".data.rel.ro"));
 	return (struct go_table){};
 }

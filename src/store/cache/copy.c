@@ -79,8 +79,7 @@ static bool may_omit_data(const struct copy *copy)
 	const struct elf_file *file = copy->elf;
 
 	return file->image.size == (u64)copy->status.st_size && file->type != ET_REL &&
-	       !file->go_table && !elf_file_section(file, ".go.buildinfo") &&
-	       !elf_file_section(file, ".note.go.buildid");
+	       !file->is_go;
 }
 
 struct error *copy_without_data(const struct copy *copy, int fd, int to, const char *to_path,

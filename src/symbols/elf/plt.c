@@ -127,7 +127,7 @@ static bool scan(struct plt_reader *reader, const char *got_name, struct symbol_
 	for (size_t i = 0; i < file->section_count; i++) {
 		const struct elf_section *section = &file->sections[i];
 
-		if (plt_is_stub_section(section) && spend(reader, section) &&
+		if (elf_section_is_plt(section) && spend(reader, section) &&
 		    !scan_section(reader, section, got ? got->address : 0, stubs))
 			return false;
 	}

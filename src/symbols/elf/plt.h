@@ -9,12 +9,6 @@
 #include "formats/elf/elf_file.h"
 #include "symbols/symbol_table.h"
 
-static inline bool plt_is_stub_section(const struct elf_section *section)
-{
-	return (section->flags & SHF_EXECINSTR) &&
-	       (starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt"));
-}
-
 /*
  * Adds the stubs of `file` to an unfinished table, whose suffix it sets. `symbols` names the
  * indirect functions, and made-up names go into `arena`. False when memory runs out.

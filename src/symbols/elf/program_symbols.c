@@ -7,10 +7,9 @@
 #include "symbols/folded.h"
 #include "symbols/pe_names.h"
 
-static bool add_table(struct program_symbols *symbols, struct elf_file *file, u32 type)
+static bool add_table(struct symbol_table *table, struct elf_file *file, u32 type)
 {
-	return !file ||
-	       elf_add_symbols(file, elf_file_section_of_type(file, type), &symbols->table);
+	return !file || elf_add_symbols(file, elf_file_section_of_type(file, type), table);
 }
 
 /* MiniDebugInfo is a compressed ELF file with the functions that .dynsym lacks. */
@@ -42,7 +41,7 @@ static bool list_stub_sections(struct program_symbols *symbols)
 	for (size_t i = 0; symbols->binary && i < symbols->binary->section_count; i++) {
 		const struct elf_section *section = &symbols->binary->sections[i];
 
-		if (plt_is_stub_section(section) && !vector_push(&symbols->stub_sections, section))
+		if (elf_section_is_plt(section) && !vector_push(&symbols->stub_sections, section))
 			return false;
 	}
 	return true;
@@ -55,14 +54,16 @@ void program_symbols_init(struct program_symbols *symbols, struct catalog *catal
 
 	symbols->catalog = catalog;
 	symbols->binary = binary;
+	symbols->symtab_file = symtab_file;
 	symbols->stripped = !symtab_file;
 	if (binary) {
 		symbols->go = go_table_locate(binary);
 		if (!symtab_file)
 			open_mini_debug_info(symbols);
 	}
-	if (!add_table(symbols, symtab_file ? symtab_file : symbols->mini_debug_info, SHT_SYMTAB) ||
-	    (!has_debug_file && !add_table(symbols, binary, SHT_DYNSYM)) ||
+	if (!add_table(&symbols->table, symtab_file ? symtab_file : symbols->mini_debug_info,
+		       SHT_SYMTAB) ||
+	    (!has_debug_file && !add_table(&symbols->table, binary, SHT_DYNSYM)) ||
 	    !add_pe_names(symbols) ||
 	    !symbol_table_finish(&symbols->table, demangling_of(&catalog->options)) ||
 	    !list_stub_sections(symbols))
@@ -76,6 +77,7 @@ void program_symbols_deinit(struct program_symbols *symbols)
 	arena_deinit(&symbols->stub_names);
 	vector_deinit(&symbols->stub_sections);
 	symbol_table_deinit(&symbols->table);
+	symbol_table_deinit(&symbols->by_section);
 	arena_deinit(&symbols->pe_names);
 	elf_file_close(symbols->mini_debug_info);
 }
@@ -164,6 +166,34 @@ void program_symbols_match(struct program_symbols *symbols, u64 address, struct 
 									      UNKNOWN_NO_SYMBOL };
 	else
 		match->is_ambiguous = may_be_folded(&symbols->table, symbol);
+}
+
+/* All sections of a relocatable file start at zero, so the table moves them apart. */
+static u64 place_in_section(u32 section, u64 offset)
+{
+	return (u64)section << 32 | MIN(offset, UINT32_MAX);
+}
+
+static bool index_by_section(struct program_symbols *symbols)
+{
+	struct symbol_table *table = &symbols->by_section;
+
+	if (!add_table(table, symbols->symtab_file, SHT_SYMTAB))
+		return false;
+	vector_for_each(symbol, &table->symbols)
+		symbol->start = place_in_section(symbol->tag, symbol->start);
+	return symbol_table_finish(table, demangling_of(&symbols->catalog->options));
+}
+
+void program_symbols_match_in_section(struct program_symbols *symbols, u32 section, u64 offset,
+				      struct symbol_match *match)
+{
+	if (once_begin(&symbols->by_section_once)) {
+		if (!index_by_section(symbols))
+			catalog_note_out_of_memory(symbols->catalog);
+		once_end(&symbols->by_section_once);
+	}
+	symbol_table_match(&symbols->by_section, place_in_section(section, offset), match);
 }
 
 enum range_kind program_symbols_find_range(struct program_symbols *symbols, u64 address,

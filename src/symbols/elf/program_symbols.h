@@ -25,6 +25,11 @@ struct program_symbols {
 	struct symbol_table stubs;
 	struct arena stub_names;
 	struct frame_index *frames;
+
+	/* For a relocatable file. */
+	struct elf_file *symtab_file;
+	struct once by_section_once;
+	struct symbol_table by_section;
 };
 
 /* Borrows the files, which may be the same or NULL. `symtab_file` has the fullest .symtab. */
@@ -35,6 +40,10 @@ void program_symbols_deinit(struct program_symbols *symbols);
 /* The match is ambiguous if the symbol may be folded; folded_choose() settles that. */
 void program_symbols_match(struct program_symbols *symbols, u64 address,
 			   struct symbol_match *match);
+
+/* In a relocatable file, whose symbols count from the section with this index. */
+void program_symbols_match_in_section(struct program_symbols *symbols, u32 section, u64 offset,
+				      struct symbol_match *match);
 
 /* As object_find_range(). What Go's table describes has none. */
 enum range_kind program_symbols_find_range(struct program_symbols *symbols, u64 address,

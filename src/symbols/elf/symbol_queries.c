@@ -1,18 +1,5 @@
 #include "symbols/elf/symbol_queries.h"
 
-void symbols_match_in_section(const struct symbol_table *table, u32 section, u64 offset,
-			      struct symbol_match *match)
-{
-	vector_for_each(symbol, &table->symbols) {
-		if (symbol->start > offset)
-			break;
-		if (symbol->tag == section && offset - symbol->start < symbol->size)
-			*match = (struct symbol_match){ .name = symbol_table_name(table, symbol),
-							.offset = offset - symbol->start,
-							.size = symbol->size };
-	}
-}
-
 const struct symbol *symbols_next_named(const struct symbol_table *table, const char *name,
 					const struct symbol *previous)
 {

@@ -5,10 +5,6 @@
 #include "formats/elf/elf_file.h"
 #include "symbols/symbol_table.h"
 
-/* In a relocatable file, whose symbols count from the section with this index. */
-void symbols_match_in_section(const struct symbol_table *table, u32 section, u64 offset,
-			      struct symbol_match *match);
-
 /* The first symbol with this mangled name after `previous`, which may be NULL; or NULL. */
 const struct symbol *symbols_next_named(const struct symbol_table *table, const char *name,
 					const struct symbol *previous);

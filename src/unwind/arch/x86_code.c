@@ -321,9 +321,11 @@ bool x86_infer(const struct code_address *here, struct rule *rule)
 	u64 distance;
 	s64 prologue;
 	bool has_frame = has_frame_pointer(here, &prologue), is_go = code_is_go(here);
+	/* Other instructions end in an epilogue's byte too, and only simulation can tell. */
+	bool trusts_go = is_go && !(has_frame && may_follow_epilogue(here));
 	/* A callee that realigned its stack leaves the frame pointer exact, but not the other. */
 	bool prefers_frame =
-		is_go || (has_frame && here->is_return && code_function(here, &distance));
+		trusts_go || (has_frame && here->is_return && code_function(here, &distance));
 
 	if (!prefers_frame && simulate_return(here, &x86_instructions, rule))
 		return true;
