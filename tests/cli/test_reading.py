@@ -181,6 +181,13 @@ def test_other_files_are_refused(lab, data):
     assert done.returncode != 0 and "perf.data: not a perf.data file" in done.stderr
 
 
+def test_pipe_without_events_is_refused(lab):
+    rec = Recording()
+    rec.mmap(7, 0x1000, 0x1000, "/tmp/jit-7.dump")
+    done = read(lab, rec.as_pipe()[:16] + b"".join(rec.records), check=False)
+    assert done.returncode == 255 and "perf.data: no event is described" in done.stderr
+
+
 def test_another_users_file_needs_force(lab):
     if os.geteuid():
         pytest.skip("only root can give a file away")

@@ -193,6 +193,10 @@ static struct error *load(struct recording *recording, const char *path)
 	TRY(error_wrap(read_header(recording), "%s", path));
 	if (recording->form == RECORDING_PIPE)
 		TRY(definitions_read(recording));
+	if (!recording->events.list.count)
+		return error_create(ERROR_CORRUPT,
+				    "%s: no event is described after the header, at offset %d",
+				    path, PIPE_HEADER_SIZE);
 	TRY(features_digest(recording));
 	if (recording->form != RECORDING_PIPE &&
 	    (recording->producer == PRODUCER_SIMPLEPERF || may_be_unfinished_counts(recording)))
