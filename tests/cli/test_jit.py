@@ -66,6 +66,12 @@ def test_overlapping_entries_are_ambiguous(lab, write_map):
     assert warnings(lab).count("ambiguous") == 1
 
 
+def test_more_overlapping_entries_than_are_compared(lab, write_map):
+    pid, _ = write_map(f"{CODE + 16:x} 100 old\n" * 5000 + f"{CODE:x} 200 new\n")
+    names(lab, sampled(pid, 32))
+    assert "ambiguous" in warnings(lab)
+
+
 def test_map_older_than_the_process(lab, write_map):
     pid, path = write_map(f"{CODE:x} 10 stale\n")
     os.utime(path, (1e9, 1e9))

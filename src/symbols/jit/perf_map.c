@@ -121,8 +121,12 @@ static void search(struct map_query *query, const struct map_entry *entries, siz
 	for (size_t half = count / 2; count; count = half, half /= 2) {
 		const struct map_entry *middle = &entries[half];
 
-		if (middle->reach <= query->address || query->hits >= OVERLAPS_MAX)
+		if (middle->reach <= query->address)
 			return;
+		if (query->hits >= OVERLAPS_MAX) {
+			query->is_ambiguous = true;
+			return;
+		}
 		if (middle->start > query->address)
 			continue;
 		search(query, middle + 1, count - half - 1);
