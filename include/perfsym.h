@@ -9,7 +9,8 @@
  *
  * Threads. One thread at a time may use a recording, a process, or a symbolizer and its objects.
  * Any number may use a profile. The library may start threads of its own, which end when their
- * handle is closed.
+ * handle is closed. Demangling runs on the caller's thread too, and takes up to 2 MiB of its stack
+ * for the longest C++ names.
  *
  * Files that shrink. If one is truncated while it is in use, the work goes on. Each handle that is
  * open when this is found gives PERFSYM_ERROR_CORRUPT once, with the file's name.

@@ -1,19 +1,17 @@
 #include "symbols/object.h"
 
+#include "formats/kernel/module_list.h"
 #include "symbols/catalog.h"
 
 /* The kernel knows wp-512.ko.xz as wp_512. */
 static void append_module_name(const char *file, struct buffer *name)
 {
-	const char *extension = strstr(file, ".ko");
-
-	if (!extension) {
+	if (!strstr(file, ".ko")) {
 		buffer_string(name, file);
 		return;
 	}
 	buffer_char(name, '[');
-	for (const char *at = file; at < extension; at++)
-		buffer_char(name, *at == '-' ? '_' : *at);
+	module_name_from_path(file, name);
 	buffer_char(name, ']');
 }
 

@@ -25,7 +25,7 @@ struct symbol_options {
 	bool trust_paths;
 	bool ignore_vmlinux;
 	bool no_demangle;
-	bool parameter_lists; /* in C++ and Rust names */
+	bool parameter_lists; /* in C++ and D names */
 	bool inline_frames;
 	bool source_lines;
 	bool source_columns; /* and discriminators */

@@ -2,7 +2,6 @@
 
 static const u8 field_sizes[] = { 4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8, 8,
 				  8, 4, 4, 8, 4, 2, 2, 4, 4, 8, 8, 8 };
-static const u8 published_sizes[] = { 64, 72, 80, 96, 104, 112, 120, 128, 136, 144 };
 
 _Static_assert(sizeof(struct attr) == 144, "struct attr has no padding");
 
@@ -60,13 +59,18 @@ void attr_encode(const struct attr *attr, bool swap, void *bytes, size_t size)
 	memcpy(bytes, &copy, MIN(size, sizeof(copy)));
 }
 
+size_t raw_attr_needed_size(struct bytes raw_attr)
+{
+	const size_t never_published = 88;
+	size_t used = raw_attr.size;
+
+	while (used && !raw_attr.data[used - 1])
+		used--;
+	used = align_up(MAX(used, ATTR_SIZE_SMALLEST), sizeof(u64));
+	return used == never_published ? used + sizeof(u64) : used;
+}
+
 u32 attr_smallest_size(const struct attr *attr)
 {
-	size_t used = sizeof(*attr), i = 0;
-
-	while (used && !((const u8 *)attr)[used - 1])
-		used--;
-	while (published_sizes[i] < used)
-		i++;
-	return published_sizes[i];
+	return raw_attr_needed_size((struct bytes){ (const u8 *)attr, sizeof(*attr) });
 }

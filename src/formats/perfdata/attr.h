@@ -42,6 +42,8 @@ void attr_encode(const struct attr *attr, bool swap, void *bytes, size_t size);
 
 /* The smallest published size that holds every field in use. */
 u32 attr_smallest_size(const struct attr *attr);
+/* The same for one as it was stored, whatever its byte order. */
+size_t raw_attr_needed_size(struct bytes raw_attr);
 
 static inline bool attr_counts_cpu_time(const struct attr *attr)
 {

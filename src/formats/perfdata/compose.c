@@ -208,17 +208,6 @@ void compose_build_id(struct composer *composer, const struct build_id_record *e
 	compose_end(composer, begun);
 }
 
-size_t raw_attr_needed_size(struct bytes raw_attr)
-{
-	const size_t never_published = 88;
-	size_t used = raw_attr.size;
-
-	while (used && !raw_attr.data[used - 1])
-		used--;
-	used = align_up(MAX(used, ATTR_SIZE_SMALLEST), sizeof(u64));
-	return used == never_published ? used + sizeof(u64) : used;
-}
-
 void compose_attr(struct composer *composer, struct bytes raw_attr, size_t size)
 {
 	struct cursor raw = cursor_over(raw_attr, composer->swap);

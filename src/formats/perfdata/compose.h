@@ -60,8 +60,5 @@ void compose_build_id(struct composer *composer, const struct build_id_record *e
 void compose_event_desc(struct composer *composer, const struct events *events);
 void compose_group_desc(struct composer *composer, const struct events *events);
 
-/* The fewest bytes of a published size that lose nothing of an attr, whatever its byte order. */
-size_t raw_attr_needed_size(struct bytes raw_attr);
-
 /* An attr in the composer's byte order, cut or padded to `size` bytes and saying so. */
 void compose_attr(struct composer *composer, struct bytes raw_attr, size_t size);

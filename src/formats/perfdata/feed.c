@@ -1,7 +1,6 @@
 #include "formats/perfdata/feed.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 /* The two buffers change places when the reader's is empty, so it copies without the lock. */
 struct feed {
@@ -12,7 +11,6 @@ struct feed {
 
 	struct buffer draining;
 	size_t drained;
-	atomic_size_t backlog;
 };
 
 struct error *feed_create(struct feed **feed)
@@ -39,8 +37,6 @@ struct error *feed_write(struct feed *feed, struct bytes bytes)
 
 	struct error *error = buffer_check(&feed->filling);
 
-	if (!error)
-		feed->backlog += bytes.size;
 	pthread_mutex_unlock(&feed->lock);
 	pthread_cond_signal(&feed->changed);
 	return error;
@@ -52,11 +48,6 @@ void feed_close(struct feed *feed)
 	feed->closed = true;
 	pthread_cond_signal(&feed->changed);
 	pthread_mutex_unlock(&feed->lock);
-}
-
-size_t feed_backlog(const struct feed *feed)
-{
-	return feed->backlog;
 }
 
 static void exchange_buffers(struct feed *feed)
@@ -80,6 +71,5 @@ size_t feed_read(struct feed *feed, void *data, size_t size)
 	if (size)
 		memcpy(data, feed->draining.data + feed->drained, size);
 	feed->drained += size;
-	feed->backlog -= size;
 	return size;
 }

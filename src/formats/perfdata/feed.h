@@ -5,7 +5,7 @@
  * recording_options.feed, on another thread.
  *
  * As with any pipe, a record is released at the second RECORD_FINISHED_ROUND after it. Nothing here
- * limits the memory, so a writer that can outrun its reader watches feed_backlog() and writes less.
+ * limits the memory, so the reader must keep up.
  */
 #pragma once
 
@@ -22,9 +22,6 @@ MUST_CHECK struct error *feed_write(struct feed *feed, struct bytes bytes);
 
 /* Ends the recording. The reader still gets all that was written. */
 void feed_close(struct feed *feed);
-
-/* How many bytes were written and not yet read. Any thread may ask. */
-size_t feed_backlog(const struct feed *feed);
 
 /* Waits for at least one byte. Gives none once the feed is closed and empty. */
 size_t feed_read(struct feed *feed, void *data, size_t size);

@@ -39,7 +39,6 @@ struct ksymbol_record {
 };
 
 #define KSYMBOL_TYPE_BPF 1
-#define KSYMBOL_TYPE_OUT_OF_LINE 2
 #define KSYMBOL_UNREGISTER 1
 
 struct text_poke_record {

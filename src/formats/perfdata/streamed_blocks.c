@@ -13,7 +13,7 @@ void streamed_blocks_init(struct streamed_blocks *blocks, struct recording *reco
 {
 	*blocks = (struct streamed_blocks){
 		.ordered = ordered,
-		/* A feed is in memory already, and its writer watches how much of it waits. */
+		/* A feed is in memory already. */
 		.wants_thread = read_ahead && !recording->options.feed,
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
