@@ -79,6 +79,7 @@ static struct location *create_location(struct locator *locator, struct object *
 	location->is_in_doubt |= location->symbol.is_ambiguous;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
+	location->is_return = is_return;
 	location->index = take_index(locator);
 	if (!apply_naming_options(locator, location))
 		return NULL;
@@ -120,6 +121,7 @@ static struct location *copy_location(struct locator *locator, const struct loca
 		*copy = (struct location){ .index = take_index(locator),
 					   .is_hidden = location->is_hidden,
 					   .is_merged = location->is_merged,
+					   .is_return = location->is_return,
 					   .symbol = *match,
 					   .object = location->object,
 					   .offset = location->offset };

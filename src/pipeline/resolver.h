@@ -18,6 +18,7 @@ struct location {
 	bool is_in_doubt : 1; /* in a stack, a neighbouring frame may give it another name */
 	bool is_merged : 1;   /* one with all generated code of the same name */
 	bool is_hidden : 1;   /* by the options, in a stack that has generated code */
+	bool is_return : 1;   /* it stands for the call before it */
 	bool is_renamed : 1;  /* by its caller, away from the folded function that the DWARF
 				 describes */
 	struct symbol_match symbol;

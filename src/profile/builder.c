@@ -40,6 +40,7 @@ static void write_key(const struct location_description *description, struct buf
 	buffer_char(key, (char)location->mode);
 	buffer_char(key, (char)location->reason);
 	buffer_char(key, location->excluded);
+	buffer_char(key, location->is_return);
 	for (u32 i = 0; i < location->frame_count; i++) {
 		const struct source_frame *source = &description->source[i];
 

@@ -80,6 +80,7 @@ static struct error *describe(struct location_cache *cache, const struct item *i
 			.reason = symbol->reason,
 			.excluded = is_excluded(cache, item, frame),
 			.is_merged = location->is_merged,
+			.is_return = location->is_return && !cache->options->by_function,
 			.address = frame->address - rewind,
 			.offset = location->offset - rewind,
 			.symbol_offset = symbol->name ? symbol->offset - rewind : 0,

@@ -125,6 +125,7 @@ struct profile_location {
 	enum unknown_reason reason; /* why it has no name */
 	bool excluded;		    /* by the location filter */
 	bool is_merged;		    /* its function is told by name alone, wherever it starts */
+	bool is_return;		    /* it lies just past the call that it stands for */
 
 	u64 address;	    /* in the mapping */
 	u64 offset;	    /* in the object */

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from support.annotations import SOURCE, build, folded, offsets_by_line
-from support.profiles import Profile
+from support.perfdata import Event
+from support.profiles import CHAINS, Profile
 from test_debuginfod import mock_server, using
 
 HOT = "the hot line"
@@ -103,3 +104,13 @@ def test_script_prints_a_line_when_a_thread_comes_to_it(lab):
     hot_text = "|11       " + SOURCE.splitlines()[10]
     assert [line if line[0] == "|" else line.strip() for line in text.splitlines()] == [
         "10", hot_text, "10", "11", hot_text, "10", "|4        " + SOURCE.splitlines()[3], "10"]
+
+
+def test_an_interrupted_caller_keeps_its_own_line(lab):
+    """A chain with the recorder's mark has exact addresses, and one without it has returns."""
+    program = build(lab)
+    stack = f"work+{offsets_by_line(program, 'work')[11][0]} leaf+0"
+    profile = Profile(program, Event(fields=CHAINS, stack_size=8192))
+    profile.add(stack, 3, misc=1 << 4).add(stack, 1)
+    rows = folded(lab.perfsym("annotate", *profile.write(lab), "--by-source", "work").stdout)
+    assert [row for row in rows if HOT in row and "75.00 11 " in row], rows

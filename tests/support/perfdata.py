@@ -185,7 +185,7 @@ class Recording:
         }
         body = b"".join(parts.get(field, self.words([numbers.get(field, 0)]))
                         for field in SAMPLE_ORDER if field in event.fields)
-        self.raw_record(9, body, MODES[mode])
+        self.raw_record(9, body, MODES[mode] | numbers.get("misc", 0))
 
     def compress(self, kind=81, piece=4000):
         """Replaces the records by one zstd stream, cut into pieces without regard to them."""

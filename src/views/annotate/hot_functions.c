@@ -103,8 +103,7 @@ static struct error *add_call_chain(struct hot_functions *functions,
 	for (u32 i = 0; i < stack_depth(profile, stack); i++) {
 		struct code_position place = places[locations[i]];
 
-		/* A return address lies past its call. The first address of each mode is exact. */
-		if (i && table[locations[i]].mode == table[locations[i - 1]].mode && place.offset)
+		if (table[locations[i]].is_return && place.offset)
 			place.offset--;
 		if (i || place.function != leaf.function)
 			TRY(add_hit(functions, stack, place, HIT_CALL));
