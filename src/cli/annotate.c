@@ -1,3 +1,5 @@
+#include "cli/annotate.h"
+
 #include <unistd.h>
 
 #include "cli/choice.h"
@@ -115,6 +117,28 @@ static struct error *read_config(const struct config *config, struct annotate_ar
 		       NULL;
 }
 
+static void apply_choices(struct annotate_arguments *arguments)
+{
+	struct annotate_options *view = &arguments->options;
+
+	if (arguments->show_period || arguments->show_samples)
+		view->figure = arguments->show_period ? SHOW_PERIOD : SHOW_SAMPLES;
+	view->source = arguments->source ? arguments->source == CHOICE_YES : !arguments->stdio2;
+	view->inlined = !arguments->input.no_inline;
+}
+
+struct annotate_options annotate_configured_options(struct cli *cli)
+{
+	struct annotate_arguments arguments = {};
+	struct error *error = read_config(cli->config, &arguments);
+
+	if (error)
+		log_warning(&cli->log, "in the configuration: %s", error->message);
+	error_destroy(error);
+	apply_choices(&arguments);
+	return arguments.options;
+}
+
 static bool was_typed(const struct cli *cli, const char *name)
 {
 	AUTO_FREE given_options given = {};
@@ -147,10 +171,7 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 	if (arguments->show_samples && was_typed(cli, "show-nr-samples") &&
 	    !was_typed(cli, "show-total-period"))
 		arguments->show_period = false;
-	if (arguments->show_period || arguments->show_samples)
-		view->figure = arguments->show_period ? SHOW_PERIOD : SHOW_SAMPLES;
-	view->source = arguments->source ? arguments->source == CHOICE_YES : !arguments->stdio2;
-	view->inlined = !arguments->input.no_inline;
+	apply_choices(arguments);
 	view->colours =
 		arguments->colours ? arguments->colours == CHOICE_YES : isatty(STDOUT_FILENO);
 	arguments->input.session.symbols.source_lines = true;

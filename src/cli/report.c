@@ -1,3 +1,4 @@
+#include "cli/annotate.h"
 #include "cli/choice.h"
 #include "cli/config.h"
 #include "cli/input.h"
@@ -353,7 +354,7 @@ static struct error *show(struct cli *cli, const struct report_arguments *argume
 	if (browses) {
 		/* Annotations want the lines of JIT and BPF code, which the rows had no use for. */
 		work->session->catalog->options.source_lines = true;
-		return browser_run(&report);
+		return browser_run(&report, annotate_configured_options(cli));
 	}
 	if (!arguments->report.graph.requested &&
 	    (report.graph_depth = graph_bearable_depth(&report)))

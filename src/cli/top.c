@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/annotate.h"
 #include "cli/config.h"
 #include "cli/input.h"
 #include "cli/measuring.h"
@@ -27,6 +28,7 @@ struct top_arguments {
 	struct input input;
 	struct report_options report;
 	struct live_report live;
+	struct annotate_options annotation;
 	unsigned int entries, updates;
 	bool stdio, tui;
 };
@@ -156,6 +158,8 @@ static struct error *read_arguments(struct cli *cli, struct top_arguments *argum
 	if (!record->sampling.call_graph.mode)
 		unused_options_warn(cli, "children max-stack", "without -g or --call-graph");
 	input_warn_of_source_options(cli, &report->sources, arguments->live.browses);
+	if (arguments->live.browses)
+		arguments->annotation = annotate_configured_options(cli);
 	record_warn_of_unused_options(&arguments->record);
 	unused_settings_warn(cli);
 	TRY(record_arguments_check(&arguments->record));
@@ -176,7 +180,8 @@ static struct error *follow(struct cli *cli, struct top_arguments *arguments)
 	struct error *error = live_report_start(live, record, &arguments->input.session);
 
 	if (!error)
-		error = live->browses ? browser_follow(live) : print_updates(cli, arguments);
+		error = live->browses ? browser_follow(live, arguments->annotation) :
+					print_updates(cli, arguments);
 	return error_first(live_report_stop(live), error);
 }
 

@@ -75,3 +75,15 @@ def test_an_edited_file_and_missing_code_are_told(terminal, lab):
     terminal.press("q End a")
     terminal.shows("cannot annotate sys_read: no file has its code")
     terminal.leave()
+
+
+def test_the_report_follows_the_settings_of_annotate(terminal, program):
+    (terminal.lab.home / ".perfconfig").write_text(
+        "[annotate]\nshow_nr_samples = true\nhide_src_code = true\n")
+    terminal.start(sampled(program), "-s sym --no-children --no-inline", height=50)
+    terminal.press("a")
+    terminal.shows("work: 8 samples", "Samples", "ret")
+    assert not any("the hot line" in line or "75.00" in line for line in terminal.lines())
+    terminal.press("q")
+    terminal.shows("a annotate")
+    terminal.leave()

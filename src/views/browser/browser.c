@@ -40,7 +40,8 @@ static const char *const help[] = {
 
 struct browser {
 	struct report *report;
-	struct live_report *live; /* NULL for a recording */
+	struct live_report *live;	    /* NULL for a recording */
+	struct annotate_options annotation; /* how each annotation begins */
 	bool paused;
 	struct screen *screen;
 	size_t table;
@@ -310,7 +311,7 @@ static struct error *annotate(struct browser *browser, const struct outline_entr
 	bool is_call = entry->tree && entry->node != CALL_TREE_ROOT;
 	CLEANUP(annotator_deinit)
 	struct annotator annotator = {
-		.options = { .source = true, .inlined = true },
+		.options = browser->annotation,
 		.functions = { profile, report->layout->branches ? profile : NULL, covers, report },
 		.sources = { report->options->sources },
 	};
@@ -474,16 +475,16 @@ static struct error *browse(struct browser *browser)
 	}
 }
 
-struct error *browser_run(struct report *report)
+struct error *browser_run(struct report *report, struct annotate_options annotation)
 {
-	CLEANUP(browser_deinit) struct browser browser = { .report = report };
+	CLEANUP(browser_deinit) struct browser browser = { report, NULL, annotation };
 
 	return browse(&browser);
 }
 
-struct error *browser_follow(struct live_report *live)
+struct error *browser_follow(struct live_report *live, struct annotate_options annotation)
 {
-	CLEANUP(browser_deinit) struct browser browser = { .report = &live->report, .live = live };
+	CLEANUP(browser_deinit) struct browser browser = { &live->report, live, annotation };
 
 	return browse(&browser);
 }
