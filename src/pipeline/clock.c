@@ -42,6 +42,14 @@ static bool samples_switches(const struct recording *recording, const struct eve
 	       (strcmp(event->name, "sched:sched_switch") == 0 || traces_off_cpu(recording));
 }
 
+/* The event that `record` adds for waits is like this, and follows all that the user chose. */
+static bool is_made_for_waits(const struct event *event)
+{
+	return event->attr.type == EVENT_SOFTWARE &&
+	       event->attr.config == SOFTWARE_CONTEXT_SWITCHES && event_was_unwound(event) &&
+	       event->attr.sample_period == 1 && !(event->attr.flags & ATTR_FREQ);
+}
+
 /* Whether its samples come at an even pace while a thread runs. */
 static bool paces_running(const struct event *event)
 {
@@ -72,6 +80,8 @@ static struct time_sources find_sources(const struct recording *recording)
 			(event->attr.flags & ATTR_CONTEXT_SWITCH) && event_has(event, SAMPLE_TIME);
 		if (event_counts_waiting_time(event))
 			sources.waits = event;
+		else if (is_made_for_waits(event))
+			sources.switches = event;
 		else if (samples_switches(recording, event))
 			sources.switches = sources.switches ?: event;
 		else if (paces_running(event))

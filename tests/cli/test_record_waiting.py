@@ -1,5 +1,6 @@
 """`record --wall` and `--off-cpu`, on programs that time their own waits."""
 import collections
+import os
 import platform
 import re
 import signal
@@ -62,6 +63,32 @@ __attribute__((noipa)) void growing(int n) {
 }
 __attribute__((noipa)) void outer(void) { fixed(); growing(5); sink++; }
 int main(void) { outer(); sink++; }"""
+MIGRANTS = r"""
+static void move(int cpu) {
+    cpu_set_t set = {};
+    CPU_SET(cpu, &set);
+    sched_setaffinity(0, sizeof set, &set);
+}
+void *migrant(void *unused) { move(LAST); usleep(100); move(FIRST); return 0; }
+int main(void) {
+    pthread_t thread;
+    for (int i = 0; i < 100; i++) pthread_create(&thread, 0, migrant, 0), pthread_join(thread, 0);
+}"""
+# Maps a file right above a thread's stack, and prints whether its first page was brought in.
+NEIGHBOUR = r"""
+void *nap(void *unused) { usleep(200000); sink++; return 0; }
+int main(void) {
+    long size = 1 << 20;
+    unsigned long long entry = -1;
+    char *stack = mmap(0, 2 * size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attr;
+    pthread_t thread;
+    mmap(stack + size, size, 1, MAP_SHARED | MAP_FIXED, open("neighbour", 0), 0);
+    pthread_attr_init(&attr), pthread_attr_setstack(&attr, stack, size);
+    pthread_create(&thread, &attr, nap, 0), pthread_join(thread, 0);
+    pread(open("/proc/self/pagemap", 0), &entry, 8, (size_t)(stack + size) / getpagesize() * 8);
+    printf("%llu\n", entry >> 63);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -193,3 +220,40 @@ def test_a_frame_pointer_that_no_callee_has_saved(scale, lab, flags):
     stacks = lab.perfsym("export", "--format", "folded", "--clock", "off-cpu").stdout
     expect(";main;outer;fixed;rest " in stacks, stacks)
     expect(re.search(r"^app;(.*;main;outer;)?growing;rest ", stacks, re.MULTILINE), stacks)
+
+
+def test_a_term_that_takes_the_times_away_is_refused(lab):
+    done = lab.perfsym("record", "--wall", "-e", "cpu-clock/time=0/", "true", check=False)
+    assert done.returncode and "waits cannot be recorded with time=0" in done.stderr
+
+
+@pytest.mark.parametrize("options", ["-c 1000000", "-g"])
+@patient
+def test_a_switch_event_of_the_users_own(_, studio, options):
+    done = studio.sh(f"$PERFSYM record --wall {options} -e cpu-clock,cs -o perf.data ./app")
+    assert_waits(done, seconds(studio, "--clock", "wall"))
+
+
+def test_threads_that_have_exited_wait_no_more(lab):
+    """Each sleeps on one CPU and exits on another, whose ring is emptied first."""
+    need_recording()
+    cpus = os.sched_getaffinity(0)
+    build(lab, "app", MIGRANTS, f"-pthread -DFIRST={min(cpus)} -DLAST={max(cpus)}")
+    lab.sh("$PERFSYM record --wall --all-user -N -o perf.data ./app")
+    exited, ghosts = set(), set()
+    for line in lab.perfsym("script", "-F", "tid,time", "--show-task-events",
+                            "--show-switch-events").stdout.splitlines():
+        if "PERF_RECORD_EXIT" in line:
+            exited.add(line.split()[0])
+        elif line.rstrip().endswith("SWITCH OUT") and line.split()[0] in exited:
+            ghosts.add(line.split()[0])
+    assert len(exited) > 50 and len(ghosts) < 5
+
+
+@patient
+def test_a_reading_ends_with_the_stacks_mapping(_, lab):
+    need_recording()
+    build(lab, "app", NEIGHBOUR, "-pthread")
+    (lab.dir / "neighbour").write_bytes(b"x" * 2**20)
+    assert lab.sh("$PERFSYM record --wall --all-user -N -o perf.data ./app").stdout == "0\n"
+    expect(seconds(lab)["nap"] > 0.1)

@@ -6,8 +6,8 @@
 
 #include "base/table.h"
 #include "events/host/host.h"
-#include "events/host/process.h"
 #include "tools/record/job_queue.h"
+#include "tools/record/unwinding/live_memory.h"
 
 #define MAPS_INTERVAL (100 * NSEC_PER_MSEC)
 /* How much reading may be done at once, on the credit of the time without any. */
@@ -19,6 +19,8 @@
 #define QUICK_PACE NSEC_PER_MSEC
 #define USUAL_PACE (4 * NSEC_PER_MSEC)
 #define QUICK_TIME (50 * NSEC_PER_MSEC)
+/* A thread without samples for so long is forgotten: its exit may have come before its last one. */
+#define IDLE_TIME (60 * NSEC_PER_SEC)
 
 /* It lasts until it is forgotten and its last request is released. */
 struct watched_thread {
@@ -26,6 +28,7 @@ struct watched_thread {
 	u64 next_maps; /* when its mapping may be looked up again */
 	u64 returned;  /* when it last came back to a CPU, by the samples' clock */
 	u64 ticks;
+	u64 sampled; /* when it last was, by the readings' clock */
 	bool is_refused, is_forgotten;
 	const struct stack_reading *older, *newer; /* its last readings; may be NULL */
 	const struct stack_reading *whole_copy;	   /* the last that sufficed; may be NULL */
@@ -136,10 +139,8 @@ static struct watched_thread *watch_thread(struct stack_reader *reader, s32 tid)
 	return NULL;
 }
 
-void stack_reader_forget(struct stack_reader *reader, s32 tid)
+static void forget(struct stack_reader *reader, s32 tid)
 {
-	pthread_mutex_lock(&reader->lock);
-
 	struct watched_thread *thread = find_thread(reader, tid);
 
 	if (thread) {
@@ -147,6 +148,12 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid)
 		thread->is_forgotten = true;
 		free_if_unused(reader, thread);
 	}
+}
+
+void stack_reader_forget(struct stack_reader *reader, s32 tid)
+{
+	pthread_mutex_lock(&reader->lock);
+	forget(reader, tid);
 	pthread_mutex_unlock(&reader->lock);
 }
 
@@ -193,6 +200,7 @@ static void add_request(struct stack_reader *reader, struct watched_thread *thre
 			struct reading_request *request)
 {
 	request->thread = thread;
+	thread->sampled = MAX(thread->sampled, request->copy->began);
 	link_request(thread, request);
 	if (request->begins_wait && !request->later && thread->returned <= request->time)
 		request->waited = UINT64_MAX;
@@ -240,18 +248,12 @@ u64 stack_reader_pace(const struct stack_reader *reader)
 	return stack_reading_clock() < reader->quick_until ? QUICK_PACE : USUAL_PACE;
 }
 
-/* A reading must not run on into other memory, where it would bring in the pages of files. */
 static struct stack_range find_mapping(s32 tid, u64 sp)
 {
-	CLEANUP(arena_deinit) struct arena arena = {};
-	struct text maps = process_read_maps(tid, &arena);
-	struct mmap_record mapping;
-	/* A stack may grow down into the gap below it. */
-	struct stack_range range = {};
+	AUTO_FREE mapping_ends ends = {};
 
-	while (range.end <= sp && process_next_mapping(&maps, &arena, &mapping))
-		range = (struct stack_range){ range.end, mapping.start + mapping.length };
-	return range;
+	live_memory_list_mappings(tid, &ends);
+	return live_memory_find_mapping(&ends, sp);
 }
 
 /* This and the next leave the lock for a while. */
@@ -495,6 +497,21 @@ static void drop_old_readings(struct stack_reader *reader, u64 now)
 	reader->next_sweep = now + LONGEST_REACH;
 }
 
+static void forget_idle_threads(struct stack_reader *reader, u64 now)
+{
+	AUTO_FREE VECTOR(s32) idle = {};
+
+	table_for_each(slot, &reader->threads) {
+		const struct watched_thread *thread = slot->pointer;
+
+		if (!thread->latest && thread->sampled + IDLE_TIME < now &&
+		    !vector_push(&idle, (s32)slot->key))
+			break;
+	}
+	vector_for_each(tid, &idle)
+		forget(reader, *tid);
+}
+
 static void learn(struct stack_reader *reader, const struct reading_request *request,
 		  const struct unwinding_outcome *outcome)
 {
@@ -525,8 +542,10 @@ void stack_reader_release(struct stack_reader *reader, struct reading_request *r
 		request->earlier->later = request->later;
 	*(request->later ? &request->later->earlier : &thread->latest) = request->earlier;
 	free_if_unused(reader, thread);
-	if (request->copy->began >= reader->next_sweep)
+	if (request->copy->began >= reader->next_sweep) {
 		drop_old_readings(reader, request->copy->began);
+		forget_idle_threads(reader, request->copy->began);
+	}
 	pthread_mutex_unlock(&reader->lock);
 }
 

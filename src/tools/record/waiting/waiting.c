@@ -8,6 +8,11 @@
 struct error *waiting_select(struct selection *selection, enum waiting_mode mode,
 			     struct selected_event **switches)
 {
+	vector_for_each(event, &selection->events) {
+		if ((*event)->overrides.omitted_fields & SAMPLE_TIME)
+			return error_create(ERROR_USAGE, "%s: waits cannot be recorded with time=0",
+					    (*event)->text);
+	}
 	TRY(selection_add(selection, "context-switches"));
 	*switches = *vector_last(&selection->events);
 	(*switches)->overrides = (struct event_overrides){

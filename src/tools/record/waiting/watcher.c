@@ -17,6 +17,8 @@
 /* How much may be done at once, on the credit of the time without any. */
 #define LONGEST_LOOK (2 * NSEC_PER_MSEC)
 #define LARGEST_STACK (256 * KIB)
+/* A CPU's events see a thread leave for the last time after its exit, within so long. */
+#define EXIT_GRACE (5 * NSEC_PER_SEC)
 /*
  * The budget for the kernel's samples: one in so long, and so many at once. One that copies more
  * than the usual size counts for more.
@@ -29,9 +31,11 @@
 struct watched_thread {
 	s32 pid, tid;
 	u32 cpu;
+	u64 born, exited; /* an ID is used again after a fork, or by another thread's exec */
 	u64 woke, left, sampled;
 	bool is_runnable; /* since it left */
 	bool is_queued;
+	struct stack_range mapping; /* that held its stack at the last reading */
 
 	struct {
 		u64 began, ended;
@@ -49,10 +53,16 @@ struct wait_watcher {
 
 	struct table threads;	 /* by tid */
 	VECTOR(s32) queue, read; /* that may need a reading, and that have one */
-	u64 looked;		 /* on the samples' clock */
+	u64 looked, next_sweep;	 /* on the samples' clock */
 	u64 rested, paid;	 /* when readings and samples are paid for, on the monotonic one */
 	u64 samples;
 	bool is_paused, is_over_budget, was_refused, has_written;
+
+	struct {
+		s32 pid;
+		u64 read; /* when, on the samples' clock */
+		mapping_ends ends;
+	} maps; /* of the process that was last looked at */
 	u8 scratch[LARGEST_STACK];
 };
 
@@ -61,9 +71,14 @@ static u64 sample_clock(const struct wait_watcher *watcher)
 	return host_clock(watcher->event->attr.clockid);
 }
 
+static bool has_exited(const struct watched_thread *thread)
+{
+	return thread->exited > thread->born;
+}
+
 static bool is_waiting(const struct watched_thread *thread)
 {
-	return thread->left > thread->woke;
+	return thread->left > MAX(thread->woke, thread->born) && !has_exited(thread);
 }
 
 static bool needs_reading(const struct watched_thread *thread)
@@ -125,13 +140,42 @@ static u64 cost_of(const struct record *record)
 	return SAMPLE_COST * MAX(copied, USUAL_COPY_SIZE) / USUAL_COPY_SIZE;
 }
 
+/* The entry outlasts the exit, as other rings may still bring older records of the thread. */
+static struct error *follow_task(struct wait_watcher *watcher, const struct record *record)
+{
+	struct watched_thread *thread;
+	struct task_record task;
+	struct sample_id id;
+
+	sample_id_parse(record, &id);
+	if (record->type == RECORD_FORK) {
+		TRY(task_record_parse(record, &task));
+		id.pid = task.pid;
+		id.tid = task.tid;
+	}
+	if (id.tid <= 0)
+		return NULL;
+	TRY(find_thread(watcher, &id, &thread));
+	thread->mapping = (struct stack_range){};
+	if (record->type == RECORD_EXIT) {
+		thread->exited = MAX(thread->exited, id.time);
+		thread->reading.ended = 0;
+	} else {
+		thread->born = MAX(thread->born, id.time);
+	}
+	return enqueue(watcher, thread);
+}
+
 static struct error *follow(struct wait_watcher *watcher, const struct record *record)
 {
 	bool is_switch_sample = record->type == RECORD_SAMPLE && record->event == watcher->event;
 	struct watched_thread *thread;
 	struct sample_id id;
 
-	if (!is_switch_sample && !record_is_switch(record) && record->type != RECORD_EXIT)
+	if (record->type == RECORD_FORK || record->type == RECORD_EXIT ||
+	    (record->type == RECORD_COMM && record->misc & MISC_COMM_EXEC))
+		return follow_task(watcher, record);
+	if (!is_switch_sample && !record_is_switch(record))
 		return NULL;
 	watcher->paid += is_switch_sample ? cost_of(record) : 0;
 	sample_id_parse(record, &id);
@@ -141,10 +185,6 @@ static struct error *follow(struct wait_watcher *watcher, const struct record *r
 		return note_state(watcher, &id, switch_record_state(record));
 	TRY(find_thread(watcher, &id, &thread));
 	thread->sampled = MAX(thread->sampled, id.time);
-	if (record->type == RECORD_EXIT) {
-		table_remove(&watcher->threads, (u32)id.tid);
-		thread_destroy(thread);
-	}
 	return NULL;
 }
 
@@ -187,6 +227,22 @@ static struct error *write_reading(struct wait_watcher *watcher, struct watched_
 					     buffer_bytes(&watcher->out.out), &stack);
 }
 
+/* One look at a process's mappings serves all of its threads that were blocked by then. */
+static size_t readable_size(struct wait_watcher *watcher, struct watched_thread *thread, u64 sp)
+{
+	typeof(watcher->maps) *maps = &watcher->maps;
+
+	if (sp < thread->mapping.start || sp >= thread->mapping.end) {
+		if (maps->pid != thread->pid || maps->read <= thread->left) {
+			maps->pid = thread->pid;
+			maps->read = sample_clock(watcher);
+			live_memory_list_mappings(thread->tid, &maps->ends);
+		}
+		thread->mapping = live_memory_find_mapping(&maps->ends, sp);
+	}
+	return thread->mapping.end ? MIN(thread->mapping.end - sp, LARGEST_STACK) : 0;
+}
+
 static struct error *read_thread(struct wait_watcher *watcher, struct watched_thread *thread)
 {
 	struct resting_place *place = &thread->reading.place;
@@ -198,7 +254,8 @@ static struct error *read_thread(struct wait_watcher *watcher, struct watched_th
 	}
 	thread->reading.stack.size = 0;
 	buffer_append(&thread->reading.stack, watcher->scratch,
-		      live_memory_read(thread->tid, place->sp, watcher->scratch, LARGEST_STACK));
+		      live_memory_read(thread->tid, place->sp, watcher->scratch,
+				       readable_size(watcher, thread, place->sp)));
 	thread->reading.ended = sample_clock(watcher);
 	TRY(buffer_check(&thread->reading.stack));
 	TRY_ALLOC(vector_push(&watcher->read, thread->tid));
@@ -259,11 +316,33 @@ static struct error *write_readings(struct wait_watcher *watcher)
 	return NULL;
 }
 
+/* A whole pass lies between the last look and now, so all records from before it have come. */
+static struct error *forget_exited(struct wait_watcher *watcher)
+{
+	AUTO_FREE VECTOR(struct watched_thread *) gone = {};
+
+	if (watcher->looked < watcher->next_sweep)
+		return NULL;
+	watcher->next_sweep = watcher->looked + EXIT_GRACE;
+	table_for_each(slot, &watcher->threads) {
+		struct watched_thread *thread = slot->pointer;
+
+		if (has_exited(thread) && thread->exited + EXIT_GRACE < watcher->looked)
+			TRY_ALLOC(vector_push(&gone, thread));
+	}
+	vector_for_each(thread, &gone) {
+		table_remove(&watcher->threads, (u32)(*thread)->tid);
+		thread_destroy(*thread);
+	}
+	return NULL;
+}
+
 struct error *wait_watcher_look(struct wait_watcher *watcher, bool *wrote)
 {
 	if (!watcher)
 		return NULL;
 	TRY(keep_to_budget(watcher, host_clock(CLOCK_MONOTONIC)));
+	TRY(forget_exited(watcher));
 	TRY(write_readings(watcher));
 	*wrote |= watcher->has_written;
 	watcher->has_written = false;
@@ -410,6 +489,7 @@ void wait_watcher_destroy(struct wait_watcher *watcher)
 	table_deinit(&watcher->threads);
 	vector_deinit(&watcher->queue);
 	vector_deinit(&watcher->read);
+	vector_deinit(&watcher->maps.ends);
 	composer_deinit(&watcher->out);
 	free(watcher);
 }
