@@ -20,19 +20,27 @@ static u64 bit_if(bool condition, u64 bits)
 	return condition ? bits : 0;
 }
 
-static struct error *choose_frequency(const struct configuration *configuration, u64 *frequency)
+/* The highest frequency that an option or a term names. */
+static u64 highest_request(const struct selection *selection,
+			   const struct sampling_options *sampling)
 {
-	const struct sampling_options *sampling = configuration->sampling;
-	u64 highest = kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+	u64 asked = sampling->frequency == UINT64_MAX ? 0 : sampling->frequency;
 
-	*frequency = MIN(sampling->frequency ?: DEFAULT_FREQUENCY, highest);
-	if (sampling->frequency <= highest || sampling->frequency == UINT64_MAX)
+	vector_for_each(event, &selection->events)
+		asked = MAX(asked, (*event)->overrides.frequency);
+	return asked;
+}
+
+static struct error *check_frequency(const struct configuration *configuration, u64 asked,
+				     u64 highest)
+{
+	if (asked <= highest)
 		return NULL;
-	if (sampling->strict_frequency)
+	if (configuration->sampling->strict_frequency)
 		return error_create(ERROR_LIMIT,
 				    "%" PRIu64 " Hz is more than kernel.perf_event_max_sample_rate "
 				    "(%" PRIu64 ") allows",
-				    sampling->frequency, highest);
+				    asked, highest);
 	log_warning(configuration->log,
 		    "sampling at %" PRIu64 " Hz, which is all that "
 		    "kernel.perf_event_max_sample_rate allows",
@@ -41,16 +49,17 @@ static struct error *choose_frequency(const struct configuration *configuration,
 }
 
 static void set_rate(struct selected_event *event, const struct sampling_options *sampling,
-		     u64 frequency)
+		     u64 highest_frequency)
 {
 	struct attr *attr = &event->attr;
 	const struct event_overrides *own = &event->overrides;
 	/* Tracepoints and breakpoints come with a period of 1. */
 	u64 period = sampling->period ?: sampling->frequency ? 0 : attr->sample_period;
+	u64 frequency = own->frequency ?: sampling->frequency ?: DEFAULT_FREQUENCY;
 
 	if (own->period || own->frequency)
 		period = own->period;
-	attr->sample_period = period ?: own->frequency ?: frequency;
+	attr->sample_period = period ?: MIN(frequency, highest_frequency);
 	attr->flags |= bit_if(!period, ATTR_FREQ);
 	attr->sample_type |= bit_if(!period, SAMPLE_PERIOD);
 	if (sampling->no_samples)
@@ -124,6 +133,7 @@ static void set_call_graph(struct selected_event *event, const struct configurat
 	if (graph.mode == CALL_GRAPH_DWARF || graph.mode == CALL_GRAPH_AUTO) {
 		attr->sample_type |= SAMPLE_STACK_USER;
 		attr->sample_stack_user = graph.stack_size ?: DEFAULT_STACK_SIZE;
+		event->copy_size_chosen = graph.stack_size;
 		attr->sample_regs_user |= unwinding_registers(event, arch);
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
 		if (graph.mode == CALL_GRAPH_AUTO)
@@ -318,16 +328,16 @@ struct error *configure_events(struct selection *selection,
 {
 	const struct sampling_options *sampling = configuration->sampling;
 	struct selected_event *tracker = NULL;
-	u64 frequency;
+	u64 highest = kernel_setting("perf_event_max_sample_rate", INT32_MAX);
 
-	TRY(choose_frequency(configuration, &frequency));
+	TRY(check_frequency(configuration, highest_request(selection, sampling), highest));
 	TRY(choose_tracker(selection, configuration, &tracker));
 	vector_for_each(event, &selection->events) {
 		if ((*event)->timer)
 			return error_create(ERROR_USAGE, "%s can be counted, but not sampled",
 					    (*event)->name);
 		set_flags(*event, configuration);
-		set_rate(*event, sampling, frequency);
+		set_rate(*event, sampling, highest);
 		set_contents(*event, configuration, selection->host->arch);
 		suit_function_tracer(*event, configuration->log);
 	}

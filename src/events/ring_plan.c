@@ -19,6 +19,11 @@
 #define EXPENDABLE_SHARE 2
 #define SMALLEST_EXPENDABLE_RING (128 * KIB)
 
+/* What a sample with a copy of the stack holds besides, with a kernel chain of usual depth. */
+#define SAMPLE_OVERHEAD 512
+/* Where we choose the size of the copies, a ring is to hold at least so many. */
+#define FEWEST_COPIES 8
+
 static size_t usual_size(const struct host *host, const struct sampler_options *options)
 {
 	size_t size = budget_usual_ring_size(host);
@@ -41,6 +46,38 @@ static size_t preferred_size(const struct selection *selection, const struct tar
 	while (size < wanted && (u64)2 * size * count <= LARGEST_DEFAULT_TOTAL)
 		size *= 2;
 	return size;
+}
+
+static bool copy_fits(const struct selected_event *event, size_t ring_size)
+{
+	return event->attr.sample_stack_user + SAMPLE_OVERHEAD < ring_size;
+}
+
+/* An event whose every sample such a ring would lose, or NULL. */
+static const struct selected_event *find_misfit(const struct selection *selection, size_t ring_size)
+{
+	vector_for_each(event, &selection->events) {
+		if ((*event)->copy_size_chosen && !copy_fits(*event, ring_size))
+			return *event;
+	}
+	return NULL;
+}
+
+/* A copy that is not unwound at once is all there will be, so it only shrinks if it must. */
+static bool shrink_copies(struct selection *selection, size_t ring_size)
+{
+	bool changed = false;
+
+	vector_for_each(slot, &selection->events) {
+		struct selected_event *event = *slot;
+		size_t largest = ring_size / (event->is_unwound ? FEWEST_COPIES : 2);
+
+		if (event->copy_size_chosen || event->attr.sample_stack_user <= largest)
+			continue;
+		event->attr.sample_stack_user = largest;
+		changed = true;
+	}
+	return changed;
 }
 
 /* These are the kernel's own events, so one that is kept to user space needs no room. */
@@ -85,18 +122,30 @@ struct error *ring_plan_map(struct rings *rings, struct selection *selection,
 	size_t asked = options->rings.size, usual = usual_size(selection->host, options);
 	/* Each CPU then has two rings, which share the allowance. */
 	size_t due = asked ?: selection_overwrites(selection) ? usual / 2 : usual;
+	size_t size = asked ?: preferred_size(selection, target, usual);
+	const struct selected_event *misfit = find_misfit(selection, size);
 
-	for (size_t size = asked ?: preferred_size(selection, target, usual);;) {
+	if (misfit)
+		return error_create(
+			ERROR_USAGE,
+			"%s: a stack copy of %" PRIu32 " bytes does not fit into a buffer of "
+			"%zu KiB; choose a smaller copy or larger buffers",
+			misfit->name, misfit->attr.sample_stack_user, (size_t)(size / KIB));
+	if (shrink_copies(selection, size))
+		TRY(selection_open(selection, target, options->log));
+	for (;;) {
 		struct error *error = attach_all(rings, selection, options, size);
 
 		if (!error || (error->code != ERROR_LIMIT && error->errnum != ENOMEM))
 			return error;
 		if (size <= due && doorbell_is_open(doorbell)) {
 			doorbell_drop(doorbell, error);
-		} else if (!asked && size > RECORD_MAX_SIZE + 1) {
+		} else if (!asked && size > RECORD_MAX_SIZE + 1 &&
+			   !find_misfit(selection, size / 2)) {
 			/* Even the usual size may be too much, if the user is recording already. */
 			error_destroy(error);
 			size /= 2;
+			shrink_copies(selection, size);
 		} else {
 			return error;
 		}

@@ -55,7 +55,8 @@ struct selected_event {
 	const char *group_name;
 	bool weak_group; /* may be split if the kernel refuses the whole */
 	bool most_precise, reads_counters;
-	bool levels_chosen; /* by u, k or h */
+	bool levels_chosen;    /* by u, k or h */
+	bool copy_size_chosen; /* else its copies of the stack may shrink to suit the rings */
 	bool is_default;
 	/* Counts the names that were typed. One may stand for several events, its siblings. */
 	u32 typed;

@@ -111,3 +111,19 @@ def test_a_group_has_one_cgroup(lab):
     assert len(planned_attrs(lab, "-e", "{cycles,instructions},cs", "-G", "a,a,b")) == 6
     done = lab.perfsym("record", "--dry-run", "-e", "{cs,faults}", "-G", "a,b", check=False)
     assert done.returncode and "need the same cgroup" in done.stderr
+
+
+@pytest.mark.parametrize("mode, size", [("auto", "64K"), ("dwarf", "8K")])
+def test_copies_of_the_stack_must_fit_the_ring(lab, mode, size):
+    spinner(lab, "app")
+    record = f"{RECORD} -N -F 999 -m {size} --call-graph {mode}"
+    lab.sh(f"{record} ./app")
+    assert leaves(lab)
+    done = lab.sh(f"{record},65528 ./app", check=False)
+    assert done.returncode and "65528 bytes does not fit" in done.stderr
+
+
+def test_a_terms_frequency_is_capped(lab):
+    record = "$PERFSYM record -N -o perf.data -e cpu-clock/freq=2000000000/u"
+    assert "perf_event_max_sample_rate allows" in lab.sh(f"{record} true").stderr
+    assert "2000000000 Hz is more" in lab.sh(f"{record} --strict-freq true", check=False).stderr

@@ -8,6 +8,15 @@ static const number_set *chosen_cpus(const struct target *target)
 	return target_is_cpus(target) && !target->has_all_cpus ? &target->cpus : NULL;
 }
 
+static bool mappings_have_times(const struct selection *selection)
+{
+	vector_for_each(event, &selection->events) {
+		if ((*event)->tracks && !((*event)->attr.sample_type & SAMPLE_TIME))
+			return false;
+	}
+	return true;
+}
+
 static struct error *add_unwinding(struct record_chain *chain, const struct chain_parts *parts)
 {
 	const struct record_options *options = parts->options;
@@ -73,9 +82,10 @@ struct error *record_chain_build(struct record_chain *chain, const struct chain_
 		.host = parts->selection->host,
 		.log = options->log,
 		.cache = options->cache,
+		.ledger = options->lists_processes ? &chain->jit_ledger : NULL,
 		/* An amendment finds its place by its time. */
 		.amends = !options->sampling.no_build_id_mmap &&
-			  !(options->sampling.omitted_fields & SAMPLE_TIME),
+			  mappings_have_times(parts->selection),
 		/*
 		 * By the time that overwritten samples are seen, their process may be gone. Those
 		 * that are made up for blocked threads are never seen.
