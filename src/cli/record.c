@@ -64,6 +64,17 @@ static bool is_pipe(int fd)
 	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+/* A directory's name may end with slashes, after which nothing could be appended to it. */
+static struct error *drop_slashes(struct cli *cli, const char **path)
+{
+	size_t length = strlen(*path);
+
+	while (length > 1 && (*path)[length - 1] == '/')
+		length--;
+	TRY_ALLOC(*path = arena_format(&cli->arena, "%.*s", (int)length, *path));
+	return NULL;
+}
+
 /* The old recording is set aside and the new one renamed where they are, not where a link is. */
 static struct error *follow_links(struct cli *cli, const char **path)
 {
@@ -106,6 +117,8 @@ struct error *record_prepare(struct record_arguments *arguments, int argc, char 
 	options->command_line = cli->arguments;
 	if (!options->output.path)
 		options->output.path = is_pipe(STDOUT_FILENO) ? "-" : "perf.data";
+	if (options->threads || options->kcore)
+		TRY(drop_slashes(cli, &options->output.path));
 	TRY(follow_links(cli, &options->output.path));
 	options->supervision.stdout_is_taken = output_file_is_standard(options->output.path);
 	TRY(record_arguments_check(arguments));

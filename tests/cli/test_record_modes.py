@@ -86,6 +86,20 @@ def test_threads_write_a_directory_that_perf_reads(lab, options, files):
     assert (lab.dir / "perf.data.old/data").exists()
 
 
+@pytest.mark.parametrize("name", ["data.csv", "data", "data.1", ".data"])
+def test_a_folder_of_the_users_is_not_taken_for_a_recording(lab, name):
+    lab.sh(f"mkdir out mine.old; echo kept | tee out/{name} >mine.old/{name}; echo x >mine")
+    assert "not a recording" in lab.sh(f"{RECORD} -o out true", check=False).stderr
+    assert "cannot rename" in lab.sh(f"{RECORD} -o mine true", check=False).stderr
+    assert lab.sh(f"cat out/{name} mine.old/{name}").stdout == "kept\nkept\n"
+
+
+def test_a_directory_may_be_named_with_a_slash(lab):
+    lab.sh(f"mkdir out; for _ in 1 2 3; do {RECORD} -N --threads -o out/ true; done")
+    assert (lab.dir / "out/data").exists() and (lab.dir / "out.old/data").exists()
+    assert "names a directory" in lab.sh(f"{RECORD} -o out/ true", check=False).stderr
+
+
 def test_threads_end_with_the_tasks(lab):
     spinner(lab, "app")
     with Background(lab, "./app 60000") as app:

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "formats/kernel/kcore.h"
+#include "tools/record/set_aside.h"
 
 #define DIRECTORY_MODE 0700
 #define DIRECTORY_VERSION 1
@@ -37,7 +38,7 @@ struct error *record_files_begin(struct record_files *files, const struct preamb
 	struct output_options options = files->options->output;
 	struct writer *writer;
 
-	TRY(output_set_aside(options.path));
+	TRY(recording_set_aside(options.path));
 	if (files->options->kcore || files->options->threads)
 		TRY(make_directory(files, &options.path));
 	TRY(output_open(&files->output, &options));

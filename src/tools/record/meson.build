@@ -24,6 +24,7 @@ command_sources += files(
   'output.c',
   'preamble.c',
   'recorder.c',
+  'set_aside.c',
   'unwinding/converter.c',
   'unwinding/held_stacks.c',
   'unwinding/join.c',

@@ -1,14 +1,5 @@
 #include "tools/record/output.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "events/host/system_file.h"
-#include "formats/kernel/kcore.h"
-
 #define MAX_QUEUED_PASSES 64
 #define BOUNDARY_SPACING (4 * KIB)
 #define MAX_BOUNDARIES 4096
@@ -17,58 +8,6 @@ struct pass {
 	struct buffer records;
 	unsigned int steps;
 };
-
-/* Removes only what a recording's directory holds, so any other directory stays. */
-static void remove_recording_directory(const char *path)
-{
-	static const char *const members[] = { "data", KCORE_DIRECTORY "/kcore",
-					       KCORE_DIRECTORY "/kallsyms",
-					       KCORE_DIRECTORY "/modules" };
-	CLEANUP(arena_deinit) struct arena arena = {};
-	int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-	if (folder < 0)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		unlinkat(folder, members[i], 0);
-	for (const char *const *name = system_names(&arena, "%s", path); *name; name++) {
-		if (starts_with(*name, "data."))
-			unlinkat(folder, *name, 0);
-	}
-	unlinkat(folder, KCORE_DIRECTORY, AT_REMOVEDIR);
-	close(folder);
-	rmdir(path);
-}
-
-static bool is_recording_directory(const char *path)
-{
-	CLEANUP(arena_deinit) struct arena arena = {};
-
-	for (const char *const *name = system_names(&arena, "%s", path); *name; name++) {
-		if (strcmp(*name, "data") != 0 && !starts_with(*name, "data.") &&
-		    strcmp(*name, KCORE_DIRECTORY) != 0)
-			return false;
-	}
-	return true;
-}
-
-struct error *output_set_aside(const char *path)
-{
-	CLEANUP(arena_deinit) struct arena arena = {};
-	const char *old = arena_format(&arena, "%s.old", path);
-	struct stat status;
-
-	TRY_ALLOC(old);
-	if (strcmp(path, "-") == 0 || lstat(path, &status) < 0)
-		return NULL;
-	if (S_ISDIR(status.st_mode) && !is_recording_directory(path))
-		return error_create(ERROR_USAGE, "%s is a directory, and not a recording", path);
-	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && status.st_size))
-		return NULL;
-	if (unlink(old) < 0 && is_recording_directory(old))
-		remove_recording_directory(old);
-	return rename(path, old) < 0 ? error_os(errno, "cannot rename %s to %s", path, old) : NULL;
-}
 
 /* Keeps the first failure for output_finish(). */
 static void note_outcome(struct output *output, struct error *error)

@@ -29,9 +29,6 @@ struct output {
 	VECTOR(u64) boundaries; /* recent offsets at which the file may be cut */
 };
 
-/* Renames an earlier recording to PATH.old, in place of an even earlier one. */
-MUST_CHECK struct error *output_set_aside(const char *path);
-
 MUST_CHECK struct error *output_open(struct output *output, const struct output_options *options);
 void output_close(struct output *output);
 

@@ -12,6 +12,7 @@
  *  - The stages around it (waiting/) account for the time that threads do not run.
  *  - The output (output.h) writes a file or a pipe, perhaps on a thread, and survives a full disk.
  *  - files.h begins, finishes and renames the files, and preamble.h writes what each starts with.
+ *    set_aside.h makes way for them.
  *  - Lanes (lanes.h) are further threads that empty the rings, each into a file of its own.
  *  - A hardware trace (aux/) does not pass through the rings, and goes straight to the output.
  *

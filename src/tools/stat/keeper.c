@@ -4,7 +4,7 @@
 
 #include "events/host/process.h"
 #include "tools/record/host_features.h"
-#include "tools/record/output.h"
+#include "tools/record/set_aside.h"
 
 /* perf's type for its timers, whose configs are those of enum event_timer. */
 #define EVENT_OF_TOOL (UINT32_MAX - 1)
@@ -128,7 +128,7 @@ struct error *count_keeper_init(struct count_keeper *keeper, const struct gauges
 		.scales = !options->no_scaling,
 	};
 
-	TRY(output_set_aside(options->recording));
+	TRY(recording_set_aside(options->recording));
 	TRY(writer_open(options->recording, (struct writer_options){ .grows = true },
 			&keeper->writer));
 	TRY(describe_events(keeper, gauges, &out));
