@@ -1,5 +1,6 @@
 #include "events/control.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -62,7 +63,12 @@ const char *control_next(struct control *control)
 		if (character && character != '\n') {
 			if (control->length < sizeof(control->line) - 1)
 				control->line[control->length++] = character;
-		} else if (control->length) {
+			continue;
+		}
+		while (control->length &&
+		       isspace((unsigned char)control->line[control->length - 1]))
+			control->length--;
+		if (control->length) {
 			control->line[control->length] = '\0';
 			control->length = 0;
 			return control->line;

@@ -279,23 +279,28 @@ struct error *selection_start(const struct selection *selection)
 	return NULL;
 }
 
-struct error *selection_enable(struct selection *selection, const char *name, bool enabled,
-			       const struct log *log)
+bool selection_check_name(const struct selection *selection, const char *name,
+			  const struct log *log)
 {
-	bool found = false;
+	vector_for_each(event, &selection->events) {
+		if (!name || strcmp((*event)->name, name) == 0)
+			return true;
+	}
+	log_warning(log, "no event is named '%s'", name);
+	return false;
+}
 
+struct error *selection_enable(struct selection *selection, const char *name, bool enabled)
+{
 	vector_for_each(slot, &selection->events) {
 		struct selected_event *event = *slot;
 
 		if (name ? strcmp(event->name, name) != 0 :
 			   event->side_band_only || event->leader != event)
 			continue;
-		found = true;
 		event->paused = !enabled;
 		TRY(event_enable(event, enabled));
 	}
-	if (name && !found)
-		log_warning(log, "no event is named '%s'", name);
 	return NULL;
 }
 

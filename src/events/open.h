@@ -37,9 +37,13 @@ MUST_CHECK struct error *selection_open(struct selection *selection, const struc
 /* Starts the events that no exec will start. */
 MUST_CHECK struct error *selection_start(const struct selection *selection);
 
+/* Whether selection_enable() would find events for a name that the user gave. Warns if not. */
+bool selection_check_name(const struct selection *selection, const char *name,
+			  const struct log *log);
+
 /* Resumes or pauses the events of that name, or with NULL all but the side-band ones. */
 MUST_CHECK struct error *selection_enable(struct selection *selection, const char *name,
-					  bool enabled, const struct log *log);
+					  bool enabled);
 
 /* Whether it asks for the kernel's samples or frames, which takes a privilege. */
 static inline bool event_sees_kernel(const struct selected_event *event)

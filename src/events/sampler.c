@@ -331,7 +331,7 @@ struct error *sampler_stop(struct sampler *sampler, struct destination *destinat
 	CLEANUP(composer_deinit) struct composer out = {};
 	u64 lost = 0;
 
-	TRY(selection_enable(sampler->selection, NULL, false, NULL));
+	TRY(selection_enable(sampler->selection, NULL, false));
 	TRY(sampler_snapshot(sampler, destination));
 	vector_for_each(event, &sampler->selection->events)
 		lost += compose_losses(&out, *event, &sampler->rings);

@@ -192,6 +192,16 @@ def test_control_and_delay(lab):
     assert not leaves(lab)
 
 
+@pytest.mark.parametrize("command", ["record -N -o perf.data", "stat"])
+def test_control_by_name(lab, command):
+    need_recording()
+    ask = 'ask() { echo "$1" >control; read reply <ack; }; ask "disable mine "; ask "disable bogus"'
+    said = lab.sh(f"mkfifo control ack; $PERFSYM {command} -e cpu-clock/name=mine/u "
+                  f"--control fifo:control,ack sh -ec '{ask}'").stderr
+    assert "mine disabled" in said and "no event is named 'bogus'" in said
+    assert "bogus disabled" not in said
+
+
 def test_each_switched_file_stands_alone(lab):
     def stamped():
         return sorted(path.name for path in lab.dir.glob("perf.data.2*"))

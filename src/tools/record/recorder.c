@@ -275,7 +275,7 @@ static struct error *enable_events(struct recorder *recorder, const char *name, 
 
 	if (includes_waits && enables)
 		TRY(wait_watcher_pause(watcher, false));
-	TRY(selection_enable(&recorder->selection, name, enables, recorder->options->log));
+	TRY(selection_enable(&recorder->selection, name, enables));
 	return includes_waits && !enables ? wait_watcher_pause(watcher, true) : NULL;
 }
 
@@ -287,6 +287,8 @@ static struct error *obey(struct recorder *recorder, const struct order *order)
 	switch (order->kind) {
 	case ORDER_ENABLE:
 	case ORDER_DISABLE:
+		if (!selection_check_name(&recorder->selection, order->event, options->log))
+			return NULL;
 		TRY(enable_events(recorder, order->event, enables));
 		log_note(options->log, "%s %s", order->event ?: "events",
 			 enables ? "enabled" : "disabled");

@@ -225,7 +225,9 @@ static struct error *obey(struct counting *run, const struct order *order)
 	run->done |= order->kind == ORDER_STOP;
 	if (!enables && order->kind != ORDER_DISABLE)
 		return NULL;
-	TRY(selection_enable(&run->session->choice.selection, order->event, enables, log));
+	if (!selection_check_name(&run->session->choice.selection, order->event, log))
+		return NULL;
+	TRY(selection_enable(&run->session->choice.selection, order->event, enables));
 	if (enables || !order->event)
 		set_counting(run, enables);
 	log_note(log, "%s %s", order->event ?: "events", enables ? "enabled" : "disabled");
@@ -279,7 +281,7 @@ static struct error *count(struct counting *run)
 	while (!run->done)
 		TRY(take_turn(run));
 	set_counting(run, false);
-	TRY(selection_enable(&session->choice.selection, NULL, false, NULL));
+	TRY(selection_enable(&session->choice.selection, NULL, false));
 	TRY(workload_check_exec(&session->supervisor.workload));
 	TRY(check_target(run, 0));
 	TRY(read_counts(run));
