@@ -23,7 +23,8 @@ static int check_root(struct host *host, const char *root)
 	return access(events, R_OK | X_OK) == 0 ? 0 : errno;
 }
 
-struct error *tracefs_locate(struct host *host, const char **root)
+/* Mounts tracefs if nobody has, as perf does. */
+static struct error *tracefs_locate(struct host *host, const char **root)
 {
 	const char *usual = arena_format(&host->arena, "%s/kernel/tracing", host->sysfs);
 

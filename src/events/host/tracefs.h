@@ -11,9 +11,6 @@ struct tracepoint {
 
 typedef VECTOR(struct tracepoint) tracepoints;
 
-/* Mounts tracefs if nobody has, as perf does. */
-MUST_CHECK struct error *tracefs_locate(struct host *host, const char **root);
-
 /* Appends those that match two shell patterns. Their strings live in the host's arena. */
 MUST_CHECK struct error *tracefs_find(struct host *host, const char *system, const char *name,
 				      tracepoints *found);

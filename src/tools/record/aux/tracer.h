@@ -27,7 +27,7 @@ struct tracer {
 	bool takes_snapshots;
 	bool head_wraps; /* see aux_area_snapshot() */
 
-	/* Gives the fields that the user has not set their usual values. Optional. */
+	/* Gives the fields that the user has not set their usual values. */
 	struct error *(*configure)(const struct trace_setup *setup);
 	/* Appends the words of RECORD_AUXTRACE_INFO. */
 	struct error *(*describe)(const struct trace_setup *setup,
