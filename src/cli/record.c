@@ -154,7 +154,7 @@ struct error *record_make(struct record_arguments *arguments, struct record_outc
 	struct error *error = recorder_run(recorder, outcome);
 
 	file_close(&options->supervision.signal_fd);
-	runtime_settings_clear_up(&settings, options, recorder_processes(recorder));
+	runtime_settings_clear_up(&settings, options, recorder);
 	TRY(error);
 	if (outcome->path)
 		TRY_ALLOC(outcome->path = arena_string(&cli->arena, outcome->path));

@@ -102,18 +102,20 @@ static void remove_litter(const struct runtime_settings *settings, const char *n
 }
 
 void runtime_settings_clear_up(const struct runtime_settings *settings,
-			       const struct record_options *options, const number_set *pids)
+			       const struct record_options *options, struct recorder *recorder)
 {
 	CLEANUP(arena_deinit) struct arena arena = {};
-	bool names_were_saved = options->cache && access(options->cache, W_OK) == 0 &&
-				!options->sampling.no_build_id_mmap &&
-				!(options->sampling.omitted_fields & SAMPLE_TIME) &&
-				!options->supervision.stdout_is_taken;
+	const number_set *pids = recorder_processes(recorder);
 
 	if (!settings->applied || settings->user_asked_as_well)
 		return;
 	for (const char *const *name = system_names(&arena, "."); *name; name++)
 		remove_litter(settings, *name, pids);
-	for (size_t i = 0; names_were_saved && i < pids->count; i++)
-		remove_names(settings, pids->items[i]);
+	/* Whoever reads a pipe may yet look for them. */
+	if (options->supervision.stdout_is_taken)
+		return;
+	vector_for_each(pid, pids) {
+		if (recorder_secured_jit_files(recorder, *pid))
+			remove_names(settings, *pid);
+	}
 }

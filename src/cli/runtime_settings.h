@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/record/options.h"
+#include "tools/record/recorder.h"
 
 /* All zeros has asked nothing. */
 struct runtime_settings {
@@ -16,6 +16,6 @@ struct runtime_settings {
 MUST_CHECK struct error *runtime_settings_apply(struct runtime_settings *settings,
 						const struct record_options *options);
 
-/* Once the recorder has saved the files of `pids`. Those of a process that lives on stay. */
+/* After the run. What the recording still needs stays, as do the files of a live process. */
 void runtime_settings_clear_up(const struct runtime_settings *settings,
-			       const struct record_options *options, const number_set *pids);
+			       const struct record_options *options, struct recorder *recorder);

@@ -2,15 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "store/cache/cache.h"
 #include "store/cache/label.h"
 #include "store/live_process.h"
 #include "store/origin.h"
 
-/* File times are coarse, and the samples' clock drifts from the wall clock. */
-#define CLOCK_SLACK ((s64)NSEC_PER_SEC)
 /*
  * The most that a recorder may take from its last sample to its last write. It is above origin.c's
  * estimate, since too little here would refuse a process's own map.
@@ -56,11 +53,12 @@ static s64 estimate_birth(const struct finder *finder)
 
 static bool is_trusted_owner(const struct finder *finder, uid_t owner)
 {
-	if (owner == 0 || owner == geteuid() || finder->recording->options.force)
-		return true;
-	if (finder->is_alive)
-		return owner == finder->live.user || owner == finder->live.file_user;
-	return owner == finder->recording->owner;
+	/* One that is gone is taken to have been the recorder's. */
+	const struct live_process gone = { .user = finder->recording->owner,
+					   .file_user = finder->recording->owner };
+
+	return finder->recording->options.force ||
+	       live_process_trusts_owner(finder->is_alive ? &finder->live : &gone, owner);
 }
 
 /*
@@ -84,7 +82,7 @@ static struct verdict weigh_map(const struct finder *finder, const struct candid
 	s64 modified = timespec_nanoseconds(status->st_mtim), birth = estimate_birth(finder);
 	struct stat link;
 
-	if (birth != NOT_KNOWN && (s64)add_saturating(MAX(modified, 0), CLOCK_SLACK) < birth)
+	if (birth != NOT_KNOWN && file_predates_process(status, birth))
 		return distrust("it is older than the process");
 	if (finder->pid_in_use && !finder->is_alive && modified > finder->live.started)
 		return distrust("it belongs to a later process with the same pid");

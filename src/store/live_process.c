@@ -8,8 +8,6 @@
 
 #define PROC_FILE_SIZE_MAX (1 * MIB)
 #define PROC_PATH_SIZE sizeof("/proc/-2147483648/status")
-/* In /proc/PID/stat, counted from the one after the command name. */
-#define START_TIME_FIELD 19
 
 s64 boot_time(void)
 {
@@ -63,6 +61,17 @@ static bool read_status(s32 pid, struct live_process *process)
 	return has_user;
 }
 
+struct text task_stat_field(const char *line, enum task_stat_field number)
+{
+	/* The second field is the name, which is in parentheses and may hold anything. */
+	const char *name_end = strrchr(line, ')');
+	struct text rest = text_from_string(name_end ? name_end + 1 : "");
+
+	for (unsigned int field = TASK_STAT_STATE; field < number; field++)
+		text_word(&rest);
+	return text_word(&rest);
+}
+
 static bool read_start(s32 pid, struct live_process *process)
 {
 	CLEANUP(buffer_deinit) struct buffer contents = {};
@@ -71,17 +80,9 @@ static bool read_start(s32 pid, struct live_process *process)
 	if (!read_proc(pid, "stat", &contents))
 		return false;
 
-	/* The command name is in parentheses, and may hold anything. */
-	const char *name_end = strrchr(buffer_terminate(&contents), ')');
+	struct text field = task_stat_field(buffer_terminate(&contents), TASK_STAT_START_TIME);
 
-	if (!name_end)
-		return false;
-
-	struct text fields = text_from_string(name_end + 1);
-
-	for (size_t i = 0; i < START_TIME_FIELD; i++)
-		text_word(&fields);
-	if (!text_decimal(&fields, &ticks))
+	if (!text_decimal(&field, &ticks))
 		return false;
 	process->started = boot_time() + ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 	return true;
@@ -97,6 +98,18 @@ static bool differs_from_ours(s32 pid, const char *name)
 	snprintf(own_path, sizeof(own_path), "/proc/self/%s", name);
 	return !stat(path, &theirs) && !stat(own_path, &ours) &&
 	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
+bool live_process_trusts_owner(const struct live_process *process, u32 owner)
+{
+	return owner == 0 || owner == geteuid() || owner == process->user ||
+	       owner == process->file_user;
+}
+
+bool file_predates_process(const struct stat *status, s64 started)
+{
+	return (s64)add_saturating(MAX(timespec_nanoseconds(status->st_mtim), 0), CLOCK_SLACK) <
+	       started;
 }
 
 bool live_process_find(s32 pid, struct live_process *process)

@@ -1,13 +1,15 @@
 """What `record` saves while it runs: each test takes the files away, and wants the names."""
+import os
 import platform
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
 from support.build_ids import Parsed
-from support.live import (RECORD, Background, build, leaves, need_kernel_addresses,
-                          need_recording, need_root, spinner, wait_until)
+from support.live import (RECORD, Background, build, expect, leaves, need_kernel_addresses,
+                          need_recording, need_root, patient, spinner, wait_until)
 
 ENOUGH = 20  # of the 120 samples that 60 ms give
 USER_RECORD = RECORD + " --all-user"  # spares each test a copy of kallsyms
@@ -21,6 +23,25 @@ JIT = r"""int main(void) {
     fprintf(map, "%lx a generated\n", (long)code);
     fclose(map);
     while (used() < 100 || !saved("perf-*.map")) ((void (*)(void))code)(); }"""
+# The child runs code that only its parent has named, and then code that only it names itself.
+FORKING_JIT = r"""
+static void name(char *code, const char *name) {
+    char path[64];
+    memcpy(code, "\xb9\x00\x00\x10\x00\xff\xc9\x75\xfc\xc3", 10);
+    sprintf(path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "w");
+    fprintf(map, "%lx a %s\n", (long)code, name);
+    fclose(map);
+    puts(path), fflush(stdout);
+}
+static void run(char *code) { for (long end = used() + 60; used() < end;) ((void (*)())code)(); }
+int main(int count, char **words) {
+    char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    name(code, "parents");
+    usleep(atoi(words[1]) * 1000);
+    if (fork()) return wait(0) < 0;
+    run(code), name(code + 16, "childs"), run(code + 16);
+}"""
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +110,35 @@ def test_the_perf_map_of_a_container(lab):
     build(lab, "jit", JIT)
     lab.sh(f"{USER_RECORD} unshare -mpf sh -c 'mount -t tmpfs none /tmp; ./jit; true'")
     assert leaves(lab)["generated"] > ENOUGH
+
+
+def record_forking_jit(lab, command):
+    """Wants the names, and gives how many of the two maps were left."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the generated code is x86-64")
+    build(lab, "jit", FORKING_JIT)
+    for variable in ("NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "ERL_FLAGS", "PYTHONPERFSUPPORT",
+                     "DOTNET_PerfMapEnabled"):
+        lab.env.pop(variable, None)
+    maps = [Path(path) for path in lab.sh(command).stdout.split()]
+    found, left = leaves(lab), [path for path in maps if path.exists()]
+    for path in left:
+        path.unlink()
+    assert found["parents"] > ENOUGH and found["childs"] > ENOUGH
+    return len(left)
+
+
+@patient
+def test_the_perf_map_of_a_forked_child(scale, lab):
+    expect(record_forking_jit(lab, f"{USER_RECORD} --runtimes ./jit {20 * scale}") == 0)
+
+
+def test_maps_that_were_not_saved_are_not_removed(lab):
+    (lab.home / ".debug").mkdir()
+    limit = f"ulimit -n {18 + 2 * os.cpu_count()}"
+    assert record_forking_jit(lab, f"{limit}; {USER_RECORD} --runtimes ./jit 0") == 2
+    lab.sh("rm -r ~/.debug; echo in the way >~/.debug")
+    assert record_forking_jit(lab, f"{USER_RECORD} --runtimes ./jit 20") == 2
 
 
 @pytest.mark.parametrize("options, flags", [("-z", ""), ("--call-graph dwarf", NO_ID)])

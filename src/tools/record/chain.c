@@ -127,5 +127,6 @@ void record_chain_deinit(struct record_chain *chain)
 	coverage_stage_deinit(&chain->coverage);
 	thinning_stage_deinit(&chain->thinning);
 	off_cpu_stage_deinit(&chain->off_cpu);
+	jit_ledger_deinit(&chain->jit_ledger);
 	held_files_destroy(TAKE(chain->held));
 }

@@ -27,6 +27,7 @@ struct record_chain {
 	const struct events *written;	 /* as the output gets them */
 
 	struct capture_stage capture_stage;
+	struct jit_ledger jit_ledger;	   /* if the options list the processes */
 	struct held_files *held;	   /* by the capture, for unwinding or a consumer */
 	struct wait_watcher *watcher;	   /* NULL unless waits are recorded */
 	struct unwinding_stage *unwinding; /* NULL unless an event asks for it */
@@ -38,6 +39,6 @@ struct record_chain {
 MUST_CHECK struct error *record_chain_build(struct record_chain *chain,
 					    const struct chain_parts *parts);
 
-/* Ends the stages' threads, and waits until the files are saved. The held files stay. */
+/* Ends the stages' threads, and waits until the files are saved. Held files and ledger stay. */
 void record_chain_finish(struct record_chain *chain);
 void record_chain_deinit(struct record_chain *chain);

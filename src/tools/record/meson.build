@@ -8,6 +8,7 @@ command_sources += files(
   'capture/capture.c',
   'capture/files.c',
   'capture/jit_files.c',
+  'capture/jit_ledger.c',
   'capture/mapped_file.c',
   'capture/modules.c',
   'capture/observer.c',

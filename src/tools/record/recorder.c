@@ -122,6 +122,11 @@ const number_set *recorder_processes(const struct recorder *recorder)
 	return &recorder->target.processes;
 }
 
+bool recorder_secured_jit_files(struct recorder *recorder, s32 pid)
+{
+	return jit_ledger_is_secured(&recorder->chain.jit_ledger, pid);
+}
+
 static struct error *open_sampler(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;

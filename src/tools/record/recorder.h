@@ -42,5 +42,8 @@ const struct selection *recorder_selection(const struct recorder *recorder);
 /* The target's, and if the options ask for it, all that those have started. */
 const number_set *recorder_processes(const struct recorder *recorder);
 
+/* After the run: whether the JIT files of one of those were copied, or are not needed. */
+bool recorder_secured_jit_files(struct recorder *recorder, s32 pid);
+
 /* Returns when the file is whole, the cache is filled and the command has ended. */
 MUST_CHECK struct error *recorder_run(struct recorder *recorder, struct record_outcome *outcome);

@@ -45,6 +45,8 @@ struct error *capture_create(const struct capture_options *options, struct captu
 	capture->options = *options;
 	capture->observer.arch = options->host->arch;
 	capture->amendments.carry_ids = options->amends;
+	if (options->ledger)
+		options->ledger->is_kept = capture_copies_jit_files(options);
 	share_descriptors(capture);
 	error_destroy(vdso_open_running(&capture->vdso));
 

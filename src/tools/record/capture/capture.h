@@ -16,6 +16,7 @@
 #include "base/log.h"
 #include "events/host/host.h"
 #include "formats/perfdata/compose.h"
+#include "tools/record/capture/jit_ledger.h"
 
 struct capture_options {
 	const struct host *host;
@@ -23,8 +24,14 @@ struct capture_options {
 	const char *cache; /* NULL for none */
 	bool amends;	   /* mappings carry IDs */
 	bool all_are_hit;
-	struct held_files *held; /* gets every file that a process maps as code; may be NULL */
+	struct held_files *held;   /* gets every file that a process maps as code; may be NULL */
+	struct jit_ledger *ledger; /* is whole after capture_destroy(); may be NULL */
 };
+
+static inline bool capture_copies_jit_files(const struct capture_options *options)
+{
+	return options->cache && options->amends;
+}
 
 struct capture;
 

@@ -17,6 +17,9 @@ struct jit_files {
 /* Follows the jitdump that a mapping announces, or for anonymous code the process's perf map. */
 void jit_files_note_mapping(struct jit_files *files, const struct change *change);
 
+/* Follows a new process's perf map if its parent's is followed, as it may add to that code. */
+void jit_files_note_fork(struct jit_files *files, const struct change *fork);
+
 /* The process was hit. */
 void jit_files_hit(struct jit_files *files, s32 pid);
 

@@ -52,6 +52,7 @@ static struct error *note_task(struct observer *observer, const struct record *r
 				  .kind = record->type == RECORD_FORK ? CHANGE_FORK : CHANGE_EXIT,
 				  .mapping = { task.pid, task.tid },
 				  .parent_pid = task.parent_pid,
+				  .noted = host_clock(CLOCK_REALTIME),
 				  .origin.id.time = record->time,
 			  });
 }

@@ -239,15 +239,25 @@ void saver_save_vdso(struct saver *saver, const char *name, struct elf_file *ima
 
 static void save_jit(void *context, void *argument)
 {
+	struct saver *saver = context;
 	const struct job *job = argument;
-	const struct cache_key key = key_of(context, job, job->file.build_id);
+	const struct cache_key key = key_of(saver, job, job->file.build_id);
+	struct error *error = cache_add(&key, job->file.fd, job->path);
 
-	report(context, cache_add(&key, job->file.fd, job->path));
+	if (error)
+		jit_ledger_note_unsaved(saver->services.options->ledger,
+					job->file.change.mapping.pid);
+	report(saver, error);
 }
 
-void saver_save_jit(struct saver *saver, const char *path, const struct build_id *label, int fd)
+void saver_save_jit(struct saver *saver, s32 pid, const char *path, const struct build_id *label,
+		    int fd)
 {
-	submit(saver, save_jit, named_file(path, label, fd), NULL);
+	struct saver_file file = named_file(path, label, fd);
+
+	file.change.mapping.pid = pid;
+	if (!submit(saver, save_jit, file, NULL))
+		jit_ledger_note_unsaved(saver->services.options->ledger, pid);
 }
 
 void saver_note_kernel(struct saver *saver, const struct mmap_record *text)

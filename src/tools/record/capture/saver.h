@@ -47,7 +47,8 @@ void saver_save(struct saver *saver, const struct saver_file *file);
 void saver_save_vdso(struct saver *saver, const char *name, struct elf_file *image);
 
 /* Copies a perf map or jitdump as it is now. Takes over `fd`, which is from the allowance. */
-void saver_save_jit(struct saver *saver, const char *path, const struct build_id *label, int fd);
+void saver_save_jit(struct saver *saver, s32 pid, const char *path, const struct build_id *label,
+		    int fd);
 
 /* Says which kernel is recorded, before any other call. */
 void saver_note_kernel(struct saver *saver, const struct mmap_record *text);

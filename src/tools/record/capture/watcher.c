@@ -182,6 +182,9 @@ static struct error *apply_fork(struct watcher *watcher, struct thread **child,
 		TRY(threads_start(&watcher->threads, pid, pid, NULL, time, child));
 	}
 	(*child)->process->parent_pid = change->parent_pid;
+	/* Unless its exec has arrived first. */
+	if ((*child)->process->jit.born <= time)
+		jit_files_note_fork(&watcher->jit, change);
 	if (!parent)
 		return NULL;
 	return is_late ? inherit_late((*child)->process, parent) :

@@ -3,20 +3,14 @@
 #include <errno.h>
 
 #include "events/host/system_file.h"
+#include "store/live_process.h"
 
-/* The fields of a task's stat file, as proc(5) numbers them. */
-#define STAT_STATE 3
-#define STAT_MEMORY_SIZE 23
-#define STAT_CPU 39
-
-/* The second field is the name, which may hold anything. "0" if there is no such field. */
-static const char *stat_field(const char *line, unsigned int number)
+static u64 stat_number(const char *line, enum task_stat_field number)
 {
-	const char *space = strrchr(line, ')');
+	struct text field = task_stat_field(line, number);
+	u64 value;
 
-	for (unsigned int field = 2; space && field < number; field++)
-		space = strchr(space + 1, ' ');
-	return space && space[1] ? space + 1 : "0";
+	return text_decimal(&field, &value) ? value : 0;
 }
 
 bool thread_is_blocked(s32 tid, u32 *cpu)
@@ -24,11 +18,12 @@ bool thread_is_blocked(s32 tid, u32 *cpu)
 	CLEANUP(arena_deinit) struct arena arena = {};
 	const char *line =
 		system_text(&arena, "/proc/%" PRId32 "/task/%" PRId32 "/stat", tid, tid) ?: "";
+	struct text state = task_stat_field(line, TASK_STAT_STATE);
 
-	*cpu = strtoul(stat_field(line, STAT_CPU), NULL, 10);
+	*cpu = stat_number(line, TASK_STAT_CPU);
 	/* The kernel's own threads have no memory, and nearly all of them wait all the time. */
-	return strchr("SDTt", *stat_field(line, STAT_STATE)) &&
-	       *stat_field(line, STAT_MEMORY_SIZE) != '0';
+	return text_length(state) && strchr("SDTt", *state.at) &&
+	       stat_number(line, TASK_STAT_MEMORY_SIZE);
 }
 
 /* The file holds a system call's number and arguments, or -1, and then the two registers. */
