@@ -140,13 +140,22 @@ static struct error *replay(struct tasks *tasks, struct recording *recording)
 	}
 }
 
+/* The first record is at position 0, so there always is one. */
+static const struct mmap_record *record_of(const struct tasks *tasks, const struct mapping *mapping)
+{
+	const struct placed_mmap *all = tasks->mmaps.items;
+	size_t count =
+		count_at_most(&all->position, tasks->mmaps.count, sizeof(*all), mapping->offset);
+
+	return &all[count - 1].record;
+}
+
 static void print_mappings(const struct tasks *tasks, struct space space, size_t depth,
 			   struct buffer *out)
 {
 	for (const struct mapping *mapping = space_next(space, 0); mapping;
 	     mapping = space_next(space, mapping->end)) {
-		const struct mmap_record *mmap =
-			&vector_floor(&tasks->mmaps, position, mapping->offset)->record;
+		const struct mmap_record *mmap = record_of(tasks, mapping);
 
 		buffer_repeat(out, ' ', MAPPING_INDENT + depth);
 		buffer_printf(out, "%" PRIx64 "-%" PRIx64 " %c%c%c%c %08" PRIx64 " ",
