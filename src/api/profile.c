@@ -50,7 +50,7 @@ static struct error *read_profile(const char *path, const struct perfsym_options
 					  .time_index = options.given.flags & PERFSYM_TIME_INDEX };
 	struct error *error = profile_collect(session, &wanted, &profile);
 
-	tally_report_losses(&session->tally, &options.log, "");
+	tally_report_losses(&session->tally, &options.log);
 	session_close(session);
 	error = error_first(error, shrinkage_check(&options.known_shrinkage));
 	if (error && error->code != ERROR_CORRUPT)

@@ -125,6 +125,6 @@ struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording
 	recording->relay = NULL;
 	error = error_first(error, driver_finish(recording->driver));
 	driver_close(&recording->driver);
-	tally_report_losses(&recording->session->tally, &recording->options.log, "");
+	tally_report_losses(&recording->session->tally, &recording->options.log);
 	return api_error(error_first(error, shrinkage_check(&recording->options.known_shrinkage)));
 }

@@ -44,7 +44,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error;
 	advice_explain_empty_filter(session);
 	if (cli->strict)
-		advice_report_losses(session);
+		tally_report_losses(&session->tally, &cli->log);
 	return error_first(show(&diagnosis, error, values.json), error);
 }
 

@@ -111,15 +111,15 @@ void tally_sort(struct tally *tally)
 	table_deinit(&tally->unnamed_index);
 }
 
-void tally_report_losses(const struct tally *tally, const struct log *log, const char *advice)
+void tally_report_losses(const struct tally *tally, const struct log *log)
 {
 	u64 lost = tally_lost(tally);
 
 	if (lost)
-		log_loss(log,
-			 "%" PRIu64 " records were lost while recording, so some samples are "
-			 "missing and some mappings may be stale%s",
-			 lost, advice);
+		log_because(log, LOG_LOSS, REASON_RECORDS_LOST,
+			    "%" PRIu64 " records were lost while recording, so some samples are "
+			    "missing and some mappings may be stale",
+			    lost);
 	if (tally->late_changes)
 		log_loss(log,
 			 "%" PRIu64

@@ -95,5 +95,5 @@ MUST_CHECK bool tally_add_ambiguous(struct tally *tally, struct object *object, 
 MUST_CHECK struct error *tally_merge(struct tally *total, const struct tally *part);
 void tally_sort(struct tally *tally);
 /* One warning for each kind of record that is missing, late or was skipped. */
-void tally_report_losses(const struct tally *tally, const struct log *log, const char *advice);
+void tally_report_losses(const struct tally *tally, const struct log *log);
 void tally_deinit(struct tally *tally);

@@ -20,9 +20,8 @@ const char *advice_for_stack_end(enum stack_end end);
 /* Warns of whatever affected a noticeable share of the samples in the session's last run. */
 void advice_summarize(const struct session *session);
 
-/* Two parts of that summary. */
+/* A part of that summary. */
 void advice_explain_empty_filter(const struct session *session);
-void advice_report_losses(const struct session *session);
 
 /* Fills in the `remedy` and `command` of each, for `doctor` and for the page. */
 MUST_CHECK struct error *advice_for_findings(struct findings *findings);

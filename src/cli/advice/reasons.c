@@ -12,6 +12,7 @@ static const char *const advice[REASON_COUNT] = {
 	[REASON_NO_TRACE_DECODER] = "--no-itrace shows the other samples",
 	[REASON_TRACE_GAPS] = "`script --itrace=e` lists them",
 	[REASON_NO_KERNEL_CODE] = "pass its --vmlinux, set DEBUGINFOD_URLS, or record with --kcore",
+	[REASON_RECORDS_LOST] = "record with a larger -m or a lower -F",
 	[REASON_SOURCE_NEWER] = "--trust-paths shows it all the same",
 
 	[REASON_NO_SUCH_EVENT] = "see `perfsym list`",

@@ -70,12 +70,6 @@ static void report_unverified(const struct catalog *catalog)
 			 count > 1 ? " and others" : "");
 }
 
-void advice_report_losses(const struct session *session)
-{
-	tally_report_losses(&session->tally, session->options.recording.log,
-			    "; record with a larger -m or a lower -F");
-}
-
 static void report_skipped_callers(const struct tally *tally, const struct log *log)
 {
 	double share = percent_of(MIN(tally->skipped_callers, tally->samples), tally->samples);
@@ -123,7 +117,7 @@ void advice_summarize(const struct session *session)
 	report_skipped_callers(tally, log);
 	report_stack_ends(tally, log);
 	report_unverified(catalog);
-	advice_report_losses(session);
+	tally_report_losses(tally, log);
 	if (unknown_features)
 		log_note(log, "skipped %zu feature sections of unknown types", unknown_features);
 }
