@@ -160,8 +160,6 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 	if (arguments->stdio + arguments->stdio2 + arguments->json + arguments->tui > 1)
 		return error_create(ERROR_USAGE,
 				    "--stdio, --stdio2, --json and --tui exclude each other");
-	if (arguments->sources.prefix_strip && !arguments->sources.prefix)
-		return error_create(ERROR_USAGE, "--prefix-strip needs --prefix");
 	if (arguments->json)
 		request->format = ANNOTATE_JSON;
 	else if (arguments->by_source || request->file)
@@ -184,6 +182,7 @@ static void warn_of_unused_options(struct cli *cli, const struct annotate_argume
 	enum annotate_format format = arguments->request.format;
 
 	cli->quiet = arguments->input.quiet;
+	input_warn_of_source_options(cli, &arguments->sources, NULL);
 	if (arguments->browses || format != ANNOTATE_FULL)
 		unused_options_warn(cli, "asm-raw", "without --stdio");
 	if (arguments->colours == CHOICE_YES && !arguments->browses && format != ANNOTATE_FULL)

@@ -160,7 +160,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (argc)
 		options.input.path = argv[0];
 	cli->quiet = options.input.quiet;
-	unused_options_warn(cli, "no-inline no-demangle", "here, as an archive holds whole files");
+	unused_options_warn(cli, INPUT_NAMING_NAMES, "here, as an archive holds whole files");
 	if (options.unpack)
 		unused_options_warn(cli, INPUT_SYMBOL_FILE_NAMES, "with --unpack");
 	return options.unpack ? unpack(cli, &options.input) : pack(cli, &options);

@@ -40,23 +40,10 @@ static struct error *add_list(void *target, const char *list)
 	return NULL;
 }
 
-static struct error *set_debuginfod(void *target, const char *urls)
-{
-	*(const char **)target = urls ? urls : "system";
-	return NULL;
-}
-
 static struct error *set_age(void *target, const char *text)
 {
 	if (!parse_quantity(text_from_string(text), &time_units, target))
 		return error_create(ERROR_USAGE, "\"%s\" is not an age such as 12h or 30d", text);
-	return NULL;
-}
-
-static struct error *set_size(void *target, const char *text)
-{
-	if (!parse_quantity(text_from_string(text), &byte_units, target))
-		return error_create(ERROR_USAGE, "\"%s\" is not a size such as 500M or 2G", text);
 	return NULL;
 }
 
@@ -71,7 +58,8 @@ static const struct cli_option cache_options[] = {
 	OPTION_CUSTOM(0, "prune-older", struct cache_options, oldest, "AGE",
 		      "remove the entries that were not used for that long, such as 30d", set_age),
 	OPTION_CUSTOM(0, "prune-to", struct cache_options, largest, "SIZE",
-		      "remove the longest unused entries until the rest fit, such as 2G", set_size),
+		      "remove the longest unused entries until the rest fit, such as 2G",
+		      quantity_set_size),
 	OPTION_FLAG(0, "size", struct cache_options, size,
 		    "print the cache's size; with -l, also each entry's and its last use"),
 	OPTION_CUSTOM('u', "update", struct cache_options, update, "FILE,...",
@@ -82,8 +70,8 @@ static const struct cli_option cache_options[] = {
 	OPTION_STRING('k', "kcore", struct cache_options, kcore, "FILE",
 		      "add the kernel's code from /proc/kcore, or from a copy of /proc"),
 	OPTION_CUSTOM(0, "debuginfod", struct cache_options, debuginfod, "URLS",
-		      "download what is not local, by default from DEBUGINFOD_URLS", set_debuginfod,
-		      .presence = CLI_OPTIONAL_ATTACHED),
+		      "download what is not local, by default from DEBUGINFOD_URLS",
+		      config_set_debuginfod, .presence = CLI_OPTIONAL_ATTACHED),
 	OPTION_FLAG('f', "force", struct cache_options, input.session.recording.force,
 		    "read another user's recording; add a kcore that is there already"),
 	OPTION_COUNT('v', "verbose", struct cache_options, input.verbosity, "say what is done"),
@@ -408,7 +396,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	options->input.session.itrace.disabled = true;
 	TRY(input_complete(cli, &options->input));
 	TRY(input_need_cache(&options->input, &task.root));
-	unused_options_warn(cli, "no-inline no-demangle", "here, as the cache holds whole files");
+	unused_options_warn(cli, INPUT_NAMING_NAMES, "here, as the cache holds whole files");
 
 	struct error *error = perform(&task);
 

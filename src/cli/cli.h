@@ -17,6 +17,9 @@
 #include "cli/options.h"
 #include "views/sink.h"
 
+/* Of the files that a command writes for others to read; the umask narrows it. */
+#define CLI_OUTPUT_MODE 0666
+
 struct cli {
 	struct log log; /* to stderr */
 	bool quiet;

@@ -302,3 +302,9 @@ struct error *config_choose_debuginfod(const char *choice, const char **urls)
 		*urls = NULL;
 	return NULL;
 }
+
+struct error *config_set_debuginfod(void *choice, const char *urls)
+{
+	*(const char **)choice = urls ?: "system";
+	return NULL;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "cli/options.h"
 
 struct config;
 
@@ -40,3 +41,6 @@ const char *config_foreign_file(const struct config *config);
  * environment, so call it before any thread starts.
  */
 MUST_CHECK struct error *config_choose_debuginfod(const char *choice, const char **urls);
+
+/* Sets such a choice from --debuginfod[=URLS]. */
+cli_setter config_set_debuginfod;

@@ -5,8 +5,6 @@
 #include "cli/input.h"
 #include "views/sample_json.h"
 
-#define OUTPUT_MODE 0666
-
 struct data_arguments {
 	struct input input;
 	const char *json;
@@ -38,7 +36,7 @@ static struct error *convert(struct session *session, const char *path,
 	if (!session->options.recording.force && !output_file_is_stream(path) &&
 	    access(path, F_OK) == 0)
 		return error_create(ERROR_USAGE, "%s exists; --force replaces it", path);
-	TRY(output_file_open(&file, path, OUTPUT_MODE));
+	TRY(output_file_open(&file, path, CLI_OUTPUT_MODE));
 
 	struct output_stream stream = { .fd = file.fd, .path = file.path };
 	struct error *error = sample_json_write(session, contents, &stream);

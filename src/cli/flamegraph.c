@@ -20,10 +20,7 @@ static struct error *draw(struct cli *cli, struct page_job *job)
 	struct merging *merging = &job->merging;
 
 	cli->quiet = merging->input.quiet;
-	if (!job->source)
-		unused_options_warn(cli, INPUT_SOURCE_NAMES, "without --source");
-	if (job->sources.prefix_strip && !job->sources.prefix)
-		return error_create(ERROR_USAGE, "--prefix-strip needs --prefix");
+	input_warn_of_source_options(cli, &job->sources, job->source ? NULL : "without --source");
 	if (ends_with(merging->output, ".svg")) {
 		unused_options_warn(cli, "source", "on a static picture");
 		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));

@@ -107,7 +107,7 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	if (!reads_code(&options))
 		cli->debuginfod_urls = NULL;
 	TRY(input_open(cli, &options.input, &session));
-	unused_options_warn(cli, "no-inline no-demangle", "here, as the output holds no names");
+	unused_options_warn(cli, INPUT_NAMING_NAMES, "here, as the output holds no names");
 	TRY(inject_init(&inject, session, options.output));
 	TRY(add_stages(&inject, &options));
 	return inject_run(&inject);

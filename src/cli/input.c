@@ -128,10 +128,10 @@ const struct cli_option input_source_options[] = {
 };
 
 void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
-				  bool browses)
+				  const char *unused_where)
 {
-	if (!browses)
-		unused_options_warn(cli, INPUT_SOURCE_NAMES, "outside the browser");
+	if (unused_where)
+		unused_options_warn(cli, INPUT_SOURCE_NAMES, unused_where);
 	else if (!sources->prefix)
 		unused_options_warn(cli, "prefix-strip", "without --prefix");
 }

@@ -42,9 +42,9 @@ MUST_CHECK struct error *input_complete(struct cli *cli, struct input *input);
 /* After that step: the cache, for a command that cannot do without one. */
 MUST_CHECK struct error *input_need_cache(const struct input *input, const char **root);
 
-/* For the commands that show source text only in their browser. */
+/* `unused_where` is NULL if source text is shown, and else as for unused_options_warn(). */
 void input_warn_of_source_options(struct cli *cli, const struct source_options *sources,
-				  bool browses);
+				  const char *unused_where);
 
 /*
  * Before opening, for an output that has no place for inlined functions. They are then read only if

@@ -9,7 +9,6 @@
 #include "views/json.h"
 
 #define NAME_WIDTH 50
-#define OUTPUT_MODE 0666
 
 struct list_options {
 	bool raw_dump, details, json, descriptions, long_descriptions;
@@ -224,7 +223,7 @@ static struct error *write_output(struct event_lister *lister)
 	if (!lister->options.path)
 		return cli_flush(lister->cli, &lister->out);
 	TRY(buffer_check(&lister->out));
-	TRY(output_file_open(&file, lister->options.path, OUTPUT_MODE));
+	TRY(output_file_open(&file, lister->options.path, CLI_OUTPUT_MODE));
 	TRY(file_write(file.fd, file.path, lister->out.data, lister->out.size));
 	return output_file_commit(&file);
 }

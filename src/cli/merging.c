@@ -2,8 +2,6 @@
 
 #include "base/output_file.h"
 
-#define OUTPUT_MODE 0666
-
 static struct error *set_weight(void *by_samples, const char *weight)
 {
 	*(bool *)by_samples = strcmp(weight, "samples") == 0;
@@ -102,7 +100,7 @@ struct error *merging_write(struct merging *merging, drawing_writer *writer)
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 
-	TRY(output_file_open(&file, merging->output, OUTPUT_MODE));
+	TRY(output_file_open(&file, merging->output, CLI_OUTPUT_MODE));
 
 	struct output_stream stream = { .fd = file.fd, .path = file.path };
 	struct error *error = writer(&merging->drawing, &stream);

@@ -23,3 +23,11 @@ bool parse_quantity(struct text text, const struct units *units, u64 *value)
 	return letter &&
 	       !__builtin_mul_overflow(number, units->factors[letter - units->letters], value);
 }
+
+struct error *quantity_set_size(void *bytes, const char *argument)
+{
+	if (!parse_quantity(text_from_string(argument), &byte_units, bytes))
+		return error_create(ERROR_USAGE, "expected a size with B, K, M or G, not '%s'",
+				    argument);
+	return NULL;
+}

@@ -6,6 +6,7 @@
 #include "base/output_file.h"
 #include "cli/config.h"
 #include "cli/measuring.h"
+#include "cli/quantity.h"
 #include "cli/record_values.h"
 #include "formats/kernel/kcore.h"
 #include "formats/perfdata/format.h"
@@ -16,12 +17,6 @@ static struct error *set_call_graph(void *target, const char *argument)
 
 	arguments->call_graph_chosen = true;
 	return sampling_parse_call_graph(argument, &arguments->options.sampling.call_graph);
-}
-
-static struct error *set_debuginfod(void *target, const char *argument)
-{
-	*(const char **)target = argument ?: "system";
-	return NULL;
 }
 
 static struct error *set_threads(void *target, const char *argument)
@@ -158,7 +153,7 @@ const struct cli_option record_cli_options[] = {
 	NUMBER('r', "realtime", options.realtime_priority, "PRIORITY",
 	       "empty the buffers with SCHED_FIFO"),
 	VALUE(0, "max-size", options.max_size, "SIZE", "stop after this much, such as 500M",
-	      record_set_size),
+	      quantity_set_size),
 	OPTIONAL(0, "switch-output", options.switching, "WHEN",
 		 "begin a new file on SIGUSR2 (signal), by size (100M) or by time (30s)",
 		 record_set_switching),
@@ -178,7 +173,7 @@ const struct cli_option record_cli_options[] = {
 	FLAG(0, "no-buildid-mmap", options.sampling.no_build_id_mmap,
 	     "put inodes in the mappings' records, not build IDs (--buildid-mmap)"),
 	OPTIONAL(0, "debuginfod", debuginfod, "URLS", "download debug files into the cache",
-		 set_debuginfod),
+		 config_set_debuginfod),
 	FLAG(0, "kcore", options.kcore, "write a directory with a copy of the kernel's code"),
 
 	FLAG(0, "dry-run", dry_run, "check the options and events, and record nothing"),

@@ -59,14 +59,6 @@ struct error *record_set_frequency(void *target, const char *argument)
 	return NULL;
 }
 
-struct error *record_set_size(void *target, const char *argument)
-{
-	if (!parse_quantity(text_from_string(argument), &byte_units, target))
-		return error_create(ERROR_USAGE, "expected a size with B, K, M or G, not '%s'",
-				    argument);
-	return NULL;
-}
-
 struct error *record_set_branch_filter(void *target, const char *argument)
 {
 	return sampling_parse_branch_filter(argument, target);

@@ -5,7 +5,6 @@
 
 cli_setter record_set_event, record_set_filter, record_set_exclude_self; /* events */
 cli_setter record_set_frequency, record_set_period;			 /* a u64 */
-cli_setter record_set_size;						 /* a u64 */
 cli_setter record_set_branch_filter, record_set_any_branch;		 /* branch_filter */
 cli_setter record_set_registers;					 /* a mask */
 cli_setter record_set_clock;						 /* sampling */

@@ -425,7 +425,8 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 
 	TRY(choose_browser(cli, arguments->stdio, arguments->tui, &browses));
 	browses &= !arguments->header;
-	input_warn_of_source_options(cli, &arguments->report.sources, browses);
+	input_warn_of_source_options(cli, &arguments->report.sources,
+				     browses ? NULL : "outside the browser");
 	TRY(open_work(cli, arguments, &work));
 
 	struct profile_options detail = choose_detail(&work, &arguments->report, browses);

@@ -7,8 +7,6 @@
 #include "views/header/header.h"
 #include "views/stat/listing.h"
 
-#define OUTPUT_MODE 0666
-
 struct script_arguments {
 	struct input input;
 	struct script_options script;
@@ -179,7 +177,7 @@ static struct error *add_event_file(struct event_files *events, const char *inpu
 
 	struct output_file *file = vector_last(&events->files);
 
-	TRY(output_file_replace(file, buffer_terminate(&path), OUTPUT_MODE));
+	TRY(output_file_replace(file, buffer_terminate(&path), CLI_OUTPUT_MODE));
 	TRY_ALLOC(vector_push(&events->streams,
 			      (struct output_stream){ .fd = file->fd, .path = file->path }));
 	return NULL;

@@ -11,8 +11,6 @@
 #include "cli/stat_options.h"
 #include "tools/stat/replay.h"
 
-#define OUTPUT_MODE 0666
-
 struct stat_output {
 	struct stat_arguments *arguments;
 	int fd;
@@ -52,7 +50,7 @@ static struct error *open_output(struct stat_output *output)
 	output->fd =
 		open(arguments->path,
 		     O_WRONLY | O_CREAT | O_CLOEXEC | (arguments->appends ? O_APPEND : O_TRUNC),
-		     OUTPUT_MODE);
+		     CLI_OUTPUT_MODE);
 	return output->fd < 0 ? error_os(errno, "cannot write %s", arguments->path) : NULL;
 }
 

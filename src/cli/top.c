@@ -157,7 +157,8 @@ static struct error *read_arguments(struct cli *cli, struct top_arguments *argum
 		unused_options_warn(cli, "entries updates", "without --stdio");
 	if (!record->sampling.call_graph.mode)
 		unused_options_warn(cli, "children max-stack", "without -g or --call-graph");
-	input_warn_of_source_options(cli, &report->sources, arguments->live.browses);
+	input_warn_of_source_options(cli, &report->sources,
+				     arguments->live.browses ? NULL : "outside the browser");
 	if (arguments->live.browses)
 		arguments->annotation = annotate_configured_options(cli);
 	record_warn_of_unused_options(&arguments->record);

@@ -217,7 +217,7 @@ def test_functions_without_code(lab, program, lines):
 @pytest.mark.parametrize("options, status, message", [
     ("nothing", 255, "has no samples in nothing"), ("--file b.c", 255, "cannot annotate b.c"),
     ("-s work leaf", 129, "only one function"), ("-M motorola", 129, "att or intel"),
-    ("--percent-type local", 129, "not 'local'"), ("--prefix-strip 1", 129, "needs --prefix"),
+    ("--percent-type local", 129, "not 'local'"),
     ("--source-map here", 129, "not OLD=NEW"), ("--tui", 129, "needs a terminal"),
     ("--objdump x", 129, "--objdump is not supported")])
 def test_refusals(lab, program, lines, options, status, message):

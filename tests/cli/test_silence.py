@@ -28,6 +28,7 @@ def test_strict_makes_a_loss_a_failure(lab, command):
     done = lab.perfsym(*command.split(), "-q", "--strict", "-i", "lossy", check=False)
     assert wanted and (done.returncode, done.stdout) == (255, wanted)
     assert "--strict allows no loss: 42 records were lost" in done.stderr
+    assert "; record with a larger -m" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["report -D", "report --stats", "inject -b -o copy"])
@@ -63,6 +64,10 @@ def test_a_dump_or_a_copy_of_a_lossy_recording_loses_nothing(lab, command):
     ("stat -n -r 2 -j --table true", "--table has no effect with -j or -x"),
     ("stat record -e cs --append true", "--append has no effect without -o before `record`"),
     ("stat record -e cs -x, -B true", "--big-num has no effect with -j or -x"),
+    ("inject -o out --merge-tiers", "--merge-tiers has no effect"),
+    ("buildid-cache -l --hide-interpreter", "--hide-interpreter has no effect"),
+    ("annotate --prefix-strip 1", "--prefix-strip has no effect without --prefix"),
+    ("flamegraph --source --prefix-strip 1", "--prefix-strip has no effect without --prefix"),
     ("doctor --inline", "--inline has no effect"),
     ("top -e cs -p 0x --max-stack 3", "--max-stack has no effect without -g"),
     ("diff perf.data perf.data --inline", "--inline has no effect on the table"),
