@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #define EXIT_NOT_RUN 127
-#define NSEC_PER_USEC UINT64_C(1000)
 
 __attribute__((noreturn)) static void run_child(int channel, char *const *command,
 						const sigset_t *signal_mask, bool stdout_is_taken)

@@ -4,8 +4,6 @@
 
 #define DEFAULT_CALLCHAIN 16
 #define DEFAULT_BRANCHES 64
-#define NSEC_PER_USEC UINT64_C(1000)
-#define NSEC_PER_MSEC UINT64_C(1000000)
 
 static const struct {
 	char letter;

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host_clock.h"
 #include "base/shared_library.h"
 
-#define NSEC_PER_MSEC 1000000
 #define PROGRESS_INTERVAL_MS 100
 /* A library that calls back at all does so once a second. */
 #define CANCELLING_MS 3000
@@ -232,10 +232,7 @@ static void *run_transfer(void *argument)
 
 static u64 now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return ((u64)now.tv_sec * NSEC_PER_SEC + now.tv_nsec) / NSEC_PER_MSEC;
+	return host_clock(CLOCK_MONOTONIC) / NSEC_PER_MSEC;
 }
 
 static bool is_finished_within(struct transfer *transfer, u64 milliseconds)

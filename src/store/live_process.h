@@ -29,6 +29,8 @@ bool file_predates_process(const struct stat *status, s64 started);
 /* As proc(5) numbers them. */
 enum task_stat_field {
 	TASK_STAT_STATE = 3,
+	TASK_STAT_PARENT = 4,
+	TASK_STAT_USER_TIME = 14, /* then the system time, and both again for its children */
 	TASK_STAT_START_TIME = 22,
 	TASK_STAT_MEMORY_SIZE = 23,
 	TASK_STAT_CPU = 39,

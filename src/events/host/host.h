@@ -10,7 +10,6 @@
 #include "events/host/number_set.h"
 #include "events/host/pmu.h"
 
-#define NSEC_PER_MSEC UINT64_C(1000000)
 /* A deadline that does not come. */
 #define NEVER UINT64_MAX
 

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include "events/host/system_file.h"
-
-/* In a task's stat file, between its parent and its user time. */
-#define FIELDS_BEFORE_TIMES 9
+#include "store/live_process.h"
 
 static u64 next_time(struct text *fields)
 {
@@ -34,18 +32,14 @@ static void add_cpus(const number_set *cpus, u64 *timers, struct arena *arena)
 /* Gives the task's parent, or 0 if the task is gone. */
 static u32 parse_task(const char *status, bool with_children, u64 *times)
 {
-	const char *name_end = status ? strrchr(status, ')') : NULL;
-	struct text fields = text_from_string(name_end ? name_end + 1 : "");
+	struct text field = task_stat_field(status ?: "", TASK_STAT_PARENT);
 	u64 parent = 0;
 
-	text_word(&fields); /* its state */
-	if (!text_decimal(&fields, &parent))
+	if (!text_decimal(&field, &parent))
 		return 0;
-	for (size_t i = 0; i < FIELDS_BEFORE_TIMES; i++)
-		text_word(&fields);
-	for (int pair = 0; pair <= with_children; pair++) {
-		times[TIMER_USER] += next_time(&fields);
-		times[TIMER_SYSTEM] += next_time(&fields);
+	for (int i = 0; i < (with_children ? 4 : 2); i++) {
+		field = task_stat_field(status, TASK_STAT_USER_TIME + i);
+		times[i % 2 ? TIMER_SYSTEM : TIMER_USER] += next_time(&field);
 	}
 	return parent;
 }

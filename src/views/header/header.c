@@ -4,8 +4,6 @@
 #include "views/header/sections.h"
 #include "views/units.h"
 
-#define NSEC_PER_USEC 1000
-#define NSEC_PER_MSEC 1e6
 #define COMPRESSION_ZSTD 1
 
 static void print_cpu_counts(struct section *section)

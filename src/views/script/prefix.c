@@ -12,7 +12,6 @@
 #define CPU_DIGITS 3
 #define MISC_WIDTH 6
 #define SECONDS_WIDTH 5
-#define NSEC_PER_USEC 1000
 
 static void print_comm(const struct line *line, const char *comm)
 {
@@ -143,7 +142,7 @@ static void print_up_to_fraction(const struct line *line, u64 second, struct rec
 /* Six digits, a colon and a space are one word. */
 static inline u64 end_with_microseconds(u32 nanoseconds)
 {
-	return htole64((spread_digits(nanoseconds / NSEC_PER_USEC) + ZERO_DIGITS) >> 16 |
+	return htole64((spread_digits(nanoseconds / (u32)NSEC_PER_USEC) + ZERO_DIGITS) >> 16 |
 		       (u64)':' << 48 | (u64)' ' << 56);
 }
 
