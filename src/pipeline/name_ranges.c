@@ -62,7 +62,8 @@ static struct range_bucket *open_bucket(struct name_ranges *ranges, u32 object, 
 	bucket = realloc(bucket, sizeof(*bucket) + capacity * sizeof(*bucket->list));
 	if (!bucket)
 		return NULL;
-	*bucket = (struct range_bucket){ count, capacity };
+	bucket->count = count;
+	bucket->capacity = capacity;
 	return slot->pointer = bucket;
 }
 
