@@ -21,7 +21,6 @@ void outbox_init(struct outbox *outbox, struct view *view, const struct catalog 
 		.catalog = catalog,
 		.usual_lead = (size_t)workers * BATCHES_PER_WORKER,
 		.bytes_while_loading =
-
 			MIN(MAX(size / 3, LEAST_BYTES_WHILE_LOADING), MOST_BYTES_WHILE_LOADING),
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,

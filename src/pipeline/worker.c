@@ -190,15 +190,13 @@ static struct error *process_items(struct worker *worker, struct outcome *outcom
 void worker_process_batch(struct worker *worker, struct outcome *outcome)
 {
 	struct batch *batch = &worker->batch;
-	size_t count = batch->items.count;
 
 	/* Growing step by step would touch twice the memory. A failure stays in the buffer. */
-	if (worker->text_per_item)
-		buffer_reserve(&outcome->text, worker->text_per_item * count * 9 / 8);
-	if (count) {
+	if (!outcome->text.capacity && worker->usual_text_size)
+		buffer_reserve(&outcome->text, worker->usual_text_size * 9 / 8);
+	if (batch->items.count)
 		outcome->failure = process_items(worker, outcome);
-		worker->text_per_item = outcome->text.size / count;
-	}
+	worker->usual_text_size = outcome->text.size;
 	batch_release_input(batch);
 	outcome->is_draft = worker->view->expand;
 	if (!outcome->postponed.count)

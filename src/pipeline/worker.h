@@ -20,7 +20,7 @@ struct worker {
 	struct buffer gap_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
-	size_t text_per_item;		 /* in the last batch */
+	size_t usual_text_size;		 /* of a batch */
 	struct buffer expansion;	 /* for the next outcome that it completes */
 	struct spare_buffers spare_texts, spare_expansions; /* under the outbox's lock */
 	struct error *malformed;			    /* the first such sample that it met */
