@@ -64,8 +64,13 @@ static struct error *add_line(struct kallsyms *table, const struct kallsyms_line
 	}
 	if (table->names.size > INT32_MAX)
 		return error_create(ERROR_LIMIT, "more than 2 GiB of symbol names");
-	buffer_append(&table->names, line->name.at, text_length(line->name));
-	buffer_char(&table->names, '\0');
+
+	size_t length = text_length(line->name);
+	char *name = buffer_reserve(&table->names, length + 1);
+
+	TRY_ALLOC(name);
+	*(char *)mempcpy(name, line->name.at, length) = '\0';
+	table->names.size += length + 1;
 	if (text_length(line->owner))
 		return add_loaded(table, line, symbol);
 	TRY_ALLOC(vector_push(&table->core, symbol));
@@ -99,7 +104,7 @@ static struct error *finish(struct kallsyms *table)
 	sort_if_needed(&table->loaded);
 	TRY_ALLOC(floor_index_build(&table->core_index, table->core.items, table->core.count,
 				    sizeof(*table->core.items)));
-	return buffer_check(&table->names);
+	return NULL;
 }
 
 struct error *kallsyms_read(struct kallsyms *table, struct kallsyms_reader *reader,
@@ -125,14 +130,9 @@ struct error *kallsyms_read(struct kallsyms *table, struct kallsyms_reader *read
 
 struct error *kallsyms_parse(struct kallsyms *table, struct bytes contents)
 {
-	struct text text = text_from_file(contents), row;
-	struct kallsyms_line line;
+	struct kallsyms_reader reader = kallsyms_reader_over(contents);
 
-	while (text_next_line(&text, &row, NULL)) {
-		if (kallsyms_line_parse(row, &line))
-			TRY(add_line(table, &line));
-	}
-	return finish(table);
+	return kallsyms_read(table, &reader, (struct kallsyms_limits){});
 }
 
 void kallsyms_deinit(struct kallsyms *table)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
@@ -27,34 +28,47 @@ static inline bool parse_eight_digits(const char *text, u32 *value)
 	return true;
 }
 
+/* The first blank or control character, or NULL. It may miss one among the last few bytes.
+ */
+static inline const char *find_blank(const char *at, const char *end)
+{
+	const u64 each = UINT64_C(0x0101010101010101);
+
+	for (; end - at >= (ptrdiff_t)sizeof(u64); at += sizeof(u64)) {
+		u64 word = load_u64(at, HOST_BIG_ENDIAN);
+		u64 blanks = (word - each * '!') & ~word & each * 0x80;
+
+		if (blanks)
+			return at + __builtin_ctzll(blanks) / CHAR_BIT;
+	}
+	return NULL;
+}
+
 /* Nearly every line is "ADDRESS TYPE NAME", exactly as a 64-bit kernel prints it. */
-static inline bool parse_plain_line(struct text text, struct kallsyms_line *line)
+static inline bool take_plain_line(struct text *text, struct kallsyms_line *line)
 {
 	const size_t name_column = ADDRESS_DIGITS + strlen(" T ");
 	u32 high, low;
 
-	if (text_length(text) <= name_column)
+	if (text_length(*text) <= name_column)
 		return false;
 
-	const char *name = text.at + name_column;
+	const char *name = text->at + name_column, *end = find_blank(name, text->end);
 
-	if (name[-1] != ' ' || name[-2] <= ' ' || name[-3] != ' ' || text.end[-1] <= ' ' ||
-	    memchr(name, '\t', text.end - name) || memchr(name, ' ', text.end - name) ||
-	    !parse_eight_digits(text.at, &high) ||
-	    !parse_eight_digits(text.at + ADDRESS_DIGITS / 2, &low))
+	if (!end || end == name || *end != '\n' || name[-1] != ' ' || name[-2] <= ' ' ||
+	    name[-3] != ' ' || !parse_eight_digits(text->at, &high) ||
+	    !parse_eight_digits(text->at + ADDRESS_DIGITS / 2, &low))
 		return false;
 	*line = (struct kallsyms_line){ .address = (u64)high << 32 | low,
 					.type = name[-2],
-					.name = { name, text.end },
-					.owner = { text.end, text.end } };
+					.name = { name, end },
+					.owner = { end, end } };
+	text->at = end + 1;
 	return true;
 }
 
-bool kallsyms_line_parse(struct text text, struct kallsyms_line *line)
+static bool parse_line(struct text text, struct kallsyms_line *line)
 {
-	if (parse_plain_line(text, line))
-		return true;
-
 	struct text address = text_word(&text), type = text_word(&text);
 
 	if (!text_hex(&address, &line->address) || text_length(address) || text_length(type) != 1)
@@ -91,6 +105,13 @@ struct error *kallsyms_reader_open(struct kallsyms_reader *reader, const char *p
 	return NULL;
 }
 
+struct kallsyms_reader kallsyms_reader_over(struct bytes contents)
+{
+	return (struct kallsyms_reader){ .path = "kallsyms",
+					 .unread = text_from_file(contents),
+					 .at_end = true };
+}
+
 static struct error *read_more(struct kallsyms_reader *reader)
 {
 	size_t kept = text_length(reader->unread);
@@ -108,7 +129,8 @@ static struct error *read_more(struct kallsyms_reader *reader)
 	return got < 0 ? error_os(errno, "%s", reader->path) : NULL;
 }
 
-struct error *kallsyms_reader_next(struct kallsyms_reader *reader, struct kallsyms_line *line)
+static NEVER_INLINE struct error *read_any_line(struct kallsyms_reader *reader,
+						struct kallsyms_line *line)
 {
 	struct text *unread = &reader->unread;
 
@@ -126,12 +148,20 @@ struct error *kallsyms_reader_next(struct kallsyms_reader *reader, struct kallsy
 		if (!reader->line_number++)
 			text = text_from_file(
 				(struct bytes){ (const u8 *)text.at, text_length(text) });
-		if (kallsyms_line_parse(text, line))
+		if (parse_line(text, line))
 			return NULL;
 		if (!reader->first_bad_line && text_length(text_trim(text)))
 			reader->first_bad_line = reader->line_number;
 	}
 	*line = (struct kallsyms_line){};
+	return NULL;
+}
+
+struct error *kallsyms_reader_next(struct kallsyms_reader *reader, struct kallsyms_line *line)
+{
+	if (unlikely(!take_plain_line(&reader->unread, line)))
+		return read_any_line(reader, line);
+	reader->line_number++;
 	return NULL;
 }
 

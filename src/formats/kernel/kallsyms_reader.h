@@ -27,8 +27,6 @@ struct kallsyms_reader {
 	size_t first_bad_line; /* 0 if every line so far had the form of a symbol */
 };
 
-MUST_CHECK bool kallsyms_line_parse(struct text text, struct kallsyms_line *line);
-
 static inline bool kallsyms_is_code(char type)
 {
 	return type == 't' || type == 'T' || type == 'w' || type == 'W';
@@ -37,6 +35,9 @@ static inline bool kallsyms_is_code(char type)
 /* `path` is borrowed. Only one that the user named may be a pipe. */
 MUST_CHECK struct error *kallsyms_reader_open(struct kallsyms_reader *reader, const char *path,
 					      bool may_be_pipe);
+
+/* For a copy in memory, which is borrowed. It needs no deinit. */
+struct kallsyms_reader kallsyms_reader_over(struct bytes contents);
 
 /* Skips lines of another form. `line` lasts until the next call; its name is empty at the end. */
 MUST_CHECK struct error *kallsyms_reader_next(struct kallsyms_reader *reader,
