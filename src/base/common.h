@@ -109,6 +109,16 @@ static inline const char *base_name(const char *path)
 
 #define CACHE_LINE ((size_t)64)
 
+/* For a constant size. For an assignment or one memset(), GCC would use the slow `rep stos`. */
+static ALWAYS_INLINE void clear_small(void *data, size_t size)
+{
+	const size_t step = 32;
+
+#pragma GCC unroll 16
+	for (size_t at = 0; at < size; at += step)
+		memset((u8 *)data + at, 0, MIN(step, size - at));
+}
+
 /* These start to load memory into the CPU's cache. The bytes need not exist. */
 static inline void prefetch_line(const void *data)
 {

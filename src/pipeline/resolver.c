@@ -1,4 +1,5 @@
 #include "pipeline/resolver_state.h"
+#include "pipeline/unwinding/samples.h"
 
 struct error *resolver_create(struct catalog *catalog, struct resolver **resolver)
 {
@@ -46,6 +47,8 @@ void *resolver_reserve(struct resolver *resolver, size_t size)
 void resolver_begin_warming(struct resolver *resolver, const struct item *items, size_t count)
 {
 	warming_begin(&resolver->warming, &resolver->locator, items, count);
+	for (size_t i = 0; resolver->unwinder && i < count; i++)
+		sample_prefetch_rule(resolver->unwinder, items[i].scene, &items[i].record);
 }
 
 void resolver_warm(struct resolver *resolver, unsigned int step)

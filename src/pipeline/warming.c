@@ -6,6 +6,7 @@
  */
 #define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
 #define ROUNDS_AVERAGED 16
+#define ITEMS_AVERAGED (ROUNDS_AVERAGED * RESOLVER_WARM_ITEMS)
 /* Likewise for the ways to a sampled address: each pays if so many take it. */
 #define MANY_LEAVES (RESOLVER_WARM_ITEMS / 4)
 #define RENDERING_BYTES (2 * CACHE_LINE + 1)
@@ -44,8 +45,9 @@ void warming_begin(struct warming *warming, struct locator *locator, const struc
 	size_t in_ranges = locator->leaves_in_ranges / ROUNDS_AVERAGED;
 	bool with_leaves = in_ranges + MANY_LEAVES <= RESOLVER_WARM_ITEMS;
 
-	locator->missed_callers -= locator->missed_callers / ROUNDS_AVERAGED;
-	locator->leaves_in_ranges -= in_ranges;
+	/* A batch ends with short rounds, which count for less. */
+	locator->missed_callers -= (u64)locator->missed_callers * count / ITEMS_AVERAGED;
+	locator->leaves_in_ranges -= (u64)locator->leaves_in_ranges * count / ITEMS_AVERAGED;
 	warming->ranges.items = items;
 	warming->ranges.item_count = in_ranges >= MANY_LEAVES ? count : 0;
 	if (!with_leaves && !with_callers)

@@ -10,6 +10,7 @@
 /* One row of the table that the instructions describe. */
 struct cfi_row {
 	struct recipe cfa;
+	u64 described; /* a bit for each slot that is set; the others keep their values */
 	struct recipe slots[SLOT_COUNT + 1]; /* the last takes the columns that we do not follow */
 };
 
@@ -23,6 +24,11 @@ struct interpreter {
 	size_t depth;
 	struct cfi_row remembered[REMEMBERED_MAX];
 };
+
+static struct recipe row_recipe(const struct cfi_row *row, u8 slot)
+{
+	return row->described & BIT(slot) ? row->slots[slot] : recipe_sum(slot, 0);
+}
 
 static u8 column_slot(const struct interpreter *state, u64 column)
 {
@@ -71,7 +77,7 @@ static struct recipe read_recipe(struct interpreter *state, u8 opcode, u8 slot)
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
 		state->has_epilogue = true;
-		return state->initial.slots[slot];
+		return row_recipe(&state->initial, slot);
 	case DW_CFA_same_value:
 		return recipe_sum(slot, 0);
 	case DW_CFA_register:
@@ -194,6 +200,7 @@ static bool run(struct interpreter *state, struct bytes instructions, u64 addres
 		u8 slot = is_primary ? column_slot(state, operand) : read_slot(state);
 
 		state->row.slots[slot] = read_recipe(state, opcode, slot);
+		state->row.described |= BIT(slot);
 	}
 	return !state->cursor.failed;
 }
@@ -202,7 +209,7 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 {
 	const struct unwind_arch *arch = state->arch;
 	u8 return_slot = column_slot(state, state->fde->return_column);
-	struct recipe pc = state->row.slots[return_slot];
+	struct recipe pc = row_recipe(&state->row, return_slot);
 
 	if (pc.kind == RECIPE_UNKNOWN) {
 		rule->kind = RULE_OUTERMOST;
@@ -217,10 +224,12 @@ static void make_rule(const struct interpreter *state, struct rule *rule)
 	/* glibc's lazy binding on arm64 leaves the 16 bytes that the PLT pushed above its CFA. */
 	if (arch->id == ARCH_ARM64 && rule->kind == RULE_TABLE && rule->cfa.kind == RECIPE_SUM &&
 	    pc.kind == RECIPE_SAVED && pc.offset == arch->word_size &&
-	    recipe_is_register(state->row.slots[arch->sp], arch->sp))
+	    recipe_is_register(row_recipe(&state->row, arch->sp), arch->sp))
 		rule_set(rule, arch->sp, recipe_sum(SLOT_CFA, 2 * arch->word_size));
-	for (unsigned int slot = 0; slot < SLOT_CFA; slot++) {
-		struct recipe recipe = state->row.slots[slot];
+	for (u64 rest = (state->row.described | BIT(return_slot)) & (BIT(SLOT_CFA) - 1); rest;
+	     rest &= rest - 1) {
+		u8 slot = __builtin_ctzll(rest);
+		struct recipe recipe = row_recipe(&state->row, slot);
 
 		if (slot == arch->pc || (slot == arch->sp && recipe.kind == RECIPE_UNKNOWN))
 			continue;
@@ -242,9 +251,7 @@ static bool interpret(struct interpreter *state, const struct unwind_arch *arch,
 	state->depth = 0;
 	state->has_epilogue = false;
 	state->row.cfa = (struct recipe){ .kind = RECIPE_UNKNOWN };
-	for (size_t slot = 0; slot < ARRAY_SIZE(state->row.slots); slot++)
-		state->row.slots[slot] = recipe_sum(slot, 0);
-	state->initial = state->row;
+	state->row.described = state->initial.described = 0;
 
 	bool is_valid = run(state, common.instructions, address);
 

@@ -4,17 +4,21 @@ bool frame_state_init(struct frame_state *frame, const struct thread_snapshot *t
 {
 	const struct unwind_arch *arch = thread->arch;
 	const struct unwind_registers *registers = &thread->registers;
+	const u64 word_mask = arch->word_size == sizeof(u32) ? UINT32_MAX : UINT64_MAX;
+	u64 known = 0;
 
-	*frame = (struct frame_state){ .arch = arch };
+	clear_small(frame, sizeof(*frame));
 	for (const struct register_run *run = arch->registers; run->count; run++) {
-		for (u8 i = 0; i < run->count; i++) {
-			if (!(registers->known & BIT(run->number + i)))
-				continue;
-			frame->values[run->slot + i] =
-				frame_state_wrap(frame, registers->values[run->number + i]);
-			frame->known |= BIT(run->slot + i);
-		}
+		const u64 known_of_run = registers->known >> run->number & (BIT(run->count) - 1);
+		const u64 *from = registers->values + run->number;
+		u64 *to = frame->values + run->slot;
+
+		for (u64 rest = known_of_run; rest; rest &= rest - 1)
+			to[__builtin_ctzll(rest)] = from[__builtin_ctzll(rest)] & word_mask;
+		known |= known_of_run << run->slot;
 	}
+	frame->arch = arch;
+	frame->known = known;
 	if (frame_state_get(frame, arch->sp, &frame->floor))
 		frame->stack =
 			(struct stack_access){ .memory = thread->stack, .start = frame->floor };

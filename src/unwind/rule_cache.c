@@ -40,8 +40,9 @@ static const struct rule *find_or_compile(struct rule_cache *cache, struct code_
 	return slot ? slot->pointer : NULL;
 }
 
-const struct rule *rule_cache_fill(struct rule_cache *cache, const struct code_map *map,
-				   const struct unwind_arch *arch, u64 address, bool is_return)
+static const struct rule *find_in_binary(struct rule_cache *cache, const struct code_map *map,
+					 const struct unwind_arch *arch, u64 address,
+					 bool is_return)
 {
 	struct code_address here;
 
@@ -52,6 +53,23 @@ const struct rule *rule_cache_fill(struct rule_cache *cache, const struct code_m
 
 	cache->out_of_memory |= !rule;
 	return rule ? rule : &unmapped;
+}
+
+NEVER_INLINE const struct rule *rule_cache_find_slowly(struct rule_cache *cache,
+						       const struct code_map *map,
+						       const struct unwind_arch *arch, u64 address,
+						       bool is_return)
+{
+	struct recent_rule *recent = rule_cache_set_of(cache, map->version, address);
+	struct recent_rule found = { address, rule_tag(map, arch, is_return), recent[1].rule };
+
+	if (recent[1].address != address || recent[1].tag != found.tag)
+		found.rule = find_in_binary(cache, map, arch, address, is_return);
+	/* Most interrupted addresses are rare, and must not push a caller aside. */
+	recent[1] = is_return ? recent[0] : found;
+	if (is_return)
+		recent[0] = found;
+	return found.rule;
 }
 
 void rule_cache_forget_generated_code(struct rule_cache *cache)

@@ -28,7 +28,8 @@ struct walk {
 
 struct error *unwinder_create(struct unwinder **unwinder)
 {
-	TRY_ALLOC(*unwinder = calloc(1, sizeof(**unwinder)));
+	TRY_ALLOC(*unwinder = aligned_alloc(CACHE_LINE, sizeof(**unwinder)));
+	memset(*unwinder, 0, sizeof(**unwinder));
 	return NULL;
 }
 
@@ -44,6 +45,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 void unwinder_forget_generated_code(struct unwinder *unwinder)
 {
 	rule_cache_forget_generated_code(&unwinder->rules);
+}
+
+void unwinder_prefetch(struct unwinder *unwinder, const struct code_map *code, u64 address)
+{
+	prefetch_line(rule_cache_set_of(&unwinder->rules, code->version, address));
 }
 
 static inline u64 walk_pc(const struct walk *walk)
@@ -262,6 +268,8 @@ static struct error *skim(struct walk *walk, size_t most)
 	u64 start = state->stack.start,
 	    pc_mask = arch->signs_returns ? BIT(USUAL_ADDRESS_WIDTH) - 1 : UINT64_MAX;
 	u64 sp = state->floor, fp = state->values[arch->fp], pc = walk_pc(walk);
+	const u64 tag = rule_tag(walk->code, arch, true), mode_mask = ~(u64)arch->mode_bits;
+	const u8 sp_slot = arch->sp;
 	size_t count = 0;
 
 	TRY_ALLOC(vector_reserve(&unwinder->frames, unwinder->frames.count + most + 1));
@@ -269,20 +277,25 @@ static struct error *skim(struct walk *walk, size_t most)
 	struct unwound_frame *frames = unwinder->frames.items + unwinder->frames.count;
 
 	for (; count < most && rule->skim != SKIM_NEVER; count++) {
-		u64 cfa = (rule->cfa.base == arch->sp ? sp : fp) + rule->cfa.offset;
+		u64 cfa = (rule->cfa.base == sp_slot ? sp : fp) + rule->cfa.offset;
 
 		if (unlikely(cfa < sp || cfa - sp < rule->saved_size || cfa - start > copy.size))
 			break;
 
 		const u8 *at_cfa = copy.data + (cfa - start);
 		u64 caller = load_u64(at_cfa + rule->pc.offset, false) & pc_mask;
-		const struct rule *next =
-			caller ? rule_cache_find(&unwinder->rules, walk->code, arch, caller, true) :
-				 NULL;
 
-		if (unlikely(!next || next->kind == RULE_NOT_CODE))
+		if (unlikely(!caller))
 			break;
-		frames[count] = (struct unwound_frame){ pc & ~(u64)arch->mode_bits, sp, true };
+
+		const struct rule *next =
+			rule_cache_recall(&unwinder->rules, caller, tag) ?:
+				rule_cache_find_slowly(&unwinder->rules, walk->code, arch, caller,
+						       true);
+
+		if (unlikely(next->kind == RULE_NOT_CODE))
+			break;
+		frames[count] = (struct unwound_frame){ pc & mode_mask, sp, true };
 		passed[count] = rule;
 		if (rule->skim != SKIM_KEEPS_FP)
 			fp = load_u64(at_cfa + rule->skim, false);
@@ -338,8 +351,10 @@ static struct error *walk_stack(struct walk *walk, size_t max_frames, struct unw
 struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *thread,
 		     size_t max_frames, struct unwound_stack *stack)
 {
-	struct walk walk = { .unwinder = unwinder, .code = &thread->code };
+	struct walk walk;
 
+	walk.unwinder = unwinder;
+	walk.code = &thread->code;
 	*stack = (struct unwound_stack){};
 	unwinder->frames.count = 0;
 	if (frame_state_init(&walk.frame, thread))

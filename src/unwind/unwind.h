@@ -77,6 +77,9 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* For a caller that reads generated code from a live process, where it may be replaced. */
 void unwinder_forget_generated_code(struct unwinder *unwinder);
 
+/* Starts to load into the CPU's cache what a thread that stands at the address needs first. */
+void unwinder_prefetch(struct unwinder *unwinder, const struct code_map *code, u64 address);
+
 /* Fails only for want of memory. */
 MUST_CHECK struct error *unwind(struct unwinder *unwinder, const struct thread_snapshot *thread,
 				size_t max_frames, struct unwound_stack *stack);

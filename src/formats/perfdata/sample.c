@@ -207,17 +207,6 @@ static inline void read_head(struct cursor *cursor, u64 fields, struct sample_id
 	read_origin(cursor, fields, id);
 }
 
-/* For an assignment or one memset(), GCC would use `rep stos`, which is slow to start. */
-static inline void clear(struct sample *sample)
-{
-	const size_t step = 32;
-	u8 *bytes = (u8 *)sample;
-
-#pragma GCC unroll 16
-	for (size_t at = 0; at < sizeof(*sample); at += step)
-		memset(bytes + at, 0, MIN(step, sizeof(*sample) - at));
-}
-
 static NEVER_INLINE bool parse_any(const struct record *record, struct sample *sample)
 {
 	const struct event *event = record->event;
@@ -234,7 +223,7 @@ static NEVER_INLINE bool parse_any(const struct record *record, struct sample *s
 
 bool sample_parse(const struct record *record, struct sample *sample)
 {
-	clear(sample);
+	clear_small(sample, sizeof(*sample));
 	sample->id.cpu = UINT32_MAX;
 	sample->period = record->event->attr.sample_period;
 	return sample_is_usual(record) ? sample_overwrite(record, sample) :

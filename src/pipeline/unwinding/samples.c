@@ -4,13 +4,12 @@
 
 static void spread_registers(const struct registers *sampled, struct unwind_registers *registers)
 {
-	size_t position = 0;
+	const struct words values = sampled->values;
+	u64 rest = sampled->mask;
 
-	registers->known = 0;
-	for (u64 rest = sampled->mask; rest && position < sampled->values.count; rest &= rest - 1) {
-		registers->values[__builtin_ctzll(rest)] = words_at(&sampled->values, position++);
-		registers->known |= rest & -rest;
-	}
+	for (size_t i = 0; rest && i < values.count; i++, rest &= rest - 1)
+		registers->values[__builtin_ctzll(rest)] = words_at(&values, i);
+	registers->known = sampled->mask & ~rest;
 }
 
 /* A killed recording does not name its architecture, but each samples its own set of registers. */
@@ -44,6 +43,17 @@ bool sample_snapshot(enum arch kernel, const struct scene *scene, const struct s
 		return guess_arch(sampled, thread);
 	thread->arch = unwind_arch_for(kernel, sampled->abi == REGISTERS_32BIT);
 	return thread->arch;
+}
+
+void sample_prefetch_rule(struct unwinder *unwinder, const struct scene *scene,
+			  const struct record *record)
+{
+	if (record->type != RECORD_SAMPLE || !event_has(record->event, SAMPLE_STACK_USER))
+		return;
+
+	struct code_map code = scene_code_map(scene);
+
+	unwinder_prefetch(unwinder, &code, sample_peek_ip(record));
 }
 
 struct error *sample_unwind(struct unwinder *unwinder, enum arch kernel, const struct scene *scene,

@@ -24,3 +24,7 @@ MUST_CHECK struct error *sample_unwind(struct unwinder *unwinder, enum arch kern
  */
 bool sample_leaf_caller(struct unwinder *unwinder, enum arch kernel, const struct scene *scene,
 			const struct sample *sample, u64 leaf, u64 *caller);
+
+/* For a record that is to be unwound soon. */
+void sample_prefetch_rule(struct unwinder *unwinder, const struct scene *scene,
+			  const struct record *record);
