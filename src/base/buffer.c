@@ -230,6 +230,15 @@ const char *buffer_terminate(struct buffer *buffer)
 	return buffer->data;
 }
 
+void buffer_trim(struct buffer *buffer)
+{
+	char *data =
+		buffer->data && !buffer->failed ? realloc(buffer->data, buffer->size + 1) : NULL;
+
+	if (data)
+		*buffer = (struct buffer){ data, buffer->size, buffer->size + 1 };
+}
+
 void buffer_deinit(struct buffer *buffer)
 {
 	free(buffer->data);

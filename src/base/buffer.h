@@ -75,4 +75,6 @@ MUST_CHECK static inline struct error *buffer_check(const struct buffer *buffer)
 	return buffer->failed ? error_no_memory() : NULL;
 }
 
+/* Gives back the room that it does not use. */
+void buffer_trim(struct buffer *buffer);
 void buffer_deinit(struct buffer *buffer);

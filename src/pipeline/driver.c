@@ -142,6 +142,9 @@ static struct error *expand(struct driver *driver, struct worker *worker,
 {
 	struct buffer *text = &worker->expansion;
 
+	/* Growing step by step would copy, and touch twice the memory. */
+	if (part.size && !text->capacity)
+		TRY_ALLOC(buffer_reserve(text, PIECE_SIZE * 9 / 8));
 	while (part.size) {
 		size_t enough = align_up(text->size + 1, PIECE_SIZE);
 
@@ -163,11 +166,13 @@ static struct error *expand_and_fill_gaps(struct driver *driver, struct worker *
 	size_t done = 0;
 	struct bytes filling;
 
-	vector_for_each(sample, &outcome->postponed) {
-		TRY(expand(driver, worker, outcome, outcome_text(outcome, done, sample->position)));
-		TRY(worker_fill_gap(worker, outcome, sample, &filling));
+	for (struct bytes rest = buffer_bytes(&outcome->postponed); rest.size;) {
+		struct postponed_sample sample = postponed_take(&rest);
+
+		TRY(expand(driver, worker, outcome, outcome_text(outcome, done, sample.position)));
+		TRY(worker_fill_gap(worker, &sample.item, &filling));
 		TRY(expand(driver, worker, outcome, filling));
-		done = sample->position;
+		done = sample.position;
 	}
 	TRY(expand(driver, worker, outcome, outcome_text(outcome, done, outcome->text.size)));
 	return emit_if_due(driver, worker, outcome);
@@ -185,9 +190,9 @@ static void complete(struct driver *driver, struct worker *worker, struct outcom
 		outcome->expansion = worker->expansion;
 		worker->expansion = (struct buffer){};
 	}
-	if (!outcome->postponed.count)
+	if (!outcome->postponed.size)
 		return;
-	outcome_drop_postponed(outcome);
+	buffer_deinit(&outcome->postponed);
 	pthread_mutex_lock(&driver->sequencer_lock);
 	scenes_clear(&outcome->scenes);
 	pthread_mutex_unlock(&driver->sequencer_lock);
@@ -207,7 +212,7 @@ static struct error *work(void *context, size_t index, size_t thread)
 			outcome->number = fill(driver, &worker->batch, &is_last);
 			worker_process_batch(worker, outcome);
 		}
-		if (!is_new || (outcome->is_draft && !outcome->postponed.count &&
+		if (!is_new || (outcome->is_draft && !outcome->postponed.size &&
 				outbox_is_due_soon(&driver->outbox, outcome)))
 			complete(driver, worker, outcome);
 		outbox_hand_in(&driver->outbox, outcome, is_last);

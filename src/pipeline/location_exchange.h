@@ -20,7 +20,7 @@ struct location_exchange {
 };
 
 struct location_key {
-	const struct object *object; /* the mapped one */
+	struct object *object; /* the mapped one */
 	u64 offset;
 	bool is_return;
 };

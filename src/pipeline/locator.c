@@ -63,10 +63,13 @@ static bool apply_naming_options(struct locator *locator, struct location *locat
 	return location->symbol.name && !name.failed;
 }
 
-static struct location *create_location(struct locator *locator, struct object *object, u64 offset,
-					bool is_return)
+static struct location *create_location(struct locator *locator, struct location_key key,
+					u64 address)
 {
 	struct location *location = arena_alloc(&locator->arena, sizeof(*location));
+	struct object *object = key.object;
+	u64 offset = key.offset;
+	bool is_return = key.is_return;
 
 	if (!location)
 		return NULL;
@@ -79,6 +82,7 @@ static struct location *create_location(struct locator *locator, struct object *
 	location->is_in_doubt |= location->symbol.is_ambiguous;
 	location->object = location->symbol.owner ? location->symbol.owner : object;
 	location->offset = offset;
+	location->first_address = address;
 	location->is_return = is_return;
 	location->index = take_index(locator);
 	if (!apply_naming_options(locator, location))
@@ -92,17 +96,17 @@ static struct location *create_location(struct locator *locator, struct object *
 	return location;
 }
 
-static struct location *borrow_or_create(struct locator *locator, struct object *object, u64 offset,
-					 bool is_return)
+static struct location *borrow_or_create(struct locator *locator, struct location_key key,
+					 u64 address)
 {
-	const struct location_key key = { object, offset, is_return };
+	const struct object *object = key.object;
 	struct location *location = NULL;
 
 	if (object->index < locator->has_source.count && locator->has_source.items[object->index])
 		location = location_exchange_find(locator->exchange, key);
 	if (location)
 		return location;
-	location = create_location(locator, object, offset, is_return);
+	location = create_location(locator, key, address);
 	if (locator->exchange && location && location_may_be_shared(location) &&
 	    vector_extend(&locator->has_source, (size_t)object->index + 1)) {
 		locator->has_source.items[object->index] = true;
@@ -212,8 +216,9 @@ static u64 find_in_object(struct locator *locator, const struct mapping *mapping
 		if (is_first)
 			catalog_note_loading(mapping->object, 1);
 
-		struct location *location =
-			borrow_or_create(locator, mapping->object, offset, is_return);
+		struct location *location = borrow_or_create(
+			locator, (struct location_key){ mapping->object, offset, is_return },
+			address);
 
 		if (is_first)
 			catalog_note_loading(mapping->object, -1);

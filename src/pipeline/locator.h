@@ -101,6 +101,7 @@ static inline void locator_fill_frame(const struct locator *locator, struct fram
 				 .location = location,
 				 .mode = tag_mode(tag),
 				 .is_ordinary = location_is_ordinary(location),
+				 .is_at_first_address = address == location->first_address,
 				 .tag = tag,
 				 .memo = locator->memos_are_renderings ? location_memo(location) :
 									 (union memo){} };

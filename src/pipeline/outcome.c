@@ -1,5 +1,7 @@
 #include "pipeline/outcome.h"
 
+#define PREFETCH_DISTANCE KIB
+
 static bool is_loading(const struct scene *scene, u64 address)
 {
 	const struct mapping *mapping = scene_find(scene, CPU_MODE_USER, address);
@@ -8,7 +10,7 @@ static bool is_loading(const struct scene *scene, u64 address)
 }
 
 /* A guess that errs either way, since it does not unwind. That costs only time. */
-static bool would_wait(const struct catalog *catalog, const struct item *item)
+bool item_would_wait(const struct item *item, const struct catalog *catalog)
 {
 	struct sample sample;
 
@@ -25,38 +27,34 @@ static bool would_wait(const struct catalog *catalog, const struct item *item)
 	return is_loading(item->scene, sample.ip);
 }
 
-struct error *outcome_offer(struct outcome *outcome, const struct catalog *catalog,
-			    const struct item *item, bool *taken)
+void postponed_add(struct buffer *row, const struct item *item, size_t position)
 {
-	*taken = would_wait(catalog, item);
-	if (!*taken)
-		return NULL;
+	struct postponed_sample sample = { *item, position };
 
-	struct postponed_sample sample = { *item, outcome->text.size };
-	struct record *record = &sample.item.record;
+	sample.item.record.chunk = NULL;
+	buffer_append(row, &sample, sizeof(sample));
+	buffer_append(row, item->record.data, item->record.size);
+}
 
-	record->chunk = NULL;
-	TRY_ALLOC(record->data = arena_copy(&outcome->records, record->data, record->size));
-	TRY_ALLOC(vector_push(&outcome->postponed, sample));
-	outcome->record_bytes += record->size;
-	return NULL;
+struct postponed_sample postponed_take(struct bytes *row)
+{
+	struct postponed_sample sample;
+
+	prefetch_bytes(row->data + PREFETCH_DISTANCE, 4 * CACHE_LINE);
+	memcpy(&sample, row->data, sizeof(sample));
+	sample.item.record.data = row->data + sizeof(sample);
+	row->data += sizeof(sample) + sample.item.record.size;
+	row->size -= sizeof(sample) + sample.item.record.size;
+	return sample;
 }
 
 size_t outcome_size(const struct outcome *outcome)
 {
-	size_t postponed = outcome->record_bytes +
-			   outcome->postponed.count * sizeof(struct postponed_sample) +
-			   outcome->scenes.list.count * sizeof(struct scene);
+	/* An arena has room to grow. */
+	size_t scenes = 2 * outcome->scenes.list.count * sizeof(struct scene);
 
 	return sizeof(*outcome) + outcome->text.capacity + outcome->expansion.capacity +
-	       2 * postponed;
-}
-
-void outcome_drop_postponed(struct outcome *outcome)
-{
-	vector_deinit(&outcome->postponed);
-	arena_deinit(&outcome->records);
-	outcome->record_bytes = 0;
+	       outcome->postponed.capacity + scenes;
 }
 
 void outcome_destroy(struct outcome *outcome)
@@ -66,7 +64,7 @@ void outcome_destroy(struct outcome *outcome)
 	buffer_deinit(&outcome->text);
 	buffer_deinit(&outcome->expansion);
 	error_destroy(outcome->failure);
-	outcome_drop_postponed(outcome);
+	buffer_deinit(&outcome->postponed);
 	scenes_deinit(&outcome->scenes);
 	free(outcome);
 }

@@ -12,6 +12,7 @@
 
 #include "pipeline/batch.h"
 
+/* A copy of its record follows it, to which postponed_take() points its item. */
 struct postponed_sample {
 	struct item item;
 	size_t position; /* in the text, where its own belongs */
@@ -24,10 +25,8 @@ struct outcome {
 	struct buffer expansion; /* the text once it is complete, as far as it is not out yet */
 	struct error *failure;
 
-	VECTOR(struct postponed_sample) postponed;
-	struct arena records;
-	size_t record_bytes;
-	struct scenes scenes; /* the batch's, if there are postponed samples */
+	struct buffer postponed; /* those samples, one after another */
+	struct scenes scenes;	 /* the batch's, if there are postponed samples */
 
 	/* The outbox's. */
 	struct worker *author, *expander;
@@ -37,7 +36,7 @@ struct outcome {
 
 static inline bool outcome_is_complete(const struct outcome *outcome)
 {
-	return !outcome->postponed.count && !outcome->is_draft;
+	return !outcome->postponed.size && !outcome->is_draft;
 }
 
 static inline struct bytes outcome_text(const struct outcome *outcome, size_t start, size_t end)
@@ -46,15 +45,15 @@ static inline struct bytes outcome_text(const struct outcome *outcome, size_t st
 			       end - start };
 }
 
-/* Puts the item aside if it is a sample that would have to wait. */
-MUST_CHECK struct error *outcome_offer(struct outcome *outcome, const struct catalog *catalog,
-				       const struct item *item, bool *taken);
+/* Whether the item is a sample that would have to wait. */
+bool item_would_wait(const struct item *item, const struct catalog *catalog);
 
-/* About how much memory it takes, with the room that its containers have to grow. */
+/* These put a sample at the end of a row of postponed ones, and take the first off it. */
+void postponed_add(struct buffer *row, const struct item *item, size_t position);
+struct postponed_sample postponed_take(struct bytes *row);
+
+/* About how much memory it takes. */
 size_t outcome_size(const struct outcome *outcome);
-
-/* Once they are processed. The scenes stay. */
-void outcome_drop_postponed(struct outcome *outcome);
 
 /* If it has scenes, the sequencer must not be running. */
 void outcome_destroy(struct outcome *outcome);

@@ -24,6 +24,7 @@ struct location {
 	struct symbol_match symbol;
 	struct object *object; /* the one to show; NULL if the address is not mapped */
 	u64 offset;	       /* in the mapped object; 0 if there is none */
+	u64 first_address;     /* where it was first met; other processes may have it elsewhere */
 	/*
 	 * Innermost first; all but the last are inlined. Empty unless the options ask for inline
 	 * frames or source lines; with lines alone, just the innermost.
@@ -63,8 +64,9 @@ struct frame {
 	 * spare a look at the location. They may be left zero.
 	 */
 	bool is_ordinary : 1; /* it has a name, and is not hidden */
-	u64 tag : 55;	      /* under which the resolver keeps it */
-	union memo memo;      /* see resolver_keep_memo() */
+	bool is_at_first_address : 1;
+	u64 tag : 54;	 /* under which the resolver keeps it */
+	union memo memo; /* see resolver_keep_memo() */
 };
 
 /* A sampled address by its range; see name_ranges.h. */

@@ -2,6 +2,7 @@
 
 #define PREFETCH_ITEMS (3 * RESOLVER_WARM_ITEMS)
 #define PREFETCH_BYTES (3 * CACHE_LINE)
+#define PREFETCH_REGISTER_BYTES (2 * CACHE_LINE)
 #define PREFETCH_COPY_BYTES (2 * KIB)
 
 struct error *worker_init(struct worker *worker, const struct session *session, struct view *view)
@@ -22,6 +23,7 @@ void worker_deinit(struct worker *worker)
 		worker->view->worker_deinit(worker->state);
 	free(worker->state);
 	batch_deinit(&worker->batch);
+	buffer_deinit(&worker->postponed);
 	buffer_deinit(&worker->gap_text);
 	buffer_deinit(&worker->expansion);
 	for (size_t i = 0; i < ARRAY_SIZE(worker->spare_texts.list); i++) {
@@ -118,9 +120,11 @@ static bool may_postpone(const struct worker *worker)
 static inline void prefetch_record(const struct record *record)
 {
 	prefetch_bytes(record->data, PREFETCH_BYTES);
-	/* The end of a stack copy says how much of it is filled. */
-	if (unlikely(record->size >= PREFETCH_COPY_BYTES))
-		prefetch_line(record->data + record->size - 2 * sizeof(u64));
+	if (likely(record->size < PREFETCH_COPY_BYTES))
+		return;
+	/* Registers come before a stack copy, and how much of it is filled comes after. */
+	prefetch_bytes(record->data + PREFETCH_BYTES, PREFETCH_REGISTER_BYTES);
+	prefetch_line(record->data + record->size - 2 * sizeof(u64));
 }
 
 /* Each frame's place follows from the one before, so an unwinder's misses would not overlap. */
@@ -134,10 +138,10 @@ static inline void prefetch_stack_copy(const struct record *record)
 static struct error *process_or_postpone(struct worker *worker, const struct item *item,
 					 struct outcome *outcome)
 {
-	bool taken = false;
-
-	TRY(outcome_offer(outcome, worker->session->catalog, item, &taken));
-	return taken ? NULL : worker_process(worker, item, &outcome->text);
+	if (!item_would_wait(item, worker->session->catalog))
+		return worker_process(worker, item, &outcome->text);
+	postponed_add(&worker->postponed, item, outcome->text.size);
+	return buffer_check(&worker->postponed);
 }
 
 static struct error *check(const struct worker *worker, const struct buffer *text)
@@ -192,26 +196,29 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome)
 	struct batch *batch = &worker->batch;
 
 	/* Growing step by step would touch twice the memory. A failure stays in the buffer. */
-	if (!outcome->text.capacity && worker->usual_text_size)
+	if (worker->usual_text_size > outcome->text.capacity)
 		buffer_reserve(&outcome->text, worker->usual_text_size * 9 / 8);
 	if (batch->items.count)
 		outcome->failure = process_items(worker, outcome);
 	worker->usual_text_size = outcome->text.size;
 	batch_release_input(batch);
 	outcome->is_draft = worker->view->expand;
-	if (!outcome->postponed.count)
+	/* The less room it takes while it waits, the further the workers can run ahead. */
+	if (catalog_is_loading(worker->session->catalog))
+		buffer_trim(&outcome->text);
+	if (!worker->postponed.size || worker->postponed.failed)
 		return;
+	buffer_append(&outcome->postponed, worker->postponed.data, worker->postponed.size);
+	outcome->failure = error_first(outcome->failure, buffer_check(&outcome->postponed));
+	worker->postponed.size = 0;
 	outcome->scenes = batch->scenes;
 	batch->scenes = (struct scenes){};
 }
 
-struct error *worker_fill_gap(struct worker *worker, const struct outcome *outcome,
-			      const struct postponed_sample *sample, struct bytes *text)
+struct error *worker_fill_gap(struct worker *worker, const struct item *item, struct bytes *text)
 {
-	if (sample < vector_last(&outcome->postponed))
-		prefetch_record(&sample[1].item.record);
 	worker->gap_text.size = 0;
-	TRY(worker_process(worker, &sample->item, &worker->gap_text));
+	TRY(worker_process(worker, item, &worker->gap_text));
 	*text = buffer_bytes(&worker->gap_text);
 	return check(worker, &worker->gap_text);
 }

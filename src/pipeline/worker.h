@@ -17,6 +17,7 @@ struct worker {
 	struct census *census; /* in the resolver's tally */
 	void *state;	       /* the view's */
 	struct batch batch;
+	struct buffer postponed; /* of the batch so far */
 	struct buffer gap_text;
 	struct sample sample;		 /* the latest */
 	const struct event *usual_event; /* its event, if the next may overwrite it */
@@ -40,6 +41,6 @@ MUST_CHECK struct error *worker_process(struct worker *worker, const struct item
 /* Works through its batch, which is expanded, and lets go of the input. `outcome` is empty. */
 void worker_process_batch(struct worker *worker, struct outcome *outcome);
 
-/* Processes one of the outcome's postponed samples. Its text is valid until the next call. */
-MUST_CHECK struct error *worker_fill_gap(struct worker *worker, const struct outcome *outcome,
-					 const struct postponed_sample *sample, struct bytes *text);
+/* Processes a postponed sample. Its text is valid until the next call. */
+MUST_CHECK struct error *worker_fill_gap(struct worker *worker, const struct item *item,
+					 struct bytes *text);

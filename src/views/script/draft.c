@@ -1,5 +1,6 @@
 #include "views/script/draft.h"
 
+#include "base/cursor.h"
 #include "base/digits.h"
 
 #define USUAL_TEXT_BEFORE ((size_t)96)
@@ -80,10 +81,10 @@ static ALWAYS_INLINE char *copy_frames(struct buffer *text, char *at, size_t roo
 {
 	const u8 *end = frames + size_of_all;
 
-	for (struct draft_frame frame; frames < end; frames += sizeof(frame)) {
-		memcpy(&frame, frames, sizeof(frame));
-
-		const struct rendering *rendering = frame.rendering;
+	for (; frames < end; frames += sizeof(u64)) {
+		u64 frame = load_u64(frames, false);
+		const struct rendering *rendering =
+			(void *)(uintptr_t)(frame & ~(u64)DRAFT_FRAME_MOVED);
 		size_t size = rendering->size;
 
 		if (likely(size <= USUAL_RENDERING_SIZE))
@@ -92,8 +93,10 @@ static ALWAYS_INLINE char *copy_frames(struct buffer *text, char *at, size_t roo
 			memcpy(at, rendering->text, size);
 		else
 			return NULL;
-		if (unlikely(rendering->address != frame.address))
-			readdress(at, rendering, frame.address);
+		if (unlikely(frame & DRAFT_FRAME_MOVED)) {
+			frames += sizeof(u64);
+			readdress(at, rendering, load_u64(frames, false));
+		}
 		at += size;
 	}
 	return at;
@@ -106,8 +109,8 @@ static ALWAYS_INLINE bool expand_entry(struct bytes *draft, struct buffer *text)
 
 	memcpy(&header, take(draft, sizeof(header)), sizeof(header));
 
-	size_t frames_size = header.frame_count * sizeof(struct draft_frame);
-	size_t room = header.frame_count * USUAL_RENDERING_SIZE + header.text_after +
+	size_t frames_size = header.frames_size;
+	size_t room = frames_size / sizeof(u64) * USUAL_RENDERING_SIZE + header.text_after +
 		      MAX(USUAL_TEXT_BEFORE, USUAL_RANGE_PART_SIZE);
 	char *at = buffer_reserve(
 		text, header.text_before + (header.leaf ? room_for_leaf(header.leaf) : 0) + room);

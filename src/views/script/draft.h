@@ -9,10 +9,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "pipeline/resolver.h"
 
-/* A location's lines. Each of the first `addresses` tabs in them is followed by `address`. */
+/* A location's lines. Its first address follows each of the first `addresses` tabs in them. */
 struct rendering {
-	u64 address;
 	u32 size;
 	u16 addresses;
 	bool ends_chain;
@@ -33,17 +33,32 @@ struct range_rendering {
 /* It has room for at least so much from the start of either part. */
 #define USUAL_RANGE_PART_SIZE ((size_t)64)
 
-/* In a draft, these two are not aligned. */
+/* Nothing in a draft is aligned. */
 struct draft_header {
-	size_t text_before, frame_count, text_after;
+	u32 text_before, frames_size; /* the size of a record bounds these */
+	size_t text_after;
 	const struct range_rendering *leaf; /* immutable; NULL if there is no such leaf */
 	u64 leaf_offset;		    /* in the object */
 };
 
-struct draft_frame {
-	const struct rendering *rendering; /* immutable */
-	u64 address;			   /* the same code lies elsewhere in another process */
-};
+/*
+ * A frame is a pointer to its rendering, which is immutable. The same code lies elsewhere in
+ * another process: the pointer then has this bit set, and the frame's own address follows it.
+ */
+#define DRAFT_FRAME_MOVED 1
+#define DRAFT_FRAME_SIZE_MAX (2 * sizeof(u64))
+
+/* There must be room for the largest. Returns the frame's end. */
+static inline char *draft_put_frame(char *at, const struct rendering *rendering,
+				    const struct frame *frame)
+{
+	u64 words[] = { (uintptr_t)rendering, frame->address };
+
+	if (likely(frame->is_at_first_address))
+		return mempcpy(at, words, sizeof(*words));
+	words[0] |= DRAFT_FRAME_MOVED;
+	return mempcpy(at, words, sizeof(words));
+}
 
 /*
  * An entry in the making. Its text is appended to the draft as to any buffer. It is written and
@@ -75,8 +90,7 @@ static inline void draft_end(struct buffer *draft, const struct draft_entry *ent
 {
 	draft_set(draft, entry, text_before,
 		  entry->frames_start - entry->start - sizeof(struct draft_header));
-	draft_set(draft, entry, frame_count,
-		  (entry->frames_end - entry->frames_start) / sizeof(struct draft_frame));
+	draft_set(draft, entry, frames_size, entry->frames_end - entry->frames_start);
 	draft_set(draft, entry, text_after, draft->size - entry->frames_end);
 }
 

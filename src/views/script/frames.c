@@ -40,10 +40,10 @@ static inline bool takes_range(const struct line *line, u64 style)
 	return style == printer->range_style;
 }
 
-static inline void end_frames(const struct line *line, size_t count)
+static inline void end_frames(const struct line *line, size_t size)
 {
 	line->printer->entry.frames_start = line->out->size;
-	line->out->size += count * sizeof(struct draft_frame);
+	line->out->size += size;
 	line->printer->entry.frames_end = line->out->size;
 }
 
@@ -113,11 +113,6 @@ static inline u64 chain_style(const struct line *line)
 	return (line->layout->fields & NAME_FIELDS) | STYLE_CALL_CHAIN;
 }
 
-static inline char *put_frame(char *at, const struct rendering *rendering, u64 address)
-{
-	return mempcpy(at, &(struct draft_frame){ rendering, address }, sizeof(struct draft_frame));
-}
-
 /* False when memory runs out. */
 static inline bool put_chain_leaf(const struct line *line, struct leaf leaf, u64 address, u64 style)
 {
@@ -144,8 +139,9 @@ static NEVER_INLINE struct error *print_stack(const struct line *line)
 	if (stack.leaf.range)
 		TRY_ALLOC(put_chain_leaf(line, stack.leaf, stack.frames->address, style));
 
-	char *at = buffer_reserve(line->out, stack.count * sizeof(struct draft_frame));
-	size_t first = !!stack.leaf.range, shown = first;
+	char *at = buffer_reserve(line->out, stack.count * DRAFT_FRAME_SIZE_MAX);
+	const char *first = at;
+	size_t shown = !!stack.leaf.range;
 
 	TRY_ALLOC(at);
 	while (shown < stack.count) {
@@ -153,11 +149,11 @@ static NEVER_INLINE struct error *print_stack(const struct line *line)
 		const struct rendering *rendering = rendering_of(printer, frame, style);
 
 		TRY_ALLOC(rendering);
-		at = put_frame(at, rendering, frame->address);
+		at = draft_put_frame(at, rendering, frame);
 		if (unlikely(may_stop) && rendering->ends_chain)
 			break;
 	}
-	end_frames(line, shown - first);
+	end_frames(line, at - first);
 	if (printer->script->session->options.keep_deferred_apart)
 		print_cookie(line, shown);
 	if (line_shows(line, FIELD_SYM))
@@ -186,26 +182,24 @@ struct error *print_call_chain(const struct line *line)
 	if (leaf.range)
 		TRY_ALLOC(put_chain_leaf(line, leaf, address, style));
 
-	char *const first = buffer_reserve(line->out, line->sample->callchain.count *
-							      sizeof(struct draft_frame));
+	char *const first =
+		buffer_reserve(line->out, line->sample->callchain.count * DRAFT_FRAME_SIZE_MAX);
 	char *at = first;
+	size_t count = 0;
 
 	TRY_ALLOC(first);
-	for (const struct frame *frame; (frame = chain_walk_next(&walk));) {
+	for (const struct frame *frame; (frame = chain_walk_next(&walk)); count++) {
 		const struct rendering *rendering = frame->memo.rendering;
 
 		if (unlikely(!rendering))
 			TRY_ALLOC(rendering = find_or_render(printer, frame, style));
-		at = put_frame(at, rendering, frame->address);
+		at = draft_put_frame(at, rendering, frame);
 	}
-
-	size_t count = (at - first) / sizeof(struct draft_frame);
-
 	if (unlikely(!resolver_end_walk(printer->resolver, line->item, count + !!leaf.range))) {
 		line->out->size = size_before;
 		draft_set(line->out, &printer->entry, leaf, NULL);
 		return print_stack(line);
 	}
-	end_frames(line, count);
+	end_frames(line, at - first);
 	return NULL;
 }

@@ -140,7 +140,7 @@ static void render_chain_lines(const struct script *script, struct buffer *out,
 		return;
 	while (!header->ends_chain && inline_frames_next(&frames)) {
 		buffer_char(out, '\t');
-		buffer_hex(out, header->address, COLUMN_WIDTH);
+		buffer_hex(out, location->first_address, COLUMN_WIDTH);
 		header->addresses++;
 		if (frames.inlined)
 			render_inlined(script, out, &frames, style);
@@ -151,17 +151,16 @@ static void render_chain_lines(const struct script *script, struct buffer *out,
 	}
 }
 
-static struct rendering *render(struct printer *printer, const struct frame *frame, u64 style)
+static struct rendering *render(struct printer *printer, const struct location *location, u64 style)
 {
-	struct rendering header = { .address = frame->address }, *rendering;
+	struct rendering header = {}, *rendering;
 	struct buffer *text = &printer->scratch;
 
 	text->size = 0;
 	if (style & STYLE_CALL_CHAIN)
-		render_chain_lines(printer->script, text, frame->location, style, &header);
+		render_chain_lines(printer->script, text, location, style, &header);
 	else
-		render_function(printer->script, text, frame->location,
-				innermost_source(frame->location), style);
+		render_function(printer->script, text, location, innermost_source(location), style);
 	if (text->failed || text->size > UINT32_MAX)
 		return NULL;
 	rendering = resolver_reserve(printer->resolver,
@@ -184,7 +183,7 @@ struct rendering *find_or_render(struct printer *printer, const struct frame *fr
 	if (style == printer->memo_style) {
 		union memo memo = location_memo(location);
 
-		if (!memo.rendering && (memo.rendering = render(printer, frame, style)))
+		if (!memo.rendering && (memo.rendering = render(printer, location, style)))
 			location_set_memo(location, memo);
 		resolver_keep_memo(printer->resolver, frame, memo);
 		return memo.rendering;
@@ -194,7 +193,7 @@ struct rendering *find_or_render(struct printer *printer, const struct frame *fr
 		table_insert(&printer->other_styles, style << 32 | location->index);
 
 	if (slot && !slot->pointer)
-		slot->pointer = render(printer, frame, style);
+		slot->pointer = render(printer, location, style);
 	return slot ? slot->pointer : NULL;
 }
 
