@@ -6,8 +6,8 @@
  */
 #define BATCHES_PER_WORKER 4
 #define WAITING_BYTES (4 * MIB)
-/* While symbols load: two fifths of the recording's size, within these bounds. */
-#define LEAST_BYTES_WHILE_LOADING (12 * MIB)
+/* While symbols load: a third of the recording's size, within these bounds. */
+#define LEAST_BYTES_WHILE_LOADING (10 * MIB)
 #define MOST_BYTES_WHILE_LOADING (28 * MIB)
 
 void outbox_init(struct outbox *outbox, struct view *view, const struct catalog *catalog,
@@ -21,7 +21,7 @@ void outbox_init(struct outbox *outbox, struct view *view, const struct catalog 
 		.catalog = catalog,
 		.usual_lead = (size_t)workers * BATCHES_PER_WORKER,
 		.bytes_while_loading =
-			MIN(MAX(size / 5 * 2, LEAST_BYTES_WHILE_LOADING), MOST_BYTES_WHILE_LOADING),
+			MIN(MAX(size / 3, LEAST_BYTES_WHILE_LOADING), MOST_BYTES_WHILE_LOADING),
 		.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.incomplete = TAILQ_HEAD_INITIALIZER(outbox->incomplete),

@@ -28,8 +28,7 @@ static inline bool parse_eight_digits(const char *text, u32 *value)
 	return true;
 }
 
-/* The first blank or control character, or NULL. It may miss one among the last few bytes.
- */
+/* The first blank or control character, or NULL. It may miss one in the last few bytes. */
 static inline const char *find_blank(const char *at, const char *end)
 {
 	const u64 each = UINT64_C(0x0101010101010101);
