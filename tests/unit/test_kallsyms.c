@@ -1,5 +1,8 @@
 #include "unit.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 #include "formats/kernel/kallsyms.h"
 #include "formats/kernel/module_list.h"
 
@@ -68,6 +71,69 @@ static void hidden_addresses_name_nothing(UNUSED void **state)
 	assert_string_equal(core_name(&table, 0), "");
 }
 
+static void assert_next_line(struct kallsyms_reader *reader, u64 address, const char *name,
+			     const char *owner)
+{
+	struct kallsyms_line line;
+
+	assert_ok(kallsyms_reader_next(reader, &line));
+	assert_int_equal(line.address, address);
+	assert_int_equal(text_length(line.name), strlen(name));
+	assert_int_equal(text_length(line.owner), strlen(owner));
+	assert_memory_equal(line.name.at, name, strlen(name));
+	assert_memory_equal(line.owner.at, owner, strlen(owner));
+}
+
+static void lines_of_a_64_bit_kernel(UNUSED void **state)
+{
+	struct kallsyms_reader reader =
+		kallsyms_reader_over(bytes_of("0123456789abcdef T plain\n"
+					      "ffffffff81000010 t crlf\r\n"
+					      "ffffffffc0000020 t loaded\t[one]\n"
+					      "FFFFFFFF8100003A t upper_case\n"
+					      "ffffffff8100004g t not_hex\n"
+					      "ffffffff81000050 t \n"
+					      "ffffffff81000060 t caf\xc3\xa9\n"
+					      "ffffffff81000070 t no_final_newline"));
+
+	assert_next_line(&reader, 0x0123456789abcdef, "plain", "");
+	assert_next_line(&reader, 0xffffffff81000010, "crlf", "");
+	assert_next_line(&reader, 0xffffffffc0000020, "loaded", "one");
+	assert_next_line(&reader, 0xffffffff8100003a, "upper_case", "");
+	assert_next_line(&reader, 0xffffffff81000060, "caf\xc3\xa9", "");
+	assert_next_line(&reader, 0xffffffff81000070, "no_final_newline", "");
+	assert_next_line(&reader, 0, "", "");
+	assert_int_equal(reader.first_bad_line, 5);
+}
+
+/* A pipe gives what it has, so each of these bytes is once the last of a read. */
+static void a_read_may_end_anywhere_in_a_line(UNUSED void **state)
+{
+	static const char text[] = "ffffffff81000000 T first\n"
+				   "ffffffff81000010 t a_name_of_several_words\n"
+				   "ffffffffc0000020 t loaded\t[one]\n";
+
+	for (size_t cut = strchr(text, '\n') + 1 - text; cut < strlen(text); cut++) {
+		CLEANUP(kallsyms_reader_deinit) struct kallsyms_reader reader = {};
+		char path[32];
+		int ends[2];
+
+		assert_int_equal(pipe(ends), 0);
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
+		assert_ok(kallsyms_reader_open(&reader, path, true));
+		assert_int_equal(write(ends[1], text, cut), cut);
+		assert_next_line(&reader, 0xffffffff81000000, "first", "");
+		assert_int_equal(write(ends[1], text + cut, strlen(text + cut)),
+				 strlen(text + cut));
+		close(ends[0]);
+		close(ends[1]);
+		assert_next_line(&reader, 0xffffffff81000010, "a_name_of_several_words", "");
+		assert_next_line(&reader, 0xffffffffc0000020, "loaded", "one");
+		assert_next_line(&reader, 0, "", "");
+		assert_int_equal(reader.first_bad_line, 0);
+	}
+}
+
 static void the_list_of_modules_is_by_address(UNUSED void **state)
 {
 	CLEANUP(module_list_deinit) struct module_list list = {};
@@ -87,6 +153,8 @@ int main(void)
 		cmocka_unit_test(a_symbol_ends_at_the_next),
 		cmocka_unit_test(modules_are_kept_apart),
 		cmocka_unit_test(hidden_addresses_name_nothing),
+		cmocka_unit_test(lines_of_a_64_bit_kernel),
+		cmocka_unit_test(a_read_may_end_anywhere_in_a_line),
 		cmocka_unit_test(the_list_of_modules_is_by_address),
 	};
 

@@ -1,6 +1,9 @@
 /* The unwinder by itself: no recording, no files. */
+#include <dwarf.h>
+
 #include "made_up_thread.h"
 #include "unwind/arch/x86_decode.h"
+#include "unwind/cfi.h"
 
 #define PLACE(code, offset, text) memcpy((code).bytes + (offset), text, sizeof(text) - 1)
 
@@ -177,6 +180,62 @@ static void an_arm64_leaf_returns_through_its_link_register(void **unwinder)
 	assert_int_equal(stack.frames[1].address, CODE + 0x100);
 }
 
+/* From the CFA; 0 if the register keeps its value. */
+static s64 saved_at(const struct rule *rule, u8 slot)
+{
+	for (size_t i = 0; i < rule->count; i++) {
+		if (rule->changed[i].slot == slot)
+			return rule->changed[i].offset;
+	}
+	return 0;
+}
+
+static void rows_are_remembered_and_restored(UNUSED void **state)
+{
+	enum {
+		RBX = 3,
+		RBP = 6,
+		RSP = 7,
+		RIP = 16,
+		NEXT = DW_CFA_advance_loc | 1
+	};
+	/* clang-format off */
+	static const u8 common[] = {
+		DW_CFA_def_cfa, RSP, 16, DW_CFA_offset | RIP, 1, DW_CFA_offset | RBP, 2
+	}, own[] = {
+		NEXT, DW_CFA_def_cfa_offset, 32, DW_CFA_offset | RBP, 3, DW_CFA_remember_state,
+		NEXT, DW_CFA_offset | RBX, 4, DW_CFA_remember_state,
+		NEXT, DW_CFA_def_cfa_offset, 16, DW_CFA_restore | RBX, DW_CFA_restore_extended, RBP,
+		NEXT, DW_CFA_restore_state,
+		NEXT, DW_CFA_restore_state,
+		NEXT, DW_CFA_restore_state
+	};
+	/* clang-format on */
+	static const struct {
+		s64 cfa, rbp, rbx;
+	} rows[] = { { 16, -16, 0 }, { 32, -24, 0 },   { 32, -24, -32 },
+		     { 16, -16, 0 }, { 32, -24, -32 }, { 32, -24, 0 } };
+	const struct unwind_arch *arch = unwind_arch_for(ARCH_X86_64, false);
+	const struct fde fde = { .initial_instructions = { common, sizeof(common) },
+				 .instructions = { own, sizeof(own) },
+				 .code_alignment = 1,
+				 .data_alignment = -8,
+				 .return_column = RIP };
+	struct rule past_the_last = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct rule rule = {};
+
+		cfi_compile(arch, &fde, i, &rule);
+		assert_int_equal(rule.kind, RULE_TABLE);
+		assert_int_equal(rule.cfa.offset, rows[i].cfa);
+		assert_int_equal(saved_at(&rule, RBP), rows[i].rbp);
+		assert_int_equal(saved_at(&rule, RBX), rows[i].rbx);
+	}
+	cfi_compile(arch, &fde, ARRAY_SIZE(rows), &past_the_last);
+	assert_int_equal(past_the_last.kind, RULE_DAMAGED);
+}
+
 /* Each is one whole instruction, as GNU as encodes it. */
 static void the_sizes_of_x86_instructions(UNUSED void **state)
 {
@@ -224,6 +283,7 @@ int main(void)
 		unwinder_test(generated_code_has_roots_of_its_own),
 		unwinder_test(replaced_code_can_be_forgotten),
 		unwinder_test(an_arm64_leaf_returns_through_its_link_register),
+		cmocka_unit_test(rows_are_remembered_and_restored),
 		cmocka_unit_test(the_sizes_of_x86_instructions),
 	};
 
