@@ -16,13 +16,14 @@
 #include "tools/build_ids/collect.h"
 #include "tools/build_ids/listing.h"
 
-/* One list, with commas, for each time that the option was given. */
-typedef VECTOR(const char *) file_lists;
+/* One for each time that the option was given. */
+typedef VECTOR(const char *) option_values;
 
 struct cache_options {
 	struct input input;
-	file_lists add, remove, purge, update;
-	const char *missing, *kcore, *debuginfod;
+	option_values add, remove, purge, update; /* lists, with commas */
+	option_values missing, kcore;
+	const char *debuginfod;
 	u64 oldest, largest; /* in nanoseconds and bytes; 0 for no limit */
 	bool purge_all, list, size;
 };
@@ -34,9 +35,9 @@ struct task {
 	struct buffer out;
 };
 
-static struct error *add_list(void *target, const char *list)
+static struct error *add_value(void *target, const char *value)
 {
-	TRY_ALLOC(vector_push((file_lists *)target, list));
+	TRY_ALLOC(vector_push((option_values *)target, value));
 	return NULL;
 }
 
@@ -49,11 +50,11 @@ static struct error *set_age(void *target, const char *text)
 
 static const struct cli_option cache_options[] = {
 	OPTION_CUSTOM('a', "add", struct cache_options, add, "FILE,...",
-		      "add ELF files, or all that recordings need", add_list),
+		      "add ELF files, or all that recordings need", add_value),
 	OPTION_CUSTOM('r', "remove", struct cache_options, remove, "FILE,...",
-		      "remove the entries of these builds", add_list),
+		      "remove the entries of these builds", add_value),
 	OPTION_CUSTOM('p', "purge", struct cache_options, purge, "FILE,...",
-		      "remove every build that was added from these paths", add_list),
+		      "remove every build that was added from these paths", add_value),
 	OPTION_FLAG('P', "purge-all", struct cache_options, purge_all, "remove every entry"),
 	OPTION_CUSTOM(0, "prune-older", struct cache_options, oldest, "AGE",
 		      "remove the entries that were not used for that long, such as 30d", set_age),
@@ -63,12 +64,12 @@ static const struct cli_option cache_options[] = {
 	OPTION_FLAG(0, "size", struct cache_options, size,
 		    "print the cache's size; with -l, also each entry's and its last use"),
 	OPTION_CUSTOM('u', "update", struct cache_options, update, "FILE,...",
-		      "replace the cached copies, even fuller ones", add_list),
+		      "replace the cached copies, even fuller ones", add_value),
 	OPTION_FLAG('l', "list", struct cache_options, list, "list the entries"),
-	OPTION_STRING('M', "missing", struct cache_options, missing, "FILE",
-		      "list the build IDs of a recording that the cache lacks"),
-	OPTION_STRING('k', "kcore", struct cache_options, kcore, "FILE",
-		      "add the kernel's code from /proc/kcore, or from a copy of /proc"),
+	OPTION_CUSTOM('M', "missing", struct cache_options, missing, "FILE",
+		      "list the build IDs of a recording that the cache lacks", add_value),
+	OPTION_CUSTOM('k', "kcore", struct cache_options, kcore, "FILE",
+		      "add the kernel's code from /proc/kcore, or from a copy of /proc", add_value),
 	OPTION_CUSTOM(0, "debuginfod", struct cache_options, debuginfod, "URLS",
 		      "download what is not local, by default from DEBUGINFOD_URLS",
 		      config_set_debuginfod, .presence = CLI_OPTIONAL_ATTACHED),
@@ -237,7 +238,7 @@ static struct error *for_each_in_list(struct task *task, const char *list, file_
 	return NULL;
 }
 
-static struct error *for_each_file(struct task *task, const file_lists *lists, file_action *act)
+static struct error *for_each_file(struct task *task, const option_values *lists, file_action *act)
 {
 	vector_for_each(list, lists)
 		TRY(for_each_in_list(task, *list, act));
@@ -358,12 +359,11 @@ static struct error *perform(struct task *task)
 	TRY(for_each_file(task, &options->purge, purge));
 	if (options->purge_all)
 		TRY(purge_all(task));
-	if (options->missing)
-		TRY(list_missing(task, options->missing));
+	vector_for_each(path, &options->missing)
+		TRY(list_missing(task, *path));
 	TRY(for_each_file(task, &options->update, update));
-	if (options->kcore)
-		TRY(cache_add_kcore(task->root, options->kcore,
-				    options->input.session.recording.force));
+	vector_for_each(path, &options->kcore)
+		TRY(cache_add_kcore(task->root, *path, options->input.session.recording.force));
 	if (options->oldest || options->largest)
 		TRY(prune(task));
 	if (options->size)
@@ -377,6 +377,8 @@ static void task_deinit(struct task *task)
 	vector_deinit(&task->options.remove);
 	vector_deinit(&task->options.purge);
 	vector_deinit(&task->options.update);
+	vector_deinit(&task->options.missing);
+	vector_deinit(&task->options.kcore);
 	buffer_deinit(&task->out);
 }
 
@@ -388,8 +390,9 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 	options->debuginfod = config_get(cli->config, "buildid-cache.debuginfod");
 	TRY(options_parse(&buildid_cache_command, options, &argc, &argv));
 	if (!options->add.count && !options->remove.count && !options->purge.count &&
-	    !options->purge_all && !options->missing && !options->update.count && !options->kcore &&
-	    !options->list && !options->oldest && !options->largest && !options->size)
+	    !options->purge_all && !options->missing.count && !options->update.count &&
+	    !options->kcore.count && !options->list && !options->oldest && !options->largest &&
+	    !options->size)
 		return error_create(ERROR_USAGE,
 				    "nothing to do; see `perfsym buildid-cache --help`");
 	TRY(config_choose_debuginfod(options->debuginfod, &cli->debuginfod_urls));

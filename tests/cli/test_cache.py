@@ -159,6 +159,17 @@ def test_add_a_recording_and_list_what_is_missing(lab, app):
     assert names(lab) == ["work", "[unknown]"]
 
 
+def test_each_repeated_option_counts(lab, app):
+    other = Library(lab, "other")
+    recording_of(lab, other)
+    (lab.dir / "perf.data").rename(lab.dir / "other.data")
+    recording_of(lab, app)
+    assert cache(lab, "-M", "perf.data", "-M", "other.data") == [
+        f"{app.hex} {app.path}", f"{other.hex} {other.path}"]
+    done = lab.perfsym("buildid-cache", "-k", "first/kcore", "-k", "second/kcore", check=False)
+    assert done.returncode and "first/kcore" in done.stderr
+
+
 def test_recorded_paths_lead_no_write_outside(lab, app):
     (lab.dir / "a/b/c").mkdir(parents=True)
     recording = Recording()
