@@ -5,63 +5,8 @@
 
 #include "base/decompress.h"
 #include "base/file.h"
+#include "formats/elf/elf_layout.h"
 #include "formats/pe/pe_file.h"
-
-/* Where the header says that the tables are. */
-struct table_places {
-	u64 segments, sections, section_count;
-	u32 segment_count, names_index;
-	u16 segment_size, section_size;
-};
-
-static struct error *read_header(struct elf_file *file, struct table_places *places)
-{
-	struct bytes header = file_image_up_to(&file->image, 0, sizeof(Elf64_Ehdr));
-	const u8 *ident = header.data;
-
-	if (header.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
-		return error_create(ERROR_UNSUPPORTED, "not an ELF file");
-	if ((ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64) ||
-	    (ident[EI_DATA] != ELFDATA2LSB && ident[EI_DATA] != ELFDATA2MSB))
-		return error_create(ERROR_CORRUPT, "unknown ELF class or byte order");
-	file->is_64bit = ident[EI_CLASS] == ELFCLASS64;
-	file->swap = (ident[EI_DATA] == ELFDATA2MSB) != HOST_BIG_ENDIAN;
-
-	struct cursor cursor = cursor_from(header, EI_NIDENT, file->swap);
-
-	file->type = cursor_u16(&cursor);
-	file->machine = cursor_u16(&cursor);
-	file->arch = arch_from_elf(file->machine, file->is_64bit);
-	cursor_u32(&cursor); /* version */
-	file->entry = elf_word(file, &cursor);
-	places->segments = elf_word(file, &cursor);
-	places->sections = elf_word(file, &cursor);
-	cursor_u32(&cursor); /* flags */
-	cursor_u16(&cursor); /* size of this header */
-	places->segment_size = cursor_u16(&cursor);
-	places->segment_count = cursor_u16(&cursor);
-	places->section_size = cursor_u16(&cursor);
-	places->section_count = cursor_u16(&cursor);
-	places->names_index = cursor_u16(&cursor);
-	return cursor.failed ? error_create(ERROR_CORRUPT, "the ELF header is cut") : NULL;
-}
-
-static struct elf_segment read_segment(const struct elf_file *file, struct cursor cursor)
-{
-	struct elf_segment segment = { .type = cursor_u32(&cursor) };
-
-	if (file->is_64bit)
-		segment.flags = cursor_u32(&cursor);
-	segment.offset = elf_word(file, &cursor);
-	segment.address = elf_word(file, &cursor);
-	segment.physical_address = elf_word(file, &cursor);
-	segment.file_size = elf_word(file, &cursor);
-	segment.memory_size = elf_word(file, &cursor);
-	if (!file->is_64bit)
-		segment.flags = cursor_u32(&cursor);
-	segment.alignment = elf_word(file, &cursor);
-	return segment;
-}
 
 static struct elf_section read_section(const struct elf_file *file, struct cursor cursor,
 				       struct bytes names)
@@ -95,59 +40,61 @@ static bool table_fits(const struct elf_file *file, u64 offset, u64 count, u16 s
 }
 
 /* Numbers too large for the header stand in section 0. */
-static void read_large_counts(const struct elf_file *file, struct table_places *places)
+static void read_large_counts(const struct elf_file *file, struct elf_layout *layout)
 {
 	struct elf_section zero =
-		read_section(file, entry_at(file, places->sections, 0, 0), (struct bytes){});
+		read_section(file, entry_at(file, layout->sections, 0, 0), (struct bytes){});
 
-	if (!places->sections)
+	if (!layout->sections)
 		return;
-	if (!places->section_count)
-		places->section_count = zero.size;
-	if (places->names_index == SHN_XINDEX)
-		places->names_index = zero.link;
-	if (places->segment_count == PN_XNUM)
-		places->segment_count = zero.info;
+	if (!layout->section_count)
+		layout->section_count = zero.size;
+	if (layout->names_index == SHN_XINDEX)
+		layout->names_index = zero.link;
+	if (layout->segment_count == PN_XNUM)
+		layout->segment_count = zero.info;
 }
 
-static struct error *read_segments(struct elf_file *file, const struct table_places *places)
+static struct error *read_segments(struct elf_file *file, const struct elf_layout *layout)
 {
-	if (!places->segment_count)
+	if (!layout->segment_count)
 		return NULL;
-	if (!table_fits(file, places->segments, places->segment_count, places->segment_size,
+	if (!table_fits(file, layout->segments, layout->segment_count, layout->segment_size,
 			file->is_64bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
 		return error_create(ERROR_CORRUPT, "the program headers lie outside the file");
-	TRY_ALLOC(file->segments = calloc(places->segment_count, sizeof(*file->segments)));
-	file->segment_count = places->segment_count;
-	for (size_t i = 0; i < file->segment_count; i++)
-		file->segments[i] = read_segment(
-			file, entry_at(file, places->segments, i, places->segment_size));
+	TRY_ALLOC(file->segments = calloc(layout->segment_count, sizeof(*file->segments)));
+	file->segment_count = layout->segment_count;
+	for (size_t i = 0; i < file->segment_count; i++) {
+		struct cursor entry = entry_at(file, layout->segments, i, layout->segment_size);
+
+		file->segments[i] = elf_layout_segment(layout, &entry);
+	}
 	return NULL;
 }
 
 /* A program runs without its sections, so a file whose table is lost just has none. */
-static struct error *read_sections(struct elf_file *file, const struct table_places *places)
+static struct error *read_sections(struct elf_file *file, const struct elf_layout *layout)
 {
 	struct bytes names = {};
 
-	if (!table_fits(file, places->sections, places->section_count, places->section_size,
+	if (!table_fits(file, layout->sections, layout->section_count, layout->section_size,
 			file->is_64bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr))) {
-		file->has_lost_sections = places->sections;
+		file->has_lost_sections = layout->sections;
 		return NULL;
 	}
-	TRY_ALLOC(file->sections = calloc(places->section_count, sizeof(*file->sections)));
-	TRY_ALLOC(file->expansions = calloc(places->section_count, sizeof(*file->expansions)));
-	file->section_count = places->section_count;
-	if (places->names_index < file->section_count) {
+	TRY_ALLOC(file->sections = calloc(layout->section_count, sizeof(*file->sections)));
+	TRY_ALLOC(file->expansions = calloc(layout->section_count, sizeof(*file->expansions)));
+	file->section_count = layout->section_count;
+	if (layout->names_index < file->section_count) {
 		struct cursor entry =
-			entry_at(file, places->sections, places->names_index, places->section_size);
+			entry_at(file, layout->sections, layout->names_index, layout->section_size);
 		struct elf_section table = read_section(file, entry, names);
 
 		names = file_image_range(&file->image, table.offset, table.size);
 	}
 	for (size_t i = 0; i < file->section_count; i++)
 		file->sections[i] = read_section(
-			file, entry_at(file, places->sections, i, places->section_size), names);
+			file, entry_at(file, layout->sections, i, layout->section_size), names);
 	return NULL;
 }
 
@@ -220,12 +167,18 @@ static struct error *expand_image(struct file_image *image)
 
 static struct error *read_elf_tables(struct elf_file *file)
 {
-	struct table_places places = {};
+	struct elf_layout layout = {};
 
-	TRY(read_header(file, &places));
-	read_large_counts(file, &places);
-	TRY(read_segments(file, &places));
-	TRY(read_sections(file, &places));
+	TRY(elf_layout_read(file_image_up_to(&file->image, 0, sizeof(Elf64_Ehdr)), &layout));
+	file->is_64bit = layout.is_64bit;
+	file->swap = layout.swap;
+	file->type = layout.type;
+	file->machine = layout.machine;
+	file->arch = arch_from_elf(layout.machine, layout.is_64bit);
+	file->entry = layout.entry;
+	read_large_counts(file, &layout);
+	TRY(read_segments(file, &layout));
+	TRY(read_sections(file, &layout));
 	file->build_id = find_build_id(file);
 	return NULL;
 }

@@ -1,74 +1,54 @@
 #include "formats/kernel/kcore.h"
 
-#include <elf.h>
-
-#include "base/cursor.h"
 #include "base/file.h"
-
-static u64 read_word(const struct kcore *kcore, struct cursor *cursor)
-{
-	return kcore->is_64bit ? cursor_u64(cursor) : cursor_u32(cursor);
-}
+#include "formats/elf/elf_layout.h"
 
 static struct error *not_a_core(const struct kcore *kcore)
 {
 	return error_create(ERROR_CORRUPT, "%s is not an ELF core file", kcore->path);
 }
 
-static struct error *read_segment(struct kcore *kcore, u64 position)
+static struct error *read_segment(struct kcore *kcore, const struct elf_layout *layout, u64 index)
 {
 	u8 entry[sizeof(Elf64_Phdr)];
-	struct kcore_segment segment;
 	size_t got;
 
-	TRY(file_read_at(kcore->fd, kcore->path, position, entry, sizeof(entry), &got));
+	TRY(file_read_at(kcore->fd, kcore->path, layout->segments + index * layout->segment_size,
+			 entry, sizeof(entry), &got));
 
-	struct cursor cursor = cursor_over((struct bytes){ entry, got }, kcore->swap);
-	u32 type = cursor_u32(&cursor);
+	struct cursor cursor = cursor_over((struct bytes){ entry, got }, layout->swap);
+	struct elf_segment segment = elf_layout_segment(layout, &cursor);
+	u64 size = MIN(segment.file_size, UINT64_MAX - segment.address);
 
-	if (kcore->is_64bit)
-		cursor_u32(&cursor); /* flags */
-	segment.offset = read_word(kcore, &cursor);
-	segment.address = read_word(kcore, &cursor);
-	read_word(kcore, &cursor); /* physical address */
-	segment.size = read_word(kcore, &cursor);
 	if (cursor.failed)
 		return not_a_core(kcore);
-	segment.size = MIN(segment.size, UINT64_MAX - segment.address);
-	if (type == PT_LOAD && segment.size)
-		TRY_ALLOC(vector_push(&kcore->segments, segment));
+	if (segment.type == PT_LOAD && size)
+		TRY_ALLOC(
+			vector_push(&kcore->segments, (struct kcore_segment){ segment.address, size,
+									      segment.offset }));
 	return NULL;
 }
 
 static struct error *read_headers(struct kcore *kcore)
 {
 	u8 header[sizeof(Elf64_Ehdr)];
+	struct elf_layout layout = {};
 	size_t got;
 
 	TRY(file_read_at(kcore->fd, kcore->path, 0, header, sizeof(header), &got));
-	if (got < EI_NIDENT || memcmp(header, ELFMAG, SELFMAG) != 0)
+
+	struct error *error = elf_layout_read((struct bytes){ header, got }, &layout);
+	bool is_core =
+		!error && layout.type == ET_CORE && layout.segment_size >= sizeof(Elf32_Phdr);
+
+	error_destroy(error);
+	if (!is_core)
 		return not_a_core(kcore);
-	kcore->is_64bit = header[EI_CLASS] == ELFCLASS64;
-	kcore->swap = (header[EI_DATA] == ELFDATA2MSB) != HOST_BIG_ENDIAN;
-
-	struct cursor cursor = cursor_from((struct bytes){ header, got }, EI_NIDENT, kcore->swap);
-	u16 type = cursor_u16(&cursor);
-
-	kcore->machine = cursor_u16(&cursor);
-	cursor_u32(&cursor);	   /* version */
-	read_word(kcore, &cursor); /* entry point */
-
-	u64 table = read_word(kcore, &cursor);
-
-	read_word(kcore, &cursor);			 /* section table */
-	cursor_skip(&cursor, sizeof(u32) + sizeof(u16)); /* flags, header size */
-
-	u16 entry_size = cursor_u16(&cursor), count = cursor_u16(&cursor);
-
-	if (cursor.failed || type != ET_CORE || entry_size < sizeof(Elf32_Phdr))
-		return not_a_core(kcore);
-	for (u64 i = 0; i < count; i++)
-		TRY(read_segment(kcore, table + i * entry_size));
+	kcore->machine = layout.machine;
+	kcore->is_64bit = layout.is_64bit;
+	kcore->swap = layout.swap;
+	for (u64 i = 0; i < layout.segment_count; i++)
+		TRY(read_segment(kcore, &layout, i));
 	return NULL;
 }
 
