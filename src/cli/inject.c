@@ -68,7 +68,7 @@ static struct error *add_stages(struct inject *inject, const struct inject_optio
 		TRY(inject_jit(inject));
 	TRY(add_build_id_stage(inject, options));
 	if (options->sched_stat)
-		TRY(inject_sched_stat(inject, options->convert_callchain));
+		TRY(inject_sched_stat(inject));
 	if (options->convert_callchain)
 		TRY(inject_callchains(inject));
 	return options->input.session.itrace.disabled ? NULL :

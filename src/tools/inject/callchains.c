@@ -41,7 +41,7 @@ static struct error *write_sample(struct rewrite *rewrite, const struct stack *s
 	return NULL;
 }
 
-struct error *callchains_convert(struct rewrite *rewrite)
+static struct error *convert(UNUSED struct inject_stage *stage, struct rewrite *rewrite)
 {
 	const struct stack_request request = { .max_frames = SIZE_MAX, .addresses_only = true };
 	const struct record *record = rewrite->record;
@@ -52,11 +52,6 @@ struct error *callchains_convert(struct rewrite *rewrite)
 	TRY(resolver_stack(rewrite->resolver, rewrite->item, rewrite->sample, request, &stack));
 	resolver_account(rewrite->resolver, NULL, 0);
 	return write_sample(rewrite, &stack);
-}
-
-static struct error *convert(UNUSED struct inject_stage *stage, struct rewrite *rewrite)
-{
-	return callchains_convert(rewrite);
 }
 
 static void destroy(struct inject_stage *stage)

@@ -42,29 +42,42 @@ static bool is_in_header(const struct inject *inject, const struct record *recor
 	}
 }
 
-/* Afterwards, rewrite->replaced says whether the record itself stays out. */
-static struct error *run_stages(const struct inject *inject, struct rewrite *rewrite)
+/* Appends what the stages from `first` on make of the record, or the record itself. */
+static struct error *run_stages(const struct inject *inject, size_t first, struct rewrite *rewrite)
 {
-	rewrite->replaced = rewrite->record->type >= RECORD_FIRST_TOOL_TYPE &&
-			    is_in_header(inject, rewrite->record);
-	for (size_t i = 0; i < inject->stages.count && !rewrite->replaced; i++) {
+	const struct record *record = rewrite->record;
+
+	for (size_t i = first; i < inject->stages.count && !rewrite->replaced; i++) {
 		struct inject_stage *stage = inject->stages.items[i];
 
 		if (stage->rewrite)
 			TRY(stage->rewrite(stage, rewrite));
 	}
+	if (!rewrite->replaced)
+		buffer_append(&rewrite->out->out, record->data,
+			      record->size + record->payload_size);
 	return NULL;
 }
 
 static struct error *rewrite_record(const struct inject *inject, struct rewrite *rewrite)
 {
-	const struct record *record = rewrite->record;
+	if (rewrite->record->type >= RECORD_FIRST_TOOL_TYPE &&
+	    is_in_header(inject, rewrite->record))
+		return NULL;
+	return run_stages(inject, 0, rewrite);
+}
 
-	TRY(run_stages(inject, rewrite));
-	if (!rewrite->replaced)
-		buffer_append(&rewrite->out->out, record->data,
-			      record->size + record->payload_size);
-	return NULL;
+struct error *copy_aside(const struct inject *inject, const struct inject_stage *stage,
+			 struct rewrite rewrite, struct composer *out)
+{
+	size_t own = 0;
+
+	while (inject->stages.items[own] != stage)
+		own++;
+	rewrite.out = out;
+	rewrite.replaced = false;
+	TRY(run_stages(inject, own + 1, &rewrite));
+	return composer_check(out);
 }
 
 /* The writer must be told where each piece of a trace begins. */

@@ -2,7 +2,7 @@
 
 #include "formats/perfdata/recompose.h"
 #include "formats/perfdata/tracing_data.h"
-#include "tools/inject/callchains.h"
+#include "tools/inject/copy.h"
 
 #define SWITCH_EVENT "sched:sched_switch"
 #define STAT_EVENTS "sched:sched_stat_"
@@ -15,9 +15,9 @@ struct kept_switch {
 
 struct sched_stat {
 	struct inject_stage stage;
+	const struct inject *inject;
 	struct table pid_offsets; /* in the payload of each sched_stat event, by its index */
 	struct table switches;	  /* the last, by tid */
-	bool converts_chains;
 };
 
 static bool find_pid_offset(const struct trace_format *format, u64 *offset)
@@ -82,18 +82,14 @@ static struct error *keep_switch(struct sched_stat *state, s32 tid, const struct
 /* A stack copy can be unwound only now, in its own scene. */
 static struct error *take_switch(struct sched_stat *state, const struct rewrite *rewrite)
 {
-	CLEANUP(composer_deinit) struct composer plain = { .swap = rewrite->out->swap };
+	CLEANUP(composer_deinit) struct composer rewritten = { .swap = rewrite->out->swap };
 	struct record record = *rewrite->record;
-	struct rewrite aside = *rewrite;
 
-	aside.out = &plain;
-	if (state->converts_chains)
-		TRY(callchains_convert(&aside));
-	TRY(buffer_check(&plain.out));
-	if (plain.out.size) {
-		record.data = buffer_bytes(&plain.out).data;
-		record.size = plain.out.size;
-	}
+	TRY(copy_aside(state->inject, &state->stage, *rewrite, &rewritten));
+	if (!rewritten.out.size)
+		return NULL;
+	record.data = buffer_bytes(&rewritten.out).data;
+	record.size = rewritten.out.size;
 	return keep_switch(state, rewrite->sample->id.tid, &record);
 }
 
@@ -147,12 +143,12 @@ static void destroy(struct inject_stage *stage)
 	free(state);
 }
 
-struct error *inject_sched_stat(struct inject *inject, bool converts_chains)
+struct error *inject_sched_stat(struct inject *inject)
 {
 	struct sched_stat *state = calloc(1, sizeof(*state));
 
 	TRY_ALLOC(state);
-	state->converts_chains = converts_chains;
+	state->inject = inject;
 	state->stage = (struct inject_stage){ .replay = true,
 					      .serial = true,
 					      .prepare = prepare,

@@ -7,5 +7,4 @@
 
 #include "tools/inject/inject.h"
 
-/* With `converts_chains`, inject_callchains() must follow. */
-MUST_CHECK struct error *inject_sched_stat(struct inject *inject, bool converts_chains);
+MUST_CHECK struct error *inject_sched_stat(struct inject *inject);
