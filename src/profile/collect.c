@@ -76,7 +76,7 @@ static struct error *add_state_frame(struct collecting_worker *worker, const str
 
 	if (!name)
 		return NULL;
-	TRY(location_cache_find_name(&worker->location_cache, item, name, &counted->leaf));
+	TRY(location_cache_find_state(&worker->location_cache, item, name, &counted->leaf));
 	if (has_callers) {
 		u32 *locations = worker->locations.items;
 

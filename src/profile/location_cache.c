@@ -173,11 +173,11 @@ struct error *location_cache_backdate(struct location_cache *cache, const struct
 	return NULL;
 }
 
-struct error *location_cache_find_name(struct location_cache *cache, const struct item *item,
-				       const char *name, u32 *number)
+struct error *location_cache_find_state(struct location_cache *cache, const struct item *item,
+					const char *name, u32 *number)
 {
 	struct location_description description = {
-		.location = { .frame_count = 1, .mode = CPU_MODE_USER },
+		.location = { .frame_count = 1, .mode = CPU_MODE_USER, .is_state = true },
 		.source = &(struct source_frame){ .function = name },
 		.sequence = item->sequence,
 	};

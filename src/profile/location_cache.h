@@ -48,8 +48,8 @@ MUST_CHECK static inline struct error *location_cache_find(struct location_cache
 }
 
 /* For a location that is no address. `name` must outlive the builder. */
-MUST_CHECK struct error *location_cache_find_name(struct location_cache *cache,
-						  const struct item *item, const char *name,
-						  u32 *number);
+MUST_CHECK struct error *location_cache_find_state(struct location_cache *cache,
+						   const struct item *item, const char *name,
+						   u32 *number);
 
 void location_cache_deinit(struct location_cache *cache);

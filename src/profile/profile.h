@@ -126,6 +126,7 @@ struct profile_location {
 	bool excluded;		    /* by the location filter */
 	bool is_merged;		    /* its function is told by name alone, wherever it starts */
 	bool is_return;		    /* it lies just past the call that it stands for */
+	bool is_state; /* no code, but the bare name of a thread's state; only as a leaf */
 
 	u64 address;	    /* in the mapping */
 	u64 offset;	    /* in the object */

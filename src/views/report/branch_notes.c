@@ -13,16 +13,6 @@ enum {
 	KIND_CROSSING_2M,
 };
 
-/* With a clock, a stack can begin with the bare name of its thread's state. */
-static bool begins_with_state(const struct profile *profile, u32 stack)
-{
-	const struct profile_location *first =
-		&profile->locations.items[*stack_locations(profile, stack)];
-
-	return stack_labels(profile, stack)->state && first->mapping == PROFILE_NONE &&
-	       frame_function(profile, first->first_frame)->kind != FUNCTION_UNKNOWN;
-}
-
 /* A path may lack the first frames of its stack but never the last, so this counts from there. */
 bool branch_places_find(branch_places *places, const struct paths *paths, const struct path *path)
 {
@@ -69,9 +59,10 @@ void branch_notes_add(struct branch_notes *notes, const struct paths *paths,
 {
 	const struct branch_history *history =
 		stack_labels(paths->profile, path->stack)->details->history;
+	u32 leaf = *stack_locations(paths->profile, path->stack);
 	u64 samples = stack_value(paths->profile, path->stack, PROFILE_SAMPLES);
 
-	if (location && begins_with_state(paths->profile, path->stack))
+	if (location && paths->profile->locations.items[leaf].is_state)
 		location--;
 	if (!location)
 		return;
