@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/bit_field.h"
 #include "unwind/code.h"
 
 #define SIMULATED_STORES_MAX 24
@@ -67,18 +68,3 @@ bool simulate_return(const struct code_address *here, const struct instruction_s
  */
 bool simulate_from_entry(const struct code_address *here, const struct instruction_set *set,
 			 struct rule *rule);
-
-static inline u32 bit_field(u32 word, unsigned int low, unsigned int width)
-{
-	return word >> low & ((1U << width) - 1);
-}
-
-static inline s64 sign_extend(u32 value, unsigned int width)
-{
-	return (s64)(value ^ BIT(width - 1)) - (s64)BIT(width - 1);
-}
-
-static inline s64 signed_field(u32 word, unsigned int low, unsigned int width)
-{
-	return sign_extend(bit_field(word, low, width), width);
-}

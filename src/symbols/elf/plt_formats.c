@@ -1,4 +1,5 @@
 /* The instructions that bfd, gold, lld and mold put in a stub, up to its use of the slot. */
+#include "base/bit_field.h"
 #include "symbols/elf/plt.h"
 
 #define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -41,18 +42,6 @@ static bool accept(struct cursor *code, const char *bytes)
 	return true;
 }
 
-static u32 bits(u32 word, unsigned int first, unsigned int count)
-{
-	return word >> first & ((1u << count) - 1);
-}
-
-static s64 signed_bits(u32 word, unsigned int first, unsigned int count)
-{
-	u32 sign = 1u << (count - 1);
-
-	return (s64)(bits(word, first, count) ^ sign) - sign;
-}
-
 static bool decode_x86_64(struct cursor *code, u64 address, UNUSED u64 got, u64 *slot)
 {
 	const u8 *start = code->at;
@@ -89,17 +78,17 @@ static bool decode_arm64(struct cursor *code, u64 address, UNUSED u64 got, u64 *
 		address += sizeof(u32);
 
 	u32 adrp = cursor_u32(code), load = cursor_u32(code);
-	s64 pages = signed_bits(adrp, 5, 19) * 4 + bits(adrp, 29, 2);
+	s64 pages = signed_field(adrp, 5, 19) * 4 + bit_field(adrp, 29, 2);
 
 	*slot = (address / ARM64_PAGE_SIZE + pages) * ARM64_PAGE_SIZE +
-		bits(load, 10, 12) * sizeof(u64);
+		bit_field(load, 10, 12) * sizeof(u64);
 	return (adrp & ARM64_ADRP_MASK) == ARM64_ADRP_X16 &&
 	       (load & ARM64_LDR_MASK) == ARM64_LDR_X17_X16;
 }
 
 static u32 arm_immediate(u32 instruction)
 {
-	u32 value = bits(instruction, 0, 8), rotation = bits(instruction, 8, 4) * 2;
+	u32 value = bit_field(instruction, 0, 8), rotation = bit_field(instruction, 8, 4) * 2;
 
 	return rotation ? value >> rotation | value << (32 - rotation) : value;
 }
@@ -124,7 +113,7 @@ static bool decode_arm(struct cursor *code, u64 address, UNUSED u64 got, u64 *sl
 		target += arm_immediate(instruction);
 		instruction = cursor_u32(code);
 	} while (instruction >> ARM_OPERAND_BITS == ARM_ADD_IP_IP);
-	*slot = target + bits(instruction, 0, ARM_OPERAND_BITS);
+	*slot = target + bit_field(instruction, 0, ARM_OPERAND_BITS);
 	return instruction >> ARM_OPERAND_BITS == ARM_LDR_PC_IP;
 }
 
@@ -141,8 +130,9 @@ static bool decode_riscv(struct cursor *code, u64 address, UNUSED u64 got, u64 *
 {
 	u32 auipc = cursor_u32(code), load = cursor_u32(code);
 
-	*slot = address + signed_bits(auipc, 12, 20) * (1 << 12) + signed_bits(load, 20, 12);
-	return bits(auipc, 0, 12) == RISCV_AUIPC_T3 && (load & RISCV_LOAD_MASK) == RISCV_LOAD_T3_T3;
+	*slot = address + signed_field(auipc, 12, 20) * (1 << 12) + signed_field(load, 20, 12);
+	return bit_field(auipc, 0, 12) == RISCV_AUIPC_T3 &&
+	       (load & RISCV_LOAD_MASK) == RISCV_LOAD_T3_T3;
 }
 
 static const struct plt_format formats[] = {

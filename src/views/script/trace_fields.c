@@ -1,6 +1,7 @@
 /* The fields and lines that only a decoded hardware trace fills. */
 #include <ctype.h>
 
+#include "base/bit_field.h"
 #include "hwtrace/detail.h"
 #include "views/script/printer.h"
 
@@ -156,11 +157,6 @@ static void print_core_ratio(struct buffer *out, u8 ratio, u8 base_ratio, u32 kh
 		buffer_printf(out, "(%3u%%) ", (5 + 1000U * ratio / base_ratio) / 10);
 }
 
-static unsigned int bits(u64 value, unsigned int first, unsigned int count)
-{
-	return value >> first & (BIT(count) - 1);
-}
-
 void print_synth(const struct line *line)
 {
 	const struct attr *attr = &line->layout->event->attr;
@@ -175,18 +171,19 @@ void print_synth(const struct line *line)
 	if (attr->config == NOTE_PTWRITE)
 		print_ptwrite(out, word, value);
 	else if (attr->config == NOTE_MWAIT)
-		buffer_printf(out, " hints: %#x extensions: %#x ", bits(value, 0, 8),
-			      bits(value, 32, 2));
+		buffer_printf(out, " hints: %#x extensions: %#x ", bit_field(value, 0, 8),
+			      bit_field(value, 32, 2));
 	else if (attr->config == NOTE_PWRE)
-		buffer_printf(out, " hw: %u cstate: %u sub-cstate: %u ", bits(value, 7, 1),
-			      bits(value, 12, 4), bits(value, 8, 4));
+		buffer_printf(out, " hw: %u cstate: %u sub-cstate: %u ", bit_field(value, 7, 1),
+			      bit_field(value, 12, 4), bit_field(value, 8, 4));
 	else if (attr->config == NOTE_EXSTOP)
 		buffer_printf(out, " IP: %u ", word & 1);
 	else if (attr->config == NOTE_PWRX)
 		buffer_printf(out, " deepest cstate: %u last cstate: %u wake reason: %#x ",
-			      bits(value, 0, 4), bits(value, 4, 4), bits(value, 8, 4));
+			      bit_field(value, 0, 4), bit_field(value, 4, 4),
+			      bit_field(value, 8, 4));
 	else if (attr->config == NOTE_CBR)
-		print_core_ratio(out, bits(word, 0, 8), bits(word, 16, 8), value);
+		print_core_ratio(out, bit_field(word, 0, 8), bit_field(word, 16, 8), value);
 	else
 		buffer_printf(out, " psb offs: %#" PRIx64, value);
 	pad_to(out, start, NOTE_WIDTH);
