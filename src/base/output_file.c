@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "base/text.h"
 
 #define PROC_FD_PATH_SIZE 32
@@ -61,14 +62,6 @@ struct error *output_file_replace(struct output_file *file, const char *path, mo
 	return file->fd < 0 ? error_os(errno, "cannot write %s", path) : NULL;
 }
 
-static bool names_file(const char *path, const struct stat *file)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-	       status.st_ino == file->st_ino;
-}
-
 /* A link in /proc stands for an open file. Its text may name another file, or none. */
 static bool is_in_proc(const char *path)
 {
@@ -114,7 +107,7 @@ static int own_descriptor(const char *path)
 	if (strcmp(path, "-") == 0)
 		return STDOUT_FILENO;
 	if (!directory || !text_decimal(&name, &number) || text_length(name) || number > INT_MAX ||
-	    stat("/proc/self/fd", &descriptors) || !names_file(directory, &descriptors))
+	    stat("/proc/self/fd", &descriptors) || !path_leads_to(directory, &descriptors))
 		return -1;
 	return (int)number;
 }
@@ -249,8 +242,8 @@ struct error *output_file_spare_input(const char *output, const char *input)
 	AUTO_FREE char *parent = directory_of(resolved ?: output);
 
 	TRY_ALLOC(parent);
-	if (names_file(output, &status) ||
-	    (access(output, F_OK) == 0 && names_file(parent, &status)))
+	if (path_leads_to(output, &status) ||
+	    (access(output, F_OK) == 0 && path_leads_to(parent, &status)))
 		return error_create(ERROR_USAGE, "%s: the output would overwrite the input",
 				    output);
 	return NULL;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_status.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -35,12 +36,11 @@ static u64 folders_tried(u64 hash)
 
 static bool is_another_program(const char *path)
 {
-	struct stat theirs, ours;
+	struct stat theirs;
 
 	if (stat(path, &theirs) || !S_ISREG(theirs.st_mode) || access(path, X_OK))
 		return false;
-	return stat("/proc/self/exe", &ours) || theirs.st_dev != ours.st_dev ||
-	       theirs.st_ino != ours.st_ino;
+	return !path_leads_to("/proc/self/exe", &theirs);
 }
 
 static void run_instead(struct cli *cli, char *path, u64 hash, u64 folders)

@@ -1,11 +1,10 @@
 #include "store/damage.h"
 
+#include "store/fingerprint.h"
 #include "store/search.h"
 
 /* Tools leave a blank or stray symbol here and there, but not this many. */
 #define MOST_BLANK_SYMBOLS 8
-/* The name of one function in N is read, where N grows by one for this much code. */
-#define CODE_PER_STRIDE (4 * MIB)
 
 static bool is_cut_short(const struct elf_file *file)
 {
@@ -29,8 +28,7 @@ static bool is_cut_short(const struct elf_file *file)
 static bool has_damaged_symbols(struct elf_file *file)
 {
 	const struct elf_section *table = elf_file_section_of_type(file, SHT_SYMTAB);
-	const struct elf_section *text = elf_file_section(file, ".text");
-	u64 stride = 1 + (text ? text->size / CODE_PER_STRIDE : 0);
+	u64 stride = function_stride(file);
 	size_t blank = 0, astray = 0, nameless = 0, functions = 0, sampled = 0;
 	struct elf_symbol symbol;
 

@@ -66,12 +66,17 @@ struct function_walk {
 	struct elf_symbol symbol;
 };
 
-static struct function_walk walk_functions(struct elf_file *file)
+u64 function_stride(const struct elf_file *file)
 {
 	const struct elf_section *text = elf_file_section(file, ".text");
 
+	return 1 + (text ? text->size / CODE_PER_STRIDE : 0);
+}
+
+static struct function_walk walk_functions(struct elf_file *file)
+{
 	return (struct function_walk){ file, elf_file_section_of_type(file, SHT_SYMTAB),
-				       1 + (text ? text->size / CODE_PER_STRIDE : 0) };
+				       function_stride(file) };
 }
 
 static bool is_sampled(const struct function_walk *walk)

@@ -28,6 +28,9 @@ static inline bool fingerprint_equals(const struct fingerprint *a, const struct 
 	return !memcmp(a, b, sizeof(*a));
 }
 
+/* One function in this many makes a sample whose cost does not grow with the file. */
+u64 function_stride(const struct elf_file *file);
+
 /* Returns `text`. */
 const char *fingerprint_format(const struct fingerprint *print, char text[FINGERPRINT_TEXT_SIZE]);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "base/text.h"
 
 #define PROC_FILE_SIZE_MAX (1 * MIB)
@@ -96,8 +97,7 @@ static bool differs_from_ours(s32 pid, const char *name)
 
 	snprintf(path, sizeof(path), "/proc/%" PRId32 "/%s", pid, name);
 	snprintf(own_path, sizeof(own_path), "/proc/self/%s", name);
-	return !stat(path, &theirs) && !stat(own_path, &ours) &&
-	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+	return !stat(path, &theirs) && !stat(own_path, &ours) && !is_same_file(&theirs, &ours);
 }
 
 bool live_process_trusts_owner(const struct live_process *process, u32 owner)

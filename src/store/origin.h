@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "store/store.h"
 #include "store/unknown.h"
 

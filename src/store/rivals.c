@@ -1,6 +1,6 @@
 #include "store/rivals.h"
 
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "store/fingerprint.h"
 
 static int compare_rivals(const struct rival *a, const struct rival *b)

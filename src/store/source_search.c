@@ -3,7 +3,7 @@
 #include <md5.h>
 
 #include "base/file.h"
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "base/text.h"
 #include "store/download.h"
 

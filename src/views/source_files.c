@@ -1,6 +1,6 @@
 #include "views/source_files.h"
 
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "base/text.h"
 #include "symbols/file_object.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "base/local_id.h"
 #include "store/cache/addition.h"
 #include "store/cache/copy.h"
@@ -77,8 +77,7 @@ static enum relation relate_twin(const struct source *source, const struct copy 
 		return RELATION_USELESS;
 	if (present->fullness > own->fullness)
 		return file_damage(present->elf) ? RELATION_USELESS : RELATION_SERVES;
-	if (may_be_linked(source) && own->status.st_dev == present->status.st_dev &&
-	    own->status.st_ino == present->status.st_ino)
+	if (may_be_linked(source) && is_same_file(&own->status, &present->status))
 		return RELATION_SERVES;
 	/* perf's hard links change when their source is rewritten. */
 	if (present->status.st_nlink > 1)

@@ -108,6 +108,10 @@ MUST_CHECK struct error *cache_get_entry(const char *root, const struct build_id
 					 struct cache_entries *entries);
 MUST_CHECK struct error *cache_list(const char *root, struct cache_entries *entries);
 
+/* All in the directory of `name` that is named like an ID, unchecked and in no order. */
+MUST_CHECK struct error *cache_list_by_name(const char *root, const char *name,
+					    struct cache_entries *entries);
+
 /*
  * Also lists the directories to which no link leads: perf makes one for each path that a build was
  * added from. This walks the whole cache.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "store/cache/layout.h"
 #include "store/fingerprint.h"
 
@@ -93,15 +94,15 @@ bool cache_find_unlinked(const struct cache_key *key, struct buffer *path)
 {
 	CLEANUP(buffer_deinit) struct buffer linked = {};
 	char text[BUILD_ID_TEXT_SIZE];
-	struct stat own, other;
+	struct stat own;
 
 	path->size = 0;
 	buffer_printf(path, "%s/", key->root);
 	cache_name_directory(key->name, path);
 	buffer_printf(path, "/%s/" CACHE_ELF, build_id_format(&key->id, text));
 	return stat(buffer_terminate(path), &own) == 0 &&
-	       (!cache_find(key->root, &key->id, CACHE_ELF, &linked) || stat(linked.data, &other) ||
-		own.st_ino != other.st_ino);
+	       (!cache_find(key->root, &key->id, CACHE_ELF, &linked) ||
+		!path_leads_to(linked.data, &own));
 }
 
 bool cache_holds(const char *root, const struct build_id *id)
@@ -186,6 +187,28 @@ static void close_directory(DIR **directory)
 		closedir(*directory);
 }
 
+struct error *cache_list_by_name(const char *root, const char *name, struct cache_entries *entries)
+{
+	CLEANUP(buffer_deinit) struct buffer path = {};
+
+	buffer_printf(&path, "%s/", root);
+	cache_name_directory(name, &path);
+
+	CLEANUP(close_directory) DIR *directory = opendir(buffer_terminate(&path));
+
+	TRY(buffer_check(&path));
+	for (struct dirent *found; directory && (found = readdir(directory));) {
+		struct cache_entry entry = { .name = name };
+
+		if (!build_id_parse(found->d_name, strlen(found->d_name), &entry.id))
+			continue;
+		entry.directory = arena_format(&entries->arena, "%s/%s",
+					       cache_relative_path(root, path.data), found->d_name);
+		TRY_ALLOC(entry.directory && vector_push(&entries->list, entry));
+	}
+	return NULL;
+}
+
 static bool holds_only_members(const char *path)
 {
 	CLEANUP(close_directory) DIR *directory = opendir(path);
@@ -225,11 +248,9 @@ static bool is_entry(const char *root, const struct build_id *id, const char *pa
 static bool link_leads_to(const char *root, const struct build_id *id, const struct stat *directory)
 {
 	CLEANUP(buffer_deinit) struct buffer path = {};
-	struct stat linked;
 
 	cache_member_path(root, id, ".", &path);
-	return stat(buffer_terminate(&path), &linked) == 0 && linked.st_dev == directory->st_dev &&
-	       linked.st_ino == directory->st_ino;
+	return path_leads_to(buffer_terminate(&path), directory);
 }
 
 struct error *cache_list_all(const char *root, struct cache_entries *entries)
@@ -336,27 +357,19 @@ struct error *cache_remove_entry(const char *root, const struct cache_entry *ent
 
 struct error *cache_purge(const char *root, const char *name)
 {
-	CLEANUP(buffer_deinit) struct buffer path = {};
-	struct cache_key key = { .root = root, .name = name };
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
 	bool found = false;
 
-	buffer_printf(&path, "%s/", root);
-	cache_name_directory(name, &path);
+	TRY(cache_list_by_name(root, name, &entries));
+	vector_for_each(entry, &entries.list) {
+		const char *path = arena_format(&entries.arena, "%s/%s", root, entry->directory);
 
-	CLEANUP(close_directory) DIR *directory = opendir(buffer_terminate(&path));
-	size_t directory_size = path.size;
-
-	TRY(buffer_check(&path));
-	for (struct dirent *entry; directory && (entry = readdir(directory));) {
-		if (!build_id_parse(entry->d_name, strlen(entry->d_name), &key.id))
-			continue;
-		path.size = directory_size;
-		buffer_printf(&path, "/%s", entry->d_name);
-		if (key.id.size < CACHE_UNMISTAKABLE_ID_SIZE &&
-		    !is_entry(root, &key.id, buffer_terminate(&path)))
+		TRY_ALLOC(path);
+		if (entry->id.size < CACHE_UNMISTAKABLE_ID_SIZE &&
+		    !is_entry(root, &entry->id, path))
 			continue;
 		found = true;
-		TRY(cache_remove(&key));
+		TRY(cache_remove(&(struct cache_key){ root, entry->id, name }));
 	}
 	return found ? NULL : error_create(ERROR_NOT_FOUND, "%s is not in the cache", name);
 }

@@ -1,12 +1,10 @@
 #include "store/cache/twins.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/file_time.h"
+#include "base/file_status.h"
 #include "base/local_id.h"
-#include "store/cache/layout.h"
 #include "store/fingerprint.h"
 
 #define COMPARED_BLOCK (32 * KIB)
@@ -68,29 +66,20 @@ static bool is_twin(const char *path, int fd, bool (*match)(int a, int b))
 static struct build_id find_twin(const struct cache_key *key, enum local_id_kind kind, int fd,
 				 bool (*match)(int a, int b), struct buffer *path)
 {
-	struct build_id found = {}, id;
+	CLEANUP(cache_entries_deinit) struct cache_entries entries = {};
 
-	buffer_printf(path, "%s/", key->root);
-	cache_name_directory(key->name, path);
-
-	size_t directory_size = path->size;
-	DIR *directory = opendir(buffer_terminate(path));
-
-	if (!directory)
-		return found;
-	for (struct dirent *entry; !found.size && (entry = readdir(directory));) {
-		if (!build_id_parse(entry->d_name, strlen(entry->d_name), &id) ||
-		    local_id_kind(&id) != kind)
+	error_destroy(cache_list_by_name(key->root, key->name, &entries));
+	vector_for_each(entry, &entries.list) {
+		if (local_id_kind(&entry->id) != kind)
 			continue;
-		path->size = directory_size;
-		buffer_printf(path, "/%s/" CACHE_ELF, entry->d_name);
+		path->size = 0;
+		buffer_printf(path, "%s/%s/" CACHE_ELF, key->root, entry->directory);
 		if (kind == LOCAL_ID_CONTENTS && has_changed_in_place(buffer_terminate(path)))
 			continue;
 		if (is_twin(buffer_terminate(path), fd, match))
-			found = id;
+			return entry->id;
 	}
-	closedir(directory);
-	return found;
+	return (struct build_id){};
 }
 
 bool cache_find_labelled_twin(const struct cache_key *key, int fd, struct buffer *path)

@@ -36,7 +36,8 @@ struct unpacker {
 /* The last components of a name, from the end; "" where it has fewer. */
 struct name_parts {
 	const char *last[PARTS_KEPT];
-	const char *before[PARTS_KEPT]; /* all that precedes each */
+	const char *before[PARTS_KEPT];	 /* all that precedes each */
+	struct build_id ids[PARTS_KEPT]; /* what each spells, if it is an ID */
 };
 
 static struct error *refusal(const char *why)
@@ -57,26 +58,25 @@ static bool split_name(struct arena *arena, const char *name, struct name_parts 
 {
 	for (size_t i = 0; name && i < PARTS_KEPT; i++) {
 		parts->last[i] = base_name(name);
+		if (!build_id_parse(parts->last[i], strlen(parts->last[i]), &parts->ids[i]))
+			parts->ids[i] = (struct build_id){};
 		name = parts->before[i] =
 			arena_copy(arena, name, MAX(base_name(name) - name - 1, 0));
 	}
 	return name;
 }
 
-static bool parse_id(const char *text, struct build_id *id)
-{
-	return build_id_parse(text, strlen(text), id);
-}
-
 /* Sets the key's ID and name, and gives the member. NULL if the name is of no entry. */
 static const char *find_entry(const struct name_parts *parts, struct cache_key *key)
 {
-	if (parse_id(parts->last[1], &key->id) &&
+	key->id = parts->ids[1];
+	if (key->id.size &&
 	    (key->id.size >= CACHE_UNMISTAKABLE_ID_SIZE || cache_is_member(parts->last[0]))) {
 		key->name = parts->before[1];
 		return parts->last[0];
 	}
-	if (!parse_id(parts->last[0], &key->id) || key->id.size < CACHE_UNMISTAKABLE_ID_SIZE)
+	key->id = parts->ids[0];
+	if (key->id.size < CACHE_UNMISTAKABLE_ID_SIZE)
 		return NULL;
 	key->name = parts->before[0];
 	return cache_main_member(key->name);
@@ -183,9 +183,8 @@ static struct error *unpack_kcore(struct unpacker *unpacker, const struct name_p
 {
 	CLEANUP(output_file_deinit) struct output_file file = {};
 	const char *root = unpacker->options->root;
-	struct build_id id;
 
-	if (!is_kcore_extract_file(parts->last[0]) || !parse_id(parts->last[2], &id))
+	if (!is_kcore_extract_file(parts->last[0]) || !parts->ids[2].size)
 		return refusal("it is no part of a kcore");
 	TRY(file_make_directories(root, CACHE_DIRECTORY_MODE));
 	TRY(begin_file(unpacker, root, parts->before[0], parts->last[0], true, &file));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/file_status.h"
 #include "store/fingerprint.h"
 #include "store/held_files.h"
 #include "store/live_process.h"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file_status.h"
 #include "base/local_id.h"
 #include "events/host/process.h"
 #include "formats/jitdump/jitdump.h"

@@ -64,14 +64,6 @@ int process_open_root(s32 pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-bool path_leads_to(const char *path, const struct stat *status)
-{
-	struct stat other;
-
-	return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
-	       other.st_ino == status->st_ino;
-}
-
 /* On overlayfs and btrfs the device differs from stat's, and the inode's high bits may. */
 static bool has_mapped_numbers(const struct mmap_record *mapping, const struct mapped_file *file)
 {

@@ -35,6 +35,3 @@ int process_open_root(s32 pid);
 
 /* A regular file, with links and ".." confined to `root_fd`; -1 if there is none. */
 int open_in_root(int root_fd, const char *path, bool follow_last_link, struct stat *status);
-
-/* Whether a path, from our own root, leads to the file that `status` describes. */
-bool path_leads_to(const char *path, const struct stat *status);
