@@ -16,7 +16,6 @@ struct entry_field {
 #define ENTRY_TYPE ((struct entry_field){ 20, 4 })
 #define ENTRY_SPECULATION ((struct entry_field){ 24, 2 })
 #define ENTRY_NEW_TYPE ((struct entry_field){ 26, 4 })
-#define ENTRY_PRIVILEGE ((struct entry_field){ 30, 3 })
 #define ENTRY_NOT_TAKEN ((struct entry_field){ 33, 1 })
 
 /* A big-endian compiler fills bit fields from the top. */

@@ -80,7 +80,8 @@ static void read_branches(struct cursor *cursor, u64 filter, struct sample *samp
 {
 	u64 count = cursor_u64(cursor);
 
-	sample->branches.hw_index = read_if(cursor, filter & BRANCH_HW_INDEX);
+	if (filter & BRANCH_HW_INDEX)
+		cursor_skip(cursor, sizeof(u64));
 	sample->branches.words = read_words(cursor, count, WORDS_PER_BRANCH);
 	sample->branches.count = sample->branches.words.count / WORDS_PER_BRANCH;
 	if (filter & BRANCH_COUNTERS)
@@ -104,7 +105,6 @@ struct branch sample_branch(const struct sample *sample, size_t index)
 		.type = entry_field_get(flags, ENTRY_TYPE, big),
 		.speculation = entry_field_get(flags, ENTRY_SPECULATION, big),
 		.new_type = entry_field_get(flags, ENTRY_NEW_TYPE, big),
-		.privilege = entry_field_get(flags, ENTRY_PRIVILEGE, big),
 		.not_taken = entry_field_get(flags, ENTRY_NOT_TAKEN, big),
 	};
 }

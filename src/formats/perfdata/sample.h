@@ -35,7 +35,7 @@ struct branch {
 	u64 from, to;
 	bool mispredicted, predicted, in_transaction, aborted, not_taken;
 	u16 cycles;
-	u8 type, speculation, new_type, privilege;
+	u8 type, speculation, new_type;
 };
 
 struct sample {
@@ -52,7 +52,6 @@ struct sample {
 	struct words deferred_callchain; /* the user part that a later record supplied */
 	struct bytes raw;
 	struct {
-		u64 hw_index;
 		size_t count; /* see sample_branch() */
 		struct words words, counters;
 	} branches;
