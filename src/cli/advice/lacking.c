@@ -48,11 +48,14 @@ static const struct lack {
 	{ "top", "--source" },
 };
 
-static const struct lack *find(const char *command, const char *option)
+/* NULL `dashes` ask for the whole command. */
+static const struct lack *find(const char *command, const char *dashes, struct text name)
 {
 	for (const struct lack *lack = lacks; lack < lacks + ARRAY_SIZE(lacks); lack++) {
-		if (strcmp(lack->command, command) == 0 && !lack->option == !option &&
-		    (!option || strcmp(lack->option, option) == 0))
+		if (strcmp(lack->command, command) != 0 || !lack->option != !dashes)
+			continue;
+		if (!dashes || (starts_with(lack->option, dashes) &&
+				text_equals(name, lack->option + strlen(dashes))))
 			return lack;
 	}
 	return NULL;
@@ -72,7 +75,7 @@ static bool is_shared_with_perf(const char *command)
 		if (strcmp(shared[i], command) == 0)
 			return true;
 	}
-	return find(command, NULL);
+	return find(command, NULL, (struct text){});
 }
 
 static struct error *refuse(struct buffer *message, const struct lack *lack, bool perf_may_have_it)
@@ -87,7 +90,7 @@ static struct error *refuse(struct buffer *message, const struct lack *lack, boo
 struct error *advice_refuse_command(const char *name)
 {
 	CLEANUP(buffer_deinit) struct buffer message = {};
-	const struct lack *lack = find(name, NULL);
+	const struct lack *lack = find(name, NULL, (struct text){});
 
 	buffer_printf(&message, "'%s' is not a perfsym command%s", name,
 		      lack ? ", but one of perf's" : "; see `perfsym --help`");
@@ -97,25 +100,16 @@ struct error *advice_refuse_command(const char *name)
 
 bool advice_lacks_long_option(const char *command, struct text name)
 {
-	for (const struct lack *lack = lacks; lack < lacks + ARRAY_SIZE(lacks); lack++) {
-		if (strcmp(lack->command, command) == 0 && lack->option &&
-		    starts_with(lack->option, "--") &&
-		    text_equals(name, lack->option + strlen("--")))
-			return true;
-	}
-	return false;
+	return find(command, "--", name);
 }
 
 struct error *advice_refuse_option(const char *command, const char *dashes, struct text name)
 {
 	CLEANUP(buffer_deinit) struct buffer message = {};
+	const struct lack *lack = find(command, dashes, name);
 
-	buffer_printf(&message, "option %s%.*s", dashes, (int)text_length(name), name.at);
-	TRY(buffer_check(&message));
-
-	const struct lack *lack = find(command, buffer_terminate(&message) + strlen("option "));
-
-	buffer_string(&message, " is not supported");
+	buffer_printf(&message, "option %s%.*s is not supported", dashes, (int)text_length(name),
+		      name.at);
 	if (!lack)
 		buffer_printf(&message, "; see `perfsym %s%s--help`", command, *command ? " " : "");
 	return refuse(&message, lack, is_shared_with_perf(command));
@@ -126,7 +120,8 @@ struct error *advice_refuse_operand(const char *command, const char *word)
 	CLEANUP(buffer_deinit) struct buffer message = {};
 
 	buffer_printf(&message, "unexpected argument '%s'", word);
-	return refuse(&message, find(command, ""), is_shared_with_perf(command));
+	return refuse(&message, find(command, "", text_from_string("")),
+		      is_shared_with_perf(command));
 }
 
 void advice_suggest_perf(const struct log *log, const char *command, char *const *arguments)
