@@ -35,6 +35,15 @@ def test_without_frame_pointers(lab):
     assert frames(lab).count(" outer") > FEW and share(lab, reason) < 0.5
 
 
+def test_a_depth_that_was_asked_for_is_not_the_kernels_fault(lab):
+    build(lab, 8, "-fno-omit-frame-pointer")
+    record(lab, "--call-graph", "fp,1", PROGRAM)
+    assert frames(lab).count(" main") < FEW
+    assert findings(lab, "kernel-limit")[0]["command"].startswith("perfsym record ")
+    follow(lab, "kernel-limit")
+    assert frames(lab).count(" main") > FEW
+
+
 @pytest.mark.parametrize("room, size", [(20000, 1024), (100000, 65528)])
 def test_a_stack_deeper_than_its_copy(lab, room, size):
     # Past the largest copy the advice relies on joining, which a busy machine starts late.

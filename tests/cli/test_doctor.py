@@ -110,8 +110,12 @@ def test_suggested_copy_reaches_the_top_of_the_stack(lab):
     assert "dwarf,20480" in finding["command"]
 
 
-def test_chain_at_the_kernels_limit(program):
+@pytest.mark.parametrize("depth, advised", [(127, 1024), (1024, 4096), (4096, None)])
+def test_chain_at_the_kernels_limit(program, depth, advised):
     rec = program.recording([])
     address = program.run_time_address(program.symbols()["cold"].start)
-    rec.sample(PID, address, callchain=[USER] + [address] * 127)
-    assert summary(diagnose(program.lab, rec)) == [("kernel-limit", None, 1)]
+    rec.sample(PID, address, callchain=[USER] + [address] * depth)
+    report = diagnose(program.lab, rec)
+    assert summary(report) == [("kernel-limit", None, 1)]
+    assert report["findings"][0]["command"] == (
+        advised and f"sudo sysctl kernel.perf_event_max_stack={advised}")

@@ -5,6 +5,8 @@
 
 #define LOWER_FREQUENCY_DIVISOR 4
 #define DEEPER_CHAINS_FACTOR 8
+/* A chain must leave room for the rest of its sample, in a record of at most 64 KiB. */
+#define DEEPEST_ADVISED_CHAIN 4096U
 
 const char *adviser_keep(struct adviser *adviser, struct buffer *text)
 {
@@ -193,6 +195,25 @@ static void advise_on_broken_chain(struct adviser *adviser, struct finding *find
 	finding->command = record_with_call_graph(adviser, "auto");
 }
 
+static void advise_on_depth(struct adviser *adviser, struct finding *finding)
+{
+	const struct stack_quality *stacks = &adviser->findings->diagnosis->stacks;
+	u64 deeper = MIN((stacks->kernel_limit + 1) * DEEPER_CHAINS_FACTOR, DEEPEST_ADVISED_CHAIN);
+
+	if (stacks->asked_depth)
+		finding->remedy = adviser_format(
+			adviser, "the recording asked for a depth of %" PRIu64 "; leave that out",
+			stacks->asked_depth);
+	if (stacks->kernel_limit < USUAL_KERNEL_LIMIT) {
+		/* Otherwise the depth is among an event's terms, which a rerun would keep. */
+		if (rerun_has(&adviser->rerun, "call-graph"))
+			finding->command = record_with_call_graph(adviser, "fp");
+	} else if (deeper > stacks->kernel_limit) {
+		finding->command = adviser_format(
+			adviser, "sudo sysctl kernel.perf_event_max_stack=%" PRIu64, deeper);
+	}
+}
+
 static void advise(struct adviser *adviser, struct finding *finding)
 {
 	switch (finding->kind) {
@@ -218,10 +239,7 @@ static void advise(struct adviser *adviser, struct finding *finding)
 		finding->command = record_with_call_graph(adviser, "auto");
 		break;
 	case FINDING_KERNEL_LIMIT:
-		finding->command =
-			adviser_format(adviser, "sudo sysctl kernel.perf_event_max_stack=%" PRIu64,
-				       (adviser->findings->diagnosis->stacks.kernel_limit + 1) *
-					       DEEPER_CHAINS_FACTOR);
+		advise_on_depth(adviser, finding);
 		break;
 	case FINDING_LOST:
 		advise_on_losses(adviser, finding);

@@ -3,8 +3,6 @@
 #include "pipeline/unwinding/marks.h"
 #include "tools/record/stack_pointer.h"
 
-/* kernel.perf_event_max_stack, unless it was changed. */
-#define USUAL_KERNEL_LIMIT 127U
 #define COPY_GRANULE (4 * KIB)
 
 struct examiner {
@@ -139,9 +137,9 @@ static struct error *judge_chain(struct examining_worker *worker, const struct e
 		worker->stacks.complete++;
 	} else if (depth >= (event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT)) {
 		worker->stacks.at_kernel_limit++;
-		worker->stacks.kernel_limit =
-			MAX(worker->stacks.kernel_limit,
-			    event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT);
+		worker->stacks.kernel_limit = MAX(worker->stacks.kernel_limit, depth);
+		worker->stacks.asked_depth =
+			MAX(worker->stacks.asked_depth, event->attr.sample_max_stack);
 	} else if (last_sound && !last_sound->symbol.name) {
 		worker->stacks.undecided++;
 	} else {
@@ -238,6 +236,7 @@ static struct error *worker_merge(struct view *view, void *state)
 	total->undecided += worker->stacks.undecided;
 	total->at_kernel_limit += worker->stacks.at_kernel_limit;
 	total->kernel_limit = MAX(total->kernel_limit, worker->stacks.kernel_limit);
+	total->asked_depth = MAX(total->asked_depth, worker->stacks.asked_depth);
 	total->copy_size = MAX(total->copy_size, worker->stacks.copy_size);
 	total->copy_needed = MAX(total->copy_needed, worker->stacks.copy_needed);
 	table_for_each(part, &worker->broken) {

@@ -6,6 +6,8 @@
 
 /* The largest that the kernel allows. */
 #define LARGEST_STACK_COPY 65528
+/* kernel.perf_event_max_stack, unless it was changed. */
+#define USUAL_KERNEL_LIMIT 127U
 
 /* Frame pointer chains that break off in one object. */
 struct broken_chains {
@@ -17,7 +19,8 @@ struct stack_quality {
 	u64 all, complete;
 	bool by_recorder; /* they were unwound while recording */
 	u64 undecided;	  /* they end in code without names, which may well be the thread's start */
-	u64 at_kernel_limit, kernel_limit;
+	u64 at_kernel_limit;
+	u64 kernel_limit, asked_depth; /* of those: the longest, and the most that an attr asked */
 	u64 copy_size,
 		copy_needed; /* of the samples whose copy was too small: the largest of each */
 };
