@@ -11,6 +11,8 @@
 #include "views/browser/function_list.h"
 #include "views/report/options.h"
 
+#define FIGURE_OPTION_NAMES "show-nr-samples show-total-period percent-type"
+
 struct annotate_arguments {
 	struct input input;
 	struct annotate_options options;
@@ -106,10 +108,10 @@ static struct error *read_config(const struct config *config, struct annotate_ar
 {
 	const char *style = config_get(config, "annotate.disassembler_style");
 
-	if (config_get(config, "annotate.hide_src_code"))
-		arguments->source = config_flag(config, "annotate.hide_src_code", false) ?
-					    CHOICE_NO :
-					    CHOICE_YES;
+	if (config_flag(config, "annotate.hide_src_code", false))
+		arguments->source = CHOICE_NO;
+	else if (!config_flag(config, "annotate.hide_src_code", true))
+		arguments->source = CHOICE_YES;
 	arguments->show_samples = config_flag(config, "annotate.show_nr_samples", false);
 	arguments->show_period = config_flag(config, "annotate.show_total_period", false);
 	return style ? error_wrap(set_syntax(&arguments->options.syntax, style),
@@ -139,18 +141,6 @@ struct annotate_options annotate_configured_options(struct cli *cli)
 	return arguments.options;
 }
 
-static bool was_typed(const struct cli *cli, const char *name)
-{
-	AUTO_FREE given_options given = {};
-
-	error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
-	vector_for_each(one, &given) {
-		if (option_is_among(&one->option, name))
-			return true;
-	}
-	return false;
-}
-
 /* Turns what was typed into the options of the view. */
 static struct error *settle(const struct cli *cli, struct annotate_arguments *arguments)
 {
@@ -166,9 +156,10 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 		request->format = ANNOTATE_LINES;
 	else if (arguments->stdio2)
 		request->format = ANNOTATE_COMPACT;
-	if (arguments->show_samples && was_typed(cli, "show-nr-samples") &&
-	    !was_typed(cli, "show-total-period"))
-		arguments->show_period = false;
+	if (options_were_typed(cli, FIGURE_OPTION_NAMES)) {
+		arguments->show_samples &= options_were_typed(cli, "show-nr-samples");
+		arguments->show_period &= options_were_typed(cli, "show-total-period");
+	}
 	apply_choices(arguments);
 	view->colours =
 		arguments->colours ? arguments->colours == CHOICE_YES : isatty(STDOUT_FILENO);
@@ -180,22 +171,30 @@ static struct error *settle(const struct cli *cli, struct annotate_arguments *ar
 static void warn_of_unused_options(struct cli *cli, const struct annotate_arguments *arguments)
 {
 	enum annotate_format format = arguments->request.format;
+	bool has_fixed_layout = !arguments->browses && format >= ANNOTATE_LINES;
+	bool shows_source = arguments->browses || has_fixed_layout || arguments->options.source;
 
 	cli->quiet = arguments->input.quiet;
-	input_warn_of_source_options(cli, &arguments->sources, NULL);
+	input_warn_of_source_options(cli, &arguments->sources,
+				     shows_source ? NULL : "where no source text is shown");
 	if (arguments->browses || format != ANNOTATE_FULL)
 		unused_options_warn(cli, "asm-raw", "without --stdio");
 	if (arguments->colours == CHOICE_YES && !arguments->browses && format != ANNOTATE_FULL)
 		unused_options_warn(cli, "stdio-color", "in this layout");
-	if (format == ANNOTATE_LINES && !arguments->browses)
-		unused_options_warn(cli, "no-source disassembler-style",
-				    "where no instructions are shown");
+	if (has_fixed_layout)
+		unused_options_warn(cli, "no-source", "in this layout");
+	if (has_fixed_layout && !arguments->input.session.filter.symbols)
+		unused_options_warn(cli, "no-inline", "in this layout");
+	if (has_fixed_layout && (format == ANNOTATE_LINES || arguments->request.file))
+		unused_options_warn(cli, "disassembler-style", "where no instructions are shown");
+	if (arguments->request.file)
+		unused_options_warn(cli, "percent-limit", "with --file");
 	if (arguments->show_period && format != ANNOTATE_JSON)
 		unused_options_warn(cli, "show-nr-samples", "with --show-total-period");
 	if (arguments->browses || format >= ANNOTATE_LINES)
 		unused_options_warn(cli, "print-line", "without --stdio or --stdio2");
 	if (format == ANNOTATE_JSON)
-		unused_options_warn(cli, "show-nr-samples show-total-period percent-type by-source",
+		unused_options_warn(cli, FIGURE_OPTION_NAMES " by-source",
 				    "with --json, which has all counts");
 }
 
@@ -293,7 +292,9 @@ static struct error *show(struct cli *cli, const struct annotate_arguments *argu
 	TRY(hot_functions_build(&work->annotator.functions));
 	TRY(make_tables(arguments, work));
 	if (!work->request.tables.count) {
-		log_note(&cli->log, "The %s data has no samples!", work->session->recording->path);
+		if (!input_is_filtered_away(work->session))
+			log_note(&cli->log, "The %s data has no samples!",
+				 work->session->recording->path);
 		return NULL;
 	}
 	if (arguments->browses)

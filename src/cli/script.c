@@ -130,10 +130,19 @@ static struct error *show_header(struct cli *cli, const struct recording *record
 
 static void warn_of_unused_options(struct cli *cli, const struct script_arguments *arguments)
 {
+	u64 fields = fields_union(&arguments->script.fields);
+
+	input_warn_of_source_options(cli, &arguments->script.sources,
+				     fields & FIELD_SRCCODE ? NULL : "without -F +srccode");
+	if (!(fields & FIELD_SRCLINE))
+		unused_options_warn(cli, "full-source-path", "without -F +srcline");
+	if (!(fields & FIELDS_OF_BRANCH_CODE))
+		unused_options_warn(cli, "max-blocks", "without -F +brstackinsn or the like");
 	if (!arguments->header && !arguments->header_only)
 		unused_options_warn(cli, "show-info", "without --header");
 	if (arguments->header_only)
-		unused_options_warn(cli, "fields " INPUT_FILTER_NAMES, "with --header-only");
+		unused_options_warn(cli, "fields per-event-dump " INPUT_FILTER_NAMES,
+				    "with --header-only");
 	unused_options_warn(cli, "unwind-style", "in perfsym, which has its own unwinder");
 	if (arguments->script.hide_call_chains)
 		unused_options_warn(cli, "max-stack stop-bt", "with --hide-call-graph");

@@ -27,20 +27,43 @@ static const struct {
 	{ "addr2line.", "script report" },
 };
 
-void unused_options_warn(struct cli *cli, const char *names, const char *where)
+static given_options typed_options(const struct cli *cli)
 {
-	AUTO_FREE given_options given = {};
+	given_options given = {};
 
 	if (cli->command)
 		error_destroy(options_given(cli->command, cli->command_words, &given, NULL));
 	if (cli->subcommand)
 		error_destroy(options_given(cli->subcommand, cli->subcommand_words, &given, NULL));
+	return given;
+}
+
+/* Who turns off what would not happen anyway has got what they asked for. */
+static bool asks_for(const struct given_option *given, const char *names)
+{
+	return option_is_among(&given->option, names) &&
+	       (!given->negated || starts_with(given->option.name, "no-"));
+}
+
+bool options_were_typed(const struct cli *cli, const char *names)
+{
+	AUTO_FREE given_options given = typed_options(cli);
+
+	vector_for_each(one, &given) {
+		if (asks_for(one, names))
+			return true;
+	}
+	return false;
+}
+
+void unused_options_warn(struct cli *cli, const char *names, const char *where)
+{
+	AUTO_FREE given_options given = typed_options(cli);
+
 	vector_for_each(one, &given) {
 		const char *name = one->option.name;
 
-		/* Who turns off what would not happen anyway has got what they asked for. */
-		if (option_is_among(&one->option, names) &&
-		    (!one->negated || starts_with(name, "no-")))
+		if (asks_for(one, names))
 			log_warning(&cli->log, "--%s has no effect %s",
 				    one->negated ? name + strlen("no-") : name, where);
 	}

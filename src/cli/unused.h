@@ -10,5 +10,8 @@
  */
 void unused_options_warn(struct cli *cli, const char *names, const char *where);
 
+/* Whether the command line asks for any of them, which a setting must then not undo. */
+bool options_were_typed(const struct cli *cli, const char *names);
+
 /* Warns, once, of the keys in .perfconfig that bear on the command and that it has not read. */
 void unused_settings_warn(struct cli *cli);

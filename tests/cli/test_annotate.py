@@ -76,6 +76,23 @@ def test_a_typed_figure_beats_a_configured_one(lab, program, lines):
     assert figures(annotate(lab, usual(program, lines), "work").stdout) == ["6", "10"]
     done = annotate(lab, usual(program, lines), "work -n")
     assert figures(done.stdout) == ["3", "1"] and "no effect" not in done.stderr
+    done = annotate(lab, usual(program, lines), "work --percent-type local-hits")
+    assert figures(done.stdout) == ["75.00", "25.00"]
+
+
+def test_a_filter_that_leaves_nothing_is_not_an_empty_recording(lab, program, lines):
+    said = annotate(lab, usual(program, lines), "--comms absent").stderr
+    assert "matches none of the 10 samples" in said and "has no samples" not in said
+
+
+def test_a_limit_does_not_turn_a_function_into_its_inlined_copies(lab):
+    both = compile_program(lab, "app", """volatile long sink;
+        inline __attribute__((always_inline)) long twist(long x) { return x / sink; }
+        extern long twist(long x);
+        int main(int argc) { return twist(argc); }""", "-g")
+    profile = Profile(both).add("twist+0", 1).add(f"main+{offsets_by_line(both, 'main')[2][0]}", 9)
+    assert "<twist>:" in annotate(lab, profile, "twist").stdout
+    assert annotate(lab, profile, "twist --percent-limit 50").stdout == ""
 
 
 def test_source_and_inlining_come_before_their_instructions(lab, program, lines):

@@ -20,6 +20,7 @@ struct printing {
 	const struct annotate_request *request;
 	VECTOR(struct job) jobs;
 	VECTOR(struct lister) listers; /* by thread */
+	bool limited;		       /* see annotate_choose() */
 };
 
 static void printing_deinit(struct printing *printing)
@@ -55,28 +56,36 @@ struct error *annotate_no_samples(const struct annotate_request *request)
 }
 
 /* A function that exists only inlined is shown in those that it was inlined into. */
-struct error *annotate_choose(const struct annotator *annotator,
-			      const struct annotate_request *request, struct event_set events,
-			      ranked_functions *chosen)
+static struct error *choose_by_name(const ranked_functions *all, const char *symbol,
+				    ranked_functions *chosen)
 {
-	AUTO_FREE ranked_functions all = {};
-	const char *symbol = request->symbol;
-
-	TRY(hot_functions_rank(&annotator->functions, events, &all));
-	while (all.count && annotator_share(annotator, events, vector_last(&all)->count) <
-				    request->percent_limit)
-		all.count--;
-	vector_for_each(ranked, &all) {
+	vector_for_each(ranked, all) {
 		if (symbol ? is_named(&ranked->function->range, symbol) : ranked->count.samples > 0)
 			TRY_ALLOC(vector_push(chosen, *ranked));
 	}
 	if (!symbol || chosen->count)
 		return NULL;
-	vector_for_each(ranked, &all) {
+	vector_for_each(ranked, all) {
 		bool found;
 
 		TRY(hot_function_inlines(ranked->function, symbol, &found));
 		TRY_ALLOC(!found || vector_push(chosen, *ranked));
+	}
+	return NULL;
+}
+
+struct error *annotate_choose(const struct annotator *annotator,
+			      const struct annotate_request *request, struct event_set events,
+			      ranked_functions *chosen, bool *limited)
+{
+	AUTO_FREE ranked_functions all = {};
+
+	TRY(hot_functions_rank(&annotator->functions, events, &all));
+	TRY(choose_by_name(&all, request->symbol, chosen));
+	while (chosen->count && annotator_share(annotator, events, vector_last(chosen)->count) <
+					request->percent_limit) {
+		chosen->count--;
+		*limited = true;
 	}
 	return NULL;
 }
@@ -183,7 +192,8 @@ static struct error *list_jobs(struct printing *printing)
 		if (request->file)
 			TRY_ALLOC(vector_extend(&chosen, 1));
 		else
-			TRY(annotate_choose(printing->annotator, request, *events, &chosen));
+			TRY(annotate_choose(printing->annotator, request, *events, &chosen,
+					    &printing->limited));
 		vector_for_each(ranked, &chosen)
 			TRY_ALLOC(vector_push(&printing->jobs, (struct job){ *ranked, *events }));
 	}
@@ -243,16 +253,6 @@ static struct error *report_failures(struct printing *printing)
 	return NULL;
 }
 
-/* That the limit leaves nothing is no failure, but that there is nothing without it is one. */
-static struct error *explain_emptiness(struct annotator *annotator, struct annotate_request request)
-{
-	CLEANUP(printing_deinit) struct printing unlimited = { annotator, &request };
-
-	request.percent_limit = 0;
-	TRY(list_jobs(&unlimited));
-	return unlimited.jobs.count ? NULL : annotate_no_samples(&request);
-}
-
 struct error *annotate_print(struct annotator *annotator, const struct annotate_request *request,
 			     struct sink sink)
 {
@@ -261,8 +261,7 @@ struct error *annotate_print(struct annotator *annotator, const struct annotate_
 
 	TRY(list_jobs(&printing));
 	if (!printing.jobs.count)
-		return request->percent_limit > 0 ? explain_emptiness(annotator, *request) :
-						    annotate_no_samples(request);
+		return printing.limited ? NULL : annotate_no_samples(request);
 
 	size_t turns = (printing.jobs.count + JOBS_PER_TURN - 1) / JOBS_PER_TURN;
 

@@ -24,10 +24,14 @@ struct annotate_request {
 	unsigned int jobs;
 };
 
-/* The functions that the request chooses, hottest first. */
+/*
+ * The functions that the request chooses, hottest first. Sets `limited` if its limit left any out:
+ * that it leaves none is no failure.
+ */
 MUST_CHECK struct error *annotate_choose(const struct annotator *annotator,
 					 const struct annotate_request *request,
-					 struct event_set events, ranked_functions *chosen);
+					 struct event_set events, ranked_functions *chosen,
+					 bool *limited);
 
 /* The request's symbol if that was only inlined into this chosen function, and else NULL. */
 const char *annotate_inlined_name(const struct annotate_request *request,

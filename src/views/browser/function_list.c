@@ -8,6 +8,7 @@ struct chooser {
 	const struct annotate_request *request;
 	size_t table;
 	ranked_functions functions;
+	bool limited; /* see annotate_choose() */
 	struct cursor_position position;
 	struct buffer title;
 };
@@ -44,7 +45,7 @@ static struct error *load_table(struct chooser *chooser, size_t table)
 	buffer_string(&chooser->title, "Functions with samples of ");
 	print_event_names(&chooser->title, annotator->functions.profile, chooser->pages.events);
 	return annotate_choose(annotator, chooser->request, chooser->pages.events,
-			       &chooser->functions);
+			       &chooser->functions, &chooser->limited);
 }
 
 static struct error *open_selected(struct chooser *chooser)
@@ -99,11 +100,11 @@ struct error *browse_annotations(struct annotator *annotator,
 	TRY(load_table(&chooser, 0));
 	while (!chooser.functions.count && chooser.table + 1 < request->tables.count)
 		TRY(load_table(&chooser, chooser.table + 1));
-	if (request->symbol && !chooser.functions.count)
+	if (request->symbol && !chooser.functions.count && !chooser.limited)
 		return annotate_no_samples(request);
 	TRY(screen_open(&chooser.pages.screen));
 	if (!request->file &&
-	    (!request->symbol || chooser.functions.count > 1 || request->tables.count > 1))
+	    (!request->symbol || chooser.functions.count != 1 || request->tables.count > 1))
 		return show_list(&chooser);
 	TRY(open_selected(&chooser));
 	return chooser.pages.notice.size ? error_create(ERROR_NOT_FOUND, "%s",
