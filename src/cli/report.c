@@ -23,6 +23,7 @@
 	"sort fields tui symbol-filter inverted max-stack show-nr-samples show-total-period " \
 	"show-cpu-utilization showcpuutilization time-quantum latency mem-mode parent "       \
 	"exclude-other ignore-callees percent-limit percentage hierarchy group-sort-idx "     \
+	"call-graph children group branch-stack branch-history parallelism reltime ns "       \
 	"hide-unresolved field-separator column-widths full-source-path " INPUT_SOURCE_NAMES
 
 struct report_arguments {
@@ -391,14 +392,19 @@ static void warn_of_unused_options(struct cli *cli, const struct report_argument
 	cli->quiet = arguments->input.quiet;
 	if (!arguments->header && !arguments->header_only)
 		unused_options_warn(cli, "show-info", "without --header");
-	if (arguments->dump)
-		unused_options_warn(cli, TABLE_OPTION_NAMES, "with --dump-raw-trace");
+	if (arguments->header_only)
+		unused_options_warn(cli,
+				    TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES
+						       " dump-raw-trace tasks mmaps stats",
+				    "with --header-only");
+	else if (arguments->dump)
+		unused_options_warn(cli, TABLE_OPTION_NAMES " tasks mmaps",
+				    "with --dump-raw-trace");
 	else if (arguments->tasks || arguments->mmaps)
-		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES,
+		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES " stats",
 				    "on the list of tasks");
-	else if (arguments->stats || arguments->header_only)
-		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES,
-				    arguments->header_only ? "with --header-only" : "with --stats");
+	else if (arguments->stats)
+		unused_options_warn(cli, TABLE_OPTION_NAMES " " INPUT_FILTER_NAMES, "with --stats");
 	else if (arguments->header || arguments->stdio)
 		unused_options_warn(cli, "tui",
 				    arguments->stdio ? "with --stdio" : "with --header");
@@ -463,7 +469,7 @@ static struct error *describe_recording(struct cli *cli, struct report_arguments
 	if (!arguments->header_only && (arguments->tasks || arguments->mmaps))
 		error = tasks_print(recording, arguments->mmaps, &stream);
 	else if (!arguments->header_only)
-		error = stats_print(recording, &stream.text);
+		error = stats_print(recording, arguments->report.skip_empty, &stream.text);
 	recording_close(recording);
 	return error_first(error, output_stream_finish(&stream));
 }
@@ -484,7 +490,7 @@ static struct error *dump_recording(struct cli *cli, struct report_arguments *ar
 	print_header(arguments, session->recording, &text);
 	TRY(cli_flush(cli, &text));
 	TRY(script_print(session, &script, cli_stdout(cli)));
-	TRY(stats_print(session->recording, &text));
+	TRY(stats_print(session->recording, arguments->report.skip_empty, &text));
 	return cli_flush(cli, &text);
 }
 

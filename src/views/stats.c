@@ -100,15 +100,13 @@ static struct error *count_records(struct stats *stats, struct recording *record
 /* With its share of `total`, unless that is 0. */
 static void print_count(struct buffer *out, const char *name, u64 count, u64 total)
 {
-	if (!count)
-		return;
 	buffer_printf(out, "%20s events: %10" PRIu64, name, count);
 	if (total)
 		buffer_printf(out, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
 	buffer_char(out, '\n');
 }
 
-static void print_counts(const struct stats *stats, struct buffer *out)
+static void print_counts(const struct stats *stats, bool skip_empty, struct buffer *out)
 {
 	const struct recording *recording = stats->recording;
 
@@ -118,29 +116,38 @@ static void print_counts(const struct stats *stats, struct buffer *out)
 			out,
 			" (excludes AUX area (e.g. instruction trace) decoded / synthesized events)");
 	buffer_char(out, '\n');
-	print_count(out, "TOTAL", stats->total, 0);
-	for (u32 type = 0; type < COUNTED_TYPES; type++)
-		print_count(out, record_type_name(type), stats->by_type[type], stats->total);
-	print_count(out, "UNKNOWN", stats->unknown, stats->total);
-	for (size_t i = 0; i < stats->by_event.count; i++) {
-		const struct record_counts *counts = &stats->by_event.items[i];
+	if (stats->total || !skip_empty)
+		print_count(out, "TOTAL", stats->total, 0);
+	for (u32 type = 0; type < COUNTED_TYPES; type++) {
+		if (stats->by_type[type] || (!skip_empty && record_type_name(type)))
+			print_count(out, record_type_name(type), stats->by_type[type],
+				    stats->total);
+	}
+	if (stats->unknown)
+		print_count(out, "UNKNOWN", stats->unknown, stats->total);
+	for (size_t i = 0; i < recording->events.list.count; i++) {
+		struct record_counts counts = i < stats->by_event.count ? stats->by_event.items[i] :
+									  (struct record_counts){};
 
-		if (!counts->samples && !counts->lost && !counts->dropped)
+		if (skip_empty && !counts.samples && !counts.lost && !counts.dropped)
 			continue;
 		buffer_printable(out, recording->events.list.items[i]->name);
 		buffer_string(out, " stats:\n");
-		print_count(out, "SAMPLE", counts->samples, 0);
-		print_count(out, "LOST_SAMPLES", counts->lost, 0);
-		print_count(out, "LOST_SAMPLES (BPF)", counts->dropped, 0);
+		if (counts.samples)
+			print_count(out, "SAMPLE", counts.samples, 0);
+		if (counts.lost)
+			print_count(out, "LOST_SAMPLES", counts.lost, 0);
+		if (counts.dropped)
+			print_count(out, "LOST_SAMPLES (BPF)", counts.dropped, 0);
 	}
 }
 
-struct error *stats_print(struct recording *recording, struct buffer *out)
+struct error *stats_print(struct recording *recording, bool skip_empty, struct buffer *out)
 {
 	CLEANUP(stats_deinit) struct stats stats = { .recording = recording };
 	struct error *error = count_records(&stats, recording);
 
 	if (!error || error->code == ERROR_CORRUPT)
-		print_counts(&stats, out);
+		print_counts(&stats, skip_empty, out);
 	return error;
 }

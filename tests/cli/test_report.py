@@ -304,3 +304,22 @@ def test_refusals(lab, program, options, message):
     arguments = Profile(program, Event()).add("load").write(lab)
     done = lab.perfsym("report", *arguments, *options.split(), check=False)
     assert done.returncode and message in done.stderr and not done.stdout
+
+
+def test_the_name_above_the_table_stays_text(lab, usual):
+    text = lab.perfsym("report", *usual.write(lab), "-c", "a\n\x1b[2J").stdout
+    assert "# comm: a\\x0a\\x1b[2J\n" in text
+
+
+def test_stats_with_what_is_empty(lab, program):
+    profile = Profile(program, Event("used", CHAINS), Event("idle", CHAINS)).add("main")
+    lines = profile.rows(lab, "--stats --no-skip-empty")
+    assert "LOST events: 0 ( 0.0%)" in lines
+    assert lines[-3:] == ["used stats:", "SAMPLE events: 1", "idle stats:"]
+
+
+@pytest.mark.parametrize("options", ["--tasks --stats", "-D --mmaps", "--header-only --stats",
+                                     "--stats --group", "--tasks --branch-history"])
+def test_an_option_that_a_mode_overrides_is_named(lab, usual, options):
+    said = lab.perfsym("report", *usual.write(lab), *options.split()).stderr
+    assert f"{options.split()[-1]} has no effect" in said

@@ -352,8 +352,11 @@ void report_print_constants(const struct report_layout *layout, struct buffer *o
 	for (size_t i = 0; i < layout->shown.count; i++) {
 		const struct column *column = &layout->shown.items[i];
 
-		if (column->only_value)
-			buffer_printf(out, "# %s: %s\n", column->key->name, column->only_value);
+		if (!column->only_value)
+			continue;
+		buffer_printf(out, "# %s: ", column->key->name);
+		buffer_printable(out, column->only_value);
+		buffer_char(out, '\n');
 	}
 }
 
