@@ -42,7 +42,7 @@ static struct error *convert(struct session *session, const char *path,
 	struct error *error = sample_json_write(session, contents, &stream);
 	struct error *failure = output_stream_finish(&stream);
 
-	if (failure || (error && error->code != ERROR_CORRUPT))
+	if (failure || (error && (error->code != ERROR_CORRUPT || !session->tally.census.samples)))
 		return error_first(failure, error);
 	input_summarize(session);
 	return error_first(output_file_commit(&file), error);

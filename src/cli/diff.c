@@ -190,6 +190,8 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 	else
 		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
 	TRY(choose_common_event(merging));
+	if (writer != page_write)
+		merging_note_event(cli, merging, "comparing");
 	return merging_write(merging, writer);
 }
 

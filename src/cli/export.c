@@ -63,8 +63,6 @@ static const struct cli_option options[] = {
 
 static struct error *export(struct cli *cli, struct merging *merging, const struct format *format)
 {
-	const struct profile *profile = &merging->merger.profile;
-
 	if (!format)
 		return error_create(ERROR_USAGE, "choose a format with --format " FORMAT_NAMES);
 	if (format->is_binary && strcmp(merging->output, "-") == 0 && isatty(STDOUT_FILENO))
@@ -76,10 +74,8 @@ static struct error *export(struct cli *cli, struct merging *merging, const stru
 	if (merging->event) {
 		TRY(profile_keep_event(&merging->merger.profile, merging->drawing.event));
 		merging->drawing.event = 0;
-	} else if (format->has_one_event && profile->events.count > 1) {
-		log_note(&cli->log,
-			 "exporting %s, the first of %zu events; --event chooses another",
-			 profile->events.items[0].name, profile->events.count);
+	} else if (format->has_one_event) {
+		merging_note_event(cli, merging, "exporting");
 	}
 	return merging_write(merging, format->write);
 }

@@ -24,6 +24,7 @@ static struct error *draw(struct cli *cli, struct page_job *job)
 	if (ends_with(merging->output, ".svg")) {
 		unused_options_warn(cli, "source", "on a static picture");
 		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
+		merging_note_event(cli, merging, "drawing");
 		TRY(merging_write(merging, flamegraph_svg));
 	} else {
 		TRY(page_job_run(cli, job));

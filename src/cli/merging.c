@@ -46,8 +46,12 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 
 	struct error *error = profile_collect(session, options, &profile);
 
-	if (error && error->code != ERROR_CORRUPT)
+	/* Nothing can be compared with a recording that is all damage. */
+	if (error && (error->code != ERROR_CORRUPT ||
+		      (merging->drawing.differential && !profile.stacks.count)))
 		return error;
+	if (error && merging->damage)
+		log_warning(&cli->log, "%s", error->message);
 	merging->damage = error_first(merging->damage, error);
 	merging->drawing.jobs = session->options.jobs;
 	merging->filtered_away |= input_is_filtered_away(session);
@@ -87,6 +91,8 @@ struct error *merging_collect(struct cli *cli, struct merging *merging,
 		TRY(merging_add_path(merging, NULL));
 	vector_for_each(path, &merging->paths)
 		TRY(add_recording(cli, merging, *path, &options));
+	if (merging->damage && !merging->merger.profile.stacks.count)
+		return TAKE(merging->damage);
 
 	drawing->profile = &merging->merger.profile;
 	drawing->weight = merging->by_samples ? PROFILE_SAMPLES : PROFILE_PERIOD;
@@ -94,6 +100,16 @@ struct error *merging_collect(struct cli *cli, struct merging *merging,
 	if (!drawing->profile->stacks.count && !merging->filtered_away)
 		log_warning(&cli->log, "%s has no samples", drawing->profile->inputs.items[0].path);
 	return choose_title(cli, merging, &drawing->title);
+}
+
+void merging_note_event(struct cli *cli, const struct merging *merging, const char *doing)
+{
+	const struct profile *profile = &merging->merger.profile;
+
+	if (!merging->event && profile->events.count > 1)
+		log_note(&cli->log, "%s %s, %s of %zu events; --event chooses another", doing,
+			 profile->events.items[merging->drawing.event].name,
+			 merging->drawing.event ? "one" : "the first", profile->events.count);
 }
 
 struct error *merging_write(struct merging *merging, drawing_writer *writer)

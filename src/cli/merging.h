@@ -32,6 +32,9 @@ MUST_CHECK cli_setter merging_add_path;
 MUST_CHECK struct error *merging_collect(struct cli *cli, struct merging *merging,
 					 struct profile_options options);
 
+/* For an output that holds one event: says which, if there are others and none was asked for. */
+void merging_note_event(struct cli *cli, const struct merging *merging, const char *doing);
+
 /* Writes the output whole or not at all, and then reports any damage in the inputs. */
 MUST_CHECK struct error *merging_write(struct merging *merging, drawing_writer *writer);
 

@@ -99,8 +99,9 @@ struct error *profile_find_event(const struct profile *profile, const char *name
 	}
 	if (!name || find_modified_event(profile, name, event))
 		return NULL;
-	return error_create(ERROR_USAGE, "no samples of the event '%s'; those with samples are:%s",
-			    name, buffer_terminate(&known));
+	return error_create(ERROR_USAGE, "no samples of the event '%s'; %s%s", name,
+			    known.size ? "those with samples are:" : "no event has any",
+			    buffer_terminate(&known));
 }
 
 void profile_stacks_move(struct profile_stacks *stacks, u32 from, u32 to, u64 *location_count)

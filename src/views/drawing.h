@@ -18,4 +18,19 @@ struct drawing {
 	unsigned int jobs;
 };
 
+/*
+ * JavaScript's numbers are exact up to here, 52 days. perf gives its sums of off-CPU time a far
+ * later one, to sort them last.
+ */
+#define LATEST_DRAWN_TIME (UINT64_C(1) << 52)
+
+/* A sample's time since its input began. One that is too late gets that of the sample before. */
+static inline u64 drawn_time(const struct profile *profile, size_t sample, u64 previous)
+{
+	u32 input = stack_labels(profile, profile->samples.stack[sample])->input;
+	u64 time = profile->samples.time[sample] - profile->inputs.items[input].start_time;
+
+	return time <= LATEST_DRAWN_TIME ? time : previous;
+}
+
 typedef struct error *drawing_writer(const struct drawing *drawing, struct output_stream *stream);

@@ -187,9 +187,59 @@ def test_same_for_any_jobs_and_for_no_samples(program, format):
 @pytest.mark.parametrize("arguments, message", [
     ([], "choose a format"), (["--format", "xml"], "not 'xml'"),
     (["--format", "folded", "-e", "misses"], "those with samples are: cycles faults"),
+    (["--format", "folded", "-e", "cycles", "--comms", "none"], "no event has any"),
     (["--format", "folded", "-o", "./perf.data"], "would overwrite the input"),
     (["--format", "folded", "-o", "/dev/full"], "No space left"),
 ])
 def test_refusals(program, arguments, message):
     done = program.lab.perfsym("export", *arguments, check=False)
     assert done.returncode != 0 and message in done.stderr
+
+
+def test_perfs_sums_of_off_cpu_time_do_not_stretch_the_run(lab):
+    rec, late = Recording(), 0xffffffff00000000
+    for time in 1_000_000, 3_000_000, late:
+        rec.sample(7, 0x1000, time=time)
+    rec.features[21] = rec.words([1_000_000, late])
+    rec.write(lab.dir / "perf.data")
+    firefox = json.loads(lab.perfsym("export", "--format", "firefox").stdout)
+    assert firefox["threads"][0]["samples"]["time"] == [0, 2, 2]
+    pprof = protobuf(gzip.decompress(lab.perfsym("export", "--format", "pprof", text=False).stdout))
+    assert pprof[2] and not pprof[10]
+
+
+@pytest.mark.parametrize("command, notes", [
+    ("export --format folded", True), ("flamegraph -o a.svg", True), ("diff -i perf.data", True),
+    ("diff -i perf.data --compute ratio", True), ("diff -i perf.data -e faults", False),
+    ("diff -i perf.data -o a.html", False)])
+def test_an_output_of_one_event_says_that_there_are_others(program, command, notes):
+    said = program.lab.perfsym(*command.split(), "-i", "perf.data", *KERNEL_OPTIONS).stderr
+    assert ("cycles, the first of 2 events; --event chooses another" in said) == notes
+
+
+def write_damaged(path, samples):
+    rec = Recording()
+    for _ in range(samples):
+        rec.sample(7, 0x1000)
+    rec.records.append(bytes(64))
+    rec.write(path)
+
+
+@pytest.mark.parametrize("command", ["export --format pprof -o", "flamegraph -o",
+                                     "data convert -f --to-json", "diff -i some.data -o"])
+def test_a_recording_that_is_all_damage_leaves_the_output_alone(lab, command):
+    write_damaged(lab.dir / "some.data", 2)
+    write_damaged(lab.dir / "none.data", 0)
+    (lab.dir / "out").write_bytes(b"earlier")
+    for name, is_kept in ("none.data", True), ("some.data", False):
+        done = lab.perfsym(*command.split(), "out", "-i", name, check=False)
+        assert done.returncode == 255 and f"{name}: damaged at offset" in done.stderr
+        assert ((lab.dir / "out").read_bytes() == b"earlier") == is_kept
+
+
+def test_the_damage_of_each_input_is_named(lab):
+    for name in "ab":
+        write_damaged(lab.dir / name, 2)
+    done = lab.perfsym("export", "--format", "folded", "-i", "a", "-i", "b", check=False)
+    assert done.stdout.split()[-1] == "4000"
+    assert " a: damaged at" in done.stderr and " b: damaged at" in done.stderr

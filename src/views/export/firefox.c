@@ -13,6 +13,7 @@
 struct tracks {
 	VECTOR(struct firefox_track) list;
 	struct table by_thread_and_event, count_by_tid;
+	u64 time; /* of the last sample added */
 };
 
 static void tracks_deinit(struct tracks *tracks)
@@ -44,11 +45,12 @@ static struct error *add_sample(struct tracks *tracks, const struct profile *pro
 	}
 
 	struct firefox_track *track = &tracks->list.items[slot->number - 1];
-	u64 time = profile->samples.time[sample] - profile->inputs.items[labels->input].start_time;
 	u64 duration = labels->state ? profile->samples.period[sample] : 0;
 
+	tracks->time = drawn_time(profile, sample, tracks->time);
 	track->period += profile->samples.period[sample];
-	TRY_ALLOC(vector_push(&track->samples, (struct track_sample){ time, stack, duration }));
+	TRY_ALLOC(vector_push(&track->samples,
+			      (struct track_sample){ tracks->time, stack, duration }));
 	return NULL;
 }
 

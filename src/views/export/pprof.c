@@ -237,6 +237,7 @@ struct error *export_pprof(const struct drawing *drawing, struct output_stream *
 		output_stream_drain(stream);
 	}
 	put_number(&stream->text, PROFILE_TIME, profile->inputs.items[0].wall_clock_ns);
-	put_number(&stream->text, PROFILE_DURATION, profile->inputs.items[0].duration_ns);
+	if (profile->inputs.items[0].duration_ns <= LATEST_DRAWN_TIME)
+		put_number(&stream->text, PROFILE_DURATION, profile->inputs.items[0].duration_ns);
 	return NULL;
 }

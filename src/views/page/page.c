@@ -8,12 +8,6 @@
 #include "views/ordered_output.h"
 #include "views/page/column.h"
 
-/*
- * JavaScript's numbers are exact up to here, 52 days. perf gives its sums of off-CPU time a far
- * later one, to sort them last; such a sample gets the time of the one before it.
- */
-#define LATEST_TIME (UINT64_C(1) << 52)
-
 /* The build makes this from web/. Its script runs only once the whole file has been read. */
 extern const char page_html[];
 
@@ -51,12 +45,8 @@ static void fill_sample_times(const struct page_writer *page, struct buffer *col
 	const struct profile *profile = page->profile;
 	u64 previous = 0;
 
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		u32 input = stack_labels(profile, profile->samples.stack[i])->input;
-		u64 time = profile->samples.time[i] - profile->inputs.items[input].start_time;
-
-		column_add_step(column, &previous, time <= LATEST_TIME ? time : previous);
-	}
+	for (size_t i = 0; i < profile->samples.count; i++)
+		column_add_step(column, &previous, drawn_time(profile, i, previous));
 }
 
 static void fill_sample_stacks(const struct page_writer *page, struct buffer *column)
