@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "views/attr_text.h"
 
 struct error *measuring_check_target(struct cli *cli, const struct target_options *target,
@@ -24,6 +25,28 @@ struct error *measuring_check_target(struct cli *cli, const struct target_option
 	} else if (names_cpus) {
 		log_warning(&cli->log, "-p, -t and -u override -a and -C");
 	}
+	return NULL;
+}
+
+struct error *measuring_add_cgroups(struct cli *cli, struct target_options *target,
+				    event_requests *events, const char *list)
+{
+	if (events->count)
+		vector_last(events)->precedes_cgroups = true;
+	if (target->cgroups)
+		TRY_ALLOC(list = arena_format(&cli->arena, "%s,%s", target->cgroups, list));
+	target->cgroups = list;
+	return NULL;
+}
+
+struct error *measuring_follow_links(struct cli *cli, const char **path)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	if (output_file_is_stream(*path))
+		return NULL;
+	TRY(output_file_resolve(*path, &resolved));
+	TRY_ALLOC(*path = arena_string(&cli->arena, resolved));
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* What the commands that measure the running system share: their signals and their exit status. */
+/* What the commands that measure the running system share: targets, signals and exit status. */
 #pragma once
 
 #include "cli/cli.h"
@@ -9,6 +9,13 @@
 /* Refuses the options for the target that contradict each other. */
 MUST_CHECK struct error *
 measuring_check_target(struct cli *cli, const struct target_options *target, bool has_command);
+
+/* Takes a -G, which goes on where the one before it has ended. */
+MUST_CHECK struct error *measuring_add_cgroups(struct cli *cli, struct target_options *target,
+					       event_requests *events, const char *list);
+
+/* The old recording is set aside and the new one renamed where they are, not where a link is. */
+MUST_CHECK struct error *measuring_follow_links(struct cli *cli, const char **path);
 
 /*
  * Makes signals arrive through supervision->signal_fd, which the caller closes. No handler then

@@ -75,18 +75,6 @@ static struct error *drop_slashes(struct cli *cli, const char **path)
 	return NULL;
 }
 
-/* The old recording is set aside and the new one renamed where they are, not where a link is. */
-static struct error *follow_links(struct cli *cli, const char **path)
-{
-	AUTO_FREE char *resolved = NULL;
-
-	if (output_file_is_stream(*path))
-		return NULL;
-	TRY(output_file_resolve(*path, &resolved));
-	TRY_ALLOC(*path = arena_string(&cli->arena, resolved));
-	return NULL;
-}
-
 void record_warn_of_unused_options(const struct record_arguments *arguments)
 {
 	const struct sampling_options *sampling = &arguments->options.sampling;
@@ -98,6 +86,9 @@ void record_warn_of_unused_options(const struct record_arguments *arguments)
 	if (!has_chains)
 		unused_options_warn(cli, "user-callchains kernel-callchains",
 				    "without -g or --call-graph");
+	if (!arguments->options.supervision.command ||
+	    target_names_tasks(&arguments->options.target))
+		unused_options_warn(cli, "runtimes", "on programs that are running already");
 	if (sampling->period)
 		unused_options_warn(cli, "strict-freq", "with --count");
 }
@@ -119,7 +110,7 @@ struct error *record_prepare(struct record_arguments *arguments, int argc, char 
 		options->output.path = is_pipe(STDOUT_FILENO) ? "-" : "perf.data";
 	if (options->threads || options->kcore)
 		TRY(drop_slashes(cli, &options->output.path));
-	TRY(follow_links(cli, &options->output.path));
+	TRY(measuring_follow_links(cli, &options->output.path));
 	options->supervision.stdout_is_taken = output_file_is_standard(options->output.path);
 	TRY(record_arguments_check(arguments));
 	record_warn_of_unused_options(arguments);

@@ -33,6 +33,14 @@ static struct error *set_snapshots(void *target, const char *argument)
 	return NULL;
 }
 
+static struct error *add_cgroups(void *target, const char *list)
+{
+	struct record_arguments *arguments = target;
+
+	return measuring_add_cgroups(arguments->cli, &arguments->options.target,
+				     &arguments->options.events, list);
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct record_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
@@ -54,8 +62,9 @@ const struct cli_option record_sampling_options[] = {
 	STRING('p', "pid", options.target.pids, "LIST", "record these running processes"),
 	STRING('t', "tid", options.target.tids, "LIST", "record these running threads"),
 	STRING('u', "uid", options.target.user, "USER", "record this user's processes"),
-	STRING('G', "cgroup", options.target.cgroups, "LIST",
-	       "record only these cgroups, one for each event or one for all"),
+	VALUE('G', "cgroup", options, "LIST",
+	      "record only these cgroups, one for each event or one for all before it",
+	      add_cgroups),
 	FLAG('i', "no-inherit", options.sampling.no_inherit, "leave out new threads and children"),
 	FLAG(0, "per-thread", options.target.per_thread,
 	     "use a buffer for each thread, not each CPU; implies -i"),
@@ -63,10 +72,11 @@ const struct cli_option record_sampling_options[] = {
 	VALUE('e', "event", options.events, "EVENTS", "what to sample; see `perfsym list`",
 	      record_set_event),
 	VALUE(0, "pfm-events", options.events, "EVENTS", "the same as -e", record_set_event),
-	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the event before it",
+	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the -e before it",
 	      record_set_filter),
 	VALUE(0, "exclude-perf", options.events, NULL,
-	      "leave the recorder out of the tracepoint before it", record_set_exclude_self),
+	      "leave the recorder out of the tracepoints of the -e before it",
+	      record_set_exclude_self),
 	VALUE('F', "freq", options.sampling.frequency, "HZ", "samples a second, or max (4000)",
 	      record_set_frequency),
 	FLAG(0, "strict-freq", options.sampling.strict_frequency,

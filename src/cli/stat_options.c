@@ -53,6 +53,14 @@ static struct error *add_metrics(void *target, const char *argument)
 	return NULL;
 }
 
+static struct error *add_cgroups(void *target, const char *list)
+{
+	struct stat_arguments *arguments = target;
+
+	return measuring_add_cgroups(arguments->cli, &arguments->options.target,
+				     &arguments->options.events, list);
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct stat_arguments, field, help)
 #define COUNT(letter, name, field, help) \
@@ -108,8 +116,9 @@ const struct cli_option stat_cli_options[] = {
 	STRING('C', "cpu", options.target.cpus, "LIST", "count on these CPUs, such as 0-3,8"),
 	STRING('p', "pid", options.target.pids, "LIST", "count in these running processes"),
 	STRING('t', "tid", options.target.tids, "LIST", "count in these running threads"),
-	STRING('G', "cgroup", options.target.cgroups, "LIST",
-	       "count only in these cgroups, one for each event or one for all"),
+	VALUE('G', "cgroup", options, "LIST",
+	      "count only in these cgroups, one for each event or one for all before it",
+	      add_cgroups),
 	STRING(0, "for-each-cgroup", options.each_cgroup, "LIST",
 	       "count every event in each of these cgroups, or in each that matches"),
 	FLAG('i', "no-inherit", options.no_inherit, "leave out new threads and children"),
@@ -117,7 +126,7 @@ const struct cli_option stat_cli_options[] = {
 	VALUE('e', "event", options.events, "EVENTS", "what to count; see `perfsym list`",
 	      record_set_event),
 	VALUE(0, "pfm-events", options.events, "EVENTS", "the same as -e", record_set_event),
-	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the event before it",
+	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the -e before it",
 	      record_set_filter),
 	COUNT('d', "detailed", options.detail,
 	      "add the data caches; twice, the instruction cache and the TLBs; thrice, prefetches"),
@@ -271,6 +280,7 @@ static struct error *read_record_arguments(struct stat_arguments *arguments, int
 
 	TRY(parse_subcommand(&stat_command, arguments, argc, argv));
 	options->recording = arguments->path ?: "perf.data";
+	TRY(measuring_follow_links(arguments->cli, &options->recording));
 	options->command_line = arguments->cli->arguments;
 	options->supervision.stdout_is_taken = output_file_is_standard(options->recording);
 	arguments->hides_table = options->supervision.stdout_is_taken && !table_path;

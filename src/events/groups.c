@@ -10,11 +10,6 @@
 
 #define LEADER_ONLY_FLAGS (ATTR_PINNED | ATTR_EXCLUSIVE)
 
-static const struct pmu *core_of(const struct selected_event *event)
-{
-	return event->pmu && event->pmu->is_core ? event->pmu : NULL;
-}
-
 /* Moves an event forward in the list. */
 static void move_event(struct selection *selection, size_t from, size_t to)
 {
@@ -34,14 +29,15 @@ void groups_form(struct selection *selection, size_t first)
 {
 	while (first < selection->events.count) {
 		struct selected_event *leader = selection->events.items[first++];
-		const struct pmu *core = core_of(leader);
+		const struct pmu *core = event_core(leader);
 
 		for (size_t i = first; !leader->timer && i < selection->events.count; i++) {
 			struct selected_event *member = selection->events.items[i];
 
-			if (member->timer || (core && core_of(member) && core_of(member) != core))
+			if (member->timer ||
+			    (core && event_core(member) && event_core(member) != core))
 				continue;
-			core = core ?: core_of(member);
+			core = core ?: event_core(member);
 			join(member, leader);
 			move_event(selection, i, first++);
 		}
@@ -53,7 +49,7 @@ static u64 code_of(const struct selected_event *event)
 {
 	bool is_generic = event->attr.type == EVENT_HARDWARE || event->attr.type == EVENT_HW_CACHE;
 
-	return core_of(event) && !is_generic ? event->attr.config & CODE_MASK : 0;
+	return event_core(event) && !is_generic ? event->attr.config & CODE_MASK : 0;
 }
 
 static bool is_slots(const struct selected_event *event)

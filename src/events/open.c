@@ -91,6 +91,18 @@ static const struct event_instance *leader_instance(struct opening *opening, s32
 	return NULL;
 }
 
+/* Drops a borrowed filter that does not suit the event. */
+static struct error *set_filter(struct selected_event *event, int fd)
+{
+	if (ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
+		return NULL;
+	if (!event->borrows_filter || errno != EINVAL)
+		return error_create(ERROR_USAGE, "the kernel refuses the filter '%s' of %s: %s",
+				    event->filter, event->name, strerror(errno));
+	event->filter = NULL;
+	return NULL;
+}
+
 static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 {
 	struct selected_event *event = opening->event;
@@ -119,14 +131,10 @@ static struct error *open_instance(struct opening *opening, s32 tid, s32 cpu)
 	*added = instance;
 	if (ioctl(added->fd, PERF_EVENT_IOC_ID, &added->id) < 0)
 		return error_os(errno, "cannot identify %s", event->name);
-	if (event->filter && ioctl(added->fd, PERF_EVENT_IOC_SET_FILTER, event->filter) < 0)
-		return error_create(ERROR_USAGE, "the kernel refuses the filter '%s' of %s: %s",
-				    event->filter, event->name, strerror(errno));
-	return NULL;
+	return event->filter ? set_filter(event, added->fd) : NULL;
 }
 
-/* Whether it counts whatever runs on a CPU, and not the target's threads. */
-static bool is_for_any_task(const struct selected_event *event, const struct target *target)
+bool event_is_for_any_task(const struct selected_event *event, const struct target *target)
 {
 	return target_is_cpus(target) || event->system_wide ||
 	       (event->pmu && event->pmu->is_uncore);
@@ -136,8 +144,8 @@ static bool is_for_any_task(const struct selected_event *event, const struct tar
 static const number_set *cpus_of(const struct selected_event *event, const struct target *target,
 				 const struct host *host)
 {
-	bool everywhere =
-		target_is_cpus(target) ? event->side_band_only : is_for_any_task(event, target);
+	bool everywhere = target_is_cpus(target) ? event->side_band_only :
+						   event_is_for_any_task(event, target);
 
 	return everywhere ? &host->online_cpus : &target->cpus;
 }
@@ -150,12 +158,12 @@ size_t event_count_instances(const struct selected_event *event, const struct ta
 
 	vector_for_each(cpu, cpus)
 		places += pmu_covers(event->pmu, *cpu);
-	return places * (is_for_any_task(event, target) ? 1 : target->threads.count);
+	return places * (event_is_for_any_task(event, target) ? 1 : target->threads.count);
 }
 
 static struct error *open_on_cpu(struct opening *opening, s32 cpu)
 {
-	if (is_for_any_task(opening->event, opening->target))
+	if (event_is_for_any_task(opening->event, opening->target))
 		return open_instance(opening, -1, cpu);
 	vector_for_each(tid, &opening->target->threads)
 		TRY(open_instance(opening, *tid, cpu));
@@ -201,9 +209,13 @@ static struct error *open_each(struct selection *selection, const struct target 
 		selected_event_close(*event);
 	vector_for_each(slot, &selection->events) {
 		struct selected_event *event = *slot;
+		const char *filter = event->filter;
 		struct error *error =
 			event->refusal ? NULL : event_open(event, target, selection->host);
 
+		if (filter && !event->filter)
+			log_warning(log, "%s is not filtered, as the kernel refuses '%s' for it",
+				    event->name, filter);
 		if (!error || error->code != ERROR_OS) {
 			TRY(error);
 			continue;

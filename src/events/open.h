@@ -72,3 +72,6 @@ MUST_CHECK struct error *event_read_counts(const struct selected_event *event,
 
 /* How many records the kernel could not put in the ring; 0 where it does not say. */
 u64 event_read_lost(const struct selected_event *event, const struct event_instance *instance);
+
+/* Whether it counts whatever runs on a CPU, and not the target's threads. */
+bool event_is_for_any_task(const struct selected_event *event, const struct target *target);

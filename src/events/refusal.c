@@ -32,9 +32,7 @@ static struct error *explain_permission(const struct selected_event *event,
 		return error_create(ERROR_LIMIT, LIMITED
 				    ". A seccomp filter, security module or kernel lockdown "
 				    "forbids it; a container needs CAP_PERFMON");
-	if ((target_is_cpus(target) || event->system_wide ||
-	     (event->pmu && event->pmu->is_uncore)) &&
-	    paranoid > 0)
+	if (event_is_for_any_task(event, target) && paranoid > 0)
 		return needs_setting("Measuring whole CPUs", paranoid, 0);
 	if (!(event->attr.flags & ATTR_EXCLUDE_KERNEL) && paranoid > 1 &&
 	    (event->levels_chosen || paranoid == 2))

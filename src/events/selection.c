@@ -85,16 +85,21 @@ struct error *selection_add(struct selection *selection, const char *list)
 static struct error *add_request(struct selection *selection, const struct event_request *request)
 {
 	const char *filter = request->filter;
+	u32 first = selection->typed_count;
 
 	TRY(selection_add(selection, request->list));
 	if (request->excludes_self)
 		TRY_ALLOC(filter = arena_format(&selection->host->arena, "%s%s%scommon_pid != %d",
 						filter ? "(" : "", filter ?: "",
 						filter ? ") && " : "", getpid()));
-	/* As in perf, a filter is for the last event that was typed, with all that this matches. */
-	vector_for_each(event, &selection->events) {
-		if ((*event)->typed == selection->typed_count - 1)
-			(*event)->filter = filter;
+	vector_for_each(slot, &selection->events) {
+		struct selected_event *event = *slot;
+
+		if (event->typed < first)
+			continue;
+		event->borrows_filter = event->typed < selection->typed_count - 1;
+		if (!event->borrows_filter || event->tracepoint.name)
+			event->filter = filter;
 	}
 	return NULL;
 }
@@ -102,8 +107,15 @@ static struct error *add_request(struct selection *selection, const struct event
 struct error *selection_add_requests(struct selection *selection, const event_requests *requests,
 				     const char *defaults)
 {
-	vector_for_each(request, requests)
+	u32 confined = UINT32_MAX;
+
+	vector_for_each(request, requests) {
 		TRY(add_request(selection, request));
+		if (request->precedes_cgroups)
+			confined = selection->typed_count;
+	}
+	vector_for_each(event, &selection->events)
+		(*event)->escapes_cgroup = (*event)->typed >= confined;
 	if (requests->count)
 		return groups_gather_top_down(selection);
 	TRY(selection_add(selection, defaults));
@@ -138,11 +150,12 @@ struct error *selection_assign_cgroups(struct selection *selection, const char *
 	vector_for_each(slot, &selection->events) {
 		struct selected_event *event = *slot;
 		/* perf wants one for each of the events that a name stands for. */
-		size_t index = is_single ? 0 :
-			       names.count > selection->typed_count ?
-					   (size_t)(slot - selection->events.items) :
-					   event->typed;
+		size_t index = names.count > selection->typed_count ?
+				       (size_t)(slot - selection->events.items) :
+				       event->typed;
 
+		if (is_single && !event->escapes_cgroup)
+			index = 0;
 		event->cgroup =
 			index < names.count && *names.items[index] ? names.items[index] : NULL;
 		if (strcmp(event->cgroup ?: "", event->leader->cgroup ?: "") != 0)

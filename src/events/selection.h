@@ -58,6 +58,8 @@ struct selected_event {
 	bool levels_chosen;    /* by u, k or h */
 	bool copy_size_chosen; /* else its copies of the stack may shrink to suit the rings */
 	bool is_default;
+	bool borrows_filter; /* of a later name in its list, and may lack the fields for it */
+	bool escapes_cgroup; /* a lone cgroup was named before it */
 	/* Counts the names that were typed. One may stand for several events, its siblings. */
 	u32 typed;
 	bool traces; /* into an AUX area */
@@ -88,10 +90,11 @@ struct selection {
 	bool counts;
 };
 
-/* A list of events as it was typed, and a filter for the last of them. */
+/* A list of events as it was typed, and a filter for its tracepoints and its last name. */
 struct event_request {
 	const char *list, *filter;
 	bool excludes_self; /* adds to the filter that this process is left out */
+	bool precedes_cgroups;
 };
 
 typedef VECTOR(struct event_request) event_requests;
@@ -108,7 +111,7 @@ MUST_CHECK struct error *selection_add_requests(struct selection *selection,
 MUST_CHECK struct error *selection_add_tracker(struct selection *selection,
 					       struct selected_event **tracker);
 
-/* Gives each typed name its cgroup, in order; a single one serves all. */
+/* Gives each typed name its cgroup, in order; a single one serves all that precede it. */
 MUST_CHECK struct error *selection_assign_cgroups(struct selection *selection, const char *list);
 
 /* The number of events in the group that `leader` leads. */
@@ -117,6 +120,12 @@ size_t selection_group_size(const struct selection *selection, const struct sele
 void selection_deinit(struct selection *selection);
 
 void selected_event_close(struct selected_event *event);
+
+/* Its PMU, if that is a core's. */
+static inline const struct pmu *event_core(const struct selected_event *event)
+{
+	return event->pmu && event->pmu->is_core ? event->pmu : NULL;
+}
 
 /* Whether its ring keeps only the newest records, as a flight recorder does. */
 static inline bool event_overwrites(const struct selected_event *event)

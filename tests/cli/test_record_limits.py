@@ -113,6 +113,15 @@ def test_a_group_has_one_cgroup(lab):
     assert done.returncode and "need the same cgroup" in done.stderr
 
 
+@pytest.mark.parametrize("options, refusal", [
+    ("-e {cs,faults} -G a -G b", "need the same cgroup"),
+    ("--wall -e cs -G a -e faults", "one cgroup, that of all events"),
+    ("--wall -e cs -e faults -G a", ""), ("--wall -G a -e cs -e faults", "")])
+def test_cgroups_go_to_the_events_in_their_order(lab, options, refusal):
+    done = lab.perfsym("record", "--dry-run", *options.split(), check=False)
+    assert bool(done.returncode) == bool(refusal) and refusal in done.stderr
+
+
 @pytest.mark.parametrize("mode, size", [("auto", "64K"), ("dwarf", "8K")])
 def test_copies_of_the_stack_must_fit_the_ring(lab, mode, size):
     spinner(lab, "app")

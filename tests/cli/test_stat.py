@@ -268,3 +268,14 @@ def test_list_as_json(lab, machine):
     described, bare = (lab.perfsym("list", *more, "retired.l3_miss").stdout
                        for more in ([], ["--no-desc"]))
     assert len(described.splitlines()) == 2 * len(bare.splitlines()) > 0
+
+
+def test_a_filter_is_for_all_tracepoints_of_its_list(lab):
+    need_root(lab, "unshare -m grep -q tracefs /proc/filesystems")
+    done = lab.sh("unshare -m $PERFSYM stat -x, -e sched:sched_process_exit "
+                  "-e faults,task:task_rename,sched:sched_process_exec,sched:sched_process_exit "
+                  "--filter 'pid == 0 && prio == 0' -e sched:sched_process_exec,"
+                  "sched:sched_process_exit --filter 'pid == 0' sh -c 'env true; :'")
+    seen = [int(row[0]) > 0 for row in rows(done.stderr) if row[0].isdigit()]
+    assert seen == [True, True, True, True, False, False, False]
+    assert done.stderr.count("sched:sched_process_exec is not filtered") == 1

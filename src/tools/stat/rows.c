@@ -7,11 +7,6 @@ struct builder {
 	struct host *host;
 };
 
-static const struct pmu *core_of(const struct selected_event *event)
-{
-	return event->pmu && event->pmu->is_core ? event->pmu : NULL;
-}
-
 /* The same name on another PMU, such as another memory controller or kind of core. */
 static bool are_siblings(const struct selected_event *a, const struct selected_event *b)
 {
@@ -35,7 +30,7 @@ static struct error *tell_apart(struct stat_series *series, struct arena *arena)
 	const struct selected_event *event = series->event;
 	const char *terms = strchr(event->name, '/');
 
-	if (!core_of(event))
+	if (!event_core(event))
 		TRY_ALLOC(series->name =
 				  terms ? arena_format(arena, "%s%s", event->pmu->name, terms) :
 					  arena_format(arena, "%s/%s/", event->pmu->name,
@@ -49,7 +44,7 @@ static struct error *merge(struct stat_series *series, struct arena *arena)
 	bool fell_back = (event->attr.flags & ATTR_EXCLUDE_KERNEL) && !event->levels_chosen;
 
 	series->is_merged = true;
-	if (core_of(event))
+	if (event_core(event))
 		TRY_ALLOC(series->name =
 				  arena_format(arena, "%s%s", event->text, fell_back ? ":u" : ""));
 	return NULL;
@@ -62,8 +57,8 @@ static struct error *series_for(struct builder *builder, const struct selected_e
 	struct arena *arena = &builder->host->arena;
 	struct stat_series *sibling = find_sibling(table, event), *series;
 
-	if (sibling &&
-	    (core_of(event) ? builder->options->merges_cores : table->places.kind != AGGREGATE_CPU))
+	if (sibling && (event_core(event) ? builder->options->merges_cores :
+					    table->places.kind != AGGREGATE_CPU))
 		return merge(*result = sibling, arena);
 	TRY_ALLOC(*result = series = arena_alloc(arena, sizeof(*series)));
 	*series = (struct stat_series){ .name = event->name, .event = event };
@@ -111,7 +106,7 @@ struct metric_section {
 
 static const struct pmu *section_core(const struct stat_series *series)
 {
-	return series->is_merged ? NULL : core_of(series->event);
+	return series->is_merged ? NULL : event_core(series->event);
 }
 
 static const struct stat_series *find_operand(const struct builder *builder,
