@@ -45,7 +45,8 @@ struct error *runtime_settings_apply(struct runtime_settings *settings,
 {
 	enum call_graph_mode mode = options->sampling.call_graph.mode;
 
-	if (!options->supervision.command)
+	/* Beside running tasks a command only sets the duration, and their files are not ours. */
+	if (!options->supervision.command || target_names_tasks(&options->target))
 		return NULL;
 	settings->applied = host_clock(CLOCK_REALTIME_COARSE);
 	for (const struct runtime *runtime = runtimes; runtime < runtimes + RUNTIME_COUNT;

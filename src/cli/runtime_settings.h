@@ -12,7 +12,7 @@ struct runtime_settings {
 	bool user_asked_as_well; /* so the files are the user's */
 };
 
-/* Does nothing without a command. What the user has set stays, and wins. */
+/* Does nothing unless a command is recorded. What the user has set stays, and wins. */
 MUST_CHECK struct error *runtime_settings_apply(struct runtime_settings *settings,
 						const struct record_options *options);
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support.live import build, expect, need_recording, patient
+from conftest import PERFSYM
+from support.live import Background, build, expect, need_recording, patient
 from support.perfdata import USER, Event, Recording
 from support.programs import PID, compile_program
 
@@ -93,3 +94,16 @@ def test_interpreters_frames_and_tiers(lab):
     report = lab.perfsym("report", "--stdio", "-q", "--no-children", "-g", "none", "-s", "sym",
                          *options).stdout
     assert "16.67%  [.] py::f:x.py" in report and "33.33%  [.] JS:g a.js:1" in report
+
+
+def test_the_files_of_a_process_that_was_running_stay(clean):
+    (clean.home / ".debug").mkdir()
+    os.mkfifo(clean.dir / "go")
+    script = "echo $$; read word <go; touch /tmp/perf-$$.map isolate-0x1-$$-v8.log"
+    with Background(clean, f"sh -c '{script}'") as runtime:
+        pid = int(runtime.stdout.readline())
+        done = clean.run(PERFSYM, "record", "--runtimes", "-o", "perf.data", "-p", str(pid),
+                         "sh", "-c", "echo >go; exec sleep 60", check=False)
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    assert (clean.dir / f"isolate-0x1-{pid}-v8.log").exists()
+    assert "--runtimes has no effect" in done.stderr
