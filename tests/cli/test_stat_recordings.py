@@ -2,7 +2,7 @@
 import pytest
 
 from support.mock_pmu import mock_pmu_fixture
-from support.live import need_root
+from support.live import need_recording, need_root
 from support.perfdata import Event, Recording
 
 machine = mock_pmu_fixture()
@@ -105,3 +105,19 @@ def test_counts_on_standard_output_leave_no_room_for_the_command(lab, machine):
                                    text=False)
     assert done.stderr.endswith("hello\n") and "elapsed" not in done.stderr
     assert " cs" in lab.perfsym("stat", "report", input=done.stdout).stderr
+
+
+def test_the_recording_behind_a_link_is_set_aside(lab):
+    need_recording()
+    (lab.dir / "kept.data").write_text("earlier")
+    (lab.dir / "link").symlink_to("kept.data")
+    lab.perfsym("stat", "record", "-o", "link", "-e", "cs", "true")
+    assert (lab.dir / "kept.data.old").read_text() == "earlier"
+    assert ",cs" in lab.perfsym("stat", "report", "-x,", "-i", "link").stderr
+
+
+def test_what_pre_prints_stays_out_of_a_piped_recording(lab):
+    need_recording()
+    done = lab.sh("$PERFSYM stat record -o - --pre 'echo before' -e cs true |"
+                  "$PERFSYM stat report -x, -i -")
+    assert "before" in done.stderr and ",cs" in done.stderr

@@ -321,6 +321,7 @@ static struct error *run_shell(const struct stat_options *options, const char *l
 	char *const words[] = { "/bin/sh", "-c", (char *)line, NULL };
 	struct supervisor_options supervision = {
 		.command = words,
+		.stdout_is_taken = options->supervision.stdout_is_taken,
 		.signal_fd = options->supervision.signal_fd,
 		.echo_fd = options->supervision.echo_fd,
 		.command_signal_mask = options->supervision.command_signal_mask,
