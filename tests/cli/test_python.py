@@ -5,7 +5,7 @@ import pytest
 
 from conftest import PERFSYM, ROOT
 from support import known_stacks
-from support.perfdata import Event, Recording
+from support.perfdata import USER, Event, Recording
 from support.programs import PID
 from support.python_package import SYSTEM_PYTHON, evaluate, prepare
 from support.tracing import trace_format, tracing_data
@@ -111,3 +111,14 @@ def test_scheduling_delays(site):
                     rec.write(site.dir / "sched.data"))
     assert [line.split() for line in done.stdout.splitlines()[1:]] == [
         "7 2 6.000 3.000 4.000 'a'".split(), "8 2 6.000 3.000 5.000 'b'".split()]
+
+
+def test_a_joined_stack_says_so(site):
+    complete, joined = 1 << 4, 1 << 8
+    rec = Recording(Event(fields="ip tid time period callchain", stack_size=8192))
+    for marks in complete | joined, complete:
+        rec.sample(7, 0x1000, callchain=[USER, 0x1000], misc=marks)
+    rec.write(site.dir / "joined.data")
+    assert evaluate(site, """
+        result = [sample.stack_joined for sample in perfsym.samples("joined.data")]
+        """) == [True, False]

@@ -3,6 +3,7 @@
 
 #include "formats/perfdata/register_names.h"
 #include "pipeline/unwinding/marks.h"
+#include "tools/record/unwinding/stack_reader.h"
 #include "tools/record/unwinding/unwinding.h"
 #include "unit.h"
 
@@ -161,11 +162,42 @@ static void a_stopped_thread_brings_its_own_stack(UNUSED void **state)
 	assert_int_equal(depths[1], 1);
 }
 
+/* Gives the number of ticks that the reader remembers of the thread, with this one. */
+static u64 tick_after(struct stack_reader *reader, s32 tid, u64 seconds)
+{
+	struct stack_reading copy = {};
+	struct reading_request request = {
+		.tid = tid, .copy = &copy, .is_tick = true, .wants_no_reading = true
+	};
+
+	request.time = stack_reading_clock();
+	assert_ok(stack_reader_ask(reader, &request));
+	copy.began += seconds * NSEC_PER_SEC;
+	stack_reader_release(reader, &request, NULL);
+	return copy.ticks;
+}
+
+static void the_reader_forgets_threads_that_are_long_idle(UNUSED void **state)
+{
+	struct reading_pool pool = {};
+	struct stack_reader *reader;
+
+	assert_ok(stack_reader_create(&pool, NSEC_PER_MSEC, &reader));
+	assert_int_equal(tick_after(reader, TID, 0), 1);
+	tick_after(reader, TID - 1, 5);
+	assert_int_equal(tick_after(reader, TID, 0), 2);
+	tick_after(reader, TID - 1, 100);
+	assert_int_equal(tick_after(reader, TID, 0), 1);
+	stack_reader_destroy(reader);
+	reading_pool_deinit(&pool);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overload_keeps_the_samples_and_shortens_their_stacks),
 		cmocka_unit_test(a_stopped_thread_brings_its_own_stack),
+		cmocka_unit_test(the_reader_forgets_threads_that_are_long_idle),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,7 +32,7 @@ static bool has_main_part(DIR *folder)
 	return fd >= 0 && file_has_recording_magic(fd);
 }
 
-/* An empty one counts too, as nothing is lost with it. */
+/* An empty one counts too, as nothing is lost with it. system_names() would miss hidden files. */
 static bool is_recording_directory(const char *path)
 {
 	DIR *folder = opendir(path);
