@@ -1,5 +1,6 @@
 #include "views/evlist.h"
 #include "cli/input.h"
+#include "cli/unused.h"
 
 struct evlist_arguments {
 	struct input input;
@@ -29,6 +30,10 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error_create(ERROR_USAGE,
 				    "--group cannot be combined with --verbose or --freq");
 	TRY(input_complete(cli, &arguments.input));
+	if (arguments.evlist.groups)
+		unused_options_warn(cli, "trace-fields", "with --group");
+	if (arguments.evlist.attributes)
+		unused_options_warn(cli, "freq", "with --verbose, which shows it");
 	TRY(recording_open(arguments.input.path, &arguments.input.session.recording, &recording));
 
 	struct error *error = evlist_print(recording, &arguments.evlist, &text);

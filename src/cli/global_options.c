@@ -3,7 +3,7 @@
 static const struct cli_option options[] = {
 	OPTION_STRING(0, "buildid-dir", struct global_options, build_id_directory, "DIR", ""),
 	OPTION_FLAG('h', "help", struct global_options, help, ""),
-	OPTION_FLAG('v', "version", struct global_options, version, ""),
+	OPTION_COUNT('v', "version", struct global_options, version, ""),
 	OPTION_FLAG(0, "no-pager", struct global_options, no_pager, ""),
 	OPTION_FLAG(0, "strict", struct global_options, strict, ""),
 	{},

@@ -5,7 +5,8 @@
 
 struct global_options {
 	const char *build_id_directory;
-	bool help, version, no_pager, strict;
+	unsigned int version; /* -vv adds the build options */
+	bool help, no_pager, strict;
 };
 
 /* Its operands are the command's words. It has no `run`. */

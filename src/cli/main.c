@@ -113,6 +113,9 @@ static struct error *dispatch(struct cli *cli, int argc, char **arguments)
 		return run(cli, stand_in, argc, argv);
 	}
 	TRY(options_parse(&global_command, &options, &argc, &argv));
+	if (options.version > 1)
+		return run_by_name(cli, "version", 2,
+				   (char *[]){ "version", "--build-options", NULL });
 	if (options.version)
 		return run_by_name(cli, "version", 1, (char *[]){ "version", NULL });
 	if (argc && strcmp(argv[0], "help") == 0) {

@@ -110,6 +110,15 @@ def test_suggested_copy_reaches_the_top_of_the_stack(lab):
     assert "dwarf,20480" in finding["command"]
 
 
+def test_no_option_lengthens_a_chain_that_filled_its_record(program):
+    rec = Recording(Event(fields="ip tid time callchain", stack_size=8))
+    program.add_to(rec, [])
+    address = program.run_time_address(program.symbols()["cold"].start)
+    rec.sample(PID, address, callchain=[USER, address], misc=7 << 4)
+    finding, = diagnose(program.lab, rec)["findings"]
+    assert (finding["reason"], finding["remedy"]) == ("too-deep", None)
+
+
 @pytest.mark.parametrize("depth, advised", [(127, 1024), (1024, 4096), (4096, None)])
 def test_chain_at_the_kernels_limit(program, depth, advised):
     rec = program.recording([])

@@ -53,6 +53,7 @@ def test_recording_and_its_text(lab, app, record, script):
 def test_hotspot_finds_its_features(lab):
     built = lab.perfsym("version", "--build-options").stdout
     assert all(f"{name}: [ on  ]" in built for name in ("zstd", "aio", "libtraceevent"))
+    assert lab.perfsym("-vv").stdout == built
     options = lab.perfsym("record", "--help").stdout
     assert "--switch-events" in options and "--sample-cpu" in options
 

@@ -50,6 +50,8 @@ def test_a_dump_or_a_copy_of_a_lossy_recording_loses_nothing(lab, command):
     ("annotate --file a.c --percent-limit 9", "--percent-limit has no effect with --file"),
     ("annotate --json --no-source", "--no-source has no effect"),
     ("annotate --stdio2 --prefix src", "--prefix has no effect where no source text is shown"),
+    ("evlist -g --trace-fields", "--trace-fields has no effect with --group"),
+    ("evlist -v -F", "--freq has no effect with --verbose"),
     ("inject -o out --no-demangle", "--no-demangle has no effect"),
     ("buildid-cache -l --no-inline", "--no-inline has no effect"),
     ("script --itrace=b", "--itrace has no effect"),

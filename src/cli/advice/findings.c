@@ -175,7 +175,7 @@ static void advise_on_stack_end(struct adviser *adviser, struct finding *finding
 		finding->command = record_with_call_graph(adviser, "fp");
 	} else if (finding->end == STACK_NO_RULE && finding->runtime == &runtimes[RUNTIME_JAVA]) {
 		advise_on_runtime(adviser, finding);
-	} else {
+	} else if (finding->end != STACK_TOO_DEEP) { /* doctor has no --max-stack to raise */
 		finding->remedy = advice_for_stack_end(finding->end);
 	}
 }
