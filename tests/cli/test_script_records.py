@@ -63,6 +63,14 @@ def test_text_poke(lab):
         "            Old bytes: 90 90\n            New bytes: eb 05\n")
 
 
+def test_d_selects_objects(lab):
+    rec = Recording()
+    for pid, path in (1, "/no/one"), (2, "/no/two"):
+        rec.mmap(pid, 0x1000, 0x1000, path)
+        rec.sample(pid, 0x1000)
+    assert lab.script(rec, "-F", "tid", "-d", "two") == ["2"]
+
+
 def test_rounds_keep_time_order(lab):
     rec = Recording()
     rec.sample(2, 1, time=20)
