@@ -411,14 +411,17 @@ static void warn_of_unused_options(struct cli *cli, const struct report_argument
 }
 
 static struct error *choose_time_origin(struct cli *cli, const struct report_options *report,
-					struct recording *recording, struct detail_options *details)
+					const struct session *session,
+					struct detail_options *details)
 {
 	struct span extent;
 
 	if (!(details->wanted & BIT(DETAIL_TIME))) {
 		unused_options_warn(cli, "time-quantum ns", "without the key time");
+		if (!session->options.filter.time)
+			unused_options_warn(cli, "reltime", "without the key time or --time");
 	} else if (report->relative_time) {
-		TRY(time_spans_find_extent(recording, &extent));
+		TRY(time_spans_find_extent(session->recording, &extent));
 		details->time_origin = extent.first;
 	}
 	return NULL;
@@ -433,11 +436,13 @@ static struct error *make_report(struct cli *cli, struct report_arguments *argum
 	browses &= !arguments->header;
 	input_warn_of_source_options(cli, &arguments->report.sources,
 				     browses ? NULL : "outside the browser");
+	if (!report_needs_lines(&arguments->report))
+		unused_options_warn(cli, "full-source-path", "without source lines");
 	TRY(open_work(cli, arguments, &work));
 
 	struct profile_options detail = choose_detail(&work, &arguments->report, browses);
 
-	TRY(choose_time_origin(cli, &arguments->report, work.session->recording, &detail.details));
+	TRY(choose_time_origin(cli, &arguments->report, work.session, &detail.details));
 
 	struct error *error = profile_collect(work.session, &detail, &work.profile);
 

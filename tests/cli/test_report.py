@@ -323,3 +323,10 @@ def test_stats_with_what_is_empty(lab, program):
 def test_an_option_that_a_mode_overrides_is_named(lab, usual, options):
     said = lab.perfsym("report", *usual.write(lab), *options.split()).stderr
     assert f"{options.split()[-1]} has no effect" in said
+
+
+@pytest.mark.parametrize("option, use", [("--reltime", "--time=0,9"), ("--reltime", "-stime"),
+                                         ("--full-source-path", "-ssrcfile")])
+def test_an_option_that_lacks_its_key_is_named(lab, usual, option, use):
+    assert f"{option} has no effect" in lab.perfsym("report", *usual.write(lab), option).stderr
+    assert "no effect" not in lab.perfsym("report", *usual.write(lab), option, use).stderr
