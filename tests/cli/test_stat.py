@@ -168,6 +168,14 @@ def test_repeated_runs(lab, toucher):
     assert (lab.dir / "after").read_text() == "\n\n"
 
 
+@pytest.mark.parametrize("option", ["--pre", "--post"])
+def test_a_failing_shell_command_spares_the_finished_runs(lab, option):
+    done = lab.perfsym("stat", "-x,", "-e", "faults", "-r", "3", option, "mkdir once",
+                       "true", check=False)
+    assert done.returncode and "'mkdir once' failed" in done.stderr
+    assert int(rows(done.stderr)[0][0]) > 0
+
+
 def test_each_run_gets_the_users_limit_of_descriptors(lab):
     assert lab.sh("ulimit -Sn 99; $PERFSYM stat -r 2 -- sh -c 'ulimit -n'").stdout == "99\n99\n"
 

@@ -365,25 +365,30 @@ struct error *stat_run(struct stat_session *session, struct ending *ending)
 {
 	const struct stat_options *options = session->options;
 	struct stat_table *table = &session->table;
+	struct error *shell_failure = NULL; /* it ends the runs, and keeps their counts */
 
 	TRY(supervisor_init(&session->supervisor, &options->supervision, options->log));
 	for (unsigned int run = 0; !ending->signal && (!options->runs || run < options->runs);
 	     run++) {
-		TRY(run_shell(options, options->before, ending));
-		if (ending->signal)
+		shell_failure = run_shell(options, options->before, ending);
+		if (shell_failure || ending->signal)
 			break;
 		if (options->syncs)
 			sync();
 		TRY(run_once(session, ending));
-		TRY(run_shell(options, options->after, ending));
+		shell_failure = run_shell(options, options->after, ending);
+		if (shell_failure)
+			break;
 		if (options->runs)
 			continue;
 		TRY(options->show(options->context, table));
 		stat_table_clear(table);
 	}
 	if (!table->run_times.count)
-		return NULL;
-	TRY(options->show(options->context, table));
+		return shell_failure;
+
+	struct error *error = options->show(options->context, table);
+
 	warn_of_watchdog(session);
-	return NULL;
+	return error_first(shell_failure, error);
 }
