@@ -174,8 +174,13 @@ struct error *sampling_parse_registers(const char *text, enum arch arch, u64 *ma
 
 	*mask = register_mask_general(arch);
 	for (unsigned int number = 0; number < REGISTER_NUMBERS; number++) {
-		if (register_name(arch, number))
-			*next++ = (struct word){ register_name(arch, number), BIT(number) };
+		const char *name = register_name(arch, number);
+
+		/* A wide register has several numbers. */
+		if (name && next > registers && strcmp(name, next[-1].name) == 0)
+			next[-1].value |= BIT(number);
+		else if (name)
+			*next++ = (struct word){ name, BIT(number) };
 	}
 	return text ? combine_words(registers, text, mask) : NULL;
 }

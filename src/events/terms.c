@@ -182,6 +182,18 @@ static bool apply_vendor_name(struct selected_event *event, const char *name, st
 	return false;
 }
 
+static bool apply_generic_name(struct selected_event *event, const char *name)
+{
+	struct attr found = {};
+
+	if (!generic_event_find(name, &found) ||
+	    (!event->pmu->is_core && event->pmu->type != found.type))
+		return false;
+	event->attr.type = found.type;
+	event->attr.config = found.config;
+	return true;
+}
+
 /* A term that is no field may name a whole event. */
 static struct error *apply_event_name(struct selected_event *event, const struct event_term *term,
 				      struct arena *arena)
@@ -191,7 +203,7 @@ static struct error *apply_event_name(struct selected_event *event, const struct
 	if (!term->value && pmu_find_alias(event->pmu, term->name, arena, &alias))
 		return terms_apply_alias(event, &alias, arena);
 	if (!term->value && (terms_raw_code(term->name, &event->attr.config) ||
-			     (event->pmu->is_core && generic_event_find(term->name, &event->attr))))
+			     apply_generic_name(event, term->name)))
 		return NULL;
 	if (!term->value && apply_vendor_name(event, term->name, arena))
 		return NULL;

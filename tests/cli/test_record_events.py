@@ -2,6 +2,8 @@
 
 The numbers are those of linux/perf_event.h; tests/compare/test_record.py holds them against perf.
 """
+import platform
+
 import pytest
 
 from support.sysfs import Sysfs, planned_attrs
@@ -165,3 +167,13 @@ def test_list(lab):
     software, = listed("--raw-dump", "sw")
     assert [code[1:] for code in codes(lab, "-e", software.replace(" ", ","))] == [
         (1, number) for number in range(12)]
+
+
+def test_the_software_pmu_takes_its_events_names(lab):
+    assert only(lab, "-e", "software/faults,period=3/") == only(lab, "-e", "faults/period=3/")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86's registers")
+def test_a_vector_register_is_sampled_whole(lab):
+    attrs = lab.perfsym("record", "--dry-run", "-vv", "-e", "cs", "-IAX,XMM1", "true").stderr
+    assert "sample_regs_intr: 0xc00000001" in attrs
