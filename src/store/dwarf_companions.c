@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "store/cache/cache.h"
+#include "store/cache/label.h"
 #include "store/damage.h"
 #include "store/download.h"
 #include "store/evidence.h"
@@ -114,11 +115,18 @@ struct unit_file *companions_supplement(struct companions *companions)
 	return companions->supplement.sections.elf ? &companions->supplement : NULL;
 }
 
-static const struct build_id *cache_id(const struct companions *companions)
+/* They lie in their binary's entry, which an archive labels if there is no ID. */
+static void search_binary_entry(struct search *search, const struct companions *companions,
+				const char *member)
 {
-	const struct build_id *recorded = &companions->query.identity->build_id;
+	const struct object_identity *identity = companions->query.identity;
+	struct build_id id =
+		identity->build_id.size ? identity->build_id : companions->main->build_id;
 
-	return recorded->size ? recorded : &companions->main->build_id;
+	if (!id.size)
+		id = recording_label(companions->query.store->recording, identity->path,
+				     identity->inode);
+	search_cache(search, &id, member);
 }
 
 /* A package has no ID of its own; each unit in it is checked. */
@@ -140,7 +148,7 @@ static struct elf_file *package_of(struct companions *companions)
 	const char *path = companions->query.identity->path;
 
 	if (once_begin(&companions->package_once)) {
-		search_cache(&search, cache_id(companions), CACHE_DWP);
+		search_binary_entry(&search, companions, CACHE_DWP);
 		search_recorded_path(&search, PROVENANCE_GUESS, "%s.dwp", path);
 		if (strcmp(companions->main->path, path) != 0)
 			search_path(&search, PROVENANCE_GUESS, "%s.dwp", companions->main->path);
@@ -295,7 +303,7 @@ static struct elf_file *find_dwo(const struct companions *companions, const stru
 	search_recorded_path(&own.search, PROVENANCE_GUESS, "%.*s%s", directory_length(binary),
 			     binary, base_name(name));
 	snprintf(member, sizeof(member), CACHE_DWO_FORMAT, skeleton->dwo_id);
-	search_cache(&own.search, cache_id(companions), member);
+	search_binary_entry(&own.search, companions, member);
 	return own.search.found;
 }
 

@@ -42,26 +42,28 @@ def write_tar(path, *members):
 
 
 @pytest.mark.parametrize("unpacker", ["tar", "perfsym"])
-@pytest.mark.parametrize("kind", ["debug link", "no ID recorded", "no ID at all", "dwo", "dwp"])
+@pytest.mark.parametrize("kind", ["debug link", "no ID recorded", "no ID at all", "dwo", "dwp",
+                                  "dwo, no ID at all"])
 def test_same_output_elsewhere(lab, kind, unpacker):
     flags = ["-gsplit-dwarf", "-gdwarf-4"] * kind.startswith("dw")
-    app = Library(lab, "app", build_id="" if kind == "no ID at all" else None, flags=flags)
+    app = Library(lab, "app", build_id="" if "at all" in kind else None, flags=flags)
     if kind == "dwp":
         lab.need("dwp")
         lab.sh("dwp -e app -o app.dwp; rm app.dwo")
-    elif kind != "dwo":
+    elif not flags:
         app.split()
-    recording_of(lab, app, with_id=not kind.startswith("no ID"))
+    recording_of(lab, app, with_id="no ID" not in kind)
     script = ["script", "-F", "ip,sym,dso,srcline"]
     here = lab.perfsym(*script).stdout
     assert "work" in here and "app.c:2" in here
     lab.perfsym("archive", "perf.data")
     if flags:
-        assert f"{app.hex}/{kind}" in lab.sh("tar tf perf.data.tar.bz2").stdout
+        assert f"/{kind[:3]}" in lab.sh("tar tf perf.data.tar.bz2").stdout
     move_elsewhere(lab)
     assert "work" not in lab.perfsym(*script).stdout
     unpack_with_tar(lab) if unpacker == "tar" else lab.perfsym("archive", "--unpack")
-    assert lab.perfsym(*script).stdout == here
+    there = lab.perfsym(*script)
+    assert (there.stdout, there.stderr) == (here, "")
 
 
 @pytest.mark.parametrize("dwarf_5", ["", "-5"])
