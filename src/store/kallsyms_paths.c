@@ -20,17 +20,10 @@ bool kallsyms_find_cached(const struct kallsyms_query *query, size_t index, stru
 
 static bool has_reference(const struct kallsyms_query *query, const char *path)
 {
-	CLEANUP(kallsyms_reader_deinit) struct kallsyms_reader reader = {};
-	struct kallsyms_line line = {};
-	struct error *error = kallsyms_reader_open(&reader, path, false);
+	u64 address;
 
-	while (!error && !(error = kallsyms_reader_next(&reader, &line)) &&
-	       text_length(line.name)) {
-		if (text_equals(line.name, query->reference))
-			return line.address == query->reference_address;
-	}
-	error_destroy(error);
-	return false;
+	return kallsyms_peek(path, query->reference, SIZE_MAX, &address) &&
+	       address == query->reference_address;
 }
 
 /* Each copy is named after its time. Takes the newest of the recorded boot. */

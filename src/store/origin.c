@@ -1,19 +1,17 @@
 #include "store/origin.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "formats/elf/elf_file.h"
+#include "formats/kernel/kallsyms_reader.h"
 #include "store/live_process.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define LARGEST_NOTES (64 * KIB)
 /* The start of the text comes early in kallsyms, and reading it all takes 50 ms. */
 #define KALLSYMS_LINES_SEARCHED 4096
-#define KALLSYMS_LINE_SIZE 1024
 /* Setting the clock moves the apparent time of the boot. */
 #define BOOT_TIME_SLACK_SECONDS 60
 /*
@@ -70,30 +68,6 @@ struct build_id running_kernel_id(void)
 
 	error_destroy(file_read("/sys/kernel/notes", LARGEST_NOTES, &notes));
 	return elf_notes_build_id(buffer_bytes(&notes), false);
-}
-
-/* Zero if the kernel hides it. */
-static u64 running_kernel_address(const char *symbol)
-{
-	FILE *kallsyms = fopen("/proc/kallsyms", "re");
-	char line[KALLSYMS_LINE_SIZE];
-	u64 found = 0;
-
-	if (!kallsyms)
-		return 0;
-	for (size_t i = 0; i < KALLSYMS_LINES_SEARCHED && fgets(line, sizeof(line), kallsyms);
-	     i++) {
-		struct text fields = text_trim(text_from_string(line));
-		u64 address;
-
-		if (text_hex(&fields, &address) && text_length(text_word(&fields)) &&
-		    text_equals(text_word(&fields), symbol)) {
-			found = address;
-			break;
-		}
-	}
-	fclose(kallsyms);
-	return found;
 }
 
 static void weigh(struct origin *origin, enum likeness *likeness, bool same, const char *difference)
@@ -215,9 +189,12 @@ static void judge(struct origin_state *state, const struct recording *recording)
 	if (origin->kernel == LIKENESS_OTHER) {
 		origin->boot = LIKENESS_OTHER;
 	} else if (state->reference_address) {
-		u64 address = running_kernel_address(state->reference_symbol);
+		u64 address;
 
-		if (address)
+		/* It is zero if the kernel hides it. */
+		if (kallsyms_peek(RUNNING_KALLSYMS, state->reference_symbol,
+				  KALLSYMS_LINES_SEARCHED, &address) &&
+		    address)
 			weigh(origin, &origin->boot, address == state->reference_address,
 			      "the kernel's text address differs");
 	}

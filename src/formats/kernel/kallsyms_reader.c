@@ -171,3 +171,20 @@ void kallsyms_reader_deinit(struct kallsyms_reader *reader)
 	free(reader->block);
 	*reader = (struct kallsyms_reader){};
 }
+
+bool kallsyms_peek(const char *path, const char *name, size_t most_lines, u64 *address)
+{
+	CLEANUP(kallsyms_reader_deinit) struct kallsyms_reader reader = {};
+	struct kallsyms_line line = {};
+	struct error *error = kallsyms_reader_open(&reader, path, false);
+
+	while (!error && reader.line_number < most_lines &&
+	       !(error = kallsyms_reader_next(&reader, &line)) && text_length(line.name)) {
+		if (text_equals(line.name, name)) {
+			*address = line.address;
+			return true;
+		}
+	}
+	error_destroy(error);
+	return false;
+}

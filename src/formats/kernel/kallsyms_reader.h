@@ -44,3 +44,6 @@ MUST_CHECK struct error *kallsyms_reader_next(struct kallsyms_reader *reader,
 					      struct kallsyms_line *line);
 
 void kallsyms_reader_deinit(struct kallsyms_reader *reader);
+
+/* The address of a symbol among the first `most_lines` of a file. False if that is not known. */
+bool kallsyms_peek(const char *path, const char *name, size_t most_lines, u64 *address);

@@ -8,6 +8,8 @@
 #include "base/file_image.h"
 #include "base/local_id.h"
 #include "base/text.h"
+#include "formats/kernel/kallsyms_reader.h"
+#include "formats/kernel/module_list.h"
 #include "store/cache/layout.h"
 
 #define KALLSYMS_LIMIT GIB
@@ -119,7 +121,7 @@ static void describe_modules(struct buffer *description)
 	struct text line;
 
 	/* A kernel without modules has no such file. */
-	error_destroy(file_read("/proc/modules", KALLSYMS_LIMIT, &modules));
+	error_destroy(file_read(RUNNING_MODULES, KALLSYMS_LIMIT, &modules));
 	for (struct text rest = text_from_file(buffer_bytes(&modules));
 	     text_next_line(&rest, &line, NULL);) {
 		for (size_t column = 0; text_length(line); column++) {
@@ -197,7 +199,7 @@ struct error *cache_add_running_kallsyms(const char *root, const struct build_id
 	name_layout(text_address, buffer_bytes(&modules), member);
 	if (holds_intact(&key, member, true) && holds_intact(&key, CACHE_KALLSYMS, true))
 		return NULL;
-	TRY(file_read("/proc/kallsyms", KALLSYMS_LIMIT, &contents));
+	TRY(file_read(RUNNING_KALLSYMS, KALLSYMS_LIMIT, &contents));
 
 	u64 listed = find_text_address(buffer_bytes(&contents));
 
