@@ -325,6 +325,8 @@ static struct error *check_waiting(const struct record_arguments *arguments)
 		{ sampling->no_samples, "-n" },
 		{ sampling->kernel_callchains, "--kernel-callchains" },
 		{ !arguments->timestamp, "--no-timestamp" },
+		{ options->threads, "--threads" },
+		{ sampling->overwrite, "--overwrite" },
 	};
 
 	for (size_t i = 0; options->waiting && i < ARRAY_SIZE(obstacles); i++) {

@@ -1,6 +1,7 @@
 """`record` as a flight recorder, and with several threads that write."""
 import collections
 import os
+import re
 import signal
 
 import pytest
@@ -92,6 +93,13 @@ def test_a_folder_of_the_users_is_not_taken_for_a_recording(lab, name):
     assert "not a recording" in lab.sh(f"{RECORD} -o out true", check=False).stderr
     assert "cannot rename" in lab.sh(f"{RECORD} -o mine true", check=False).stderr
     assert lab.sh(f"cat out/{name} mine.old/{name}").stdout == "kept\nkept\n"
+
+
+def test_the_summary_counts_what_all_threads_compressed(lab):
+    spinner(lab, "app")
+    said = lab.sh(f"{RECORD} -N --threads -z ./app 200").stderr
+    samples, megabytes = re.search(r"\((\d+) samples\).*original (\S+) MB", said).groups()
+    assert (float(megabytes) + 0.001) * 2**20 >= 32 * int(samples)
 
 
 def test_a_directory_may_be_named_with_a_slash(lab):

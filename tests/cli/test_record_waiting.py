@@ -205,9 +205,10 @@ def test_pauses_are_left_out(_, studio, level):
     expect(found["contend"] >= 0.2, found)
 
 
-def test_what_would_leave_gaps_is_refused(lab):
-    done = lab.perfsym("record", "--wall", "-n", "true", check=False)
-    assert done.returncode and "--wall cannot go with -n" in done.stderr
+@pytest.mark.parametrize("option", ["-n", "--threads", "--overwrite"])
+def test_what_would_leave_gaps_is_refused(lab, option):
+    done = lab.perfsym("record", "--wall", "-g", option, "true", check=False)
+    assert done.returncode and f"--wall cannot go with {option}" in done.stderr
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it is x86 code")

@@ -308,6 +308,19 @@ u64 lanes_size(const struct lanes *lanes)
 	return size;
 }
 
+void lanes_add_compression(const struct lanes *lanes, struct writer_totals *totals)
+{
+	vector_for_each(lane, &lanes->list) {
+		if (!lane->output.writer)
+			continue;
+
+		struct writer_totals own = writer_totals(lane->output.writer);
+
+		totals->before_compression += own.before_compression;
+		totals->after_compression += own.after_compression;
+	}
+}
+
 struct error *lanes_finish(struct lanes *lanes)
 {
 	struct error *error = NULL;

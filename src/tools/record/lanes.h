@@ -41,6 +41,8 @@ bool lanes_have_ended(const struct lanes *lanes);
 
 /* Of all their files. */
 u64 lanes_size(const struct lanes *lanes);
+/* After lanes_finish(): adds what their files took before and after compression. */
+void lanes_add_compression(const struct lanes *lanes, struct writer_totals *totals);
 
 /* Stops the threads, finishes the files, and gives the rings back with their totals. */
 MUST_CHECK struct error *lanes_finish(struct lanes *lanes);

@@ -403,6 +403,8 @@ struct error *recorder_run(struct recorder *recorder, struct record_outcome *out
 	outcome->size =
 		recorder->files.finished_size + (recorder->lanes ? lanes_size(recorder->lanes) : 0);
 	outcome->totals = recorder->files.totals;
+	if (recorder->lanes)
+		lanes_add_compression(recorder->lanes, &outcome->totals);
 	if (recorder->sampler)
 		outcome->sampled = sampler_totals(recorder->sampler);
 	outcome->sampled.samples += wait_watcher_samples(recorder->chain.watcher);
