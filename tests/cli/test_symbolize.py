@@ -267,6 +267,11 @@ def test_failures(lab, arguments, cause):
     assert done.returncode == 1 and cause in done.stderr and not done.stdout
 
 
+@pytest.mark.parametrize("arguments", ["addr2line -V", "addr2line -v", "llvm-symbolizer --version"])
+def test_version(lab, arguments):
+    assert lab.sh(f"bin/{arguments}").stdout == lab.perfsym("version").stdout
+
+
 def test_options_from_a_file_and_the_environment(lab):
     (lab.dir / "words").write_text("--obj gcc\n-s")
     done = lab.run("bin/llvm-symbolizer", "@words", "main", env={"LLVM_SYMBOLIZER_OPTS": "-p"})

@@ -134,6 +134,7 @@ const struct cli_option addr2line_options[] = {
 	CUSTOM('C', NULL, service.symbols.no_demangle, NULL, "demangle names", set_false),
 	CUSTOM(0, "demangle", service.symbols.no_demangle, "STYLE", "the same", set_demangling,
 	       .presence = CLI_OPTIONAL_ATTACHED),
+	FLAG('V', NULL, version, "show the version"),
 	OPTION_GROUP(struct symbolize_arguments, service, shared_options),
 	{},
 };
