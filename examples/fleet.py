@@ -18,7 +18,7 @@ from dask import bag  # type: ignore
 from distributed import Client  # type: ignore
 
 RECORDINGS_PER_TASK = 16
-# The period of each folded stack, by event. Events are in the order of their first samples.
+# The period of each folded stack, by event.
 Sums = dict[str, Counter[str]]
 
 
@@ -54,7 +54,7 @@ def add_up(parts: list[Sums]) -> Sums:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scheduler", help="by default, a cluster is started on this machine")
-    parser.add_argument("--event", help="by default the first")
+    parser.add_argument("--event", help="needed if the recordings have several")
     parser.add_argument("recordings", nargs="+")
     arguments = parser.parse_args()
     # Dask keeps the CPUs busy, so each recording gets one thread.
@@ -64,6 +64,8 @@ def main() -> None:
     recordings = bag.from_sequence(absolute, partition_size=RECORDINGS_PER_TASK)
     with Client(arguments.scheduler) if arguments.scheduler else Client(**local):
         sums = recordings.reduction(lambda paths: fold(list(paths), options), add_up).compute()
+    if not arguments.event and len(sums) > 1:
+        sys.exit(f"choose one with --event: {', '.join(sorted(sums))}")
     event = arguments.event or next(iter(sums), "any event")
     if event not in sums:
         sys.exit(f"the recordings have no samples of {event}")

@@ -19,18 +19,25 @@ MILLISECOND = 1e6
 def delays(samples: Iterable[perfsym.Sample]) -> Iterator[tuple[int, str, int]]:
     """Yields the thread, its name and the nanoseconds for each wait."""
     runnable_since: dict[int, int] = {}
+    on_cpu: dict[int, int] = {}
+    gaps = 0
     for sample in samples:
         fields = sample.fields
         if sample.event in WAKEUPS:
             runnable_since.setdefault(fields["pid"], sample.time)
         elif sample.event == "sched:sched_switch":
             leaving, coming = fields["prev_pid"], fields["next_pid"]
+            gaps += on_cpu.get(sample.cpu, leaving) != leaving
+            on_cpu[sample.cpu] = coming
             # A thread can be woken before it has left its CPU, and then it has not waited.
             runnable_since.pop(leaving, None)
             if leaving != IDLE and not fields["prev_state"] & SLEEPING_STATES:
                 runnable_since[leaving] = sample.time
             if coming in runnable_since:
                 yield coming, fields["next_comm"], sample.time - runnable_since.pop(coming)
+    if gaps:
+        print(f"warning: switches are missing in {gaps} places, so waits may come out too long; "
+              "record all CPUs, with -a", file=sys.stderr)
 
 
 def main(path: str = "perf.data") -> None:

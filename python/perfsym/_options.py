@@ -9,7 +9,7 @@ NativeOptions = tuple[tuple[bytes, ...], int, int]
 class Options:
     """Each means what the option of that name does for `perfsym report`."""
 
-    build_id_directory: Path | None = None  # None is ~/.debug, and "" is no cache
+    build_id_directory: Path | None = None  # None is $PERF_BUILDID_DIR or ~/.debug; "" is none
     debuginfod_urls: str | None = None  # None is $DEBUGINFOD_URLS
     symfs: Path = ""
     kallsyms: Path = ""
@@ -39,8 +39,9 @@ class Options:
 def native_options(options: Options) -> NativeOptions:
     """In the order of struct perfsym_options and enum perfsym_flag."""
     cache, urls = options.build_id_directory, options.debuginfod_urls
-    strings = (os.path.expanduser("~/.debug") if cache is None else cache,
-               options.symfs, options.kallsyms, options.vmlinux,
+    if cache is None:
+        cache = os.environ.get("PERF_BUILDID_DIR") or os.path.expanduser("~/.debug")
+    strings = (cache, options.symfs, options.kallsyms, options.vmlinux,
                os.environ.get("DEBUGINFOD_URLS", "") if urls is None else urls,
                options.itrace, options.pids, options.tids, options.comms, options.dsos,
                options.symbols, options.cpus, options.time)

@@ -53,6 +53,19 @@ def test_samples_and_symbolizers(site):
         """) == ["app", PID, 100, True, True, ["tucked", "hot"], "Py_GetVersion"]
 
 
+def test_the_cache_is_the_commands(site):
+    env = {"PERF_BUILDID_DIR": str(site.dir / "cache")}
+    site.perfsym("buildid-cache", "-a", "app", env=env)
+    assert evaluate(site, f"""
+        import os
+        def name():
+            return perfsym.Symbolizer().symbolize({site.program.symbols()["spot"].start},
+                                                  build_id="{site.program.build_id.hex()}")[-1]
+        result = [name().function]
+        os.environ.update({env})
+        result += [name().function]""") == [None, "hot"]
+
+
 def test_errors_and_warnings(site):
     rec = known_stacks.record(site.program, known_stacks.STACKS[:1])
     rec.write(site.dir / "killed.data", finished=False)
@@ -111,6 +124,10 @@ def test_scheduling_delays(site):
                     rec.write(site.dir / "sched.data"))
     assert [line.split() for line in done.stdout.splitlines()[1:]] == [
         "7 2 6.000 3.000 4.000 'a'".split(), "8 2 6.000 3.000 5.000 'b'".split()]
+    assert not done.stderr
+    rec.sample(0, 1, time=30 * 10**6, event=switch, raw=rec.pack("Qiii4s", 0, 9, sleeping, 7, b"a"))
+    assert "switches are missing" in site.run(site.python, ROOT / "examples/scheduling_delays.py",
+                                              rec.write(site.dir / "gap.data")).stderr
 
 
 def test_a_joined_stack_says_so(site):

@@ -101,6 +101,18 @@ def test_a_damaged_recording_keeps_its_intact_samples(site):
         result = pyarrow.table(stacks)["samples"].to_pylist()""") == [3]
 
 
+def test_a_fleet_of_several_events_needs_a_choice(site):
+    first, second = (Event(name, "identifier ip tid time period") for name in ("cycles", "faults"))
+    rec = Recording(first, second)
+    rec.comm(PID, "app")
+    rec.sample(PID, 1, event=second, period=2)
+    rec.sample(PID, 1, event=first, period=3)
+    fleet = (site.python, ROOT / "examples/fleet.py", rec.write(site.dir / "two.data"))
+    done = site.run(*fleet, check=False)
+    assert done.returncode and not done.stdout and "--event: cycles, faults" in done.stderr
+    assert site.run(*fleet, "--event=cycles").stdout == "app;[unknown] 3\n"
+
+
 def test_a_thousand_hosts_on_dask_equal_one_export(site):
     hosts, builds = 1000, []
     (site.dir / "served").mkdir()
