@@ -12,8 +12,6 @@
 /* A shorter wait is seen from outside only by luck, so that says little about its like. */
 #define SHORTEST_TYPICAL_READING (NSEC_PER_SEC / 1000)
 #define MOST_ENDED_THREADS (64 * KIB)
-/* perf gives times from here on to the waits that it adds at the end of a recording. */
-#define FIRST_ARTIFICIAL_TIME UINT64_C(0xffffffff00000000)
 
 struct timed_thread {
 	s32 pid, tid;

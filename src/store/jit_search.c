@@ -45,7 +45,8 @@ static s64 estimate_birth(const struct finder *finder)
 		return recorded->wall_clock_ns + (born - recorded->sample_clock_ns);
 	if (finder->origin->boot != LIKENESS_OTHER)
 		by_boot = boot_time() + born;
-	if (ended && recorded->last_sample_time)
+	if (ended && recorded->last_sample_time &&
+	    recorded->last_sample_time < FIRST_ARTIFICIAL_TIME)
 		by_end = ended - (recorded->last_sample_time - born) - FINISHING_TIME;
 	/* Either can be late: a copy renews the recording's end, and clocks drift after a boot. */
 	return MIN(by_boot, by_end);

@@ -80,6 +80,16 @@ def test_map_older_than_the_process(lab, write_map):
     assert names(lab, sampled(pid, 0), "--trust-paths") == ["stale"]
 
 
+def test_the_time_of_perfs_summed_waits_does_not_date_a_process(lab, write_map):
+    pid, path = write_map(f"{CODE:x} 10 early\n")
+    os.utime(path, (time.time() - 60,) * 2)
+    recording = Recording()
+    recording.mmap(pid, CODE, 0x10000, "//anon")
+    recording.sample(pid, CODE)
+    recording.features[21] = recording.words([SECOND, 0xffffffff00000000])
+    assert names(lab, recording) == ["early"]
+
+
 @as_root
 def test_map_of_another_user(lab, write_map):
     pid, path = write_map(f"{CODE:x} 10 planted\n")

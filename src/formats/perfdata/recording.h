@@ -40,6 +40,9 @@ struct recording_part {
 	u64 start, end; /* `end` is UINT64_MAX where the header gives none */
 };
 
+/* perf gives times from here on to the waits that it adds at the end of a recording. */
+#define FIRST_ARTIFICIAL_TIME UINT64_C(0xffffffff00000000)
+
 /* The features that steer our work. What the recording does not say is NULL or zero. */
 struct environment {
 	const char *hostname, *os_release, *perf_version, *arch_name, *cpuid;
