@@ -87,6 +87,24 @@ static void exclude_ids(struct collection *collection, struct bytes list)
 	}
 }
 
+/* Never inside a recording that is a directory, as "DIR/" or "." would have it. */
+static const char *output_beside(struct cli *cli, const char *input)
+{
+	size_t length = strlen(input);
+
+	while (length > 1 && input[length - 1] == '/')
+		length--;
+
+	const char *path = arena_copy(&cli->arena, input, length);
+
+	if (!path)
+		return NULL;
+
+	AUTO_FREE char *real = ends_with(path, ".") ? realpath(path, NULL) : NULL;
+
+	return arena_format(&cli->arena, "%s" ARCHIVE_ENDING, real ?: path);
+}
+
 static const char *default_output(struct cli *cli, const struct archive_options *options)
 {
 	const char *input =
@@ -97,8 +115,7 @@ static const char *default_output(struct cli *cli, const struct archive_options 
 	struct tm local;
 
 	if (!options->all)
-		return arena_format(&cli->arena, "%.*s" ARCHIVE_ENDING,
-				    (int)strlen(input) - ends_with(input, "/"), input);
+		return output_beside(cli, input);
 	uname(&host);
 	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
 	return arena_format(&cli->arena, BUNDLE_PREFIX "-%s-%s" ARCHIVE_ENDING, host.nodename,

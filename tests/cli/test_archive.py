@@ -247,6 +247,16 @@ def test_all_with_a_directory(lab):
     move_elsewhere(lab, "bundle.tar")
     lab.perfsym("archive", "--unpack", "bundle.tar")
     assert names(lab, "-i", "threads") == ["work"]
+    lab.sh("cd threads; $PERFSYM archive .")
+    assert (lab.dir / "threads.tar.bz2").exists()
+
+
+def test_all_with_a_hidden_recording(lab):
+    recording_of(lab, Library(lab, "app"))
+    lab.sh("mv perf.data .run; $PERFSYM archive --all -o bundle.tar .run")
+    move_elsewhere(lab, "bundle.tar")
+    lab.perfsym("archive", "--unpack", "bundle.tar")
+    assert names(lab, "-i", "run") == ["work"]
 
 
 def test_excluded_and_missing_files(lab):

@@ -152,13 +152,18 @@ static struct error *pack_entries(int fd, const char *name, const struct collect
 	return tar_finish(packer.tar);
 }
 
+/* Unpacking creates no hidden file. */
+static const char *visible_name(const char *path)
+{
+	const char *name = base_name(path) + strspn(base_name(path), ".");
+
+	return *name && strcmp(path, "-") != 0 ? name : "perf.data";
+}
+
 static struct error *pack_recording(struct packer *packer, const struct recording *recording)
 {
-	bool is_named = strcmp(recording->path, "-") != 0;
-
 	if (recording->form != RECORDING_DIRECTORY)
-		return tar_add_file(packer->tar,
-				    is_named ? base_name(recording->path) : "perf.data",
+		return tar_add_file(packer->tar, visible_name(recording->path),
 				    recording->parts.items[0].fd, recording->path);
 
 	AUTO_FREE char *path = realpath(recording->path, NULL);
@@ -167,13 +172,15 @@ static struct error *pack_recording(struct packer *packer, const struct recordin
 		return error_os(errno, "%s", recording->path);
 
 	const char *kcore = arena_format(&packer->arena, "%s/" KCORE_DIRECTORY, path);
+	const char *member =
+		arena_format(&packer->arena, "%s/" KCORE_DIRECTORY, visible_name(path));
 	struct stat status;
 
-	TRY_ALLOC(kcore);
-	TRY(pack_directory(packer, base_name(path), path));
+	TRY_ALLOC(kcore && member);
+	TRY(pack_directory(packer, visible_name(path), path));
 	if (stat(kcore, &status))
 		return NULL;
-	return pack_directory(packer, kcore + (base_name(path) - path), kcore);
+	return pack_directory(packer, member, kcore);
 }
 
 static struct error *pack_bundle(int fd, const char *name, const struct collection *collection,
