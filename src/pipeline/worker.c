@@ -191,6 +191,22 @@ static struct error *process_items(struct worker *worker, struct outcome *outcom
 	return check(worker, &outcome->text);
 }
 
+/* In just as much room as they need, and with their scenes. */
+static void hand_over_postponed(struct worker *worker, struct outcome *outcome)
+{
+	if (!worker->postponed.failed)
+		buffer_append(&outcome->postponed, worker->postponed.data, worker->postponed.size);
+	worker->postponed.size = 0;
+	if (!outcome->postponed.size) {
+		/* Text with gaps in it must not go out. */
+		outcome->text.failed = true;
+		outcome->failure = error_first(outcome->failure, error_no_memory());
+		return;
+	}
+	outcome->scenes = worker->batch.scenes;
+	worker->batch.scenes = (struct scenes){};
+}
+
 void worker_process_batch(struct worker *worker, struct outcome *outcome)
 {
 	struct batch *batch = &worker->batch;
@@ -206,13 +222,8 @@ void worker_process_batch(struct worker *worker, struct outcome *outcome)
 	/* The less room it takes while it waits, the further the workers can run ahead. */
 	if (catalog_is_loading(worker->session->catalog))
 		buffer_trim(&outcome->text);
-	if (!worker->postponed.size || worker->postponed.failed)
-		return;
-	buffer_append(&outcome->postponed, worker->postponed.data, worker->postponed.size);
-	outcome->failure = error_first(outcome->failure, buffer_check(&outcome->postponed));
-	worker->postponed.size = 0;
-	outcome->scenes = batch->scenes;
-	batch->scenes = (struct scenes){};
+	if (worker->postponed.size || worker->postponed.failed)
+		hand_over_postponed(worker, outcome);
 }
 
 struct error *worker_fill_gap(struct worker *worker, const struct item *item, struct bytes *text)
