@@ -72,6 +72,37 @@ def test_directory_parts_merge_by_time(lab):
         word for ip in IPS for word in ("app", f"{ip:x}")]
 
 
+def directory(lab, numbers):
+    path = lab.dir / "perf.data"
+    path.mkdir()
+    header = Recording()
+    header.features[24] = header.words([1])
+    header.write(path / "data")
+    for number in numbers:
+        part = Recording()
+        part.sample(7, IPS[number])
+        (path / f"data.{number}").write_bytes(b"".join(part.records))
+    return path
+
+
+@pytest.mark.parametrize("numbers, warning", [
+    ([0, 1], ""), ([1, 2], "data.0 is missing"), ([0, 2], "data.1 is missing"),
+    ([], "only the header")])
+def test_missing_parts_of_a_directory(lab, numbers, warning):
+    directory(lab, numbers)
+    done = lab.perfsym("script", "-F", "ip")
+    assert ips(done) == [IPS[number] for number in numbers]
+    assert warning in done.stderr if warning else "perf.data" not in done.stderr
+
+
+def test_a_directory_is_dated_by_its_newest_file(lab):
+    path = directory(lab, [0, 1])
+    for name, time in ("data", 10**9), ("data.0", 15 * 10**8), ("data.1", 10**9):
+        os.utime(path / name, (time, time))
+    header = lab.perfsym("script", "--header-only").stdout
+    assert [line[-4:] for line in header.splitlines() if "captured on" in line] == ["2017"]
+
+
 @pytest.mark.parametrize("order", "<>")
 def test_every_field_leaves_the_later_ones_in_place(lab, order):
     event = Event(fields=" ".join(field for field in FIELDS if field != "weight"),
@@ -157,6 +188,31 @@ def test_samples_around_damage_survive(lab, garbage):
     assert ips(done) == [ip for ip in IPS if rec.words([ip]) != victim[8:16]]
     assert done.returncode != 0
     assert f"perf.data: damaged at offset {data.index(victim):#x}" in done.stderr
+
+
+@pytest.mark.parametrize("form", ["as_file", "as_pipe", "killed"])
+def test_a_size_that_reaches_past_the_end_is_no_cut(lab, form):
+    rec = simple()
+    victim = rec.records[100]
+    rec.records[100] = victim[:6] + rec.pack("H", 0x8000 | len(victim)) + victim[8:]
+    data = rec.as_file(finished=False) if form == "killed" else getattr(rec, form)()
+    done = read(lab, data, check=False)
+    assert ips(done) == [ip for ip in IPS if rec.words([ip]) != victim[8:16]]
+    assert done.returncode == 255
+    assert f"damaged at offset {data.index(rec.records[100]):#x}" in done.stderr
+
+
+@pytest.mark.parametrize("form", ["as_file", "as_pipe"])
+def test_an_incomplete_compressed_block_is_reported(lab, form):
+    rec, lost = simple(), simple()
+    rec.compress()
+    assert "break off" not in read(lab, getattr(rec, form)()).stderr
+    lost.compress(piece=101)
+    rec.records += lost.records[:3]
+    data = getattr(rec, form)()
+    done = read(lab, data)
+    assert ips(done) == list(IPS)
+    assert f"break off at offset {data.index(lost.records[0]):#x}" in done.stderr
 
 
 def test_sample_with_an_impossible_count_is_reported(lab):

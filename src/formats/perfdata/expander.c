@@ -5,6 +5,17 @@
 
 #include "base/decompress.h"
 
+/* What the decoder asks for between two blocks. Between two frames, it asks for nothing. */
+#define BLOCK_HEADER_SIZE 3
+
+static void note_progress(struct expander *expander, size_t awaited, bool has_expanded)
+{
+	if (!awaited || awaited == BLOCK_HEADER_SIZE)
+		expander->open_block_at = 0;
+	else if (has_expanded || !expander->open_block_at)
+		expander->open_block_at = expander->offset;
+}
+
 static struct error *expand(struct window *window, u8 *data, size_t size, size_t *got)
 {
 	struct expander *expander = container_of(window, struct expander, window);
@@ -21,6 +32,8 @@ static struct error *expand(struct window *window, u8 *data, size_t size, size_t
 					    "the compressed record at offset %#" PRIx64
 					    " is damaged: %s",
 					    expander->offset, ZSTD_getErrorName(result));
+		if (in.pos || out.pos)
+			note_progress(expander, result, out.pos);
 	} while (!out.pos && in.pos < in.size);
 
 	expander->input.data += in.pos;

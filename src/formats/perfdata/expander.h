@@ -12,6 +12,7 @@ struct expander {
 	struct ZSTD_DCtx_s *zstd;
 	struct bytes input; /* what is left of the last payload */
 	u64 offset;	    /* of the record that holds it */
+	u64 open_block_at;  /* the record in which an incomplete zstd block begins; else 0 */
 	u64 bytes_in, bytes_out;
 };
 

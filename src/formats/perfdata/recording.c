@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "formats/perfdata/definitions.h"
 #include "formats/perfdata/features.h"
 #include "formats/perfdata/feed.h"
@@ -23,13 +24,17 @@ static struct error *add_part(struct recording *recording, const char *path, int
 	return error_no_memory();
 }
 
-static struct error *add_directory_entry(struct recording *recording, const char *name)
+static struct error *add_directory_entry(struct recording *recording, const char *name,
+					 struct stat *newest)
 {
 	const char *path = arena_format(&recording->arena, "%s/%s", recording->path, name);
+	struct stat status;
 	int fd;
 
 	TRY_ALLOC(path);
-	TRY(file_open_regular(path, &fd, NULL));
+	TRY(file_open_regular(path, &fd, &status));
+	if (!recording->parts.count || is_later(status.st_mtim, newest->st_mtim))
+		*newest = status;
 	return add_part(recording, path, fd);
 }
 
@@ -41,12 +46,12 @@ static int is_numbered_part(const struct dirent *entry)
 	       !number[strspn(number, "0123456789")];
 }
 
-static struct error *open_directory(struct recording *recording)
+static struct error *open_directory(struct recording *recording, struct stat *newest)
 {
 	struct dirent **entries;
 
 	recording->form = RECORDING_DIRECTORY;
-	TRY(add_directory_entry(recording, "data"));
+	TRY(add_directory_entry(recording, "data", newest));
 
 	int count = scandir(recording->path, &entries, is_numbered_part, versionsort);
 	struct error *error = NULL;
@@ -55,7 +60,7 @@ static struct error *open_directory(struct recording *recording)
 		return error_os(errno, "%s", recording->path);
 	for (int i = 0; i < count; i++) {
 		if (!error)
-			error = add_directory_entry(recording, entries[i]->d_name);
+			error = add_directory_entry(recording, entries[i]->d_name, newest);
 		free(entries[i]);
 	}
 	free(entries);
@@ -78,13 +83,8 @@ static struct error *open_parts(struct recording *recording)
 				     error_create(ERROR_UNSUPPORTED,
 						  "%s: not owned by the current user or root",
 						  path));
-	if (S_ISDIR(status.st_mode)) {
-		TRY(open_directory(recording));
-		if (fstat(vector_last(&recording->parts)->fd, &status))
-			return error_os(errno, "%s", path);
-	} else {
-		TRY(add_part(recording, path, file_take(&fd)));
-	}
+	TRY(S_ISDIR(status.st_mode) ? open_directory(recording, &status) :
+				      add_part(recording, path, file_take(&fd)));
 	recording->seekable = S_ISREG(status.st_mode);
 	recording->owner = status.st_uid;
 	recording->modified = status.st_mtim;
@@ -186,6 +186,28 @@ static bool may_be_unfinished_counts(const struct recording *recording)
 	       recording->events.list.items[0]->attr.sample_type == SAMPLE_IDENTIFIER;
 }
 
+/* Nothing states how many parts there were, but they are numbered from 0. */
+static void warn_of_missing_part(const struct recording *recording)
+{
+	struct cursor format =
+		cursor_over(recording->features[FEATURE_DIR_FORMAT], recording->swap);
+	size_t count = recording->parts.count - 1, number = 0;
+
+	for (; number < count; number++) {
+		const char *suffix = strrchr(recording->parts.items[number + 1].path, '.');
+
+		if (strtoull(suffix + 1, NULL, 10) != number)
+			break;
+	}
+	if (number < count)
+		log_loss(recording->options.log, "%s: its part data.%zu is missing",
+			 recording->path, number);
+	else if (!count && cursor_u64(&format))
+		log_loss(recording->options.log,
+			 "%s: only the header of a directory, whose samples are in data.0 and on",
+			 recording->parts.items[0].path);
+}
+
 static struct error *load(struct recording *recording, const char *path)
 {
 	TRY_ALLOC(recording->path = arena_string(&recording->arena, path));
@@ -198,6 +220,7 @@ static struct error *load(struct recording *recording, const char *path)
 				    "%s: no event is described after the header, at offset %d",
 				    path, PIPE_HEADER_SIZE);
 	TRY(features_digest(recording));
+	warn_of_missing_part(recording);
 	if (recording->form != RECORDING_PIPE &&
 	    (recording->producer == PRODUCER_SIMPLEPERF || may_be_unfinished_counts(recording)))
 		TRY(definitions_read(recording));

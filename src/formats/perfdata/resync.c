@@ -39,3 +39,21 @@ bool resync_finds_records(struct bytes bytes, const struct events *events, bool 
 	}
 	return true;
 }
+
+size_t resync_true_sample_size(struct bytes bytes, const struct events *events, bool swap)
+{
+	struct record record;
+	struct sample sample;
+
+	if (bytes.size < RECORD_HEADER_SIZE)
+		return 0;
+	record_read_header(&record, bytes.data, swap);
+	if (record.type != RECORD_SAMPLE)
+		return 0;
+	record.size = MIN(record.size, bytes.size);
+	record_identify(&record, events);
+	if (!record.event || !sample_parse(&record, &sample) ||
+	    !resync_finds_records(sample.rest, events, swap))
+		return 0;
+	return record.size - sample.rest.size;
+}

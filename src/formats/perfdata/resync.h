@@ -11,3 +11,6 @@ bool resync_header_is_sound(const struct record *record);
 
 /* Whether `bytes` start with several records in a row, or with records up to their very end. */
 bool resync_finds_records(struct bytes bytes, const struct events *events, bool swap);
+
+/* If `bytes` begin with a sample whose stated size takes in records, its true size; else 0. */
+size_t resync_true_sample_size(struct bytes bytes, const struct events *events, bool swap);

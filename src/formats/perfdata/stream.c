@@ -157,14 +157,25 @@ static void note_damage(struct stream *stream, struct error *error)
 	stream->damage = error_first(stream->damage, error_wrap(error, "%s", stream->part->path));
 }
 
+static size_t true_sample_size(const struct stream *stream)
+{
+	struct bytes rest = { stream->window.at, window_size(&stream->window) };
+
+	return resync_true_sample_size(rest, &stream->recording->events, stream->recording->swap);
+}
+
 /* Moves on to the next run of sound records, or to the end. */
 static struct error *skip_damage(struct stream *stream)
 {
 	const struct recording *recording = stream->recording;
 	struct window *window = &stream->window;
 	u64 start = current_offset(stream);
-	bool only_filler = true, more = true;
+	size_t sample_size = true_sample_size(stream);
+	bool only_filler = !sample_size, more = true;
 
+	/* Its fields could pass for headers. */
+	if (sample_size)
+		window->at += sample_size - 1;
 	do {
 		only_filler &= is_filler(*window->at++);
 		if (more && window_size(window) < RESYNC_LOOKAHEAD) {
@@ -185,12 +196,20 @@ static struct error *skip_damage(struct stream *stream)
 	return NULL;
 }
 
+/* A record whose size is damaged can reach past the end too. */
+static bool only_seems_cut(const struct stream *stream)
+{
+	return stream->fill_offset == stream->part->end || true_sample_size(stream);
+}
+
 static void reach_end(struct stream *stream, enum framing outcome)
 {
 	bool promised_more =
 		stream->part->end != UINT64_MAX && stream->fill_offset < stream->part->end;
 
-	if (outcome == CUT_SHORT || promised_more || window_size(&stream->expander.window))
+	if (stream->expander.open_block_at)
+		stream_warn_unfinished(stream, stream->expander.open_block_at);
+	else if (outcome == CUT_SHORT || promised_more || window_size(&stream->expander.window))
 		stream_warn_unfinished(stream, current_offset(stream));
 	stream->ended = true;
 }
@@ -213,8 +232,7 @@ static struct error *step(struct stream *stream, struct record *record, bool *fo
 					    " holds something other than records",
 					    record->offset);
 		stream->expanding = false;
-	} else if (outcome == GARBAGE ||
-		   (outcome == CUT_SHORT && stream->fill_offset == stream->part->end)) {
+	} else if (outcome == GARBAGE || (outcome == CUT_SHORT && only_seems_cut(stream))) {
 		return skip_damage(stream);
 	} else {
 		reach_end(stream, outcome);
