@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,31 @@ struct error *measuring_add_cgroups(struct cli *cli, struct target_options *targ
 		TRY_ALLOC(list = arena_format(&cli->arena, "%s,%s", target->cgroups, list));
 	target->cgroups = list;
 	return NULL;
+}
+
+struct error *measuring_add_filter(struct cli *cli, event_requests *events, const char *filter)
+{
+	if (!events->count)
+		return error_create(ERROR_USAGE, "must follow an -e");
+
+	struct event_request *request = vector_last(events);
+
+	if (!request->filter) {
+		request->filter = request->address_filter = filter;
+		return NULL;
+	}
+	request->filter = arena_format(&cli->arena, "(%s) && (%s)", request->filter, filter);
+	request->address_filter =
+		arena_format(&cli->arena, "%s,%s", request->address_filter, filter);
+	TRY_ALLOC(request->filter && request->address_filter);
+	return NULL;
+}
+
+const char *measuring_default_output(void)
+{
+	struct stat status;
+
+	return fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
 }
 
 struct error *measuring_follow_links(struct cli *cli, const char **path)

@@ -14,6 +14,13 @@ measuring_check_target(struct cli *cli, const struct target_options *target, boo
 MUST_CHECK struct error *measuring_add_cgroups(struct cli *cli, struct target_options *target,
 					       event_requests *events, const char *list);
 
+/* Takes a --filter, which adds to any that the last -e has. */
+MUST_CHECK struct error *measuring_add_filter(struct cli *cli, event_requests *events,
+					      const char *filter);
+
+/* Where a recording goes without -o: as with perf, to standard output if that is a pipe. */
+const char *measuring_default_output(void);
+
 /* The old recording is set aside and the new one renamed where they are, not where a link is. */
 MUST_CHECK struct error *measuring_follow_links(struct cli *cli, const char **path);
 

@@ -57,13 +57,6 @@ static struct error *download_debug_files(struct cli *cli, const char *path)
 	return cache_recording(session);
 }
 
-static bool is_pipe(int fd)
-{
-	struct stat status;
-
-	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
 /* A directory's name may end with slashes, after which nothing could be appended to it. */
 static struct error *drop_slashes(struct cli *cli, const char **path)
 {
@@ -107,7 +100,7 @@ struct error *record_prepare(struct record_arguments *arguments, int argc, char 
 	options->supervision.command = argc ? argv : NULL;
 	options->command_line = cli->arguments;
 	if (!options->output.path)
-		options->output.path = is_pipe(STDOUT_FILENO) ? "-" : "perf.data";
+		options->output.path = measuring_default_output();
 	if (options->threads || options->kcore)
 		TRY(drop_slashes(cli, &options->output.path));
 	TRY(measuring_follow_links(cli, &options->output.path));

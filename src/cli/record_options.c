@@ -41,6 +41,13 @@ static struct error *add_cgroups(void *target, const char *list)
 				     &arguments->options.events, list);
 }
 
+static struct error *add_filter(void *target, const char *filter)
+{
+	struct record_arguments *arguments = target;
+
+	return measuring_add_filter(arguments->cli, &arguments->options.events, filter);
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct record_arguments, field, help)
 #define STRING(letter, name, field, argument, help) \
@@ -72,8 +79,8 @@ const struct cli_option record_sampling_options[] = {
 	VALUE('e', "event", options.events, "EVENTS", "what to sample; see `perfsym list`",
 	      record_set_event),
 	VALUE(0, "pfm-events", options.events, "EVENTS", "the same as -e", record_set_event),
-	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the -e before it",
-	      record_set_filter),
+	VALUE(0, "filter", options, "FILTER", "the kernel's filter for the -e before it",
+	      add_filter),
 	VALUE(0, "exclude-perf", options.events, NULL,
 	      "leave the recorder out of the tracepoints of the -e before it",
 	      record_set_exclude_self),

@@ -21,16 +21,6 @@ struct error *record_set_event(void *target, const char *argument)
 	return NULL;
 }
 
-struct error *record_set_filter(void *target, const char *argument)
-{
-	event_requests *requests = target;
-
-	if (!requests->count || vector_last(requests)->filter)
-		return error_create(ERROR_USAGE, "must follow an -e, once");
-	vector_last(requests)->filter = argument;
-	return NULL;
-}
-
 struct error *record_set_exclude_self(void *target, UNUSED const char *argument)
 {
 	event_requests *requests = target;

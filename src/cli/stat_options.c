@@ -61,6 +61,13 @@ static struct error *add_cgroups(void *target, const char *list)
 				     &arguments->options.events, list);
 }
 
+static struct error *add_filter(void *target, const char *filter)
+{
+	struct stat_arguments *arguments = target;
+
+	return measuring_add_filter(arguments->cli, &arguments->options.events, filter);
+}
+
 #define FLAG(letter, name, field, help) \
 	OPTION_FLAG(letter, name, struct stat_arguments, field, help)
 #define COUNT(letter, name, field, help) \
@@ -126,8 +133,8 @@ const struct cli_option stat_cli_options[] = {
 	VALUE('e', "event", options.events, "EVENTS", "what to count; see `perfsym list`",
 	      record_set_event),
 	VALUE(0, "pfm-events", options.events, "EVENTS", "the same as -e", record_set_event),
-	VALUE(0, "filter", options.events, "FILTER", "the kernel's filter for the -e before it",
-	      record_set_filter),
+	VALUE(0, "filter", options, "FILTER", "the kernel's filter for the -e before it",
+	      add_filter),
 	COUNT('d', "detailed", options.detail,
 	      "add the data caches; twice, the instruction cache and the TLBs; thrice, prefetches"),
 	VALUE('M', "metrics", options, "LIST", "count for these of `perfsym list metric`",
@@ -226,6 +233,7 @@ static void complete(struct stat_arguments *arguments)
 	options->target.all_cpus |= options->each_cgroup && !options->target.cpus;
 	arguments->hides_table |= arguments->quiet;
 	layout->has_intervals = options->interval;
+	layout->repeats = options->runs > 1;
 	layout->marks_summary = !arguments->no_csv_summary;
 	layout->hides_zeros = options->aggregation.kind == AGGREGATE_THREAD &&
 			      !arguments->replays && !target_names_tasks(&options->target);
@@ -279,7 +287,7 @@ static struct error *read_record_arguments(struct stat_arguments *arguments, int
 	const char *table_path = TAKE(arguments->path);
 
 	TRY(parse_subcommand(&stat_command, arguments, argc, argv));
-	options->recording = arguments->path ?: "perf.data";
+	options->recording = arguments->path ?: measuring_default_output();
 	TRY(measuring_follow_links(arguments->cli, &options->recording));
 	options->command_line = arguments->cli->arguments;
 	options->supervision.stdout_is_taken = output_file_is_standard(options->recording);

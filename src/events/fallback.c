@@ -201,6 +201,20 @@ static bool drop_branch_index(struct selected_event *refused)
 	return had;
 }
 
+static bool limit_depth(struct selected_event *refused, const struct log *log)
+{
+	s64 limit = kernel_setting("perf_event_max_stack", 0);
+
+	if (limit <= 0 || refused->attr.sample_max_stack <= limit)
+		return false;
+	refused->attr.sample_max_stack = 0;
+	log_warning(log,
+		    "the call chains of %s end after %" PRId64
+		    " frames, as kernel.perf_event_max_stack allows no more",
+		    refused->name, limit);
+	return true;
+}
+
 static bool opens_alone(const struct selected_event *event, const struct target *target,
 			struct host *host)
 {
@@ -253,6 +267,8 @@ bool fallback_apply(struct selection *selection, struct selected_event *refused,
 		       leave_to_other_cores(selection, refused, target, log);
 	case ENOSPC:
 		return split_group(selection, refused, log);
+	case EOVERFLOW:
+		return limit_depth(refused, log);
 	case EOPNOTSUPP:
 		return lower_precision(refused) || exclude_guests(refused, selection->host->arch) ||
 		       leave_to_other_cores(selection, refused, target, log) ||

@@ -99,7 +99,9 @@ static struct error *add_request(struct selection *selection, const struct event
 			continue;
 		event->borrows_filter = event->typed < selection->typed_count - 1;
 		if (!event->borrows_filter || event->tracepoint.name)
-			event->filter = filter;
+			event->filter = event->tracepoint.name || request->excludes_self ?
+						filter :
+						request->address_filter;
 	}
 	return NULL;
 }

@@ -92,7 +92,10 @@ struct selection {
 
 /* A list of events as it was typed, and a filter for its tracepoints and its last name. */
 struct event_request {
-	const char *list, *filter;
+	const char *list;
+	/* Several are joined in one way for a tracepoint, and in another for a trace's addresses.
+	 */
+	const char *filter, *address_filter;
 	bool excludes_self; /* adds to the filter that this process is left out */
 	bool precedes_cgroups;
 };

@@ -115,6 +115,12 @@ def test_a_users_processes(lab):
     assert set(lab.perfsym("script", "-F", "pid").stdout.split()) == {str(loop.pid)}
 
 
+def test_a_depth_beyond_the_kernels_limit_is_lowered(lab):
+    limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
+    said = lab.sh(f"{RECORD} -N --call-graph fp,{limit + 1} true").stderr
+    assert f"end after {limit} frames" in said
+
+
 def test_tracepoints(lab):
     need_root(lab, "unshare -m grep -q tracefs /proc/filesystems")
     lab.sh("unshare -m $PERFSYM record -N -o perf.data -e 'sched:sched_process_exec' "

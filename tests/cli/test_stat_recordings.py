@@ -94,15 +94,15 @@ def test_a_report_repeats_the_table(lab, machine, options):
     if "-a" in options.split():
         need_root(lab)
     machine.plain().uncore().topology().set(counts=1).write("devices/system/cpu/present", "0-1")
-    shown = machine.perfsym("stat", "record", "-x,", *options.split(), "true").stderr
+    shown = machine.perfsym(*f"stat record -o perf.data -x, {options} true".split()).stderr
     table = [line for line in shown.splitlines() if "," in line and "perfsym" not in line]
     assert len(table) > 1
     assert lab.perfsym("stat", "-x,", "report").stderr.splitlines() == table
 
 
-def test_counts_on_standard_output_leave_no_room_for_the_command(lab, machine):
-    done = machine.plain().perfsym("stat", "record", "-e", "cs", "-o", "-", "echo", "hello",
-                                   text=False)
+@pytest.mark.parametrize("output", ["-o -", ""])
+def test_counts_on_standard_output_leave_no_room_for_the_command(lab, machine, output):
+    done = machine.plain().perfsym(*f"stat record -e cs {output} echo hello".split(), text=False)
     assert done.stderr.endswith("hello\n") and "elapsed" not in done.stderr
     assert " cs" in lab.perfsym("stat", "report", input=done.stdout).stderr
 

@@ -110,6 +110,6 @@ def test_recorded_counts(lab, machine, options, view):
 
 def test_perf_reads_our_counts_of_tracepoints(lab):
     need_root(lab, "unshare -m true")
-    lab.sh("unshare -m $PERFSYM stat record -e sched:sched_process_exec true")
+    lab.sh("unshare -m $PERFSYM stat record -o perf.data -e sched:sched_process_exec true")
     theirs = lab.run(newest_perf(), "stat", "report").stderr
     assert re.search(r" 1 +sched:sched_process_exec", theirs)
