@@ -157,6 +157,16 @@ def test_intervals_show_differences_and_the_summary_their_sum(machine):
     assert 0.005 <= float(shown[0][0]) < float(shown[1][0]) and shown[3][0] == "summary"
 
 
+def test_separated_columns_follow_the_options_alone(machine):
+    def first(options):
+        return machine.plain().perfsym("stat", "-e", "cs", *options.split(), "true").stderr
+
+    assert rows(first("-x, -I 60000 -r 2"))[0][3:5] == ["cs", "0.00%"]
+    assert json.loads(first("-j -I 60000 -r 2").splitlines()[0])["variance"] == 0
+    assert first("-x, --summary").startswith("summary,")
+    assert "summary" not in first("-x, --summary --no-csv-summary")
+
+
 def test_repeated_runs(lab, toucher):
     """The runs have 2,000 and 6,000 faults more than a bare one: the error is 2,000."""
     (lab.dir / "n").write_text("0\n")
@@ -276,6 +286,14 @@ def test_list_as_json(lab, machine):
     described, bare = (lab.perfsym("list", *more, "retired.l3_miss").stdout
                        for more in ([], ["--no-desc"]))
     assert len(described.splitlines()) == 2 * len(bare.splitlines()) > 0
+
+
+def test_all_filters_of_an_event_must_hold(lab):
+    need_root(lab, "unshare -m grep -q tracefs /proc/filesystems")
+    done = lab.sh("unshare -m $PERFSYM stat -x, -e sched:sched_process_exec "
+                  """--filter 'filename ~ "*env" || filename ~ "*true"' """
+                  """--filter 'filename ~ "*true" || filename ~ "*sh"' sh -c 'env true; :'""")
+    assert rows(done.stderr)[0][0] == "1"
 
 
 def test_a_filter_is_for_all_tracepoints_of_its_list(lab):

@@ -61,9 +61,8 @@ static void print_count(const struct stat_printer *printer, const struct stat_li
 	print_string(printer, "event", series->name);
 	if (printer->has_cgroups)
 		print_string(printer, "cgroup", series->event->cgroup ?: "");
-	if (printer->table->run_times.count > 1 && !printer->table->is_interval)
-		buffer_printf(begin_member(printer, "variance"), "%.2f",
-			      spread_percent(&line->cell->values));
+	if (printer->layout->repeats)
+		buffer_printf(begin_member(printer, "variance"), "%.2f", line->percent_error);
 	buffer_decimal(begin_member(printer, "event-runtime"), line->cell->shown.running, 0);
 	buffer_printf(begin_member(printer, "pcnt-running"), "%.2f", line->percent_running);
 	if (!line->label)

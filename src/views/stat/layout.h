@@ -15,6 +15,7 @@ struct stat_layout {
 	bool only_metrics;
 	bool has_intervals, has_summary, marks_summary, clears_screen;
 	bool lists_runs;
+	bool repeats;	     /* there is to be more than one run */
 	locale_t numbers;    /* for people's counts, with thousands apart; 0 for none */
 	const char *subject; /* what was counted, such as 'system wide' with its quotes */
 	bool hides_zeros;    /* for all threads of the system */

@@ -39,7 +39,8 @@ static void begin_line(const struct stat_printer *printer, size_t place, unsigne
 	if (table->is_interval) {
 		stat_print_time(table->time, 0, printer->out);
 		print_field(printer, "");
-	} else if (printer->layout->has_intervals && printer->layout->marks_summary) {
+	} else if (printer->layout->has_summary && printer->layout->marks_summary &&
+		   (printer->layout->has_intervals || !printer->layout->only_metrics)) {
 		print_field(printer, "summary");
 	}
 	if (stat_place_form(table)->key) {
@@ -70,8 +71,8 @@ static void print_count(const struct stat_printer *printer, const struct stat_li
 	print_field(printer, series->name);
 	if (printer->has_cgroups)
 		print_field(printer, series->event->cgroup ?: "");
-	if (printer->table->run_times.count > 1 && !printer->table->is_interval)
-		buffer_printf(out, "%.2f%%%s", spread_percent(&line->cell->values), separator);
+	if (printer->layout->repeats)
+		buffer_printf(out, "%.2f%%%s", line->percent_error, separator);
 	buffer_printf(out, "%" PRIu64 "%s%.2f%s", line->cell->shown.running, separator,
 		      line->percent_running, separator);
 	print_metric(printer, line);

@@ -20,6 +20,7 @@ struct stat_line {
 	int decimals;
 	const char *unit;
 	double percent_running;
+	double percent_error; /* of the mean of the runs; 0 for an interval, which stands alone */
 
 	const char *label; /* of its metric, which is its unit and its name; NULL without one */
 	double metric;
