@@ -67,8 +67,7 @@ static struct stat_line describe_line(const struct stat_table *table, const stru
 		.percent_running = count->running == count->enabled ?
 					   100 :
 					   100.0 * (double)count->running / (double)count->enabled,
-		.percent_error =
-			table->is_interval ? 0 : spread_percent(&row->series->cells[place].values),
+		.percent_error = table->is_interval ? 0 : spread_percent(&cell->values),
 	};
 
 	if (row->metric) {
