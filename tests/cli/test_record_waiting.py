@@ -138,6 +138,18 @@ def test_off_cpu(_, studio, level):
     assert "SWITCH" not in studio.perfsym("script", "--show-switch-events").stdout
 
 
+@pytest.mark.parametrize("options", ["", "-z"])
+def test_a_killed_recording_keeps_its_events_names(lab, options):
+    """Without its name, the event would be taken for that of --wall."""
+    need_recording()
+    line = (f"$PERFSYM record -N --off-cpu --all-user {options} -e cpu-clock/name=ticks/ "
+            "-o perf.data sh -c 'while kill -0 $PPID; do sleep 0.05; done'")
+    with Background(lab, line) as recorder:
+        wait_until(lambda: "sleep" in lab.perfsym("script", check=False).stdout)
+        recorder.send_signal(signal.SIGKILL)
+    assert re.match(r"ticks\S*\noffcpu-time", lab.perfsym("evlist").stdout)
+
+
 def test_threads_that_are_blocked_throughout(studio):
     (studio.dir / "perf.data").unlink(missing_ok=True)
     with Background(studio, "./app hold") as app:

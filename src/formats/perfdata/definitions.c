@@ -155,14 +155,15 @@ struct error *definitions_apply_late(struct recording *recording, const struct r
 
 static bool ends_the_search(const struct recording *recording, const struct record *record)
 {
+	bool is_measured = record->type == RECORD_SAMPLE || record->type == RECORD_STAT;
+	bool is_packed = record->type == RECORD_AUXTRACE || record_is_compressed(record);
+
 	if (recording->seekable)
 		return recording->form != RECORDING_PIPE &&
-		       (record->type == RECORD_SAMPLE || record->type == RECORD_STAT);
+		       (is_measured || (is_packed && recording->producer != PRODUCER_SIMPLEPERF));
 	if (recording->options.feed && record->type == RECORD_FINISHED_INIT)
 		return true;
-	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||
-	       record->type == RECORD_STAT || record_is_compressed(record) ||
-	       record->offset > LONGEST_LOOKAHEAD;
+	return is_measured || is_packed || record->offset > LONGEST_LOOKAHEAD;
 }
 
 struct error *definitions_read(struct recording *recording)

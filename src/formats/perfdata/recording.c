@@ -179,11 +179,11 @@ static struct error *read_header(struct recording *recording)
 	return file_header_read(recording);
 }
 
-/* Only the records can then tell, and name the events. */
-static bool may_be_unfinished_counts(const struct recording *recording)
+/* Where features are missing, only the records name the events, and tell counts from samples. */
+static bool has_definitions_in_records(const struct recording *recording)
 {
-	return !recording_has_feature(recording, FEATURE_EVENT_DESC) &&
-	       recording->events.list.items[0]->attr.sample_type == SAMPLE_IDENTIFIER;
+	return recording->producer == PRODUCER_SIMPLEPERF ||
+	       !recording_has_feature(recording, FEATURE_EVENT_DESC);
 }
 
 /* Nothing states how many parts there were, but they are numbered from 0. */
@@ -221,8 +221,7 @@ static struct error *load(struct recording *recording, const char *path)
 				    path, PIPE_HEADER_SIZE);
 	TRY(features_digest(recording));
 	warn_of_missing_part(recording);
-	if (recording->form != RECORDING_PIPE &&
-	    (recording->producer == PRODUCER_SIMPLEPERF || may_be_unfinished_counts(recording)))
+	if (recording->form != RECORDING_PIPE && has_definitions_in_records(recording))
 		TRY(definitions_read(recording));
 	return tracing_data_name_events(recording);
 }
