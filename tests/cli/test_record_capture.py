@@ -153,6 +153,16 @@ def test_after_kill_9_the_file_reads_with_names(lab, options, flags):
     assert names() > ENOUGH and "cpu-clock" in lab.perfsym("evlist").stdout
 
 
+@patient
+def test_a_file_overwritten_while_the_recorder_lags_lends_no_names(scale, lab):
+    spinner(lab, "old", flags=NO_ID)
+    spinner(lab, "new", "never_ran", NO_ID)
+    lab.sh(f"{USER_RECORD} sh -c 'sleep {0.1 * scale}; kill -STOP $PPID; cp old app; "
+           f"./app {60 * scale}; sleep {0.1 * scale}; cp new app; kill -CONT $PPID'")
+    shown = lab.perfsym("script").stdout
+    expect(shown.count("/app)") > ENOUGH and "never_ran" not in shown)
+
+
 def test_only_what_was_hit_is_saved(lab):
     build(lab, "libidle.so", "SPINNER(idle)", "-shared -fPIC -nostartfiles")
     spinner(lab, "app", flags="-Wl,--no-as-needed ./libidle.so")

@@ -22,7 +22,7 @@ struct change {
 	enum cpu_mode mode;
 	struct mmap_record mapping; /* other kinds have only its pid and tid */
 	s32 parent_pid;
-	s64 noted; /* when we learned of it, by the wall clock, in nanoseconds */
+	s64 noted; /* when it had happened at the latest, by the wall clock, in nanoseconds */
 };
 
 struct page_hit {

@@ -6,6 +6,8 @@
 #include "tools/record/stack_pointer.h"
 
 #define STACK_BLOCK_SIZE 256
+/* The default clocks of two CPUs may be a tick apart. */
+#define CLOCK_SKEW (10 * NSEC_PER_MSEC)
 
 static struct activity *current_activity(struct observer *observer)
 {
@@ -29,16 +31,35 @@ static struct error *add_change(struct observer *observer, struct change change)
 	return NULL;
 }
 
+/* For how long a record has surely waited for us. Those that we make up have no time. */
+static u64 age_of(struct observer *observer, const struct record_origin *origin)
+{
+	const struct attr *attr = origin->attr;
+
+	if (!origin->id.time)
+		return 0;
+
+	u64 now = host_clock(attr->flags & ATTR_USE_CLOCKID ? attr->clockid : CLOCK_MONOTONIC_RAW);
+	u64 age = now - sample_clock_convert(&observer->clock, origin->id.time, now);
+
+	return age - MIN(age, CLOCK_SKEW);
+}
+
 struct error *observer_note_mapping(struct observer *observer, enum cpu_mode mode,
 				    const struct mmap_record *mapping,
 				    const struct record_origin *origin)
 {
 	if (!(mapping->protection & PROT_EXEC))
 		return NULL;
+
+	u64 age = age_of(observer, origin);
+	/* Without an ID, only this time shows that the file was overwritten since. */
+	s64 noted = host_clock(CLOCK_REALTIME) - (mapping->build_id.size ? 0 : age);
+
 	return add_change(observer, (struct change){ .kind = CHANGE_MAP,
 						     .mode = mode,
 						     .mapping = *mapping,
-						     .noted = host_clock(CLOCK_REALTIME),
+						     .noted = noted,
 						     .origin = *origin });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/record/capture/activity.h"
+#include "tools/record/sample_clock.h"
 
 #define RECENT_HITS 1024
 #define RECENT_BLOCKS 4096
@@ -16,6 +17,7 @@ struct observer {
 	u64 recent_hits[RECENT_HITS];
 	u64 recent_blocks[RECENT_BLOCKS]; /* digests of the pieces of stacks that were passed on */
 	u64 changes;			  /* so far; each makes those void */
+	struct sample_clock clock;
 	bool had_work;
 };
 

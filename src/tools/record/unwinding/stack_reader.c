@@ -7,13 +7,12 @@
 #include "base/table.h"
 #include "events/host/host.h"
 #include "tools/record/job_queue.h"
+#include "tools/record/sample_clock.h"
 #include "tools/record/unwinding/live_memory.h"
 
 #define MAPS_INTERVAL (100 * NSEC_PER_MSEC)
 /* How much reading may be done at once, on the credit of the time without any. */
 #define BURST_TIME (20 * NSEC_PER_MSEC)
-/* The two clocks may drift apart by one part in so many. */
-#define DRIFT_RATIO 4096
 #define SHORT_SLICE (NSEC_PER_MSEC / 2)
 /* Passes over the rings are quick until no reading has been needed for a while. */
 #define QUICK_PACE NSEC_PER_MSEC
@@ -38,8 +37,8 @@ struct watched_thread {
 struct stack_reader {
 	/* The draining thread's. */
 	struct reading_request *asked; /* newest first */
-	s64 clock_offset;	       /* the readings' clock less the samples' */
-	u64 offset_checked, quick_until;
+	struct sample_clock clock;
+	u64 quick_until;
 	u64 pass_began; /* when it brought its first sample; else 0 */
 
 	/* The reading thread's. */
@@ -157,23 +156,6 @@ void stack_reader_forget(struct stack_reader *reader, s32 tid)
 	pthread_mutex_unlock(&reader->lock);
 }
 
-/*
- * The samples' clock cannot be read from user space. The sample that reaches us soonest gives the
- * best bound on its distance from ours.
- */
-static u64 on_reader_clock(struct stack_reader *reader, u64 time)
-{
-	u64 now = stack_reading_clock();
-	s64 bound = now - time;
-
-	if (reader->offset_checked)
-		reader->clock_offset += (now - reader->offset_checked) / DRIFT_RATIO;
-	if (!reader->offset_checked || bound < reader->clock_offset)
-		reader->clock_offset = bound;
-	reader->offset_checked = now;
-	return time + reader->clock_offset;
-}
-
 /* The rings are drained one by one, so a thread's samples do not come in order of time. */
 static void link_request(struct watched_thread *thread, struct reading_request *request)
 {
@@ -217,7 +199,8 @@ static void add_request(struct stack_reader *reader, struct watched_thread *thre
 
 struct error *stack_reader_ask(struct stack_reader *reader, struct reading_request *request)
 {
-	request->copy->began = request->copy->ended = on_reader_clock(reader, request->time);
+	request->copy->began = request->copy->ended =
+		sample_clock_convert(&reader->clock, request->time, stack_reading_clock());
 	reader->pass_began = reader->pass_began ?: stack_reading_clock();
 	pthread_mutex_lock(&reader->lock);
 
