@@ -267,7 +267,8 @@ static struct error *make_tables(const struct annotate_arguments *arguments, str
 
 	TRY_ALLOC(vector_reserve(&work->events, count + 1));
 	for (u32 leader = 0; leader < count; leader++) {
-		struct event_set table = { work->events.items + work->events.count };
+		struct event_set table = { work->events.items + work->events.count,
+					   .is_group = arguments->group != CHOICE_NO };
 		u64 samples = 0;
 
 		for (u32 event = leader; event < count; event++) {

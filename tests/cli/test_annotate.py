@@ -129,6 +129,17 @@ def test_events_apart_and_side_by_side(lab, program, lines):
         ("first", "4"), ("second", "1")]
 
 
+@pytest.mark.parametrize("sampled", [0, 1])
+def test_a_group_with_one_member_left_is_still_a_group(lab, program, lines, sampled):
+    events = [Event(name, fields=CHAINS) for name in ("first", "second")]
+    profile = usual(program, lines, *events, event=events[sampled])
+    rec, name = profile.recording, events[sampled].name
+    rec.features[17] = rec.pack("I", 1) + rec.string("{anon_group}") + rec.pack("II", 0, 2)
+    assert f"for anon group {{ {name} }} (" in annotate(
+        lab, profile, "work --group --skip-empty").stdout
+    assert f"for {name} (" in annotate(lab, profile, "work --no-group").stdout
+
+
 def test_by_source_counts_calls_and_inlined_code_at_their_line(lab, program, lines):
     rows = folded(annotate(lab, usual(program, lines), "--by-source work").stdout)
     assert "30.00 30.00 11 sink = 12345 / (i | sink); /* the hot line */" in rows

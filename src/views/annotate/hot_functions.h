@@ -33,6 +33,7 @@ static inline void add_once(struct count *sum, struct count more, u32 stack, u32
 struct event_set {
 	const u32 *events;
 	size_t count;
+	bool is_group; /* shown side by side, even if only one of them is left */
 };
 
 enum hit_kind {

@@ -41,8 +41,9 @@ const char *percent_type_name(const struct annotate_options *options)
 
 void print_event_names(struct buffer *out, const struct profile *profile, struct event_set events)
 {
-	const struct profile_event *leader = &profile->events.items[events.events[0]];
-	bool is_group = events.count > 1 && leader->group_size >= events.count;
+	const struct profile_event *first = &profile->events.items[events.events[0]];
+	const struct profile_event *leader = &profile->events.items[first->leader];
+	bool is_group = events.is_group && leader->group_size >= MAX(events.count, (size_t)2);
 
 	if (is_group)
 		buffer_printf(out, "%s { ", event_group_title(leader));

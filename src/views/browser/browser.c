@@ -291,7 +291,7 @@ static struct error *annotate_frame(struct browser *browser, struct annotator *a
 	vector_for_each(member, &current_table(browser)->members)
 		TRY_ALLOC(vector_push(&events, member->event - profile->events.items));
 	annotation_pages_init(&pages, browser->screen, annotator,
-			      (struct event_set){ events.items, events.count });
+			      (struct event_set){ events.items, events.count, events.count > 1 });
 	TRY(browse_subject(&pages,
 			   (struct subject){ function->range, frame->inlined ? frame->name : NULL },
 			   page));
