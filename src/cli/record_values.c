@@ -11,8 +11,6 @@
 #include "formats/perfdata/format.h"
 #include "tools/record/options.h"
 
-#define LARGEST_RING GIB
-
 struct error *record_set_event(void *target, const char *argument)
 {
 	event_requests *requests = target;

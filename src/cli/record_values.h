@@ -3,6 +3,8 @@
 
 #include "cli/options.h"
 
+#define LARGEST_RING GIB
+
 cli_setter record_set_event, record_set_exclude_self;	    /* events */
 cli_setter record_set_frequency, record_set_period;	    /* a u64 */
 cli_setter record_set_branch_filter, record_set_any_branch; /* branch_filter */

@@ -77,6 +77,15 @@ def test_restricted_kallsyms_and_losses(lab):
     assert "kptr_restrict" in report["findings"][0]["command"]
 
 
+@pytest.mark.parametrize("had, advised", [("8", "4096"), ("8192", "32768"), ("1G", None)])
+def test_advised_rings_are_larger_than_the_recorded_ones(lab, had, advised):
+    rec, words = Recording(), ["perf", "record", "-m", had, "true"]
+    rec.features[11] = rec.pack("I", len(words)) + b"".join(map(rec.string, words))
+    rec.kernel_record(2, rec.words([100, 42]))
+    lost, = (found for found in diagnose(lab, rec)["findings"] if found["reason"] == "lost")
+    assert lost["command"] == (advised and f"perfsym record -m {advised} -o perf.data -- true")
+
+
 @pytest.mark.parametrize("path", ["-", "cut"])
 def test_a_cut_pipe(program, path):
     whole = known_stacks.record(program, known_stacks.STACKS[:2]).as_pipe()

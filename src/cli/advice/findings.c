@@ -1,9 +1,15 @@
 /* A remedy for each of doctor's findings, and a command that works when it is pasted. */
+#include <unistd.h>
+
 #include "base/shell.h"
 #include "cli/advice/advice.h"
 #include "cli/advice/adviser.h"
+#include "cli/record_values.h"
+#include "tools/record/options.h"
 
 #define LOWER_FREQUENCY_DIVISOR 4
+#define LARGER_RINGS_FACTOR 4
+#define FEWEST_ADVISED_PAGES 4096U
 #define DEEPER_CHAINS_FACTOR 8
 /* A chain must leave room for the rest of its sample, in a record of at most 64 KiB. */
 #define DEEPEST_ADVISED_CHAIN 4096U
@@ -141,12 +147,40 @@ static void advise_on_copy(struct adviser *adviser, struct finding *finding)
 		adviser, adviser_format(adviser, "dwarf,%" PRIu64, finding->stack_size));
 }
 
+/* An -m for more than the recording had, or NULL if it had the most that is possible. */
+static const char *larger_rings(struct adviser *adviser)
+{
+	struct record_options had = {};
+	u64 page_size = sysconf(_SC_PAGESIZE);
+
+	vector_for_each(given, &adviser->rerun.options) {
+		if (!given->argument || !option_is_among(&given->option, "mmap-pages"))
+			continue;
+
+		struct error *error = record_set_ring_sizes(&had, given->argument);
+
+		if (error) /* perf takes larger ones */
+			had.ring_size = LARGEST_RING;
+		error_destroy(error);
+	}
+	if (had.ring_size >= LARGEST_RING)
+		return NULL;
+
+	u64 size = MIN((u64)had.ring_size * LARGER_RINGS_FACTOR, (u64)LARGEST_RING);
+	u64 pages = MAX(size / page_size, (u64)FEWEST_ADVISED_PAGES);
+
+	if (had.aux_size)
+		return adviser_format(adviser, "-m %" PRIu64 ",%" PRIu64, pages,
+				      had.aux_size / page_size);
+	return adviser_format(adviser, "-m %" PRIu64, pages);
+}
+
 /* Larger rings would do as well, but an ordinary user may not lock more memory. */
 static void advise_on_losses(struct adviser *adviser, struct finding *finding)
 {
 	const struct events *events = &adviser->session->recording->events;
 	const struct attr *attr = events->list.count ? &events->list.items[0]->attr : NULL;
-	struct rerun_change change = { .dropped = "mmap-pages", .added = "-m 4096" };
+	struct rerun_change change = { .dropped = "mmap-pages", .added = larger_rings(adviser) };
 
 	if (attr && attr->flags & ATTR_FREQ)
 		change = (struct rerun_change){
@@ -154,8 +188,9 @@ static void advise_on_losses(struct adviser *adviser, struct finding *finding)
 			.added = adviser_format(adviser, "-F %" PRIu64,
 						attr->sample_period / LOWER_FREQUENCY_DIVISOR + 1),
 		};
-	finding->remedy = "use a lower frequency, or larger ring buffers";
-	finding->command = adviser_rerun(adviser, change);
+	finding->remedy = change.added ? "use a lower frequency, or larger ring buffers" :
+					 "use a longer period, or fewer events";
+	finding->command = change.added ? adviser_rerun(adviser, change) : NULL;
 }
 
 static void advise_on_stack_end(struct adviser *adviser, struct finding *finding)
