@@ -511,12 +511,18 @@ static struct error *run(struct cli *cli, int argc, char **argv)
 		return error_create(ERROR_USAGE, "only one text can be looked for in names");
 	if (argc)
 		report->name_part = argv[0];
+
+	bool describes =
+		arguments.stats || arguments.header_only || arguments.tasks || arguments.mmaps;
+
 	report->quiet = arguments.input.quiet;
 	report->verbose = arguments.input.verbosity;
 	warn_of_unused_options(cli, &arguments);
+	if (argc && (arguments.dump || describes))
+		log_warning(&cli->log, "'%s' has no effect where no functions are listed", argv[0]);
 	if (arguments.dump && !arguments.header_only)
 		return dump_recording(cli, &arguments);
-	if (arguments.stats || arguments.header_only || arguments.tasks || arguments.mmaps)
+	if (describes)
 		return describe_recording(cli, &arguments);
 	return make_report(cli, &arguments);
 }

@@ -56,6 +56,7 @@ def test_a_dump_or_a_copy_of_a_lossy_recording_loses_nothing(lab, command):
     ("buildid-cache -l --no-inline", "--no-inline has no effect"),
     ("script --itrace=b", "--itrace has no effect"),
     ("report --symbol-filter nothing", "no function in the 3 samples has 'nothing' in its name"),
+    ("report --stats main", "'main' has no effect where no functions are listed"),
     ("report --stats -C 0", "--cpu has no effect with --stats"),
     ("export --format jsonl --title x", "--title has no effect in this format"),
     ("diff perf.data perf.data --title x", "--title has no effect on the table"),
