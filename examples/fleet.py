@@ -7,9 +7,11 @@ The workers need perfsym and pyarrow, and must see the recordings at the same pa
 binaries come from debuginfod by their build IDs, and stay in each worker's cache. Only sums travel.
 """
 import argparse
+import logging
 import os
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import perfsym
@@ -26,10 +28,22 @@ def rows(table: perfsym.Table) -> list[dict[str, Any]]:
     return list(pyarrow.table(table).to_pylist())
 
 
+def read_each(paths: list[str], options: perfsym.Options) -> Iterator[perfsym.Profile]:
+    """A host's empty or damaged recording costs a warning and what it lacks, not the whole run."""
+    for path in paths:
+        try:
+            profile = perfsym.read(path, options, allow_damage=True)
+        except perfsym.CorruptError as error:
+            logging.getLogger("perfsym").warning("%s", error)
+            continue
+        if not pyarrow.table(profile.stacks).num_rows:
+            logging.getLogger("perfsym").warning("%s has no samples", path)
+        yield profile
+
+
 def fold(paths: list[str], options: perfsym.Options) -> Sums:
-    """A host's damaged recording costs a warning and the damaged part, not the whole run."""
     perfsym.map_files()  # so that a worker does not copy a debug file for each recording
-    profile = perfsym.merge(perfsym.read(path, options, allow_damage=True) for path in paths)
+    profile = perfsym.merge(read_each(paths, options))
     labels = rows(profile.labels)
     functions = defaultdict(list)
     for frame in rows(profile.frames):

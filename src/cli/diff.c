@@ -164,9 +164,9 @@ static struct error *compare(struct cli *cli, struct diff_arguments *arguments, 
 	if (merging->paths.count == 1)
 		TRY(merging_add_path(merging, "perf.data"));
 
-	if (ends_with(merging->output, ".svg"))
+	if (merging_output_is(merging, ".svg"))
 		writer = flamegraph_svg;
-	else if (ends_with(merging->output, ".html") || ends_with(merging->output, ".htm"))
+	else if (merging_output_is(merging, ".html") || merging_output_is(merging, ".htm"))
 		writer = page_write;
 	else
 		input_leave_out_inlined(cli, &merging->input,

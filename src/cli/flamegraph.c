@@ -21,7 +21,7 @@ static struct error *draw(struct cli *cli, struct page_job *job)
 
 	cli->quiet = merging->input.quiet;
 	input_warn_of_source_options(cli, &job->sources, job->source ? NULL : "without --source");
-	if (ends_with(merging->output, ".svg")) {
+	if (merging_output_is(merging, ".svg")) {
 		unused_options_warn(cli, "source", "on a static picture");
 		TRY(merging_collect(cli, merging, (struct profile_options){ .by_function = true }));
 		merging_note_event(cli, merging, "drawing");

@@ -1,5 +1,7 @@
 #include "cli/merging.h"
 
+#include <strings.h>
+
 #include "base/output_file.h"
 
 static struct error *set_weight(void *by_samples, const char *weight)
@@ -31,6 +33,21 @@ struct error *merging_add_path(void *target, const char *path)
 	return NULL;
 }
 
+bool merging_output_is(const struct merging *merging, const char *extension)
+{
+	const char *own = strrchr(merging->output, '.');
+
+	return own && strcasecmp(own, extension) == 0;
+}
+
+/* The first damage is the command's failure, once the output is written. */
+static void keep_damage(struct cli *cli, struct merging *merging, struct error *error)
+{
+	if (error && merging->damage)
+		log_warning(&cli->log, "%s", error->message);
+	merging->damage = error_first(merging->damage, error);
+}
+
 static struct error *add_recording(struct cli *cli, struct merging *merging, const char *path,
 				   const struct profile_options *options)
 {
@@ -39,22 +56,29 @@ static struct error *add_recording(struct cli *cli, struct merging *merging, con
 	CLEANUP(profile_deinit) struct profile profile = {};
 
 	input.path = path;
-	TRY(input_open(cli, &input, &session));
+
+	struct error *error = input_open(cli, &input, &session);
+
+	/* One host's empty file must not cost the profile of all the others. */
+	if (error && error->code == ERROR_CORRUPT && merging->paths.count > 1 &&
+	    !merging->drawing.differential) {
+		keep_damage(cli, merging, error);
+		return output_file_spare_input(merging->output, input.path);
+	}
+	TRY(error);
 	TRY(output_file_spare_input(merging->output, input.path));
 	if (merging->inspect)
 		TRY(recording_make_seekable(session->recording));
-
-	struct error *error = profile_collect(session, options, &profile);
+	error = profile_collect(session, options, &profile);
 
 	/* Nothing can be compared with a recording that is all damage. */
 	if (error && (error->code != ERROR_CORRUPT ||
 		      (merging->drawing.differential && !profile.stacks.count)))
 		return error;
-	if (error && merging->damage)
-		log_warning(&cli->log, "%s", error->message);
-	merging->damage = error_first(merging->damage, error);
+	if (!error && !profile.stacks.count && !input_is_filtered_away(session))
+		log_warning(&cli->log, "%s has no samples", session->recording->path);
+	keep_damage(cli, merging, error);
 	merging->drawing.jobs = session->options.jobs;
-	merging->filtered_away |= input_is_filtered_away(session);
 	input_summarize(session);
 	if (merging->inspect)
 		TRY(merging->inspect(merging, session, &profile));
@@ -97,8 +121,6 @@ struct error *merging_collect(struct cli *cli, struct merging *merging,
 	drawing->profile = &merging->merger.profile;
 	drawing->weight = merging->by_samples ? PROFILE_SAMPLES : PROFILE_PERIOD;
 	TRY(profile_find_event(drawing->profile, merging->event, &drawing->event));
-	if (!drawing->profile->stacks.count && !merging->filtered_away)
-		log_warning(&cli->log, "%s has no samples", drawing->profile->inputs.items[0].path);
 	return choose_title(cli, merging, &drawing->title);
 }
 

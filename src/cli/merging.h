@@ -18,7 +18,6 @@ struct merging {
 
 	struct profile_merger merger;
 	struct drawing drawing;
-	bool filtered_away;   /* a filter left nothing of some input */
 	struct error *damage; /* in an input whose intact samples are shown all the same */
 };
 
@@ -27,6 +26,9 @@ extern const struct cli_option merging_options[];
 
 /* For a repeatable -i, with the whole struct merging as its field. */
 MUST_CHECK cli_setter merging_add_path;
+
+/* Whether the output's name ends in `extension`, which has its dot, in either case. */
+bool merging_output_is(const struct merging *merging, const char *extension);
 
 /* Reads every path, by default perf.data, and prepares the drawing. */
 MUST_CHECK struct error *merging_collect(struct cli *cli, struct merging *merging,

@@ -184,6 +184,25 @@ def test_same_for_any_jobs_and_for_no_samples(program, format):
     assert "empty.data has no samples" in done.stderr
 
 
+def test_an_empty_recording_spares_the_others(program):
+    lab, wanted = program.lab, export(program, "folded")
+    Recording().write(lab.dir / "idle")
+    (lab.dir / "nothing").write_bytes(b"")
+    for name, status, said in ("idle", 0, "idle has no samples"), ("nothing", 255, "nothing: not"):
+        done = lab.perfsym("export", "--format=folded", "-i", name, "-iperf.data", check=False)
+        assert done.returncode == status and said in done.stderr
+        assert len(done.stdout.splitlines()) == len(wanted.splitlines()) > 0
+    lab.perfsym("export", "--format=folded", "-inothing", "-iperf.data", "-onothing", check=False)
+    assert not (lab.dir / "nothing").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["flamegraph", "diff perf.data perf.data"])
+def test_an_extension_in_capitals(program, command):
+    for name in "x.svg", "X.SVG":
+        program.lab.perfsym(*command.split(), "-o", name)
+    assert (program.lab.dir / "X.SVG").read_bytes() == (program.lab.dir / "x.svg").read_bytes()
+
+
 @pytest.mark.parametrize("arguments, message", [
     ([], "choose a format"), (["--format", "xml"], "not 'xml'"),
     (["--format", "folded", "-e", "misses"], "those with samples are: cycles faults"),

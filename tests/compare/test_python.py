@@ -113,6 +113,19 @@ def test_a_fleet_of_several_events_needs_a_choice(site):
     assert site.run(*fleet, "--event=cycles").stdout == "app;[unknown] 3\n"
 
 
+def test_a_fleet_outlasts_its_idle_hosts(site):
+    rec = Recording(Event("cycles", "ip tid time period"))
+    rec.write(site.dir / "idle.data")
+    rec.comm(PID, "app")
+    rec.sample(PID, 1, period=3)
+    rec.write(site.dir / "busy.data")
+    (site.dir / "empty.data").write_bytes(b"")
+    paths = ["empty.data"] * 16 + ["idle.data", "busy.data"]  # a whole task gets nothing
+    done = site.run(site.python, ROOT / "examples/fleet.py", *paths)
+    assert done.stdout == "app;[unknown] 3\n"
+    assert "empty.data: not a perf" in done.stderr and "idle.data has no samples" in done.stderr
+
+
 def test_a_thousand_hosts_on_dask_equal_one_export(site):
     hosts, builds = 1000, []
     (site.dir / "served").mkdir()
