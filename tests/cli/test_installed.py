@@ -94,6 +94,8 @@ def test_man_pages_list_every_option(site):
 
 @pytest.mark.parametrize("line, wanted", [
     ("perfsym buildid-l", "buildid-list"), ("perfsym script --symf", "--symfs"),
+    ("perfsym --no-p", "--no-pager"), ("perfsym --strict buildid-l", "buildid-list"),
+    ("perfsym --buildid-dir cache script --symf", "--symfs"),
     ("perfsym export --format sp", "speedscope")])
 def test_completion(site, line, wanted):
     words = line.split()
