@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from conftest import PERFSYM
-from support.programs import symbols_of
+from support.programs import compile_program, symbols_of
 
 SOURCE = """volatile int sink;
 int table[10];
@@ -294,3 +294,13 @@ def test_many_requests_keep_their_order(lab, jobs):
     (lab.dir / "many").write_bytes(asked * 400)
     expected = lab.run("llvm-symbolizer", "-e", "gcc", input=asked).stdout * 400
     assert bool(lab.sh(f"$PERFSYM symbolize --jobs {jobs} -e gcc <many").stdout == expected)
+
+
+@pytest.mark.parametrize("names", [("spin", "__spin"), ("__spin", "spin")])
+def test_addr2line_names_an_assembler_function_as_perf_does(lab, tmp_path, names):
+    source = "".join(f".globl {name}\n.type {name}, %function\n{name}:\n" for name in names)
+    source += "nop\nnop\n" + "".join(f".size {name}, . - {name}\n" for name in names)
+    program = compile_program(lab, "aliases", source, "-g -shared -nostdlib", suffix="S")
+    (tmp_path / "addr2line").symlink_to(PERFSYM)
+    done = lab.run(tmp_path / "addr2line", "-fe", "aliases", hex(program.symbols()["spin"].start))
+    assert done.stdout.split()[0] == "spin"

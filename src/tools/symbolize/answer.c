@@ -35,7 +35,8 @@ static struct answer_frame frame_from(const struct source_frame *source,
 
 /*
  * LLVM prefers the symbol. binutils prefers DWARF's name, which lacks such suffixes as ".cold",
- * unless that is the bare name of a C++ function.
+ * unless that is the bare name of a C++ function. An assembler describes each alias of a function,
+ * and perf takes any name but its own symbol's for an inlined call.
  */
 static bool prefers_symbol(const struct symbolization *found, const struct answer_options *options)
 {
@@ -44,6 +45,11 @@ static bool prefers_symbol(const struct symbolization *found, const struct answe
 	if (options->dialect != DIALECT_BINUTILS)
 		return options->naming == NAME_LINKAGE;
 	if (!found->frames.count || !vector_last(&found->frames)->function)
+		return true;
+
+	const char *file = vector_last(&found->frames)->file;
+
+	if (file && (ends_with(file, ".S") || ends_with(file, ".s")))
 		return true;
 	return !vector_last(&found->details.list)->has_linkage_name &&
 	       (may_be_mangled(symbol) || strpbrk(symbol, ":("));
