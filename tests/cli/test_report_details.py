@@ -64,6 +64,22 @@ def test_children_are_of_all_samples_under_a_filter(lab, nested):
         "100.00% 0.00% [.] main", "75.00% 0.00% [.] load"]
 
 
+def test_offsets_in_a_program_at_a_fixed_address(lab):
+    profile = Profile(build_program(lab, flags="-O0 -no-pie")).add("main+9 hash+4")
+    assert profile.rows(lab, "-g none -s symoff") == [
+        "100.00% 100.00% [.] hash+0x4", "100.00% 0.00% [.] main+0x9"]
+
+
+def test_part_of_a_name_filters_every_event(lab, program):
+    events = [Event(name, fields=CHAINS) for name in ("first", "second")]
+    profile = Profile(program, *events)
+    for event in events:
+        profile.add("hash", 2, event=event).add("load", 3, event=event)
+    options = f"{SELF} -s sym --percentage relative has"
+    assert profile.rows(lab, options) == ["100.00% [.] hash"] * 2
+    assert profile.report(lab, options).count("# Samples: 2 ") == 2
+
+
 def test_max_stack_keeps_the_nearest_callers(lab, nested):
     assert nested.rows(lab, "-g none -s sym --max-stack 2") == [
         "100.00% 100.00% [.] hash", "75.00% 0.00% [.] load", "25.00% 0.00% [.] store"]
