@@ -1,4 +1,5 @@
-/* A profile for other programs. It is counted by reference, since exported tables borrow from it.
+/*
+ * A profile for other programs. It is counted by reference, since exported tables borrow from it.
  */
 #include "api/api.h"
 #include "api/tables.h"

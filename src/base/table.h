@@ -15,7 +15,8 @@ struct table_slot {
 };
 
 struct table {
-	/* A free one has the key 0. So that key itself has one more, after the `capacity` others.
+	/*
+	 * A free one has the key 0. So that key itself has one more, after the `capacity` others.
 	 */
 	struct table_slot *slots;
 	size_t count, capacity;

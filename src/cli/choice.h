@@ -1,4 +1,5 @@
-/* Setters for a pair of options such as --group and --no-group, whose default depends on the input.
+/*
+ * Setters for a pair of options such as --group and --no-group, whose default depends on the input.
  */
 #pragma once
 

@@ -377,7 +377,8 @@ static bool has_inlined(const struct profile *profile, const char *name)
 	return false;
 }
 
-/* The samples of an inlined function are in rows of those that hold it, so their names must show.
+/*
+ * The samples of an inlined function are in rows of those that hold it, so their names must show.
  */
 static struct error *keep_function_column(struct report_options *report, struct work *work)
 {

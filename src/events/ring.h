@@ -13,7 +13,8 @@ struct ring {
 	struct bytes data; /* its size is a power of two */
 	struct bytes aux;  /* the area beside it that hardware writes a trace into, if any */
 	s32 cpu, tid;
-	/* The kernel writes it backwards, over the oldest records, and it is read only when asked.
+	/*
+	 * The kernel writes it backwards, over the oldest records, and it is read only when asked.
 	 */
 	bool is_backward;
 	u64 snapshot_head;  /* of such a ring, when it was last read */
@@ -54,7 +55,8 @@ struct pollfd ring_prepare_wait(const struct ring *ring);
 /* After that poll: moves on from an event whose tasks have all ended. False if none is left. */
 bool ring_skip_ended(struct ring *ring, const struct pollfd *polled);
 
-/* The same two for all that are not lent. The first fills in one for each, and gives their count.
+/*
+ * The same two for all that are not lent. The first fills in one for each, and gives their count.
  */
 size_t rings_prepare_wait(const struct rings *rings, struct pollfd *polled);
 bool rings_skip_ended(struct rings *rings, const struct pollfd *polled);

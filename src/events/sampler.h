@@ -57,12 +57,14 @@ MUST_CHECK struct error *sampler_start(struct sampler *sampler, bool paused,
 /* Describes them again, so that what follows makes sense without what came before. */
 MUST_CHECK struct error *sampler_describe(struct sampler *sampler, struct destination *destination);
 
-/* Until a ring needs draining, one of `others` is ready, or the monotonic clock is at `deadline`.
+/*
+ * Until a ring needs draining, one of `others` is ready, or the monotonic clock is at `deadline`.
  */
 MUST_CHECK struct error *sampler_wait(struct sampler *sampler, struct pollfd *others, size_t count,
 				      u64 deadline);
 
-/* Whether the target is running tasks, and the last wait found all ended. Lent rings do not count.
+/*
+ * Whether the target is running tasks, and the last wait found all ended. Lent rings do not count.
  */
 bool sampler_tasks_have_ended(const struct sampler *sampler);
 

@@ -70,7 +70,8 @@ struct selected_event {
 	bool system_wide;
 	/* Its samples take no call chains, branches, registers or raw data. */
 	bool plain_samples;
-	/* Its stack copies are to be unwound while recording, and joined to what lies beyond them.
+	/*
+	 * Its stack copies are to be unwound while recording, and joined to what lies beyond them.
 	 */
 	bool is_unwound, joins_stacks;
 	/* Its samples can be spared. They get rings of their own, which may overflow unreported. */
@@ -93,7 +94,8 @@ struct selection {
 /* A list of events as it was typed, and a filter for its tracepoints and its last name. */
 struct event_request {
 	const char *list;
-	/* Several are joined in one way for a tracepoint, and in another for a trace's addresses.
+	/*
+	 * Several are joined in one way for a tracepoint, and in another for a trace's addresses.
 	 */
 	const char *filter, *address_filter;
 	bool excludes_self; /* adds to the filter that this process is left out */

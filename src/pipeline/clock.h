@@ -45,7 +45,8 @@ struct clock {
 /* "none", "cpu", "off-cpu" or "wall". */
 const char *clock_name(enum clock_kind kind);
 
-/* Fails if the recording cannot tell that time. Unset is the wall clock, if it was made for that.
+/*
+ * Fails if the recording cannot tell that time. Unset is the wall clock, if it was made for that.
  */
 MUST_CHECK struct error *clock_choose(const struct recording *recording, enum clock_kind wanted,
 				      struct clock *clock);

@@ -10,7 +10,8 @@
 #include "pipeline/resolver.h"
 
 struct inline_frames {
-	/* The frame in hand. The last has the symbol's name, whatever the debug information says.
+	/*
+	 * The frame in hand. The last has the symbol's name, whatever the debug information says.
 	 */
 	struct source_frame source;
 	bool inlined;

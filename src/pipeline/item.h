@@ -14,7 +14,8 @@ struct item {
 	u64 sequence;	   /* counts items from 0, whatever the number of workers */
 	u64 counter_delta; /* if not 0, the period */
 	struct words deferred_callchain;
-	/* With a clock: what the thread did from the record's time on, for as long as the period.
+	/*
+	 * With a clock: what the thread did from the record's time on, for as long as the period.
 	 */
 	enum thread_state state;
 	bool is_unseen; /* no sample was taken of that, so this one has no address */

@@ -4,7 +4,8 @@
 
 #define OFFSET_BITS 40
 
-/* The locked shard, or NULL if the key does not fit in a word. The kernel's offsets are negative.
+/*
+ * The locked shard, or NULL if the key does not fit in a word. The kernel's offsets are negative.
  */
 static struct exchange_shard *lock_shard(struct location_exchange *exchange,
 					 struct location_key key, u64 *word)

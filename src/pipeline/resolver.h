@@ -104,7 +104,8 @@ static inline struct location *resolver_locate(struct resolver *resolver, const 
 	return frame.location;
 }
 
-/* The sampled address. If functions were folded there, the sample's callers may tell which it is.
+/*
+ * The sampled address. If functions were folded there, the sample's callers may tell which it is.
  */
 void resolver_sampled_frame(struct resolver *resolver, const struct item *item,
 			    const struct sample *sample, struct frame *leaf);

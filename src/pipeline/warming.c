@@ -2,7 +2,8 @@
 
 #include "pipeline/chain_walk.h"
 
-/* Looking ahead at all callers pays from about this many misses in a round, averaged over so many.
+/*
+ * Looking ahead at all callers pays from about this many misses in a round, averaged over so many.
  */
 #define MANY_MISSES (RESOLVER_WARM_ITEMS / 4)
 #define ROUNDS_AVERAGED 16

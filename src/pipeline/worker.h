@@ -1,4 +1,5 @@
-/* What one thread of the pipeline does with items: it parses, filters and hands them to the view.
+/*
+ * What one thread of the pipeline does with items: it parses, filters and hands them to the view.
  */
 #pragma once
 

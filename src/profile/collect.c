@@ -30,7 +30,8 @@ struct collecting_worker {
 	struct stack_counter *counter;
 	struct location_cache location_cache;
 	struct labels_cache labels_cache;
-	/* Of the sample in hand. Labels that the options do not ask for stay zero, as does padding.
+	/*
+	 * Of the sample in hand. Labels that the options do not ask for stay zero, as does padding.
 	 */
 	struct labels_description labels;
 	VECTOR(u32) locations;

@@ -80,7 +80,8 @@ struct stack_counter {
 	VECTOR(u64) entries;
 	size_t first_slot; /* of a spill, so that threads do not queue for the same shards */
 
-	/* For the entries that it adds to the shards. The room is paged in before a lock is taken.
+	/*
+	 * For the entries that it adds to the shards. The room is paged in before a lock is taken.
 	 */
 	struct arena arena;
 	u8 *room;

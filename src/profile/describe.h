@@ -3,7 +3,8 @@
 
 #include "profile/builder.h"
 
-/* The arrays hold the builder's numbers, in the order of the rows to be. Needs the builder's lock.
+/*
+ * The arrays hold the builder's numbers, in the order of the rows to be. Needs the builder's lock.
  */
 MUST_CHECK struct error *describe_rows(const struct profile_builder *builder, const u32 *labels,
 				       size_t labels_count, const u32 *locations,

@@ -40,7 +40,8 @@ typedef VECTOR(struct path_range) path_ranges;
 /* The caller fills in the first paragraph, and zeros the rest. */
 struct paths {
 	const struct profile *profile;
-	/* By frame, and needed for sorting: equal for frames that count as one. PROFILE_NONE hides.
+	/*
+	 * By frame, and needed for sorting: equal for frames that count as one. PROFILE_NONE hides.
 	 */
 	const u32 *keys;
 	bool from_root;

@@ -33,7 +33,8 @@ struct prefix_visit {
 
 typedef VECTOR(struct prefix_visit) prefix_visits;
 
-/* Fills an empty list with all nodes but the root, each before its children, and siblings by name.
+/*
+ * Fills an empty list with all nodes but the root, each before its children, and siblings by name.
  */
 MUST_CHECK struct error *prefix_tree_walk(const struct prefix_tree *tree,
 					  const struct profile *profile, unsigned int jobs,

@@ -19,7 +19,8 @@ MUST_CHECK struct error *profile_stacks_resize(struct profile_stacks *stacks, si
 					       size_t location_count);
 MUST_CHECK struct error *profile_samples_resize(struct profile_samples *samples, size_t count);
 
-/* Replaces the labels and locations of all stacks by the numbers that these arrays have for them.
+/*
+ * Replaces the labels and locations of all stacks by the numbers that these arrays have for them.
  */
 MUST_CHECK struct error *profile_stacks_renumber(struct profile_stacks *stacks, const u32 *labels,
 						 const u32 *locations, unsigned int jobs);

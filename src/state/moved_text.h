@@ -14,7 +14,8 @@
 
 #include "state/jit.h"
 
-/* For a mapping that is about to enter `user`: gives it, or the hole before it, back to its file.
+/*
+ * For a mapping that is about to enter `user`: gives it, or the hole before it, back to its file.
  */
 MUST_CHECK struct error *moved_text_restore(const struct jit_process *process, struct space *user,
 					    const struct mmap_record *mmap,

@@ -15,7 +15,8 @@ struct unload_log {
 
 	pthread_mutex_t lock;
 	VECTOR(struct unload) unloads;
-	/* Of the first `indexed` unloads. An offset is the number of the first one at that place.
+	/*
+	 * Of the first `indexed` unloads. An offset is the number of the first one at that place.
 	 */
 	struct space index;
 	size_t indexed;

@@ -179,7 +179,8 @@ static void search_further(struct set_search *own)
 		search_by_name(own, path);
 }
 
-/* Only a wrong binary was found. Debug files are as likely to be that one's, and nothing shows it.
+/*
+ * Only a wrong binary was found. Debug files are as likely to be that one's, and nothing shows it.
  */
 static bool is_misleading(const struct file_set *set)
 {

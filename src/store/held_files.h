@@ -16,7 +16,8 @@ void held_files_destroy(struct held_files *files);
 /* Lets it keep that many descriptors, or fewer, and returns how many. Until then it keeps none. */
 size_t held_files_allow(struct held_files *files, size_t descriptors);
 
-/* Keeps a copy of `fd` under the mapping's path and its ID, or else inode. The oldest makes room.
+/*
+ * Keeps a copy of `fd` under the mapping's path and its ID, or else inode. The oldest makes room.
  */
 void held_files_add(struct held_files *files, const struct mmap_record *mapping, int fd);
 

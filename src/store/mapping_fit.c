@@ -64,7 +64,8 @@ enum fit mapping_fit(const struct first_mapping *mapping, const struct elf_file 
 		for (size_t k = 0; (segment->flags & PF_X) && k < ARRAY_SIZE(page_sizes); k++) {
 			u64 page = page_sizes[k];
 
-			/* Only the smallest pages are believed of a length that does not fill them.
+			/*
+			 * Only the smallest pages are believed of a length that does not fill them.
 			 */
 			if (k && mapping->length % page)
 				continue;

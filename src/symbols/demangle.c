@@ -168,7 +168,8 @@ static bool spell_out_java(const char *name, struct buffer *readable)
 	return at;
 }
 
-/* A legacy name has a hash as its last part. This spares the demangler a pass over long C++ names.
+/*
+ * A legacy name has a hash as its last part. This spares the demangler a pass over long C++ names.
  */
 static bool may_be_rust(const char *name)
 {

@@ -148,7 +148,8 @@ static inline const char *object_find_callee(struct object *object, u64 return_o
 	return object->ops->find_callee ? object->ops->find_callee(object, return_offset) : NULL;
 }
 
-/* For an ambiguous match at `offset`: true, with the name set, if the callee is a function there.
+/*
+ * For an ambiguous match at `offset`: true, with the name set, if the callee is a function there.
  */
 static inline bool object_match_callee(struct object *object, u64 offset, const char *callee,
 				       struct symbol_match *match)

@@ -43,7 +43,8 @@ struct unwind_arch {
 	const u8 *context_slots;	      /* the words of a signal context, in order */
 	u8 context_size;
 
-	/* Whether the address is right after a call instruction. True if its code cannot be read.
+	/*
+	 * Whether the address is right after a call instruction. True if its code cannot be read.
 	 */
 	bool (*follows_call)(const struct code_address *here);
 	/* Fills in a rule from the code at an address that has no DWARF rules. May be NULL. */

@@ -27,7 +27,8 @@ struct binary_ops {
 
 	/* For files and the vdso. */
 
-	/* The file with the code, or NULL if it was not found. A debug file may still be at hand.
+	/*
+	 * The file with the code, or NULL if it was not found. A debug file may still be at hand.
 	 */
 	struct elf_file *(*file)(void *handle);
 	/* The address that the binary's files use for an offset. */
@@ -35,7 +36,8 @@ struct binary_ops {
 	/* NULL if there is none. .debug_frame is asked for only where .eh_frame does not serve. */
 	const struct frame_index *(*frame_index)(void *handle, enum frame_section section);
 
-	/* For BINARY_JIT_MEMORY: the tables that came with the code there, at the binary's offsets.
+	/*
+	 * For BINARY_JIT_MEMORY: the tables that came with the code there, at the binary's offsets.
 	 */
 	bool (*jit_frames)(void *handle, u64 offset, struct loose_frames *frames);
 };

@@ -1,4 +1,5 @@
-/* A few lines on a profile by the wall clock: where it ran, where it waited, how far to trust it.
+/*
+ * A few lines on a profile by the wall clock: where it ran, where it waited, how far to trust it.
  */
 #pragma once
 

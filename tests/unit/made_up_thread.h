@@ -1,4 +1,5 @@
-/* A thread for the unwinder's tests, with one page of generated code and a stack laid out by hand.
+/*
+ * A thread for the unwinder's tests, with one page of generated code and a stack laid out by hand.
  */
 #pragma once
 
@@ -9,7 +10,8 @@
 #define CODE_SIZE 0x1000
 #define STACK 0x7000000
 
-/* The tables describe these: frames of two words, whose second is the return address, and a root.
+/*
+ * The tables describe these: frames of two words, whose second is the return address, and a root.
  */
 #define FUNCTIONS (CODE + 0x800)
 #define ROOT (CODE + 0x910)

@@ -1,4 +1,5 @@
-/* An empty result is often a filter's doing. This says which one's, and what there was to choose.
+/*
+ * An empty result is often a filter's doing. This says which one's, and what there was to choose.
  */
 #include "cli/advice/advice.h"
 

@@ -7,7 +7,8 @@
 	"the Python package perfsym gives a script each sample; " \
 	"see examples/scheduling_delays.py in the manual. Or " FOR_SCRIPTS
 
-/* A command that perfsym has gained may stay here: its options are then still perf's to take over.
+/*
+ * A command that perfsym has gained may stay here: its options are then still perf's to take over.
  */
 static const struct lack {
 	const char *command;

@@ -24,6 +24,7 @@ u64 jit_record_end(const struct jitdump *dump, u64 offset);
 /* Whether the runtime was killed while it wrote there, or made the file large in advance. */
 bool jit_records_are_unfinished(const struct jitdump *dump, u64 offset);
 
-/* Where the first sound load from `offset` on begins, with its tables. `limit` if none does before.
+/*
+ * Where the first sound load from `offset` on begins, with its tables. `limit` if none does before.
  */
 u64 jit_records_search(const struct jitdump *dump, u64 offset, u64 limit);

@@ -17,7 +17,8 @@ struct block_entry {
 	s32 pid, tid; /* a sample's; -1 if it has none */
 	u32 offset;   /* from the block's data */
 	u16 size;
-	/* The samples of known events that stand in a row from here on, and those of this thread.
+	/*
+	 * The samples of known events that stand in a row from here on, and those of this thread.
 	 */
 	u8 samples, thread_samples;
 };
@@ -60,7 +61,8 @@ MUST_CHECK static inline bool block_add(struct block *block, const struct record
 	if (!vector_reserve(&block->entries, block->entries.count + 1))
 		return false;
 
-	/* Filled in place, since copying a struct that was just written piecemeal stalls the CPU.
+	/*
+	 * Filled in place, since copying a struct that was just written piecemeal stalls the CPU.
 	 */
 	struct block_entry *entry = &block->entries.items[block->entries.count++];
 

@@ -1,4 +1,5 @@
-/* Waiting records are released up to the lowest horizon, and the part that has it is read further.
+/*
+ * Waiting records are released up to the lowest horizon, and the part that has it is read further.
  */
 #include "formats/perfdata/reader.h"
 

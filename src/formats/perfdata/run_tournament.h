@@ -14,7 +14,8 @@ struct contestant {
 struct run_tournament {
 	const struct sorted_run *runs;
 	size_t count;
-	/* A binary tree, with the root at 1 and the runs from `count` on. A node is its best leaf.
+	/*
+	 * A binary tree, with the root at 1 and the runs from `count` on. A node is its best leaf.
 	 */
 	struct contestant nodes[2 * MOST_RUNS_PER_SLICE];
 };

@@ -40,7 +40,8 @@ struct trace_field {
 	enum trace_field_kind kind;
 	u64 offset, size;
 	bool is_signed;
-	/* The field only says where its contents are: in the payload, or counted from its own end.
+	/*
+	 * The field only says where its contents are: in the payload, or counted from its own end.
 	 */
 	bool is_dynamic, is_relative;
 };

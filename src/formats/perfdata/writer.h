@@ -17,7 +17,8 @@ struct writer_options {
 	bool swap;
 	/* Written in place, and readable after each flush. Otherwise it appears when finished. */
 	bool grows;
-	/* Records alone, with no header or features: a data.N of a recording that is a directory.
+	/*
+	 * Records alone, with no header or features: a data.N of a recording that is a directory.
 	 */
 	bool bare;
 	int compression_level; /* zstd's; 0 for none */

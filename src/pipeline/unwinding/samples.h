@@ -20,7 +20,8 @@ MUST_CHECK struct error *sample_unwind(struct unwinder *unwinder, enum arch kern
 				       const struct scene *scene, const struct sample *sample,
 				       size_t max_frames, struct unwound_stack *stack);
 
-/* The caller that the frame pointer chain of an arm64 leaf lacks, from the sampled link register.
+/*
+ * The caller that the frame pointer chain of an arm64 leaf lacks, from the sampled link register.
  */
 bool sample_leaf_caller(struct unwinder *unwinder, enum arch kernel, const struct scene *scene,
 			const struct sample *sample, u64 leaf, u64 *caller);

@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_symbols.h"
 
-/* Their names lie all over the string table, so the cache misses of this many are made to overlap.
+/*
+ * Their names lie all over the string table, so the cache misses of this many are made to overlap.
  */
 #define SYMBOLS_AT_ONCE 64
 

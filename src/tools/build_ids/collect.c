@@ -40,7 +40,8 @@ static struct error *add_image(const struct cache_key *key, const struct object 
 
 	if (role == ROLE_BINARY && object->identity.kind == OBJECT_VDSO)
 		return cache_add_bytes(key, CACHE_VDSO, file_image_whole(&file->image));
-	/* A variant stays where it is, as another object of the recording may have its path open.
+	/*
+	 * A variant stays where it is, as another object of the recording may have its path open.
 	 */
 	if (cache_is_variant(base_name(file->path)) && cache_relative_path(key->root, file->path))
 		return NULL;

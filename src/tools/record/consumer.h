@@ -10,7 +10,8 @@ struct held_files;
 
 struct record_consumer {
 	struct destination *destination;
-	/* On the recorder's thread, before a part's records. The arguments last as long as it does.
+	/*
+	 * On the recorder's thread, before a part's records. The arguments last as long as it does.
 	 */
 	void (*begin_part)(struct record_consumer *consumer, const struct host *host,
 			   const struct events *events, struct held_files *held);

@@ -1,4 +1,5 @@
-/* Makes way for a new recording. Of a directory, it moves or removes only one that is a recording.
+/*
+ * Makes way for a new recording. Of a directory, it moves or removes only one that is a recording.
  */
 #pragma once
 

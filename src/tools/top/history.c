@@ -22,7 +22,8 @@ struct error *top_history_merge_into(const struct top_history *history, struct p
 	TRY(profile_merge(&merger, profile, 1));
 	vector_for_each(fading, &history->profiles)
 		TRY(profile_merge_copy(&merger, &fading->profile, fading->weight, 1));
-	/* A merge drops events without samples, so with none at all the profile is better as it is.
+	/*
+	 * A merge drops events without samples, so with none at all the profile is better as it is.
 	 */
 	if (merger.profile.stacks.count) {
 		profile_deinit(profile);

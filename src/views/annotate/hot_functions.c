@@ -38,7 +38,8 @@ static struct error *find_range(struct code_reader *reader, const struct profile
 		*within = location->symbol_offset;
 		range->name = named->name;
 		range->size = location->symbol_size;
-		/* Such an object is one function, but it may have been reached through the kernel.
+		/*
+		 * Such an object is one function, but it may have been reached through the kernel.
 		 */
 		range->offset = mapping->kind == OBJECT_KSYMBOL ? 0 : location->offset - *within;
 	}

@@ -67,7 +67,8 @@ MUST_CHECK struct error *listing_init(struct listing *listing, struct lister *li
 				      const struct code_range *range);
 void listing_deinit(struct listing *listing);
 
-/* The index of the instruction that holds the byte at `offset` of the function, or NO_INSTRUCTION.
+/*
+ * The index of the instruction that holds the byte at `offset` of the function, or NO_INSTRUCTION.
  */
 u32 listing_find(const struct listing *listing, u64 offset);
 

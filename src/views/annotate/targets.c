@@ -1,4 +1,5 @@
-/* The addresses that a listing shows, and the names of the places that its instructions refer to.
+/*
+ * The addresses that a listing shows, and the names of the places that its instructions refer to.
  */
 #include "symbols/demangle.h"
 #include "symbols/file_object.h"

@@ -17,7 +17,8 @@ struct firefox_track {
 	VECTOR(struct track_sample) samples;
 };
 
-/* Arrays that serve track after track, since most tracks use little of them. They begin as zeros.
+/*
+ * Arrays that serve track after track, since most tracks use little of them. They begin as zeros.
  */
 struct firefox_scratch {
 	u32 *leaf_by_stack;	      /* threads may share it, as a stack belongs to one track */

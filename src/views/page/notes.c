@@ -228,7 +228,8 @@ static int compare_candidates(const void *a, const void *b)
 	return COMPARE(second->heat, first->heat) ?: COMPARE(first->function, second->function);
 }
 
-/* Calls count too, since the line that waits, or that calls a library, has no samples of its own.
+/*
+ * Calls count too, since the line that waits, or that calls a library, has no samples of its own.
  */
 static double heat_of(const struct hot_functions *functions, const struct hot_function *function)
 {

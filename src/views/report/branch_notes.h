@@ -1,4 +1,5 @@
-/* What the branches that pass through a node of a call graph have in common; see --branch-history.
+/*
+ * What the branches that pass through a node of a call graph have in common; see --branch-history.
  */
 #pragma once
 

@@ -25,7 +25,8 @@ struct report_frames {
 	const struct profile *profile;
 	/* First the profile's frames, and then each of its locations as a sampled address. */
 	VECTOR(struct report_frame) list;
-	/* By the profile's frame: equal for one node in a call graph, and PROFILE_NONE if hidden.
+	/*
+	 * By the profile's frame: equal for one node in a call graph, and PROFILE_NONE if hidden.
 	 */
 	VECTOR(u32) calls;
 	size_t call_count;
