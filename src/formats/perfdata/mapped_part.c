@@ -38,7 +38,8 @@ void mapped_part_init(struct mapped_part *mapped, const struct recording *record
 	if (end <= bounds->start || !(mapped->file = chunk_map_file(bounds->fd, end, bounds->path)))
 		return;
 	mapped->end = end;
-	if (has_stack_copies(recording))
+	mapped->is_sparse = has_stack_copies(recording);
+	if (mapped->is_sparse)
 		chunk_expect_sparse_reads(mapped->file);
 	mapped->first_segment = bounds->start / SEGMENT_SIZE;
 	mapped->segment_count = (end - 1) / SEGMENT_SIZE + 1 - mapped->first_segment;

@@ -21,6 +21,7 @@ struct mapped_part {
 	u64 start;
 	_Atomic u64 end; /* falls if the file shrinks */
 	size_t first_segment, segment_count;
+	bool is_sparse; /* most of it is stack copies, which a walk skips */
 };
 
 /* Maps nothing unless the recording allows it, and the system has room. */

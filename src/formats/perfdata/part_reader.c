@@ -21,7 +21,9 @@ void part_reader_init(struct part_reader *part, struct recording *recording, siz
 	};
 	mapped_blocks_init(&part->mapped, recording, index, ordered,
 			   jobs > 1 ? MAX(2 * (size_t)jobs / parts, 1) : 0);
+	/* A sparse part is surveyed quickly, and then one round is in memory instead of two. */
 	part->gamble.is_on = options.may_gamble && part->survey_due && parts == 1 &&
+			     !part->mapped.part.is_sparse &&
 			     part->mapped.part.end >= SMALLEST_STAKE &&
 			     part->mapped.part.end <= LARGEST_CHEAP_PART;
 	streamed_blocks_init(&part->streamed, recording, index,
