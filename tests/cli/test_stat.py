@@ -159,9 +159,9 @@ def test_intervals_show_differences_and_the_summary_their_sum(machine):
 
 def test_separated_columns_follow_the_options_alone(machine):
     def first(options):
-        return machine.plain().perfsym("stat", "-e", "cs", *options.split(), "true").stderr
+        return machine.plain().perfsym("stat", "-e", "cs:u", *options.split(), "true").stderr
 
-    assert rows(first("-x, -I 60000 -r 2"))[0][3:5] == ["cs", "0.00%"]
+    assert rows(first("-x, -I 60000 -r 2"))[0][3:5] == ["cs:u", "0.00%"]
     assert json.loads(first("-j -I 60000 -r 2").splitlines()[0])["variance"] == 0
     assert first("-x, --summary").startswith("summary,")
     assert "summary" not in first("-x, --summary --no-csv-summary")
